@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.16)
+project(holdfast VERSION 0.1.0 LANGUAGES C)
+
+option(HOLDFAST_TESTS "Build the tests, which need cmocka, pytest and a JDK" OFF)
+option(HOLDFAST_WERROR "Treat warnings as errors" OFF)
+set(HOLDFAST_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.21)
+  set(CMAKE_C_STANDARD 17)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson>=2.13 libisal)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wvla)
+if(HOLDFAST_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  add_compile_options(-mpopcnt) # in every x86-64 processor since 2008
+endif()
+if(HOLDFAST_SANITIZE)
+  add_compile_options(-fsanitize=${HOLDFAST_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${HOLDFAST_SANITIZE})
+endif()
+
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*.[ch])
+add_custom_command(
+  OUTPUT build_fingerprint.c
+  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}/src -DOUTPUT=build_fingerprint.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
+  DEPENDS ${all_sources}
+  VERBATIM)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.[ch])
+set(core_sources ${all_sources})
+list(REMOVE_ITEM core_sources ${cli_sources})
+
+add_library(holdfast_core STATIC ${core_sources} build_fingerprint.c)
+target_include_directories(holdfast_core PUBLIC src)
+target_link_libraries(holdfast_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+
+add_executable(holdfast ${cli_sources})
+target_compile_definitions(holdfast PRIVATE HOLDFAST_VERSION="${PROJECT_VERSION}")
+target_link_libraries(holdfast PRIVATE holdfast_core)
+install(TARGETS holdfast)
+
+if(HOLDFAST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,117 @@
+#include "analysis/class_totals.h"
+
+#include "analysis/search.h"
+
+/* Each piece of the tree needs a table of its own, so there are few. */
+#define MOST_PIECES 8
+#define SMALLEST_PIECE 4096
+
+struct tally {
+    uint64_t shallow;
+    uint64_t retained;
+    uint32_t count;
+    uint32_t covered_until; /* positions before this are inside a member already counted */
+};
+
+struct shape_entry {
+    uint64_t size;
+    uint64_t group;
+};
+
+struct sweep {
+    const struct tree *tree;
+    ARRAY(struct shape_entry) shapes;
+    ARRAY(struct tally) tallies; /* for each piece, each group */
+    size_t group_count;
+    size_t piece_count;
+};
+
+static void sweep_free(struct sweep *sweep)
+{
+    array_free(&sweep->shapes);
+    array_free(&sweep->tallies);
+}
+
+static bool sweep_piece(void *context, unsigned worker, size_t piece, struct error *error)
+{
+    (void)worker;
+    const struct sweep *sweep = context;
+    const struct tree *tree = sweep->tree;
+    const struct shape_entry *shapes = sweep->shapes.at;
+    const uint32_t *shape_at = tree->shape.at;
+    const uint32_t *end_at = tree->end.at;
+    struct tally *tallies = sweep->tallies.at + piece * sweep->group_count;
+    uint32_t begin = (uint32_t)(tree->end.count * piece / sweep->piece_count);
+    uint32_t end = (uint32_t)(tree->end.count * (piece + 1) / sweep->piece_count);
+
+    /* Members above the piece's start are counted by earlier pieces, but cover part of this one. */
+    SCOPED_ARRAY u32_array above = {0};
+    if (!tree_ancestors(tree, begin, &above, error))
+        return false;
+    for (size_t i = above.count - 1; i-- > 0;)
+        tallies[shapes[shape_at[above.at[i]]].group].covered_until = end_at[above.at[i]];
+
+    for (uint32_t position = begin; position < end; position++) {
+        struct shape_entry shape = shapes[shape_at[position]];
+        struct tally *tally = &tallies[shape.group];
+        uint64_t retained = tree_retained(tree, position);
+        tally->count++;
+        tally->shallow += shape.size;
+        tally->retained += retained * (position >= tally->covered_until);
+        tally->covered_until = MAX(tally->covered_until, end_at[position]);
+    }
+    return true;
+}
+
+bool total_groups(const struct heap *heap, const struct tree *tree, const uint32_t *group_of_type,
+                  uint32_t group_count, unsigned threads, group_totals *totals, struct error *error)
+{
+    SCOPED(sweep_free)
+    struct sweep sweep = {.tree = tree,
+                          .group_count = group_count,
+                          .piece_count =
+                              MIN(MIN(threads, MOST_PIECES), tree->end.count / SMALLEST_PIECE + 1)};
+    if (!array_resize(totals, group_count, error) ||
+        !array_resize(&sweep.shapes, heap->shapes.count, error) ||
+        !array_resize(&sweep.tallies, sweep.piece_count * group_count, error))
+        return false;
+    for (size_t i = 0; i < heap->shapes.count; i++) {
+        const struct shape *shape = &heap->shapes.at[i];
+        sweep.shapes.at[i] = (struct shape_entry){shape->size, group_of_type[shape->type]};
+        struct amount *garbage = &totals->at[group_of_type[shape->type]].garbage;
+        garbage->count += shape->count;
+        garbage->bytes += shape->count * shape->size;
+    }
+    if (!parallel_for(threads, sweep.piece_count, sweep_piece, &sweep, error))
+        return false;
+
+    for (size_t i = 0; i < sweep.tallies.count; i++) {
+        const struct tally *tally = &sweep.tallies.at[i];
+        struct group_total *total = &totals->at[i % group_count];
+        total->reachable.count += tally->count;
+        total->reachable.bytes += tally->shallow;
+        total->retained += tally->retained;
+        total->garbage.count -= tally->count;
+        total->garbage.bytes -= tally->shallow;
+    }
+    return true;
+}
+
+bool retained_together(const struct heap *heap, const struct tree *tree, const bitset *types,
+                       struct amount *freed, struct error *error)
+{
+    SCOPED(search_free) struct search search = {0};
+    if (!search_init(&search, heap, tree, error))
+        return false;
+    for (uint32_t node = 0; node < heap->totals.object_count; node++)
+        if (bitset_has(types, heap_type_of(heap, node)))
+            search_block(&search, node);
+    while (search_step(&search) != NONE) {
+    }
+    *freed = tree_reachable(tree);
+    for (size_t i = 0; i < search.queue.count; i++) {
+        freed->count -= heap_is_object(heap, search.queue.at[i]);
+        freed->bytes -= heap_shallow_size(heap, search.queue.at[i]);
+    }
+    return true;
+}

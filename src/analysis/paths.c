@@ -1,0 +1,130 @@
+#include "analysis/paths.h"
+
+#define LONGEST_PERIOD 8
+#define FEWEST_REPEATS 3
+
+/* A path that folding leaves too long loses its middle. */
+#define KEPT_AT_EACH_END (MAX_STEPS / 2)
+
+/* The last index of the repeating stretch that starts at `start`; `start` if none does. */
+static size_t end_of_repeats(const struct heap *heap, const u32_array *trail, size_t start)
+{
+    for (size_t period = 1; period <= LONGEST_PERIOD; period++) {
+        size_t at = start;
+        while (at + period < trail->count &&
+               heap_type_of(heap, trail->at[at]) == heap_type_of(heap, trail->at[at + period]))
+            at++;
+        size_t repeats = (at - start + period - 1) / period;
+        if (repeats >= FEWEST_REPEATS)
+            return start + repeats * period;
+    }
+    return start;
+}
+
+struct crossing cross_reference(const struct interpreter *interpreter, uint32_t from,
+                                bool from_inside, const struct field *via)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    bool from_collection = role_of_node(interpreter, from) == ROLE_COLLECTION;
+    bool runtimes_own =
+        via->kind == FIELD_ELEMENT ||
+        (via->kind == FIELD_INSTANCE &&
+         interpreter->language->is_runtime_class(heap_type_name(heap, via->declared_in)));
+    if (!runtimes_own || !(from_inside || from_collection))
+        return (struct crossing){0};
+    enum role role = role_of_node(interpreter, via->target);
+    bool inside =
+        role == ROLE_PART || (from_collection && (role == ROLE_ARRAY || role == ROLE_COLLECTION));
+    return (struct crossing){inside, !inside};
+}
+
+static void add_step(struct interpreter *interpreter, const u32_array *trail, size_t previous,
+                     size_t index, struct path *path)
+{
+    struct step *step = &path->steps[path->length++];
+    *step = (struct step){.node = trail->at[index],
+                          .from = trail->at[index - 1],
+                          .via = {.kind = FIELD_RUNTIME, .name = "?", .target = trail->at[index]},
+                          .folded = index - previous - 1};
+    inspect_edge(&interpreter->inspector, step->from, step->node, &step->via);
+    struct crossing crossing =
+        cross_reference(interpreter, step->from, path->length > 1 && step[-1].inside, &step->via);
+    step->inside = crossing.inside;
+    step->element = crossing.element;
+}
+
+void path_from_trail(struct interpreter *interpreter, const u32_array *trail, struct path *path)
+{
+    /* The indexes to keep: the first few, and then a ring of the last few. */
+    size_t kept[MAX_STEPS];
+    size_t count = 0;
+    for (size_t index = 0; index + 1 < trail->count; count++) {
+        index = MAX(end_of_repeats(interpreter->inspector.heap, trail, index), index + 1);
+        kept[count < KEPT_AT_EACH_END ? count : KEPT_AT_EACH_END + count % KEPT_AT_EACH_END] =
+            index;
+    }
+    path->length = 0;
+    size_t previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == KEPT_AT_EACH_END && count > MAX_STEPS)
+            i = count - KEPT_AT_EACH_END;
+        size_t index = kept[i < KEPT_AT_EACH_END ? i : KEPT_AT_EACH_END + i % KEPT_AT_EACH_END];
+        add_step(interpreter, trail, previous, index, path);
+        previous = index;
+    }
+}
+
+static size_t count_edges_to(struct edge_range edges, uint32_t node)
+{
+    size_t count = 0;
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+        count += *edge == node;
+    return count;
+}
+
+static size_t count_weak_edges_to(struct weak_range edges, uint32_t node, enum strength strength)
+{
+    size_t count = 0;
+    for (const struct weak_edge *edge = edges.begin; edge != edges.end; edge++)
+        count += edge->to == node && edge->strength >= strength;
+    return count;
+}
+
+bool find_paths_to(struct interpreter *interpreter, const struct tree *tree, uint32_t node,
+                   size_t most, path_list *paths, bool *more, struct error *error)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    const struct graph *graph = &heap->graph;
+    enum strength strength = tree->strength.at[node];
+    SCOPED(search_free) struct search search = {0};
+    SCOPED_ARRAY u32_array trail = {0};
+    if (!search_init(&search, heap, tree, error))
+        return false;
+    search_block(&search, node);
+
+    /* Counting the edges first lets the search stop as soon as it has seen them all. */
+    size_t unseen = count_edges_to(
+        (struct edge_range){graph->targets.at, graph->targets.at + graph->targets.count}, node);
+    for (size_t i = 0; i < heap->weak_edges.count; i++)
+        unseen += heap->weak_edges.at[i].to == node && heap->weak_edges.at[i].strength >= strength;
+
+    *more = false;
+    while (unseen && !*more) {
+        uint32_t from = search_step(&search);
+        if (from == NONE)
+            break;
+        size_t edges = count_edges_to(graph_edges(graph, from), node) +
+                       count_weak_edges_to(heap_weak_edges(heap, from), node, strength);
+        unseen -= edges;
+        if (!edges || tree->strength.at[from] < strength)
+            continue;
+        *more = paths->count == most;
+        if (*more)
+            break;
+        if (!search_trail(&search, from, &trail, error) || !array_push(&trail, error, node) ||
+            !array_resize(paths, paths->count + 1, error))
+            return false;
+        path_from_trail(interpreter, &trail, &paths->at[paths->count - 1]);
+    }
+    return true;
+}

@@ -1,0 +1,24 @@
+/* Paths from the root, made fit to read: folded, and with the field behind each step. */
+#pragma once
+
+#include "analysis/search.h"
+#include "languages/language.h"
+
+/* `trail` is the nodes from the root on. A repeating stretch of any length becomes one step. */
+void path_from_trail(struct interpreter *interpreter, const u32_array *trail, struct path *path);
+
+/* Whether a reference from a node of one role leads into a collection's insides, or out of them. */
+struct crossing {
+    bool inside;
+    bool element;
+};
+
+struct crossing cross_reference(const struct interpreter *interpreter, uint32_t from,
+                                bool from_inside, const struct field *via);
+
+typedef ARRAY(struct path) path_list;
+
+/* Up to `most` of the shortest of the strongest paths to a reachable node, each arriving from a
+ * different object. `*more` says whether there are others. */
+bool find_paths_to(struct interpreter *interpreter, const struct tree *tree, uint32_t node,
+                   size_t most, path_list *paths, bool *more, struct error *error);

@@ -1,0 +1,163 @@
+#include "analysis/search.h"
+
+#define PREFETCH_DISTANCE 8
+
+HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
+{
+    if (search->parent.at[to])
+        return;
+    search->parent.at[to] = from + 1;
+    search->queue.at[search->queue.count++] = to;
+}
+
+/* Forgets what is waiting, so that the search goes on from the last node in the queue alone. */
+static void continue_from_last(struct search *search)
+{
+    search->head = search->queue.count - 1;
+    for (size_t delay = 0; delay < DELAY_COUNT; delay++)
+        search->put_off[delay].count = 0;
+}
+
+void search_reset(struct search *search)
+{
+    while (search->queue.count)
+        search->parent.at[search->queue.at[--search->queue.count]] = 0;
+    visit(search, search->heap->graph.root, search->heap->graph.root);
+    continue_from_last(search);
+}
+
+bool search_init(struct search *search, const struct heap *heap, const struct tree *tree,
+                 struct error *error)
+{
+    uint32_t node_count = graph_node_count(&heap->graph);
+    *search = (struct search){.heap = heap, .tree = tree, .goal = NONE};
+    if (!array_resize(&search->parent, node_count, error) ||
+        !array_reserve(&search->queue, node_count, error))
+        return false;
+    for (size_t delay = DELAY_OWN_FRAME; delay < DELAY_COUNT; delay++)
+        if (!array_reserve(&search->put_off[delay],
+                           delay < DELAY_SOFT ? heap->frames.count : heap->weak_edges.count, error))
+            return false;
+    search_reset(search);
+    return true;
+}
+
+void search_free(struct search *search)
+{
+    array_free(&search->parent);
+    array_free(&search->queue);
+    for (size_t delay = 0; delay < DELAY_COUNT; delay++)
+        array_free(&search->put_off[delay]);
+}
+
+void search_block(struct search *search, uint32_t node)
+{
+    search->parent.at[node] = node + 1;
+}
+
+static void put_off(struct search *search, unsigned delay, uint32_t from, uint32_t to)
+{
+    u64_array *waiting = &search->put_off[delay];
+    waiting->at[waiting->count++] = pair_key(from, to);
+}
+
+static bool take_put_off(struct search *search)
+{
+    for (size_t delay = 0; delay < DELAY_COUNT && search->head == search->queue.count; delay++) {
+        u64_array *waiting = &search->put_off[delay];
+        for (size_t i = 0; i < waiting->count; i++)
+            visit(search, (uint32_t)(waiting->at[i] >> 32), (uint32_t)waiting->at[i]);
+        waiting->count = 0;
+    }
+    return search->head < search->queue.count;
+}
+
+static void follow_weak_edges(struct search *search, uint32_t node, struct weak_range edges)
+{
+    const uint8_t *strength = search->tree->strength.at;
+    for (const struct weak_edge *edge = edges.begin; edge != edges.end; edge++) {
+        enum strength path = MIN(edge->strength, strength[node]);
+        if (strength[edge->to] == STRONG)
+            continue;
+        if (edge->to == search->goal && path == strength[edge->to])
+            visit(search, node, edge->to);
+        else
+            put_off(search, DELAY_SOFT + (SOFT - path), node, edge->to);
+    }
+}
+
+uint32_t search_step(struct search *search)
+{
+    if (search->head == search->queue.count && !take_put_off(search))
+        return NONE;
+    const struct heap *heap = search->heap;
+    const struct graph *graph = &heap->graph;
+    const uint32_t *next = search->queue.at + search->head++;
+    if (search->head + (size_t)2 * PREFETCH_DISTANCE < search->queue.count) {
+        __builtin_prefetch(&graph->first_edge.low.at[next[(size_t)2 * PREFETCH_DISTANCE]]);
+        __builtin_prefetch(graph_edges(graph, next[PREFETCH_DISTANCE]).begin);
+    }
+
+    uint32_t node = *next;
+    const uint8_t *strength = search->tree->strength.at;
+    bool weakly_held = strength[node] != STRONG;
+    struct edge_range edges = graph_edges(graph, node);
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
+        if (UNLIKELY(weakly_held) && strength[*edge] == STRONG)
+            continue;
+        if (UNLIKELY(search->frame_delays && heap_frame(heap, *edge)) && *edge != search->goal)
+            put_off(search, search->frame_delays[*edge - heap->totals.object_count], node, *edge);
+        else
+            visit(search, node, *edge);
+    }
+    follow_weak_edges(search, node, heap_weak_edges(heap, node));
+    return node;
+}
+
+bool search_reach(struct search *search, uint32_t node)
+{
+    search->goal = node;
+    while (!search_has_reached(search, node) && search_step(search) != NONE) {
+    }
+    search->goal = NONE;
+    return search_has_reached(search, node);
+}
+
+bool search_descend_to(struct search *search, uint32_t position, struct error *error)
+{
+    SCOPED_ARRAY u32_array dominators = {0};
+    if (!tree_ancestors(search->tree, position, &dominators, error))
+        return false;
+    search_reset(search);
+    for (size_t i = 1; i < dominators.count; i++) {
+        uint32_t node = search->tree->node.at[dominators.at[i]];
+        if (!search_reach(search, node))
+            return fail(error, "the index is inconsistent; run again with --no-cache");
+        /* Nothing reached before this node is dominated by it, so none of that is needed. */
+        uint32_t *last = search->queue.at + search->queue.count - 1;
+        uint32_t *place = last;
+        while (*place != node)
+            place--;
+        *place = *last;
+        *last = node;
+        continue_from_last(search);
+    }
+    return true;
+}
+
+bool search_trail(const struct search *search, uint32_t node, u32_array *trail, struct error *error)
+{
+    trail->count = 0;
+    for (;; node = search_parent(search, node)) {
+        if (!array_push(trail, error, node))
+            return false;
+        if (node == search->heap->graph.root)
+            break;
+    }
+    for (size_t low = 0, high = trail->count - 1; low < high; low++, high--) {
+        uint32_t swapped = trail->at[low];
+        trail->at[low] = trail->at[high];
+        trail->at[high] = swapped;
+    }
+    return true;
+}

@@ -1,0 +1,61 @@
+/* A breadth-first search from the root, a node at a time, that finds the shortest of the strongest
+ * paths: a weaker edge is followed only when the stronger ones lead nowhere new. After
+ * `search_init` nothing can fail, and a search costs only what it visits. */
+#pragma once
+
+#include "analysis/tree.h"
+
+/* Why something is put off, from the soonest followed to the latest. */
+enum delay {
+    DELAY_NONE,
+    DELAY_OWN_FRAME,
+    DELAY_RUNTIME_FRAME,
+    DELAY_SOFT, /* and one more for each weaker strength */
+    DELAY_COUNT = DELAY_SOFT + SOFT
+};
+
+struct search {
+    const struct heap *heap;
+    const struct tree *tree;
+    const uint8_t *frame_delays; /* for each frame; NULL if frames are as good as fields */
+    uint32_t goal;               /* an edge that is as good as any to this node is not put off */
+
+    u32_array parent; /* by node, plus one; 0 until the node is reached */
+    u32_array queue;  /* all that was reached, in order */
+    size_t head;
+    u64_array put_off[DELAY_COUNT]; /* pair_key(from, to) */
+};
+
+bool search_init(struct search *search, const struct heap *heap, const struct tree *tree,
+                 struct error *error);
+void search_free(struct search *search);
+
+/* Goes back to the root, forgetting all that was reached. */
+void search_reset(struct search *search);
+
+/* Keeps the search away from a node. */
+void search_block(struct search *search, uint32_t node);
+
+/* Follows the edges of the next node, and returns it; NONE when there are no more. */
+uint32_t search_step(struct search *search);
+
+/* Searches until the node is reached, and returns whether it was. */
+bool search_reach(struct search *search, uint32_t node);
+
+/* Reaches the node at `position`. Every path to it passes all its dominators, so the search starts
+ * afresh from each, and so visits little. From then on it finds only what lies beyond that node. */
+bool search_descend_to(struct search *search, uint32_t position, struct error *error);
+
+static inline bool search_has_reached(const struct search *search, uint32_t node)
+{
+    return search->parent.at[node] != 0;
+}
+
+static inline uint32_t search_parent(const struct search *search, uint32_t node)
+{
+    return search->parent.at[node] - 1;
+}
+
+/* The nodes from the root to one that was reached. */
+bool search_trail(const struct search *search, uint32_t node, u32_array *trail,
+                  struct error *error);

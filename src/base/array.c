@@ -1,0 +1,170 @@
+#include "base/array.h"
+
+#include "base/private_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_PAGE (2 * MIB)
+#define SMALLEST_MAPPED MIB
+#define FEWEST_ITEMS 8
+
+static uint64_t budget = UINT64_MAX;
+static char spill_folder[PATH_MAX];
+static atomic_uint_fast64_t anonymous_bytes;
+
+void array_set_budget(uint64_t bytes, const char *folder)
+{
+    budget = folder ? bytes : UINT64_MAX;
+    snprintf(spill_folder, sizeof spill_folder, "%s", folder ? folder : "");
+}
+
+static bool fail_allocation(size_t bytes, struct error *error)
+{
+    return fail(error, "out of memory: cannot get another %zu MiB", (size_t)(bytes / MIB + 1));
+}
+
+static bool grow_small(struct array *array, size_t bytes, struct error *error)
+{
+    char *grown = realloc(array->at, bytes);
+    if (!grown)
+        return fail_memory(error);
+    memset(grown + array->bytes, 0, bytes - array->bytes);
+    array->at = grown;
+    array->bytes = bytes;
+    return true;
+}
+
+/* Maps `bytes` for an array that has either a mapping of the same backing or no memory. */
+static bool remap(struct array *array, size_t bytes, struct error *error)
+{
+    bool spilled = array->backing == ARRAY_SPILLED;
+    /* Blocks are claimed now, because a full disk found through a mapping is SIGBUS. */
+    int refusal = spilled ? posix_fallocate(array->spill_fd, 0, (off_t)bytes) : 0;
+    if (refusal)
+        return fail(error, "cannot spill to %s: %s", spill_folder, strerror(refusal));
+
+    int flags = spilled ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    void *mapping = array->at ? mremap(array->at, array->bytes, bytes, MREMAP_MAYMOVE)
+                              : mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags,
+                                     spilled ? array->spill_fd : -1, 0);
+    if (mapping == MAP_FAILED)
+        return fail_allocation(bytes, error);
+    if (!spilled) {
+        madvise(mapping, bytes, MADV_HUGEPAGE);
+        anonymous_bytes += bytes - array->bytes;
+    }
+    array->at = mapping;
+    array->bytes = bytes;
+    return true;
+}
+
+static bool grow_big(struct array *array, size_t bytes, struct error *error)
+{
+    size_t own = array->backing == ARRAY_ANONYMOUS ? array->bytes : 0;
+    bool spill = array->backing == ARRAY_SPILLED || anonymous_bytes - own + bytes > budget;
+    struct array moved = {.count = array->count,
+                          .backing = spill ? ARRAY_SPILLED : ARRAY_ANONYMOUS};
+    if (moved.backing == array->backing)
+        return remap(array, bytes, error);
+
+    if (spill && !private_file_unnamed(spill_folder, &moved.spill_fd, error))
+        return false;
+    if (!remap(&moved, bytes, error)) {
+        if (spill)
+            close(moved.spill_fd);
+        return false;
+    }
+    if (array->bytes)
+        memcpy(moved.at, array->at, array->bytes);
+    array_move(array, &moved);
+    return true;
+}
+
+bool array_grow(struct array *array, size_t wanted, size_t item_size, struct error *error)
+{
+    size_t items = MAX(wanted, MAX(array->capacity * 2, FEWEST_ITEMS));
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(items, item_size, &bytes) || bytes > SIZE_MAX / 4)
+        return fail_memory(error);
+    bool small = array->backing == ARRAY_MALLOC && bytes < SMALLEST_MAPPED;
+    if (small ? !grow_small(array, bytes, error)
+              : !grow_big(array, round_up(bytes, HUGE_PAGE), error))
+        return false;
+    array->capacity = array->bytes / item_size;
+    return true;
+}
+
+bool array_set_count(struct array *array, size_t count, size_t item_size, struct error *error)
+{
+    if (count > array->capacity && !array_grow(array, count, item_size, error))
+        return false;
+    array->count = count;
+    return true;
+}
+
+bool array_copy_in(struct array *array, const void *items, size_t added, size_t item_size,
+                   struct error *error)
+{
+    size_t before = array->count;
+    if (!array_set_count(array, before + added, item_size, error))
+        return false;
+    if (added)
+        memcpy((char *)array->at + before * item_size, items, added * item_size);
+    return true;
+}
+
+void array_sort_items(struct array *array, size_t item_size,
+                      int (*compare)(const void *, const void *))
+{
+    if (array->count > 1)
+        qsort(array->at, array->count, item_size, compare);
+}
+
+void array_borrow(struct array *array, const void *items, size_t count)
+{
+    array_free(array);
+    *array = (struct array){.at = (void *)items, .count = count, .backing = ARRAY_BORROWED};
+}
+
+void array_free(void *any)
+{
+    struct array *array = any;
+    switch (array->backing) {
+    case ARRAY_MALLOC:
+        free(array->at);
+        break;
+    case ARRAY_ANONYMOUS:
+        munmap(array->at, array->bytes);
+        anonymous_bytes -= array->bytes;
+        break;
+    case ARRAY_SPILLED:
+        munmap(array->at, array->bytes);
+        close(array->spill_fd);
+        break;
+    case ARRAY_BORROWED:
+        break;
+    }
+    *array = (struct array){0};
+}
+
+void array_move(void *to, void *from)
+{
+    array_free(to);
+    *(struct array *)to = *(struct array *)from;
+    *(struct array *)from = (struct array){0};
+}
+
+void array_evict(void *any)
+{
+    struct array *array = any;
+    if (array->backing == ARRAY_SPILLED)
+        madvise(array->at, array->bytes, MADV_DONTNEED);
+}

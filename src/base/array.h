@@ -1,0 +1,75 @@
+/* Growable typed arrays, and the one allocator behind every big array.
+ *
+ * A small array lives in malloc's memory. A big one is a mapping of its own on huge pages, which
+ * costs nothing until it is touched and grows without copying. Once big arrays pass the budget,
+ * further ones are mappings of unnamed files, which the kernel can write out.
+ *
+ * A zeroed array is empty and valid. Items that were never written are zero. */
+#pragma once
+
+#include "base/error.h"
+
+enum array_backing { ARRAY_MALLOC, ARRAY_ANONYMOUS, ARRAY_SPILLED, ARRAY_BORROWED };
+
+struct array {
+    void *at;
+    size_t count;
+    size_t capacity;
+    size_t bytes;
+    enum array_backing backing;
+    int spill_fd;
+};
+
+#define ARRAY(type)          \
+    union {                  \
+        struct array raw;    \
+        struct {             \
+            type *at;        \
+            size_t count;    \
+            size_t capacity; \
+        };                   \
+    }
+
+typedef ARRAY(uint8_t) u8_array;
+typedef ARRAY(uint32_t) u32_array;
+typedef ARRAY(uint64_t) u64_array;
+
+#define SCOPED_ARRAY SCOPED(array_free)
+
+#define array_reserve(array, wanted, error)   \
+    (LIKELY((wanted) <= (array)->capacity) || \
+     array_grow(&(array)->raw, wanted, sizeof *(array)->at, error))
+
+#define array_resize(array, wanted, error) \
+    array_set_count(&(array)->raw, wanted, sizeof *(array)->at, error)
+
+/* The item comes last because a compound literal has commas. */
+#define array_push(array, error, ...)                   \
+    (array_reserve(array, (array)->count + 1, error) && \
+     ((array)->at[(array)->count] = (__VA_ARGS__), ++(array)->count))
+
+#define array_append(array, items, added, error) \
+    array_copy_in(&(array)->raw, items, added, sizeof *(array)->at, error)
+
+#define array_sort(array, compare) array_sort_items(&(array)->raw, sizeof *(array)->at, compare)
+
+bool array_grow(struct array *array, size_t wanted, size_t item_size, struct error *error);
+bool array_set_count(struct array *array, size_t count, size_t item_size, struct error *error);
+bool array_copy_in(struct array *array, const void *items, size_t added, size_t item_size,
+                   struct error *error);
+void array_sort_items(struct array *array, size_t item_size,
+                      int (*compare)(const void *, const void *));
+
+/* Makes the array a read-only view of memory that outlives it. */
+void array_borrow(struct array *array, const void *items, size_t count);
+
+/* The next three take the address of any ARRAY. */
+void array_free(void *array);
+void array_move(void *to, void *from);
+
+/* Says that the coming phase does not use the array. If it is spilled it leaves resident memory;
+ * its contents stay. */
+void array_evict(void *array);
+
+/* Process-wide, as memory is. With no folder, arrays never spill. */
+void array_set_budget(uint64_t bytes, const char *spill_folder);

@@ -1,0 +1,88 @@
+#include "base/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+/* Long enough that threads rarely meet in one huge page of a 4-byte column. */
+#define SLICE_LENGTH ((size_t)1 << 19)
+
+struct loop {
+    parallel_task *task;
+    void *context;
+    size_t count;
+    atomic_size_t next;
+    atomic_uint next_worker;
+    pthread_mutex_t lock;
+    size_t first_failed;
+    struct error *error;
+};
+
+unsigned parallel_core_count(void)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return 1;
+    return (unsigned)MIN(CPU_COUNT(&cores), MAX_THREADS);
+}
+
+static void *run_tasks(void *argument)
+{
+    struct loop *loop = argument;
+    unsigned worker = loop->next_worker++;
+    struct error error;
+    for (size_t index = loop->next++; index < loop->count; index = loop->next++) {
+        if (loop->task(loop->context, worker, index, &error))
+            continue;
+        loop->next = loop->count;
+        pthread_mutex_lock(&loop->lock);
+        if (index < loop->first_failed) {
+            loop->first_failed = index;
+            *loop->error = error;
+        }
+        pthread_mutex_unlock(&loop->lock);
+    }
+    return NULL;
+}
+
+bool parallel_for(unsigned threads, size_t count, parallel_task *task, void *context,
+                  struct error *error)
+{
+    struct loop loop = {.task = task,
+                        .context = context,
+                        .count = count,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .first_failed = SIZE_MAX,
+                        .error = error};
+    pthread_t helpers[MAX_THREADS];
+    unsigned started = 0;
+    /* A thread that cannot start costs only speed. */
+    while (started + 1 < MIN(threads, count) &&
+           pthread_create(&helpers[started], NULL, run_tasks, &loop) == 0)
+        started++;
+    run_tasks(&loop);
+    while (started)
+        pthread_join(helpers[--started], NULL);
+    return loop.first_failed == SIZE_MAX;
+}
+
+struct slicing {
+    parallel_slice *slice;
+    void *context;
+    size_t count;
+};
+
+static bool run_slice(void *context, unsigned worker, size_t index, struct error *error)
+{
+    (void)error;
+    const struct slicing *slicing = context;
+    size_t begin = index * SLICE_LENGTH;
+    slicing->slice(slicing->context, worker, begin, MIN(begin + SLICE_LENGTH, slicing->count));
+    return true;
+}
+
+void parallel_slices(unsigned threads, size_t count, parallel_slice *slice, void *context)
+{
+    struct slicing slicing = {slice, context, count};
+    struct error never;
+    parallel_for(threads, (count + SLICE_LENGTH - 1) / SLICE_LENGTH, run_slice, &slicing, &never);
+}

@@ -1,0 +1,32 @@
+/* What the work is doing, for a progress bar or a benchmark to watch from another thread. */
+#pragma once
+
+#include "base/common.h"
+
+#include <stdatomic.h>
+
+#define PROGRESS_MAX_PHASES 32
+
+struct phase_time {
+    const char *name;
+    double seconds;
+};
+
+struct progress {
+    _Atomic(const char *) phase;
+    atomic_uint_fast64_t done;
+    atomic_uint_fast64_t total; /* 0 if unknown */
+
+    /* These belong to the thread that begins phases. */
+    double phase_start;
+    unsigned finished_count;
+    struct phase_time finished[PROGRESS_MAX_PHASES];
+};
+
+/* Ends the current phase and begins the named one; NULL begins none. `name` must be static. */
+void progress_begin(struct progress *progress, const char *name, uint64_t total);
+
+static inline void progress_advance(struct progress *progress, uint64_t amount)
+{
+    atomic_fetch_add_explicit(&progress->done, amount, memory_order_relaxed);
+}

@@ -1,0 +1,38 @@
+/* Building strings. A zeroed text is empty. A failed allocation is remembered in the text, so a
+ * run of appends needs one check at its end. */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdarg.h>
+
+struct text {
+    ARRAY(char) chars; /* NUL follows the last */
+    bool failed;
+};
+
+#define SCOPED_TEXT SCOPED(text_free)
+
+void text_add_bytes(struct text *text, const char *bytes, size_t length);
+void text_add(struct text *text, const char *string);
+void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+void text_vprintf(struct text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+void text_clear(struct text *text);
+void text_free(struct text *text);
+
+static inline const char *text_string(const struct text *text)
+{
+    return text->chars.count ? text->chars.at : "";
+}
+
+static inline bool text_check(const struct text *text, struct error *error)
+{
+    return !text->failed || fail_memory(error);
+}
+
+bool starts_with(const char *string, const char *prefix);
+bool ends_with(const char *string, const char *suffix);
+
+/* Whether all of `string` matches `pattern`, in which only `*` and `?` are special: brackets
+ * belong to the names of array classes. */
+bool glob_matches(const char *pattern, const char *string);

@@ -1,0 +1,14 @@
+/* Turning the encodings found in heaps into valid UTF-8 with no NUL in it. Anything that cannot
+ * be represented, lone surrogates and NUL among it, becomes U+FFFD. */
+#pragma once
+
+#include "base/text.h"
+
+/* Accepts UTF-8 and the JVM's modified form, which writes surrogate pairs as two characters. */
+void text_add_modified_utf8(struct text *text, const uint8_t *bytes, size_t length);
+void text_add_latin1(struct text *text, const uint8_t *bytes, size_t length);
+void text_add_utf16(struct text *text, const uint8_t *bytes, size_t units, bool big_endian);
+
+/* Decodes the character at `*at` and moves past it. Surrogates are passed through. */
+uint32_t utf8_next(const uint8_t **at, const uint8_t *end);
+void text_add_character(struct text *text, uint32_t character);

@@ -1,0 +1,89 @@
+#include "cli/help.h"
+
+#include "cli/options.h"
+
+#define MARGIN 2
+#define COMMAND_COLUMN 12
+#define OPTION_COLUMN 27
+#define EXAMPLE_COLUMN 6
+#define WIDEST 100
+
+static void print_heading(struct page *page, const char *heading)
+{
+    page_newline(page);
+    page_write(page, STYLE_STRONG, heading);
+    page_newline(page);
+}
+
+/* Ends a line that has a term on it with the term's meaning. */
+static void print_meaning(struct page *page, size_t column, const char *meaning)
+{
+    if (page->column + 1 >= column)
+        page_newline(page);
+    page_indent(page, column);
+    page_write(page, STYLE_PLAIN, meaning);
+    page_newline(page);
+}
+
+static void print_examples(struct page *page, const struct view *view, size_t most)
+{
+    for (size_t i = 0; i < most && view->examples[2 * i]; i++) {
+        page_indent(page, MARGIN);
+        page_printf(page, STYLE_ACCENT, "holdfast %s %s", view->name, view->examples[2 * i]);
+        print_meaning(page, EXAMPLE_COLUMN, view->examples[2 * i + 1]);
+    }
+}
+
+static void print_general_help(struct page *page)
+{
+    page_write(page, STYLE_PLAIN, "Holdfast finds what holds the memory in a heap dump.");
+    page_newline(page);
+    print_heading(page, "Usage:");
+    page_indent(page, MARGIN);
+    page_write(page, STYLE_PLAIN, "holdfast COMMAND FILE [ARGUMENT] [OPTIONS]");
+    page_newline(page);
+    page_indent(page, MARGIN);
+    page_write(page, STYLE_PLAIN, "holdfast FILE");
+    print_meaning(page, OPTION_COLUMN, "the same as holdfast leaks FILE");
+
+    print_heading(page, "Commands:");
+    for (const struct view *const *view = VIEWS; *view; view++) {
+        page_indent(page, MARGIN);
+        page_write(page, STYLE_ACCENT, (*view)->name);
+        print_meaning(page, COMMAND_COLUMN, (*view)->summary);
+    }
+    print_heading(page, "Examples:");
+    for (const struct view *const *view = VIEWS; *view; view++)
+        print_examples(page, *view, 1);
+    page_newline(page);
+    page_write(page, STYLE_PLAIN, "For a command's options, run holdfast COMMAND --help.");
+    page_newline(page);
+}
+
+static void print_view_help(struct page *page, const struct view *view)
+{
+    page_write(page, STYLE_STRONG, "Usage: ");
+    page_printf(page, STYLE_PLAIN, "holdfast %s FILE %s%s[OPTIONS]", view->name,
+                view->argument ? view->argument : "", view->argument ? " " : "");
+    page_newline(page);
+    page_newline(page);
+    page_write(page, STYLE_PLAIN, view->description);
+    page_newline(page);
+    print_heading(page, "Examples:");
+    print_examples(page, view, SIZE_MAX);
+    print_heading(page, "Options:");
+    for (const struct option_spec *option = OPTIONS; option->name; option++) {
+        if (!view_takes(view, option))
+            continue;
+        page_indent(page, MARGIN);
+        page_printf(page, STYLE_ACCENT, "--%s %s", option->name,
+                    option->value ? option->value : "");
+        print_meaning(page, OPTION_COLUMN, option->help);
+    }
+}
+
+void print_help(struct page *page, const struct view *view)
+{
+    page->width = page->width ? MIN(page->width, WIDEST) : WIDEST;
+    view ? print_view_help(page, view) : print_general_help(page);
+}

@@ -1,0 +1,118 @@
+#include "cli/help.h"
+#include "cli/options.h"
+#include "cli/progress_bar.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
+
+/* Always one line, so that a script can take it whole. */
+static void report(const char *kind, const char *message, const char *advice)
+{
+    struct page page = page_open(stderr);
+    page.width = 0;
+    page_write(&page, STYLE_ALERT, kind);
+    page_printf(&page, STYLE_PLAIN, "%s%s", message, advice);
+    /* With no memory left to escape it, the message is that there is none. */
+    if (page.failed)
+        fputs("holdfast: out of memory", stderr);
+    page_newline(&page);
+}
+
+static void report_warnings(const struct answer *answer)
+{
+    const json_t *warnings = json_object_get(answer->result, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        report("holdfast: warning: ", json_string_value(json_array_get(warnings, i)), "");
+    if (answer->snapshot->cache_trouble.message[0])
+        report("holdfast: the index was not cached: ", answer->snapshot->cache_trouble.message, "");
+}
+
+static void report_timings(const struct progress *progress)
+{
+    for (unsigned i = 0; i < progress->finished_count; i++)
+        fprintf(stderr, "%8.3f s  %s\n", progress->finished[i].seconds, progress->finished[i].name);
+}
+
+static bool write_result(const struct command *command, const struct answer *answer)
+{
+    if (command->output == OUTPUT_CSV)
+        return table_write_csv(stdout, command->view->table, answer->result);
+    if (command->output == OUTPUT_JSON) {
+        /* As ASCII, so that heap text cannot control a terminal here either. */
+        size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6);
+        return json_dumpf(answer->result, stdout, flags) == 0 && putchar('\n') != EOF;
+    }
+    struct page page = page_open(stdout);
+    command->view->print(&page, answer);
+    return !page.failed;
+}
+
+static bool compute(const struct command *command, struct answer *answer)
+{
+    const struct request *request = &command->request;
+    struct open_options options = {request->read, !command->no_cache,
+                                   command->view->parts(request)};
+    if (!snapshot_open(answer->snapshot, request->file, &options, answer->work, answer->error))
+        return false;
+    progress_begin(&answer->work->progress, "working out the answer", 0);
+    bool built = command->view->build(answer) && answer_add_warnings(answer);
+    return snapshot_check(answer->snapshot, answer->error) && built;
+}
+
+static bool run(const struct command *command, struct error *error)
+{
+    SCOPED(snapshot_close) struct snapshot snapshot = {0};
+    json_auto_t *result = json_object();
+    struct work work = {.threads = command->threads};
+    struct answer answer = {&command->request, &snapshot, &work, result, 0, error};
+    if (!result)
+        return fail_memory(error);
+
+    struct progress_bar bar;
+    progress_bar_start(&bar, &work.progress);
+    bool computed = compute(command, &answer);
+    progress_begin(&work.progress, NULL, 0);
+    progress_bar_stop(&bar);
+    if (!computed)
+        return false;
+    report_warnings(&answer);
+    if (command->timings)
+        report_timings(&work.progress);
+    return write_result(command, &answer) || ferror(stdout) || fail_memory(error);
+}
+
+static bool act(const struct command *command, struct error *error)
+{
+    struct page page = page_open(stdout);
+    if (command->action == ACTION_HELP)
+        print_help(&page, command->view);
+    else if (command->action == ACTION_VERSION)
+        puts("holdfast " HOLDFAST_VERSION);
+    else if (!run(command, error))
+        return false;
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           fail(error, "cannot write the result: %s", strerror(errno));
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
+    signal(SIGXFSZ, SIG_IGN);       /* a limit on file size then only makes a write fail */
+
+    struct command command;
+    struct error error;
+    if (parse_command(argc, argv, &command, &error) && act(&command, &error))
+        return STATUS_DONE;
+    char advice[64] = "";
+    if (error.wrong_usage)
+        snprintf(advice, sizeof advice, "; see holdfast %s%s--help",
+                 command.view ? command.view->name : "", command.view ? " " : "");
+    report("holdfast: ", error.message, advice);
+    return error.wrong_usage ? STATUS_USAGE : STATUS_FAILED;
+}

@@ -1,0 +1,215 @@
+#include "cli/options.h"
+
+#include "base/quantity.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* What getopt returns for the first option, clear of all characters. */
+#define FIRST_OPTION 256
+
+static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
+{
+    char *rest = NULL;
+    errno = 0;
+    *number = strtoull(text, &rest, 10);
+    return isdigit((unsigned char)*text) && !*rest && !errno && *number >= least && *number <= most;
+}
+
+static bool parse_positive(const char *text, uint32_t most, uint32_t *result)
+{
+    uint64_t number = 0;
+    bool valid = parse_number(text, 1, most, &number);
+    *result = (uint32_t)number;
+    return valid;
+}
+
+/* `choices` are separated by bars, in the order of their values. */
+static bool parse_choice(const char *text, const char *choices, unsigned *choice)
+{
+    for (*choice = 0; *choices; ++*choice) {
+        size_t length = strcspn(choices, "|");
+        if (strlen(text) == length && strncmp(text, choices, length) == 0)
+            return true;
+        choices += length + (choices[length] == '|');
+    }
+    return false;
+}
+
+#define GROUPINGS "class|package|loader"
+#define ORDERINGS "shallow|retained|count|name"
+#define REFERENCES "strong|all"
+
+#define SWITCH(function, member, setting)                            \
+    static bool function(struct command *command, const char *value) \
+    {                                                                \
+        (void)value;                                                 \
+        command->member = (setting);                                 \
+        return true;                                                 \
+    }
+
+SWITCH(set_json, output, OUTPUT_JSON)
+SWITCH(set_csv, output, OUTPUT_CSV)
+SWITCH(set_unreachable, request.unreachable, true)
+SWITCH(set_together, request.together, true)
+SWITCH(set_no_cache, no_cache, true)
+SWITCH(set_timings, timings, true)
+SWITCH(set_help, action, ACTION_HELP)
+SWITCH(set_version, action, ACTION_VERSION)
+
+static bool set_limit(struct command *command, const char *value)
+{
+    command->request.limit_given = true;
+    return parse_number(value, 0, UINT64_MAX, &command->request.limit);
+}
+
+static bool set_depth(struct command *command, const char *value)
+{
+    return parse_positive(value, MAX_DEPTH, &command->request.depth);
+}
+
+static bool set_dump(struct command *command, const char *value)
+{
+    return parse_positive(value, UINT32_MAX, &command->request.read.dump);
+}
+
+static bool set_threads(struct command *command, const char *value)
+{
+    return parse_positive(value, MAX_THREADS, &command->threads);
+}
+
+static bool set_grouping(struct command *command, const char *value)
+{
+    return parse_choice(value, GROUPINGS, &command->request.grouping);
+}
+
+static bool set_ordering(struct command *command, const char *value)
+{
+    return parse_choice(value, ORDERINGS, &command->request.ordering);
+}
+
+static bool set_references(struct command *command, const char *value)
+{
+    return parse_choice(value, REFERENCES, &command->request.read.all_references);
+}
+
+static bool set_threshold(struct command *command, const char *value)
+{
+    struct request *request = &command->request;
+    char *rest = NULL;
+    double share = strtod(value, &rest) / 100;
+    request->threshold_bytes = 0;
+    request->threshold_share = strcmp(rest, "%") == 0 ? share : 0;
+    if (strcmp(rest, "%") == 0)
+        return share > 0 && share <= 1;
+    return parse_size(value, &request->threshold_bytes) && request->threshold_bytes;
+}
+
+const struct option_spec OPTIONS[] = {
+    {"threshold", "SIZE|N%", "the least that a suspect holds, down to 0.1%", TAKES_THRESHOLD,
+     set_threshold},
+    {"depth", "N", "how many levels to show, from 1 to 200", TAKES_DEPTH, set_depth},
+    {"by", GROUPINGS, "what a row is", TAKES_CLASS_OPTIONS, set_grouping},
+    {"sort", ORDERINGS, "the order of the rows", TAKES_CLASS_OPTIONS, set_ordering},
+    {"unreachable", NULL, "add garbage to the counts and shallow sizes", TAKES_CLASS_OPTIONS,
+     set_unreachable},
+    {"together", NULL, "also say what freeing all the instances at once would free",
+     TAKES_CLASS_OPTIONS, set_together},
+    {"limit", "N", "how many rows to show; 0 for all", 0, set_limit},
+    {"json", NULL, "print the result as JSON", 0, set_json},
+    {"csv", NULL, "print the table as CSV", TAKES_CSV, set_csv},
+    {"references", REFERENCES, "with all, soft and weak references retain like any other", 0,
+     set_references},
+    {"dump", "N", "which of a file's dumps to read, from 1; the last by default", 0, set_dump},
+    {"no-cache", NULL, "neither read nor write the cached index", 0, set_no_cache},
+    {"threads", "N", "how many threads to use; one for each core by default", 0, set_threads},
+    {"timings", NULL, "print the time of each phase on standard error", 0, set_timings},
+    {"help", NULL, "show this help", 0, set_help},
+    {"version", NULL, "show the version", 0, set_version},
+    {0},
+};
+
+/* Sets a bit in `*given` for each option used, and leaves the other words from `optind` on. */
+static bool parse_options(int argc, char **argv, struct command *command, uint64_t *given,
+                          struct error *error)
+{
+    struct option options[COUNT_OF(OPTIONS)] = {0};
+    for (int i = 0; OPTIONS[i].name; i++)
+        options[i] =
+            (struct option){OPTIONS[i].name, OPTIONS[i].value ? required_argument : no_argument,
+                            NULL, FIRST_OPTION + i};
+    opterr = 0;
+    for (int found = 0; (found = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        if (found == ':')
+            return fail_usage(error, "%s needs a value", argv[optind - 1]);
+        if (found == '?' && optopt > 0 && optopt < FIRST_OPTION)
+            return fail_usage(error, "unknown option -%c", optopt);
+        if (found == '?')
+            return fail_usage(error, "unknown option %s", argv[optind - 1]);
+        if (found == 'h') {
+            command->action = ACTION_HELP;
+            continue;
+        }
+        const struct option_spec *option = &OPTIONS[found - FIRST_OPTION];
+        *given |= (uint64_t)1 << (found - FIRST_OPTION);
+        if (!option->apply(command, optarg))
+            return fail_usage(error, "'%s' will not do for --%s %s (%s)", optarg, option->name,
+                              option->value, option->help);
+    }
+    return true;
+}
+
+static bool choose_view(char ***words, struct command *command, struct error *error)
+{
+    if (**words && strcmp(**words, "help") == 0) {
+        command->action = ACTION_HELP;
+        ++*words;
+    }
+    const char *first = **words;
+    if (!first)
+        return command->action != ACTION_RUN || fail_usage(error, "give a command and a heap dump");
+    command->view = view_named(first);
+    if (command->view) {
+        ++*words;
+        return true;
+    }
+    bool names_a_file = strpbrk(first, "./-") || access(first, F_OK) == 0;
+    if (!names_a_file)
+        return fail_usage(error, "'%s' is neither a command nor a file", first);
+    command->view = &LEAKS_VIEW;
+    return true;
+}
+
+bool parse_command(int argc, char **argv, struct command *command, struct error *error)
+{
+    uint64_t given = 0;
+    *command = (struct command){.threads = parallel_core_count()};
+    if (!parse_options(argc, argv, command, &given, error))
+        return false;
+    char **words = argv + optind;
+    if (!choose_view(&words, command, error))
+        return false;
+    if (command->action != ACTION_RUN)
+        return true;
+
+    const struct view *view = command->view;
+    struct request *request = &command->request;
+    for (size_t i = 0; OPTIONS[i].name; i++)
+        if ((given >> i & 1) && !view_takes(view, &OPTIONS[i]))
+            return fail_usage(error, "%s does not take --%s", view->name, OPTIONS[i].name);
+    request->file = *words ? *words++ : NULL;
+    request->argument = *words && view->argument ? *words++ : NULL;
+    if (!request->file)
+        return fail_usage(error, "%s needs a heap dump", view->name);
+    if (!request->argument && view->argument && view->argument[0] != '[')
+        return fail_usage(error, "%s needs %s after the file", view->name, view->argument);
+    if (*words)
+        return fail_usage(error, "unexpected argument '%s'", *words);
+    request->limit = request->limit_given ? request->limit : view->default_limit;
+    request->limit = request->limit ? request->limit : UINT64_MAX;
+    return true;
+}

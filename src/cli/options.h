@@ -1,0 +1,35 @@
+/* The command line. */
+#pragma once
+
+#include "views/view.h"
+
+enum action { ACTION_RUN, ACTION_HELP, ACTION_VERSION };
+enum output { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_CSV };
+
+struct command {
+    enum action action;
+    const struct view *view; /* NULL for the general help */
+    struct request request;
+    enum output output;
+    bool no_cache;
+    bool timings;
+    unsigned threads;
+};
+
+struct option_spec {
+    const char *name;
+    const char *value; /* what it takes, for the help; NULL for a switch */
+    const char *help;
+    unsigned only_for; /* a view_option, or 0 for every view */
+    /* False if the value makes no sense. */
+    bool (*apply)(struct command *command, const char *value);
+};
+
+extern const struct option_spec OPTIONS[]; /* ends with a NULL name */
+
+static inline bool view_takes(const struct view *view, const struct option_spec *option)
+{
+    return !option->only_for || (view->options & option->only_for);
+}
+
+bool parse_command(int argc, char **argv, struct command *command, struct error *error);

@@ -1,0 +1,29 @@
+/* File formats: bytes in, a heap out. A new format is one folder and one row in format.c. */
+#pragma once
+
+#include "base/parallel.h"
+#include "heap/inspector.h"
+
+/* Everything that changes what is read, and so belongs in an index's key. */
+struct read_options {
+    uint32_t dump;           /* which of a file's dumps, from 1; 0 for the last */
+    uint32_t all_references; /* treat weak references like strong ones */
+};
+
+struct format {
+    const char *name;
+    const char *language;
+    bool (*recognises)(const uint8_t *head, size_t size);
+
+    /* `heap->reader_state` is this many zeroed bytes. All that it owns is in its columns. */
+    size_t state_size;
+    void (*list_columns)(void *state, struct columns *columns);
+    const struct heap_reader *reader;
+
+    bool (*read)(struct heap *heap, const struct read_options *options, struct work *work,
+                 struct error *error);
+};
+
+/* Goes by content. The error for a file of no known format says what the file seems to be. */
+bool format_recognise(const struct source *source, const struct format **format,
+                      struct error *error);

@@ -1,0 +1,292 @@
+#include "formats/hprof/catalog.h"
+
+#include "base/unicode.h"
+#include "formats/hprof/records.h"
+#include "formats/jvm/class_names.h"
+
+#include <inttypes.h>
+
+#define MAGIC "JAVA PROFILE "
+#define VERSION_SIZE sizeof "1.0.2"
+#define RECORD_HEADER_SIZE 9
+#define LONGEST_NAME 65535 /* the JVM's own limit */
+
+enum top_tag {
+    TOP_STRING = 0x01,
+    TOP_LOAD_CLASS = 0x02,
+    TOP_FRAME = 0x04,
+    TOP_TRACE = 0x05,
+    TOP_HEAP_DUMP = 0x0c,
+    TOP_LAST_OLD_TAG = 0x0e,
+    TOP_SEGMENT = 0x1c,
+    TOP_DUMP_END = 0x2c,
+};
+
+struct walk {
+    struct catalog *catalog;
+    struct cursor cursor;
+    uint32_t wanted_dump;
+    bool inside_dump;
+};
+
+static void walk_free(struct walk *walk)
+{
+    cursor_free(&walk->cursor);
+}
+
+static bool read_header(struct walk *walk, struct error *error)
+{
+    struct catalog *catalog = walk->catalog;
+    const struct source *source = walk->cursor.source;
+    size_t size = strlen(MAGIC) + VERSION_SIZE + 4 + 8;
+    if (source->size < size)
+        return fail(error, "%s: cut short at offset %" PRIu64 ", inside the HPROF header",
+                    source->name, source->size);
+    const uint8_t *bytes = cursor_take(&walk->cursor, size, error);
+    if (!bytes)
+        return false;
+    bytes += strlen(MAGIC);
+    memcpy(catalog->version, bytes, VERSION_SIZE);
+    if (strcmp(catalog->version, "1.0.1") != 0 && strcmp(catalog->version, "1.0.2") != 0)
+        return fail(error, "%s: HPROF version '%.5s' at offset %zu is not one that Holdfast reads",
+                    source->name, catalog->version, strlen(MAGIC));
+    catalog->id_size = load_be32(bytes + VERSION_SIZE);
+    catalog->time = load_be64(bytes + VERSION_SIZE + 4);
+    return catalog->id_size == 4 || catalog->id_size == 8 ||
+           fail_corrupt(source, strlen(MAGIC) + VERSION_SIZE, error,
+                        "ids must have 4 or 8 bytes, not %" PRIu32, catalog->id_size);
+}
+
+static bool past_wanted_dump(const struct walk *walk)
+{
+    return walk->wanted_dump && walk->catalog->dump_count - walk->inside_dump >= walk->wanted_dump;
+}
+
+/* Ids and serials may be used again for a later dump, which must not rename ours. */
+static bool define(const struct walk *walk, struct map *map, uint64_t key, size_t index,
+                   struct error *error)
+{
+    if (index >= NONE)
+        return fail(error, "%s: more than 4 GiB of names or stack traces, which is the limit",
+                    walk->cursor.source->name);
+    return (past_wanted_dump(walk) && map_get(map, key) != NONE) ||
+           map_put(map, key, (uint32_t)index, error);
+}
+
+static bool read_string(struct walk *walk, uint64_t size, struct error *error)
+{
+    struct catalog *catalog = walk->catalog;
+    uint32_t length = (uint32_t)MIN(size - MIN(size, catalog->id_size), LONGEST_NAME);
+    const uint8_t *bytes = cursor_take(&walk->cursor, catalog->id_size + length, error);
+    return bytes &&
+           define(walk, &catalog->string_at, load_id(bytes, catalog->id_size),
+                  catalog->strings.count, error) &&
+           array_append(&catalog->strings, &length, sizeof length, error) &&
+           array_append(&catalog->strings, bytes + catalog->id_size, length, error);
+}
+
+static bool read_loaded_class(struct walk *walk, struct error *error)
+{
+    struct catalog *catalog = walk->catalog;
+    size_t id_size = catalog->id_size;
+    const uint8_t *bytes = cursor_take(&walk->cursor, 8 + 2 * id_size, error);
+    if (!bytes)
+        return false;
+    struct loaded_class loaded = {load_id(bytes + 4, catalog->id_size),
+                                  load_id(bytes + 8 + id_size, catalog->id_size)};
+    return define(walk, &catalog->class_by_serial, load_be32(bytes), catalog->classes.count,
+                  error) &&
+           define(walk, &catalog->class_by_id, loaded.id, catalog->classes.count, error) &&
+           array_push(&catalog->classes, error, loaded);
+}
+
+static bool read_frame(struct walk *walk, struct error *error)
+{
+    struct catalog *catalog = walk->catalog;
+    size_t id_size = catalog->id_size;
+    const uint8_t *bytes = cursor_take(&walk->cursor, 4 * id_size + 8, error);
+    if (!bytes)
+        return false;
+    struct stack_frame frame = {.method_id = load_id(bytes + id_size, catalog->id_size),
+                                .file_id = load_id(bytes + 3 * id_size, catalog->id_size),
+                                .class_serial = load_be32(bytes + 4 * id_size),
+                                .line = (int32_t)load_be32(bytes + 4 * id_size + 4)};
+    return define(walk, &catalog->frame_by_id, load_id(bytes, catalog->id_size),
+                  catalog->frames.count, error) &&
+           array_push(&catalog->frames, error, frame);
+}
+
+static bool read_trace(struct walk *walk, struct error *error)
+{
+    struct catalog *catalog = walk->catalog;
+    const uint8_t *bytes = cursor_take(&walk->cursor, 12, error);
+    if (!bytes)
+        return false;
+    uint32_t depth = load_be32(bytes + 8);
+    if (!define(walk, &catalog->trace_by_serial, load_be32(bytes), catalog->traces.count, error) ||
+        !array_push(&catalog->traces, error, depth))
+        return false;
+    for (; depth; depth--)
+        if (!(bytes = cursor_take(&walk->cursor, catalog->id_size, error)) ||
+            !array_push(&catalog->traces, error, load_id(bytes, catalog->id_size)))
+            return false;
+    return true;
+}
+
+/* Mends the two lengths that writers are known to get wrong. */
+static bool repair_length(struct walk *walk, uint8_t tag, struct segment *segment,
+                          struct error *error)
+{
+    uint64_t file_size = walk->cursor.source->size;
+    uint64_t length = segment->end - segment->offset;
+    uint64_t left = file_size - segment->offset;
+    if (tag == TOP_HEAP_DUMP && left > length && (uint32_t)left == length) {
+        segment->end = file_size; /* the length wrapped past 4 GiB */
+    } else if (!length && left) {
+        if (!cursor_need(&walk->cursor, 1, error))
+            return false;
+        if (*walk->cursor.at == TOP_SEGMENT || *walk->cursor.at == TOP_DUMP_END)
+            return true;
+        /* The writer never came back to fill the length in. */
+        uint8_t last[RECORD_HEADER_SIZE] = {0};
+        if (left >= sizeof last &&
+            !source_read(walk->cursor.source, file_size - sizeof last, last, sizeof last, error))
+            return false;
+        segment->cut = last[0] != TOP_DUMP_END || load_be32(last + 5) != 0;
+        segment->end = segment->cut ? file_size : file_size - sizeof last;
+    }
+    return true;
+}
+
+static bool add_segment(struct walk *walk, uint8_t tag, uint64_t *end, struct error *error)
+{
+    struct catalog *catalog = walk->catalog;
+    struct segment segment = {.offset = cursor_offset(&walk->cursor), .end = *end};
+    if (!repair_length(walk, tag, &segment, error))
+        return false;
+    *end = segment.end;
+    segment.cut |= segment.end > walk->cursor.source->size;
+    segment.end = MIN(segment.end, walk->cursor.source->size);
+
+    bool begins = !walk->inside_dump;
+    catalog->dump_count += begins;
+    walk->inside_dump = tag == TOP_SEGMENT || segment.cut;
+    if (walk->wanted_dump && walk->wanted_dump != catalog->dump_count)
+        return true;
+    if (begins)
+        catalog->segments.count = 0;
+    catalog->dump = catalog->dump_count;
+    return array_push(&catalog->segments, error, segment);
+}
+
+static bool read_body(struct walk *walk, uint8_t tag, uint64_t size, struct error *error)
+{
+    switch (tag) {
+    case TOP_STRING:
+        return read_string(walk, size, error);
+    case TOP_LOAD_CLASS:
+        return read_loaded_class(walk, error);
+    case TOP_FRAME:
+        return read_frame(walk, error);
+    case TOP_TRACE:
+        return read_trace(walk, error);
+    case TOP_DUMP_END:
+        walk->inside_dump = false;
+        return true;
+    default:
+        return true;
+    }
+}
+
+/* Leaves `*offset` at the next record, or past the end of the file if this one is cut short. */
+static bool read_top_record(struct walk *walk, uint64_t *offset, struct error *error)
+{
+    const struct source *source = walk->cursor.source;
+    uint64_t start = *offset;
+    *offset += RECORD_HEADER_SIZE;
+    if (*offset > source->size)
+        return true;
+    cursor_seek(&walk->cursor, start, source->size);
+    const uint8_t *header = cursor_take(&walk->cursor, RECORD_HEADER_SIZE, error);
+    if (!header)
+        return false;
+    uint8_t tag = header[0];
+    uint64_t size = load_be32(header + 5);
+    *offset += size;
+    if (tag == TOP_HEAP_DUMP || tag == TOP_SEGMENT)
+        return add_segment(walk, tag, offset, error);
+
+    /* An unknown record can be skipped, but one that does not even fit is no record. */
+    bool fits = *offset <= source->size;
+    if (!tag || (!fits && tag > TOP_LAST_OLD_TAG))
+        return fail_corrupt(source, start, error, "0x%02x is not a kind of record", tag);
+    if (!fits)
+        return true;
+    cursor_seek(&walk->cursor, start + RECORD_HEADER_SIZE, *offset);
+    return read_body(walk, tag, size, error);
+}
+
+bool catalog_read(struct catalog *catalog, const struct source *source, uint32_t dump,
+                  struct progress *progress, struct error *error)
+{
+    SCOPED(walk_free) struct walk walk = {.catalog = catalog, .wanted_dump = dump};
+    cursor_init(&walk.cursor, source);
+    progress_begin(progress, "reading names", source->size);
+    if (!read_header(&walk, error))
+        return false;
+    uint64_t offset = cursor_offset(&walk.cursor);
+    uint64_t last = offset;
+    while (offset < source->size) {
+        last = offset;
+        if (!read_top_record(&walk, &offset, error))
+            return false;
+        atomic_store_explicit(&progress->done, last, memory_order_relaxed);
+    }
+
+    if (!catalog->dump_count && offset > source->size)
+        return fail(error,
+                    "%s: cut short or corrupt: the record at offset %" PRIu64
+                    " runs past the end of the file, and no heap data comes before it",
+                    source->name, last);
+    if (!catalog->dump_count)
+        return fail(error, "%s: the file ends at offset %" PRIu64 " with no heap dump in it",
+                    source->name, source->size);
+    if (dump > catalog->dump_count)
+        return fail(error, "%s: there is no dump %" PRIu32 "; the file holds %" PRIu32,
+                    source->name, dump, catalog->dump_count);
+    catalog->truncated = walk.inside_dump && catalog->dump == catalog->dump_count;
+    catalog->missing_bytes = offset - source->size;
+    return true;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    array_free(&catalog->segments);
+    map_free(&catalog->string_at);
+    array_free(&catalog->strings);
+    map_free(&catalog->class_by_id);
+    map_free(&catalog->class_by_serial);
+    array_free(&catalog->classes);
+    map_free(&catalog->frame_by_id);
+    array_free(&catalog->frames);
+    map_free(&catalog->trace_by_serial);
+    array_free(&catalog->traces);
+}
+
+void catalog_add_string(const struct catalog *catalog, uint64_t id, struct text *text)
+{
+    uint32_t at = map_get(&catalog->string_at, id);
+    if (at == NONE)
+        return;
+    uint32_t length = 0;
+    memcpy(&length, catalog->strings.at + at, sizeof length);
+    text_add_modified_utf8(text, catalog->strings.at + at + sizeof length, length);
+}
+
+void catalog_add_class_name(const struct catalog *catalog, uint64_t name_id, struct text *text)
+{
+    SCOPED_TEXT struct text written = {0};
+    catalog_add_string(catalog, name_id, &written);
+    text->failed |= written.failed;
+    java_add_source_name(text, text_string(&written));
+}

@@ -1,0 +1,120 @@
+/* HPROF, the JVM's heap dump format. No order of records is assumed, so reading takes two passes:
+ * the first finds out which ids exist, and the second turns references into edges. */
+#include "formats/hprof/hprof.h"
+
+#include "base/quantity.h"
+#include "formats/hprof/reading.h"
+#include "heap/rooting.h"
+
+#include <time.h>
+
+static bool recognises(const uint8_t *head, size_t size)
+{
+    static const char MAGIC[] = "JAVA PROFILE ";
+    size_t after_version = strlen("JAVA PROFILE 1.0.1");
+    bool is_text_report = size > after_version && head[after_version] == ',';
+    return memcmp(head, MAGIC, MIN(size, strlen(MAGIC))) == 0 && !is_text_report;
+}
+
+static void list_columns(void *context, struct columns *columns)
+{
+    struct hprof_state *state = context;
+    columns_add_scalars(columns, &state->id_size);
+    id_map_list_columns(&state->ids, columns);
+    columns_add(columns, &state->spans, PART_IDS);
+    columns_add(columns, &state->checkpoints, PART_IDS);
+    columns_add(columns, &state->classes, PART_IDS);
+    columns_add(columns, &state->members, PART_IDS);
+    columns_add(columns, &state->type_of_class_id.slots, PART_IDS);
+}
+
+static void reading_free(struct reading *reading)
+{
+    catalog_free(&reading->catalog);
+    array_free(&reading->class_records);
+    array_free(&reading->root_records);
+    array_free(&reading->plans);
+    array_free(&reading->reference_offsets);
+    array_free(&reading->types_by_depth);
+    array_free(&reading->evidence);
+}
+
+static bool describe(const struct reading *reading, struct error *error)
+{
+    struct heap *heap = reading->heap;
+    const struct catalog *catalog = &reading->catalog;
+    time_t seconds = (time_t)(catalog->time / 1000);
+    struct tm utc;
+    char written[64] = "";
+    if (catalog->time && gmtime_r(&seconds, &utc))
+        strftime(written, sizeof written, "%FT%TZ", &utc);
+
+    SCOPED_TEXT struct text description = {0};
+    text_printf(&description, "HPROF %s, %u-byte ids", catalog->version, catalog->id_size);
+    if (catalog->dump_count > 1)
+        text_printf(&description, ", dump %u of %u", catalog->dump, catalog->dump_count);
+    return text_check(&description, error) &&
+           names_intern(&heap->names, text_string(&description), &heap->totals.description,
+                        error) &&
+           heap_add_fact(heap, "format_version", catalog->version, 0, error) &&
+           (!*written || heap_add_fact(heap, "written", written, 0, error)) &&
+           heap_add_fact(heap, "id_size", NULL, catalog->id_size, error) &&
+           heap_add_fact(heap, "dump", NULL, catalog->dump, error) &&
+           heap_add_fact(heap, "dumps", NULL, catalog->dump_count, error);
+}
+
+static bool warn(const struct reading *reading, uint32_t inferred, struct error *error)
+{
+    struct heap *heap = reading->heap;
+    const struct catalog *catalog = &reading->catalog;
+    uint32_t duplicates = reading->state->ids.totals.duplicates;
+    if (duplicates && !heap_warn(heap, error, "%s object%s had an earlier object's id",
+                                 readable_count(duplicates).text, plural(duplicates)))
+        return false;
+    if (catalog->truncated &&
+        !heap_warn(heap, error,
+                   "the dump is cut short after %s: at least %s is missing, and %s references "
+                   "lead to objects that were lost",
+                   readable_size(heap->source->size).text,
+                   readable_size(MAX(catalog->missing_bytes, 1)).text,
+                   readable_count(heap->totals.dangling_references).text))
+        return false;
+    return !inferred ||
+           heap_warn(heap, error,
+                     "%s, so %s roots were inferred from what nothing else refers to; garbage "
+                     "counts as live",
+                     reading->root_records.count ? "some of what held its objects was lost"
+                                                 : "the dump has no roots",
+                     readable_count(inferred).text);
+}
+
+static bool read_hprof(struct heap *heap, const struct read_options *options, struct work *work,
+                       struct error *error)
+{
+    SCOPED(reading_free)
+    struct reading reading = {
+        .heap = heap, .state = heap->reader_state, .options = options, .work = work};
+    if (!catalog_read(&reading.catalog, heap->source, options->dump, &work->progress, error))
+        return false;
+    reading.state->id_size = reading.catalog.id_size;
+    heap->totals.truncated = reading.catalog.truncated;
+
+    uint32_t inferred = 0;
+    return describe(&reading, error) && hprof_scan(&reading, error) &&
+           hprof_read_classes(&reading, error) && hprof_resolve_roots(&reading, error) &&
+           hprof_plan_classes(&reading, error) && hprof_read_edges(&reading, error) &&
+           hprof_find_sizes(&reading, error) &&
+           heap_add_root_nodes(heap, heap->totals.truncated || !reading.root_records.count,
+                               &inferred, error) &&
+           warn(&reading, inferred, error);
+}
+
+const struct format HPROF_FORMAT = {
+    .name = "hprof",
+    .language = "java",
+    .recognises = recognises,
+    .state_size = sizeof(struct hprof_state),
+    .list_columns = list_columns,
+    .reader = &HPROF_READER,
+    .read = read_hprof,
+};

@@ -1,0 +1,95 @@
+/* The state shared by the steps that read an HPROF file, and those steps in order. */
+#pragma once
+
+#include "formats/format.h"
+#include "formats/hprof/catalog.h"
+#include "formats/hprof/state.h"
+
+/* One thread's share of a pass over the heap: about this many bytes. */
+#define TASK_BYTES (2 * MIB)
+
+struct root_record {
+    uint64_t id;
+    enum root_kind kind;
+    uint32_t thread_serial;
+    uint32_t detail;
+};
+
+struct class_record {
+    uint64_t offset;
+    uint32_t node;
+};
+
+/* How to turn an instance of a class into edges. One for each type. */
+struct class_plan {
+    uint32_t data_size;
+    uint32_t first_reference; /* in `reference_offsets` */
+    uint32_t reference_count;
+    uint32_t class_edge;    /* the class object; NONE if it is a root anyway, or missing */
+    bool complete;          /* it and all its superclasses are in the dump */
+    bool special;           /* it is incomplete, or one of the next two applies */
+    uint32_t weak_offset;   /* of the referent, or NONE */
+    uint32_t extent_offset; /* of the int that gives a stack chunk's length, or NONE */
+};
+
+/* What a shape's size is worked out from. One for each shape. */
+struct shape_evidence {
+    /* An array's length, a stack chunk's words, one more than the type whose class object this
+     * is, or the data size of an instance whose class is missing. */
+    uint32_t extent;
+
+    /* From a sample of its objects, each one's distance to the next address. */
+    uint32_t measured;
+    uint32_t at_least_gap;
+    uint64_t least_gap;
+};
+
+/* The statics of Unsafe that give away the JVM's layout; 0 where absent. */
+struct layout_hints {
+    int64_t reference_size;
+    int64_t int_array_base;
+};
+
+struct reading {
+    struct heap *heap;
+    struct hprof_state *state;
+    const struct read_options *options;
+    struct work *work;
+    struct catalog catalog;
+
+    /* From the scan. */
+    ARRAY(struct class_record) class_records;
+    ARRAY(struct root_record) root_records;
+    uint64_t id_bits;    /* all object ids, ORed */
+    uint64_t most_edges; /* an upper bound */
+
+    /* From the classes. */
+    ARRAY(struct class_plan) plans;
+    u32_array reference_offsets;
+    u32_array types_by_depth; /* superclasses first */
+    uint32_t array_types[BASIC_TYPE_COUNT];
+    uint32_t class_type; /* java.lang.Class */
+    uint32_t unknown_type;
+    uint32_t unknown_array_type;
+    struct layout_hints hints;
+
+    /* From the edges. */
+    ARRAY(struct shape_evidence) evidence;
+};
+
+/* Numbers the objects, and finds the classes and roots. */
+bool hprof_scan(struct reading *reading, struct error *error);
+
+/* Makes the heap's types. */
+bool hprof_read_classes(struct reading *reading, struct error *error);
+
+/* Makes the roots, threads and frames. */
+bool hprof_resolve_roots(struct reading *reading, struct error *error);
+
+bool hprof_plan_classes(struct reading *reading, struct error *error);
+
+/* Gives every object its edges and its shape. */
+bool hprof_read_edges(struct reading *reading, struct error *error);
+
+/* Gives every shape its size. */
+bool hprof_find_sizes(struct reading *reading, struct error *error);

@@ -1,0 +1,95 @@
+#include "formats/hprof/records.h"
+
+struct root_layout {
+    bool known;
+    uint8_t more_ids;
+    uint8_t numbers; /* the thread's serial, then the detail */
+    enum root_kind kind;
+};
+
+static const struct root_layout ROOT_LAYOUTS[256] = {
+    [0xff] = {true, 0, 0, ROOT_UNKNOWN},      [0x01] = {true, 1, 0, ROOT_JNI_GLOBAL},
+    [0x02] = {true, 0, 2, ROOT_JNI_LOCAL},    [0x03] = {true, 0, 2, ROOT_STACK_LOCAL},
+    [0x04] = {true, 0, 1, ROOT_NATIVE_STACK}, [0x05] = {true, 0, 0, ROOT_SYSTEM_CLASS},
+    [0x06] = {true, 0, 1, ROOT_THREAD_BLOCK}, [0x07] = {true, 0, 0, ROOT_MONITOR},
+    [0x08] = {true, 0, 2, ROOT_THREAD},
+};
+
+int64_t load_value(const uint8_t *bytes, enum basic_type type, unsigned id_size)
+{
+    unsigned size = value_size(type, id_size);
+    uint64_t bits = load_be(bytes, size);
+    uint64_t sign = type >= BASIC_BYTE ? (uint64_t)1 << (8 * size - 1) : 0;
+    return (int64_t)((bits ^ sign) - sign);
+}
+
+/* The type was the last byte read. */
+bool fail_bad_type(const struct cursor *cursor, unsigned type, struct error *error)
+{
+    return fail_corrupt(cursor->source, cursor_offset(cursor) - 1, error,
+                        "%u is not a type of value", type);
+}
+
+bool read_rare_record(struct cursor *cursor, unsigned id_size, struct record *record,
+                      struct error *error)
+{
+    record->tag = *cursor->at;
+    const struct root_layout *root = &ROOT_LAYOUTS[record->tag];
+    if (record->tag != TAG_CLASS && !root->known)
+        return fail_corrupt(cursor->source, cursor_offset(cursor), error,
+                            "0x%02x is not a kind of heap record", record->tag);
+
+    size_t rest = record->tag == TAG_CLASS ? 4 : root->more_ids * id_size + root->numbers * 4U;
+    const uint8_t *bytes = cursor_take(cursor, 1 + id_size + rest, error);
+    if (!bytes)
+        return false;
+    record->id = load_id(bytes + 1, id_size);
+    record->root_kind = root->kind;
+    record->thread_serial = root->numbers >= 1 ? load_be32(bytes + 1 + id_size) : 0;
+    record->detail = root->numbers == 2 ? load_be32(bytes + 1 + id_size + 4) : NONE;
+    return true;
+}
+
+/* A counted list whose entries are a name (or a constant's index), a type, and perhaps a value. */
+static bool read_entries(struct cursor *cursor, unsigned id_size, enum class_entry_kind kind,
+                         class_visitor *visit, void *context, struct error *error)
+{
+    const uint8_t *bytes = cursor_take(cursor, 2, error);
+    if (!bytes)
+        return false;
+    unsigned name_size = kind == ENTRY_CONSTANT ? 2 : id_size;
+    for (unsigned count = load_be16(bytes); count; count--) {
+        if (!(bytes = cursor_take(cursor, name_size + 1, error)))
+            return false;
+        struct class_entry entry = {kind, bytes[name_size], load_be(bytes, name_size), 0};
+        unsigned size = value_size(entry.type, id_size);
+        if (!size)
+            return fail_bad_type(cursor, entry.type, error);
+        if (kind != ENTRY_INSTANCE_FIELD) {
+            if (!(bytes = cursor_take(cursor, size, error)))
+                return false;
+            entry.value = load_value(bytes, entry.type, id_size);
+        }
+        if (visit && !visit(context, &entry, error))
+            return false;
+    }
+    return true;
+}
+
+bool read_class_body(struct cursor *cursor, unsigned id_size, class_visitor *visit, void *context,
+                     struct error *error)
+{
+    /* Four links, two reserved ids, and an instance size that is not the size in the heap. */
+    const uint8_t *bytes = cursor_take(cursor, 6 * id_size + 4, error);
+    if (!bytes)
+        return false;
+    for (unsigned kind = ENTRY_SUPERCLASS; visit && kind <= ENTRY_PROTECTION_DOMAIN; kind++) {
+        struct class_entry entry = {kind, BASIC_OBJECT, 0, (int64_t)load_id(bytes, id_size)};
+        if (!visit(context, &entry, error))
+            return false;
+        bytes += id_size;
+    }
+    return read_entries(cursor, id_size, ENTRY_CONSTANT, visit, context, error) &&
+           read_entries(cursor, id_size, ENTRY_STATIC, visit, context, error) &&
+           read_entries(cursor, id_size, ENTRY_INSTANCE_FIELD, visit, context, error);
+}

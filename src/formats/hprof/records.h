@@ -1,0 +1,147 @@
+/* The sub-records of an HPROF heap dump segment. They are big-endian and unaligned, and carry no
+ * length of their own, so each must be understood in order to find the next. */
+#pragma once
+
+#include "base/bytes.h"
+#include "heap/inspector.h"
+
+enum record_tag {
+    TAG_CLASS = 0x20,
+    TAG_INSTANCE = 0x21,
+    TAG_OBJECT_ARRAY = 0x22,
+    TAG_PRIMITIVE_ARRAY = 0x23,
+};
+
+enum basic_type {
+    BASIC_OBJECT = 2,
+    BASIC_BOOLEAN = 4,
+    BASIC_CHAR,
+    BASIC_FLOAT,
+    BASIC_DOUBLE,
+    BASIC_BYTE,
+    BASIC_SHORT,
+    BASIC_INT,
+    BASIC_LONG,
+    BASIC_TYPE_COUNT
+};
+
+struct record {
+    uint8_t tag;
+    uint64_t id;
+
+    /* Of an object. The cursor is left at its body. */
+    uint64_t class_id;
+    uint64_t body_size; /* 0 for a class, whose body must be parsed */
+    uint32_t length;
+    uint8_t element_type;
+
+    /* Of a root. */
+    enum root_kind root_kind;
+    uint32_t thread_serial;
+    uint32_t detail; /* a frame's depth or NONE; for a thread, the serial of its stack trace */
+};
+
+HOT_INLINE bool is_object_record(const struct record *record)
+{
+    return record->tag >= TAG_CLASS && record->tag <= TAG_PRIMITIVE_ARRAY;
+}
+
+/* 0 if `type` is no primitive type. */
+HOT_INLINE unsigned primitive_size(unsigned type)
+{
+    static const uint8_t SIZES[BASIC_TYPE_COUNT] = {0, 0, 0, 0, 1, 2, 4, 8, 1, 2, 4, 8};
+    return type < BASIC_TYPE_COUNT ? SIZES[type] : 0;
+}
+
+HOT_INLINE unsigned value_size(unsigned type, unsigned id_size)
+{
+    return type == BASIC_OBJECT ? id_size : primitive_size(type);
+}
+
+HOT_INLINE uint64_t load_id(const uint8_t *bytes, unsigned id_size)
+{
+    return id_size == 8 ? load_be64(bytes) : load_be32(bytes);
+}
+
+static inline enum value_type value_type_of(enum basic_type type)
+{
+    return type == BASIC_OBJECT ? VALUE_REFERENCE : VALUE_BOOLEAN + (type - BASIC_BOOLEAN);
+}
+
+/* Sign-extends the types that have a sign. */
+int64_t load_value(const uint8_t *bytes, enum basic_type type, unsigned id_size);
+
+bool read_rare_record(struct cursor *cursor, unsigned id_size, struct record *record,
+                      struct error *error);
+bool fail_bad_type(const struct cursor *cursor, unsigned type, struct error *error);
+
+/* Hot loops pass a constant `id_size`, and get a version of this made for it. */
+HOT_INLINE bool read_record(struct cursor *cursor, unsigned id_size, struct record *record,
+                            struct error *error)
+{
+    if (!cursor_need(cursor, 1, error))
+        return false;
+    const uint8_t *bytes = NULL;
+    record->tag = *cursor->at;
+    size_t after_serial = 1 + id_size + 4;
+    if (record->tag == TAG_INSTANCE) {
+        if (!(bytes = cursor_take(cursor, after_serial + id_size + 4, error)))
+            return false;
+        record->class_id = load_id(bytes + after_serial, id_size);
+        record->body_size = load_be32(bytes + after_serial + id_size);
+    } else if (record->tag == TAG_PRIMITIVE_ARRAY) {
+        if (!(bytes = cursor_take(cursor, after_serial + 4 + 1, error)))
+            return false;
+        record->length = load_be32(bytes + after_serial);
+        record->element_type = bytes[after_serial + 4];
+        if (UNLIKELY(!primitive_size(record->element_type)))
+            return fail_bad_type(cursor, record->element_type, error);
+        record->body_size = (uint64_t)record->length * primitive_size(record->element_type);
+    } else if (record->tag == TAG_OBJECT_ARRAY) {
+        if (!(bytes = cursor_take(cursor, after_serial + 4 + id_size, error)))
+            return false;
+        record->length = load_be32(bytes + after_serial);
+        record->element_type = BASIC_OBJECT;
+        record->class_id = load_id(bytes + after_serial + 4, id_size);
+        record->body_size = (uint64_t)record->length * id_size;
+    } else {
+        /* A copy, so that the caller's record never has its address taken. */
+        struct record rare = {0};
+        bool understood = read_rare_record(cursor, id_size, &rare, error);
+        *record = rare;
+        return understood;
+    }
+    record->id = load_id(bytes + 1, id_size);
+    return true;
+}
+
+enum class_entry_kind {
+    ENTRY_SUPERCLASS,
+    ENTRY_LOADER,
+    ENTRY_SIGNERS,
+    ENTRY_PROTECTION_DOMAIN,
+    ENTRY_CONSTANT,
+    ENTRY_STATIC,
+    ENTRY_INSTANCE_FIELD, /* a declaration, with no value */
+};
+
+struct class_entry {
+    enum class_entry_kind kind;
+    enum basic_type type;
+    uint64_t name_id; /* of a field */
+    int64_t value;
+};
+
+/* Fails by returning false. */
+typedef bool class_visitor(void *context, const struct class_entry *entry, struct error *error);
+
+/* Reads the body of a class record. `visit` may be NULL. */
+bool read_class_body(struct cursor *cursor, unsigned id_size, class_visitor *visit, void *context,
+                     struct error *error);
+
+HOT_INLINE bool skip_body(struct cursor *cursor, unsigned id_size, const struct record *record,
+                          struct error *error)
+{
+    return UNLIKELY(record->tag == TAG_CLASS) ? read_class_body(cursor, id_size, NULL, NULL, error)
+                                              : cursor_skip(cursor, record->body_size, error);
+}

@@ -1,0 +1,47 @@
+#include "heap/graph.h"
+
+#include "base/radix_sort.h"
+
+bool graph_begin(struct graph *graph, struct error *error)
+{
+    /* With room for one target, an empty edge range is still made of real pointers. */
+    return array_resize(&graph->first_edge.low, 1, error) &&
+           array_reserve(&graph->targets, 1, error);
+}
+
+bool graph_end_node(struct graph *graph, struct error *error)
+{
+    size_t next = graph->first_edge.low.count;
+    if (next > MAX_NODES)
+        return fail(error, "the heap has more than %u objects, which is the limit", MAX_NODES);
+    return array_resize(&graph->first_edge.low, next + 1, error) &&
+           ascending_set(&graph->first_edge, next, graph->targets.count, error);
+}
+
+bool graph_from_edges(struct graph *graph, uint32_t node_count, u64_array *edges,
+                      struct error *error)
+{
+    if (!radix_sort_by_high_half(edges, node_count, error) || !graph_begin(graph, error))
+        return false;
+    size_t next = 0;
+    for (uint32_t node = 0; node < node_count; node++) {
+        for (; next < edges->count && edges->at[next] >> 32 == node; next++)
+            if (!array_push(&graph->targets, error, (uint32_t)edges->at[next]))
+                return false;
+        if (!graph_end_node(graph, error))
+            return false;
+    }
+    return true;
+}
+
+void graph_evict(struct graph *graph)
+{
+    array_evict(&graph->first_edge.low);
+    array_evict(&graph->targets);
+}
+
+void graph_free(struct graph *graph)
+{
+    ascending_free(&graph->first_edge);
+    array_free(&graph->targets);
+}

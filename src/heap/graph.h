@@ -1,0 +1,41 @@
+/* A directed graph in two columns: every node's targets, in node order, and where each node's
+ * targets begin. Nodes are dense 32-bit numbers; edges are counted in 64 bits. */
+#pragma once
+
+#include "base/ascending.h"
+
+#define MAX_NODES (UINT32_MAX - 1)
+
+struct graph {
+    uint32_t root;
+    struct ascending first_edge; /* one more entry than there are nodes */
+    u32_array targets;
+};
+
+struct edge_range {
+    const uint32_t *begin;
+    const uint32_t *end;
+};
+
+HOT_INLINE uint32_t graph_node_count(const struct graph *graph)
+{
+    return (uint32_t)(graph->first_edge.low.count - 1);
+}
+
+HOT_INLINE struct edge_range graph_edges(const struct graph *graph, uint32_t node)
+{
+    return (struct edge_range){graph->targets.at + ascending_get(&graph->first_edge, node),
+                               graph->targets.at +
+                                   ascending_get(&graph->first_edge, (size_t)node + 1)};
+}
+
+/* To build a graph node by node: begin, then push each node's targets and end the node. */
+bool graph_begin(struct graph *graph, struct error *error);
+bool graph_end_node(struct graph *graph, struct error *error);
+
+/* Builds a graph from edges made with pair_key(from, to), which it sorts. */
+bool graph_from_edges(struct graph *graph, uint32_t node_count, u64_array *edges,
+                      struct error *error);
+
+void graph_evict(struct graph *graph);
+void graph_free(struct graph *graph);

@@ -1,0 +1,163 @@
+#include "heap/heap.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+void heap_list_columns(struct heap *heap, struct columns *columns)
+{
+    columns_add_scalars(columns, &heap->totals);
+    columns_add_scalars(columns, &heap->graph.root);
+    columns_add(columns, &heap->graph.first_edge.low, PART_EDGES);
+    columns_add(columns, &heap->graph.first_edge.carries, PART_EDGES);
+    columns_add(columns, &heap->graph.targets, PART_EDGES);
+    columns_add(columns, &heap->weak_edges, PART_EDGES);
+    columns_add(columns, &heap->has_weak_edges, PART_EDGES);
+    columns_add(columns, &heap->shape_of, PART_NODES);
+    columns_add(columns, &heap->shapes, PART_TABLES);
+    columns_add(columns, &heap->types, PART_TABLES);
+    columns_add(columns, &heap->roots, PART_TABLES);
+    columns_add(columns, &heap->threads, PART_TABLES);
+    columns_add(columns, &heap->frames, PART_TABLES);
+    columns_add(columns, &heap->sites, PART_TABLES);
+    columns_add(columns, &heap->stacks, PART_TABLES);
+    columns_add(columns, &heap->facts, PART_TABLES);
+    columns_add(columns, &heap->warnings, PART_TABLES);
+    columns_add(columns, &heap->names.chars, PART_TABLES);
+}
+
+/* The first row whose 32-bit key, `key_offset` bytes into the row, is at least `key`. */
+static size_t lower_bound(const struct array *table, size_t row_size, size_t key_offset,
+                          uint32_t key)
+{
+    size_t low = 0;
+    for (size_t high = table->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        uint32_t found;
+        memcpy(&found, (const char *)table->at + middle * row_size + key_offset, sizeof found);
+        if (found < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+#define FIRST_ROW(table, row_type, member, key) \
+    lower_bound(&(table).raw, sizeof(row_type), offsetof(row_type, member), key)
+
+const struct site *heap_frame_site(const struct heap *heap, const struct frame *frame)
+{
+    const struct thread *thread = &heap->threads.at[frame->thread];
+    uint32_t site =
+        frame->depth < thread->depth ? heap->stacks.at[thread->first_site + frame->depth] : NONE;
+    return site == NONE ? NULL : &heap->sites.at[site];
+}
+
+uint32_t heap_type_named(const struct heap *heap, const char *name)
+{
+    for (uint32_t type = 0; type < heap->types.count; type++)
+        if (strcmp(heap_type_name(heap, type), name) == 0)
+            return type;
+    return NONE;
+}
+
+uint32_t heap_type_of_class_object(const struct heap *heap, uint32_t node)
+{
+    size_t type = FIRST_ROW(heap->types, struct type, node, node);
+    return type < heap->types.count && heap->types.at[type].node == node ? (uint32_t)type : NONE;
+}
+
+uint32_t heap_thread_of_object(const struct heap *heap, uint32_t node)
+{
+    size_t thread = FIRST_ROW(heap->threads, struct thread, node, node);
+    bool found = thread < heap->threads.count && heap->threads.at[thread].node == node;
+    return found ? (uint32_t)thread : NONE;
+}
+
+struct weak_range heap_search_weak_edges(const struct heap *heap, uint32_t from)
+{
+    const struct weak_edge *edges = heap->weak_edges.at;
+    return (struct weak_range){edges + FIRST_ROW(heap->weak_edges, struct weak_edge, from, from),
+                               edges +
+                                   FIRST_ROW(heap->weak_edges, struct weak_edge, from, from + 1)};
+}
+
+size_t heap_first_root(const struct heap *heap, uint32_t holder)
+{
+    return FIRST_ROW(heap->roots, struct root, holder, holder);
+}
+
+size_t heap_first_frame(const struct heap *heap, uint32_t thread)
+{
+    return FIRST_ROW(heap->frames, struct frame, thread, thread);
+}
+
+const char *root_kind_name(enum root_kind kind)
+{
+    static const char *const NAMES[ROOT_KIND_COUNT] = {
+        [ROOT_UNKNOWN] = "unknown",
+        [ROOT_SYSTEM_CLASS] = "system-class",
+        [ROOT_JNI_GLOBAL] = "jni-global",
+        [ROOT_MONITOR] = "monitor",
+        [ROOT_THREAD] = "thread",
+        [ROOT_STACK_LOCAL] = "stack-local",
+        [ROOT_JNI_LOCAL] = "jni-local",
+        [ROOT_NATIVE_STACK] = "native-stack",
+        [ROOT_THREAD_BLOCK] = "thread-block",
+        [ROOT_INFERRED] = "inferred",
+        [ROOT_BOOT_CLASS] = "boot-class",
+    };
+    return NAMES[kind];
+}
+
+const char *strength_name(enum strength strength)
+{
+    static const char *const NAMES[STRENGTH_COUNT] = {
+        [UNREACHABLE] = "unreachable",
+        [PHANTOM] = "phantom",
+        [FINALIZER] = "finalizer",
+        [WEAK] = "weak",
+        [SOFT] = "soft",
+        [STRONG] = "strong",
+    };
+    return NAMES[strength];
+}
+
+PRINTF_LIKE(4, 0)
+static bool intern_formatted(struct heap *heap, uint32_t *name, struct error *error,
+                             const char *format, va_list arguments)
+{
+    SCOPED_TEXT struct text text = {0};
+    text_vprintf(&text, format, arguments);
+    return text_check(&text, error) && names_intern(&heap->names, text_string(&text), name, error);
+}
+
+bool heap_printf_name(struct heap *heap, uint32_t *name, struct error *error, const char *format,
+                      ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    bool interned = intern_formatted(heap, name, error, format, arguments);
+    va_end(arguments);
+    return interned;
+}
+
+bool heap_warn(struct heap *heap, struct error *error, const char *format, ...)
+{
+    uint32_t name = 0;
+    va_list arguments;
+    va_start(arguments, format);
+    bool interned = intern_formatted(heap, &name, error, format, arguments);
+    va_end(arguments);
+    return interned && array_push(&heap->warnings, error, name);
+}
+
+bool heap_add_fact(struct heap *heap, const char *key, const char *text, uint64_t number,
+                   struct error *error)
+{
+    struct fact fact = {.number = number};
+    return names_intern(&heap->names, key, &fact.key, error) &&
+           names_intern(&heap->names, text ? text : "", &fact.text, error) &&
+           array_push(&heap->facts, error, fact);
+}

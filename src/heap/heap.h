@@ -1,0 +1,196 @@
+/* A heap as a graph in columns. It knows no file format and no language.
+ *
+ * Nodes are the objects in file order, then the stack frames that hold any, then the root. Field
+ * names and values stay in the file: see inspector.h. */
+#pragma once
+
+#include "base/bitset.h"
+#include "base/source.h"
+#include "heap/columns.h"
+#include "heap/graph.h"
+#include "heap/names.h"
+
+/* Of a reference, and so of an object: its best path is as strong as that path's weakest edge. */
+enum strength { UNREACHABLE, PHANTOM, FINALIZER, WEAK, SOFT, STRONG, STRENGTH_COUNT };
+
+enum type_kind {
+    TYPE_INSTANCE,
+    TYPE_OBJECT_ARRAY,
+    TYPE_PRIMITIVE_ARRAY,
+    TYPE_SYNTHETIC, /* frames and the root, which are not objects */
+};
+
+struct type {
+    uint32_t name;
+    uint32_t super;  /* a type, or NONE */
+    uint32_t node;   /* the class object, or NONE. Types are sorted by this. */
+    uint32_t loader; /* a node, or NONE */
+    enum type_kind kind;
+};
+
+/* Objects of one type and size share a shape, so one 4-byte column gives both. */
+struct shape {
+    uint64_t size;
+    uint32_t type;
+    uint32_t count; /* garbage included */
+};
+
+/* The graph holds the strong edges. These few others are sorted by source. */
+struct weak_edge {
+    uint32_t from;
+    uint32_t to;
+    enum strength strength;
+};
+
+enum root_kind {
+    ROOT_UNKNOWN,
+    ROOT_SYSTEM_CLASS,
+    ROOT_BOOT_CLASS, /* one that the dump does not list as a root, though it is never unloaded */
+    ROOT_JNI_GLOBAL,
+    ROOT_MONITOR,
+    ROOT_THREAD,
+    ROOT_STACK_LOCAL,
+    ROOT_JNI_LOCAL,
+    ROOT_NATIVE_STACK,
+    ROOT_THREAD_BLOCK,
+    ROOT_INFERRED,
+    ROOT_KIND_COUNT
+};
+
+/* Sorted by holder, then node. */
+struct root {
+    uint32_t holder; /* a frame's node, or the graph's root */
+    uint32_t node;
+    enum root_kind kind;
+};
+
+/* A place in the code. */
+struct site {
+    uint32_t class_name;
+    uint32_t method;
+    uint32_t file;
+    int32_t line; /* positive, 0 if unknown, or LINE_NATIVE */
+};
+
+#define LINE_NATIVE (-3)
+
+struct thread {
+    uint32_t node; /* its object, or NONE. Threads are sorted by this. */
+    uint32_t serial;
+    uint32_t first_site; /* in `stacks`, innermost first */
+    uint32_t depth;
+};
+
+/* The node between a thread and what one of its frames holds. Sorted by thread, then depth. */
+struct frame {
+    uint32_t thread;
+    uint32_t depth; /* NONE for what the thread holds outside any frame */
+};
+
+/* Something that only some formats can say about a dump, for `summary`. */
+struct fact {
+    uint32_t key;
+    uint32_t text; /* if 0, the value is the number */
+    uint64_t number;
+};
+
+struct heap_totals {
+    uint32_t object_count;
+    uint32_t truncated;
+    uint64_t dangling_references;
+    uint32_t description; /* of the format and version */
+    uint32_t layout;      /* a sentence on how sizes were found */
+};
+
+struct heap_reader;
+
+struct heap {
+    struct heap_totals totals;
+    struct graph graph;
+    u32_array shape_of;
+    ARRAY(struct shape) shapes;
+    ARRAY(struct type) types;
+    ARRAY(struct weak_edge) weak_edges;
+    bitset has_weak_edges;
+    ARRAY(struct root) roots;
+    ARRAY(struct thread) threads;
+    ARRAY(struct frame) frames;
+    ARRAY(struct site) sites;
+    u32_array stacks;
+    ARRAY(struct fact) facts;
+    u32_array warnings; /* names */
+    struct names names;
+
+    const struct source *source;
+    const struct heap_reader *reader;
+    void *reader_state;
+};
+
+void heap_list_columns(struct heap *heap, struct columns *columns);
+
+static inline const char *heap_name(const struct heap *heap, uint32_t name)
+{
+    return names_get(&heap->names, name);
+}
+
+static inline bool heap_is_object(const struct heap *heap, uint32_t node)
+{
+    return node < heap->totals.object_count;
+}
+
+static inline uint32_t heap_type_of(const struct heap *heap, uint32_t node)
+{
+    return heap->shapes.at[heap->shape_of.at[node]].type;
+}
+
+static inline uint64_t heap_shallow_size(const struct heap *heap, uint32_t node)
+{
+    return heap->shapes.at[heap->shape_of.at[node]].size;
+}
+
+static inline const char *heap_type_name(const struct heap *heap, uint32_t type)
+{
+    return heap_name(heap, heap->types.at[type].name);
+}
+
+/* NULL if the node is not a frame. */
+static inline const struct frame *heap_frame(const struct heap *heap, uint32_t node)
+{
+    size_t index = (size_t)node - heap->totals.object_count;
+    return index < heap->frames.count ? &heap->frames.at[index] : NULL;
+}
+
+/* NULL if the dump does not say where the frame is. */
+const struct site *heap_frame_site(const struct heap *heap, const struct frame *frame);
+
+/* Each returns NONE if there is none. */
+uint32_t heap_type_named(const struct heap *heap, const char *name);
+uint32_t heap_type_of_class_object(const struct heap *heap, uint32_t node);
+uint32_t heap_thread_of_object(const struct heap *heap, uint32_t node);
+
+/* Each returns the index of the first match, or of where it would be. */
+size_t heap_first_root(const struct heap *heap, uint32_t holder);
+size_t heap_first_frame(const struct heap *heap, uint32_t thread);
+
+struct weak_range {
+    const struct weak_edge *begin;
+    const struct weak_edge *end;
+};
+
+struct weak_range heap_search_weak_edges(const struct heap *heap, uint32_t from);
+
+HOT_INLINE struct weak_range heap_weak_edges(const struct heap *heap, uint32_t from)
+{
+    return bitset_has(&heap->has_weak_edges, from) ? heap_search_weak_edges(heap, from)
+                                                   : (struct weak_range){0};
+}
+
+const char *root_kind_name(enum root_kind kind);
+const char *strength_name(enum strength strength);
+
+/* For readers. */
+bool heap_printf_name(struct heap *heap, uint32_t *name, struct error *error, const char *format,
+                      ...) PRINTF_LIKE(4, 5);
+bool heap_warn(struct heap *heap, struct error *error, const char *format, ...) PRINTF_LIKE(3, 4);
+bool heap_add_fact(struct heap *heap, const char *key, const char *text, uint64_t number,
+                   struct error *error);

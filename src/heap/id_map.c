@@ -1,0 +1,160 @@
+#include "heap/id_map.h"
+
+/* Pages are used while they cost no more than the hash table would, give or take this much. */
+#define PAGE_ALLOWANCE (16 * MIB)
+#define PAGE_BYTES (ID_PAGE_WORDS * sizeof(struct bitset_word))
+#define LOOSE_BYTES_PER_ID (2 * sizeof(struct map_slot))
+
+/* In `before`, while building: several runs share this word. */
+#define SHARED NONE
+
+struct builder {
+    struct id_map *map;
+    const struct id_run_range *ranges;
+    size_t range_count;
+    bool paged;
+    uint64_t scattered_count;
+};
+
+typedef bool run_step(struct builder *builder, struct id_run run, uint32_t node,
+                      struct error *error);
+
+static uint32_t run_length(struct id_run run)
+{
+    return run.bits ? (uint32_t)__builtin_popcount(run.bits) : 1;
+}
+
+HOT_INLINE bool for_each_run(struct builder *builder, run_step *step, struct error *error)
+{
+    uint32_t node = 0;
+    for (size_t i = 0; i < builder->range_count; i++)
+        for (const struct id_run *run = builder->ranges[i].begin; run < builder->ranges[i].end;
+             node += run_length(*run++))
+            if (!step(builder, *run, node, error))
+                return false;
+    return true;
+}
+
+static bool add_page(struct builder *builder, struct id_run run, uint32_t node, struct error *error)
+{
+    (void)node;
+    struct map *pages = &builder->map->pages;
+    uint64_t key = run.id >> ID_PAGE_SHIFT;
+    if (!run.bits || !builder->paged || map_get(pages, key) != NONE)
+        return true;
+    builder->paged = pages->count * PAGE_BYTES <
+                     PAGE_ALLOWANCE + builder->map->totals.node_count * LOOSE_BYTES_PER_ID;
+    return map_put(pages, key, (uint32_t)pages->count, error);
+}
+
+static bool add_loose(struct id_map *map, uint64_t id, uint32_t node, struct error *error)
+{
+    if (map_get(&map->loose, id) == NONE)
+        return map_put(&map->loose, id, node, error);
+    map->totals.duplicates++;
+    return true;
+}
+
+static bool add_run(struct builder *builder, struct id_run run, uint32_t node, struct error *error)
+{
+    struct id_map *map = builder->map;
+    if (!run.bits)
+        return add_loose(map, run.id, node, error);
+    if (!builder->paged) {
+        uint64_t base = run.id >> ID_WORD_SHIFT << ID_WORD_SHIFT;
+        for (uint32_t bits = run.bits; bits; bits &= bits - 1)
+            if (!add_loose(map, base + 8 * (uint64_t)__builtin_ctz(bits), node++, error))
+                return false;
+        return true;
+    }
+
+    struct bitset_word *word = id_map_word(map, run.id);
+    uint32_t held = (uint32_t)__builtin_popcount(word->bits);
+    if (!held) {
+        word->before = node;
+    } else if (word->before == SHARED || word->before + held != node ||
+               (run.bits & -run.bits) <= word->bits) {
+        builder->scattered_count += word->before == SHARED ? 0 : held;
+        builder->scattered_count += (uint32_t)__builtin_popcount(run.bits & ~word->bits);
+        word->before = SHARED;
+    }
+    word->bits |= run.bits;
+    return true;
+}
+
+static bool scatter_run(struct builder *builder, struct id_run run, uint32_t node,
+                        struct error *error)
+{
+    (void)error;
+    struct id_map *map = builder->map;
+    uint32_t node_count = map->totals.node_count;
+    struct bitset_word *word = run.bits ? id_map_word(map, run.id) : NULL;
+    if (!word || word->before < node_count)
+        return true;
+    if (word->before == SHARED) {
+        word->before = node_count + (uint32_t)map->scattered.count;
+        for (int slots = __builtin_popcount(word->bits); slots; slots--)
+            map->scattered.at[map->scattered.count++] = NONE;
+    }
+    for (uint32_t bits = run.bits; bits; bits &= bits - 1, node++) {
+        uint32_t rank = bitset_word_rank(*word, (unsigned)__builtin_ctz(bits));
+        uint32_t *slot = &map->scattered.at[rank - node_count];
+        if (*slot == NONE)
+            *slot = node;
+        else
+            map->totals.duplicates++;
+    }
+    return true;
+}
+
+bool id_map_build(struct id_map *map, const struct id_run_range *ranges, size_t range_count,
+                  uint32_t node_count, struct error *error)
+{
+    struct builder builder = {map, ranges, range_count, .paged = true};
+    map->totals.node_count = node_count;
+    if (!for_each_run(&builder, add_page, error))
+        return false;
+    if (builder.paged) {
+        if (!array_resize(&map->words, map->pages.count * ID_PAGE_WORDS, error) ||
+            !for_each_run(&builder, add_run, error))
+            return false;
+        if (!builder.scattered_count)
+            return true;
+        /* Slots are numbered after the nodes, in the same 32 bits. */
+        if (node_count + builder.scattered_count < SHARED)
+            return array_reserve(&map->scattered, builder.scattered_count, error) &&
+                   for_each_run(&builder, scatter_run, error);
+    }
+    builder.paged = false;
+    map->totals.duplicates = 0;
+    map_free(&map->pages);
+    map_free(&map->loose);
+    array_free(&map->words);
+    return for_each_run(&builder, add_run, error);
+}
+
+void id_map_list_columns(struct id_map *map, struct columns *columns)
+{
+    columns_add_scalars(columns, &map->totals);
+    columns_add(columns, &map->pages.slots, PART_IDS);
+    columns_add(columns, &map->words, PART_IDS);
+    columns_add(columns, &map->scattered, PART_IDS);
+    columns_add(columns, &map->loose.slots, PART_IDS);
+}
+
+uint64_t id_map_gap(const struct id_map *map, uint64_t id, uint64_t reach)
+{
+    if (id % 8)
+        return 0;
+    for (uint64_t next = id + 8; next - id <= reach;) {
+        const struct bitset_word *word = id_map_word(map, next);
+        uint32_t ahead = word ? word->bits >> (next / 8 % 32) : 0;
+        if (ahead) {
+            uint64_t gap = next - id + 8 * (uint64_t)__builtin_ctz(ahead);
+            return gap <= reach ? gap : 0;
+        }
+        unsigned shift = word ? ID_WORD_SHIFT : ID_PAGE_SHIFT;
+        next = ((next >> shift) + 1) << shift;
+    }
+    return 0;
+}

@@ -1,0 +1,99 @@
+/* From the ids in a file to node numbers, which count objects in file order.
+ *
+ * Ids are usually addresses, so the map is a paged bitmap with a bit for every 8 bytes of heap.
+ * Beside each 32-bit word is the node of its first object, and a look-up is one cache miss and a
+ * popcount. Where a word's objects are not neighbours in the file, as under ZGC, that number
+ * leads into a table of nodes instead. Ids that are unaligned, or too sparse to be worth pages,
+ * go to a hash table. */
+#pragma once
+
+#include "base/bitset.h"
+#include "base/map.h"
+#include "heap/columns.h"
+
+#define ID_WORD_SHIFT 8
+#define ID_PAGE_SHIFT 18
+#define ID_PAGE_WORDS (1U << (ID_PAGE_SHIFT - ID_WORD_SHIFT))
+
+/* Consecutive objects whose ids ascend within one word; or, with no bits, one unaligned id. */
+struct __attribute__((packed)) id_run {
+    uint64_t id; /* of the first */
+    uint32_t bits;
+};
+
+typedef ARRAY(struct id_run) id_runs;
+
+/* Gathers the ids of a stretch of the file. */
+struct id_collector {
+    id_runs *runs;
+    struct id_run open; /* not yet in `runs`; empty if it has no bits */
+};
+
+HOT_INLINE bool id_collector_flush(struct id_collector *collector, struct error *error)
+{
+    struct id_run run = collector->open;
+    collector->open.bits = 0;
+    return !run.bits || array_push(collector->runs, error, run);
+}
+
+HOT_INLINE bool id_collector_add(struct id_collector *collector, uint64_t id, struct error *error)
+{
+    struct id_run *open = &collector->open;
+    uint32_t bit = 1U << (id / 8 % 32);
+    bool aligned = id % 8 == 0;
+    if (aligned && open->bits && bit > open->bits && (id ^ open->id) >> ID_WORD_SHIFT == 0) {
+        open->bits |= bit;
+        return true;
+    }
+    if (!id_collector_flush(collector, error))
+        return false;
+    *open = (struct id_run){id, aligned ? bit : 0};
+    return LIKELY(aligned) || array_push(collector->runs, error, *open);
+}
+
+struct id_map {
+    struct map pages; /* id >> ID_PAGE_SHIFT to the page's number */
+    ARRAY(struct bitset_word) words;
+    u32_array scattered; /* the nodes of words whose `before` is at least `node_count` */
+    struct map loose;
+    struct {
+        uint32_t node_count;
+        uint32_t duplicates; /* ids given to more than one object; the first keeps it */
+    } totals;
+};
+
+struct id_run_range {
+    const struct id_run *begin;
+    const struct id_run *end;
+};
+
+/* The ranges are in file order and hold `node_count` ids in all. */
+bool id_map_build(struct id_map *map, const struct id_run_range *ranges, size_t range_count,
+                  uint32_t node_count, struct error *error);
+void id_map_list_columns(struct id_map *map, struct columns *columns);
+
+/* NULL if the id has no word. */
+HOT_INLINE struct bitset_word *id_map_word(const struct id_map *map, uint64_t id)
+{
+    uint32_t page = id % 8 ? NONE : map_get(&map->pages, id >> ID_PAGE_SHIFT);
+    if (UNLIKELY(page == NONE))
+        return NULL;
+    return &map->words.at[(size_t)page * ID_PAGE_WORDS + (id >> ID_WORD_SHIFT) % ID_PAGE_WORDS];
+}
+
+/* NONE if no object has the id. */
+HOT_INLINE uint32_t id_map_get(const struct id_map *map, uint64_t id)
+{
+    const struct bitset_word *word = id_map_word(map, id);
+    if (UNLIKELY(!word))
+        return map_get(&map->loose, id);
+    unsigned bit = id / 8 % 32;
+    if (UNLIKELY(!(word->bits >> bit & 1)))
+        return NONE;
+    uint32_t rank = bitset_word_rank(*word, bit);
+    uint32_t node_count = map->totals.node_count;
+    return LIKELY(rank < node_count) ? rank : map->scattered.at[rank - node_count];
+}
+
+/* The distance from an object's id to the next id above it, or 0 if that is not within `reach`. */
+uint64_t id_map_gap(const struct id_map *map, uint64_t id, uint64_t reach);

@@ -1,0 +1,185 @@
+#include "heap/index_file.h"
+
+#include "base/private_file.h"
+
+#include <errno.h>
+#include <isa-l/crc64.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define MAGIC "holdfast index\n"
+#define PAGE (4 * KIB)
+
+/* Columns are checksummed in blocks so that all cores can share the work. */
+#define BLOCK (4 * MIB)
+
+struct header {
+    uint64_t checksum; /* of the rest of the header */
+    char magic[sizeof MAGIC];
+    uint64_t key;
+    uint64_t file_size;
+    struct entry {
+        uint64_t offset;
+        uint64_t size;
+        uint64_t checksum; /* the sum over its blocks, each seeded with its offset */
+    } entries[MAX_COLUMNS];
+};
+
+struct block {
+    size_t column;
+    const uint8_t *bytes;
+    uint64_t offset;
+    size_t size;
+};
+
+struct transfer {
+    ARRAY(struct block) blocks;
+    atomic_uint_fast64_t checksums[MAX_COLUMNS];
+    int fd; /* to write to, or -1 */
+    struct work *work;
+};
+
+static uint64_t column_size(const struct column *column)
+{
+    return (column->array ? column->array->count : 1) * column->item_size;
+}
+
+static uint64_t header_checksum(const struct header *header)
+{
+    return crc64_ecma_refl(0, (const uint8_t *)header + sizeof header->checksum,
+                           sizeof *header - sizeof header->checksum);
+}
+
+static void lay_out(const struct columns *columns, struct header *header)
+{
+    header->file_size = sizeof *header;
+    for (size_t i = 0; i < columns->count; i++) {
+        uint64_t size = column_size(&columns->at[i]);
+        uint64_t offset = size ? round_up(header->file_size, PAGE) : 0;
+        header->entries[i] = (struct entry){.offset = offset, .size = size};
+        header->file_size = MAX(header->file_size, offset + size);
+    }
+}
+
+uint64_t index_file_size(const struct columns *columns)
+{
+    struct header header;
+    lay_out(columns, &header);
+    return header.file_size;
+}
+
+static bool add_blocks(struct transfer *transfer, size_t column, const uint8_t *bytes,
+                       const struct entry *entry, struct error *error)
+{
+    for (uint64_t done = 0; done < entry->size; done += BLOCK) {
+        struct block block = {column, bytes + done, entry->offset + done,
+                              MIN(BLOCK, entry->size - done)};
+        if (!array_push(&transfer->blocks, error, block))
+            return false;
+    }
+    return true;
+}
+
+static bool transfer_block(void *context, unsigned worker, size_t index, struct error *error)
+{
+    (void)worker;
+    struct transfer *transfer = context;
+    const struct block *block = &transfer->blocks.at[index];
+    transfer->checksums[block->column] += crc64_ecma_refl(block->offset, block->bytes, block->size);
+    progress_advance(&transfer->work->progress, block->size);
+    return transfer->fd < 0 ||
+           write_fully(transfer->fd, block->bytes, block->size, block->offset) ||
+           fail(error, "%s", strerror(errno));
+}
+
+static void transfer_free(struct transfer *transfer)
+{
+    array_free(&transfer->blocks);
+}
+
+bool index_file_write(int fd, uint64_t key, const struct columns *columns, struct work *work,
+                      struct error *error)
+{
+    struct header header = {.magic = MAGIC, .key = key};
+    lay_out(columns, &header);
+    progress_begin(&work->progress, "saving the index", header.file_size);
+
+    SCOPED(transfer_free) struct transfer transfer = {.fd = fd, .work = work};
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = &columns->at[i];
+        const uint8_t *bytes = column->array ? column->array->at : column->scalars;
+        if (!add_blocks(&transfer, i, bytes, &header.entries[i], error))
+            return false;
+    }
+    if (!parallel_for(work->threads, transfer.blocks.count, transfer_block, &transfer, error))
+        return false;
+    for (size_t i = 0; i < columns->count; i++)
+        header.entries[i].checksum = transfer.checksums[i];
+    header.checksum = header_checksum(&header);
+    return write_fully(fd, &header, sizeof header, 0) || fail(error, "%s", strerror(errno));
+}
+
+static bool verify(const struct index_mapping *mapping, uint64_t key, const struct columns *columns,
+                   unsigned parts, struct work *work)
+{
+    const struct header *header = mapping->bytes;
+    if (header->checksum != header_checksum(header) ||
+        memcmp(header->magic, MAGIC, sizeof MAGIC) != 0 || header->key != key ||
+        header->file_size != mapping->size)
+        return false;
+
+    struct error ignored;
+    SCOPED(transfer_free) struct transfer transfer = {.fd = -1, .work = work};
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = &columns->at[i];
+        const struct entry *entry = &header->entries[i];
+        if (entry->offset > mapping->size || entry->size > mapping->size - entry->offset ||
+            entry->offset % PAGE || (!column->array && entry->size != column->item_size))
+            return false;
+        const uint8_t *bytes = (const uint8_t *)mapping->bytes + entry->offset;
+        if ((column->part & parts) && !add_blocks(&transfer, i, bytes, entry, &ignored))
+            return false;
+    }
+    parallel_for(work->threads, transfer.blocks.count, transfer_block, &transfer, &ignored);
+    for (size_t i = 0; i < columns->count; i++)
+        if ((columns->at[i].part & parts) && transfer.checksums[i] != header->entries[i].checksum)
+            return false;
+    return true;
+}
+
+bool index_file_load(int fd, uint64_t key, const struct columns *columns, unsigned parts,
+                     struct work *work, struct index_mapping *mapping)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || (size_t)status.st_size < sizeof(struct header))
+        return false;
+    progress_begin(&work->progress, "loading the index", 0);
+    /* An index is never written to once it has a name, so it cannot shrink under the mapping. */
+    uint8_t *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+    *mapping = (struct index_mapping){bytes, (size_t)status.st_size};
+    if (!verify(mapping, key, columns, parts, work)) {
+        index_mapping_free(mapping);
+        return false;
+    }
+
+    const struct header *header = mapping->bytes;
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct column *column = &columns->at[i];
+        const struct entry *entry = &header->entries[i];
+        if (!column->array)
+            memcpy(column->scalars, bytes + entry->offset, entry->size);
+        else if (column->part & parts)
+            array_borrow(column->array, bytes + entry->offset, entry->size / column->item_size);
+    }
+    return true;
+}
+
+void index_mapping_free(struct index_mapping *mapping)
+{
+    if (mapping->bytes)
+        munmap(mapping->bytes, mapping->size);
+    *mapping = (struct index_mapping){0};
+}

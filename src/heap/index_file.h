@@ -1,0 +1,25 @@
+/* Columns in a file: a header with each column's place and checksum, then the columns, each on a
+ * page boundary and in the machine's own byte order, so that loading is one mapping. */
+#pragma once
+
+#include "base/parallel.h"
+#include "heap/columns.h"
+
+/* Keeps loaded columns valid. */
+struct index_mapping {
+    void *bytes;
+    size_t size;
+};
+
+uint64_t index_file_size(const struct columns *columns);
+
+/* `key` names the input, the options and the program that the columns came from. */
+bool index_file_write(int fd, uint64_t key, const struct columns *columns, struct work *work,
+                      struct error *error);
+
+/* Fills the columns of the given parts. If the file is for another key, or any byte of those parts
+ * is damaged, returns false and changes nothing. */
+bool index_file_load(int fd, uint64_t key, const struct columns *columns, unsigned parts,
+                     struct work *work, struct index_mapping *mapping);
+
+void index_mapping_free(struct index_mapping *mapping);

@@ -1,0 +1,217 @@
+#include "heap/inspector.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define FRAME_PREFIX "frame:"
+
+void inspector_init(struct inspector *inspector, const struct heap *heap)
+{
+    *inspector = (struct inspector){.heap = heap, .last_node = NONE};
+    cursor_init(&inspector->cursor, heap->source);
+}
+
+void inspector_free(struct inspector *inspector)
+{
+    cursor_free(&inspector->cursor);
+}
+
+bool inspector_check(const struct inspector *inspector, struct error *error)
+{
+    if (inspector->failed)
+        *error = inspector->error;
+    return !inspector->failed;
+}
+
+static bool visit_frames(const struct heap *heap, uint32_t thread, field_visitor *visit,
+                         void *context)
+{
+    for (size_t i = heap_first_frame(heap, thread);
+         i < heap->frames.count && heap->frames.at[i].thread == thread; i++) {
+        struct field field = {.kind = FIELD_FRAME,
+                              .index = heap->frames.at[i].depth,
+                              .target = heap->totals.object_count + (uint32_t)i,
+                              .strength = STRONG};
+        if (!visit(context, &field))
+            return false;
+    }
+    return true;
+}
+
+static void visit_roots(const struct heap *heap, uint32_t holder, field_visitor *visit,
+                        void *context)
+{
+    for (size_t i = heap_first_root(heap, holder);
+         i < heap->roots.count && heap->roots.at[i].holder == holder; i++) {
+        struct field field = {.kind = FIELD_ROOT,
+                              .index = heap->roots.at[i].kind,
+                              .target = heap->roots.at[i].node,
+                              .strength = STRONG};
+        if (!visit(context, &field))
+            return;
+    }
+    if (holder != heap->graph.root)
+        return;
+    /* The frames of threads without an object, which sort last, hang from the root. */
+    for (size_t i = heap->threads.count; i-- > 0 && heap->threads.at[i].node == NONE;)
+        if (!visit_frames(heap, (uint32_t)i, visit, context))
+            return;
+}
+
+void inspect_fields(struct inspector *inspector, uint32_t node, field_visitor *visit, void *context)
+{
+    const struct heap *heap = inspector->heap;
+    if (inspector->failed || node == NONE)
+        return;
+    if (!heap_is_object(heap, node)) {
+        visit_roots(heap, node, visit, context);
+        return;
+    }
+    uint32_t thread = heap_thread_of_object(heap, node);
+    if (thread == NONE || visit_frames(heap, thread, visit, context))
+        inspector->failed = !heap->reader->visit_fields(inspector, node, visit, context);
+}
+
+struct field_search {
+    const struct heap *heap;
+    const char *class_name; /* or NULL for any */
+    const char *name;
+    uint32_t target;
+    struct field *result;
+    bool found;
+};
+
+static bool match_name(void *context, const struct field *field)
+{
+    struct field_search *search = context;
+    if (field->kind == FIELD_ELEMENT)
+        return false;
+    bool declared = field->kind == FIELD_INSTANCE || field->kind == FIELD_STATIC;
+    search->found = declared && strcmp(field->name, search->name) == 0 &&
+                    (!search->class_name || strcmp(heap_type_name(search->heap, field->declared_in),
+                                                   search->class_name) == 0);
+    if (search->found)
+        *search->result = *field;
+    return !search->found;
+}
+
+bool inspect_declared_field(struct inspector *inspector, uint32_t node, const char *class_name,
+                            const char *name, struct field *field)
+{
+    struct field_search search = {inspector->heap, class_name, name, .result = field};
+    inspect_fields(inspector, node, match_name, &search);
+    return search.found;
+}
+
+bool inspect_field(struct inspector *inspector, uint32_t node, const char *name,
+                   struct field *field)
+{
+    return inspect_declared_field(inspector, node, NULL, name, field);
+}
+
+uint32_t inspect_reference(struct inspector *inspector, uint32_t node, const char *name)
+{
+    struct field field;
+    return inspect_field(inspector, node, name, &field) ? field.target : NONE;
+}
+
+bool inspect_integer(struct inspector *inspector, uint32_t node, const char *name, int64_t *value)
+{
+    struct field field;
+    if (!inspect_field(inspector, node, name, &field) || field.type == VALUE_REFERENCE)
+        return false;
+    *value = field.value;
+    return true;
+}
+
+static bool match_target(void *context, const struct field *field)
+{
+    struct field_search *search = context;
+    if (field->target != search->target)
+        return true;
+    if (!search->found || field->strength > search->result->strength)
+        *search->result = *field;
+    search->found = true;
+    return field->strength != STRONG;
+}
+
+bool inspect_edge(struct inspector *inspector, uint32_t from, uint32_t to, struct field *field)
+{
+    struct field_search search = {.target = to, .result = field};
+    inspect_fields(inspector, from, match_target, &search);
+    return search.found;
+}
+
+bool inspect_array(struct inspector *inspector, uint32_t node, struct array_info *info)
+{
+    *info = (struct array_info){0};
+    if (!inspector->failed && heap_is_object(inspector->heap, node))
+        inspector->failed = !inspector->heap->reader->array_info(inspector, node, info);
+    return info->offset != 0;
+}
+
+const uint8_t *inspect_bytes(struct inspector *inspector, uint64_t offset, size_t size)
+{
+    if (inspector->failed)
+        return NULL;
+    uint64_t limit = inspector->heap->source->size;
+    cursor_seek(&inspector->cursor, MIN(offset, limit), limit);
+    const uint8_t *bytes = cursor_take(&inspector->cursor, size, &inspector->error);
+    inspector->failed = !bytes;
+    return bytes;
+}
+
+static bool has_hexadecimal_ids(const struct heap *heap)
+{
+    return strcmp(heap->reader->id_prefix, "0x") == 0;
+}
+
+static struct node_id frame_id(const struct heap *heap, const struct frame *frame)
+{
+    struct node_id id;
+    snprintf(id.text, sizeof id.text, FRAME_PREFIX "%" PRIu32 ":%" PRId32,
+             heap->threads.at[frame->thread].serial, (int32_t)frame->depth);
+    return id;
+}
+
+struct node_id inspect_id(struct inspector *inspector, uint32_t node)
+{
+    const struct heap *heap = inspector->heap;
+    struct node_id id = {"root"};
+    if (!heap_is_object(heap, node))
+        return heap_frame(heap, node) ? frame_id(heap, heap_frame(heap, node)) : id;
+    uint64_t number = 0;
+    if (!inspector->failed)
+        inspector->failed = !heap->reader->id_of_node(inspector, node, &number);
+    snprintf(id.text, sizeof id.text, has_hexadecimal_ids(heap) ? "%s%" PRIx64 : "%s%" PRIu64,
+             heap->reader->id_prefix, number);
+    return id;
+}
+
+bool heap_parse_id(const struct heap *heap, const char *text, uint32_t *node)
+{
+    *node = NONE;
+    if (starts_with(text, FRAME_PREFIX)) {
+        for (uint32_t i = 0; i < heap->frames.count && *node == NONE; i++)
+            if (strcmp(frame_id(heap, &heap->frames.at[i]).text, text) == 0)
+                *node = heap->totals.object_count + i;
+        return true;
+    }
+    size_t prefix = strlen(heap->reader->id_prefix);
+    if (strncasecmp(text, heap->reader->id_prefix, prefix) != 0 ||
+        !isxdigit((unsigned char)text[prefix]))
+        return false;
+    char *rest = NULL;
+    errno = 0;
+    uint64_t id = strtoull(text + prefix, &rest, has_hexadecimal_ids(heap) ? 16 : 10);
+    if (!*rest && !errno)
+        *node = heap->reader->node_of_id(heap, id);
+    return !*rest;
+}

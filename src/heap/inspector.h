@@ -1,0 +1,108 @@
+/* Reading ids, fields and array contents back from the file, through the heap's reader.
+ *
+ * One thread uses an inspector. Its first error is kept, and from then on every object seems to
+ * have no fields, so that callers can check once, when they are done. */
+#pragma once
+
+#include "base/cursor.h"
+#include "heap/heap.h"
+
+enum field_kind {
+    FIELD_INSTANCE,
+    FIELD_STATIC,
+    FIELD_ELEMENT,
+    FIELD_RUNTIME, /* a link that the runtime keeps, such as an object's class */
+    FIELD_FRAME,   /* from a thread to a frame */
+    FIELD_ROOT,    /* from a frame or the root; `index` is the root_kind */
+};
+
+enum value_type {
+    VALUE_REFERENCE,
+    VALUE_BOOLEAN,
+    VALUE_CHAR,
+    VALUE_FLOAT,
+    VALUE_DOUBLE,
+    VALUE_BYTE,
+    VALUE_SHORT,
+    VALUE_INT,
+    VALUE_LONG,
+};
+
+struct field {
+    enum field_kind kind;
+    const char *name;     /* lasts as long as the heap; NULL for elements, frames and roots */
+    uint32_t declared_in; /* a type, for instance and static fields */
+    uint64_t index;
+    enum value_type type;
+    int64_t value;   /* sign-extended; the bits of a float; the id of a reference */
+    uint32_t target; /* NONE unless it refers to a node */
+    enum strength strength;
+};
+
+/* Returns whether to go on. It must not use the inspector. */
+typedef bool field_visitor(void *context, const struct field *field);
+
+struct array_info {
+    enum value_type type;
+    uint64_t length;
+    uint64_t offset; /* of the big-endian elements in the source */
+};
+
+struct inspector {
+    const struct heap *heap;
+    struct cursor cursor;
+    /* The last record found: readers go on from it when asked for nodes in order. */
+    uint32_t last_node;
+    uint64_t last_offset;
+    bool failed;
+    struct error error;
+};
+
+/* What a format provides. Nodes passed to these are objects. */
+struct heap_reader {
+    const char *id_prefix; /* "0x" means that ids are written in hexadecimal */
+    uint32_t (*node_of_id)(const struct heap *heap, uint64_t id);
+    bool (*id_of_node)(struct inspector *inspector, uint32_t node, uint64_t *id);
+    bool (*visit_fields)(struct inspector *inspector, uint32_t node, field_visitor *visit,
+                         void *context);
+    /* Leaves `info` alone if the object is no array. */
+    bool (*array_info)(struct inspector *inspector, uint32_t node, struct array_info *info);
+};
+
+void inspector_init(struct inspector *inspector, const struct heap *heap);
+void inspector_free(struct inspector *inspector);
+
+/* Fails with the first error that the inspector met, if any. */
+bool inspector_check(const struct inspector *inspector, struct error *error);
+
+/* Visits any node's fields, which include all its edges. Null elements and the elements of
+ * primitive arrays are left out. */
+void inspect_fields(struct inspector *inspector, uint32_t node, field_visitor *visit,
+                    void *context);
+
+/* The instance or static field of that name; a subclass's hides a superclass's. `node` may be
+ * NONE, so that calls can be chained. */
+bool inspect_field(struct inspector *inspector, uint32_t node, const char *name,
+                   struct field *field);
+bool inspect_declared_field(struct inspector *inspector, uint32_t node, const char *class_name,
+                            const char *name, struct field *field);
+uint32_t inspect_reference(struct inspector *inspector, uint32_t node, const char *name);
+bool inspect_integer(struct inspector *inspector, uint32_t node, const char *name, int64_t *value);
+
+/* The first of the strongest fields by which `from` refers to `to`. */
+bool inspect_edge(struct inspector *inspector, uint32_t from, uint32_t to, struct field *field);
+
+bool inspect_array(struct inspector *inspector, uint32_t node, struct array_info *info);
+
+/* Bytes of the source, valid until the inspector's next use; NULL on failure. */
+const uint8_t *inspect_bytes(struct inspector *inspector, uint64_t offset, size_t size);
+
+/* An id as users see it: 0x7f3a10 for an object, frame:3:2 for a frame (thread serial, depth). */
+struct node_id {
+    char text[40];
+};
+
+struct node_id inspect_id(struct inspector *inspector, uint32_t node);
+
+/* False if `text` is not written like an id. Otherwise `*node` is its node, or NONE. */
+bool heap_parse_id(const struct heap *heap, const char *text, uint32_t *node);

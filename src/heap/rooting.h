@@ -1,0 +1,17 @@
+/* The last step of building a heap: the nodes for stack frames and for the root. */
+#pragma once
+
+#include "heap/heap.h"
+
+/* Adds a type with one shape, for nodes that are not objects. */
+bool heap_add_synthetic_shape(struct heap *heap, const char *name, uint32_t *shape,
+                              struct error *error);
+
+/* Sorts `roots`. A holder is a frame's node, or the root's, which is the one after the frames. */
+void heap_sort_roots(struct heap *heap);
+
+/* Needs the objects' edges, and `roots` sorted. Adds the frame nodes and the root.
+ *
+ * If `infer`, it first makes roots of the fewest objects that leave nothing unreachable, taking
+ * class objects and then threads where there is a choice. `*inferred` says how many. */
+bool heap_add_root_nodes(struct heap *heap, bool infer, uint32_t *inferred, struct error *error);

@@ -1,0 +1,54 @@
+#include "languages/java/java.h"
+
+#include <string.h>
+
+#define LONGEST_VERSION 40
+
+static void add_runtime(struct interpreter *interpreter, struct text *text)
+{
+    static const char *const VERSION_FIELDS[][2] = {
+        {"java.lang.VersionProps", "JAVA_RUNTIME_VERSION"},
+        {"java.lang.VersionProps", "VERSION_STRING"},
+        {"sun.misc.Version", "java_runtime_version"},
+    };
+    struct inspector *inspector = &interpreter->inspector;
+    for (size_t i = 0; i < COUNT_OF(VERSION_FIELDS); i++) {
+        uint32_t type = heap_type_named(inspector->heap, VERSION_FIELDS[i][0]);
+        uint32_t class = type == NONE ? NONE : inspector->heap->types.at[type].node;
+        SCOPED_TEXT struct text version = {0};
+        if (java_add_string(inspector, inspect_reference(inspector, class, VERSION_FIELDS[i][1]),
+                            LONGEST_VERSION, &version)) {
+            text_printf(text, "Java %s", text_string(&version));
+            return;
+        }
+    }
+}
+
+static const char *caveat(const struct heap *heap)
+{
+    uint32_t chunk = heap_type_named(heap, "jdk.internal.vm.StackChunk");
+    uint64_t parked = 0;
+    for (size_t i = 0; i < heap->shapes.count; i++)
+        parked += heap->shapes.at[i].type == chunk ? heap->shapes.at[i].count : 0;
+    /* If the dump has their stacks, then each has a frame in which it yielded. */
+    for (size_t i = 0; parked && i < heap->sites.count; i++)
+        if (strcmp(heap_name(heap, heap->sites.at[i].class_name), "jdk.internal.vm.Continuation") ==
+                0 &&
+            starts_with(heap_name(heap, heap->sites.at[i].method), "yield"))
+            return NULL;
+    return parked ? "this dump has no roots for virtual threads, as before JDK 22, so what only "
+                    "their stacks hold counts as garbage"
+                  : NULL;
+}
+
+const struct language JAVA = {
+    .name = "java",
+    .role_of = java_role_of,
+    .is_runtime_class = java_is_runtime_class,
+    .short_name = java_short_name,
+    .add_label = java_add_label,
+    .add_holder = java_add_holder,
+    .describe_collection = java_describe_collection,
+    .add_runtime = add_runtime,
+    .caveat = caveat,
+};

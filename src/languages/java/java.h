@@ -1,0 +1,27 @@
+/* Java's objects, as HotSpot and the JDK have laid them out from version 5 on. */
+#pragma once
+
+#include "languages/language.h"
+
+extern const struct language JAVA;
+
+/* The parts of JAVA, by file. */
+
+/* classes.c */
+enum role java_role_of(const struct heap *heap, uint32_t type);
+bool java_is_runtime_class(const char *class_name);
+const char *java_short_name(const char *class_name);
+bool java_extends(const struct heap *heap, uint32_t type, const char *class_name);
+
+/* strings.c. Appends at most `most` characters of a String or a char[], and "..." if it has more.
+ */
+bool java_add_string(struct inspector *inspector, uint32_t node, size_t most, struct text *text);
+
+/* collections.c */
+struct collection java_describe_collection(struct interpreter *interpreter, uint32_t node,
+                                           bool sample);
+
+/* phrases.c */
+void java_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
+void java_add_holder(struct interpreter *interpreter, const struct path *path,
+                     enum holder_style style, struct text *text);

@@ -1,0 +1,99 @@
+/* What objects mean. The analyses see a language only through this interface; a new one is a
+ * folder and a row in language.c. */
+#pragma once
+
+#include "base/text.h"
+#include "heap/inspector.h"
+
+enum role {
+    ROLE_PLAIN,
+    ROLE_DATA,       /* text or numbers, with nothing of interest inside */
+    ROLE_ARRAY,      /* of references */
+    ROLE_COLLECTION, /* one of the runtime's own */
+    ROLE_PART,       /* a collection's entry, node or table */
+    ROLE_CLASS,
+    ROLE_LOADER,
+    ROLE_STACK, /* a thread or a frame */
+};
+
+/* One reference on a path from the root. */
+struct step {
+    uint32_t node;
+    uint32_t from; /* the node that holds the reference */
+    struct field via;
+    uint64_t folded; /* how many objects lie between the previous step's and this one's */
+    bool inside;     /* the node is among the insides of a collection */
+    bool element;    /* the reference leads out of a collection */
+};
+
+#define MAX_STEPS 48
+
+struct path {
+    struct step steps[MAX_STEPS];
+    size_t length;
+};
+
+enum holder_style {
+    HOLDER_EXACT,
+    HOLDER_PATTERN, /* without what tells like holders apart: indexes and the thread */
+    HOLDER_EXAMPLE, /* the pattern, and the thread as one of several */
+};
+
+struct collection {
+    bool is_map;
+    bool size_known;
+    uint64_t size;
+    uint32_t element_type; /* the commonest in a sample, of values if it is a map; or NONE */
+};
+
+struct language;
+
+/* A heap, ready to be talked about. One thread uses it. */
+struct interpreter {
+    const struct language *language;
+    struct inspector inspector;
+    u8_array roles; /* by type */
+};
+
+struct language {
+    const char *name;
+    enum role (*role_of)(const struct heap *heap, uint32_t type);
+
+    /* Whether a class belongs to the runtime rather than to the user or a library. */
+    bool (*is_runtime_class)(const char *class_name);
+
+    /* Cuts what is only noise, such as a package, from a class's name. */
+    const char *(*short_name)(const char *class_name);
+
+    /* What a node is, where its class says too little: `class Foo`, `thread "main"`. */
+    void (*add_label)(struct interpreter *interpreter, uint32_t node, struct text *text);
+
+    /* One line that names the field or variable at the end of the path. */
+    void (*add_holder)(struct interpreter *interpreter, const struct path *path,
+                       enum holder_style style, struct text *text);
+
+    /* With `sample` false, only the size is wanted. */
+    struct collection (*describe_collection)(struct interpreter *interpreter, uint32_t node,
+                                             bool sample);
+
+    /* The runtime's version, if the heap tells it. */
+    void (*add_runtime)(struct interpreter *interpreter, struct text *text);
+
+    /* Anything about this heap that would make a verdict misleading; NULL if nothing. */
+    const char *(*caveat)(const struct heap *heap);
+};
+
+const struct language *language_named(const char *name);
+
+bool interpreter_init(struct interpreter *interpreter, const struct heap *heap,
+                      const struct language *language, struct error *error);
+void interpreter_free(struct interpreter *interpreter);
+
+static inline enum role role_of_node(const struct interpreter *interpreter, uint32_t node)
+{
+    return interpreter->roles.at[heap_type_of(interpreter->inspector.heap, node)];
+}
+
+/* The step at which the user's part of a path begins: the last static field or local variable,
+ * or else the root. */
+size_t path_anchor(const struct path *path);

@@ -1,0 +1,35 @@
+/* A list of JSON objects as an aligned table or as CSV. A row may have a list of `children`, which
+ * makes the table a tree, and a count of rows that were `omitted` from them. */
+#pragma once
+
+#include "render/page.h"
+
+#include <jansson.h>
+
+enum cell { CELL_TEXT, CELL_ID, CELL_COUNT, CELL_SIZE, CELL_SHARE };
+
+/* A column is left out if no row has its key. */
+struct table_column {
+    const char *key;
+    const char *title; /* NULL if it is only in CSV */
+    enum cell cell;
+    /* For the last column as text: says it in the column's place, from the whole row. */
+    void (*compose)(const json_t *row, struct text *text);
+};
+
+struct table {
+    const char *rows_key;
+    const struct table_column *columns;
+    size_t column_count;
+};
+
+#define MAX_TABLE_COLUMNS 16
+
+/* Both take the object that holds the rows. Trees must not be more than a few hundred deep. */
+void table_print(struct page *page, const struct table *table, const json_t *holder);
+bool table_write_csv(FILE *out, const struct table *table, const json_t *holder);
+
+/* Members of a result. An absent one is "" or 0. */
+const char *string_at(const json_t *object, const char *key);
+uint64_t number_at(const json_t *object, const char *key);
+double real_at(const json_t *object, const char *key);

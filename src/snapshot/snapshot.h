@@ -1,0 +1,35 @@
+/* An open heap dump: its file, its graph and its dominator tree, from the cache if they are there.
+ * This is the one place that knows formats, analyses and languages alike. */
+#pragma once
+
+#include "analysis/tree.h"
+#include "formats/format.h"
+#include "heap/cache.h"
+#include "languages/language.h"
+
+struct open_options {
+    struct read_options read;
+    bool use_cache;
+    unsigned parts; /* of the index, that the caller will use */
+};
+
+/* Must not be moved while it is open. */
+struct snapshot {
+    struct source source;
+    const struct format *format;
+    struct heap heap;
+    struct tree tree;
+    struct interpreter interpreter;
+
+    struct columns columns;
+    struct index_mapping mapping;
+    struct error cache_trouble; /* why the index was not saved; an empty message if it was */
+};
+
+/* `snapshot` starts zeroed, and must be closed even after a failure. */
+bool snapshot_open(struct snapshot *snapshot, const char *path, const struct open_options *options,
+                   struct work *work, struct error *error);
+void snapshot_close(struct snapshot *snapshot);
+
+/* Fails if anything went wrong in reading from the file since it was opened. */
+bool snapshot_check(const struct snapshot *snapshot, struct error *error);

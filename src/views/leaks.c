@@ -1,0 +1,330 @@
+#include "analysis/contents.h"
+#include "analysis/suspects.h"
+#include "base/quantity.h"
+#include "views/objects.h"
+
+#include <string.h>
+
+#define DEFAULT_SHARE 0.05
+#define DEFAULT_FLOOR MIB
+#define RUNTIME_FLOOR (8 * MIB)
+
+/* Each suspect costs a search, so a threshold cannot be so low that there are thousands. */
+#define SMALLEST_SHARE 0.001
+
+#define LARGEST_CLASSES 5
+#define CLASSES_IN_TEXT 3
+
+/* Adding up the sizes of collections reads each from the file. */
+#define MOST_COLLECTIONS_TO_SIZE 100000
+
+/* What piles up in a suspect. */
+struct pile {
+    uint64_t count;
+    uint32_t type; /* or NONE */
+    bool count_known;
+    bool is_map;
+};
+
+static uint64_t count_of_type(const struct contents *contents, uint32_t type)
+{
+    for (size_t i = 0; i < contents->by_type.count; i++)
+        if (contents->by_type.at[i].type == type)
+            return contents->by_type.at[i].amount.count;
+    return 0;
+}
+
+static struct pile measure_elements(struct snapshot *snapshot, const struct suspect *suspect,
+                                    const struct contents *contents)
+{
+    struct interpreter *interpreter = &snapshot->interpreter;
+    const u32_array *members = &suspect->accumulation.members;
+    struct collection first =
+        interpreter->language->describe_collection(interpreter, suspect_step(suspect)->node, true);
+    struct pile pile = {first.size, first.element_type, first.size_known, first.is_map};
+    if (suspect->count != 1) {
+        pile.count = 0;
+        pile.count_known &=
+            suspect->count == members->count && members->count <= MOST_COLLECTIONS_TO_SIZE;
+        for (size_t i = 0; pile.count_known && i < members->count; i++)
+            pile.count += interpreter->language
+                              ->describe_collection(interpreter,
+                                                    snapshot->tree.node.at[members->at[i]], false)
+                              .size;
+    }
+    if (!pile.count_known)
+        pile.count = count_of_type(contents, pile.type);
+    return pile;
+}
+
+static void add_elements(struct text *text, struct pile pile, const char *type_name)
+{
+    const char *entries = pile.count == 1 ? "entry" : "entries";
+    const char *count = pile.count_known ? "" : "at least ";
+    if (!pile.count_known && !pile.count)
+        return;
+    if (type_name && !pile.is_map)
+        text_printf(text, " of %s%s %s", count, readable_count(pile.count).text, type_name);
+    else
+        text_printf(text, " of %s%s %s", count, readable_count(pile.count).text, entries);
+    if (type_name && pile.is_map)
+        text_printf(text, ", values %s", type_name);
+}
+
+/* The runtime's classes are known by their short names; the user's keep their package. */
+static const char *spoken_name(const struct snapshot *snapshot, const char *name)
+{
+    const struct language *language = snapshot->interpreter.language;
+    return language->is_runtime_class(name) ? language->short_name(name) : name;
+}
+
+static bool describe_pile(struct answer *answer, json_t *row, const struct suspect *suspect,
+                          const struct contents *contents)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    const struct heap *heap = &snapshot->heap;
+    uint32_t node = suspect_step(suspect)->node;
+    uint32_t type = heap_type_of(heap, node);
+    const char *name = spoken_name(snapshot, heap_type_name(heap, type));
+    struct pile pile = {suspect->count, type, true, false};
+    struct array_info array;
+    SCOPED_TEXT struct text text = {0};
+    if (suspect->accumulation.kind == ACCUMULATES_LINKS) {
+        pile.count = count_of_type(contents, type);
+        text_printf(&text, "%s linked %s", readable_count(pile.count).text, name);
+    } else if (suspect->count != 1) {
+        text_printf(&text, "%s %s",
+                    suspect->count ? readable_count(suspect->count).text : "several", name);
+    } else {
+        text_add(&text, json_object_get(row, "label") ? object_name(row) : name);
+    }
+
+    if (suspect->accumulation.kind == ACCUMULATES_ELEMENTS) {
+        pile = measure_elements(snapshot, suspect, contents);
+        text_add(&text, suspect->count == 1 ? "" : " with a total");
+        add_elements(&text, pile,
+                     pile.type == NONE ? NULL
+                                       : spoken_name(snapshot, heap_type_name(heap, pile.type)));
+    } else if (suspect->count == 1 && suspect->accumulation.kind == ACCUMULATES_NOTHING &&
+               inspect_array(&snapshot->interpreter.inspector, node, &array)) {
+        text_printf(&text, " of length %s", readable_count(array.length).text);
+    }
+    return answer_set_text(answer, row, "description", &text) &&
+           answer_set(answer, row, "accumulates",
+                      json_pack("{sI ss?}", "count", (json_int_t)pile.count, "class",
+                                pile.type == NONE ? NULL : heap_type_name(heap, pile.type)));
+}
+
+static bool describe_contents(struct answer *answer, json_t *row, const struct contents *contents)
+{
+    json_t *list = answer_new_list(answer, row, "contents");
+    for (size_t i = 0; list && i < MIN(contents->by_type.count, LARGEST_CLASSES); i++) {
+        const struct type_amount *part = &contents->by_type.at[i];
+        if (!answer_add_row(answer, list,
+                            json_pack("{ss sI sI}", "name",
+                                      heap_type_name(&answer->snapshot->heap, part->type), "count",
+                                      (json_int_t)part->amount.count, "shallow",
+                                      (json_int_t)part->amount.bytes)))
+            return false;
+    }
+    return list &&
+           (!contents->weakly_held || answer_set(answer, row, "weakly_held",
+                                                 json_integer((json_int_t)contents->weakly_held)));
+}
+
+static bool add_suspect(struct answer *answer, json_t *list, const struct suspects *suspects,
+                        const struct suspect *suspect)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    const struct tree *tree = &answer->snapshot->tree;
+    uint32_t node = suspect_step(suspect)->node;
+    uint64_t bytes = suspect->accumulation.bytes;
+    SCOPED(contents_free) struct contents contents = {0};
+    json_t *row = answer_new_row(answer, list);
+    return row && describe_object(answer, row, node, heap_type_of(heap, node)) &&
+           answer_merge(answer, row,
+                        json_pack("{sI sf ss}", "retained", (json_int_t)bytes, "share",
+                                  share_of(bytes, tree_retained(tree, 0)), "holder",
+                                  text_string(&suspect->holder))) &&
+           answer_set(answer, row, "count",
+                      suspect->count ? json_integer((json_int_t)suspect->count) : json_null()) &&
+           find_contents(heap, tree, &suspect->accumulation.members, bytes, &suspects->is_member,
+                         &contents, answer->error) &&
+           describe_pile(answer, row, suspect, &contents) &&
+           describe_contents(answer, row, &contents) && describe_path(answer, row, &suspect->path);
+}
+
+static bool build(struct answer *answer)
+{
+    const struct request *request = answer->request;
+    struct snapshot *snapshot = answer->snapshot;
+    struct amount reachable = tree_reachable(&snapshot->tree);
+    bool chosen = request->threshold_bytes || request->threshold_share > 0;
+    double share = chosen ? MAX(request->threshold_share, SMALLEST_SHARE) : DEFAULT_SHARE;
+    uint64_t threshold = (uint64_t)(share * (double)reachable.bytes);
+    threshold = MAX(threshold, chosen ? request->threshold_bytes : DEFAULT_FLOOR);
+
+    SCOPED(suspects_free) struct suspects suspects = {0};
+    if (!find_suspects(&snapshot->interpreter, &snapshot->tree, threshold,
+                       chosen ? 0 : RUNTIME_FLOOR, &suspects, answer->error) ||
+        !answer_merge(answer, answer->result,
+                      json_pack("{sI sI sI sb}", "objects", (json_int_t)reachable.count, "bytes",
+                                (json_int_t)reachable.bytes, "threshold", (json_int_t)threshold,
+                                "truncated", (int)snapshot->heap.totals.truncated)))
+        return false;
+    json_t *list = answer_new_list(answer, answer->result, "suspects");
+    size_t shown = MIN(suspects.list.count, request->limit);
+    for (size_t i = 0; list && i < shown; i++)
+        if (!add_suspect(answer, list, &suspects, &suspects.list.at[i]))
+            return false;
+    return list &&
+           (shown == suspects.list.count ||
+            answer_set(answer, answer->result, "omitted",
+                       json_pack("{sI}", "rows", (json_int_t)(suspects.list.count - shown))));
+}
+
+/* Each object with the field that leads on from it, without the insides of collections. */
+static void print_path(struct page *page, const struct snapshot *snapshot, const json_t *path)
+{
+    SCOPED_TEXT struct text text = {0};
+    for (size_t i = 0; i < json_array_size(path); i++) {
+        const json_t *step = json_array_get(path, i);
+        const char *kind = string_at(step, "kind");
+        if (json_object_get(step, "inside"))
+            continue;
+        if (!i)
+            text_printf(&text, "%s ",
+                        strcmp(string_at(step, "name"), "thread") ? string_at(step, "via")
+                                                                  : "<root>");
+        else if (json_object_get(json_array_get(path, i - 1), "inside"))
+            text_add(&text, "[*] -> ");
+        else if (number_at(step, "folded"))
+            text_printf(&text, " -> (%s more) -> ", readable_count(number_at(step, "folded")).text);
+        else if (strcmp(kind, "static") == 0)
+            text_printf(&text, ".%s -> ", string_at(step, "name"));
+        else
+            text_printf(&text, "%s -> ",
+                        strcmp(kind, "frame") && strcmp(kind, "root") ? string_at(step, "via")
+                                                                      : "");
+        text_add(&text, spoken_name(snapshot, object_name(step)));
+    }
+    page->failed |= text.failed;
+    page_write(page, STYLE_FAINT, text_string(&text));
+    page_printf(page, STYLE_FAINT, " %s",
+                string_at(json_array_get(path, json_array_size(path) - 1), "id"));
+}
+
+static void print_contents(struct page *page, const struct snapshot *snapshot,
+                           const json_t *contents)
+{
+    for (size_t i = 0; i < MIN(json_array_size(contents), CLASSES_IN_TEXT); i++) {
+        const json_t *part = json_array_get(contents, i);
+        uint64_t bytes = number_at(part, "shallow");
+        if (bytes < number_at(json_array_get(contents, 0), "shallow") / 100)
+            break;
+        page_printf(page, STYLE_FAINT, "%s%s in %s %s", i ? ", " : "", readable_size(bytes).text,
+                    readable_count(number_at(part, "count")).text,
+                    spoken_name(snapshot, string_at(part, "name")));
+    }
+}
+
+static void begin_detail(struct page *page, size_t indent, const char *title)
+{
+    page_newline(page);
+    page_indent(page, indent);
+    page_write(page, STYLE_FAINT, title);
+    page_indent(page, 0);
+}
+
+static void print_suspect(struct page *page, const struct snapshot *snapshot, size_t rank,
+                          const json_t *suspect)
+{
+    page_newline(page);
+    page_printf(page, STYLE_STRONG, "%-2zu ", rank);
+    size_t indent = page->column;
+    page_indent(page, indent);
+    page_printf(page, STYLE_STRONG, "%s (%s)  ", readable_size(number_at(suspect, "retained")).text,
+                readable_share(real_at(suspect, "share")).text);
+    page_write(page, STYLE_ACCENT, string_at(suspect, "holder"));
+    begin_detail(page, indent, "");
+    page_write(page, STYLE_PLAIN, string_at(suspect, "description"));
+    if (number_at(suspect, "weakly_held") >= number_at(suspect, "retained") / 10 + 1) {
+        begin_detail(page, indent, "");
+        page_printf(page, STYLE_PLAIN,
+                    "%s of this is not strongly held, so the collector can free it",
+                    readable_size(number_at(suspect, "weakly_held")).text);
+    }
+    begin_detail(page, indent, "most: ");
+    print_contents(page, snapshot, json_object_get(suspect, "contents"));
+    begin_detail(page, indent, "path: ");
+    print_path(page, snapshot, json_object_get(suspect, "path"));
+    page_newline(page);
+}
+
+static void print(struct page *page, const struct answer *answer)
+{
+    const json_t *result = answer->result;
+    const json_t *suspects = json_object_get(result, "suspects");
+    uint64_t omitted = number_at(json_object_get(result, "omitted"), "rows");
+    uint64_t count = json_array_size(suspects) + omitted;
+    page_printf(page, STYLE_STRONG, "%s suspect%s", count ? readable_count(count).text : "No",
+                plural(count));
+    page_printf(page, STYLE_PLAIN, " in %s of reachable memory (%s objects)",
+                readable_size(number_at(result, "bytes")).text,
+                readable_count(number_at(result, "objects")).text);
+    page_newline(page);
+    if (!count) {
+        page_printf(page, STYLE_PLAIN,
+                    "Nothing of the program's own piles up to %s. Try a lower --threshold.",
+                    readable_size(number_at(result, "threshold")).text);
+        page_newline(page);
+    }
+    for (size_t i = 0; i < json_array_size(suspects); i++)
+        print_suspect(page, answer->snapshot, i + 1, json_array_get(suspects, i));
+    if (omitted) {
+        page_newline(page);
+        page_printf(page, STYLE_FAINT, "(%s more; raise --limit to see them)",
+                    readable_count(omitted).text);
+        page_newline(page);
+    }
+    const json_t *first = json_array_get(suspects, 0);
+    if (first && number_at(first, "count") > 1)
+        print_next(page, answer, "why", string_at(first, "class"));
+    else
+        print_next(page, answer, "top", first ? string_at(first, "id") : NULL);
+}
+
+static const struct table_column COLUMNS[] = {
+    {"retained", NULL, CELL_SIZE, NULL}, {"share", NULL, CELL_SHARE, NULL},
+    {"id", NULL, CELL_ID, NULL},         {"class", NULL, CELL_TEXT, NULL},
+    {"holder", NULL, CELL_TEXT, NULL},   {"description", NULL, CELL_TEXT, NULL},
+};
+
+static const struct table TABLE = {"suspects", COLUMNS, COUNT_OF(COLUMNS)};
+
+static const char *const EXAMPLES[] = {
+    "app.hprof",
+    "find what holds the memory",
+    "app.hprof --threshold 1%",
+    "include smaller suspects",
+    "app.hprof --json",
+    "the same, with each step of each path, for a script",
+    NULL,
+};
+
+const struct view LEAKS_VIEW = {
+    .name = "leaks",
+    .summary = "which of your fields and frames hold the memory",
+    .description =
+        "Ranks the places where memory piles up: one big collection or structure, or many small "
+        "objects of a kind. Each has its size, the field or frame that holds it, what is in it, "
+        "and a path from a root. A suspect holds at least 5% of the heap and 1 MiB, or 8 MiB if it "
+        "is all the runtime's own.",
+    .examples = EXAMPLES,
+    .options = TAKES_THRESHOLD | TAKES_CSV,
+    .default_limit = 10,
+    .parts = all_parts,
+    .build = build,
+    .print = print,
+    .table = &TABLE,
+};

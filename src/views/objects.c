@@ -1,0 +1,152 @@
+#include "views/objects.h"
+
+#include "base/quantity.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MOST_SUGGESTIONS 4
+
+bool describe_object(struct answer *answer, json_t *row, uint32_t node, uint32_t type)
+{
+    struct interpreter *interpreter = &answer->snapshot->interpreter;
+    SCOPED_TEXT struct text label = {0};
+    interpreter->language->add_label(interpreter, node, &label);
+    return answer_merge(answer, row,
+                        json_pack("{ss ss}", "id", inspect_id(&interpreter->inspector, node).text,
+                                  "class", heap_type_name(&answer->snapshot->heap, type))) &&
+           answer_set_text(answer, row, "label", &label);
+}
+
+bool describe_position(struct answer *answer, json_t *row, uint32_t position)
+{
+    const struct tree *tree = &answer->snapshot->tree;
+    const struct shape *shape = &answer->snapshot->heap.shapes.at[tree->shape.at[position]];
+    uint64_t retained = tree_retained(tree, position);
+    return describe_object(answer, row, tree->node.at[position], shape->type) &&
+           answer_merge(answer, row,
+                        json_pack("{sI sI sf}", "shallow", (json_int_t)shape->size, "retained",
+                                  (json_int_t)retained, "share",
+                                  share_of(retained, tree_retained(tree, 0))));
+}
+
+void add_reference(struct text *text, const struct field *field, bool with_index)
+{
+    switch (field->kind) {
+    case FIELD_INSTANCE:
+        text_printf(text, ".%s", field->name);
+        break;
+    case FIELD_STATIC:
+        text_printf(text, "static %s", field->name);
+        break;
+    case FIELD_ELEMENT:
+        with_index ? text_printf(text, "[%" PRIu64 "]", field->index) : text_add(text, "[*]");
+        break;
+    case FIELD_RUNTIME:
+        text_add(text, field->name);
+        break;
+    case FIELD_FRAME:
+        with_index && field->index != NONE ? text_printf(text, "<frame %" PRIu64 ">", field->index)
+                                           : text_add(text, "<frame>");
+        break;
+    case FIELD_ROOT:
+        text_printf(text, "<%s root>", root_kind_name((enum root_kind)field->index));
+        break;
+    }
+    if (field->strength != STRONG)
+        text_printf(text, " (%s)", strength_name(field->strength));
+}
+
+bool describe_reference(struct answer *answer, json_t *row, const struct step *step,
+                        bool with_index)
+{
+    static const char *const KINDS[] = {
+        [FIELD_INSTANCE] = "field",  [FIELD_STATIC] = "static", [FIELD_ELEMENT] = "element",
+        [FIELD_RUNTIME] = "runtime", [FIELD_FRAME] = "frame",   [FIELD_ROOT] = "root"};
+    const struct field *field = &step->via;
+    const char *name =
+        field->kind == FIELD_ROOT ? root_kind_name((enum root_kind)field->index) : field->name;
+    bool indexed = with_index && field->index != NONE &&
+                   (field->kind == FIELD_ELEMENT || field->kind == FIELD_FRAME);
+    SCOPED_TEXT struct text via = {0};
+    add_reference(&via, field, with_index);
+    return answer_set_text(answer, row, "via", &via) &&
+           answer_merge(answer, row,
+                        json_pack("{ss ss* ss}", "kind", KINDS[field->kind], "name", name,
+                                  "strength", strength_name(field->strength))) &&
+           (!indexed || answer_set(answer, row, "index", json_integer((json_int_t)field->index))) &&
+           (!step->inside || answer_set(answer, row, "inside", json_true()));
+}
+
+bool describe_path(struct answer *answer, json_t *holder, const struct path *path)
+{
+    json_t *steps = answer_new_list(answer, holder, "path");
+    for (size_t i = 0; steps && i < path->length; i++) {
+        const struct step *step = &path->steps[i];
+        json_t *row = answer_new_row(answer, steps);
+        if (!row ||
+            !describe_object(answer, row, step->node,
+                             heap_type_of(&answer->snapshot->heap, step->node)) ||
+            !describe_reference(answer, row, step, true) ||
+            (step->folded &&
+             !answer_set(answer, row, "folded", json_integer((json_int_t)step->folded))))
+            return false;
+    }
+    return steps;
+}
+
+const char *object_name(const json_t *row)
+{
+    return string_at(row, json_object_get(row, "label") ? "label" : "class");
+}
+
+void compose_object(const json_t *row, struct text *text)
+{
+    if (json_object_get(row, "via"))
+        text_printf(text, "%s ", string_at(row, "via"));
+    text_add(text, object_name(row));
+}
+
+static const char *name_in_form(const struct answer *answer, uint32_t type, unsigned form)
+{
+    const char *name = heap_type_name(&answer->snapshot->heap, type);
+    if (form >= 1)
+        name = answer->snapshot->interpreter.language->short_name(name);
+    return form == 2 && strchr(name, '$') ? strrchr(name, '$') + 1 : name;
+}
+
+bool match_types(struct answer *answer, const char *pattern, bitset *types)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    if (!bitset_init(types, heap->types.count, answer->error))
+        return false;
+    for (unsigned form = 0; form < 3 && !bitset_count(types); form++)
+        for (uint32_t type = 0; type < heap->types.count; type++)
+            if (heap->types.at[type].kind != TYPE_SYNTHETIC &&
+                glob_matches(pattern, name_in_form(answer, type, form)))
+                bitset_add(types, type);
+    return true;
+}
+
+bool fail_unknown_class(struct answer *answer, const char *pattern)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    const char *wanted = answer->snapshot->interpreter.language->short_name(pattern);
+    SCOPED_TEXT struct text near = {0};
+    unsigned found = 0;
+    for (uint32_t type = 0; *wanted && type < heap->types.count && found < MOST_SUGGESTIONS; type++)
+        if (heap->types.at[type].kind == TYPE_INSTANCE &&
+            strcasestr(name_in_form(answer, type, 1), wanted))
+            text_printf(&near, "%s%s",
+                        found++ ? ", " : "; near matches: ", heap_type_name(heap, type));
+    return fail(answer->error, "%s: no class matches '%s'%s", heap->source->name, pattern,
+                text_string(&near));
+}
+
+bool find_object(struct answer *answer, const char *argument, uint32_t *node)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    return !heap_parse_id(heap, argument, node) || *node != NONE ||
+           fail(answer->error, "%s: no object has the id %s; `holdfast top` lists some",
+                heap->source->name, argument);
+}

@@ -1,0 +1,34 @@
+/* What several views say about objects and paths, and how users name them. */
+#pragma once
+
+#include "views/view.h"
+
+/* Sets `id` and `class`, and `label` where the class says too little. */
+bool describe_object(struct answer *answer, json_t *row, uint32_t node, uint32_t type);
+
+/* The same, with `shallow`, `retained` and `share`. */
+bool describe_position(struct answer *answer, json_t *row, uint32_t position);
+
+/* A reference as it is written in `via`: `.next`, `[3]`, `static CACHE`. */
+void add_reference(struct text *text, const struct field *field, bool with_index);
+
+/* Sets `via`, `kind`, and whichever of `name`, `index`, `strength` and `inside` apply. */
+bool describe_reference(struct answer *answer, json_t *row, const struct step *step,
+                        bool with_index);
+
+bool describe_path(struct answer *answer, json_t *holder, const struct path *path);
+
+/* For a table's last column: the reference and the label or class. */
+void compose_object(const json_t *row, struct text *text);
+const char *object_name(const json_t *row);
+
+/* The types whose names match the pattern: in full, or failing that without the package, or
+ * failing that without the outer class. */
+bool match_types(struct answer *answer, const char *pattern, bitset *types);
+
+/* Fails, naming the classes that the user may have meant. */
+bool fail_unknown_class(struct answer *answer, const char *pattern);
+
+/* Sets `*node` if the argument is an object's id, and otherwise leaves it NONE. An id that is in
+ * no object is an error. */
+bool find_object(struct answer *answer, const char *argument, uint32_t *node);

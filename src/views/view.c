@@ -1,0 +1,96 @@
+#include "views/view.h"
+
+#include "base/quantity.h"
+
+#include <string.h>
+
+const struct view *const VIEWS[] = {&LEAKS_VIEW, &SUMMARY_VIEW, &CLASSES_VIEW,
+                                    &TOP_VIEW,   &WHY_VIEW,     NULL};
+
+const struct view *view_named(const char *name)
+{
+    for (const struct view *const *view = VIEWS; *view; view++)
+        if (strcmp((*view)->name, name) == 0)
+            return *view;
+    return NULL;
+}
+
+unsigned all_parts(const struct request *request)
+{
+    (void)request;
+    return PART_ALL;
+}
+
+bool answer_merge(struct answer *answer, json_t *object, json_t *members)
+{
+    return json_object_update_new(object, members) == 0 || fail_memory(answer->error);
+}
+
+bool answer_set(struct answer *answer, json_t *object, const char *key, json_t *value)
+{
+    return json_object_set_new(object, key, value) == 0 || fail_memory(answer->error);
+}
+
+bool answer_check_rows(const struct answer *answer, size_t coming)
+{
+    return answer->row_count + coming <= MAX_ROWS ||
+           fail(answer->error, "the answer has more than %s rows; ask for fewer with --limit",
+                readable_count(MAX_ROWS).text);
+}
+
+bool answer_add_row(struct answer *answer, json_t *list, json_t *row)
+{
+    answer->row_count++;
+    return json_array_append_new(list, row) == 0 ? answer_check_rows(answer, 0)
+                                                 : fail_memory(answer->error);
+}
+
+json_t *answer_new_list(struct answer *answer, json_t *object, const char *key)
+{
+    json_t *list = json_array();
+    return answer_set(answer, object, key, list) ? list : NULL;
+}
+
+json_t *answer_new_row(struct answer *answer, json_t *list)
+{
+    json_t *row = json_object();
+    return answer_add_row(answer, list, row) ? row : NULL;
+}
+
+bool answer_set_text(struct answer *answer, json_t *object, const char *key,
+                     const struct text *text)
+{
+    return text_check(text, answer->error) &&
+           (!text->chars.count || answer_set(answer, object, key, json_string(text_string(text))));
+}
+
+bool answer_add_warnings(struct answer *answer)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    json_t *warnings = answer_new_list(answer, answer->result, "warnings");
+    if (!warnings)
+        return false;
+    for (size_t i = 0; i < heap->warnings.count; i++)
+        if (!answer_add_row(answer, warnings, json_string(heap_name(heap, heap->warnings.at[i]))))
+            return false;
+    const char *caveat = answer->snapshot->interpreter.language->caveat(heap);
+    return !caveat || answer_add_row(answer, warnings, json_string(caveat));
+}
+
+void print_next(struct page *page, const struct answer *answer, const char *command,
+                const char *argument)
+{
+    const struct request *request = answer->request;
+    char dump[32];
+    snprintf(dump, sizeof dump, "--dump=%u", request->read.dump);
+    const char *words[8] = {command, request->file};
+    size_t count = 2;
+    if (argument)
+        words[count++] = argument;
+    if (request->read.dump)
+        words[count++] = dump;
+    if (request->read.all_references)
+        words[count++] = "--references=all";
+    page_newline(page);
+    page_command(page, "Next: ", words);
+}

@@ -1,0 +1,91 @@
+/* A view answers one command. It builds its result as a JSON document, and its text and CSV are
+ * drawn from that document, so the three cannot disagree. A new command is one file and one row
+ * in view.c. */
+#pragma once
+
+#include "render/table.h"
+#include "snapshot/snapshot.h"
+
+/* A row costs about a kilobyte while a result is built. */
+#define MAX_ROWS 2000000
+#define MAX_DEPTH 200
+
+enum grouping { BY_CLASS, BY_PACKAGE, BY_LOADER };
+enum ordering { SORT_SHALLOW, SORT_RETAINED, SORT_COUNT, SORT_NAME };
+
+struct request {
+    const char *file;
+    const char *argument; /* or NULL */
+    struct read_options read;
+    uint64_t limit; /* UINT64_MAX for all */
+    bool limit_given;
+    unsigned depth; /* 0 if not given */
+    enum grouping grouping;
+    enum ordering ordering;
+    bool unreachable;
+    bool together;
+    uint64_t threshold_bytes; /* at most one of the two thresholds is not 0 */
+    double threshold_share;
+};
+
+/* The options that only some views take. */
+enum view_option {
+    TAKES_DEPTH = 1,
+    TAKES_CLASS_OPTIONS = 2,
+    TAKES_THRESHOLD = 4,
+    TAKES_CSV = 8,
+};
+
+/* What a view works with. */
+struct answer {
+    const struct request *request;
+    struct snapshot *snapshot;
+    struct work *work;
+    json_t *result;
+    size_t row_count;
+    struct error *error;
+};
+
+struct view {
+    const char *name;
+    const char *argument; /* as in a usage line, in brackets if optional; or NULL */
+    const char *summary;
+    const char *description;
+    const char *const *examples; /* pairs of arguments and what they do, then NULL */
+    unsigned options;
+    uint64_t default_limit;
+
+    unsigned (*parts)(const struct request *request); /* of the index */
+    bool (*build)(struct answer *answer);
+    void (*print)(struct page *page, const struct answer *answer);
+    const struct table *table; /* for CSV */
+};
+
+extern const struct view LEAKS_VIEW, SUMMARY_VIEW, CLASSES_VIEW, TOP_VIEW, WHY_VIEW;
+extern const struct view *const VIEWS[]; /* ends with NULL */
+
+const struct view *view_named(const char *name);
+unsigned all_parts(const struct request *request);
+
+/* Building a result. Each takes over the new value, which is NULL if it could not be made. */
+bool answer_merge(struct answer *answer, json_t *object, json_t *members);
+bool answer_set(struct answer *answer, json_t *object, const char *key, json_t *value);
+bool answer_add_row(struct answer *answer, json_t *list, json_t *row);
+
+/* Fails if that many more rows would be too many. */
+bool answer_check_rows(const struct answer *answer, size_t coming);
+
+/* Adds an empty list to an object, or an empty row to a list, and returns it; NULL on failure. */
+json_t *answer_new_list(struct answer *answer, json_t *object, const char *key);
+json_t *answer_new_row(struct answer *answer, json_t *list);
+
+/* Sets a string, unless the text is empty. */
+bool answer_set_text(struct answer *answer, json_t *object, const char *key,
+                     const struct text *text);
+
+/* What the user should know about this dump whatever they asked, as a list of strings. */
+bool answer_add_warnings(struct answer *answer);
+
+/* Ends the text with the command worth running next, on the same file and with the same options. */
+void print_next(struct page *page, const struct answer *answer, const char *command,
+                const char *argument);
