@@ -44,6 +44,7 @@ struct finder {
     const struct heap *heap;
     const struct tree *tree;
     const uint8_t *roles;
+    u8_array shape_roles;
     uint64_t threshold;
     accumulation_list *found;
     ARRAY(struct kind) tallies; /* by key; zero between uses */
@@ -64,6 +65,7 @@ static void group_free(struct group *group)
 
 static void finder_free(struct finder *finder)
 {
+    array_free(&finder->shape_roles);
     array_free(&finder->tallies);
     array_free(&finder->used_keys);
 }
@@ -76,11 +78,6 @@ static bool is_most_of(uint64_t part, uint64_t whole)
 static uint32_t type_at(const struct finder *finder, uint32_t position)
 {
     return tree_type_at(finder->tree, finder->heap, position);
-}
-
-static enum role role_at(const struct finder *finder, uint32_t position)
-{
-    return finder->roles[type_at(finder, position)];
 }
 
 HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
@@ -107,31 +104,32 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
     kind->largest = MAX(kind->largest, retained);
 }
 
-/* Meets what lies under an array or a part, going through any further parts. */
-static void meet_elements(const struct pass *pass, uint32_t position)
-{
-    const uint32_t *end = pass->finder->tree->end.at;
-    for (uint32_t at = position + 1; at < end[position];) {
-        if (role_at(pass->finder, at) == ROLE_PART) {
-            at++;
-        } else {
-            meet_child(pass, at);
-            at = end[at];
-        }
-    }
-}
-
+/* Meets what lies under a collection, an array or a part, going through the insides: all parts, and
+ * the arrays and backing collections that hang straight from a collection. */
 /* NOLINTNEXTLINE(misc-no-recursion): at most MOST_WRAPPERS deep */
-static void meet_collection(const struct pass *pass, uint32_t position, unsigned wrappers)
+static void meet_elements(const struct pass *pass, uint32_t position, unsigned wrappers)
 {
-    FOR_EACH_CHILD (child, pass->finder->tree, position) {
-        enum role role = role_at(pass->finder, child);
-        if (role == ROLE_COLLECTION && wrappers < MOST_WRAPPERS)
-            meet_collection(pass, child, wrappers + 1);
-        else if (role == ROLE_PART || role == ROLE_ARRAY)
-            meet_elements(pass, child);
+    const struct finder *finder = pass->finder;
+    const uint32_t *end = finder->tree->end.at;
+    const uint32_t *shape_at = finder->tree->shape.at;
+    const uint8_t *shape_roles = finder->shape_roles.at;
+    bool is_collection = shape_roles[shape_at[position]] == ROLE_COLLECTION;
+    uint32_t next_child = position + 1;
+    for (uint32_t at = position + 1, stop = end[position]; at < stop;) {
+        enum role role = shape_roles[shape_at[at]];
+        if (role == ROLE_PART) {
+            at++;
+            continue;
+        }
+        bool backs = is_collection && wrappers < MOST_WRAPPERS &&
+                     (role == ROLE_ARRAY || role == ROLE_COLLECTION);
+        while (backs && next_child < at)
+            next_child = end[next_child];
+        if (backs && next_child == at)
+            meet_elements(pass, at, wrappers + 1);
         else
-            meet_child(pass, child);
+            meet_child(pass, at);
+        at = end[at];
     }
 }
 
@@ -160,10 +158,8 @@ static void meet_children(const struct pass *pass, const struct group *group)
         uint32_t member = group->members.at[i];
         if (group->kind == ACCUMULATES_LINKS)
             meet_payloads(pass, member);
-        else if (group->role == ROLE_COLLECTION)
-            meet_collection(pass, member, 0);
         else if (group->kind == ACCUMULATES_ELEMENTS)
-            meet_elements(pass, member);
+            meet_elements(pass, member, 0);
         else
             FOR_EACH_CHILD (child, pass->finder->tree, member)
                 meet_child(pass, child);
@@ -359,6 +355,9 @@ bool find_accumulations(const struct interpreter *interpreter, const struct tree
     SCOPED(group_free) struct group root = {0};
     size_t key_count = heap->types.count + heap->sites.count;
     uint64_t explained = 0;
+    for (size_t shape = 0; shape < heap->shapes.count; shape++)
+        if (!array_push(&finder.shape_roles, error, finder.roles[heap->shapes.at[shape].type]))
+            return false;
     return array_resize(&finder.tallies, key_count, error) &&
            array_reserve(&finder.used_keys, key_count, error) &&
            array_push(&root.members, error, 0) && explore(&finder, &root, 0, &explained, error);

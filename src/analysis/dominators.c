@@ -23,6 +23,14 @@
 #include "base/range_min.h"
 
 #define PROGRESS_STEP (1U << 20)
+#define NOTES_AT_ONCE 64
+#define POPULATE_STEPS 64
+
+/* For prefetching. */
+#define LOOK_AHEAD 6
+#define NARROW 8     /* edges of one node */
+#define NEARBY 1024U /* nodes, which are then likely to be in the cache */
+#define LONG_AGO 256 /* nodes visited since an edge was put on the stack */
 
 /* Joins are counted from 1 in preorder. The later phases reuse the earlier ones' fields. */
 struct join {
@@ -61,6 +69,8 @@ struct solver {
     u32_array join_by_rank; /* 0 until it is visited */
     ARRAY(struct pending) stack;
     ARRAY(struct join) joins;
+    struct pending notes[NOTES_AT_ONCE]; /* whose targets are joins, not nodes */
+    size_t note_count;
     u64_array links; /* pair_key(join, an owner that comes after it and has an edge to it) */
     struct range_min least_parent;
 };
@@ -75,6 +85,12 @@ static void solver_free(struct solver *solver)
     range_min_free(&solver->least_parent);
 }
 
+HOT_INLINE void prefetch_around(uintptr_t address, unsigned lines_before, unsigned lines_after)
+{
+    for (unsigned line = 0; line <= lines_before + lines_after; line++)
+        __builtin_prefetch((const void *)(address + 64 * ((uintptr_t)line - lines_before)));
+}
+
 /* NULL if the node is no join. */
 HOT_INLINE uint32_t *join_slot(const struct solver *solver, uint32_t node)
 {
@@ -84,34 +100,111 @@ HOT_INLINE uint32_t *join_slot(const struct solver *solver, uint32_t node)
                : NULL;
 }
 
-/* The newest edge stays in the join, and becomes a link only when one from another owner comes.
- * There is no branch, so that the misses of several edges can overlap. */
-HOT_INLINE void note_edge(struct solver *solver, uint32_t target, uint32_t source, uint32_t owner)
+/* The newest edge stays in its join, and becomes a link only when one from another owner comes. */
+static bool flush_notes(struct solver *solver, struct error *error)
 {
-    struct join *join = &solver->joins.at[target];
-    solver->links.at[solver->links.count] = pair_key(target, join->last_owner);
-    solver->links.count += (join->last_owner > target) & (join->last_owner != owner);
-    join->last_source = source;
-    join->last_owner = owner;
+    struct join *joins = solver->joins.at;
+    size_t count = solver->note_count;
+    if (!array_reserve(&solver->links, solver->links.count + NOTES_AT_ONCE, error))
+        return false;
+    uint64_t *link = solver->links.at + solver->links.count;
+    for (size_t i = 0; i < count; i++) {
+        struct pending note = solver->notes[i];
+        struct join *join = &joins[note.target];
+        if (join->last_owner > note.target && join->last_owner != note.owner)
+            *link++ = pair_key(note.target, join->last_owner);
+        join->last_source = note.source;
+        join->last_owner = note.owner;
+    }
+    solver->links.count = (size_t)(link - solver->links.at);
+    solver->note_count = 0;
+    return true;
 }
 
-HOT_INLINE bool expand(struct solver *solver, uint32_t node, uint32_t number, uint32_t owner,
-                       struct error *error)
+/* Edges to visited joins are dealt with in batches, by when the joins are in the cache. */
+HOT_INLINE bool note_edge(struct solver *solver, struct pending note, struct error *error)
+{
+    __builtin_prefetch(&solver->joins.at[note.target].last_owner);
+    solver->notes[solver->note_count++] = note;
+    return LIKELY(solver->note_count < NOTES_AT_ONCE) || flush_notes(solver, error);
+}
+
+/* The search would wait for each far target's mark and edges in turn. Asking for them all at once
+ * makes that two waits a node. */
+static void fetch_far_targets(const struct solver *solver, struct edge_range edges)
 {
     const struct graph *graph = solver->graph;
-    struct edge_range edges = graph_edges(graph, node);
-    size_t degree = (size_t)(edges.end - edges.begin);
-    if (!array_reserve(&solver->stack, solver->stack.count + degree, error) ||
-        !array_reserve(&solver->links, solver->links.count + degree, error))
-        return false;
-    while (edges.end > edges.begin) {
-        uint32_t target = *--edges.end;
-        __builtin_prefetch(&graph->first_edge.low.at[target]);
-        const uint32_t *slot = join_slot(solver, target);
-        if (slot && *slot)
-            note_edge(solver, *slot, number, owner);
-        else
-            solver->stack.at[solver->stack.count++] = (struct pending){target, number, owner};
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
+        __builtin_prefetch(&graph->first_edge.low.at[*edge]);
+        __builtin_prefetch(&solver->is_join.at[*edge / 32]);
+    }
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+        __builtin_prefetch(join_slot(solver, *edge));
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+        __builtin_prefetch(graph_edges(graph, *edge).begin);
+}
+
+/* The next elements of a big array are known long before their turn. What an element holds was
+ * mostly allocated along with it, so the nodes around it are fetched too. */
+static void fetch_coming_elements(const struct solver *solver)
+{
+    const struct graph *graph = solver->graph;
+    const struct pending *top = solver->stack.at + solver->stack.count;
+    uintptr_t first_edge = (uintptr_t)&graph->first_edge.low.at[top[-2 * LOOK_AHEAD].target];
+    uintptr_t edges = (uintptr_t)graph_edges(graph, top[-LOOK_AHEAD].target).begin;
+    __builtin_prefetch(&solver->is_join.at[top[-2 * LOOK_AHEAD].target / 32]);
+    __builtin_prefetch(join_slot(solver, top[-LOOK_AHEAD].target));
+    prefetch_around(first_edge, 2, 1);
+    prefetch_around(edges, 4, 1);
+}
+
+HOT_INLINE bool is_near(uint32_t node, uint32_t other)
+{
+    return node - other + NEARBY <= 2 * NEARBY;
+}
+
+/* Follows first unvisited targets for as long as there are any, from the edge's target, which is
+ * unvisited. Other unvisited targets go on the stack. */
+HOT_INLINE bool descend(struct solver *solver, struct pending edge, uint32_t *slot, uint32_t *count,
+                        struct error *error)
+{
+    for (uint32_t previous = edge.target; edge.target != NONE;) {
+        uint32_t node = edge.target;
+        uint32_t number = (*count)++;
+        uint32_t owner = edge.owner;
+        if (slot) {
+            owner = *slot = (uint32_t)solver->joins.count++;
+            solver->joins.at[owner] = (struct join){.number = number,
+                                                    .owner = edge.owner,
+                                                    .last_source = edge.source,
+                                                    .ancestor = edge.owner};
+        }
+        solver->nodes[number] = node;
+        solver->parents[number] = edge.source;
+        if (UNLIKELY(number % PROGRESS_STEP == 0))
+            solver->progress->done = number;
+
+        struct edge_range edges = graph_edges(solver->graph, node);
+        size_t degree = (size_t)(edges.end - edges.begin);
+        if (!array_reserve(&solver->stack, solver->stack.count + degree, error))
+            return false;
+        if (UNLIKELY(!is_near(node, previous)) && degree <= NARROW)
+            fetch_far_targets(solver, edges);
+        previous = node;
+        edge = (struct pending){NONE, number, owner};
+        while (edges.end > edges.begin) {
+            uint32_t target = *--edges.end;
+            uint32_t *target_slot = join_slot(solver, target);
+            if (target_slot && *target_slot) {
+                if (!note_edge(solver, (struct pending){*target_slot, number, owner}, error))
+                    return false;
+                continue;
+            }
+            if (edge.target != NONE)
+                solver->stack.at[solver->stack.count++] = edge;
+            edge.target = target;
+            slot = target_slot;
+        }
     }
     return true;
 }
@@ -123,37 +216,44 @@ static bool search(struct solver *solver, struct error *error)
     uint32_t count = 0;
     while (solver->stack.count) {
         struct pending edge = solver->stack.at[--solver->stack.count];
+        if (count - edge.source > LONG_AGO && solver->stack.count >= (size_t)2 * LOOK_AHEAD)
+            fetch_coming_elements(solver);
         uint32_t *slot = join_slot(solver, edge.target);
-        if (slot && *slot) {
-            if (!array_reserve(&solver->links, solver->links.count + 1, error))
-                return false;
-            note_edge(solver, *slot, edge.source, edge.owner);
-            continue;
-        }
-        uint32_t owner = edge.owner;
-        if (slot) {
-            owner = *slot = (uint32_t)solver->joins.count++;
-            solver->joins.at[owner] = (struct join){.number = count,
-                                                    .owner = edge.owner,
-                                                    .last_source = edge.source,
-                                                    .ancestor = edge.owner};
-        }
-        solver->nodes[count] = edge.target;
-        solver->parents[count] = edge.source;
-        if (!expand(solver, edge.target, count, owner, error))
+        if (slot && *slot
+                ? !note_edge(solver, (struct pending){*slot, edge.source, edge.owner}, error)
+                : !descend(solver, edge, slot, &count, error))
             return false;
-        if (UNLIKELY(++count % PROGRESS_STEP == 0))
-            progress_advance(solver->progress, PROGRESS_STEP);
     }
     solver->count = count;
+    return flush_notes(solver, error);
+}
+
+/* The arrays that the search fills from front to back, and how many bytes of each. */
+struct search_job {
+    struct solver *solver;
+    struct array arrays[4];
+    size_t sizes[4];
+};
+
+/* The search is serial, so a second thread runs ahead of it and takes its page faults. */
+static bool search_or_populate(void *context, unsigned worker, size_t task, struct error *error)
+{
+    (void)worker;
+    const struct search_job *job = context;
+    if (task == 0)
+        return search(job->solver, error);
+    for (size_t step = 0; step < POPULATE_STEPS; step++)
+        for (size_t i = 0; i < COUNT_OF(job->arrays); i++)
+            array_populate(&job->arrays[i], job->sizes[i] * step / POPULATE_STEPS,
+                           job->sizes[i] * (step + 1) / POPULATE_STEPS);
     return true;
 }
 
-/* The least semidominator among `from` and the joins above it that come after `limit`. Halves the
- * path as it goes. */
-HOT_INLINE uint32_t least_semi_above(struct join *joins, uint32_t from, uint32_t limit)
+/* Lowers `least` to the least semidominator among `from` and the joins above it that come after
+ * `limit`. Halves the path as it goes. */
+HOT_INLINE uint32_t least_semi_above(struct join *joins, uint32_t from, uint32_t limit,
+                                     uint32_t least)
 {
-    uint32_t least = NONE;
     while (from > limit) {
         struct join *join = &joins[from];
         if (join->ancestor > limit) {
@@ -167,6 +267,14 @@ HOT_INLINE uint32_t least_semi_above(struct join *joins, uint32_t from, uint32_t
     return least;
 }
 
+/* Fetches the start of one path that will be needed, and the second step of a sooner one. */
+HOT_INLINE void fetch_paths(const struct join *joins, uint32_t later, uint32_t sooner)
+{
+    __builtin_prefetch(&joins[later].least_semi);
+    __builtin_prefetch(&joins[later].ancestor);
+    __builtin_prefetch(&joins[joins[sooner].ancestor].ancestor);
+}
+
 static void find_semidominators(struct solver *solver)
 {
     struct join *joins = solver->joins.at;
@@ -174,11 +282,17 @@ static void find_semidominators(struct solver *solver)
     size_t links_left = solver->links.count;
     for (uint32_t w = (uint32_t)solver->joins.count - 1; w > 1; w--) {
         struct join *join = &joins[w];
-        uint32_t semi = MIN(join->last_source, least_semi_above(joins, join->last_owner, w));
+        if (w > 2 * LOOK_AHEAD && join->last_owner > w + NEARBY)
+            fetch_paths(joins, join[-2 * LOOK_AHEAD].last_owner, join[-LOOK_AHEAD].last_owner);
+        uint32_t semi = least_semi_above(joins, join->last_owner, w, join->last_source);
         if (semi > join->number)
             semi = range_min_get(&solver->least_parent, (size_t)join->number + 1, (size_t)semi + 1);
-        for (; links_left && links[links_left - 1] >> 32 == w; links_left--)
-            semi = MIN(semi, least_semi_above(joins, (uint32_t)links[links_left - 1], w));
+        for (; links_left && links[links_left - 1] >> 32 == w; links_left--) {
+            const uint64_t *link = &links[links_left - 1];
+            if (links_left > (size_t)2 * LOOK_AHEAD)
+                fetch_paths(joins, (uint32_t)link[-2 * LOOK_AHEAD], (uint32_t)link[-LOOK_AHEAD]);
+            semi = least_semi_above(joins, (uint32_t)*link, w, semi);
+        }
         join->least_semi = join->semi = MIN(semi, solver->parents[join->number]);
     }
 }
@@ -187,7 +301,7 @@ static void find_immediate_dominators(struct solver *solver)
 {
     struct join *joins = solver->joins.at;
     joins[1] = (struct join){.owner = 1, .jump = 1};
-    for (uint32_t w = 2; w < solver->joins.count; w++) {
+    for (uint32_t w = 2, count = (uint32_t)solver->joins.count; w < count; w++) {
         struct join *join = &joins[w];
         uint32_t dominator = join->semi;
         const struct join *above = &joins[join->owner];
@@ -226,7 +340,12 @@ bool dominators_find(const struct graph *graph, struct work *work, struct domina
     solver.parents = result->dominator.at;
 
     progress_begin(&work->progress, "walking the graph", node_count);
-    if (!search(&solver, error))
+    struct search_job job = {
+        &solver,
+        {result->node.raw, result->dominator.raw, solver.join_by_rank.raw, solver.joins.raw},
+        {node_count * sizeof(uint32_t), node_count * sizeof(uint32_t),
+         join_count * sizeof(uint32_t), join_count * sizeof(struct join)}};
+    if (!parallel_for(work->threads, MIN(work->threads, 2), search_or_populate, &job, error))
         return false;
     result->node.count = result->dominator.count = solver.count;
     array_free(&solver.stack);

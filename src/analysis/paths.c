@@ -6,7 +6,7 @@
 /* A path that folding leaves too long loses its middle. */
 #define KEPT_AT_EACH_END (MAX_STEPS / 2)
 
-/* The last index of the repeating stretch that starts at `start`; `start` if none does. */
+/* The last index of the repeating stretch that starts at `start`; if none does, the next. */
 static size_t end_of_repeats(const struct heap *heap, const u32_array *trail, size_t start)
 {
     for (size_t period = 1; period <= LONGEST_PERIOD; period++) {
@@ -18,7 +18,7 @@ static size_t end_of_repeats(const struct heap *heap, const u32_array *trail, si
         if (repeats >= FEWEST_REPEATS)
             return start + repeats * period;
     }
-    return start;
+    return start + 1;
 }
 
 struct crossing cross_reference(const struct interpreter *interpreter, uint32_t from,
@@ -59,7 +59,7 @@ void path_from_trail(struct interpreter *interpreter, const u32_array *trail, st
     size_t kept[MAX_STEPS];
     size_t count = 0;
     for (size_t index = 0; index + 1 < trail->count; count++) {
-        index = MAX(end_of_repeats(interpreter->inspector.heap, trail, index), index + 1);
+        index = end_of_repeats(interpreter->inspector.heap, trail, index);
         kept[count < KEPT_AT_EACH_END ? count : KEPT_AT_EACH_END + count % KEPT_AT_EACH_END] =
             index;
     }

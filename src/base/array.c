@@ -16,6 +16,10 @@
 #define SMALLEST_MAPPED MIB
 #define FEWEST_ITEMS 8
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* a kernel before 5.14 refuses it, which costs only speed */
+#endif
+
 static uint64_t budget = UINT64_MAX;
 static char spill_folder[PATH_MAX];
 static atomic_uint_fast64_t anonymous_bytes;
@@ -167,4 +171,12 @@ void array_evict(void *any)
     struct array *array = any;
     if (array->backing == ARRAY_SPILLED)
         madvise(array->at, array->bytes, MADV_DONTNEED);
+}
+
+void array_populate(const struct array *array, size_t first_byte, size_t end_byte)
+{
+    first_byte = round_up(first_byte, HUGE_PAGE);
+    end_byte = round_up(end_byte, HUGE_PAGE);
+    if (array->backing == ARRAY_ANONYMOUS && first_byte < end_byte)
+        madvise((char *)array->at + first_byte, end_byte - first_byte, MADV_POPULATE_WRITE);
 }

@@ -71,5 +71,9 @@ void array_move(void *to, void *from);
  * its contents stay. */
 void array_evict(void *array);
 
+/* Has the kernel supply the memory under some of an array's bytes now, so that a spare thread can
+ * take the page faults off a busy one. The array must not grow meanwhile. */
+void array_populate(const struct array *array, size_t first_byte, size_t end_byte);
+
 /* Process-wide, as memory is. With no folder, arrays never spill. */
 void array_set_budget(uint64_t bytes, const char *spill_folder);

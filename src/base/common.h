@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define COUNT_OF(items) (sizeof(items) / sizeof((items)[0]))
+/* These evaluate an argument twice. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 

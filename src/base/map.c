@@ -24,6 +24,14 @@ bool map_put(struct map *map, uint64_t key, uint32_t value, struct error *error)
     return true;
 }
 
+bool map_spread(struct map *map, size_t factor, struct error *error)
+{
+    while (map->slots.count < map->count * factor)
+        if (!grow(map, error))
+            return false;
+    return true;
+}
+
 void map_free(struct map *map)
 {
     array_free(&map->slots);

@@ -38,6 +38,10 @@ HOT_INLINE uint32_t map_get(const struct map *map, uint64_t key)
 }
 
 bool map_put(struct map *map, uint64_t key, uint32_t value, struct error *error);
+
+/* Makes the table at least this many times larger than its contents. For one that is read very
+ * often, that turns nearly every collision, and its mispredicted branch, into a direct hit. */
+bool map_spread(struct map *map, size_t factor, struct error *error);
 void map_free(struct map *map);
 
 static inline uint64_t pair_key(uint32_t high, uint32_t low)

@@ -1,6 +1,5 @@
 #include "heap/id_map.h"
 
-/* Pages are used while they cost no more than the hash table would, give or take this much. */
 #define PAGE_ALLOWANCE (16 * MIB)
 #define PAGE_BYTES (ID_PAGE_WORDS * sizeof(struct bitset_word))
 #define LOOSE_BYTES_PER_ID (2 * sizeof(struct map_slot))
@@ -12,6 +11,9 @@ struct builder {
     struct id_map *map;
     const struct id_run_range *ranges;
     size_t range_count;
+    uint64_t lowest; /* of the aligned ids */
+    uint64_t highest;
+    uint64_t page_count;
     bool paged;
     uint64_t scattered_count;
 };
@@ -35,16 +37,43 @@ HOT_INLINE bool for_each_run(struct builder *builder, run_step *step, struct err
     return true;
 }
 
+static bool widen_range(struct builder *builder, struct id_run run, uint32_t node,
+                        struct error *error)
+{
+    (void)node, (void)error;
+    if (run.bits) {
+        builder->lowest = MIN(builder->lowest, run.id);
+        builder->highest = MAX(builder->highest, run.id);
+    }
+    return true;
+}
+
 static bool add_page(struct builder *builder, struct id_run run, uint32_t node, struct error *error)
 {
-    (void)node;
-    struct map *pages = &builder->map->pages;
-    uint64_t key = run.id >> ID_PAGE_SHIFT;
-    if (!run.bits || !builder->paged || map_get(pages, key) != NONE)
+    (void)node, (void)error;
+    struct id_map *map = builder->map;
+    uint32_t *place =
+        run.bits ? &map->pages.at[(run.id >> ID_PAGE_SHIFT) - map->totals.first_page] : NULL;
+    if (place && !*place)
+        *place = (uint32_t)++builder->page_count;
+    return true;
+}
+
+/* Sets `paged`, if pages would cost little more than the hash table. */
+static bool plan_pages(struct builder *builder, struct error *error)
+{
+    struct id_map *map = builder->map;
+    uint64_t allowance = PAGE_ALLOWANCE + map->totals.node_count * LOOSE_BYTES_PER_ID;
+    for_each_run(builder, widen_range, error);
+    map->totals.first_page = builder->lowest >> ID_PAGE_SHIFT;
+    uint64_t span = (builder->highest >> ID_PAGE_SHIFT) - map->totals.first_page + 1;
+    if (builder->lowest > builder->highest || span > allowance / sizeof *map->pages.at)
         return true;
-    builder->paged = pages->count * PAGE_BYTES <
-                     PAGE_ALLOWANCE + builder->map->totals.node_count * LOOSE_BYTES_PER_ID;
-    return map_put(pages, key, (uint32_t)pages->count, error);
+    if (!array_resize(&map->pages, span, error))
+        return false;
+    for_each_run(builder, add_page, error);
+    builder->paged = builder->page_count * PAGE_BYTES <= allowance;
+    return true;
 }
 
 static bool add_loose(struct id_map *map, uint64_t id, uint32_t node, struct error *error)
@@ -110,12 +139,12 @@ static bool scatter_run(struct builder *builder, struct id_run run, uint32_t nod
 bool id_map_build(struct id_map *map, const struct id_run_range *ranges, size_t range_count,
                   uint32_t node_count, struct error *error)
 {
-    struct builder builder = {map, ranges, range_count, .paged = true};
+    struct builder builder = {map, ranges, range_count, .lowest = UINT64_MAX};
     map->totals.node_count = node_count;
-    if (!for_each_run(&builder, add_page, error))
+    if (!plan_pages(&builder, error))
         return false;
     if (builder.paged) {
-        if (!array_resize(&map->words, map->pages.count * ID_PAGE_WORDS, error) ||
+        if (!array_resize(&map->words, (builder.page_count + 1) * ID_PAGE_WORDS, error) ||
             !for_each_run(&builder, add_run, error))
             return false;
         if (!builder.scattered_count)
@@ -127,7 +156,7 @@ bool id_map_build(struct id_map *map, const struct id_run_range *ranges, size_t 
     }
     builder.paged = false;
     map->totals.duplicates = 0;
-    map_free(&map->pages);
+    array_free(&map->pages);
     map_free(&map->loose);
     array_free(&map->words);
     return for_each_run(&builder, add_run, error);
@@ -136,10 +165,21 @@ bool id_map_build(struct id_map *map, const struct id_run_range *ranges, size_t 
 void id_map_list_columns(struct id_map *map, struct columns *columns)
 {
     columns_add_scalars(columns, &map->totals);
-    columns_add(columns, &map->pages.slots, PART_IDS);
+    columns_add(columns, &map->pages, PART_IDS);
     columns_add(columns, &map->words, PART_IDS);
     columns_add(columns, &map->scattered, PART_IDS);
     columns_add(columns, &map->loose.slots, PART_IDS);
+}
+
+size_t id_map_get_all(const struct id_map *map, const uint64_t *ids, size_t count, uint32_t *nodes)
+{
+    const struct id_map local = *map; /* which the stores to `nodes` cannot change */
+    size_t missing = 0;
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = id_map_get(&local, ids[i]);
+        missing += nodes[i] == NONE;
+    }
+    return missing;
 }
 
 uint64_t id_map_gap(const struct id_map *map, uint64_t id, uint64_t reach)
@@ -153,7 +193,8 @@ uint64_t id_map_gap(const struct id_map *map, uint64_t id, uint64_t reach)
             uint64_t gap = next - id + 8 * (uint64_t)__builtin_ctz(ahead);
             return gap <= reach ? gap : 0;
         }
-        unsigned shift = word ? ID_WORD_SHIFT : ID_PAGE_SHIFT;
+        unsigned shift =
+            word && word >= map->words.at + ID_PAGE_WORDS ? ID_WORD_SHIFT : ID_PAGE_SHIFT;
         next = ((next >> shift) + 1) << shift;
     }
     return 0;

@@ -52,11 +52,12 @@ HOT_INLINE bool id_collector_add(struct id_collector *collector, uint64_t id, st
 }
 
 struct id_map {
-    struct map pages; /* id >> ID_PAGE_SHIFT to the page's number */
+    u32_array pages; /* from `first_page` on, each one's place in `words`; place 0 stays empty */
     ARRAY(struct bitset_word) words;
     u32_array scattered; /* the nodes of words whose `before` is at least `node_count` */
     struct map loose;
     struct {
+        uint64_t first_page;
         uint32_t node_count;
         uint32_t duplicates; /* ids given to more than one object; the first keeps it */
     } totals;
@@ -75,10 +76,11 @@ void id_map_list_columns(struct id_map *map, struct columns *columns);
 /* NULL if the id has no word. */
 HOT_INLINE struct bitset_word *id_map_word(const struct id_map *map, uint64_t id)
 {
-    uint32_t page = id % 8 ? NONE : map_get(&map->pages, id >> ID_PAGE_SHIFT);
-    if (UNLIKELY(page == NONE))
+    uint64_t page = (id >> ID_PAGE_SHIFT) - map->totals.first_page;
+    if (UNLIKELY(id % 8 || page >= map->pages.count))
         return NULL;
-    return &map->words.at[(size_t)page * ID_PAGE_WORDS + (id >> ID_WORD_SHIFT) % ID_PAGE_WORDS];
+    size_t place = map->pages.at[page];
+    return &map->words.at[place * ID_PAGE_WORDS + (id >> ID_WORD_SHIFT) % ID_PAGE_WORDS];
 }
 
 /* NONE if no object has the id. */
@@ -94,6 +96,9 @@ HOT_INLINE uint32_t id_map_get(const struct id_map *map, uint64_t id)
     uint32_t node_count = map->totals.node_count;
     return LIKELY(rank < node_count) ? rank : map->scattered.at[rank - node_count];
 }
+
+/* Looks up many ids at once, so that their cache misses overlap. Returns how many were NONE. */
+size_t id_map_get_all(const struct id_map *map, const uint64_t *ids, size_t count, uint32_t *nodes);
 
 /* The distance from an object's id to the next id above it, or 0 if that is not within `reach`. */
 uint64_t id_map_gap(const struct id_map *map, uint64_t id, uint64_t reach);

@@ -88,6 +88,7 @@ static bool end_type(struct class_reader *reader, uint64_t id, struct error *err
     if (id && map_get(by_id, id) == NONE &&
         !map_put(by_id, id, (uint32_t)reading->heap->types.count, error))
         return false;
+    reader->layout.id = id;
     return array_push(&reading->heap->types, error, reader->type) &&
            array_push(&reading->state->classes, error, reader->layout);
 }
@@ -177,5 +178,5 @@ bool hprof_read_classes(struct reading *reading, struct error *error)
         uint32_t super = id ? map_get(&reading->state->type_of_class_id, id) : NONE;
         reading->heap->types.at[type].super = id && super == NONE ? reading->unknown_type : super;
     }
-    return true;
+    return map_spread(&reading->state->type_of_class_id, 8, error);
 }

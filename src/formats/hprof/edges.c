@@ -6,17 +6,20 @@
 
 #include <inttypes.h>
 
-#define ELEMENTS_AT_ONCE 4096
+#define IDS_AT_ONCE 2048
 
 struct edge_worker {
     _Alignas(64) struct cursor cursor;
     struct shape_finder shapes;
     const struct reading *reading;
+    u64_array ids; /* waiting to be looked up, and then to join the targets */
     u32_array targets;
+    uint64_t unresolved;         /* how many targets are NONE */
     struct ascending first_edge; /* counted from the task's first object and first edge */
     ARRAY(struct weak_edge) weak_edges;
     uint64_t dangling;
-    size_t next_thread; /* the first whose object is not behind us */
+    uint32_t first_node; /* of the task */
+    size_t next_thread;  /* the first whose object is not behind us */
 };
 
 struct edge_pass {
@@ -38,36 +41,87 @@ static void edge_pass_free(struct edge_pass *pass)
         struct edge_worker *worker = &pass->workers[i];
         cursor_free(&worker->cursor);
         shape_finder_free(&worker->shapes);
+        array_free(&worker->ids);
         array_free(&worker->targets);
         ascending_free(&worker->first_edge);
         array_free(&worker->weak_edges);
     }
 }
 
-/* Writes the id's node at `out`, and returns where the next goes. */
-HOT_INLINE uint32_t *emit(struct edge_worker *worker, const struct id_map *ids, uint32_t *out,
-                          uint64_t id)
+/* Turns the waiting ids into targets. One that is in no object becomes NONE for now. */
+static bool flush_ids(struct edge_worker *worker, struct error *error)
 {
-    if (!id)
-        return out;
-    *out = id_map_get(ids, id);
-    if (LIKELY(*out != NONE))
-        return out + 1;
-    worker->dangling++;
+    size_t first = worker->targets.count;
+    if (!array_resize(&worker->targets, first + worker->ids.count, error))
+        return false;
+    if (worker->ids.count)
+        worker->unresolved += id_map_get_all(&worker->reading->state->ids, worker->ids.at,
+                                             worker->ids.count, worker->targets.at + first);
+    worker->ids.count = 0;
+    return true;
+}
+
+/* Returns where up to `count` ids may be written, or NULL. */
+HOT_INLINE uint64_t *begin_ids(struct edge_worker *worker, size_t count, struct error *error)
+{
+    if (UNLIKELY(worker->ids.count + count > worker->ids.capacity) &&
+        !(flush_ids(worker, error) && array_reserve(&worker->ids, MAX(count, IDS_AT_ONCE), error)))
+        return NULL;
+    return worker->ids.at + worker->ids.count;
+}
+
+/* Returns where the next id goes. */
+HOT_INLINE uint64_t *add_id(uint64_t *out, uint64_t id)
+{
+    if (id)
+        *out++ = id;
     return out;
 }
 
-/* Returns where up to `count` edges may be written, or NULL. */
-HOT_INLINE uint32_t *begin_edges(struct edge_worker *worker, size_t count, struct error *error)
+HOT_INLINE uint64_t *add_instance_ids(uint64_t *out, const struct class_plan *plan,
+                                      const uint32_t *offsets, const uint8_t *data,
+                                      unsigned id_size)
 {
-    u32_array *targets = &worker->targets;
-    return array_reserve(targets, targets->count + count, error) ? targets->at + targets->count
-                                                                 : NULL;
+    const uint32_t *offset = offsets + plan->first_reference;
+    for (const uint32_t *end = offset + plan->reference_count; offset < end; offset++)
+        out = add_id(out, load_id(data + *offset, id_size));
+    return add_id(out, plan->class_edge);
 }
 
-HOT_INLINE void end_edges(struct edge_worker *worker, const uint32_t *end)
+HOT_INLINE void end_ids(struct edge_worker *worker, const uint64_t *end)
 {
-    worker->targets.count = (size_t)(end - worker->targets.at);
+    worker->ids.count = (size_t)(end - worker->ids.at);
+}
+
+static bool add_one_id(struct edge_worker *worker, uint64_t id, struct error *error)
+{
+    uint64_t *out = begin_ids(worker, 1, error);
+    if (out)
+        end_ids(worker, add_id(out, id));
+    return out;
+}
+
+static bool drop_unresolved(struct edge_worker *worker, struct error *error)
+{
+    SCOPED(ascending_free) struct ascending before = worker->first_edge;
+    worker->first_edge = (struct ascending){0};
+    if (!array_resize(&worker->first_edge.low, before.low.count, error))
+        return false;
+    uint32_t *targets = worker->targets.at;
+    size_t kept = 0;
+    for (size_t object = 0, edge = 0; object < before.low.count; object++) {
+        if (!ascending_set(&worker->first_edge, object, kept, error))
+            return false;
+        bool last = object + 1 == before.low.count;
+        for (size_t end = last ? worker->targets.count : ascending_get(&before, object + 1);
+             edge < end; edge++)
+            if (targets[edge] != NONE)
+                targets[kept++] = targets[edge];
+    }
+    worker->targets.count = kept;
+    worker->dangling += worker->unresolved;
+    worker->unresolved = 0;
+    return true;
 }
 
 HOT_INLINE uint32_t type_of(struct edge_worker *worker, uint64_t class_id, uint32_t unknown)
@@ -84,8 +138,10 @@ static bool read_special_instance(struct edge_worker *worker, uint32_t node, uin
     const struct hprof_state *state = worker->reading->state;
     const struct class_plan *plan = &worker->reading->plans.at[type];
     if (plan->weak_offset != NONE) {
-        struct weak_edge edge = {node, NONE, state->classes.at[type].referent_strength};
-        emit(worker, &state->ids, &edge.to, load_id(data + plan->weak_offset, state->id_size));
+        uint64_t id = load_id(data + plan->weak_offset, state->id_size);
+        struct weak_edge edge = {node, id ? id_map_get(&state->ids, id) : NONE,
+                                 state->classes.at[type].referent_strength};
+        worker->dangling += id && edge.to == NONE;
         if (edge.to != NONE && !array_push(&worker->weak_edges, error, edge))
             return false;
     }
@@ -113,17 +169,12 @@ HOT_INLINE bool read_instance(struct edge_worker *worker, unsigned id_size, uint
     if (UNLIKELY(record->body_size != plan->data_size) &&
         (plan->complete || record->body_size < plan->data_size))
         return fail_instance_size(worker, type, record->body_size, error);
-    uint32_t count = plan->reference_count;
     const uint8_t *data = cursor_take(&worker->cursor, plan->data_size, error);
-    uint32_t *out = data ? begin_edges(worker, (size_t)count + 1, error) : NULL;
+    uint64_t *out = data ? begin_ids(worker, (size_t)plan->reference_count + 1, error) : NULL;
     if (!out)
         return false;
 
-    const uint32_t *offsets = reading->reference_offsets.at + plan->first_reference;
-    for (uint32_t i = 0; i < count; i++)
-        out = emit(worker, &reading->state->ids, out, load_id(data + offsets[i], id_size));
-    *out = plan->class_edge;
-    end_edges(worker, out + (plan->class_edge != NONE));
+    end_ids(worker, add_instance_ids(out, plan, reading->reference_offsets.at, data, id_size));
     *shape = type;
     return LIKELY(!plan->special) ||
            (read_special_instance(worker, node, type, data, record->body_size, shape, error) &&
@@ -135,32 +186,25 @@ HOT_INLINE bool read_object_array(struct edge_worker *worker, unsigned id_size,
 {
     const struct reading *reading = worker->reading;
     for (size_t left = record->length, count = 0; left; left -= count) {
-        count = MIN(left, ELEMENTS_AT_ONCE);
+        count = MIN(left, IDS_AT_ONCE);
         const uint8_t *elements = cursor_take(&worker->cursor, count * id_size, error);
-        uint32_t *out = elements ? begin_edges(worker, count, error) : NULL;
+        uint64_t *out = elements ? begin_ids(worker, count, error) : NULL;
         if (!out)
             return false;
         for (size_t i = 0; i < count; i++)
-            out = emit(worker, &reading->state->ids, out, load_id(elements + i * id_size, id_size));
-        end_edges(worker, out);
+            out = add_id(out, load_id(elements + i * id_size, id_size));
+        end_ids(worker, out);
     }
     uint32_t type = type_of(worker, record->class_id, reading->unknown_array_type);
     if (UNLIKELY(reading->heap->types.at[type].kind != TYPE_OBJECT_ARRAY))
         type = reading->unknown_array_type;
-    uint32_t class_edge = reading->plans.at[type].class_edge;
-    return (class_edge == NONE || array_push(&worker->targets, error, class_edge)) &&
+    return add_one_id(worker, reading->plans.at[type].class_edge, error) &&
            shape_find(&worker->shapes, type, record->length, shape, error);
 }
 
 static bool add_class_edge(void *context, const struct class_entry *entry, struct error *error)
 {
-    struct edge_worker *worker = context;
-    if (entry->type != BASIC_OBJECT)
-        return true;
-    uint32_t *out = begin_edges(worker, 1, error);
-    if (out)
-        end_edges(worker, emit(worker, &worker->reading->state->ids, out, (uint64_t)entry->value));
-    return out;
+    return entry->type != BASIC_OBJECT || add_one_id(context, (uint64_t)entry->value, error);
 }
 
 static bool read_class(struct edge_worker *worker, uint32_t node, uint32_t *shape,
@@ -198,6 +242,8 @@ static bool add_frame_edges(struct edge_worker *worker, struct error *error)
 {
     const struct heap *heap = worker->reading->heap;
     uint32_t thread = (uint32_t)worker->next_thread++;
+    if (!flush_ids(worker, error))
+        return false;
     for (size_t i = heap_first_frame(heap, thread);
          i < heap->frames.count && heap->frames.at[i].thread == thread; i++)
         if (!array_push(&worker->targets, error, heap->totals.object_count + (uint32_t)i))
@@ -205,34 +251,90 @@ static bool add_frame_edges(struct edge_worker *worker, struct error *error)
     return true;
 }
 
-HOT_INLINE bool read_span(struct edge_worker *worker, unsigned id_size, const struct span *span,
-                          uint32_t task_first_node, struct error *error)
+/* The fast path: ordinary instances and primitive arrays that lie wholly in the cursor's window,
+ * with all that changes kept in registers. It stops before anything else, and before `stop`.
+ * Returns the next node. */
+HOT_INLINE uint32_t read_plain_objects(struct edge_worker *worker, unsigned id_size, uint32_t node,
+                                       uint32_t stop)
 {
-    struct cursor *cursor = &worker->cursor;
-    uint32_t *shape_of = worker->reading->heap->shape_of.at;
-    uint64_t *checkpoints = worker->reading->state->checkpoints.at;
-    uint32_t thread_object = next_thread_object(worker);
+    const struct reading *reading = worker->reading;
+    const struct map classes = reading->state->type_of_class_id;
+    const struct class_plan *plans = reading->plans.at;
+    const uint32_t *offsets = reading->reference_offsets.at;
+    uint32_t *shape_of = reading->heap->shape_of.at;
+    uint32_t *first_edge = worker->first_edge.low.at + (node - worker->first_node);
+    const uint8_t *at = worker->cursor.at;
+    const uint8_t *end = worker->cursor.end;
+    uint64_t *ids = worker->ids.at;
+    uint64_t *out = ids + worker->ids.count;
+    const uint64_t *out_end = ids + worker->ids.capacity;
+    uint32_t flushed = (uint32_t)worker->targets.count;
+
+    for (struct record record = {0}; node < stop && end - at >= LONGEST_OBJECT_HEAD; node++) {
+        if (*at != TAG_INSTANCE && *at != TAG_PRIMITIVE_ARRAY)
+            break;
+        decode_object_head(at, id_size, &record);
+        const uint8_t *body = at + object_head_size(record.tag, id_size);
+        if (record.body_size > (size_t)(end - body))
+            break;
+        *first_edge++ = flushed + (uint32_t)(out - ids);
+        uint32_t shape = NONE;
+        if (record.tag == TAG_INSTANCE) {
+            shape = map_get(&classes, record.class_id);
+            if (shape == NONE || plans[shape].special ||
+                plans[shape].data_size != record.body_size ||
+                plans[shape].reference_count >= (size_t)(out_end - out))
+                break;
+            out = add_instance_ids(out, &plans[shape], offsets, body, id_size);
+        } else if (!primitive_size(record.element_type) ||
+                   !shape_find_cached(&worker->shapes, reading->array_types[record.element_type],
+                                      record.length, &shape)) {
+            break;
+        }
+        shape_of[node] = shape;
+        shape_count(&worker->shapes, shape, record.id, record.body_size);
+        at = body + record.body_size;
+    }
+    worker->cursor.at = at;
+    end_ids(worker, out);
+    return node;
+}
+
+/* Reads any one record, and advances `*node` if it was an object. */
+HOT_INLINE bool read_any_record(struct edge_worker *worker, unsigned id_size, uint32_t *node,
+                                struct error *error)
+{
     struct record record = {0};
-    cursor_seek(cursor, span->offset, span->end);
+    if (!read_record(&worker->cursor, id_size, &record, error))
+        return false;
+    if (!is_object_record(&record))
+        return true;
+    uint32_t shape = 0;
+    if (!ascending_set(&worker->first_edge, *node - worker->first_node,
+                       worker->targets.count + worker->ids.count, error) ||
+        !read_object(worker, id_size, *node, &record, &shape, error) ||
+        (*node == next_thread_object(worker) && !add_frame_edges(worker, error)))
+        return false;
+    worker->reading->heap->shape_of.at[(*node)++] = shape;
+    shape_count(&worker->shapes, shape, record.id, record.body_size);
+    return true;
+}
+
+HOT_INLINE bool read_span(struct edge_worker *worker, unsigned id_size, const struct span *span,
+                          struct error *error)
+{
+    uint64_t *checkpoints = worker->reading->state->checkpoints.at;
+    cursor_seek(&worker->cursor, span->offset, span->end);
     for (uint32_t node = span->first_node, end = node + span->object_count; node < end;) {
         if (node % CHECKPOINT_INTERVAL == 0)
-            checkpoints[node / CHECKPOINT_INTERVAL] = cursor_offset(cursor);
-        if (!read_record(cursor, id_size, &record, error))
+            checkpoints[node / CHECKPOINT_INTERVAL] = cursor_offset(&worker->cursor);
+        uint32_t stop = node + MIN(end - node, CHECKPOINT_INTERVAL - node % CHECKPOINT_INTERVAL);
+        uint32_t thread = next_thread_object(worker);
+        /* The fast path counts edges in 32 bits. */
+        if (worker->targets.count < INT32_MAX)
+            node = read_plain_objects(worker, id_size, node, MIN(stop, thread));
+        if (node < stop && !read_any_record(worker, id_size, &node, error))
             return false;
-        if (UNLIKELY(!is_object_record(&record)))
-            continue;
-        uint32_t shape = 0;
-        if (!ascending_set(&worker->first_edge, node - task_first_node, worker->targets.count,
-                           error) ||
-            !read_object(worker, id_size, node, &record, &shape, error))
-            return false;
-        if (UNLIKELY(node == thread_object)) {
-            if (!add_frame_edges(worker, error))
-                return false;
-            thread_object = next_thread_object(worker);
-        }
-        shape_of[node++] = shape;
-        shape_count(&worker->shapes, shape, record.id, record.body_size);
     }
     return true;
 }
@@ -244,24 +346,26 @@ static bool decode_task(struct edge_pass *pass, struct edge_worker *worker, size
     const struct span *begin = reading->state->spans.at + pass->first_spans.at[task];
     const struct span *end = reading->state->spans.at + pass->first_spans.at[task + 1];
     worker->targets.count = worker->first_edge.carries.count = worker->weak_edges.count = 0;
+    worker->first_node = begin->first_node;
     while (next_thread_object(worker) < begin->first_node)
         worker->next_thread++;
     uint32_t object_count = end[-1].first_node + end[-1].object_count - begin->first_node;
     if (!shape_finder_begin_task(&worker->shapes, &pass->shapes, task, error) ||
+        !array_reserve(&worker->ids, IDS_AT_ONCE, error) ||
         !array_resize(&worker->first_edge.low, object_count, error))
         return false;
     for (const struct span *span = begin; span < end; span++) {
-        if (reading->state->id_size == 8 ? !read_span(worker, 8, span, begin->first_node, error)
-                                         : !read_span(worker, 4, span, begin->first_node, error))
+        if (reading->state->id_size == 8 ? !read_span(worker, 8, span, error)
+                                         : !read_span(worker, 4, span, error))
             return false;
         progress_advance(&reading->work->progress, span->end - span->offset);
     }
-    return true;
+    return flush_ids(worker, error) && (!worker->unresolved || drop_unresolved(worker, error));
 }
 
 /* The part of joining a task's edges to the graph that must happen in order. */
-static bool claim_place(struct heap *heap, const struct edge_worker *worker, uint32_t first_node,
-                        uint64_t *first_edge, struct error *error)
+static bool claim_place(struct heap *heap, const struct edge_worker *worker, uint64_t *first_edge,
+                        struct error *error)
 {
     struct graph *graph = &heap->graph;
     *first_edge = graph->targets.count;
@@ -271,7 +375,7 @@ static bool claim_place(struct heap *heap, const struct edge_worker *worker, uin
     graph->targets.count = end;
     if (end >> 32 > graph->first_edge.carries.count)
         for (size_t i = 0; i < worker->first_edge.low.count; i++)
-            if (!ascending_set(&graph->first_edge, first_node + i,
+            if (!ascending_set(&graph->first_edge, worker->first_node + i,
                                *first_edge + ascending_get(&worker->first_edge, i), error))
                 return false;
     return array_append(&heap->weak_edges, worker->weak_edges.at, worker->weak_edges.count, error);
@@ -282,7 +386,6 @@ static bool run_task(void *context, unsigned worker_number, size_t task, struct 
     struct edge_pass *pass = context;
     struct heap *heap = pass->reading->heap;
     struct edge_worker *worker = &pass->workers[worker_number];
-    uint32_t first_node = pass->reading->state->spans.at[pass->first_spans.at[task]].first_node;
     uint64_t first_edge = 0;
     bool done = decode_task(pass, worker, task, error);
 
@@ -290,16 +393,17 @@ static bool run_task(void *context, unsigned worker_number, size_t task, struct 
     pthread_mutex_lock(&pass->lock);
     while (pass->turn != task)
         pthread_cond_wait(&pass->turn_changed, &pass->lock);
-    done = done && claim_place(heap, worker, first_node, &first_edge, error);
+    done = done && claim_place(heap, worker, &first_edge, error);
     pass->turn++;
     pthread_cond_broadcast(&pass->turn_changed);
     pthread_mutex_unlock(&pass->lock);
     if (!done)
         return false;
 
-    uint32_t *low = heap->graph.first_edge.low.at + first_node;
-    for (size_t i = 0; i < worker->first_edge.low.count; i++)
-        low[i] = worker->first_edge.low.at[i] + (uint32_t)first_edge;
+    uint32_t *low = heap->graph.first_edge.low.at + worker->first_node;
+    const uint32_t *own = worker->first_edge.low.at;
+    for (size_t i = 0, count = worker->first_edge.low.count; i < count; i++)
+        low[i] = own[i] + (uint32_t)first_edge;
     if (worker->targets.count)
         memcpy(heap->graph.targets.at + first_edge, worker->targets.at,
                worker->targets.count * sizeof *worker->targets.at);

@@ -99,7 +99,7 @@ static bool plan_class(struct reading *reading, uint32_t type, struct error *err
     struct java_class *layout = &reading->state->classes.at[type];
     struct class_plan *plan = &reading->plans.at[type];
     *plan = (struct class_plan){.first_reference = (uint32_t)reading->reference_offsets.count,
-                                .class_edge = class->node,
+                                .class_edge = class->node == NONE ? 0 : layout->id,
                                 .complete = class->node != NONE,
                                 .weak_offset = NONE,
                                 .extent_offset = NONE};
@@ -131,7 +131,7 @@ bool hprof_plan_classes(struct reading *reading, struct error *error)
     for (size_t i = heap_first_root(heap, heap->graph.root); i < heap->roots.count; i++) {
         uint32_t type = heap_type_of_class_object(heap, heap->roots.at[i].node);
         if (type != NONE)
-            reading->plans.at[type].class_edge = NONE;
+            reading->plans.at[type].class_edge = 0;
     }
     return true;
 }

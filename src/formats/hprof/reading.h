@@ -22,10 +22,11 @@ struct class_record {
 
 /* How to turn an instance of a class into edges. One for each type. */
 struct class_plan {
+    uint64_t class_edge; /* the class object's id; 0 if it is a root anyway, or missing */
     uint32_t data_size;
     uint32_t first_reference; /* in `reference_offsets` */
     uint32_t reference_count;
-    uint32_t class_edge;    /* the class object; NONE if it is a root anyway, or missing */
+
     bool complete;          /* it and all its superclasses are in the dump */
     bool special;           /* it is incomplete, or one of the next two applies */
     uint32_t weak_offset;   /* of the referent, or NONE */

@@ -75,44 +75,56 @@ bool read_rare_record(struct cursor *cursor, unsigned id_size, struct record *re
                       struct error *error);
 bool fail_bad_type(const struct cursor *cursor, unsigned type, struct error *error);
 
+#define LONGEST_OBJECT_HEAD 25
+
+/* The bytes before the body of an instance or an array; 0 for any other tag. */
+HOT_INLINE size_t object_head_size(uint8_t tag, unsigned id_size)
+{
+    if (tag == TAG_INSTANCE || tag == TAG_OBJECT_ARRAY)
+        return 9 + 2 * (size_t)id_size;
+    return tag == TAG_PRIMITIVE_ARRAY ? 10 + id_size : 0;
+}
+
 /* Hot loops pass a constant `id_size`, and get a version of this made for it. */
+HOT_INLINE void decode_object_head(const uint8_t *bytes, unsigned id_size, struct record *record)
+{
+    const uint8_t *rest = bytes + 1 + id_size + 4; /* after the serial of a stack trace */
+    record->tag = bytes[0];
+    record->id = load_id(bytes + 1, id_size);
+    if (record->tag == TAG_INSTANCE) {
+        record->class_id = load_id(rest, id_size);
+        record->body_size = load_be32(rest + id_size);
+    } else if (record->tag == TAG_PRIMITIVE_ARRAY) {
+        record->length = load_be32(rest);
+        record->element_type = rest[4];
+        record->body_size = (uint64_t)record->length * primitive_size(record->element_type);
+    } else {
+        record->length = load_be32(rest);
+        record->element_type = BASIC_OBJECT;
+        record->class_id = load_id(rest + 4, id_size);
+        record->body_size = (uint64_t)record->length * id_size;
+    }
+}
+
 HOT_INLINE bool read_record(struct cursor *cursor, unsigned id_size, struct record *record,
                             struct error *error)
 {
     if (!cursor_need(cursor, 1, error))
         return false;
-    const uint8_t *bytes = NULL;
-    record->tag = *cursor->at;
-    size_t after_serial = 1 + id_size + 4;
-    if (record->tag == TAG_INSTANCE) {
-        if (!(bytes = cursor_take(cursor, after_serial + id_size + 4, error)))
-            return false;
-        record->class_id = load_id(bytes + after_serial, id_size);
-        record->body_size = load_be32(bytes + after_serial + id_size);
-    } else if (record->tag == TAG_PRIMITIVE_ARRAY) {
-        if (!(bytes = cursor_take(cursor, after_serial + 4 + 1, error)))
-            return false;
-        record->length = load_be32(bytes + after_serial);
-        record->element_type = bytes[after_serial + 4];
-        if (UNLIKELY(!primitive_size(record->element_type)))
-            return fail_bad_type(cursor, record->element_type, error);
-        record->body_size = (uint64_t)record->length * primitive_size(record->element_type);
-    } else if (record->tag == TAG_OBJECT_ARRAY) {
-        if (!(bytes = cursor_take(cursor, after_serial + 4 + id_size, error)))
-            return false;
-        record->length = load_be32(bytes + after_serial);
-        record->element_type = BASIC_OBJECT;
-        record->class_id = load_id(bytes + after_serial + 4, id_size);
-        record->body_size = (uint64_t)record->length * id_size;
-    } else {
+    size_t head_size = object_head_size(*cursor->at, id_size);
+    if (UNLIKELY(!head_size)) {
         /* A copy, so that the caller's record never has its address taken. */
         struct record rare = {0};
         bool understood = read_rare_record(cursor, id_size, &rare, error);
         *record = rare;
         return understood;
     }
-    record->id = load_id(bytes + 1, id_size);
-    return true;
+    const uint8_t *bytes = cursor_take(cursor, head_size, error);
+    if (!bytes)
+        return false;
+    decode_object_head(bytes, id_size, record);
+    return LIKELY(record->tag != TAG_PRIMITIVE_ARRAY || primitive_size(record->element_type)) ||
+           fail_bad_type(cursor, record->element_type, error);
 }
 
 enum class_entry_kind {

@@ -59,16 +59,18 @@ static bool find_or_add(struct shape_table *table, uint64_t key, uint32_t *shape
            map_put(&table->by_key, key, *shape, error);
 }
 
-bool shape_find_slowly(struct shape_finder *finder, struct map_slot *slot, uint64_t key,
-                       struct error *error)
+bool shape_find(struct shape_finder *finder, uint32_t type, uint32_t extent, uint32_t *shape,
+                struct error *error)
 {
-    uint32_t shape = 0;
+    if (shape_find_cached(finder, type, extent, shape))
+        return true;
+    uint64_t key = pair_key(type, extent);
     pthread_mutex_lock(&finder->table->lock);
-    bool found = find_or_add(finder->table, key, &shape, error);
+    bool found = find_or_add(finder->table, key, shape, error);
     pthread_mutex_unlock(&finder->table->lock);
-    if (!found || !array_resize(&finder->tallies, MAX(finder->tallies.count, shape + 1), error))
+    if (!found || !array_resize(&finder->tallies, MAX(finder->tallies.count, *shape + 1), error))
         return false;
-    *slot = (struct map_slot){.key = key, .value_plus_one = shape + 1};
+    *shape_cache_slot(finder, key) = (struct map_slot){.key = key, .value_plus_one = *shape + 1};
     return true;
 }
 

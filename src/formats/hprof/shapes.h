@@ -45,20 +45,21 @@ void shape_finder_free(struct shape_finder *finder);
 /* Adds the finder's tallies to the heap's shapes and the reading's evidence. */
 void shape_finder_merge(const struct shape_finder *finder);
 
-bool shape_find_slowly(struct shape_finder *finder, struct map_slot *slot, uint64_t key,
-                       struct error *error);
+bool shape_find(struct shape_finder *finder, uint32_t type, uint32_t extent, uint32_t *shape,
+                struct error *error);
 void shape_measure(struct shape_finder *finder, uint32_t shape, uint64_t id, uint64_t body_size);
 
-HOT_INLINE bool shape_find(struct shape_finder *finder, uint32_t type, uint32_t extent,
-                           uint32_t *shape, struct error *error)
+HOT_INLINE struct map_slot *shape_cache_slot(const struct shape_finder *finder, uint64_t key)
 {
-    uint64_t key = pair_key(type, extent);
-    struct map_slot *slot = &finder->cache.at[hash_number(key) % (1U << SHAPE_CACHE_BITS)];
-    if (UNLIKELY(slot->key != key || !slot->value_plus_one) &&
-        !shape_find_slowly(finder, slot, key, error))
-        return false;
+    return &finder->cache.at[hash_number(key) % (1U << SHAPE_CACHE_BITS)];
+}
+
+HOT_INLINE bool shape_find_cached(const struct shape_finder *finder, uint32_t type, uint32_t extent,
+                                  uint32_t *shape)
+{
+    const struct map_slot *slot = shape_cache_slot(finder, pair_key(type, extent));
     *shape = slot->value_plus_one - 1;
-    return true;
+    return slot->key == pair_key(type, extent) && slot->value_plus_one;
 }
 
 HOT_INLINE void shape_count(struct shape_finder *finder, uint32_t shape, uint64_t id,

@@ -173,9 +173,10 @@ static bool restore_shortened_array(struct sizing *sizing, size_t shape, struct 
     struct shape *array = &reading->heap->shapes.at[shape];
     const struct shape_evidence *evidence = &reading->evidence.at[shape];
     enum type_kind kind = reading->heap->types.at[array->type].kind;
-    uint64_t id_size = reading->state->id_size;
+    unsigned id_size = reading->state->id_size;
     bool of_objects = kind == TYPE_OBJECT_ARRAY;
-    uint64_t record_header = of_objects ? 9 + 2 * id_size : 10 + id_size;
+    uint64_t record_header =
+        object_head_size(of_objects ? TAG_OBJECT_ARRAY : TAG_PRIMITIVE_ARRAY, id_size);
     uint64_t written = of_objects ? id_size : element_size(sizing, array->type);
     if (kind == TYPE_INSTANCE || evidence->extent != (UINT32_MAX - record_header) / written)
         return true;

@@ -22,6 +22,7 @@ struct member {
 
 /* One for each of the heap's types, in the same order. */
 struct java_class {
+    uint64_t id;
     uint32_t first_member; /* its statics, then its own instance fields */
     uint32_t static_count;
     uint32_t field_count;
