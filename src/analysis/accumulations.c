@@ -139,11 +139,14 @@ static void meet_payloads(const struct pass *pass, uint32_t position)
     const struct finder *finder = pass->finder;
     const uint32_t *end = finder->tree->end.at;
     uint32_t link_type = type_at(finder, position);
+    /* A collection's own array is not a link in a chain of arrays. */
+    bool stop_at_collections = finder->roles[link_type] == ROLE_ARRAY;
     for (uint32_t at = position + 1, next_link = at; at < end[position];) {
         while (next_link < end[position] &&
                (next_link < at || type_at(finder, next_link) != link_type))
             next_link++;
-        if (next_link < end[at]) {
+        if (next_link < end[at] &&
+            !(stop_at_collections && finder->roles[type_at(finder, at)] == ROLE_COLLECTION)) {
             at++;
         } else {
             meet_child(pass, at);

@@ -252,9 +252,9 @@ static bool search_or_populate(void *context, unsigned worker, size_t task, stru
 /* Lowers `least` to the least semidominator among `from` and the joins above it that come after
  * `limit`. Halves the path as it goes. */
 HOT_INLINE uint32_t least_semi_above(struct join *joins, uint32_t from, uint32_t limit,
-                                     uint32_t least)
+                                     uint32_t least, uint64_t *steps)
 {
-    while (from > limit) {
+    for (; from > limit; ++*steps) {
         struct join *join = &joins[from];
         if (join->ancestor > limit) {
             const struct join *ancestor = &joins[join->ancestor];
@@ -275,8 +275,10 @@ HOT_INLINE void fetch_paths(const struct join *joins, uint32_t later, uint32_t s
     __builtin_prefetch(&joins[joins[sooner].ancestor].ancestor);
 }
 
-static void find_semidominators(struct solver *solver)
+/* Each of the next two returns its steps. */
+static uint64_t find_semidominators(struct solver *solver)
 {
+    uint64_t steps = 0;
     struct join *joins = solver->joins.at;
     const uint64_t *links = solver->links.at;
     size_t links_left = solver->links.count;
@@ -284,21 +286,23 @@ static void find_semidominators(struct solver *solver)
         struct join *join = &joins[w];
         if (w > 2 * LOOK_AHEAD && join->last_owner > w + NEARBY)
             fetch_paths(joins, join[-2 * LOOK_AHEAD].last_owner, join[-LOOK_AHEAD].last_owner);
-        uint32_t semi = least_semi_above(joins, join->last_owner, w, join->last_source);
+        uint32_t semi = least_semi_above(joins, join->last_owner, w, join->last_source, &steps);
         if (semi > join->number)
             semi = range_min_get(&solver->least_parent, (size_t)join->number + 1, (size_t)semi + 1);
         for (; links_left && links[links_left - 1] >> 32 == w; links_left--) {
             const uint64_t *link = &links[links_left - 1];
             if (links_left > (size_t)2 * LOOK_AHEAD)
                 fetch_paths(joins, (uint32_t)link[-2 * LOOK_AHEAD], (uint32_t)link[-LOOK_AHEAD]);
-            semi = least_semi_above(joins, (uint32_t)*link, w, semi);
+            semi = least_semi_above(joins, (uint32_t)*link, w, semi, &steps);
         }
         join->least_semi = join->semi = MIN(semi, solver->parents[join->number]);
     }
+    return steps;
 }
 
-static void find_immediate_dominators(struct solver *solver)
+static uint64_t find_immediate_dominators(struct solver *solver)
 {
+    uint64_t steps = 0;
     struct join *joins = solver->joins.at;
     joins[1] = (struct join){.owner = 1, .jump = 1};
     for (uint32_t w = 2, count = (uint32_t)solver->joins.count; w < count; w++) {
@@ -306,7 +310,7 @@ static void find_immediate_dominators(struct solver *solver)
         uint32_t dominator = join->semi;
         const struct join *above = &joins[join->owner];
         if (above->number > dominator) {
-            while (joins[above->owner].number > dominator)
+            for (; joins[above->owner].number > dominator; steps++)
                 above = &joins[joins[above->jump].number > dominator ? above->jump : above->owner];
             dominator = MIN(dominator, solver->parents[above->number]);
             join->owner = above->owner;
@@ -319,6 +323,7 @@ static void find_immediate_dominators(struct solver *solver)
         join->jump = equal_spans ? far->jump : join->owner;
         join->depth = owner->depth + 1;
     }
+    return steps;
 }
 
 bool dominators_find(const struct graph *graph, struct work *work, struct dominators *result,
@@ -355,8 +360,8 @@ bool dominators_find(const struct graph *graph, struct work *work, struct domina
     if (!radix_sort_by_high_half(&solver.links, (uint32_t)solver.joins.count, error) ||
         !range_min_build(&solver.least_parent, solver.parents, solver.count, error))
         return false;
-    find_semidominators(&solver);
-    find_immediate_dominators(&solver);
+    result->steps = find_semidominators(&solver);
+    result->steps += find_immediate_dominators(&solver);
     return true;
 }
 

@@ -199,7 +199,7 @@ static bool path_is_runtimes_own(const struct interpreter *interpreter, const st
     bool (*is_runtime_class)(const char *) = interpreter->language->is_runtime_class;
     const struct step *step = path->steps + path_anchor(path);
     const struct frame *frame = heap_frame(heap, step->from);
-    if (frame ? !is_runtime_frame(interpreter, frame)
+    if (frame ? !heap_frame_site(heap, frame) || !is_runtime_frame(interpreter, frame)
         : step->via.kind == FIELD_STATIC
             ? !is_runtime_class(heap_type_name(heap, step->via.declared_in))
             : role_of_node(interpreter, step->node) != ROLE_CLASS)

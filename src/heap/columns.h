@@ -36,3 +36,10 @@ struct columns {
 #define columns_add_scalars(columns, address)             \
     ((columns)->at[(columns)->count++] = (struct column){ \
          .scalars = (address), .item_size = sizeof *(address), .part = PART_TABLES})
+
+static inline void columns_free(const struct columns *columns)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->at[i].array)
+            array_free(columns->at[i].array);
+}

@@ -75,9 +75,7 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
 void snapshot_close(struct snapshot *snapshot)
 {
     interpreter_free(&snapshot->interpreter);
-    for (size_t i = 0; i < snapshot->columns.count; i++)
-        if (snapshot->columns.at[i].array)
-            array_free(snapshot->columns.at[i].array);
+    columns_free(&snapshot->columns);
     map_free(&snapshot->heap.names.by_hash);
     free(snapshot->heap.reader_state);
     index_mapping_free(&snapshot->mapping);

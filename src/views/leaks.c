@@ -206,7 +206,8 @@ static void print_path(struct page *page, const struct snapshot *snapshot, const
             text_printf(&text, "%s -> ",
                         strcmp(kind, "frame") && strcmp(kind, "root") ? string_at(step, "via")
                                                                       : "");
-        text_add(&text, spoken_name(snapshot, object_name(step)));
+        text_add(&text, json_object_get(step, "label") ? object_name(step)
+                                                       : spoken_name(snapshot, object_name(step)));
     }
     page->failed |= text.failed;
     page_write(page, STYLE_FAINT, text_string(&text));

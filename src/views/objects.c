@@ -120,11 +120,17 @@ bool match_types(struct answer *answer, const char *pattern, bitset *types)
     const struct heap *heap = &answer->snapshot->heap;
     if (!bitset_init(types, heap->types.count, answer->error))
         return false;
-    for (unsigned form = 0; form < 3 && !bitset_count(types); form++)
+    bool found = false;
+    for (unsigned form = 0; form < 3 && !found; form++) {
         for (uint32_t type = 0; type < heap->types.count; type++)
             if (heap->types.at[type].kind != TYPE_SYNTHETIC &&
                 glob_matches(pattern, name_in_form(answer, type, form)))
                 bitset_add(types, type);
+        /* A shortened name should not be taken by some class that has no instances. */
+        found = form == 0 && bitset_count(types);
+        for (size_t i = 0; i < heap->shapes.count && !found; i++)
+            found = heap->shapes.at[i].count && bitset_has(types, heap->shapes.at[i].type);
+    }
     return true;
 }
 

@@ -39,8 +39,12 @@ static bool add_member(struct class_reader *reader, const struct class_entry *en
         reading->hints.reference_size = entry->value;
     if (reader->is_unsafe && strcmp(name, "ARRAY_INT_BASE_OFFSET") == 0)
         reading->hints.int_array_base = entry->value;
-    if (!*name)
-        text_add(&reader->scratch, "(unnamed field)");
+    /* The dumper's made-up statics are in angle brackets, except for this one in JDK 8. */
+    if (!*name || (entry->kind == ENTRY_STATIC && strcmp(name, "init_lock") == 0)) {
+        const char *better = *name ? "<init_lock>" : "(unnamed field)";
+        text_clear(&reader->scratch);
+        text_add(&reader->scratch, better);
+    }
     return intern_scratch(reader, &member.name, error) &&
            array_push(&reading->state->members, error, member);
 }

@@ -14,45 +14,46 @@ static const struct hidden {
     unsigned eras;
     const char *injected;
     const char *contended;
+    const char *unless_field; /* for changes that were backported: a field that rules the row out */
 } HIDDEN[] = {
-    {"java.lang.Class", ERA_JDK7, "PPPII", ""},
-    {"java.lang.Class", SINCE(ERA_JDK8) & BEFORE(ERA_JDK24), "PPIILLL", ""},
-    {"java.lang.Class", SINCE(ERA_JDK24), "PPIILL", ""},
-    {"java.lang.ClassLoader", SINCE(ERA_JDK8), "P", ""},
-    {"java.lang.InternalError", SINCE(ERA_JDK15), "B", ""},
-    {"java.lang.Module", ALWAYS, "P", ""},
-    {"java.lang.StackFrameInfo", ALWAYS, "S", ""},
-    {"java.lang.String", SINCE(ERA_JDK15), "B", ""},
+    {"java.lang.Class", ERA_JDK7, "PPPII", "", NULL},
+    {"java.lang.Class", SINCE(ERA_JDK8) & BEFORE(ERA_JDK24), "PPIILLL", "", NULL},
+    {"java.lang.Class", SINCE(ERA_JDK24), "PPIILL", "", NULL},
+    {"java.lang.ClassLoader", SINCE(ERA_JDK8), "P", "", NULL},
+    {"java.lang.InternalError", SINCE(ERA_JDK15), "B", "", NULL},
+    {"java.lang.Module", ALWAYS, "P", "", NULL},
+    {"java.lang.StackFrameInfo", ALWAYS, "S", "", NULL},
+    {"java.lang.String", SINCE(ERA_JDK15), "B", "", NULL},
     {"java.lang.Thread", SINCE(ERA_JDK8) & BEFORE(ERA_JDK19), "",
-     " threadLocalRandomSeed threadLocalRandomProbe threadLocalRandomSecondarySeed "},
-    {"java.lang.Thread", SINCE(ERA_JDK19), "PISB", ""},
-    {"java.lang.VirtualThread", SINCE(ERA_JDK24), "P", ""},
-    {"java.lang.invoke.CallSite", SINCE(ERA_JDK24), "PJ", ""},
-    {"java.lang.invoke.MemberName", ERA_JDK8, "PPL", ""},
-    {"java.lang.invoke.MemberName", SINCE(ERA_JDK9), "P", ""},
-    {"java.lang.invoke.MethodHandleNatives$CallSiteContext", BEFORE(ERA_JDK15), "P", ""},
-    {"java.lang.invoke.MethodHandleNatives$CallSiteContext", SINCE(ERA_JDK15), "PJ", ""},
-    {"java.lang.invoke.ResolvedMethodName", BEFORE(ERA_JDK24), "PL", ""},
-    {"java.lang.invoke.ResolvedMethodName", SINCE(ERA_JDK24), "P", ""},
-    {"java.util.concurrent.ConcurrentHashMap$CounterCell", SINCE(ERA_JDK8), "", "*"},
-    {"java.util.concurrent.Exchanger$Node", SINCE(ERA_JDK8) & BEFORE(ERA_JDK24), "", "*"},
-    {"java.util.concurrent.Exchanger$Slot", SINCE(ERA_JDK24), "", "*"},
-    {"java.util.concurrent.ForkJoinPool", ERA_JDK8, "", "*"},
-    {"java.util.concurrent.ForkJoinPool", SINCE(ERA_JDK9), "", " ctl parallelism "},
-    {"java.util.concurrent.ForkJoinPool$WorkQueue", ERA_JDK8 | ERA_JDK9, "", "*"},
-    {"java.util.concurrent.ForkJoinPool$WorkQueue", ERA_JDK15, "", " top source nsteals "},
+     " threadLocalRandomSeed threadLocalRandomProbe threadLocalRandomSecondarySeed ", NULL},
+    {"java.lang.Thread", SINCE(ERA_JDK19), "PISB", "", NULL},
+    {"java.lang.VirtualThread", SINCE(ERA_JDK24), "P", "", NULL},
+    {"java.lang.invoke.CallSite", SINCE(ERA_JDK15), "PJ", "", "context"},
+    {"java.lang.invoke.MemberName", ERA_JDK8, "PPL", "", NULL},
+    {"java.lang.invoke.MemberName", SINCE(ERA_JDK9), "P", "", NULL},
+    {"java.lang.invoke.MethodHandleNatives$CallSiteContext", BEFORE(ERA_JDK15), "P", "", NULL},
+    {"java.lang.invoke.MethodHandleNatives$CallSiteContext", SINCE(ERA_JDK15), "PJ", "", NULL},
+    {"java.lang.invoke.ResolvedMethodName", ALWAYS, "PL", "", "vmholder"},
+    {"java.lang.invoke.ResolvedMethodName", ALWAYS, "P", "", NULL},
+    {"java.util.concurrent.ConcurrentHashMap$CounterCell", SINCE(ERA_JDK8), "", "*", NULL},
+    {"java.util.concurrent.Exchanger$Node", SINCE(ERA_JDK8) & BEFORE(ERA_JDK24), "", "*", NULL},
+    {"java.util.concurrent.Exchanger$Slot", SINCE(ERA_JDK24), "", "*", NULL},
+    {"java.util.concurrent.ForkJoinPool", ERA_JDK8, "", "*", NULL},
+    {"java.util.concurrent.ForkJoinPool", SINCE(ERA_JDK9), "", " ctl parallelism ", NULL},
+    {"java.util.concurrent.ForkJoinPool$WorkQueue", ERA_JDK8 | ERA_JDK9, "", "*", NULL},
+    {"java.util.concurrent.ForkJoinPool$WorkQueue", ERA_JDK15, "", " top source nsteals ", NULL},
     {"java.util.concurrent.ForkJoinPool$WorkQueue", ERA_JDK19, "",
-     " top access phase source nsteals "},
+     " top access phase source nsteals ", NULL},
     {"java.util.concurrent.ForkJoinPool$WorkQueue", SINCE(ERA_JDK24), "",
-     " top phase stackPred source nsteals parking "},
+     " top phase stackPred source nsteals parking ", NULL},
     {"java.util.concurrent.SubmissionPublisher$BufferedSubscription", ALWAYS, "",
-     "* demand waiting "},
-    {"java.util.concurrent.atomic.Striped64$Cell", SINCE(ERA_JDK8), "", "*"},
-    {"jdk.internal.vm.StackChunk", ERA_JDK19, "LPIB", ""},
-    {"jdk.internal.vm.StackChunk", SINCE(ERA_JDK24), "LPIBB", ""},
+     "* demand waiting ", NULL},
+    {"java.util.concurrent.atomic.Striped64$Cell", SINCE(ERA_JDK8), "", "*", NULL},
+    {"jdk.internal.vm.StackChunk", ERA_JDK19, "LPIB", "", NULL},
+    {"jdk.internal.vm.StackChunk", SINCE(ERA_JDK24), "LPIBB", "", NULL},
 };
 
-static const struct hidden NOTHING_HIDDEN = {"", ALWAYS, "", ""};
+static const struct hidden NOTHING_HIDDEN = {"", ALWAYS, "", "", NULL};
 
 struct field_counts {
     uint64_t of_size[9];
@@ -60,10 +61,8 @@ struct field_counts {
     uint64_t total;
 };
 
-static bool class_declares(const struct reading *reading, const char *class_name,
-                           const char *field_name)
+static bool type_declares(const struct reading *reading, uint32_t type, const char *field_name)
 {
-    uint32_t type = heap_type_named(reading->heap, class_name);
     const struct java_class *class = type == NONE ? NULL : &reading->state->classes.at[type];
     for (uint32_t i = 0; class && i < class->field_count; i++) {
         uint32_t name =
@@ -72,6 +71,12 @@ static bool class_declares(const struct reading *reading, const char *class_name
             return true;
     }
     return false;
+}
+
+static bool class_declares(const struct reading *reading, const char *class_name,
+                           const char *field_name)
+{
+    return type_declares(reading, heap_type_named(reading->heap, class_name), field_name);
 }
 
 enum era hotspot_era(const struct reading *reading)
@@ -95,7 +100,8 @@ static const struct hidden *hidden_in(const struct reading *reading, enum era er
     const char *name = heap_type_name(reading->heap, type);
     if (reading->state->classes.at[type].boot && *name == 'j')
         for (size_t i = 0; i < COUNT_OF(HIDDEN); i++)
-            if ((HIDDEN[i].eras & era) && strcmp(HIDDEN[i].class_name, name) == 0)
+            if ((HIDDEN[i].eras & era) && strcmp(HIDDEN[i].class_name, name) == 0 &&
+                !(HIDDEN[i].unless_field && type_declares(reading, type, HIDDEN[i].unless_field)))
                 return &HIDDEN[i];
     return &NOTHING_HIDDEN;
 }
@@ -134,6 +140,23 @@ static uint64_t append_fields(const struct vm_layout *layout, uint64_t end,
     if (counts->references)
         end = round_up(end, layout->reference) + layout->reference * counts->references;
     return end;
+}
+
+static uint64_t append_references_first(const struct vm_layout *layout, uint64_t end,
+                                        struct field_counts counts)
+{
+    if (counts.references)
+        end = round_up(end, layout->reference) + layout->reference * counts.references;
+    counts.references = 0;
+    return append_fields(layout, end, &counts);
+}
+
+/* Before JDK 15 the JVM had these classes' offsets built in, with their references first. */
+static bool has_fixed_offsets(const struct reading *reading, uint32_t type)
+{
+    return lists(" java.lang.Class java.lang.ClassLoader java.lang.String java.lang.Throwable "
+                 "java.lang.StackTraceElement java.lang.ref.Reference java.lang.ref.SoftReference ",
+                 heap_type_name(reading->heap, type));
 }
 
 /* Since JDK 15 each field takes the smallest gap that fits it. Sizes are powers of two, so the
@@ -184,14 +207,19 @@ struct class_extent hotspot_class_extent(const struct reading *reading,
     if (packs && extent.padded)
         extent.end = extent.last_field_end + PADDING;
     extent.end += padded_class ? PADDING : 0;
-    if (!packs)
+    if (!packs && has_fixed_offsets(reading, type))
+        extent.end = append_references_first(layout, extent.end, plain);
+    else if (!packs)
         extent.end = append_fields_filling_first_gap(layout, extent.end, plain);
     else if (extent.padded || padded_class)
         extent.end = append_fields(layout, extent.end, &plain);
     else
         extent.end = pack_fields(layout, extent.end, &plain);
-    if (apart.total)
+    if (apart.total) {
+        /* The plain sum stops short of the last reference's end if a gap is left before it. */
+        extent.end = plain.references ? round_up(extent.end, layout->reference) : extent.end;
         extent.end = append_fields(layout, extent.end + PADDING, &apart);
+    }
     if (plain.total || apart.total)
         extent.last_field_end = extent.end;
 
@@ -213,9 +241,7 @@ uint64_t hotspot_static_bytes(const struct reading *reading, const struct vm_lay
         if (heap_name(reading->heap, field.name)[0] != '<')
             count_field(&counts, primitive_size(field.type));
     }
-    uint64_t references = counts.references * layout->reference;
-    counts.references = 0;
-    return append_fields(layout, references, &counts);
+    return append_references_first(layout, 0, counts);
 }
 
 uint64_t hotspot_stack_bytes(const struct vm_layout *layout, uint64_t words)

@@ -60,7 +60,8 @@ static bool describe(const struct reading *reading, struct error *error)
            (!*written || heap_add_fact(heap, "written", written, 0, error)) &&
            heap_add_fact(heap, "id_size", NULL, catalog->id_size, error) &&
            heap_add_fact(heap, "dump", NULL, catalog->dump, error) &&
-           heap_add_fact(heap, "dumps", NULL, catalog->dump_count, error);
+           heap_add_fact(heap, "dumps", NULL, catalog->dump_count, error) &&
+           heap_add_fact(heap, "root_records", NULL, reading->root_records.count, error);
 }
 
 static bool warn(const struct reading *reading, uint32_t inferred, struct error *error)
@@ -100,7 +101,7 @@ static bool read_hprof(struct heap *heap, const struct read_options *options, st
     heap->totals.truncated = reading.catalog.truncated;
 
     uint32_t inferred = 0;
-    return describe(&reading, error) && hprof_scan(&reading, error) &&
+    return hprof_scan(&reading, error) && describe(&reading, error) &&
            hprof_read_classes(&reading, error) && hprof_resolve_roots(&reading, error) &&
            hprof_plan_classes(&reading, error) && hprof_read_edges(&reading, error) &&
            hprof_find_sizes(&reading, error) &&

@@ -7,8 +7,11 @@
 
 #include "base/quantity.h"
 
-/* Any real JVM has more; in a smaller dump, round ids are no evidence of anything. */
-#define FEWEST_OBJECTS_TO_MEASURE 1000
+/* What hidden fields can add at most, and padding at least. Anything between is a hole, such as a
+ * class object that the dump leaves out. */
+#define MOST_INJECTED 32
+#define LEAST_PADDING 256
+#define FEWEST_WITNESSES 3
 
 /* The share of sampled objects that must end exactly where the next one begins. */
 #define ADDRESSES_ARE_REAL 0.25
@@ -32,7 +35,6 @@ struct sizing {
     struct vm_layout layout;
     double fit; /* the share of the sample that the layout explains */
     ARRAY(struct class_extent) extents;
-    uint32_t measured_classes;
 };
 
 static void sizing_free(struct sizing *sizing)
@@ -76,10 +78,12 @@ static bool gap_overrules(const struct sizing *sizing, uint32_t type, uint64_t m
         return false;
     if (evidence->least_gap < modelled)
         return evidence->least_gap >= sizing->layout.header;
-    bool agreed = evidence->at_least_gap >= 2 && evidence->at_least_gap * 2 > evidence->measured;
+    uint64_t excess = evidence->least_gap - modelled;
+    bool agreed = evidence->at_least_gap >= FEWEST_WITNESSES &&
+                  share_of(evidence->at_least_gap, evidence->measured) >= 0.75;
     /* The JVM adds fields only to the JDK's classes; anyone else's can only be padded. */
-    bool plausible =
-        sizing->reading->state->classes.at[type].boot || evidence->least_gap - modelled >= 128;
+    bool plausible = (sizing->reading->state->classes.at[type].boot && excess <= MOST_INJECTED) ||
+                     excess >= LEAST_PADDING;
     return agreed && plausible && sizing->fit >= HEAP_IS_TIGHT;
 }
 
@@ -99,7 +103,6 @@ static void size_classes(struct sizing *sizing)
         uint64_t difference = reading->evidence.at[type].least_gap - modelled; /* may wrap */
         extent->end += difference;
         extent->last_field_end = MIN(extent->last_field_end + difference, extent->end);
-        sizing->measured_classes++;
     }
 }
 
@@ -108,8 +111,6 @@ static double measure_fit(struct sizing *sizing)
     const struct reading *reading = sizing->reading;
     uint64_t measured = 0;
     uint64_t explained = 0;
-    if (reading->id_bits % 8 || reading->heap->totals.object_count < FEWEST_OBJECTS_TO_MEASURE)
-        return 0;
     size_classes(sizing);
     for (size_t shape = 0; shape < reading->evidence.count; shape++) {
         const struct shape_evidence *evidence = &reading->evidence.at[shape];
@@ -145,9 +146,12 @@ static const char *choose_layout(struct sizing *sizing)
     best.era = hotspot_era(reading);
     best.alignment = 8;
 
+    /* In a dump that was rewritten or made up, evenly spaced ids are no evidence of anything. */
+    bool measurable = reading->id_bits % 8 == 0 &&
+                      heap_type_named(reading->heap, "java.lang.ThreadGroup") != NONE;
     double best_fit = 0;
     uint64_t lowest_bit = reading->id_bits & -reading->id_bits;
-    for (size_t i = 0; i < COUNT_OF(LAYOUTS); i++) {
+    for (size_t i = 0; measurable && i < COUNT_OF(LAYOUTS); i++) {
         if (LAYOUTS[i].pointer != best.pointer || (hinted && !matches_hints(reading, &LAYOUTS[i])))
             continue;
         sizing->layout = LAYOUTS[i];

@@ -23,6 +23,7 @@ static const struct {
     {"java.util.Collections$SynchronizedMap", ROLE_COLLECTION},
     {"java.util.Collections$UnmodifiableCollection", ROLE_COLLECTION},
     {"java.util.Collections$UnmodifiableMap", ROLE_COLLECTION},
+    {"java.util.concurrent.ConcurrentHashMap$CollectionView", ROLE_COLLECTION},
     {"java.util.concurrent.CopyOnWriteArrayList", ROLE_COLLECTION},
 };
 

@@ -7,8 +7,7 @@
 static void add_runtime(struct interpreter *interpreter, struct text *text)
 {
     static const char *const VERSION_FIELDS[][2] = {
-        {"java.lang.VersionProps", "JAVA_RUNTIME_VERSION"},
-        {"java.lang.VersionProps", "VERSION_STRING"},
+        {"java.lang.VersionProps", "java_runtime_version"},
         {"sun.misc.Version", "java_runtime_version"},
     };
     struct inspector *inspector = &interpreter->inspector;

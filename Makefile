@@ -1,0 +1,48 @@
+# A thin layer over CMake. `make` builds build/holdfast; the other targets install what they need.
+
+JOBS := $(shell nproc)
+INSTALL := scripts/install-packages
+MAKEFLAGS += --no-print-directory
+
+# $(call build,FOLDER,OPTIONS)
+build = cmake -S . -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(JOBS)
+checked = -DHOLDFAST_TESTS=ON -DHOLDFAST_WERROR=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo
+
+.PHONY: all demo test lint format bench clean
+
+all:
+	@$(call build,build) || { $(INSTALL) --list build; exit 1; }
+
+demo:
+	@$(INSTALL) build java
+	@$(MAKE) all
+	@mkdir -p build/demo && rm -f build/demo/shop.hprof
+	javac -d build/demo examples/LeakyShop.java
+	java -cp build/demo LeakyShop build/demo/shop.hprof
+	build/holdfast leaks build/demo/shop.hprof
+
+test:
+	@$(INSTALL) build java test
+	@$(MAKE) all
+	@$(call build,build/tsan,$(checked) -DHOLDFAST_SANITIZE=thread)
+	@$(call build,build/asan,$(checked) '-DHOLDFAST_SANITIZE=address$(comma)undefined')
+	cd build/tsan && ctest --verbose
+	cd build/asan && ctest --verbose
+
+lint:
+	@$(INSTALL) build test lint
+	@scripts/lint
+
+format:
+	clang-format -i $$(git ls-files '*.[ch]')
+
+# For the options, run `make bench BENCH=--help`.
+bench:
+	@$(INSTALL) build java test
+	@$(MAKE) all
+	python3 bench/bench.py $(BENCH)
+
+clean:
+	rm -rf build
+
+comma := ,

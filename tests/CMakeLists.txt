@@ -1,0 +1,27 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Old sanitizer runtimes cannot start under the wider address randomisation of new kernels.
+find_program(SETARCH setarch)
+if(SETARCH AND HOLDFAST_SANITIZE)
+  execute_process(COMMAND ${SETARCH} -R true RESULT_VARIABLE refused ERROR_QUIET)
+  if(NOT refused)
+    set(launcher ${SETARCH} -R)
+  endif()
+endif()
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE holdfast_core PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${name}>)
+endforeach()
+
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+if(HOLDFAST_SANITIZE STREQUAL "thread")
+  set(selection -m threaded)
+endif()
+add_test(NAME end_to_end COMMAND ${launcher} ${PYTEST} -q -rs ${selection}
+                                 ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+set_tests_properties(end_to_end PROPERTIES ENVIRONMENT
+                     "HOLDFAST=$<TARGET_FILE:holdfast>;PYTHONDONTWRITEBYTECODE=1")

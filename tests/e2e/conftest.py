@@ -1,0 +1,66 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from jvm import SOURCES, find_jdks
+
+SANITIZER_STATUS = 99
+
+pytest.register_assert_rewrite("holdfast")
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    """Each test has a cache of its own."""
+    monkeypatch.setenv("HOLDFAST_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("HOLDFAST_CACHE_LIMIT", raising=False)
+    for sanitizer in ("ASAN", "UBSAN", "TSAN"):
+        monkeypatch.setenv(f"{sanitizer}_OPTIONS", f"exitcode={SANITIZER_STATUS}")
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not os.environ.get("HOLDFAST_CORPUS"):
+        pytest.skip("HOLDFAST_CORPUS does not name the folder of public dumps")
+    return Path(os.environ["HOLDFAST_CORPUS"])
+
+
+class Java:
+    """A JDK with the test programs compiled, which makes each dump once."""
+
+    def __init__(self, jdk, folder):
+        self.jdk, self.version, self.folder = jdk, jdk.version, folder
+        self.dumps = {}
+        jdk.compile(folder, *SOURCES.glob("*.java"))
+
+    def dump(self, *program, flags=""):
+        if (program, flags) not in self.dumps:
+            path = self.folder / f"{len(self.dumps)}.hprof"
+            self.jdk.run(
+                "-Xmx96m", "-XX:+HeapDumpOnOutOfMemoryError", f"-XX:HeapDumpPath={path}",
+                *flags.split(), "-cp", self.folder, *program, path,
+                check="outOfMemory" not in program[-1],
+            )
+            self.dumps[program, flags] = path
+        return self.dumps[program, flags]
+
+    def require(self, version):
+        if self.version < version:
+            pytest.skip(f"needs JDK {version}")
+
+
+JDKS = find_jdks()
+
+
+@pytest.fixture(scope="session", params=JDKS, ids=str)
+def java(request, tmp_path_factory):
+    """Each installed JDK in turn."""
+    return Java(request.param, tmp_path_factory.mktemp("java"))
+
+
+@pytest.fixture(scope="session")
+def one_java(tmp_path_factory):
+    """The JDK nearest to 17, for tests that are not about the JVM."""
+    return Java(min(JDKS, key=lambda jdk: abs(jdk.version - 17)), tmp_path_factory.mktemp("java"))

@@ -1,0 +1,150 @@
+"""Usage, help, and what the output looks like in a pipe and on a terminal."""
+
+import csv
+import fcntl
+import os
+import pty
+import re
+import select
+import shlex
+import signal
+import struct
+import subprocess
+import termios
+
+import pytest
+
+from holdfast import PROGRAM, ask, refusal, run
+from hprof_writer import OBJECT, small_dump
+
+COMMANDS = ["leaks", "summary", "classes", "top", "why"]
+
+
+@pytest.fixture
+def dump(tmp_path):
+    return small_dump(20_000).write(tmp_path / "my shop.hprof")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_whose_examples_parse(command):
+    assert re.search(rf"^  {command} ", run("--help").stdout, re.M)
+    text = run(command, "--help").stdout
+    assert text == run("help", command).stdout
+    examples = re.findall(r"^  holdfast (.*)$", text, re.M)
+    assert len(examples) >= 2
+    for example in examples:
+        assert "No such file" in refusal(*shlex.split(example))
+
+
+@pytest.mark.parametrize(
+    "arguments, complaint",
+    [
+        ([], "give a command"),
+        (["leak", "x.hprof"], "neither a command nor a file"),
+        (["top"], "needs a heap dump"),
+        (["why", "x.hprof"], "needs OBJECT|CLASS"),
+        (["summary", "x.hprof", "extra"], "unexpected argument"),
+        (["top", "x.hprof", "--limit", "-1"], "will not do for --limit"),
+        (["top", "x.hprof", "--limit"], "needs a value"),
+        (["top", "x.hprof", "--colour"], "unknown option --colour"),
+        (["leaks", "x.hprof", "--by", "loader"], "does not take --by"),
+    ],
+)
+def test_wrong_usage_has_status_2(arguments, complaint):
+    assert complaint in refusal(*arguments, status=2)
+
+
+def test_a_file_alone_means_leaks(dump):
+    assert run(dump).stdout == run("leaks", dump).stdout
+
+
+@pytest.mark.parametrize("command", [["leaks"], ["summary"], ["classes"], ["top"], ["why", "Item"]])
+def test_text_ends_with_a_command_that_works(dump, command):
+    done = run(command[0], dump, *command[1:])
+    assert done.stderr == "" and "\033" not in done.stdout
+    words = shlex.split(done.stdout.splitlines()[-1])
+    assert words[:2] == ["Next:", "holdfast"]
+    run(*words[2:])
+
+
+def test_limit_says_what_it_left_out(dump):
+    answer = ask("top", dump, ask("leaks", dump)["suspects"][0]["id"], "--limit", 3, "--depth", 1)
+    assert len(answer["objects"]) == 3 and "children" not in answer["objects"][0]
+    assert (answer["omitted"]["rows"], answer["omitted"]["retained"]) == (19_997, 19_997 * 144)
+
+
+def test_unknown_objects_and_classes(dump):
+    assert "no object has the id 0x8" in refusal("why", dump, "0x8")
+    assert "near matches: shop.Item" in refusal("why", dump, "com.acme.item")
+    assert ask("classes", dump, "nothing.*")["classes"] == []
+
+
+def test_heap_text_stays_text(tmp_path):
+    dump = small_dump()
+    names = ["=cmd|' /C calc'!A0", "Red\033[31m\u009b\u202e", 'Comma,"Quote"', b"Bad\xff\xc0\x80"]
+    for name in names:
+        held = dump.instance(dump.add_class(name, [("\n", OBJECT)]), dump.primitives(bytes(1 << 21)))
+        dump.root(held)
+    path = dump.write(tmp_path / "odd\033[2J.hprof")
+    for command in (["leaks"], ["summary"], ["classes"], ["top"], ["why", "byte[]"]):
+        for form in ([], ["--json"]):
+            text = run(command[0], path, *command[1:], *form).stdout
+            assert not re.search("[\0-\t\v-\x1f\x80-\x9f\u202e]", text)
+    assert r"Red\x1b[31m\x9b\u202e" in run("classes", path).stdout
+    assert names[1] in [row["name"] for row in ask("classes", path)["classes"]]
+    cells = {row["name"] for row in csv.DictReader(run("classes", path, "--csv").stdout.splitlines())}
+    assert {"'=cmd|' .C calc'!A0", 'Comma,"Quote"', "Bad\ufffd\ufffd"} <= cells
+
+
+def test_a_full_standard_output_is_a_failure(dump):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([PROGRAM, dump], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and "cannot write the result" in done.stderr
+
+
+class Terminal:
+    def __init__(self, columns, *arguments):
+        self.screen, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, columns, 0, 0))
+        self.process = subprocess.Popen(
+            [PROGRAM, *arguments], stdout=theirs, stderr=theirs,
+            env=os.environ | {"TERM": "xterm", "NO_COLOR": ""},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        os.close(theirs)
+
+    def read(self, timeout=60):
+        try:
+            ready = select.select([self.screen], [], [], timeout)[0]
+            return os.read(self.screen, 1 << 16) if ready else b""
+        except OSError:  # the program has ended
+            return b""
+
+    def read_all(self):
+        return b"".join(iter(self.read, b"")).decode()
+
+
+@pytest.mark.parametrize("command", ["leaks", "top", "classes"])
+def test_a_terminal_gets_colour_and_lines_that_fit(one_java, command):
+    terminal = Terminal(72, command, one_java.dump("Leaks", "oneOfManyBeans"))
+    shown = terminal.read_all().rpartition("\r\033[K")[2]
+    assert terminal.process.wait() == 0 and "\033[2m" in shown
+    *lines, _next_command = re.sub(r"\033\[[\d;]*m", "", shown).splitlines()
+    assert 50 < max(map(len, lines)) <= 72
+
+
+@pytest.mark.threaded
+def test_progress_is_shown_and_ctrl_c_leaves_nothing_behind(tmp_path, cache):
+    terminal = Terminal(80, "leaks", small_dump(300_000).write(tmp_path / "big.hprof"))
+    # However fast the machine, the run is slow if it is nearly always stopped.
+    shown = b""
+    while b"\033[K" not in shown and terminal.process.poll() is None:
+        terminal.process.send_signal(signal.SIGSTOP)
+        shown += terminal.read(0.11)
+        terminal.process.send_signal(signal.SIGCONT)
+        shown += terminal.read(0.001)
+    terminal.process.send_signal(signal.SIGINT)
+    assert terminal.process.wait() == -signal.SIGINT
+    assert re.match(rb"\r\033\[K[a-z ]+", shown)
+    assert terminal.read_all().endswith("\r\033[K")
+    assert not cache.exists() or list(cache.iterdir()) == []

@@ -1,0 +1,245 @@
+/* The dominator tree against its definition: a node retains what is lost when it is taken out. */
+#include "support.h"
+
+#include "analysis/dominators.h"
+#include "analysis/tree.h"
+#include "heap/rooting.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define MOST_NODES 96
+#define BIG 300000U
+
+struct sample {
+    struct heap heap;
+    struct tree tree;
+};
+
+static void sample_free(struct sample *sample)
+{
+    struct columns columns = {0};
+    heap_list_columns(&sample->heap, &columns);
+    tree_list_columns(&sample->tree, &columns);
+    columns_free(&columns);
+    map_free(&sample->heap.names.by_hash);
+}
+
+static void add_edge(u64_array *edges, uint32_t from, uint32_t to)
+{
+    assert_ok(array_push(edges, &error, pair_key(from, to)));
+}
+
+/* From near trees, in which most nodes are private, to dense graphs of nothing but joins. */
+static void make_random_heap(struct heap *heap, uint64_t seed)
+{
+    uint32_t count = 1 + random_below(&seed, MOST_NODES - 1);
+    uint32_t reach = 1 + random_below(&seed, random_below(&seed, 2) ? 3 : count);
+    SCOPED_ARRAY u64_array edges = {0};
+    for (uint32_t node = 1; node < count; node++)
+        if (random_below(&seed, 8))
+            add_edge(&edges, node - 1 - random_below(&seed, reach) % node, node);
+    for (uint32_t extra = random_below(&seed, 1 + random_below(&seed, 3 * count)); extra; extra--)
+        add_edge(&edges, random_below(&seed, count), random_below(&seed, count));
+    for (size_t i = edges.count; i > 1; i--) {
+        uint64_t *other = &edges.at[random_below(&seed, i)];
+        uint64_t swapped = *other;
+        *other = edges.at[i - 1];
+        edges.at[i - 1] = swapped;
+    }
+    assert_ok(graph_from_edges(&heap->graph, count, &edges, &error));
+
+    heap->totals.object_count = heap->graph.root = count;
+    for (uint32_t node = 0; node < count; node++) {
+        /* Sizes that carry the running total past 32 bits. */
+        struct shape shape = {.size = (uint64_t)random_below(&seed, 1U << 30) * 8, .count = 1};
+        assert_ok(array_push(&heap->shapes, &error, shape) &&
+                  array_push(&heap->shape_of, &error, node));
+        struct weak_edge weak = {node, random_below(&seed, count),
+                                 PHANTOM + random_below(&seed, 4)};
+        assert_ok(random_below(&seed, 4) || array_push(&heap->weak_edges, &error, weak));
+        struct root root = {count, node, ROOT_UNKNOWN};
+        assert_ok((node && random_below(&seed, 40)) || array_push(&heap->roots, &error, root));
+    }
+    uint32_t inferred = 0;
+    assert_ok(heap_add_root_nodes(heap, false, &inferred, &error));
+}
+
+/* Marks what is reached without `removed`, through edges at least that strong. With `strong`, no
+ * path that has left those nodes may come back to them. */
+static void mark(const struct heap *heap, uint32_t removed, enum strength weakest,
+                 const bool *strong, bool *reached)
+{
+    memset(reached, 0, MOST_NODES + 1);
+    reached[heap->graph.root] = removed != heap->graph.root;
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (uint32_t node = 0; node <= heap->graph.root; node++) {
+            struct edge_range edges = graph_edges(&heap->graph, node);
+            for (const uint32_t *to = edges.begin; reached[node] && to < edges.end; to++)
+                if (!reached[*to] && *to != removed && (!strong || strong[node] || !strong[*to]))
+                    grew = reached[*to] = true;
+        }
+        for (size_t i = 0; i < heap->weak_edges.count; i++) {
+            struct weak_edge edge = heap->weak_edges.at[i];
+            if (reached[edge.from] && !reached[edge.to] && edge.to != removed &&
+                edge.strength >= weakest && !(strong && strong[edge.to]))
+                grew = reached[edge.to] = true;
+        }
+    }
+}
+
+static void check_against_brute_force(const struct heap *heap, const struct tree *tree)
+{
+    bool strong[MOST_NODES + 1];
+    bool all[MOST_NODES + 1];
+    bool without[MOST_NODES + 1];
+    enum strength best[MOST_NODES + 1] = {0};
+    for (enum strength strength = PHANTOM; strength <= STRONG; strength++) {
+        mark(heap, NONE, strength, NULL, strong);
+        for (uint32_t node = 0; node <= heap->graph.root; node++)
+            best[node] = strong[node] ? strength : best[node];
+    }
+    mark(heap, NONE, PHANTOM, strong, all);
+
+    for (uint32_t node = 0; node <= heap->graph.root; node++) {
+        uint32_t position = tree_position_of(tree, node);
+        assert_int_equal(tree->strength.at[node], best[node]);
+        assert_int_equal(position != NONE, all[node]);
+        if (position == NONE)
+            continue;
+        mark(heap, node, PHANTOM, strong, without);
+        uint64_t lost_bytes = 0;
+        uint32_t lost_count = 0;
+        for (uint32_t other = 0; other <= heap->graph.root; other++) {
+            lost_count += all[other] && !without[other];
+            lost_bytes += all[other] && !without[other] ? heap_shallow_size(heap, other) : 0;
+        }
+        assert_int_equal(tree_retained(tree, position), lost_bytes);
+        assert_int_equal(tree->end.at[position] - position, lost_count);
+        for (uint32_t inside = position; inside < tree->end.at[position]; inside++)
+            assert_false(without[tree->node.at[inside]]);
+    }
+}
+
+TEST(random_heaps_match_brute_force)
+{
+    for (uint64_t seed = 0; seed < 1500; seed++) {
+        SCOPED(sample_free) struct sample sample = {0};
+        struct work work = {.threads = 1 + seed % 2};
+        make_random_heap(&sample.heap, seed);
+        assert_ok(tree_build(&sample.tree, &sample.heap, &work, &error));
+        check_against_brute_force(&sample.heap, &sample.tree);
+    }
+}
+
+/* Each shape has BIG nodes and the root 0. It adds a node's edges, and returns its dominator. */
+typedef uint32_t shape_maker(u64_array *edges, uint32_t node);
+
+static uint32_t list_held_at_both_ends(u64_array *edges, uint32_t node)
+{
+    add_edge(edges, node - 1, node);
+    if (node > 1)
+        add_edge(edges, node, node - 1);
+    if (node == BIG - 1)
+        add_edge(edges, 0, node);
+    return 0;
+}
+
+/* A doubly linked list whose items the root also holds: plain Semi-NCA climbs it for each. */
+static uint32_t list_of_shared_items(u64_array *edges, uint32_t node)
+{
+    if (node >= BIG / 2) {
+        add_edge(edges, node - BIG / 2, node);
+        add_edge(edges, 0, node);
+        return 0;
+    }
+    add_edge(edges, node - 1, node);
+    add_edge(edges, node, node - 1);
+    return node - 1;
+}
+
+/* The worst case of Semi-NCA in the literature: a path whose end refers to many shared nodes. */
+static uint32_t broom(u64_array *edges, uint32_t node)
+{
+    if (node < BIG / 2)
+        return list_of_shared_items(edges, node);
+    add_edge(edges, BIG / 2 - 1, node);
+    add_edge(edges, 0, node);
+    return 0;
+}
+
+static uint32_t ladder(u64_array *edges, uint32_t node)
+{
+    add_edge(edges, node > 2 ? node - 2 : 0, node);
+    if (node % 2 == 0) {
+        add_edge(edges, node, node - 1);
+        add_edge(edges, node - 1, node);
+    }
+    return 0;
+}
+
+/* One object that every node of a deep list refers to. */
+static uint32_t popular_object(u64_array *edges, uint32_t node)
+{
+    add_edge(edges, node == 2 ? 0 : node - 1, node);
+    if (node > 1)
+        add_edge(edges, node, 1);
+    if (node > 2)
+        add_edge(edges, node, node - 1);
+    return node <= 2 ? 0 : node - 1;
+}
+
+static uint32_t nested_loops(u64_array *edges, uint32_t node)
+{
+    add_edge(edges, node - 1, node);
+    if (node > BIG / 2)
+        add_edge(edges, node, BIG - node);
+    return node - 1;
+}
+
+static void check_shape(shape_maker *make)
+{
+    SCOPED_ARRAY u64_array edges = {0};
+    SCOPED_ARRAY u32_array expected = {0};
+    SCOPED(graph_free) struct graph graph = {0};
+    SCOPED(dominators_free) struct dominators found = {0};
+    struct work work = {.threads = 3};
+    assert_ok(array_resize(&expected, BIG, &error));
+    for (uint32_t node = 1; node < BIG; node++)
+        expected.at[node] = make(&edges, node);
+    assert_ok(graph_from_edges(&graph, BIG, &edges, &error));
+    assert_ok(dominators_find(&graph, &work, &found, &error));
+
+    assert_int_equal(found.node.count, BIG);
+    for (uint32_t number = 1; number < BIG; number++)
+        assert_int_equal(found.node.at[found.dominator.at[number]],
+                         expected.at[found.node.at[number]]);
+    /* Quadratic would be some 40,000 steps an edge. */
+    assert_in_range(found.steps, 0, 16 * edges.count);
+}
+
+TEST(adversarial_shapes_stay_near_linear)
+{
+    shape_maker *const shapes[] = {list_held_at_both_ends, list_of_shared_items, broom, ladder,
+                                   popular_object,         nested_loops};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        check_shape(shapes[i]);
+}
+
+TEST(spilled_arrays_give_the_same_answer)
+{
+    array_set_budget(0, P_tmpdir);
+    check_shape(list_of_shared_items);
+    array_set_budget(0, NULL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_heaps_match_brute_force),
+        cmocka_unit_test(adversarial_shapes_stay_near_linear),
+        cmocka_unit_test(spilled_arrays_give_the_same_answer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
