@@ -77,8 +77,9 @@ bool total_groups(const struct heap *heap, const struct tree *tree, const uint32
         return false;
     for (size_t i = 0; i < heap->shapes.count; i++) {
         const struct shape *shape = &heap->shapes.at[i];
-        sweep.shapes.at[i] = (struct shape_entry){shape->size, group_of_type[shape->type]};
-        struct amount *garbage = &totals->at[group_of_type[shape->type]].garbage;
+        sweep.shapes.at[i] =
+            (struct shape_entry){shape->size, shape->size ? group_of_type[shape->type] : LEFT_OUT};
+        struct amount *garbage = &totals->at[sweep.shapes.at[i].group].garbage;
         garbage->count += shape->count;
         garbage->bytes += shape->count * shape->size;
     }
@@ -104,14 +105,16 @@ bool retained_together(const struct heap *heap, const struct tree *tree, const b
     if (!search_init(&search, heap, tree, error))
         return false;
     for (uint32_t node = 0; node < heap->totals.object_count; node++)
-        if (bitset_has(types, heap_type_of(heap, node)))
+        if (bitset_has(types, heap_type_of(heap, node)) && node != heap->graph.root)
             search_block(&search, node);
     while (search_step(&search) != NONE) {
     }
     *freed = tree_reachable(tree);
+    freed->bytes -= heap->totals.bytes_outside_objects;
     for (size_t i = 0; i < search.queue.count; i++) {
-        freed->count -= heap_is_object(heap, search.queue.at[i]);
-        freed->bytes -= heap_shallow_size(heap, search.queue.at[i]);
+        const struct shape *shape = &heap->shapes.at[heap->shape_of.at[search.queue.at[i]]];
+        freed->count -= shape->count > 0;
+        freed->bytes -= shape->size;
     }
     return true;
 }

@@ -12,6 +12,9 @@ struct group_total {
 
 typedef ARRAY(struct group_total) group_totals;
 
+/* The group for what is not asked about. Nodes of no size go here too, whatever their type. */
+#define LEFT_OUT 0
+
 /* `group_of_type` gives every type a group below `group_count`. */
 bool total_groups(const struct heap *heap, const struct tree *tree, const uint32_t *group_of_type,
                   uint32_t group_count, unsigned threads, group_totals *totals,

@@ -86,13 +86,14 @@ static bool lay_out(struct tree *tree, const struct heap *heap, struct dominator
 static void total_by_strength(struct tree *tree, const struct heap *heap)
 {
     struct amount *strong = &tree->by_strength[STRONG];
+    strong->bytes = heap->totals.bytes_outside_objects;
     for (size_t i = 0; i < heap->shapes.count; i++) {
         strong->count += heap->shapes.at[i].count;
         strong->bytes += heap->shapes.at[i].count * heap->shapes.at[i].size;
     }
     const uint8_t *strength = tree->strength.at;
     for (uint32_t node = 0, count = heap->totals.object_count; node < count; node++) {
-        if (LIKELY(strength[node] == STRONG))
+        if (LIKELY(strength[node] == STRONG) || !heap->shapes.at[heap->shape_of.at[node]].count)
             continue;
         tree->by_strength[strength[node]].count++;
         tree->by_strength[strength[node]].bytes += heap_shallow_size(heap, node);

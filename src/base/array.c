@@ -138,9 +138,9 @@ void array_borrow(struct array *array, const void *items, size_t count)
     *array = (struct array){.at = (void *)items, .count = count, .backing = ARRAY_BORROWED};
 }
 
-void array_free(void *any)
+void array_free(void *any_array)
 {
-    struct array *array = any;
+    struct array *array = any_array;
     switch (array->backing) {
     case ARRAY_MALLOC:
         free(array->at);
@@ -166,9 +166,9 @@ void array_move(void *to, void *from)
     *(struct array *)from = (struct array){0};
 }
 
-void array_evict(void *any)
+void array_evict(void *any_array)
 {
-    struct array *array = any;
+    struct array *array = any_array;
     if (array->backing == ARRAY_SPILLED)
         madvise(array->at, array->bytes, MADV_DONTNEED);
 }

@@ -64,12 +64,12 @@ void array_sort_items(struct array *array, size_t item_size,
 void array_borrow(struct array *array, const void *items, size_t count);
 
 /* The next three take the address of any ARRAY. */
-void array_free(void *array);
+void array_free(void *any_array);
 void array_move(void *to, void *from);
 
 /* Says that the coming phase does not use the array. If it is spilled it leaves resident memory;
  * its contents stay. */
-void array_evict(void *array);
+void array_evict(void *any_array);
 
 /* Has the kernel supply the memory under some of an array's bytes now, so that a spare thread can
  * take the page faults off a busy one. The array must not grow meanwhile. */

@@ -43,6 +43,7 @@ static bool parse_choice(const char *text, const char *choices, unsigned *choice
 #define GROUPINGS "class|package|loader"
 #define ORDERINGS "shallow|retained|count|name"
 #define REFERENCES "strong|all"
+#define SPACES "app|zygote|image|all"
 
 #define SWITCH(function, member, setting)                            \
     static bool function(struct command *command, const char *value) \
@@ -97,6 +98,17 @@ static bool set_references(struct command *command, const char *value)
     return parse_choice(value, REFERENCES, &command->request.read.all_references);
 }
 
+static bool set_space(struct command *command, const char *value)
+{
+    return parse_choice(value, SPACES, &command->request.read.space);
+}
+
+static bool set_mapping(struct command *command, const char *value)
+{
+    command->request.read.mapping = value;
+    return *value;
+}
+
 static bool set_threshold(struct command *command, const char *value)
 {
     struct request *request = &command->request;
@@ -125,6 +137,8 @@ const struct option_spec OPTIONS[] = {
     {"references", REFERENCES, "with all, soft and weak references retain like any other", 0,
      set_references},
     {"dump", "N", "which of a file's dumps to read, from 1; the last by default", 0, set_dump},
+    {"heap", SPACES, "which of Android's heaps to count; app by default", 0, set_space},
+    {"mapping", "FILE", "restore names from an R8 or ProGuard mapping", 0, set_mapping},
     {"no-cache", NULL, "neither read nor write the cached index", 0, set_no_cache},
     {"threads", "N", "how many threads to use; one for each core by default", 0, set_threads},
     {"timings", NULL, "print the time of each phase on standard error", 0, set_timings},

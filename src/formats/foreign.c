@@ -1,9 +1,13 @@
 #include "formats/foreign.h"
 
+#include "base/text.h"
+
+#include <ctype.h>
 #include <string.h>
 
 #define ANYWHERE SIZE_MAX
 #define TAKE_A_DUMP "; take a heap dump with `jcmd PID GC.heap_dump FILE`"
+#define TAKE_A_SNAPSHOT "; take a heap snapshot with `v8.writeHeapSnapshot()` or in DevTools"
 
 struct signature {
     size_t offset;
@@ -21,7 +25,32 @@ static const struct signature SIGNATURES[] = {
     SIGNATURE(0, "FLR\0", "this is a JFR recording, which holds events, not a heap" TAKE_A_DUMP),
     SIGNATURE(0, "PK\3\4", "this is a zip archive; extract the heap dump from it first"),
     SIGNATURE(257, "ustar", "this is a tar archive; extract the heap dump from it first"),
-    SIGNATURE(0, "\x1f\x8b", "this is compressed with gzip; unpack it with `gunzip` first"),
+    SIGNATURE(0, "\x1f\x8b", "this is compressed twice; unpack it once first"),
+    SIGNATURE(0, "\x28\xb5\x2f\xfd", "this is compressed twice; unpack it once first"),
+    SIGNATURE(0,
+              "\xfd"
+              "7zXZ",
+              "this is compressed with xz; try `xz -dc FILE | holdfast -`"),
+    SIGNATURE(0, "BZh", "this is compressed with bzip2; try `bzip2 -dc FILE | holdfast -`"),
+    SIGNATURE(0, "7z\xbc\xaf", "this is a 7-Zip archive; extract the heap dump from it first"),
+    SIGNATURE(0, "\xff\xfe",
+              "this is UTF-16 text; if it is a snapshot, convert it with `iconv -f UTF-16`"),
+    SIGNATURE(0, "\xfe\xff",
+              "this is UTF-16 text; if it is a snapshot, convert it with `iconv -f UTF-16`"),
+    SIGNATURE(0,
+              "\x7f"
+              "ELF",
+              "this is a core dump or a program; get a heap dump from a JVM's core with `jhsdb "
+              "jmap --binaryheap --core FILE --exe JAVA`"),
+    SIGNATURE(0, "version https://git-lfs",
+              "this is a Git LFS pointer; fetch the dump with `git lfs pull`"),
+    SIGNATURE(0, "{\"head\"",
+              "this is a sampling heap profile, which has no objects" TAKE_A_SNAPSHOT),
+    SIGNATURE(ANYWHERE, "\"callFrame\"", "this is a CPU profile, not a heap" TAKE_A_SNAPSHOT),
+    SIGNATURE(ANYWHERE, "\"traceEvents\"",
+              "this is a performance trace, not a heap" TAKE_A_SNAPSHOT),
+    SIGNATURE(ANYWHERE, "TITLE subcomponent",
+              "this is a javacore; give the .phd file beside it instead"),
     SIGNATURE(0, "\xca\xfe\xba\xbe", "this is a Java class file, not a heap dump"),
     SIGNATURE(0, "JAVA PROFILE 1.0.1, created",
               "this is the hprof agent's text report; run the agent with format=b"),
@@ -37,10 +66,22 @@ static bool matches(const struct signature *signature, const uint8_t *head, size
            memcmp(head + signature->offset, signature->bytes, signature->size) == 0;
 }
 
-const char *foreign_file_advice(const uint8_t *head, size_t size)
+/* It begins with its version, such as 1.0.0, in eight bytes. */
+static bool is_rawheap(const struct source *source)
 {
+    const uint8_t *head = source->head;
+    return ends_with(source->name, ".rawheap") ||
+           (source->head_size > 8 && isdigit(head[0]) && head[1] == '.' && isdigit(head[2]) &&
+            head[3] == '.' && isdigit(head[4]) && !head[5]);
+}
+
+const char *foreign_file_advice(const struct source *source)
+{
+    if (is_rawheap(source))
+        return "this seems to be an ArkTS raw heap; convert it with the SDK's `rawheap_translator`";
     for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++)
-        if (matches(&SIGNATURES[i], head, size))
+        if (matches(&SIGNATURES[i], source->head, source->head_size))
             return SIGNATURES[i].advice;
-    return "not a heap dump in a format that Holdfast reads (HPROF)";
+    return "not a heap dump in a format that Holdfast reads (HPROF, V8 or ArkTS heap snapshot, "
+           "PHD)";
 }

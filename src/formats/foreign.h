@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/common.h"
+#include "base/source.h"
 
 /* For a file that is no heap dump: what it seems to be, and what to do instead. */
-const char *foreign_file_advice(const uint8_t *head, size_t size);
+const char *foreign_file_advice(const struct source *source);

@@ -4,16 +4,24 @@
 #include "base/parallel.h"
 #include "heap/inspector.h"
 
+/* Android's heaps. The others' objects stay on paths, but have no size and are not counted. */
+enum space { SPACE_APP, SPACE_ZYGOTE, SPACE_IMAGE, SPACE_ALL };
+
 /* Everything that changes what is read, and so belongs in an index's key. */
 struct read_options {
     uint32_t dump;           /* which of a file's dumps, from 1; 0 for the last */
     uint32_t all_references; /* treat weak references like strong ones */
+    enum space space;
+    const char *mapping; /* the path of an R8 or ProGuard mapping, or NULL */
 };
 
 struct format {
     const char *name;
     const char *language;
     bool (*recognises)(const uint8_t *head, size_t size);
+
+    bool takes_options;    /* beyond the defaults */
+    bool reads_file_later; /* rather than keeping all that it needs in its columns */
 
     /* `heap->reader_state` is this many zeroed bytes. All that it owns is in its columns. */
     size_t state_size;
@@ -25,5 +33,5 @@ struct format {
 };
 
 /* Goes by content. The error for a file of no known format says what the file seems to be. */
-bool format_recognise(const struct source *source, const struct format **format,
-                      struct error *error);
+bool format_recognise(const struct source *source, const struct read_options *options,
+                      const struct format **format, struct error *error);

@@ -1,10 +1,10 @@
 #include "heap/cache.h"
 
-#include "base/private_file.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,22 +48,41 @@ static void index_path(const struct cache *cache, uint64_t key, char path[PATH_M
     snprintf(path, PATH_MAX, "%s/%0*" PRIx64 SUFFIX, cache->folder, KEY_DIGITS, key);
 }
 
-bool cache_load(const struct cache *cache, uint64_t key, const struct columns *columns,
-                unsigned parts, struct work *work, struct index_mapping *mapping)
+/* Opens an entry and marks it as used. In a shared folder, someone else's is not to be trusted. */
+static int open_entry(const struct cache *cache, uint64_t key, struct stat *status)
 {
     char path[PATH_MAX];
     index_path(cache, key, path);
     int fd = cache->folder[0] ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
+    if (fd >= 0 && fstat(fd, status) == 0 && status->st_uid == geteuid()) {
+        futimens(fd, NULL);
+        return fd;
+    }
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+bool cache_load(const struct cache *cache, uint64_t key, const struct columns *columns,
+                unsigned parts, struct work *work, struct index_mapping *mapping)
+{
+    struct stat status;
+    int fd = open_entry(cache, key, &status);
     if (fd < 0)
         return false;
-    /* In a shared folder, someone else's file is not to be trusted. */
-    struct stat status;
-    bool loaded = fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
-                  index_file_load(fd, key, columns, parts, work, mapping);
-    if (loaded)
-        futimens(fd, NULL);
+    bool loaded = index_file_load(fd, key, columns, parts, work, mapping);
     close(fd);
     return loaded;
+}
+
+int cache_open_copy(const struct cache *cache, uint64_t key, uint64_t size)
+{
+    struct stat status;
+    int fd = open_entry(cache, key, &status);
+    if (fd < 0 || (uint64_t)status.st_size == size)
+        return fd;
+    close(fd);
+    return -1;
 }
 
 struct cached {
@@ -112,19 +131,36 @@ static void shrink_to(const struct cache *cache, uint64_t limit)
     closedir(folder);
 }
 
-bool cache_store(const struct cache *cache, uint64_t key, const struct columns *columns,
-                 struct work *work, struct error *error)
+static bool make_room(const struct cache *cache, uint64_t size, struct error *error)
 {
     if (!cache->folder[0])
         return fail(error, "neither HOLDFAST_CACHE nor HOME is set");
-    uint64_t size = index_file_size(columns);
     if (size > cache->limit)
         return fail(error, "it takes %s and HOLDFAST_CACHE_LIMIT is %s", readable_size(size).text,
                     readable_size(cache->limit).text);
     if (!private_folder_create(cache->folder, error))
         return false;
     shrink_to(cache, cache->limit - size);
+    return true;
+}
 
+bool cache_store_copy(const struct cache *cache, uint64_t key, struct private_file *copy,
+                      uint64_t size, struct error *error)
+{
+    char path[PATH_MAX];
+    index_path(cache, key, path);
+    /* A copy has no checksums, so it must not get its name before its contents are on disk. */
+    return make_room(cache, size, error) &&
+           (fdatasync(copy->fd) == 0 || fail(error, "%s", strerror(errno))) &&
+           private_file_publish(copy, path, error);
+}
+
+bool cache_store(const struct cache *cache, uint64_t key, const struct columns *columns,
+                 struct work *work, struct error *error)
+{
+    uint64_t size = index_file_size(columns);
+    if (!make_room(cache, size, error))
+        return false;
     struct statvfs disk;
     if (statvfs(cache->folder, &disk) == 0 && disk.f_blocks &&
         disk.f_bavail * disk.f_frsize < size + MIN(size, SPARE_DISK))

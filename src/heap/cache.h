@@ -1,6 +1,7 @@
 /* The folder of cached indexes: private, bounded in size, and safe to delete at any time. */
 #pragma once
 
+#include "base/private_file.h"
 #include "heap/index_file.h"
 
 #include <limits.h>
@@ -20,3 +21,8 @@ bool cache_load(const struct cache *cache, uint64_t key, const struct columns *c
 /* Makes room by removing the indexes that were used longest ago. */
 bool cache_store(const struct cache *cache, uint64_t key, const struct columns *columns,
                  struct work *work, struct error *error);
+
+/* An unpacked copy of an input is kept like an index. -1 if there is none of that size. */
+int cache_open_copy(const struct cache *cache, uint64_t key, uint64_t size);
+bool cache_store_copy(const struct cache *cache, uint64_t key, struct private_file *copy,
+                      uint64_t size, struct error *error);

@@ -107,6 +107,13 @@ const char *root_kind_name(enum root_kind kind)
         [ROOT_THREAD_BLOCK] = "thread-block",
         [ROOT_INFERRED] = "inferred",
         [ROOT_BOOT_CLASS] = "boot-class",
+        [ROOT_INTERNED_STRING] = "interned-string",
+        [ROOT_FINALIZING] = "finalizing",
+        [ROOT_DEBUGGER] = "debugger",
+        [ROOT_REFERENCE_CLEANUP] = "reference-cleanup",
+        [ROOT_VM_INTERNAL] = "vm-internal",
+        [ROOT_JNI_MONITOR] = "jni-monitor",
+        [ROOT_UNRETAINED] = "unretained",
     };
     return NAMES[kind];
 }

@@ -28,7 +28,8 @@ struct type {
     enum type_kind kind;
 };
 
-/* Objects of one type and size share a shape, so one 4-byte column gives both. */
+/* Objects of one type and size share a shape, so one 4-byte column gives both. A shape whose count
+ * is 0 is for nodes that paths go through but no total includes, such as frames. */
 struct shape {
     uint64_t size;
     uint32_t type;
@@ -53,6 +54,13 @@ enum root_kind {
     ROOT_JNI_LOCAL,
     ROOT_NATIVE_STACK,
     ROOT_THREAD_BLOCK,
+    ROOT_INTERNED_STRING,
+    ROOT_FINALIZING,
+    ROOT_DEBUGGER,
+    ROOT_REFERENCE_CLEANUP,
+    ROOT_VM_INTERNAL,
+    ROOT_JNI_MONITOR,
+    ROOT_UNRETAINED, /* held only by edges that do not count, in a format that drops nothing */
     ROOT_INFERRED,
     ROOT_KIND_COUNT
 };
@@ -98,8 +106,9 @@ struct heap_totals {
     uint32_t object_count;
     uint32_t truncated;
     uint64_t dangling_references;
-    uint32_t description; /* of the format and version */
-    uint32_t layout;      /* a sentence on how sizes were found */
+    uint64_t bytes_outside_objects; /* that the runtime counts as part of its heap */
+    uint32_t description;           /* of the format and version */
+    uint32_t layout;                /* a sentence on how sizes were found */
 };
 
 struct heap_reader;

@@ -106,10 +106,12 @@ void page_write(struct page *page, enum style style, const char *string)
     for (const char *end = at + escaped.chars.count; at < end;) {
         size_t room = room_left(page);
         const char *limit = advance(at, end, &room);
-        const char *space = limit == end ? end : memrchr(at, ' ', (size_t)(limit - at) + 1);
+        const char *space = limit;
+        while (space < end && space > at && *space != ' ')
+            space--;
         /* A word longer than a whole line is left for the terminal to break. */
-        if (!space)
-            space = page->column > page->hanging_indent ? at : strchrnul(at, ' ');
+        if (space == at && *at != ' ' && page->column <= page->hanging_indent)
+            space = strchrnul(at, ' ');
         put(page, style, at, space);
         at = space + strspn(space, " ");
         if (space < end) {

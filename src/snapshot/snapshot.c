@@ -1,10 +1,26 @@
 #include "snapshot/snapshot.h"
 
+#include "base/private_file.h"
 #include "snapshot/build_fingerprint.h"
 
 #include <isa-l/crc64.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+struct opening {
+    struct snapshot *snapshot;
+    const struct open_options *options;
+    struct work *work;
+    struct cache cache;
+    bool caching;
+    uint64_t key;
+    struct private_file copy; /* the unpacked input */
+};
+
+static void opening_free(struct opening *opening)
+{
+    private_file_close(&opening->copy);
+}
 
 /* Arrays that would not fit in the machine's memory go to files in the cache folder. */
 static void set_memory_budget(const struct cache *cache)
@@ -13,14 +29,20 @@ static void set_memory_budget(const struct cache *cache)
     array_set_budget(memory, cache->folder[0] ? cache->folder : NULL);
 }
 
-static bool index_key(const struct source *source, const struct read_options *options,
-                      uint64_t *key, struct error *error)
+static bool make_key(struct opening *opening, struct error *error)
 {
-    uint64_t fingerprint = 0;
-    if (!source_fingerprint(source, &fingerprint, error))
+    const struct source *source = &opening->snapshot->source;
+    const struct read_options *read = &opening->options->read;
+    SCOPED(source_close) struct source mapping = {0};
+    if (read->mapping && !source_open(&mapping, read->mapping, error))
         return false;
-    *key =
-        crc64_ecma_refl(fingerprint ^ BUILD_FINGERPRINT, (const uint8_t *)options, sizeof *options);
+    const uint64_t parts[] = {BUILD_FINGERPRINT,
+                              source_fingerprint(source),
+                              read->mapping ? source_fingerprint(&mapping) : 0,
+                              read->dump,
+                              read->all_references,
+                              read->space};
+    opening->key = crc64_ecma_refl(0, (const uint8_t *)parts, sizeof parts);
     return true;
 }
 
@@ -33,41 +55,93 @@ static bool prepare(struct snapshot *snapshot, struct error *error)
     heap->reader_state = calloc(1, format->state_size);
     if (!heap->reader_state)
         return fail_memory(error);
+    columns_add_scalars(&snapshot->columns, &snapshot->source.size);
+    columns_add(&snapshot->columns, &snapshot->source.seek_points, PART_IDS);
     heap_list_columns(heap, &snapshot->columns);
     tree_list_columns(&snapshot->tree, &snapshot->columns);
     format->list_columns(heap->reader_state, &snapshot->columns);
     return true;
 }
 
-static bool build_index(struct snapshot *snapshot, const struct read_options *options,
-                        struct work *work, struct error *error)
+/* zstd has no state small enough to seek from, so its unpacked copy is cached instead. */
+static bool wants_copy_cached(const struct opening *opening)
 {
+    const struct snapshot *snapshot = opening->snapshot;
+    return opening->caching && snapshot->source.packing == PACKING_ZSTD &&
+           snapshot->format->reads_file_later;
+}
+
+static bool unpack(struct opening *opening, struct error *error)
+{
+    struct source *source = &opening->snapshot->source;
+    struct error ignored;
+    if (!source_needs_unpacking(source))
+        return true;
+    const char *folder = opening->cache.folder;
+    if (wants_copy_cached(opening) && private_folder_create(folder, &ignored) &&
+        private_file_create(&opening->copy, folder, &ignored)) {
+        if (source_unpack(source, opening->copy.fd, folder, opening->work, error)) {
+            cache_store_copy(&opening->cache, source_fingerprint(source), &opening->copy,
+                             source->size, &opening->snapshot->cache_trouble);
+            return true;
+        }
+        private_file_close(&opening->copy);
+    }
+    /* Unlike /tmp, this is rarely in memory. */
+    folder = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+    int fd = -1;
+    private_file_unnamed(folder, &fd, &ignored);
+    bool unpacked = source_unpack(source, fd, folder, opening->work, error);
+    if (fd >= 0)
+        close(fd);
+    return unpacked;
+}
+
+static bool load_index(struct opening *opening)
+{
+    struct snapshot *snapshot = opening->snapshot;
+    struct source *source = &snapshot->source;
+    if (!opening->caching || !cache_load(&opening->cache, opening->key, &snapshot->columns,
+                                         opening->options->parts | PART_TABLES | PART_IDS,
+                                         opening->work, &snapshot->mapping))
+        return false;
+    if (wants_copy_cached(opening))
+        source_adopt_copy(
+            source, cache_open_copy(&opening->cache, source_fingerprint(source), source->size));
+    return true;
+}
+
+static bool build_index(struct opening *opening, struct error *error)
+{
+    struct snapshot *snapshot = opening->snapshot;
     struct heap *heap = &snapshot->heap;
-    bool read = snapshot->format->read(heap, options, work, error);
+    set_memory_budget(&opening->cache);
+    bool read = unpack(opening, error) &&
+                snapshot->format->read(heap, &opening->options->read, opening->work, error);
     /* A file that changed explains any other failure. */
-    return source_check_unchanged(&snapshot->source, error) && read &&
-           tree_build(&snapshot->tree, heap, work, error);
+    if (!source_check_unchanged(&snapshot->source, error) || !read ||
+        !tree_build(&snapshot->tree, heap, opening->work, error))
+        return false;
+    if (opening->caching)
+        cache_store(&opening->cache, opening->key, &snapshot->columns, opening->work,
+                    &snapshot->cache_trouble);
+    return true;
 }
 
 bool snapshot_open(struct snapshot *snapshot, const char *path, const struct open_options *options,
                    struct work *work, struct error *error)
 {
-    struct cache cache;
-    uint64_t key = 0;
-    if (!cache_locate(&cache, error) || !source_open(&snapshot->source, path, error) ||
-        !format_recognise(&snapshot->source, &snapshot->format, error) ||
-        !prepare(snapshot, error) || !index_key(&snapshot->source, &options->read, &key, error))
+    SCOPED(opening_free)
+    struct opening opening = {
+        .snapshot = snapshot, .options = options, .work = work, .copy.fd = -1};
+    if (!cache_locate(&opening.cache, error) || !source_open(&snapshot->source, path, error) ||
+        !format_recognise(&snapshot->source, &options->read, &snapshot->format, error) ||
+        !prepare(snapshot, error) || !make_key(&opening, error))
         return false;
-
-    if (!options->use_cache ||
-        !cache_load(&cache, key, &snapshot->columns, options->parts | PART_TABLES, work,
-                    &snapshot->mapping)) {
-        set_memory_budget(&cache);
-        if (!build_index(snapshot, &options->read, work, error))
-            return false;
-        if (options->use_cache)
-            cache_store(&cache, key, &snapshot->columns, work, &snapshot->cache_trouble);
-    }
+    opening.caching = options->use_cache && source_is_file(&snapshot->source);
+    if (load_index(&opening) ? snapshot->format->reads_file_later && !unpack(&opening, error)
+                             : !build_index(&opening, error))
+        return false;
     return interpreter_init(&snapshot->interpreter, &snapshot->heap,
                             language_named(snapshot->format->language), error);
 }

@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Group 0 takes the types that are not asked about. */
-#define LEFT_OUT 0
-
 struct class_row {
     uint32_t name; /* in the listing's names */
     uint32_t loader;

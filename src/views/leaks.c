@@ -194,8 +194,8 @@ static void print_path(struct page *page, const struct snapshot *snapshot, const
             continue;
         if (!i)
             text_printf(&text, "%s ",
-                        strcmp(string_at(step, "name"), "thread") ? string_at(step, "via")
-                                                                  : "<root>");
+                        strcmp(string_at(step, "name"), "thread") != 0 ? string_at(step, "via")
+                                                                       : "<root>");
         else if (json_object_get(json_array_get(path, i - 1), "inside"))
             text_add(&text, "[*] -> ");
         else if (number_at(step, "folded"))
@@ -204,8 +204,9 @@ static void print_path(struct page *page, const struct snapshot *snapshot, const
             text_printf(&text, ".%s -> ", string_at(step, "name"));
         else
             text_printf(&text, "%s -> ",
-                        strcmp(kind, "frame") && strcmp(kind, "root") ? string_at(step, "via")
-                                                                      : "");
+                        strcmp(kind, "frame") != 0 && strcmp(kind, "root") != 0
+                            ? string_at(step, "via")
+                            : "");
         text_add(&text, json_object_get(step, "label") ? object_name(step)
                                                        : spoken_name(snapshot, object_name(step)));
     }

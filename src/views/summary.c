@@ -62,7 +62,7 @@ static bool add_format(struct answer *answer)
                       json_pack("{ss ss ss sI}", "format", snapshot->format->name, "description",
                                 heap_name(heap, heap->totals.description), "layout",
                                 heap_name(heap, heap->totals.layout), "file_bytes",
-                                (json_int_t)snapshot->source.opened.st_size)) ||
+                                (json_int_t)snapshot->source.size)) ||
         !answer_set_text(answer, answer->result, "runtime", &runtime))
         return false;
     for (size_t i = 0; i < heap->facts.count; i++) {
@@ -125,8 +125,10 @@ static void print(struct page *page, const struct answer *answer)
 {
     json_t *result = answer->result;
     SCOPED_TEXT struct text line = {0};
-    text_printf(&line, "%s (%s%s)", answer->request->file,
-                readable_size(number_at(result, "file_bytes")).text,
+    static const char *const PACKINGS[] = {"", " unpacked from gzip", " unpacked from zstd"};
+    const struct source *source = &answer->snapshot->source;
+    text_printf(&line, "%s (%s%s%s)", source->name,
+                readable_size(number_at(result, "file_bytes")).text, PACKINGS[source->packing],
                 json_is_true(json_object_get(result, "truncated")) ? ", cut short" : "");
     print_field(page, "File", text_string(&line));
     print_field(page, "Format", string_at(result, "description"));

@@ -83,7 +83,8 @@ void print_next(struct page *page, const struct answer *answer, const char *comm
     const struct request *request = answer->request;
     char dump[32];
     snprintf(dump, sizeof dump, "--dump=%u", request->read.dump);
-    const char *words[8] = {command, request->file};
+    static const char *const SPACES[] = {NULL, "--heap=zygote", "--heap=image", "--heap=all"};
+    const char *words[10] = {command, request->file};
     size_t count = 2;
     if (argument)
         words[count++] = argument;
@@ -91,6 +92,12 @@ void print_next(struct page *page, const struct answer *answer, const char *comm
         words[count++] = dump;
     if (request->read.all_references)
         words[count++] = "--references=all";
+    if (request->read.space)
+        words[count++] = SPACES[request->read.space];
+    if (request->read.mapping) {
+        words[count++] = "--mapping";
+        words[count++] = request->read.mapping;
+    }
     page_newline(page);
     page_command(page, "Next: ", words);
 }

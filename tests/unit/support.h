@@ -12,16 +12,16 @@
 #undef fail
 #include "base/error.h"
 
-static struct error error;
+static struct error problem;
 
 /* Unlike cmocka's assertions, this is known to the linter not to return. */
-#define assert_ok(succeeded)                                    \
-    do {                                                        \
-        if (!(succeeded)) {                                     \
-            print_error("%s: %s\n", #succeeded, error.message); \
-            _fail(__FILE__, __LINE__);                          \
-            abort();                                            \
-        }                                                       \
+#define assert_ok(succeeded)                                      \
+    do {                                                          \
+        if (!(succeeded)) {                                       \
+            print_error("%s: %s\n", #succeeded, problem.message); \
+            _fail(__FILE__, __LINE__);                            \
+            abort();                                              \
+        }                                                         \
     } while (0)
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)

@@ -18,16 +18,16 @@ TEST(an_array_keeps_its_items_through_every_backing)
     unsigned backings = 0;
     array_set_budget(4 * MIB, P_tmpdir);
     for (uint32_t i = 0; i < 3000000; i++) {
-        assert_ok(array_push(&array, &error, i * 7));
+        assert_ok(array_push(&array, &problem, i * 7));
         backings |= 1U << array.raw.backing;
     }
     array_set_budget(0, NULL);
     assert_int_equal(backings, 1 << ARRAY_MALLOC | 1 << ARRAY_ANONYMOUS | 1 << ARRAY_SPILLED);
     array_evict(&array);
-    assert_ok(array_resize(&array, 5000000, &error));
+    assert_ok(array_resize(&array, 5000000, &problem));
     for (uint32_t i = 0; i < array.count; i += 997)
         assert_int_equal(array.at[i], i < 3000000 ? i * 7 : 0);
-    assert_false(array_resize(&array, SIZE_MAX / 2, &error));
+    assert_false(array_resize(&array, SIZE_MAX / 2, &problem));
 }
 
 TEST(an_ascending_column_holds_numbers_past_32_bits)
@@ -35,9 +35,9 @@ TEST(an_ascending_column_holds_numbers_past_32_bits)
     const uint64_t values[] = {0,       5,           UINT32_MAX,   4 * GIB,
                                4 * GIB, 4 * GIB + 1, 40 * GIB + 3, 41 * GIB};
     SCOPED(ascending_free) struct ascending column = {0};
-    assert_ok(array_resize(&column.low, COUNT_OF(values), &error));
+    assert_ok(array_resize(&column.low, COUNT_OF(values), &problem));
     for (size_t i = 0; i < COUNT_OF(values); i++)
-        assert_ok(ascending_set(&column, i, values[i], &error));
+        assert_ok(ascending_set(&column, i, values[i], &problem));
     for (size_t i = 0; i < COUNT_OF(values); i++)
         assert_int_equal(ascending_get(&column, i), values[i]);
 }
@@ -49,7 +49,7 @@ TEST(range_minima_match_a_scan)
     for (size_t i = 0; i < COUNT_OF(values); i++)
         values[i] = random_below(&seed, UINT32_MAX);
     SCOPED(range_min_free) struct range_min index = {0};
-    assert_ok(range_min_build(&index, values, COUNT_OF(values), &error));
+    assert_ok(range_min_build(&index, values, COUNT_OF(values), &problem));
     for (unsigned round = 0; round < 2000; round++) {
         size_t begin = random_below(&seed, COUNT_OF(values));
         size_t length = random_below(&seed, round % 2 ? 100 : COUNT_OF(values));
@@ -70,8 +70,8 @@ static bool fail_from_forty(void *context, unsigned worker, size_t index, struct
 TEST(a_parallel_loop_reports_its_earliest_failure)
 {
     for (unsigned threads = 1; threads < 9; threads++) {
-        assert_false(parallel_for(threads, 1000, fail_from_forty, NULL, &error));
-        assert_string_equal(error.message, "task 40");
+        assert_false(parallel_for(threads, 1000, fail_from_forty, NULL, &problem));
+        assert_string_equal(problem.message, "task 40");
     }
 }
 
@@ -82,12 +82,12 @@ TEST(a_cursor_reads_any_stretch_and_a_shrunken_file_is_an_error)
     for (size_t i = 0; i < sizeof bytes; i++)
         bytes[i] = (uint8_t)random_below(&seed, 256);
     int fd = -1;
-    assert_ok(private_file_unnamed(P_tmpdir, &fd, &error) &&
+    assert_ok(private_file_unnamed(P_tmpdir, &fd, &problem) &&
               write_fully(fd, bytes, sizeof bytes, 0));
     char path[64];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     SCOPED(source_close) struct source source = {0};
-    assert_ok(source_open(&source, path, &error));
+    assert_ok(source_open(&source, path, &problem));
 
     SCOPED(cursor_free) struct cursor cursor;
     cursor_init(&cursor, &source);
@@ -96,15 +96,15 @@ TEST(a_cursor_reads_any_stretch_and_a_shrunken_file_is_an_error)
             cursor_seek(&cursor, random_below(&seed, sizeof bytes), sizeof bytes);
         uint64_t offset = cursor_offset(&cursor);
         size_t size = random_below(&seed, 9000);
-        const uint8_t *got = cursor_take(&cursor, size, &error);
+        const uint8_t *got = cursor_take(&cursor, size, &problem);
         assert_int_equal(got != NULL, offset + size <= sizeof bytes);
         if (got)
             assert_memory_equal(got, bytes + offset, size);
     }
     assert_int_equal(ftruncate(fd, 10), 0);
-    assert_false(source_read(&source, 0, bytes, 100, &error));
-    assert_non_null(strstr(error.message, "offset 10: the file became shorter"));
-    assert_false(source_check_unchanged(&source, &error));
+    assert_false(source_read(&source, 0, bytes, 100, &problem));
+    assert_non_null(strstr(problem.message, "offset 10: the file became shorter"));
+    assert_false(source_check_unchanged(&source, &problem));
     close(fd);
 }
 

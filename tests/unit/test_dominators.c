@@ -27,7 +27,7 @@ static void sample_free(struct sample *sample)
 
 static void add_edge(u64_array *edges, uint32_t from, uint32_t to)
 {
-    assert_ok(array_push(edges, &error, pair_key(from, to)));
+    assert_ok(array_push(edges, &problem, pair_key(from, to)));
 }
 
 /* From near trees, in which most nodes are private, to dense graphs of nothing but joins. */
@@ -47,22 +47,22 @@ static void make_random_heap(struct heap *heap, uint64_t seed)
         *other = edges.at[i - 1];
         edges.at[i - 1] = swapped;
     }
-    assert_ok(graph_from_edges(&heap->graph, count, &edges, &error));
+    assert_ok(graph_from_edges(&heap->graph, count, &edges, &problem));
 
     heap->totals.object_count = heap->graph.root = count;
     for (uint32_t node = 0; node < count; node++) {
         /* Sizes that carry the running total past 32 bits. */
         struct shape shape = {.size = (uint64_t)random_below(&seed, 1U << 30) * 8, .count = 1};
-        assert_ok(array_push(&heap->shapes, &error, shape) &&
-                  array_push(&heap->shape_of, &error, node));
+        assert_ok(array_push(&heap->shapes, &problem, shape) &&
+                  array_push(&heap->shape_of, &problem, node));
         struct weak_edge weak = {node, random_below(&seed, count),
                                  PHANTOM + random_below(&seed, 4)};
-        assert_ok(random_below(&seed, 4) || array_push(&heap->weak_edges, &error, weak));
+        assert_ok(random_below(&seed, 4) || array_push(&heap->weak_edges, &problem, weak));
         struct root root = {count, node, ROOT_UNKNOWN};
-        assert_ok((node && random_below(&seed, 40)) || array_push(&heap->roots, &error, root));
+        assert_ok((node && random_below(&seed, 40)) || array_push(&heap->roots, &problem, root));
     }
     uint32_t inferred = 0;
-    assert_ok(heap_add_root_nodes(heap, false, &inferred, &error));
+    assert_ok(heap_add_root_nodes(heap, false, &inferred, &problem));
 }
 
 /* Marks what is reached without `removed`, through edges at least that strong. With `strong`, no
@@ -128,7 +128,7 @@ TEST(random_heaps_match_brute_force)
         SCOPED(sample_free) struct sample sample = {0};
         struct work work = {.threads = 1 + seed % 2};
         make_random_heap(&sample.heap, seed);
-        assert_ok(tree_build(&sample.tree, &sample.heap, &work, &error));
+        assert_ok(tree_build(&sample.tree, &sample.heap, &work, &problem));
         check_against_brute_force(&sample.heap, &sample.tree);
     }
 }
@@ -205,11 +205,11 @@ static void check_shape(shape_maker *make)
     SCOPED(graph_free) struct graph graph = {0};
     SCOPED(dominators_free) struct dominators found = {0};
     struct work work = {.threads = 3};
-    assert_ok(array_resize(&expected, BIG, &error));
+    assert_ok(array_resize(&expected, BIG, &problem));
     for (uint32_t node = 1; node < BIG; node++)
         expected.at[node] = make(&edges, node);
-    assert_ok(graph_from_edges(&graph, BIG, &edges, &error));
-    assert_ok(dominators_find(&graph, &work, &found, &error));
+    assert_ok(graph_from_edges(&graph, BIG, &edges, &problem));
+    assert_ok(dominators_find(&graph, &work, &found, &problem));
 
     assert_int_equal(found.node.count, BIG);
     for (uint32_t number = 1; number < BIG; number++)

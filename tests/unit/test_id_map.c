@@ -40,11 +40,11 @@ static void build(struct id_map *map, const uint64_t *ids, uint32_t count)
     SCOPED_ARRAY id_runs runs = {0};
     struct id_collector collector = {.runs = &runs};
     for (size_t i = 0; i < count; i++)
-        assert_ok(id_collector_add(&collector, ids[i], &error) &&
-                  (i % 997 || id_collector_flush(&collector, &error)));
-    assert_ok(id_collector_flush(&collector, &error));
+        assert_ok(id_collector_add(&collector, ids[i], &problem) &&
+                  (i % 997 || id_collector_flush(&collector, &problem)));
+    assert_ok(id_collector_flush(&collector, &problem));
     struct id_run_range all = {runs.at, runs.at + runs.count};
-    assert_ok(id_map_build(map, &all, 1, count, &error));
+    assert_ok(id_map_build(map, &all, 1, count, &problem));
 }
 
 TEST(every_id_gives_its_place_in_the_file)

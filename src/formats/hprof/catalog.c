@@ -47,7 +47,8 @@ static bool read_header(struct walk *walk, struct error *error)
         return false;
     bytes += strlen(MAGIC);
     memcpy(catalog->version, bytes, VERSION_SIZE);
-    if (strcmp(catalog->version, "1.0.1") != 0 && strcmp(catalog->version, "1.0.2") != 0)
+    if (!starts_with(catalog->version, "1.0.") || strlen(catalog->version) != VERSION_SIZE - 1 ||
+        !strchr("123", catalog->version[4]))
         return fail(error, "%s: HPROF version '%.5s' at offset %zu is not one that Holdfast reads",
                     source->name, catalog->version, strlen(MAGIC));
     catalog->id_size = load_be32(bytes + VERSION_SIZE);

@@ -21,10 +21,12 @@ static void class_reader_free(struct class_reader *reader)
     array_free(&reader->super_ids);
 }
 
-static bool intern_scratch(struct class_reader *reader, uint32_t *name, struct error *error)
+/* Statics that dumpers make up go in angle brackets. HotSpot does that itself, except for one in
+ * JDK 8; Android does not. */
+static bool is_made_up(const char *name)
 {
-    return text_check(&reader->scratch, error) &&
-           names_intern(&reader->reading->heap->names, text_string(&reader->scratch), name, error);
+    return strcmp(name, "init_lock") == 0 || starts_with(name, "$class$") ||
+           strcmp(name, "$classOverhead") == 0 || strcmp(name, "$staticOverhead") == 0;
 }
 
 static bool add_member(struct class_reader *reader, const struct class_entry *entry,
@@ -39,13 +41,10 @@ static bool add_member(struct class_reader *reader, const struct class_entry *en
         reading->hints.reference_size = entry->value;
     if (reader->is_unsafe && strcmp(name, "ARRAY_INT_BASE_OFFSET") == 0)
         reading->hints.int_array_base = entry->value;
-    /* The dumper's made-up statics are in angle brackets, except for this one in JDK 8. */
-    if (!*name || (entry->kind == ENTRY_STATIC && strcmp(name, "init_lock") == 0)) {
-        const char *better = *name ? "<init_lock>" : "(unnamed field)";
-        text_clear(&reader->scratch);
-        text_add(&reader->scratch, better);
-    }
-    return intern_scratch(reader, &member.name, error) &&
+    bool bracketed = entry->kind == ENTRY_STATIC && is_made_up(name);
+    return text_check(&reader->scratch, error) &&
+           heap_printf_name(reading->heap, &member.name, error, bracketed ? "<%s>" : "%s",
+                            *name ? name : "(unnamed field)") &&
            array_push(&reading->state->members, error, member);
 }
 
@@ -59,6 +58,9 @@ static bool read_entry(void *context, const struct class_entry *entry, struct er
     case ENTRY_LOADER:
         reader->type.loader = id ? id_map_get(&reader->reading->state->ids, id) : NONE;
         reader->layout.boot = !id;
+        return true;
+    case ENTRY_STATED_SIZE:
+        reader->layout.stated_size = (uint32_t)id;
         return true;
     case ENTRY_STATIC:
         reader->layout.static_count++;
@@ -82,7 +84,8 @@ static bool begin_type(struct class_reader *reader, uint32_t node, struct error 
     reader->type.kind = ends_with(name, "[]") ? TYPE_OBJECT_ARRAY : TYPE_INSTANCE;
     reader->layout = (struct java_class){
         .first_member = (uint32_t)reader->reading->state->members.count, .referent = NONE};
-    return intern_scratch(reader, &reader->type.name, error);
+    return text_check(&reader->scratch, error) &&
+           names_intern(&reader->reading->heap->names, name, &reader->type.name, error);
 }
 
 static bool end_type(struct class_reader *reader, uint64_t id, struct error *error)
@@ -182,5 +185,26 @@ bool hprof_read_classes(struct reading *reading, struct error *error)
         uint32_t super = id ? map_get(&reading->state->type_of_class_id, id) : NONE;
         reading->heap->types.at[type].super = id && super == NONE ? reading->unknown_type : super;
     }
+    hprof_recognise_art(reading);
     return map_spread(&reading->state->type_of_class_id, 8, error);
+}
+
+unsigned hprof_element_size(const struct reading *reading, uint32_t type, unsigned reference_size)
+{
+    for (unsigned element = BASIC_BOOLEAN; element < BASIC_TYPE_COUNT; element++)
+        if (reading->array_types[element] == type)
+            return primitive_size(element);
+    return reference_size;
+}
+
+bool hprof_declares(const struct reading *reading, uint32_t type, const char *field_name)
+{
+    const struct java_class *class = type == NONE ? NULL : &reading->state->classes.at[type];
+    for (uint32_t i = 0; class && i < class->field_count; i++) {
+        uint32_t name =
+            reading->state->members.at[class->first_member + class->static_count + i].name;
+        if (strcmp(heap_name(reading->heap, name), field_name) == 0)
+            return true;
+    }
+    return false;
 }

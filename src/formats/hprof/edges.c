@@ -18,8 +18,10 @@ struct edge_worker {
     struct ascending first_edge; /* counted from the task's first object and first edge */
     ARRAY(struct weak_edge) weak_edges;
     uint64_t dangling;
-    uint32_t first_node; /* of the task */
-    size_t next_thread;  /* the first whose object is not behind us */
+    enum space space;
+    uint64_t last_string; /* on ART, its id */
+    uint32_t first_node;  /* of the task */
+    size_t next_thread;   /* the first whose object is not behind us */
 };
 
 struct edge_pass {
@@ -300,6 +302,21 @@ HOT_INLINE uint32_t read_plain_objects(struct edge_worker *worker, unsigned id_s
     return node;
 }
 
+/* Made-up objects have unaligned ids, except for a string's characters on ART. Those follow the
+ * string, with an id no further on than the end of its header. */
+static enum shape_variant android_variant(struct edge_worker *worker, const struct record *record)
+{
+    enum space wanted = worker->reading->options->space;
+    bool in_string = record->tag == TAG_PRIMITIVE_ARRAY && record->id - worker->last_string <= 16;
+    if (record->tag == TAG_INSTANCE && record->class_id == worker->reading->art_string_class)
+        worker->last_string = record->id;
+    if (wanted != SPACE_ALL && wanted != worker->space)
+        return SHAPE_UNCOUNTED;
+    return record->tag != TAG_INSTANCE && record->tag != TAG_CLASS && (in_string || record->id % 8)
+               ? SHAPE_MADE_UP
+               : SHAPE_REAL;
+}
+
 /* Reads any one record, and advances `*node` if it was an object. */
 HOT_INLINE bool read_any_record(struct edge_worker *worker, unsigned id_size, uint32_t *node,
                                 struct error *error)
@@ -307,12 +324,16 @@ HOT_INLINE bool read_any_record(struct edge_worker *worker, unsigned id_size, ui
     struct record record = {0};
     if (!read_record(&worker->cursor, id_size, &record, error))
         return false;
+    if (record.tag == TAG_HEAP_INFO)
+        worker->space = record.space;
     if (!is_object_record(&record))
         return true;
     uint32_t shape = 0;
     if (!ascending_set(&worker->first_edge, *node - worker->first_node,
                        worker->targets.count + worker->ids.count, error) ||
         !read_object(worker, id_size, *node, &record, &shape, error) ||
+        (worker->reading->android &&
+         !shape_vary(&worker->shapes, android_variant(worker, &record), &shape, error)) ||
         (*node == next_thread_object(worker) && !add_frame_edges(worker, error)))
         return false;
     worker->reading->heap->shape_of.at[(*node)++] = shape;
@@ -325,13 +346,14 @@ HOT_INLINE bool read_span(struct edge_worker *worker, unsigned id_size, const st
 {
     uint64_t *checkpoints = worker->reading->state->checkpoints.at;
     cursor_seek(&worker->cursor, span->offset, span->end);
+    worker->space = span->space;
     for (uint32_t node = span->first_node, end = node + span->object_count; node < end;) {
         if (node % CHECKPOINT_INTERVAL == 0)
             checkpoints[node / CHECKPOINT_INTERVAL] = cursor_offset(&worker->cursor);
         uint32_t stop = node + MIN(end - node, CHECKPOINT_INTERVAL - node % CHECKPOINT_INTERVAL);
         uint32_t thread = next_thread_object(worker);
-        /* The fast path counts edges in 32 bits. */
-        if (worker->targets.count < INT32_MAX)
+        /* The fast path counts edges in 32 bits, and knows nothing of Android's shapes. */
+        if (worker->targets.count < INT32_MAX && !worker->reading->android)
             node = read_plain_objects(worker, id_size, node, MIN(stop, thread));
         if (node < stop && !read_any_record(worker, id_size, &node, error))
             return false;
@@ -347,6 +369,7 @@ static bool decode_task(struct edge_pass *pass, struct edge_worker *worker, size
     const struct span *end = reading->state->spans.at + pass->first_spans.at[task + 1];
     worker->targets.count = worker->first_edge.carries.count = worker->weak_edges.count = 0;
     worker->first_node = begin->first_node;
+    worker->last_string = 0;
     while (next_thread_object(worker) < begin->first_node)
         worker->next_thread++;
     uint32_t object_count = end[-1].first_node + end[-1].object_count - begin->first_node;

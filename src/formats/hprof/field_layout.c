@@ -61,22 +61,10 @@ struct field_counts {
     uint64_t total;
 };
 
-static bool type_declares(const struct reading *reading, uint32_t type, const char *field_name)
-{
-    const struct java_class *class = type == NONE ? NULL : &reading->state->classes.at[type];
-    for (uint32_t i = 0; class && i < class->field_count; i++) {
-        uint32_t name =
-            reading->state->members.at[class->first_member + class->static_count + i].name;
-        if (strcmp(heap_name(reading->heap, name), field_name) == 0)
-            return true;
-    }
-    return false;
-}
-
 static bool class_declares(const struct reading *reading, const char *class_name,
                            const char *field_name)
 {
-    return type_declares(reading, heap_type_named(reading->heap, class_name), field_name);
+    return hprof_declares(reading, heap_type_named(reading->heap, class_name), field_name);
 }
 
 enum era hotspot_era(const struct reading *reading)
@@ -101,7 +89,7 @@ static const struct hidden *hidden_in(const struct reading *reading, enum era er
     if (reading->state->classes.at[type].boot && *name == 'j')
         for (size_t i = 0; i < COUNT_OF(HIDDEN); i++)
             if ((HIDDEN[i].eras & era) && strcmp(HIDDEN[i].class_name, name) == 0 &&
-                !(HIDDEN[i].unless_field && type_declares(reading, type, HIDDEN[i].unless_field)))
+                !(HIDDEN[i].unless_field && hprof_declares(reading, type, HIDDEN[i].unless_field)))
                 return &HIDDEN[i];
     return &NOTHING_HIDDEN;
 }

@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "formats/hprof/reading.h"
+#include "formats/jvm/mapping.h"
 #include "heap/rooting.h"
 
 #include <time.h>
@@ -89,6 +90,33 @@ static bool warn(const struct reading *reading, uint32_t inferred, struct error 
                      readable_count(inferred).text);
 }
 
+static bool apply_mapping(const struct reading *reading, struct error *error)
+{
+    struct heap *heap = reading->heap;
+    SCOPED(mapping_free) struct mapping mapping = {0};
+    if (!mapping_read(&mapping, reading->options->mapping, error))
+        return false;
+    bool any_class = false;
+    for (size_t type = 0; type < reading->state->classes.count; type++) {
+        const struct java_class *class = &reading->state->classes.at[type];
+        uint32_t obfuscated = heap->types.at[type].name;
+        struct member *members = reading->state->members.at;
+        for (uint32_t i = 0; i < class->static_count + class->field_count; i++)
+            if (!mapping_rename_field(&mapping, heap, obfuscated,
+                                      &members[class->first_member + i].name, error))
+                return false;
+        if (!mapping_rename_class(&mapping, heap, &heap->types.at[type].name, error))
+            return false;
+        any_class |= heap->types.at[type].name != obfuscated;
+    }
+    for (size_t i = 0; i < heap->sites.count; i++)
+        if (!mapping_rename_site(&mapping, heap, &heap->sites.at[i], error))
+            return false;
+    return any_class ||
+           heap_warn(heap, error,
+                     "the mapping renames none of this dump's classes; is it from another build?");
+}
+
 static bool read_hprof(struct heap *heap, const struct read_options *options, struct work *work,
                        struct error *error)
 {
@@ -98,13 +126,18 @@ static bool read_hprof(struct heap *heap, const struct read_options *options, st
     if (!catalog_read(&reading.catalog, heap->source, options->dump, &work->progress, error))
         return false;
     reading.state->id_size = reading.catalog.id_size;
+    reading.android = strcmp(reading.catalog.version, "1.0.3") == 0;
+    if (!reading.android && (options->space == SPACE_ZYGOTE || options->space == SPACE_IMAGE))
+        return fail(error, "%s: --heap applies only to Android's dumps", heap->source->name);
     heap->totals.truncated = reading.catalog.truncated;
 
     uint32_t inferred = 0;
     return hprof_scan(&reading, error) && describe(&reading, error) &&
            hprof_read_classes(&reading, error) && hprof_resolve_roots(&reading, error) &&
            hprof_plan_classes(&reading, error) && hprof_read_edges(&reading, error) &&
-           hprof_find_sizes(&reading, error) &&
+           (reading.android ? hprof_find_android_sizes(&reading, error)
+                            : hprof_find_sizes(&reading, error)) &&
+           (!options->mapping || apply_mapping(&reading, error)) &&
            heap_add_root_nodes(heap, heap->totals.truncated || !reading.root_records.count,
                                &inferred, error) &&
            warn(&reading, inferred, error);
@@ -114,6 +147,8 @@ const struct format HPROF_FORMAT = {
     .name = "hprof",
     .language = "java",
     .recognises = recognises,
+    .takes_options = true,
+    .reads_file_later = true,
     .state_size = sizeof(struct hprof_state),
     .list_columns = list_columns,
     .reader = &HPROF_READER,

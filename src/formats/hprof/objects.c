@@ -171,7 +171,8 @@ static bool array_info(struct inspector *inspector, uint32_t node, struct array_
     struct record record = {0};
     if (!find_record(inspector, node, &record))
         return false;
-    if (record.tag == TAG_OBJECT_ARRAY || record.tag == TAG_PRIMITIVE_ARRAY)
+    bool has_data = record.body_size || !record.length;
+    if ((record.tag == TAG_OBJECT_ARRAY || record.tag == TAG_PRIMITIVE_ARRAY) && has_data)
         *info = (struct array_info){value_type_of(record.element_type), record.length,
                                     cursor_offset(&inspector->cursor)};
     return true;

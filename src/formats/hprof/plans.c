@@ -2,6 +2,9 @@
  * data the references lie. That data runs from the instance's own class up to Object. */
 #include "formats/hprof/reading.h"
 
+/* It would double the edge that every instance has to its class. */
+#define ART_CLASS_FIELD "shadow$_klass_"
+
 #define DEEPEST_HIERARCHY 4096
 #define MOST_REFERENCE_FIELDS ((size_t)1 << 27) /* over all classes, inherited ones included */
 
@@ -12,6 +15,7 @@ static const struct {
     {"java.lang.ref.SoftReference", SOFT},
     {"java.lang.ref.WeakReference", WEAK},
     {"java.lang.ref.FinalReference", FINALIZER},
+    {"java.lang.ref.FinalizerReference", FINALIZER}, /* Android's */
     {"java.lang.ref.PhantomReference", PHANTOM},
 };
 
@@ -61,7 +65,7 @@ static bool plan_own_fields(struct reading *reading, uint32_t type, struct error
             !reading->options->all_references) {
             layout->referent = index;
             plan->weak_offset = plan->data_size;
-        } else if (member->type == BASIC_OBJECT &&
+        } else if (member->type == BASIC_OBJECT && strcmp(name, ART_CLASS_FIELD) != 0 &&
                    !array_push(&reading->reference_offsets, error, plan->data_size)) {
             return false;
         }

@@ -33,11 +33,19 @@ struct class_plan {
     uint32_t extent_offset; /* of the int that gives a stack chunk's length, or NONE */
 };
 
+/* Only Android has any but the first. */
+enum shape_variant {
+    SHAPE_REAL,
+    SHAPE_MADE_UP,   /* an array that stands for part of another object */
+    SHAPE_UNCOUNTED, /* in a heap that was not asked about */
+};
+
 /* What a shape's size is worked out from. One for each shape. */
 struct shape_evidence {
     /* An array's length, a stack chunk's words, one more than the type whose class object this
      * is, or the data size of an instance whose class is missing. */
     uint32_t extent;
+    enum shape_variant variant;
 
     /* From a sample of its objects, each one's distance to the next address. */
     uint32_t measured;
@@ -57,6 +65,7 @@ struct reading {
     const struct read_options *options;
     struct work *work;
     struct catalog catalog;
+    bool android;
 
     /* From the scan. */
     ARRAY(struct class_record) class_records;
@@ -73,6 +82,8 @@ struct reading {
     uint32_t unknown_type;
     uint32_t unknown_array_type;
     struct layout_hints hints;
+    bool art;
+    uint64_t art_string_class; /* its id, or 0 */
 
     /* From the edges. */
     ARRAY(struct shape_evidence) evidence;
@@ -84,6 +95,8 @@ bool hprof_scan(struct reading *reading, struct error *error);
 /* Makes the heap's types. */
 bool hprof_read_classes(struct reading *reading, struct error *error);
 
+void hprof_recognise_art(struct reading *reading);
+
 /* Makes the roots, threads and frames. */
 bool hprof_resolve_roots(struct reading *reading, struct error *error);
 
@@ -94,3 +107,8 @@ bool hprof_read_edges(struct reading *reading, struct error *error);
 
 /* Gives every shape its size. */
 bool hprof_find_sizes(struct reading *reading, struct error *error);
+bool hprof_find_android_sizes(struct reading *reading, struct error *error);
+
+/* Whether the type, which may be NONE, has an instance field of its own by that name. */
+bool hprof_declares(const struct reading *reading, uint32_t type, const char *field_name);
+unsigned hprof_element_size(const struct reading *reading, uint32_t type, unsigned reference_size);

@@ -8,18 +8,30 @@ struct root_layout {
 };
 
 static const struct root_layout ROOT_LAYOUTS[256] = {
-    [0xff] = {true, 0, 0, ROOT_UNKNOWN},      [0x01] = {true, 1, 0, ROOT_JNI_GLOBAL},
-    [0x02] = {true, 0, 2, ROOT_JNI_LOCAL},    [0x03] = {true, 0, 2, ROOT_STACK_LOCAL},
-    [0x04] = {true, 0, 1, ROOT_NATIVE_STACK}, [0x05] = {true, 0, 0, ROOT_SYSTEM_CLASS},
-    [0x06] = {true, 0, 1, ROOT_THREAD_BLOCK}, [0x07] = {true, 0, 0, ROOT_MONITOR},
+    [0xff] = {true, 0, 0, ROOT_UNKNOWN},
+    [0x01] = {true, 1, 0, ROOT_JNI_GLOBAL},
+    [0x02] = {true, 0, 2, ROOT_JNI_LOCAL},
+    [0x03] = {true, 0, 2, ROOT_STACK_LOCAL},
+    [0x04] = {true, 0, 1, ROOT_NATIVE_STACK},
+    [0x05] = {true, 0, 0, ROOT_SYSTEM_CLASS},
+    [0x06] = {true, 0, 1, ROOT_THREAD_BLOCK},
+    [0x07] = {true, 0, 0, ROOT_MONITOR},
     [0x08] = {true, 0, 2, ROOT_THREAD},
+    /* Android's. */
+    [0x89] = {true, 0, 0, ROOT_INTERNED_STRING},
+    [0x8a] = {true, 0, 0, ROOT_FINALIZING},
+    [0x8b] = {true, 0, 0, ROOT_DEBUGGER},
+    [0x8c] = {true, 0, 0, ROOT_REFERENCE_CLEANUP},
+    [0x8d] = {true, 0, 0, ROOT_VM_INTERNAL},
+    [0x8e] = {true, 0, 2, ROOT_JNI_MONITOR},
+    [TAG_UNREACHABLE] = {true, 0, 0, ROOT_UNKNOWN},
 };
 
 int64_t load_value(const uint8_t *bytes, enum basic_type type, unsigned id_size)
 {
     unsigned size = value_size(type, id_size);
     uint64_t bits = load_be(bytes, size);
-    uint64_t sign = type >= BASIC_BYTE ? (uint64_t)1 << (8 * size - 1) : 0;
+    uint64_t sign = type >= BASIC_BYTE && size ? (uint64_t)1 << (8 * size - 1) : 0;
     return (int64_t)((bits ^ sign) - sign);
 }
 
@@ -30,10 +42,42 @@ bool fail_bad_type(const struct cursor *cursor, unsigned type, struct error *err
                         "%u is not a type of value", type);
 }
 
+static bool read_heap_info(struct cursor *cursor, unsigned id_size, struct record *record,
+                           struct error *error)
+{
+    const uint8_t *bytes = cursor_take(cursor, 1 + 4 + id_size, error);
+    if (!bytes)
+        return false;
+    uint32_t letter = load_be32(bytes + 1);
+    record->space = letter == 'Z' ? SPACE_ZYGOTE : letter == 'I' ? SPACE_IMAGE : SPACE_APP;
+    return true;
+}
+
+/* It comes out as an ordinary primitive array whose body is empty. */
+static bool read_array_without_data(struct cursor *cursor, unsigned id_size, struct record *record,
+                                    struct error *error)
+{
+    uint8_t head[LONGEST_OBJECT_HEAD];
+    size_t size = object_head_size(TAG_PRIMITIVE_ARRAY, id_size);
+    const uint8_t *bytes = cursor_take(cursor, size, error);
+    if (!bytes)
+        return false;
+    memcpy(head, bytes, size);
+    head[0] = TAG_PRIMITIVE_ARRAY;
+    decode_object_head(head, id_size, record);
+    record->body_size = 0;
+    return primitive_size(record->element_type) ||
+           fail_bad_type(cursor, record->element_type, error);
+}
+
 bool read_rare_record(struct cursor *cursor, unsigned id_size, struct record *record,
                       struct error *error)
 {
     record->tag = *cursor->at;
+    if (record->tag == TAG_HEAP_INFO)
+        return read_heap_info(cursor, id_size, record, error);
+    if (record->tag == TAG_ARRAY_WITHOUT_DATA)
+        return read_array_without_data(cursor, id_size, record, error);
     const struct root_layout *root = &ROOT_LAYOUTS[record->tag];
     if (record->tag != TAG_CLASS && !root->known)
         return fail_corrupt(cursor->source, cursor_offset(cursor), error,
@@ -79,9 +123,12 @@ static bool read_entries(struct cursor *cursor, unsigned id_size, enum class_ent
 bool read_class_body(struct cursor *cursor, unsigned id_size, class_visitor *visit, void *context,
                      struct error *error)
 {
-    /* Four links, two reserved ids, and an instance size that is not the size in the heap. */
+    /* Four links, two reserved ids, and an instance size. */
     const uint8_t *bytes = cursor_take(cursor, 6 * id_size + 4, error);
     if (!bytes)
+        return false;
+    struct class_entry size = {ENTRY_STATED_SIZE, BASIC_INT, 0, load_be32(bytes + 6 * id_size)};
+    if (visit && !visit(context, &size, error))
         return false;
     for (unsigned kind = ENTRY_SUPERCLASS; visit && kind <= ENTRY_PROTECTION_DOMAIN; kind++) {
         struct class_entry entry = {kind, BASIC_OBJECT, 0, (int64_t)load_id(bytes, id_size)};

@@ -3,13 +3,17 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "heap/inspector.h"
+#include "formats/format.h"
 
 enum record_tag {
     TAG_CLASS = 0x20,
     TAG_INSTANCE = 0x21,
     TAG_OBJECT_ARRAY = 0x22,
     TAG_PRIMITIVE_ARRAY = 0x23,
+    /* Android's. */
+    TAG_UNREACHABLE = 0x90, /* written like a root, but the opposite of one */
+    TAG_ARRAY_WITHOUT_DATA = 0xc3,
+    TAG_HEAP_INFO = 0xfe,
 };
 
 enum basic_type {
@@ -39,6 +43,8 @@ struct record {
     enum root_kind root_kind;
     uint32_t thread_serial;
     uint32_t detail; /* a frame's depth or NONE; for a thread, the serial of its stack trace */
+
+    enum space space; /* of the objects after a heap info record */
 };
 
 HOT_INLINE bool is_object_record(const struct record *record)
@@ -135,6 +141,7 @@ enum class_entry_kind {
     ENTRY_CONSTANT,
     ENTRY_STATIC,
     ENTRY_INSTANCE_FIELD, /* a declaration, with no value */
+    ENTRY_STATED_SIZE,    /* of an instance; the size in the heap only on Android */
 };
 
 struct class_entry {

@@ -30,7 +30,7 @@ static void resolver_free(struct resolver *resolver)
 static bool belongs_to_thread(enum root_kind kind)
 {
     return kind == ROOT_STACK_LOCAL || kind == ROOT_JNI_LOCAL || kind == ROOT_NATIVE_STACK ||
-           kind == ROOT_THREAD_BLOCK;
+           kind == ROOT_THREAD_BLOCK || kind == ROOT_JNI_MONITOR;
 }
 
 static uint32_t node_of(const struct reading *reading, uint64_t id)

@@ -16,6 +16,7 @@ struct scan_task {
     uint64_t object_count;
     uint64_t id_bits;
     uint64_t reference_bytes;
+    enum space space;
     ARRAY(struct span) spans;
     ARRAY(struct class_record) classes;
     ARRAY(struct root_record) roots;
@@ -51,6 +52,10 @@ static bool keep_rare(struct scan_task *task, struct record record, uint64_t off
 {
     if (record.tag == TAG_CLASS)
         return array_push(&task->classes, error, (struct class_record){offset, node});
+    if (record.tag == TAG_HEAP_INFO)
+        task->space = record.space;
+    if (record.tag == TAG_HEAP_INFO || record.tag == TAG_UNREACHABLE)
+        return true;
     struct root_record root = {record.id, record.root_kind, record.thread_serial, record.detail};
     return array_push(&task->roots, error, root);
 }
@@ -95,7 +100,9 @@ static bool scan_segment(struct reading *reading, struct scan_task *task, struct
     cursor_seek(cursor, segment->offset, segment->end);
     cursor->overran = false;
     for (bool whole = true; whole && !cursor_at_limit(cursor);) {
-        struct span span = {cursor_offset(cursor), 0, (uint32_t)task->object_count, 0};
+        struct span span = {.offset = cursor_offset(cursor),
+                            .first_node = (uint32_t)task->object_count,
+                            .space = task->space};
         whole = reading->state->id_size == 8 ? scan_span(task, cursor, 8, collector, &span, error)
                                              : scan_span(task, cursor, 4, collector, &span, error);
         if (!whole && !(segment->cut && cursor->overran))

@@ -44,6 +44,8 @@ void shape_finder_free(struct shape_finder *finder)
     array_free(&finder->tallies);
 }
 
+/* A key is pair_key(type, extent) for a real shape. For a variant it is pair_key(~variant, the
+ * real shape). */
 static bool find_or_add(struct shape_table *table, uint64_t key, uint32_t *shape,
                         struct error *error)
 {
@@ -52,10 +54,15 @@ static bool find_or_add(struct shape_table *table, uint64_t key, uint32_t *shape
     if (*shape != NONE)
         return true;
     *shape = (uint32_t)reading->heap->shapes.count;
-    return array_push(&reading->heap->shapes, error,
-                      (struct shape){.type = (uint32_t)(key >> 32)}) &&
-           array_push(&reading->evidence, error,
-                      (struct shape_evidence){.extent = (uint32_t)key}) &&
+    struct shape added = {.type = (uint32_t)(key >> 32)};
+    struct shape_evidence evidence = {.extent = (uint32_t)key};
+    if (~added.type <= SHAPE_UNCOUNTED) {
+        evidence = (struct shape_evidence){.extent = reading->evidence.at[(uint32_t)key].extent,
+                                           .variant = ~added.type};
+        added.type = reading->heap->shapes.at[(uint32_t)key].type;
+    }
+    return array_push(&reading->heap->shapes, error, added) &&
+           array_push(&reading->evidence, error, evidence) &&
            map_put(&table->by_key, key, *shape, error);
 }
 
@@ -72,6 +79,12 @@ bool shape_find(struct shape_finder *finder, uint32_t type, uint32_t extent, uin
         return false;
     *shape_cache_slot(finder, key) = (struct map_slot){.key = key, .value_plus_one = *shape + 1};
     return true;
+}
+
+bool shape_vary(struct shape_finder *finder, enum shape_variant variant, uint32_t *shape,
+                struct error *error)
+{
+    return variant == SHAPE_REAL || shape_find(finder, ~(uint32_t)variant, *shape, shape, error);
 }
 
 static void add_evidence(struct shape_evidence *sum, const struct shape_evidence *more)

@@ -47,6 +47,10 @@ void shape_finder_merge(const struct shape_finder *finder);
 
 bool shape_find(struct shape_finder *finder, uint32_t type, uint32_t extent, uint32_t *shape,
                 struct error *error);
+
+/* Replaces a real shape by a variant of it. */
+bool shape_vary(struct shape_finder *finder, enum shape_variant variant, uint32_t *shape,
+                struct error *error);
 void shape_measure(struct shape_finder *finder, uint32_t shape, uint64_t id, uint64_t body_size);
 
 HOT_INLINE struct map_slot *shape_cache_slot(const struct shape_finder *finder, uint64_t key)

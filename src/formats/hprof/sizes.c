@@ -44,10 +44,7 @@ static void sizing_free(struct sizing *sizing)
 
 static unsigned element_size(const struct sizing *sizing, uint32_t type)
 {
-    for (unsigned element = BASIC_BOOLEAN; element < BASIC_TYPE_COUNT; element++)
-        if (sizing->reading->array_types[element] == type)
-            return primitive_size(element);
-    return sizing->layout.reference;
+    return hprof_element_size(sizing->reading, type, sizing->layout.reference);
 }
 
 static uint64_t shape_size(const struct sizing *sizing, size_t shape)

@@ -13,6 +13,8 @@ struct span {
     uint64_t end;
     uint32_t first_node;
     uint32_t object_count;
+    enum space space; /* at its start */
+    uint32_t unused;
 };
 
 struct member {
@@ -28,7 +30,8 @@ struct java_class {
     uint32_t field_count;
     uint32_t referent;               /* the member that is Reference.referent, or NONE */
     enum strength referent_strength; /* for instances of this class */
-    uint32_t boot;                   /* whether the boot loader defined it */
+    uint32_t stated_size;
+    uint32_t boot; /* whether the boot loader defined it */
 };
 
 struct hprof_state {

@@ -29,7 +29,9 @@ static const struct {
 
 bool java_is_runtime_class(const char *class_name)
 {
-    static const char *const PACKAGES[] = {"java.", "javax.", "jdk.", "sun.", "com.sun."};
+    static const char *const PACKAGES[] = {"java.",        "javax.",   "jdk.",
+                                           "sun.",         "com.sun.", "android.",
+                                           "com.android.", "dalvik.",  "libcore."};
     static const char *const PRIMITIVES[] = {"boolean[", "byte[", "char[",  "short[",
                                              "int[",     "long[", "float[", "double["};
     for (size_t i = 0; i < COUNT_OF(PACKAGES); i++)

@@ -29,8 +29,9 @@ bool java_add_string(struct inspector *inspector, uint32_t node, size_t most, st
     if (!inspect_array(inspector, node, &array)) {
         if (!inspect_array(inspector, inspect_reference(inspector, node, "value"), &array))
             return false;
-        inspect_integer(inspector, node, "offset", &first);
-        inspect_integer(inspector, node, "count", &length);
+        /* On ART, which has no `offset`, `count` also holds a flag. */
+        if (inspect_integer(inspector, node, "offset", &first))
+            inspect_integer(inspector, node, "count", &length);
         inspect_integer(inspector, node, "coder", &coder);
     }
     if (array.type != VALUE_CHAR && array.type != VALUE_BYTE)

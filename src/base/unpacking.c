@@ -1,0 +1,152 @@
+#include "base/unpacking.h"
+
+#include "base/private_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PIECE_SIZE (256 * KIB) /* stays in the core's cache between unpacking and writing */
+
+/* Unpacking is serial, so two threads take turns at it: one writes while the other unpacks. */
+#define UNPACKING_THREADS 2
+
+struct unpacking {
+    struct source *source;
+    struct progress *progress;
+    int copy_fd;
+    atomic_int write_errno;
+    bool keeps_seek_points;
+    bool ended;
+};
+
+static bool next_piece(struct unpacking *unpacking, uint8_t *piece, uint64_t *offset, size_t *got,
+                       struct error *error)
+{
+    struct source *source = unpacking->source;
+    struct decoder *decoder = &source->chunks->decoder;
+    *offset = source->size;
+    *got = 0;
+    if (unpacking->ended || (unpacking->write_errno && !unpacking->keeps_seek_points))
+        return true;
+    unpacking->ended = true;
+    if (source->size > MAX_UNPACKED_SIZE)
+        return fail(error, "%s: it unpacks to more than 1 TiB, which is the limit", source->name);
+    if (unpacking->keeps_seek_points && source->size % CHUNK_SIZE == 0) {
+        size_t count = source->seek_points.count;
+        if (!array_resize(&source->seek_points, count + 1, error))
+            return false;
+        decoder_tell(decoder, &source->seek_points.at[count]);
+    }
+    /* A pipe cannot give its head again. */
+    size_t known = *offset || source_is_file(source) ? 0 : source->head_size;
+    memcpy(piece, source->head, known);
+    if (!decoder_read(decoder, piece + known, PIECE_SIZE - known, got, error))
+        return false;
+    *got += known;
+    source->size += *got;
+    unpacking->ended = *got < PIECE_SIZE;
+    unpacking->progress->done = decoder_packed_offset(decoder);
+    return true;
+}
+
+static bool is_all_zeros(const uint8_t *bytes, size_t size)
+{
+    return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+static bool unpack_pieces(void *context, unsigned worker, size_t index, struct error *error)
+{
+    (void)worker, (void)index;
+    struct unpacking *unpacking = context;
+    pthread_mutex_t *lock = &unpacking->source->chunks->lock;
+    SCOPED_ARRAY u8_array piece = {0};
+    if (!array_reserve(&piece, PIECE_SIZE, error))
+        return false;
+    for (;;) {
+        uint64_t offset = 0;
+        size_t got = 0;
+        pthread_mutex_lock(lock);
+        bool unpacked = next_piece(unpacking, piece.at, &offset, &got, error);
+        pthread_mutex_unlock(lock);
+        if (!unpacked || !got)
+            return unpacked;
+        /* Empty arrays can be most of a heap, and holes take no disk. */
+        if (!unpacking->write_errno && !is_all_zeros(piece.at, got) &&
+            !write_fully(unpacking->copy_fd, piece.at, got, offset))
+            unpacking->write_errno = errno;
+    }
+}
+
+bool source_unpack(struct source *source, int copy_fd, const char *copy_folder, struct work *work,
+                   struct error *error)
+{
+    struct decoder *decoder = &source->chunks->decoder;
+    struct unpacking unpacking = {.source = source,
+                                  .progress = &work->progress,
+                                  .copy_fd = copy_fd,
+                                  .write_errno = copy_fd < 0 ? errno : 0,
+                                  .keeps_seek_points =
+                                      source->packing == PACKING_GZIP && source_is_file(source)};
+    if (source_is_file(source)) {
+        decoder_close(decoder);
+        if (!decoder_open(decoder, source->name, source->file_fd, true, error))
+            return false;
+    }
+    source->size = 0;
+    progress_begin(&work->progress, source->packing ? "unpacking" : "receiving",
+                   source_is_file(source) ? (uint64_t)source->opened.st_size : 0);
+    if (!parallel_for(work->threads, UNPACKING_THREADS, unpack_pieces, &unpacking, error))
+        return false;
+
+    if (!unpacking.write_errno && (ftruncate(copy_fd, (off_t)source->size) != 0 ||
+                                   (source->plain_fd = fcntl(copy_fd, F_DUPFD_CLOEXEC, 0)) < 0))
+        unpacking.write_errno = errno;
+    return !unpacking.write_errno || unpacking.keeps_seek_points ||
+           fail(error, "%s: cannot keep a temporary copy in %s: %s; set TMPDIR to another folder",
+                source->name, copy_folder, strerror(unpacking.write_errno));
+}
+
+static const struct chunk *find_chunk(const struct source *source, uint64_t number,
+                                      struct error *error)
+{
+    struct unpacked_chunks *chunks = source->chunks;
+    struct chunk *chunk = chunks->kept;
+    for (struct chunk *kept = chunks->kept; kept < chunks->kept + CHUNKS_KEPT; kept++) {
+        if (kept->last_used && kept->number == number) {
+            kept->last_used = ++chunks->clock;
+            return kept;
+        }
+        chunk = kept->last_used < chunk->last_used ? kept : chunk;
+    }
+    size_t size = MIN(CHUNK_SIZE, source->size - number * CHUNK_SIZE);
+    size_t got = 0;
+    chunk->last_used = 0;
+    decoder_seek(&chunks->decoder, &source->seek_points.at[number]);
+    if (!array_resize(&chunk->bytes, size, error) ||
+        !decoder_read(&chunks->decoder, chunk->bytes.at, size, &got, error) ||
+        (got < size && !fail(error, "%s: the file became shorter", source->name)))
+        return NULL;
+    chunk->number = number;
+    chunk->last_used = ++chunks->clock;
+    return chunk;
+}
+
+bool read_through_seek_points(const struct source *source, uint64_t offset, uint8_t *bytes,
+                              size_t size, struct error *error)
+{
+    size_t done = 0;
+    pthread_mutex_lock(&source->chunks->lock);
+    while (done < size) {
+        const struct chunk *chunk = find_chunk(source, (offset + done) / CHUNK_SIZE, error);
+        if (!chunk)
+            break;
+        size_t start = (offset + done) % CHUNK_SIZE;
+        size_t length = MIN(size - done, CHUNK_SIZE - start);
+        memcpy(bytes + done, chunk->bytes.at + start, length);
+        done += length;
+    }
+    pthread_mutex_unlock(&source->chunks->lock);
+    return done == size;
+}
