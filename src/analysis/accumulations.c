@@ -85,6 +85,9 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
     struct finder *finder = pass->finder;
     const struct heap *heap = finder->heap;
     uint32_t key = type_at(finder, position);
+    uint64_t retained = tree_retained(finder->tree, position);
+    if (!retained)
+        return;
     if (UNLIKELY(heap->types.at[key].kind == TYPE_SYNTHETIC)) {
         const struct site *site =
             heap_frame_site(heap, heap_frame(heap, finder->tree->node.at[position]));
@@ -96,7 +99,6 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
         return;
     }
     struct kind *kind = &finder->tallies.at[key];
-    uint64_t retained = tree_retained(finder->tree, position);
     if (!kind->count++)
         finder->used_keys.at[finder->used_keys.count++] = key;
     kind->objects += finder->tree->end.at[position] - position;
@@ -204,7 +206,7 @@ static void classify(const struct finder *finder, struct group *group)
     }
     uint32_t typical = group->members.at[group->members.count / 2];
     group->type = type_at(finder, typical);
-    group->role = finder->roles[group->type];
+    group->role = typical ? finder->roles[group->type] : ROLE_STACK;
     if ((group->role == ROLE_PLAIN || group->role == ROLE_ARRAY) && is_linked(finder, typical))
         group->kind = ACCUMULATES_LINKS;
     else if (group->role == ROLE_COLLECTION || group->role == ROLE_ARRAY ||

@@ -67,9 +67,15 @@ static uint64_t identity_of(const struct merger *merger, uint32_t node)
     return pair_key(alone ? node : NONE, heap_type_of(heap, node));
 }
 
+/* Like indexes, the keys of a dictionary do not tell paths apart. */
+static const char *merging_name(const struct field *field)
+{
+    return field->kind == FIELD_KEY ? NULL : field->name;
+}
+
 static bool same_label(const struct merger *merger, const struct field *a, const struct field *b)
 {
-    return a->kind == b->kind && a->name == b->name && a->strength == b->strength &&
+    return a->kind == b->kind && merging_name(a) == merging_name(b) && a->strength == b->strength &&
            (a->kind != FIELD_ROOT || a->index == b->index) &&
            identity_of(merger, a->target) == identity_of(merger, b->target);
 }
@@ -77,7 +83,8 @@ static bool same_label(const struct merger *merger, const struct field *a, const
 static bool find_label(struct merger *merger, const struct field *field, uint32_t *label)
 {
     /* Labels that collide take the following keys. */
-    uint64_t key = hash_number(identity_of(merger, field->target)) + (uintptr_t)field->name * 64;
+    uint64_t key =
+        hash_number(identity_of(merger, field->target)) + (uintptr_t)merging_name(field) * 64;
     for (; (*label = map_get(&merger->label_by_key, key)) != NONE; key++)
         if (same_label(merger, &merger->labels.at[*label], field))
             return true;

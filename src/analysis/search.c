@@ -36,7 +36,9 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
         return false;
     for (size_t delay = DELAY_OWN_FRAME; delay < DELAY_COUNT; delay++)
         if (!array_reserve(&search->put_off[delay],
-                           delay < DELAY_SOFT ? heap->frames.count : heap->weak_edges.count, error))
+                           delay < DELAY_SOFT ? heap->frames.count + heap->roots.count
+                                              : heap->weak_edges.count,
+                           error))
             return false;
     search_reset(search);
     return true;
@@ -86,6 +88,19 @@ static void follow_weak_edges(struct search *search, uint32_t node, struct weak_
     }
 }
 
+/* Nothing names a JNI global reference, so a field that also leads there is the better answer. */
+static void follow_roots(struct search *search)
+{
+    const struct heap *heap = search->heap;
+    uint32_t root = heap->graph.root;
+    for (size_t i = heap_first_root(heap, root); i < heap->roots.count; i++) {
+        if (heap->roots.at[i].kind == ROOT_JNI_GLOBAL)
+            put_off(search, DELAY_OWN_FRAME, root, heap->roots.at[i].node);
+        else
+            visit(search, root, heap->roots.at[i].node);
+    }
+}
+
 uint32_t search_step(struct search *search)
 {
     if (search->head == search->queue.count && !take_put_off(search))
@@ -102,6 +117,12 @@ uint32_t search_step(struct search *search)
     const uint8_t *strength = search->tree->strength.at;
     bool weakly_held = strength[node] != STRONG;
     struct edge_range edges = graph_edges(graph, node);
+    if (UNLIKELY(node == graph->root) && search->frame_delays) {
+        follow_roots(search);
+        /* What is left are the frames of threads that have no object, which come first. */
+        while (edges.begin < edges.end && heap_is_object(heap, edges.end[-1]))
+            edges.end--;
+    }
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
         if (UNLIKELY(weakly_held) && strength[*edge] == STRONG)
             continue;

@@ -17,8 +17,9 @@ enum delay {
 struct search {
     const struct heap *heap;
     const struct tree *tree;
-    const uint8_t *frame_delays; /* for each frame; NULL if frames are as good as fields */
-    uint32_t goal;               /* an edge that is as good as any to this node is not put off */
+    const uint8_t
+        *frame_delays; /* for each frame; NULL if frames and native code are as good as fields */
+    uint32_t goal;     /* an edge that is as good as any to this node is not put off */
 
     u32_array parent; /* by node, plus one; 0 until the node is reached */
     u32_array queue;  /* all that was reached, in order */

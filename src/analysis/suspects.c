@@ -8,6 +8,9 @@
 /* The holder of many objects is the commonest among this many. */
 #define SAMPLES 9
 
+/* Each costs a search. */
+#define MOST_CONDEMNED 50
+
 #define CLASSES_THAT_SPEAK_FOR_CONTENTS 3
 
 struct namer {
@@ -41,20 +44,13 @@ static void namer_free(struct namer *namer)
     array_free(&namer->samples);
 }
 
-static bool is_runtime_frame(const struct interpreter *interpreter, const struct frame *frame)
-{
-    const struct heap *heap = interpreter->inspector.heap;
-    const struct site *site = heap_frame_site(heap, frame);
-    return !site || interpreter->language->is_runtime_class(heap_name(heap, site->class_name));
-}
-
 /* A thread that runs out of memory is usually deep inside the leaking collection, so its frames
  * are the shortest way there and the least telling. Fields go first, then the user's frames. */
 static bool namer_init(struct namer *namer, struct error *error)
 {
     const struct heap *heap = namer->interpreter->inspector.heap;
     if (!search_init(&namer->search, heap, namer->tree, error) ||
-        !array_resize(&namer->frame_delays, heap->frames.count, error))
+        !array_resize(&namer->frame_delays, heap->frames.count + 1, error))
         return false;
     for (size_t i = 0; i < heap->frames.count; i++)
         namer->frame_delays.at[i] = is_runtime_frame(namer->interpreter, &heap->frames.at[i])
@@ -169,6 +165,7 @@ static bool name_accumulation(struct namer *namer, struct accumulation *accumula
 static bool is_like(const struct heap *heap, const struct suspect *a, const struct suspect *b)
 {
     return same_text(&a->pattern, &b->pattern) && !a->scattered && !b->scattered &&
+           a->cause == b->cause &&
            heap_type_of(heap, suspect_step(a)->node) == heap_type_of(heap, suspect_step(b)->node);
 }
 
@@ -193,20 +190,30 @@ static bool add_suspect(const struct heap *heap, struct suspects *suspects, stru
     return true;
 }
 
-static bool path_is_runtimes_own(const struct interpreter *interpreter, const struct path *path)
+/* These are suspects whatever their size. */
+static bool add_condemned(struct namer *namer, struct suspects *suspects, struct error *error)
 {
-    const struct heap *heap = interpreter->inspector.heap;
-    bool (*is_runtime_class)(const char *) = interpreter->language->is_runtime_class;
-    const struct step *step = path->steps + path_anchor(path);
-    const struct frame *frame = heap_frame(heap, step->from);
-    if (frame ? !heap_frame_site(heap, frame) || !is_runtime_frame(interpreter, frame)
-        : step->via.kind == FIELD_STATIC
-            ? !is_runtime_class(heap_type_name(heap, step->via.declared_in))
-            : role_of_node(interpreter, step->node) != ROLE_CLASS)
+    struct interpreter *interpreter = namer->interpreter;
+    SCOPED_ARRAY u32_array nodes = {0};
+    const char *cause = NULL;
+    if (interpreter->language->find_condemned &&
+        !interpreter->language->find_condemned(interpreter, &nodes, &cause, error))
         return false;
-    for (; step < path->steps + path->length; step++)
-        if (!is_runtime_class(heap_type_name(heap, heap_type_of(heap, step->node))))
+    for (size_t i = 0; i < MIN(nodes.count, MOST_CONDEMNED); i++) {
+        uint32_t position = tree_position_of(namer->tree, nodes.at[i]);
+        if (namer->tree->strength.at[nodes.at[i]] != STRONG ||
+            bitset_has(&suspects->is_member, position))
+            continue;
+        SCOPED(suspect_free) struct suspect suspect = {0};
+        struct accumulation one = {.kind = ACCUMULATES_NOTHING,
+                                   .bytes = tree_retained(namer->tree, position)};
+        bool named = array_push(&one.members, error, position) &&
+                     name_accumulation(namer, &one, &suspect, error);
+        array_free(&one.members);
+        suspect.cause = cause;
+        if (!named || !add_suspect(interpreter->inspector.heap, suspects, &suspect, error))
             return false;
+    }
     return true;
 }
 
@@ -215,7 +222,8 @@ static bool is_runtimes_own(const struct namer *namer, const struct suspects *su
 {
     const struct heap *heap = namer->interpreter->inspector.heap;
     SCOPED(contents_free) struct contents contents = {0};
-    *own = suspect->scattered || path_is_runtimes_own(namer->interpreter, &suspect->path);
+    *own = suspect->scattered ||
+           namer->interpreter->language->path_is_runtimes_own(namer->interpreter, &suspect->path);
     if (*own && !find_contents(heap, namer->tree, &suspect->accumulation.members,
                                suspect->accumulation.bytes, &suspects->is_member, &contents, error))
         return false;
@@ -240,7 +248,7 @@ static bool finish(struct namer *namer, uint64_t runtime_threshold, struct suspe
     for (size_t i = suspects->list.count; i-- > 0;) {
         struct suspect *suspect = &suspects->list.at[i];
         bool innocent = false;
-        if (suspect->accumulation.bytes < runtime_threshold &&
+        if (!suspect->cause && suspect->accumulation.bytes < runtime_threshold &&
             !is_runtimes_own(namer, suspects, suspect, &innocent, error))
             return false;
         if (innocent) {
@@ -278,7 +286,8 @@ bool find_suspects(struct interpreter *interpreter, const struct tree *tree, uin
             !add_suspect(interpreter->inspector.heap, suspects, &suspect, error))
             return false;
     }
-    return finish(&namer, runtime_threshold, suspects, error);
+    return add_condemned(&namer, suspects, error) &&
+           finish(&namer, runtime_threshold, suspects, error);
 }
 
 void suspects_free(struct suspects *suspects)

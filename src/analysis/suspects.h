@@ -9,6 +9,7 @@ struct suspect {
     struct text holder;  /* one line */
     struct text pattern; /* the holder, less what tells like holders apart */
     uint64_t count;      /* of objects like the path's last; 0 if several, but unknown */
+    const char *cause;   /* why it is a suspect, if not for its size; or NULL */
     bool one_holder;     /* all that were looked at have exactly that holder */
     bool scattered;      /* most have some other holder */
 };

@@ -180,3 +180,19 @@ void array_populate(const struct array *array, size_t first_byte, size_t end_byt
     if (array->backing == ARRAY_ANONYMOUS && first_byte < end_byte)
         madvise((char *)array->at + first_byte, end_byte - first_byte, MADV_POPULATE_WRITE);
 }
+
+size_t array_lower_bound(const struct array *table, size_t row_size, size_t key_offset,
+                         uint32_t key)
+{
+    size_t low = 0;
+    for (size_t high = table->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        uint32_t found;
+        memcpy(&found, (const char *)table->at + middle * row_size + key_offset, sizeof found);
+        if (found < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -60,6 +60,12 @@ bool array_copy_in(struct array *array, const void *items, size_t added, size_t 
 void array_sort_items(struct array *array, size_t item_size,
                       int (*compare)(const void *, const void *));
 
+/* In an array sorted by a 32-bit member, the first row in which that is at least `key`. */
+#define FIRST_ROW(table, row_type, member, key) \
+    array_lower_bound(&(table).raw, sizeof(row_type), offsetof(row_type, member), key)
+size_t array_lower_bound(const struct array *table, size_t row_size, size_t key_offset,
+                         uint32_t key);
+
 /* Makes the array a read-only view of memory that outlives it. */
 void array_borrow(struct array *array, const void *items, size_t count);
 

@@ -10,6 +10,7 @@
 struct phase_time {
     const char *name;
     double seconds;
+    uint64_t peak_memory; /* of the process so far */
 };
 
 struct progress {

@@ -1,3 +1,4 @@
+#include "base/quantity.h"
 #include "cli/help.h"
 #include "cli/options.h"
 #include "cli/progress_bar.h"
@@ -36,7 +37,8 @@ static void report_warnings(const struct answer *answer)
 static void report_timings(const struct progress *progress)
 {
     for (unsigned i = 0; i < progress->finished_count; i++)
-        fprintf(stderr, "%8.3f s  %s\n", progress->finished[i].seconds, progress->finished[i].name);
+        fprintf(stderr, "%8.3f s %10s  %s\n", progress->finished[i].seconds,
+                readable_size(progress->finished[i].peak_memory).text, progress->finished[i].name);
 }
 
 static bool write_result(const struct command *command, const struct answer *answer)

@@ -141,7 +141,7 @@ const struct option_spec OPTIONS[] = {
     {"mapping", "FILE", "restore names from an R8 or ProGuard mapping", 0, set_mapping},
     {"no-cache", NULL, "neither read nor write the cached index", 0, set_no_cache},
     {"threads", "N", "how many threads to use; one for each core by default", 0, set_threads},
-    {"timings", NULL, "print the time of each phase on standard error", 0, set_timings},
+    {"timings", NULL, "print each phase's time and peak memory on standard error", 0, set_timings},
     {"help", NULL, "show this help", 0, set_help},
     {"version", NULL, "show the version", 0, set_version},
     {0},

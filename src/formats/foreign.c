@@ -66,6 +66,18 @@ static bool matches(const struct signature *signature, const uint8_t *head, size
            memcmp(head + signature->offset, signature->bytes, signature->size) == 0;
 }
 
+bool is_other_json(const uint8_t *head, size_t size)
+{
+    /* A snapshot's strings may come first, and hold anything. */
+    if (memmem(head, size, "\"node_fields\"", strlen("\"node_fields\"")) ||
+        memmem(head, size, "\"strings\"", strlen("\"strings\"")))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++)
+        if (matches(&SIGNATURES[i], head, size))
+            return true;
+    return false;
+}
+
 /* It begins with its version, such as 1.0.0, in eight bytes. */
 static bool is_rawheap(const struct source *source)
 {

@@ -4,3 +4,6 @@
 
 /* For a file that is no heap dump: what it seems to be, and what to do instead. */
 const char *foreign_file_advice(const struct source *source);
+
+/* Whether JSON is of a kind that `foreign_file_advice` knows, such as a CPU profile. */
+bool is_other_json(const uint8_t *head, size_t size);

@@ -20,8 +20,9 @@ struct format {
     const char *language;
     bool (*recognises)(const uint8_t *head, size_t size);
 
-    bool takes_options;    /* beyond the defaults */
-    bool reads_file_later; /* rather than keeping all that it needs in its columns */
+    bool takes_options;        /* beyond the defaults */
+    bool reads_file_later;     /* rather than keeping all that it needs in its columns */
+    unsigned inspection_parts; /* of the index, that the reader needs beside PART_IDS */
 
     /* `heap->reader_state` is this many zeroed bytes. All that it owns is in its columns. */
     size_t state_size;

@@ -26,26 +26,6 @@ void heap_list_columns(struct heap *heap, struct columns *columns)
     columns_add(columns, &heap->names.chars, PART_TABLES);
 }
 
-/* The first row whose 32-bit key, `key_offset` bytes into the row, is at least `key`. */
-static size_t lower_bound(const struct array *table, size_t row_size, size_t key_offset,
-                          uint32_t key)
-{
-    size_t low = 0;
-    for (size_t high = table->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        uint32_t found;
-        memcpy(&found, (const char *)table->at + middle * row_size + key_offset, sizeof found);
-        if (found < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-#define FIRST_ROW(table, row_type, member, key) \
-    lower_bound(&(table).raw, sizeof(row_type), offsetof(row_type, member), key)
-
 const struct site *heap_frame_site(const struct heap *heap, const struct frame *frame)
 {
     const struct thread *thread = &heap->threads.at[frame->thread];
@@ -113,6 +93,7 @@ const char *root_kind_name(enum root_kind kind)
         [ROOT_REFERENCE_CLEANUP] = "reference-cleanup",
         [ROOT_VM_INTERNAL] = "vm-internal",
         [ROOT_JNI_MONITOR] = "jni-monitor",
+        [ROOT_GLOBAL] = "global",
         [ROOT_UNRETAINED] = "unretained",
     };
     return NAMES[kind];

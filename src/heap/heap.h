@@ -1,7 +1,7 @@
 /* A heap as a graph in columns. It knows no file format and no language.
  *
- * Nodes are the objects in file order, then the stack frames that hold any, then the root. Field
- * names and values stay in the file: see inspector.h. */
+ * Nodes are the objects in file order, then the stack frames that hold any, then the root, unless
+ * the format has a root object of its own. For field names and values, see inspector.h. */
 #pragma once
 
 #include "base/bitset.h"
@@ -60,6 +60,7 @@ enum root_kind {
     ROOT_REFERENCE_CLEANUP,
     ROOT_VM_INTERNAL,
     ROOT_JNI_MONITOR,
+    ROOT_GLOBAL,
     ROOT_UNRETAINED, /* held only by edges that do not count, in a format that drops nothing */
     ROOT_INFERRED,
     ROOT_KIND_COUNT

@@ -70,7 +70,7 @@ void inspect_fields(struct inspector *inspector, uint32_t node, field_visitor *v
     const struct heap *heap = inspector->heap;
     if (inspector->failed || node == NONE)
         return;
-    if (!heap_is_object(heap, node)) {
+    if (!heap_is_object(heap, node) || node == heap->graph.root) {
         visit_roots(heap, node, visit, context);
         return;
     }
@@ -91,8 +91,6 @@ struct field_search {
 static bool match_name(void *context, const struct field *field)
 {
     struct field_search *search = context;
-    if (field->kind == FIELD_ELEMENT)
-        return false;
     bool declared = field->kind == FIELD_INSTANCE || field->kind == FIELD_STATIC;
     search->found = declared && strcmp(field->name, search->name) == 0 &&
                     (!search->class_name || strcmp(heap_type_name(search->heap, field->declared_in),
@@ -155,6 +153,13 @@ bool inspect_array(struct inspector *inspector, uint32_t node, struct array_info
     if (!inspector->failed && heap_is_object(inspector->heap, node))
         inspector->failed = !inspector->heap->reader->array_info(inspector, node, info);
     return info->offset != 0;
+}
+
+struct node_details inspect_details(const struct heap *heap, uint32_t node)
+{
+    if (heap->reader->details_of && heap_is_object(heap, node))
+        return heap->reader->details_of(heap, node);
+    return (struct node_details){.name = "", .distance = NONE, .script = NONE};
 }
 
 const uint8_t *inspect_bytes(struct inspector *inspector, uint64_t offset, size_t size)

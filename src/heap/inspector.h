@@ -11,9 +11,11 @@ enum field_kind {
     FIELD_INSTANCE,
     FIELD_STATIC,
     FIELD_ELEMENT,
-    FIELD_RUNTIME, /* a link that the runtime keeps, such as an object's class */
-    FIELD_FRAME,   /* from a thread to a frame */
-    FIELD_ROOT,    /* from a frame or the root; `index` is the root_kind */
+    FIELD_KEY,      /* a property of an object that serves as a dictionary */
+    FIELD_VARIABLE, /* of a closure's scope */
+    FIELD_RUNTIME,  /* a link that the runtime keeps, such as an object's class */
+    FIELD_FRAME,    /* from a thread to a frame */
+    FIELD_ROOT,     /* from a frame or the root; `index` is the root_kind */
 };
 
 enum value_type {
@@ -48,6 +50,14 @@ struct array_info {
     uint64_t offset; /* of the big-endian elements in the source */
 };
 
+/* What only some formats know about an object. */
+struct node_details {
+    const char *name;  /* its own, beside its class's; never NULL */
+    uint32_t distance; /* from the program's roots, or NONE */
+    uint32_t line;     /* where it or its constructor is defined, from 1; 0 if unknown */
+    uint32_t script;   /* the node of that file, or NONE */
+};
+
 struct inspector {
     const struct heap *heap;
     struct cursor cursor;
@@ -67,6 +77,7 @@ struct heap_reader {
                          void *context);
     /* Leaves `info` alone if the object is no array. */
     bool (*array_info)(struct inspector *inspector, uint32_t node, struct array_info *info);
+    struct node_details (*details_of)(const struct heap *heap, uint32_t node); /* or NULL */
 };
 
 void inspector_init(struct inspector *inspector, const struct heap *heap);
@@ -93,6 +104,8 @@ bool inspect_integer(struct inspector *inspector, uint32_t node, const char *nam
 bool inspect_edge(struct inspector *inspector, uint32_t from, uint32_t to, struct field *field);
 
 bool inspect_array(struct inspector *inspector, uint32_t node, struct array_info *info);
+
+struct node_details inspect_details(const struct heap *heap, uint32_t node);
 
 /* Bytes of the source, valid until the inspector's next use; NULL on failure. */
 const uint8_t *inspect_bytes(struct inspector *inspector, uint64_t offset, size_t size);

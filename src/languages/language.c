@@ -1,10 +1,11 @@
 #include "languages/language.h"
 
 #include "languages/java/java.h"
+#include "languages/javascript/javascript.h"
 
 #include <string.h>
 
-static const struct language *const LANGUAGES[] = {&JAVA};
+static const struct language *const LANGUAGES[] = {&JAVA, &JAVASCRIPT};
 
 const struct language *language_named(const char *name)
 {
@@ -35,11 +36,23 @@ void interpreter_free(struct interpreter *interpreter)
     array_free(&interpreter->roles);
 }
 
-size_t path_anchor(const struct path *path)
+uint32_t commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count)
 {
-    size_t anchor = 0;
-    for (size_t i = 0; i < path->length; i++)
-        if (path->steps[i].via.kind == FIELD_STATIC || path->steps[i].via.kind == FIELD_ROOT)
-            anchor = i;
-    return anchor;
+    uint32_t commonest = NONE;
+    size_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t same = 0;
+        for (size_t j = i; j < count; j++)
+            same += heap_type_of(heap, nodes[j]) == heap_type_of(heap, nodes[i]);
+        commonest = same > most ? nodes[i] : commonest;
+        most = MAX(most, same);
+    }
+    return commonest;
+}
+
+bool is_runtime_frame(const struct interpreter *interpreter, const struct frame *frame)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    const struct site *site = heap_frame_site(heap, frame);
+    return site && interpreter->language->is_runtime_class(heap_name(heap, site->class_name));
 }

@@ -39,11 +39,13 @@ enum holder_style {
     HOLDER_EXAMPLE, /* the pattern, and the thread as one of several */
 };
 
+#define COLLECTION_SAMPLE 32
+
 struct collection {
     bool is_map;
     bool size_known;
     uint64_t size;
-    uint32_t element_type; /* the commonest in a sample, of values if it is a map; or NONE */
+    uint32_t example; /* an element of the commonest class, a value if it is a map; or NONE */
 };
 
 struct language;
@@ -72,9 +74,18 @@ struct language {
     void (*add_holder)(struct interpreter *interpreter, const struct path *path,
                        enum holder_style style, struct text *text);
 
+    /* Whether nothing of the user's is involved in holding the path's end. */
+    bool (*path_is_runtimes_own)(struct interpreter *interpreter, const struct path *path);
+
     /* With `sample` false, only the size is wanted. */
     struct collection (*describe_collection)(struct interpreter *interpreter, uint32_t node,
                                              bool sample);
+
+    /* The rest may be NULL. */
+
+    /* Finds objects that the program itself has marked as due to be gone, and says how. */
+    bool (*find_condemned)(struct interpreter *interpreter, u32_array *nodes, const char **cause,
+                           struct error *error);
 
     /* The runtime's version, if the heap tells it. */
     void (*add_runtime)(struct interpreter *interpreter, struct text *text);
@@ -94,6 +105,8 @@ static inline enum role role_of_node(const struct interpreter *interpreter, uint
     return interpreter->roles.at[heap_type_of(interpreter->inspector.heap, node)];
 }
 
-/* The step at which the user's part of a path begins: the last static field or local variable,
- * or else the root. */
-size_t path_anchor(const struct path *path);
+/* The first of the nodes that is of their commonest class; NONE if there are none. */
+uint32_t commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count);
+
+/* False for a frame whose place is unknown. */
+bool is_runtime_frame(const struct interpreter *interpreter, const struct frame *frame);

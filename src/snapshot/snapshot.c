@@ -102,7 +102,8 @@ static bool load_index(struct opening *opening)
     struct snapshot *snapshot = opening->snapshot;
     struct source *source = &snapshot->source;
     if (!opening->caching || !cache_load(&opening->cache, opening->key, &snapshot->columns,
-                                         opening->options->parts | PART_TABLES | PART_IDS,
+                                         opening->options->parts | PART_TABLES | PART_IDS |
+                                             snapshot->format->inspection_parts,
                                          opening->work, &snapshot->mapping))
         return false;
     if (wants_copy_cached(opening))

@@ -21,7 +21,7 @@
 /* What piles up in a suspect. */
 struct pile {
     uint64_t count;
-    uint32_t type; /* or NONE */
+    uint32_t example; /* one of them, or NONE */
     bool count_known;
     bool is_map;
 };
@@ -41,7 +41,7 @@ static struct pile measure_elements(struct snapshot *snapshot, const struct susp
     const u32_array *members = &suspect->accumulation.members;
     struct collection first =
         interpreter->language->describe_collection(interpreter, suspect_step(suspect)->node, true);
-    struct pile pile = {first.size, first.element_type, first.size_known, first.is_map};
+    struct pile pile = {first.size, first.example, first.size_known, first.is_map};
     if (suspect->count != 1) {
         pile.count = 0;
         pile.count_known &=
@@ -53,7 +53,9 @@ static struct pile measure_elements(struct snapshot *snapshot, const struct susp
                               .size;
     }
     if (!pile.count_known)
-        pile.count = count_of_type(contents, pile.type);
+        pile.count = pile.example == NONE
+                         ? 0
+                         : count_of_type(contents, heap_type_of(&snapshot->heap, pile.example));
     return pile;
 }
 
@@ -78,6 +80,21 @@ static const char *spoken_name(const struct snapshot *snapshot, const char *name
     return language->is_runtime_class(name) ? language->short_name(name) : name;
 }
 
+static const char *class_of(const struct heap *heap, uint32_t node)
+{
+    return heap_type_name(heap, heap_type_of(heap, node));
+}
+
+/* Where a class says little, as for functions, one member's label says more. */
+static void add_example(struct interpreter *interpreter, struct pile pile, struct text *text)
+{
+    SCOPED_TEXT struct text label = {0};
+    if (pile.count > 1 && pile.example != NONE)
+        interpreter->language->add_label(interpreter, pile.example, &label);
+    if (label.chars.count)
+        text_printf(text, ", such as %s", text_string(&label));
+}
+
 static bool describe_pile(struct answer *answer, json_t *row, const struct suspect *suspect,
                           const struct contents *contents)
 {
@@ -86,7 +103,7 @@ static bool describe_pile(struct answer *answer, json_t *row, const struct suspe
     uint32_t node = suspect_step(suspect)->node;
     uint32_t type = heap_type_of(heap, node);
     const char *name = spoken_name(snapshot, heap_type_name(heap, type));
-    struct pile pile = {suspect->count, type, true, false};
+    struct pile pile = {suspect->count, node, true, false};
     struct array_info array;
     SCOPED_TEXT struct text text = {0};
     if (suspect->accumulation.kind == ACCUMULATES_LINKS) {
@@ -103,16 +120,18 @@ static bool describe_pile(struct answer *answer, json_t *row, const struct suspe
         pile = measure_elements(snapshot, suspect, contents);
         text_add(&text, suspect->count == 1 ? "" : " with a total");
         add_elements(&text, pile,
-                     pile.type == NONE ? NULL
-                                       : spoken_name(snapshot, heap_type_name(heap, pile.type)));
+                     pile.example == NONE ? NULL
+                                          : spoken_name(snapshot, class_of(heap, pile.example)));
     } else if (suspect->count == 1 && suspect->accumulation.kind == ACCUMULATES_NOTHING &&
                inspect_array(&snapshot->interpreter.inspector, node, &array)) {
         text_printf(&text, " of length %s", readable_count(array.length).text);
     }
+    add_example(&snapshot->interpreter, pile, &text);
     return answer_set_text(answer, row, "description", &text) &&
+           (!suspect->cause || answer_set(answer, row, "cause", json_string(suspect->cause))) &&
            answer_set(answer, row, "accumulates",
                       json_pack("{sI ss?}", "count", (json_int_t)pile.count, "class",
-                                pile.type == NONE ? NULL : heap_type_name(heap, pile.type)));
+                                pile.example == NONE ? NULL : class_of(heap, pile.example)));
 }
 
 static bool describe_contents(struct answer *answer, json_t *row, const struct contents *contents)
@@ -200,7 +219,7 @@ static void print_path(struct page *page, const struct snapshot *snapshot, const
             text_add(&text, "[*] -> ");
         else if (number_at(step, "folded"))
             text_printf(&text, " -> (%s more) -> ", readable_count(number_at(step, "folded")).text);
-        else if (strcmp(kind, "static") == 0)
+        else if (strcmp(kind, "static") == 0 || strcmp(kind, "variable") == 0)
             text_printf(&text, ".%s -> ", string_at(step, "name"));
         else
             text_printf(&text, "%s -> ",
@@ -250,6 +269,10 @@ static void print_suspect(struct page *page, const struct snapshot *snapshot, si
     page_write(page, STYLE_ACCENT, string_at(suspect, "holder"));
     begin_detail(page, indent, "");
     page_write(page, STYLE_PLAIN, string_at(suspect, "description"));
+    if (json_object_get(suspect, "cause")) {
+        begin_detail(page, indent, "");
+        page_write(page, STYLE_PLAIN, string_at(suspect, "cause"));
+    }
     if (number_at(suspect, "weakly_held") >= number_at(suspect, "retained") / 10 + 1) {
         begin_detail(page, indent, "");
         page_printf(page, STYLE_PLAIN,

@@ -23,7 +23,9 @@ bool describe_position(struct answer *answer, json_t *row, uint32_t position)
     const struct tree *tree = &answer->snapshot->tree;
     const struct shape *shape = &answer->snapshot->heap.shapes.at[tree->shape.at[position]];
     uint64_t retained = tree_retained(tree, position);
+    uint32_t distance = inspect_details(&answer->snapshot->heap, tree->node.at[position]).distance;
     return describe_object(answer, row, tree->node.at[position], shape->type) &&
+           (distance == NONE || answer_set(answer, row, "distance", json_integer(distance))) &&
            answer_merge(answer, row,
                         json_pack("{sI sI sf}", "shallow", (json_int_t)shape->size, "retained",
                                   (json_int_t)retained, "share",
@@ -42,8 +44,14 @@ void add_reference(struct text *text, const struct field *field, bool with_index
     case FIELD_ELEMENT:
         with_index ? text_printf(text, "[%" PRIu64 "]", field->index) : text_add(text, "[*]");
         break;
+    case FIELD_KEY:
+        with_index ? text_printf(text, "[\"%s\"]", field->name) : text_add(text, "[*]");
+        break;
+    case FIELD_VARIABLE:
+        text_printf(text, "variable %s", field->name);
+        break;
     case FIELD_RUNTIME:
-        text_add(text, field->name);
+        text_printf(text, *field->name == '<' ? "%s" : "<%s>", field->name);
         break;
     case FIELD_FRAME:
         with_index && field->index != NONE ? text_printf(text, "<frame %" PRIu64 ">", field->index)
@@ -61,8 +69,9 @@ bool describe_reference(struct answer *answer, json_t *row, const struct step *s
                         bool with_index)
 {
     static const char *const KINDS[] = {
-        [FIELD_INSTANCE] = "field",  [FIELD_STATIC] = "static", [FIELD_ELEMENT] = "element",
-        [FIELD_RUNTIME] = "runtime", [FIELD_FRAME] = "frame",   [FIELD_ROOT] = "root"};
+        [FIELD_INSTANCE] = "field", [FIELD_STATIC] = "static",     [FIELD_ELEMENT] = "element",
+        [FIELD_KEY] = "key",        [FIELD_VARIABLE] = "variable", [FIELD_RUNTIME] = "runtime",
+        [FIELD_FRAME] = "frame",    [FIELD_ROOT] = "root"};
     const struct field *field = &step->via;
     const char *name =
         field->kind == FIELD_ROOT ? root_kind_name((enum root_kind)field->index) : field->name;

@@ -57,7 +57,8 @@ static bool add_format(struct answer *answer)
     struct snapshot *snapshot = answer->snapshot;
     const struct heap *heap = &snapshot->heap;
     SCOPED_TEXT struct text runtime = {0};
-    snapshot->interpreter.language->add_runtime(&snapshot->interpreter, &runtime);
+    if (snapshot->interpreter.language->add_runtime)
+        snapshot->interpreter.language->add_runtime(&snapshot->interpreter, &runtime);
     if (!answer_merge(answer, answer->result,
                       json_pack("{ss ss ss sI}", "format", snapshot->format->name, "description",
                                 heap_name(heap, heap->totals.description), "layout",

@@ -73,7 +73,8 @@ bool answer_add_warnings(struct answer *answer)
     for (size_t i = 0; i < heap->warnings.count; i++)
         if (!answer_add_row(answer, warnings, json_string(heap_name(heap, heap->warnings.at[i]))))
             return false;
-    const char *caveat = answer->snapshot->interpreter.language->caveat(heap);
+    const struct language *language = answer->snapshot->interpreter.language;
+    const char *caveat = language->caveat ? language->caveat(heap) : NULL;
     return !caveat || answer_add_row(answer, warnings, json_string(caveat));
 }
 

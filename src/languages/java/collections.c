@@ -5,7 +5,6 @@
 #include <string.h>
 
 #define MOST_WRAPPERS 6
-#define SAMPLE_SIZE 32
 #define MOST_PARTS 256
 
 struct gathered {
@@ -107,7 +106,7 @@ struct sampling {
     bool at_collection;
     bool alternates; /* keys and values share one array */
     struct gathered parts;
-    uint32_t types[SAMPLE_SIZE];
+    uint32_t elements[COLLECTION_SAMPLE];
     size_t count;
 };
 
@@ -130,10 +129,9 @@ static bool sample_field(void *context, const struct field *field)
     if (role == ROLE_PART || (role == ROLE_ARRAY && sampling->at_collection))
         gather(&sampling->parts, field->target);
     else if (!sampling->at_collection && holds_wanted_element(sampling, field))
-        sampling->types[sampling->count++] =
-            heap_type_of(sampling->interpreter->inspector.heap, field->target);
+        sampling->elements[sampling->count++] = field->target;
     /* A table stops early, to leave room for the nodes that it leads to. */
-    return sampling->count < SAMPLE_SIZE &&
+    return sampling->count < COLLECTION_SAMPLE &&
            (field->kind != FIELD_ELEMENT || sampling->parts.count < MOST_PARTS / 2);
 }
 
@@ -147,22 +145,12 @@ static uint32_t commonest_element(struct interpreter *interpreter, uint32_t node
         .alternates = java_extends(inspector->heap, type, "java.util.IdentityHashMap") ||
                       java_extends(inspector->heap, type, "java.util.ImmutableCollections$MapN"),
         .parts = {{node}, 1}};
-    for (size_t i = 0; i < sampling.parts.count && sampling.count < SAMPLE_SIZE; i++) {
+    for (size_t i = 0; i < sampling.parts.count && sampling.count < COLLECTION_SAMPLE; i++) {
         sampling.at_collection =
             role_of_node(interpreter, sampling.parts.nodes[i]) == ROLE_COLLECTION;
         inspect_fields(inspector, sampling.parts.nodes[i], sample_field, &sampling);
     }
-
-    uint32_t commonest = NONE;
-    size_t most = 0;
-    for (size_t i = 0; i < sampling.count; i++) {
-        size_t same = 0;
-        for (size_t j = i; j < sampling.count; j++)
-            same += sampling.types[j] == sampling.types[i];
-        commonest = same > most ? sampling.types[i] : commonest;
-        most = MAX(most, same);
-    }
-    return commonest;
+    return commonest_in_sample(inspector->heap, sampling.elements, sampling.count);
 }
 
 static bool is_map(const struct heap *heap, uint32_t type)
@@ -190,7 +178,6 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
         collection.size_known = true;
         inspect_fields(inspector, node, count_element, &collection.size);
     }
-    collection.element_type =
-        sample ? commonest_element(interpreter, node, collection.is_map) : NONE;
+    collection.example = sample ? commonest_element(interpreter, node, collection.is_map) : NONE;
     return collection;
 }

@@ -25,3 +25,4 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
 void java_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void java_add_holder(struct interpreter *interpreter, const struct path *path,
                      enum holder_style style, struct text *text);
+bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path);

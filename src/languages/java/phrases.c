@@ -67,6 +67,32 @@ static void add_thread_of_holder(struct inspector *inspector, uint32_t thread,
         add_thread(inspector, thread, text);
 }
 
+/* The step at which the user's part of a path begins: the last static field or local variable,
+ * or else the root. */
+static size_t path_anchor(const struct path *path)
+{
+    size_t anchor = 0;
+    for (size_t i = 0; i < path->length; i++)
+        if (path->steps[i].via.kind == FIELD_STATIC || path->steps[i].via.kind == FIELD_ROOT)
+            anchor = i;
+    return anchor;
+}
+
+bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    const struct step *step = path->steps + path_anchor(path);
+    const struct frame *frame = heap_frame(heap, step->from);
+    bool own = role_of_node(interpreter, step->node) == ROLE_CLASS;
+    if (frame)
+        own = is_runtime_frame(interpreter, frame);
+    else if (step->via.kind == FIELD_STATIC)
+        own = java_is_runtime_class(heap_type_name(heap, step->via.declared_in));
+    for (; own && step < path->steps + path->length; step++)
+        own = java_is_runtime_class(heap_type_name(heap, heap_type_of(heap, step->node)));
+    return own;
+}
+
 static void add_anchor(struct interpreter *interpreter, const struct step *step,
                        enum holder_style style, struct text *text)
 {

@@ -1,0 +1,36 @@
+/* JSON arrays of whole numbers, which are nearly all of a snapshot.
+ *
+ * A quick first pass counts commas and cuts the array into pieces, each of which then knows the
+ * index of its first number and can be parsed on any core. Vector code finds the commas, and up to
+ * eight digits are checked and converted at once in a register. */
+#pragma once
+
+#include "base/cursor.h"
+
+/* Whole numbers, each with the comma or bracket after it. */
+struct number_piece {
+    uint64_t offset;
+    uint64_t first_index;
+    uint32_t size;
+    uint32_t count;
+};
+
+struct number_array {
+    ARRAY(struct number_piece) pieces;
+    uint64_t count;
+    uint64_t offset; /* of the opening bracket; 0 if the array was not met */
+    bool complete;
+};
+
+/* Moves past the array that comes next. If the file ends inside it, the pieces so far stand. */
+bool outline_numbers(struct cursor *cursor, struct number_array *array, struct error *error);
+
+/* Finds the commas in `blocks` blocks of 64 bytes, a bit for each byte. */
+typedef void comma_finder(const uint8_t *bytes, size_t blocks, uint64_t *masks);
+void find_commas_portably(const uint8_t *bytes, size_t blocks, uint64_t *masks);
+comma_finder *fastest_comma_finder(void);
+
+/* Parses `count` numbers from all of `size` bytes. On failure `*bad_at` is where. A negative
+ * number comes out in two's complement. */
+bool parse_numbers(comma_finder *find, const uint8_t *bytes, size_t size, uint64_t *numbers,
+                   size_t count, size_t *bad_at);

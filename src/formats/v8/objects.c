@@ -1,0 +1,98 @@
+/* One node's id, name and edges, from the index. */
+#include "formats/v8/state.h"
+
+#include <string.h>
+
+/* A plain object with more edges than this is a dictionary, and its properties are keys. */
+#define MOST_FIELDS_OF_A_RECORD 128
+
+static uint32_t node_of_id(const struct heap *heap, uint64_t id)
+{
+    const struct v8_state *state = heap->reader_state;
+    for (uint32_t node = 0; node < state->id_lows.count; node++)
+        if (v8_id_of(state, node) == id)
+            return node;
+    return NONE;
+}
+
+static bool id_of_node(struct inspector *inspector, uint32_t node, uint64_t *id)
+{
+    *id = v8_id_of(inspector->heap->reader_state, node);
+    return true;
+}
+
+static struct field field_of(const struct heap *heap, struct ignored_edge edge, bool dictionary)
+{
+    const struct v8_state *state = heap->reader_state;
+    struct field field = {.kind = FIELD_RUNTIME,
+                          .declared_in = heap_type_of(heap, edge.from),
+                          .target = edge.to,
+                          .strength = edge.kind == EDGE_WEAK ? WEAK : STRONG};
+    if (edge.kind == (EDGE_WEAK_MAP | EDGE_NUMBERED)) {
+        field.name = "WeakMap value";
+    } else if (edge.kind & EDGE_NUMBERED) {
+        field.kind = FIELD_ELEMENT;
+        field.index = edge.name;
+    } else {
+        field.name = edge.name ? state->text.at + edge.name : "?";
+        if (edge.kind == EDGE_PROPERTY)
+            field.kind = dictionary ? FIELD_KEY : FIELD_INSTANCE;
+        else if (edge.kind == EDGE_CONTEXT)
+            field.kind = FIELD_VARIABLE;
+    }
+    return field;
+}
+
+static bool visit_fields(struct inspector *inspector, uint32_t node, field_visitor *visit,
+                         void *context)
+{
+    const struct heap *heap = inspector->heap;
+    const struct v8_state *state = heap->reader_state;
+    struct edge_range edges = graph_edges(&heap->graph, node);
+    bool dictionary = edges.end - edges.begin > MOST_FIELDS_OF_A_RECORD &&
+                      strcmp(state->text.at + state->node_names.at[node], "Object") == 0;
+    for (const uint32_t *target = edges.begin; target < edges.end; target++) {
+        size_t at = (size_t)(target - heap->graph.targets.at);
+        struct ignored_edge edge = {node, *target, state->edge_names.at[at],
+                                    state->edge_kinds.at[at]};
+        struct field field = field_of(heap, edge, dictionary);
+        if (!visit(context, &field))
+            return true;
+    }
+    for (size_t i = FIRST_ROW(state->ignored_edges, struct ignored_edge, from, node);
+         i < state->ignored_edges.count && state->ignored_edges.at[i].from == node; i++) {
+        struct field field = field_of(heap, state->ignored_edges.at[i], dictionary);
+        if (!visit(context, &field))
+            break;
+    }
+    return true;
+}
+
+static bool array_info(struct inspector *inspector, uint32_t node, struct array_info *info)
+{
+    (void)inspector, (void)node, (void)info; /* a snapshot has no array's contents */
+    return true;
+}
+
+static struct node_details details_of(const struct heap *heap, uint32_t node)
+{
+    const struct v8_state *state = heap->reader_state;
+    struct node_details details = {.name = state->text.at + state->node_names.at[node],
+                                   .distance = state->distances.at[node] - 1,
+                                   .script = NONE};
+    size_t at = FIRST_ROW(state->locations, struct location, node, node);
+    if (at < state->locations.count && state->locations.at[at].node == node) {
+        details.line = state->locations.at[at].line + 1;
+        details.script = state->locations.at[at].script ? state->locations.at[at].script : NONE;
+    }
+    return details;
+}
+
+const struct heap_reader V8_READER = {
+    .id_prefix = "@",
+    .node_of_id = node_of_id,
+    .id_of_node = id_of_node,
+    .visit_fields = visit_fields,
+    .array_info = array_info,
+    .details_of = details_of,
+};

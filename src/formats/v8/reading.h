@@ -1,0 +1,151 @@
+/* The state shared by the steps that read a V8 snapshot, and those steps in order. */
+#pragma once
+
+#include "formats/format.h"
+#include "formats/v8/numbers.h"
+#include "formats/v8/state.h"
+
+#define MOST_FIELDS 32
+#define MOST_TYPES 128
+
+enum node_kind {
+    NODE_HIDDEN,
+    NODE_ARRAY,
+    NODE_OBJECT,
+    NODE_CODE,
+    NODE_CLOSURE,
+    NODE_REGEXP,
+    NODE_NATIVE,
+    NODE_SYNTHETIC,
+    NODE_TEXT, /* any kind of string */
+    NODE_OTHER,
+};
+
+enum field_use {
+    USE_NOTHING,
+    USE_NODE_TYPE,
+    USE_NODE_NAME,
+    USE_NODE_ID,
+    USE_NODE_SIZE,
+    USE_EDGE_COUNT,
+    USE_DETACHEDNESS,
+    USE_NATIVE_SIZE,
+    USE_EDGE_TYPE,
+    USE_EDGE_NAME,
+    USE_EDGE_TARGET,
+    USE_LOCATION_NODE,
+    USE_LOCATION_LINE,
+    USE_LOCATION_SCRIPT,
+    USE_COUNT
+};
+
+/* One of the file's flat arrays of rows. */
+struct row_table {
+    struct number_array numbers;
+    uint32_t stride;
+    enum field_use uses[MOST_FIELDS];
+    uint64_t rows;
+};
+
+/* Names that DevTools' rules look for. */
+enum known_name {
+    NAME_DOM_TREES,
+    NAME_EXTERNAL_STRING,
+    NAME_NATIVE_CONTEXT,
+    NAME_SLOPPY_MAP,
+    NAME_DESCRIPTORS,
+    NAME_OBJECT,
+    NAME_PROTO,
+    KNOWN_NAME_COUNT
+};
+
+struct v8_reading {
+    struct heap *heap;
+    struct v8_state *state;
+    struct work *work;
+
+    /* From the outline and its meta. */
+    struct row_table nodes, edges, locations;
+    uint64_t strings_offset; /* 0 if the file ends before them */
+    bool has[USE_COUNT];
+    bool arkts;
+    uint64_t declared_nodes; /* only to say how much a cut file lacks */
+    uint64_t declared_edges;
+    uint32_t node_type_count;
+    uint32_t edge_type_count;
+    enum node_kind node_kinds[MOST_TYPES];
+    uint32_t node_type_names[MOST_TYPES]; /* in the heap's names, as class names */
+    uint8_t edge_kinds[MOST_TYPES];
+
+    /* By node. Until the edges are settled, the heap's graph holds all of them. */
+    u8_array node_types;
+    u8_array detachedness;
+    u64_array sizes;
+    u32_array types;
+    atomic_uint_fast64_t native_bytes;
+    atomic_bool has_long_ids;
+
+    /* From the strings. */
+    uint64_t string_count;
+    uint32_t known[KNOWN_NAME_COUNT]; /* NONE if absent */
+    u64_array weak_map_tables;        /* the table's id, for each pair */
+
+    u64_array ignored; /* a bit for each edge */
+    u32_array orphans;
+};
+
+static inline enum node_kind node_kind(const struct v8_reading *reading, uint32_t node)
+{
+    return reading->node_kinds[reading->node_types.at[node]];
+}
+
+static inline bool node_is(const struct v8_reading *reading, uint32_t node, enum node_kind kind,
+                           enum known_name name)
+{
+    return node_kind(reading, node) == kind &&
+           reading->state->node_names.at[node] == reading->known[name];
+}
+
+static inline enum edge_kind edge_kind(const struct v8_reading *reading, uint64_t edge)
+{
+    return reading->state->edge_kinds.at[edge] & (EDGE_NUMBERED - 1);
+}
+
+#define FOR_EACH_EDGE(edge, graph, node)                                                \
+    for (uint64_t edge = ascending_get(&(graph)->first_edge, node),                     \
+                  edge##_end = ascending_get(&(graph)->first_edge, (size_t)(node) + 1); \
+         (edge) < edge##_end; (edge)++)
+
+/* For a breadth-first search that has reached `head`. */
+HOT_INLINE void prefetch_queued_edges(const struct v8_reading *reading, const u32_array *queue,
+                                      size_t head)
+{
+    const struct graph *graph = &reading->heap->graph;
+    if (head + 16 >= queue->count)
+        return;
+    uint64_t edge = ascending_get(&graph->first_edge, queue->at[head + 8]);
+    __builtin_prefetch(&graph->first_edge.low.at[queue->at[head + 16]]);
+    __builtin_prefetch(&graph->targets.at[edge]);
+    __builtin_prefetch(&reading->state->edge_kinds.at[edge]);
+}
+
+bool v8_read_outline(struct v8_reading *reading, struct error *error);
+bool v8_read_tables(struct v8_reading *reading, struct error *error);
+bool v8_read_strings(struct v8_reading *reading, struct error *error);
+
+/* DevTools' rules. These four only read the edges and each writes its own results, so they run
+ * side by side. */
+bool v8_find_ignored_edges(struct v8_reading *reading, struct error *error);
+bool v8_find_distances(struct v8_reading *reading, struct error *error);
+bool v8_move_sizes(struct v8_reading *reading, struct error *error);
+bool v8_find_classes(struct v8_reading *reading, struct error *error);
+
+/* Leaves in the graph only the edges that count, and makes the roots. */
+bool v8_settle_edges(struct v8_reading *reading, struct error *error);
+
+/* Whether a child of the root is the program's, rather than the engine's. */
+static inline bool is_user_root(const struct v8_reading *reading, uint32_t node)
+{
+    return node_kind(reading, node) != NODE_SYNTHETIC ||
+           node_is(reading, node, NODE_SYNTHETIC, NAME_DOM_TREES);
+}

@@ -1,0 +1,53 @@
+/* What the V8 reader keeps in the index. It never needs the file again. */
+#pragma once
+
+#include "heap/inspector.h"
+
+enum edge_kind {
+    EDGE_CONTEXT,
+    EDGE_ELEMENT,
+    EDGE_PROPERTY,
+    EDGE_INTERNAL,
+    EDGE_HIDDEN,
+    EDGE_SHORTCUT,
+    EDGE_WEAK,
+    EDGE_INVISIBLE,
+    EDGE_OTHER,
+    EDGE_WEAK_MAP, /* an internal edge to a WeakMap's value; its name is the number of the pair */
+    EDGE_NUMBERED = 0x80, /* a flag: the name is a number, not text */
+};
+
+/* An edge that dominators ignore, and so is not in the graph. Sorted by source. */
+struct ignored_edge {
+    uint32_t from;
+    uint32_t to;
+    uint32_t name;
+    uint32_t kind;
+};
+
+/* Sorted by node. */
+struct location {
+    uint32_t node;
+    uint32_t line;   /* from 0 */
+    uint32_t script; /* a node; 0 if the file does not say */
+};
+
+struct v8_state {
+    ARRAY(char) text; /* names are offsets into this; 0 is the empty name */
+    u32_array id_lows;
+    u32_array id_highs;   /* empty if all are 0, as in V8's own files */
+    u32_array node_names; /* empty for strings, whose text is the user's data */
+    u32_array distances;  /* plus one; 0 if none */
+    u32_array edge_names; /* beside the graph's targets */
+    u8_array edge_kinds;
+    ARRAY(struct ignored_edge) ignored_edges;
+    ARRAY(struct location) locations;
+};
+
+static inline uint64_t v8_id_of(const struct v8_state *state, uint32_t node)
+{
+    return state->id_lows.at[node] |
+           (state->id_highs.count ? (uint64_t)state->id_highs.at[node] << 32 : 0);
+}
+
+extern const struct heap_reader V8_READER;

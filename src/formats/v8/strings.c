@@ -1,0 +1,208 @@
+/* The strings that name edges and objects are kept, and string indexes become offsets to them. The
+ * text of the program's own strings, which is most of the table, is stepped over. */
+#include "formats/v8/json.h"
+#include "formats/v8/reading.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <isa-l/crc64.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_NAME 65535
+
+/* What a string is needed as. */
+enum need { NEEDED_AS_NAME = 1, NEEDED_AS_INTERNAL = 2 };
+
+/* What a string came to mean as the name of an internal edge. */
+enum reading_as { AS_TEXT, AS_NUMBER, AS_WEAK_MAP_PAIR };
+
+static const char *const KNOWN_NAMES[KNOWN_NAME_COUNT] = {
+    [NAME_DOM_TREES] = "(Document DOM trees)",
+    [NAME_EXTERNAL_STRING] = "system / ExternalStringData",
+    [NAME_NATIVE_CONTEXT] = "system / NativeContext",
+    [NAME_SLOPPY_MAP] = "sloppy_function_map",
+    [NAME_DESCRIPTORS] = "(map descriptors)",
+    [NAME_OBJECT] = "Object",
+    [NAME_PROTO] = "__proto__",
+};
+
+struct string_pass {
+    struct v8_reading *reading;
+    struct cursor cursor;
+    struct text scratch;
+    u8_array uses; /* by string: its needs, and then its reading_as */
+    u32_array offsets;
+    u32_array numbers; /* an array's slot, or a pair */
+    struct map pair_by_hash;
+    uint64_t highest_index;
+};
+
+static void string_pass_free(struct string_pass *pass)
+{
+    cursor_free(&pass->cursor);
+    text_free(&pass->scratch);
+    array_free(&pass->uses);
+    array_free(&pass->offsets);
+    array_free(&pass->numbers);
+    map_free(&pass->pair_by_hash);
+}
+
+static bool mark_needs(struct string_pass *pass, struct error *error)
+{
+    const struct v8_reading *reading = pass->reading;
+    const struct v8_state *state = reading->state;
+    /* Each string takes at least three bytes of the file. */
+    size_t most =
+        reading->strings_offset ? (reading->heap->source->size - reading->strings_offset) / 3 : 0;
+    if (!array_resize(&pass->uses, most + 1, error))
+        return false;
+    uint8_t *uses = pass->uses.at;
+    uint32_t highest = 0;
+    for (uint32_t node = 0; node < state->node_names.count; node++) {
+        highest = MAX(highest, state->node_names.at[node]);
+        if (node_kind(reading, node) != NODE_TEXT)
+            uses[MIN(state->node_names.at[node], most)] |= NEEDED_AS_NAME;
+    }
+    const uint8_t *kinds = state->edge_kinds.at;
+    const uint32_t *names = state->edge_names.at;
+    for (size_t edge = 0, count = state->edge_names.count; edge < count; edge++) {
+        if (kinds[edge] & EDGE_NUMBERED)
+            continue;
+        highest = MAX(highest, names[edge]);
+        uint8_t need = kinds[edge] == EDGE_INTERNAL ? NEEDED_AS_INTERNAL : NEEDED_AS_NAME;
+        uint8_t *use = &uses[MIN(names[edge], most)];
+        if (!(*use & need))
+            *use |= need;
+    }
+    pass->highest_index = highest;
+    return true;
+}
+
+/* "N / part of key (K @id) -> value (V @id) pair in WeakMap (table @id)", of which the key's edge
+ * and the table's differ only in N. */
+static bool find_weak_map_pair(struct string_pass *pass, const char *after_number, uint32_t *pair,
+                               struct error *error)
+{
+    static const char TABLE[] = ") pair in WeakMap (table @";
+    const char *at = strrchr(after_number, '@');
+    *pair = NONE;
+    if (!starts_with(after_number, " / part of key (") || !at ||
+        (size_t)(at + 1 - after_number) < strlen(TABLE) ||
+        !starts_with(at + 1 - strlen(TABLE), TABLE) || !isdigit((unsigned char)at[1]))
+        return true;
+    u64_array *tables = &pass->reading->weak_map_tables;
+    uint64_t hash = crc64_ecma_refl(0, (const uint8_t *)after_number, strlen(after_number));
+    *pair = map_get(&pass->pair_by_hash, hash);
+    if (*pair != NONE)
+        return true;
+    *pair = (uint32_t)tables->count;
+    return map_put(&pass->pair_by_hash, hash, *pair, error) &&
+           array_push(tables, error, strtoull(at + 1, NULL, 10));
+}
+
+static bool keep_string(struct string_pass *pass, size_t index, struct error *error)
+{
+    struct v8_reading *reading = pass->reading;
+    const char *string = text_string(&pass->scratch);
+    unsigned needs = pass->uses.at[index];
+    enum reading_as as = AS_TEXT;
+    if ((needs & NEEDED_AS_INTERNAL) && isdigit((unsigned char)*string)) {
+        char *rest = NULL;
+        uint32_t *number = &pass->numbers.at[index];
+        *number = (uint32_t)strtoull(string, &rest, 10);
+        if (*rest && !find_weak_map_pair(pass, rest, number, error))
+            return false;
+        as = !*rest ? AS_NUMBER : *number != NONE ? AS_WEAK_MAP_PAIR : AS_TEXT;
+    }
+    pass->uses.at[index] = (uint8_t)as;
+    if (!*string || (as != AS_TEXT && !(needs & NEEDED_AS_NAME)))
+        return true;
+
+    size_t offset = reading->state->text.count;
+    if (offset + pass->scratch.chars.count >= NONE)
+        return fail(error, "%s: more than 4 GiB of names, which is the limit",
+                    reading->heap->source->name);
+    pass->offsets.at[index] = (uint32_t)offset;
+    for (size_t i = 0; i < KNOWN_NAME_COUNT; i++) {
+        if (*string != *KNOWN_NAMES[i] || strcmp(string, KNOWN_NAMES[i]) != 0)
+            continue;
+        /* V8 writes each string once, but other writers need not. */
+        reading->known[i] = pass->offsets.at[index] = MIN(reading->known[i], (uint32_t)offset);
+    }
+    return array_append(&reading->state->text, string, pass->scratch.chars.count + 1, error);
+}
+
+static bool read_strings(struct string_pass *pass, struct error *error)
+{
+    struct v8_reading *reading = pass->reading;
+    struct cursor *cursor = &pass->cursor;
+    uint8_t byte = 0;
+    cursor_seek(cursor, reading->strings_offset, cursor->source->size);
+    if (!json_expect(cursor, "[", &byte, error) || !json_peek(cursor, &byte, error))
+        return false;
+    while (byte != ']') {
+        size_t index = reading->string_count;
+        bool needed = pass->uses.at[index];
+        text_clear(&pass->scratch);
+        if (!json_read_string(cursor, LONGEST_NAME, needed ? &pass->scratch : NULL, error) ||
+            !array_reserve(&pass->offsets, index + 1, error) ||
+            !array_reserve(&pass->numbers, index + 1, error) ||
+            (needed && !keep_string(pass, index, error)))
+            return false;
+        reading->string_count++;
+        if (!json_expect(cursor, ",]", &byte, error))
+            return false;
+    }
+    return true;
+}
+
+static void rename_edges(void *context, unsigned worker, size_t begin, size_t end)
+{
+    (void)worker;
+    const struct string_pass *pass = context;
+    uint8_t *kinds = pass->reading->state->edge_kinds.at;
+    uint32_t *names = pass->reading->state->edge_names.at;
+    const uint8_t *uses = pass->uses.at;
+    const uint32_t *offsets = pass->offsets.at;
+    uint64_t count = pass->reading->string_count;
+    for (size_t edge = begin; edge < end; edge++) {
+        uint32_t index = names[edge];
+        if (kinds[edge] & EDGE_NUMBERED)
+            continue;
+        if (index >= count) {
+            names[edge] = 0;
+        } else if (kinds[edge] == EDGE_INTERNAL && uses[index] != AS_TEXT) {
+            kinds[edge] =
+                (uses[index] == AS_NUMBER ? EDGE_INTERNAL : EDGE_WEAK_MAP) | EDGE_NUMBERED;
+            names[edge] = pass->numbers.at[index];
+        } else {
+            names[edge] = offsets[index];
+        }
+    }
+}
+
+bool v8_read_strings(struct v8_reading *reading, struct error *error)
+{
+    struct v8_state *state = reading->state;
+    const struct source *source = reading->heap->source;
+    SCOPED(string_pass_free) struct string_pass pass = {.reading = reading};
+    cursor_init(&pass.cursor, source);
+    memset(reading->known, 0xff, sizeof reading->known);
+    progress_begin(&reading->work->progress, "reading names", 0);
+    if (!array_push(&state->text, error, '\0') || !mark_needs(&pass, error) ||
+        (reading->strings_offset && !read_strings(&pass, error) && !pass.cursor.overran))
+        return false;
+    if (!reading->heap->totals.truncated && pass.highest_index >= reading->string_count)
+        return fail_corrupt(source, reading->strings_offset, error,
+                            "there are %" PRIu64 " strings, but a name is number %" PRIu64,
+                            reading->string_count, pass.highest_index);
+
+    parallel_slices(reading->work->threads, state->edge_names.count, rename_edges, &pass);
+    for (uint32_t node = 0; node < state->node_names.count; node++) {
+        uint32_t *name = &state->node_names.at[node];
+        bool kept = *name < reading->string_count && node_kind(reading, node) != NODE_TEXT;
+        *name = kept ? pass.offsets.at[*name] : 0;
+    }
+    return true;
+}

@@ -1,0 +1,144 @@
+/* V8's .heapsnapshot, from Node, Chrome, Deno and Electron, and ArkTS's variant of it. Sizes,
+ * dominators, distances and class names follow Chrome DevTools. */
+#include "formats/v8/v8.h"
+
+#include "base/quantity.h"
+#include "formats/foreign.h"
+#include "formats/v8/reading.h"
+
+#include <string.h>
+
+static bool recognises(const uint8_t *head, size_t size)
+{
+    size_t at = 0;
+    while (at < size && head[at] && strchr("\xef\xbb\xbf \t\r\n", head[at]))
+        at++;
+    return at < size && head[at] == '{' && !is_other_json(head, size);
+}
+
+static void list_columns(void *context, struct columns *columns)
+{
+    struct v8_state *state = context;
+    columns_add(columns, &state->text, PART_IDS);
+    columns_add(columns, &state->id_lows, PART_IDS);
+    columns_add(columns, &state->id_highs, PART_IDS);
+    columns_add(columns, &state->node_names, PART_IDS);
+    columns_add(columns, &state->distances, PART_IDS);
+    columns_add(columns, &state->locations, PART_IDS);
+    columns_add(columns, &state->edge_names, PART_EDGES);
+    columns_add(columns, &state->edge_kinds, PART_EDGES);
+    columns_add(columns, &state->ignored_edges, PART_EDGES);
+}
+
+static void reading_free(struct v8_reading *reading)
+{
+    array_free(&reading->nodes.numbers.pieces);
+    array_free(&reading->edges.numbers.pieces);
+    array_free(&reading->locations.numbers.pieces);
+    array_free(&reading->node_types);
+    array_free(&reading->detachedness);
+    array_free(&reading->sizes);
+    array_free(&reading->types);
+    array_free(&reading->weak_map_tables);
+    array_free(&reading->ignored);
+    array_free(&reading->orphans);
+}
+
+/* The column of types becomes the column of shapes. */
+static bool find_shapes(struct v8_reading *reading, struct error *error)
+{
+    struct heap *heap = reading->heap;
+    SCOPED(map_free) struct map shape_by_key = {0};
+    array_move(&heap->shape_of, &reading->types);
+    for (size_t node = 0; node < heap->shape_of.count; node++) {
+        struct shape shape = {.size = reading->sizes.at[node], .type = heap->shape_of.at[node]};
+        /* The few sizes too large for a key get a shape each. */
+        uint64_t key = pair_key(shape.type, (uint32_t)MIN(shape.size, NONE));
+        uint32_t found = shape.size < NONE ? map_get(&shape_by_key, key) : NONE;
+        if (found == NONE) {
+            found = (uint32_t)heap->shapes.count;
+            if (!map_put(&shape_by_key, key, found, error) ||
+                !array_push(&heap->shapes, error, shape))
+                return false;
+        }
+        heap->shapes.at[found].count++;
+        heap->shape_of.at[node] = found;
+    }
+    array_free(&reading->sizes);
+    return true;
+}
+
+static bool find_sizes_and_classes(struct v8_reading *reading, struct error *error)
+{
+    return v8_move_sizes(reading, error) && v8_find_classes(reading, error) &&
+           find_shapes(reading, error);
+}
+
+static bool apply_rule(void *context, unsigned worker, size_t index, struct error *error)
+{
+    static bool (*const RULES[])(struct v8_reading *, struct error *) = {
+        v8_find_ignored_edges, find_sizes_and_classes, v8_find_distances};
+    (void)worker;
+    return RULES[index](context, error);
+}
+
+static bool warn_of_loss(const struct v8_reading *reading, struct error *error)
+{
+    struct heap *heap = reading->heap;
+    struct readable size = readable_size(heap->source->size);
+    if (!reading->nodes.numbers.complete || !reading->edges.numbers.complete)
+        return heap_warn(heap, error,
+                         "the snapshot is cut short after %s: it has %s of %s objects and %s of %s "
+                         "references%s, so roots were inferred for %s objects",
+                         size.text, readable_count(reading->nodes.rows).text,
+                         readable_count(reading->declared_nodes).text,
+                         readable_count(reading->edges.rows).text,
+                         readable_count(reading->declared_edges).text,
+                         reading->string_count ? "" : ", and all names are missing",
+                         readable_count(reading->orphans.count).text);
+    return heap_warn(heap, error,
+                     "the snapshot is cut short after %s: it has all its objects and references, "
+                     "but any names after the first %s are missing",
+                     size.text, readable_count(reading->string_count).text);
+}
+
+static bool describe(const struct v8_reading *reading, struct error *error)
+{
+    struct heap *heap = reading->heap;
+    return heap_printf_name(heap, &heap->totals.description, error,
+                            "%s heap snapshot, %u fields a node", reading->arkts ? "ArkTS" : "V8",
+                            reading->nodes.stride) &&
+           heap_printf_name(heap, &heap->totals.layout, error, "sizes as in Chrome DevTools") &&
+           heap_add_fact(heap, "references", NULL, reading->edges.rows, error) &&
+           heap_add_fact(heap, "extra_native_bytes", NULL, heap->totals.bytes_outside_objects,
+                         error) &&
+           (!reading->arkts ||
+            (heap_add_fact(heap, "format", "arkts", 0, error) &&
+             heap_add_fact(heap, "native_bytes", NULL, reading->native_bytes, error))) &&
+           (!heap->totals.truncated || warn_of_loss(reading, error));
+}
+
+static bool read_v8(struct heap *heap, const struct read_options *options, struct work *work,
+                    struct error *error)
+{
+    (void)options;
+    SCOPED(reading_free)
+    struct v8_reading reading = {.heap = heap, .state = heap->reader_state, .work = work};
+    if (!v8_read_outline(&reading, error) || !v8_read_tables(&reading, error) ||
+        !v8_read_strings(&reading, error))
+        return false;
+    progress_begin(&work->progress, "applying DevTools' rules", 0);
+    return parallel_for(work->threads, 3, apply_rule, &reading, error) &&
+           v8_settle_edges(&reading, error) && describe(&reading, error);
+}
+
+const struct format V8_FORMAT = {
+    .name = "v8",
+    .language = "javascript",
+    .recognises = recognises,
+    .inspection_parts = PART_EDGES | PART_NODES,
+    .state_size = sizeof(struct v8_state),
+    .list_columns = list_columns,
+    .reader = &V8_READER,
+    .read = read_v8,
+};

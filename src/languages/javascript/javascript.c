@@ -1,0 +1,79 @@
+#include "languages/javascript/javascript.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name;
+    enum role role;
+} BUILT_INS[] = {
+    {"(array)", ROLE_PART},         {"(synthetic)", ROLE_STACK},
+    {"(string)", ROLE_DATA},        {"(concatenated string)", ROLE_DATA},
+    {"(sliced string)", ROLE_DATA}, {"(slicedstring)", ROLE_DATA},
+    {"(number)", ROLE_DATA},        {"(bigint)", ROLE_DATA},
+    {"(compiled code)", ROLE_DATA}, {"(object shape)", ROLE_DATA},
+    {"ArrayBuffer", ROLE_DATA},     {"Buffer", ROLE_DATA},
+    {"Uint8Array", ROLE_DATA},      {"Float64Array", ROLE_DATA},
+    {"Array", ROLE_COLLECTION},     {"Map", ROLE_COLLECTION},
+    {"Set", ROLE_COLLECTION},       {"WeakMap", ROLE_COLLECTION},
+    {"SafeMap", ROLE_COLLECTION},   {"SafeSet", ROLE_COLLECTION},
+    {"Function", ROLE_PLAIN},       {"Object", ROLE_PLAIN},
+};
+
+static enum role role_of(const struct heap *heap, uint32_t type)
+{
+    for (size_t i = 0; i < COUNT_OF(BUILT_INS); i++)
+        if (strcmp(heap_type_name(heap, type), BUILT_INS[i].name) == 0)
+            return BUILT_INS[i].role;
+    return ROLE_PLAIN;
+}
+
+static bool is_runtime_class(const char *class_name)
+{
+    for (size_t i = 0; i < COUNT_OF(BUILT_INS); i++)
+        if (strcmp(class_name, BUILT_INS[i].name) == 0)
+            return true;
+    return *class_name == '(' || starts_with(class_name, "system / ") ||
+           starts_with(class_name, "Node / ") || starts_with(class_name, "blink::") ||
+           strcmp(class_name, "InternalNode") == 0;
+}
+
+static const char *short_name(const char *class_name)
+{
+    return class_name;
+}
+
+bool js_is_a(const struct heap *heap, uint32_t node, const char *class_name)
+{
+    return node != NONE && strcmp(heap_type_name(heap, heap_type_of(heap, node)), class_name) == 0;
+}
+
+struct internal_search {
+    const char *name;
+    uint32_t target;
+};
+
+static bool match_internal(void *context, const struct field *field)
+{
+    struct internal_search *search = context;
+    if (field->kind == FIELD_RUNTIME && strcmp(field->name, search->name) == 0)
+        search->target = field->target;
+    return search->target == NONE;
+}
+
+uint32_t js_internal(struct inspector *inspector, uint32_t node, const char *name)
+{
+    struct internal_search search = {name, NONE};
+    inspect_fields(inspector, node, match_internal, &search);
+    return search.target;
+}
+
+const struct language JAVASCRIPT = {
+    .name = "javascript",
+    .role_of = role_of,
+    .is_runtime_class = is_runtime_class,
+    .short_name = short_name,
+    .add_label = js_add_label,
+    .add_holder = js_add_holder,
+    .path_is_runtimes_own = js_path_is_runtimes_own,
+    .describe_collection = js_describe_collection,
+};

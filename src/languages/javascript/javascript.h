@@ -1,0 +1,22 @@
+/* JavaScript's objects, as V8 describes them in a snapshot. */
+#pragma once
+
+#include "languages/language.h"
+
+extern const struct language JAVASCRIPT;
+
+/* The parts of JAVASCRIPT, by file. */
+
+/* javascript.c */
+bool js_is_a(const struct heap *heap, uint32_t node, const char *class_name);
+uint32_t js_internal(struct inspector *inspector, uint32_t node, const char *name);
+
+/* collections.c */
+struct collection js_describe_collection(struct interpreter *interpreter, uint32_t node,
+                                         bool sample);
+
+/* phrases.c */
+void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
+void js_add_holder(struct interpreter *interpreter, const struct path *path,
+                   enum holder_style style, struct text *text);
+bool js_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path);

@@ -1,0 +1,251 @@
+/* Nodes and holders in JavaScript's words. */
+#include "languages/javascript/javascript.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define LONGEST_LABEL 120
+#define LONGEST_CHAIN 8 /* properties; a longer one keeps its last few */
+
+static const char *name_of(const struct heap *heap, uint32_t node)
+{
+    return node == NONE ? "" : inspect_details(heap, node).name;
+}
+
+/* Newer versions of V8 put "system / Script / " before the path. */
+static const char *script_of(struct inspector *inspector, uint32_t function)
+{
+    uint32_t script = inspect_details(inspector->heap, function).script;
+    uint32_t shared = js_internal(inspector, function, "shared");
+    if (script == NONE)
+        script = js_internal(inspector, shared, "script");
+    if (script == NONE)
+        script = js_internal(inspector, shared, "script_or_debug_info");
+    const char *name = name_of(inspector->heap, script);
+    if (!starts_with(name, "system / Script"))
+        return name;
+    name += strlen("system / Script");
+    return starts_with(name, " / ") ? name + strlen(" / ") : name;
+}
+
+static void add_function(struct inspector *inspector, uint32_t function, struct text *text)
+{
+    struct node_details details = inspect_details(inspector->heap, function);
+    const char *script = script_of(inspector, function);
+    text_printf(text, "%s", *details.name ? details.name : "(anonymous)");
+    if (*script && details.line)
+        text_printf(text, " (%s:%" PRIu32 ")", script, details.line);
+    else if (*script)
+        text_printf(text, " (%s)", script);
+}
+
+void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *text)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    const char *name = name_of(heap, node);
+    const char *class_name = heap_type_name(heap, heap_type_of(heap, node));
+    if (js_is_a(heap, node, "Function")) {
+        text_add(text, "function ");
+        add_function(&interpreter->inspector, node, text);
+    } else if (*name && !ends_with(class_name, name) && *class_name != '{') {
+        size_t length = strnlen(name, LONGEST_LABEL);
+        while ((name[length] & 0xc0) == 0x80)
+            length--;
+        bool prefixed = starts_with(class_name, "Detached ") && !starts_with(name, "Detached ");
+        text_printf(text, "%s%.*s%s", prefixed ? "Detached " : "", (int)length, name,
+                    name[length] ? "..." : "");
+    }
+}
+
+static bool is_context(const struct heap *heap, uint32_t node)
+{
+    return starts_with(heap_type_name(heap, heap_type_of(heap, node)), "system / Context");
+}
+
+static bool is_global_object(const struct heap *heap, uint32_t node)
+{
+    const char *name = name_of(heap, node);
+    return strcmp(name, "global") == 0 || strcmp(name, "Window") == 0 ||
+           starts_with(name, "Window /") || starts_with(name, "global /") ||
+           strstr(name, "(global*)") || strstr(name, "[JSGlobalObject]");
+}
+
+/* The function through which the path came to a variable's scope; NONE for a script's scope. */
+static uint32_t capturing_function(const struct heap *heap, const struct path *path,
+                                   const struct step *step)
+{
+    while (step > path->steps && is_context(heap, step->from))
+        step--;
+    return js_is_a(heap, step->from, "Function") ? step->from : NONE;
+}
+
+enum anchor_kind { ANCHOR_ROOT, ANCHOR_GLOBAL, ANCHOR_MODULE, ANCHOR_VARIABLE };
+
+/* Where the holder's name begins. */
+struct anchor {
+    const struct step *step;
+    enum anchor_kind kind;
+    bool users_own;
+};
+
+static struct anchor anchor_at(struct inspector *inspector, const struct path *path,
+                               const struct step *step)
+{
+    const struct heap *heap = inspector->heap;
+    if (step->via.kind == FIELD_VARIABLE) {
+        uint32_t function = capturing_function(heap, path, step);
+        bool internal = function != NONE && starts_with(script_of(inspector, function), "node:");
+        return (struct anchor){step, ANCHOR_VARIABLE, !internal};
+    }
+    if (step->via.kind != FIELD_INSTANCE || step == path->steps)
+        return (struct anchor){0};
+    if (js_is_a(heap, step->from, "Module") && strcmp(step->via.name, "exports") == 0)
+        return (struct anchor){step, ANCHOR_MODULE, true};
+    if (is_global_object(heap, step->from))
+        return (struct anchor){step, ANCHOR_GLOBAL, !strchr(step->via.name, ' ')};
+    return (struct anchor){0};
+}
+
+/* The last that is the user's own, or else the last of any. */
+static struct anchor find_anchor(struct inspector *inspector, const struct path *path)
+{
+    struct anchor best = {path->steps, ANCHOR_ROOT, false};
+    for (const struct step *step = path->steps; step < path->steps + path->length; step++) {
+        struct anchor anchor = anchor_at(inspector, path, step);
+        if (anchor.step && anchor.users_own >= best.users_own)
+            best = anchor;
+        else if (best.kind == ANCHOR_ROOT && js_is_a(inspector->heap, step->node, "(synthetic)"))
+            best.step = step;
+    }
+    return best;
+}
+
+static const struct step *last_step_to(const struct heap *heap, const struct path *path,
+                                       const char *class_name)
+{
+    for (const struct step *step = path->steps + path->length; step-- > path->steps;)
+        if (js_is_a(heap, step->node, class_name))
+            return step;
+    return NULL;
+}
+
+static const struct step *timer_on(const struct heap *heap, const struct path *path)
+{
+    const struct step *timer = last_step_to(heap, path, "Timeout");
+    return timer ? timer : last_step_to(heap, path, "DOMTimer");
+}
+
+bool js_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path)
+{
+    return !find_anchor(&interpreter->inspector, path).users_own &&
+           !timer_on(interpreter->inspector.heap, path);
+}
+
+/* The objects before it name the module: they are in Node's cache under their paths. */
+static void add_module(const struct path *path, const struct step *exports, struct text *text)
+{
+    const struct field *via = &exports[-1].via;
+    bool named = exports > path->steps && via->name && strchr(via->name, '/');
+    text_printf(text, "module%s%s: exports", named ? " " : "", named ? via->name : "");
+}
+
+static void add_anchor(struct interpreter *interpreter, const struct path *path,
+                       struct anchor anchor, struct text *text)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    const struct step *step = anchor.step;
+    if (anchor.kind == ANCHOR_VARIABLE) {
+        bool captured = capturing_function(heap, path, step) != NONE;
+        text_printf(text, "%s %s", captured ? "closure variable" : "variable", step->via.name);
+    } else if (anchor.kind == ANCHOR_GLOBAL) {
+        text_printf(text, "globalThis.%s", step->via.name);
+    } else if (anchor.kind == ANCHOR_MODULE) {
+        add_module(path, step, text);
+    } else if (strcmp(name_of(heap, step->node), "(Stack roots)") == 0) {
+        text_add(text, "a local variable");
+    } else {
+        const char *name = name_of(heap, step->node);
+        text_add(text, *name ? name : "a root");
+    }
+}
+
+static bool is_spoken(const struct step *step)
+{
+    return !step->inside && (step->via.kind != FIELD_RUNTIME || step->element);
+}
+
+static void add_link(const struct step *step, enum holder_style style, struct text *text)
+{
+    bool exact = style == HOLDER_EXACT;
+    text_add(text, step->folded ? "..." : "");
+    if (step->via.kind == FIELD_VARIABLE)
+        text_printf(text, " -> variable %s", step->via.name);
+    else if (step->via.kind == FIELD_INSTANCE)
+        text_printf(text, "%s%s", step->folded ? "" : ".", step->via.name);
+    else if (step->via.kind == FIELD_KEY && exact)
+        text_printf(text, "[\"%s\"]", step->via.name);
+    else
+        text_add(text, "[*]");
+}
+
+static void add_chain(const struct path *path, const struct step *anchor, enum holder_style style,
+                      struct text *text)
+{
+    const struct step *end = path->steps + path->length;
+    size_t left = 0;
+    for (const struct step *step = anchor + 1; step < end; step++)
+        left += is_spoken(step);
+    text_add(text, left > LONGEST_CHAIN ? " ... " : "");
+    for (const struct step *step = anchor + 1; step < end; step++) {
+        bool repeats = step->via.kind == FIELD_INSTANCE && step->via.name == step[-1].via.name;
+        if (is_spoken(step) && left-- <= LONGEST_CHAIN && !repeats)
+            add_link(step, style, text);
+    }
+}
+
+/* An EventEmitter keeps its listeners in `_events`, under the event's name. */
+static void add_event(const struct path *path, struct text *text)
+{
+    for (const struct step *step = path->steps + path->length; --step > path->steps;)
+        if (step[-1].via.name && strcmp(step[-1].via.name, "_events") == 0 && step->via.name) {
+            text_printf(text, ", listening for \"%s\"", step->via.name);
+            return;
+        }
+}
+
+static void add_timer(struct inspector *inspector, const struct step *timer, const char *lead,
+                      struct text *text)
+{
+    uint32_t callback = inspect_reference(inspector, timer->node, "_onTimeout");
+    text_add(text, lead);
+    if (js_is_a(inspector->heap, callback, "Function")) {
+        text_add(text, " for ");
+        add_function(inspector, callback, text);
+    }
+}
+
+void js_add_holder(struct interpreter *interpreter, const struct path *path,
+                   enum holder_style style, struct text *text)
+{
+    struct inspector *inspector = &interpreter->inspector;
+    struct anchor anchor = find_anchor(inspector, path);
+    const struct step *timer = timer_on(inspector->heap, path);
+    /* The way to a timer is all the runtime's own bookkeeping. */
+    if (timer && (!anchor.users_own || anchor.kind != ANCHOR_VARIABLE) && anchor.step < timer) {
+        add_timer(inspector, timer, "a pending timer", text);
+        add_chain(path, timer, style, text);
+        return;
+    }
+    add_anchor(interpreter, path, anchor, text);
+    add_chain(path, anchor.step, style, text);
+    uint32_t function = anchor.kind == ANCHOR_VARIABLE
+                            ? capturing_function(inspector->heap, path, anchor.step)
+                            : NONE;
+    if (function != NONE) {
+        text_add(text, ", captured by ");
+        add_function(inspector, function, text);
+    }
+    if (timer && timer < anchor.step)
+        text_add(text, ", which a pending timer keeps");
+    add_event(path, text);
+}
