@@ -22,7 +22,8 @@ demo:
 	build/holdfast leaks build/demo/shop.hprof
 
 test:
-	@$(INSTALL) build java test
+	@$(INSTALL) build java node test
+	@scripts/install-devtools
 	@$(MAKE) all
 	@$(call build,build/tsan,$(checked) -DHOLDFAST_SANITIZE=thread)
 	@$(call build,build/asan,$(checked) '-DHOLDFAST_SANITIZE=address$(comma)undefined')
@@ -30,7 +31,7 @@ test:
 	cd build/asan && ctest --verbose
 
 lint:
-	@$(INSTALL) build test lint
+	@$(INSTALL) build node test lint
 	@scripts/lint
 
 format:
@@ -38,7 +39,8 @@ format:
 
 # For the options, run `make bench BENCH=--help`.
 bench:
-	@$(INSTALL) build java test
+	@$(INSTALL) build java node test bench
+	@scripts/install-devtools
 	@$(MAKE) all
 	python3 bench/bench.py $(BENCH)
 

@@ -2,9 +2,10 @@
 
 #include "formats/foreign.h"
 #include "formats/hprof/hprof.h"
+#include "formats/phd/phd.h"
 #include "formats/v8/v8.h"
 
-static const struct format *const FORMATS[] = {&HPROF_FORMAT, &V8_FORMAT};
+static const struct format *const FORMATS[] = {&HPROF_FORMAT, &V8_FORMAT, &PHD_FORMAT};
 
 static bool check_options(const struct source *source, const struct read_options *options,
                           struct error *error)

@@ -24,6 +24,9 @@ struct format {
     bool reads_file_later;     /* rather than keeping all that it needs in its columns */
     unsigned inspection_parts; /* of the index, that the reader needs beside PART_IDS */
 
+    /* Optional. Changes whenever the other files that `read` would use beside this one do. */
+    uint64_t (*companion_fingerprint)(const struct source *source);
+
     /* `heap->reader_state` is this many zeroed bytes. All that it owns is in its columns. */
     size_t state_size;
     void (*list_columns)(void *state, struct columns *columns);

@@ -88,6 +88,7 @@ struct thread {
     uint32_t serial;
     uint32_t first_site; /* in `stacks`, innermost first */
     uint32_t depth;
+    uint32_t name; /* 0 if it is to be read from the object */
 };
 
 /* The node between a thread and what one of its frames holds. Sorted by thread, then depth. */
@@ -161,6 +162,11 @@ static inline uint64_t heap_shallow_size(const struct heap *heap, uint32_t node)
 static inline const char *heap_type_name(const struct heap *heap, uint32_t type)
 {
     return heap_name(heap, heap->types.at[type].name);
+}
+
+static inline const char *heap_class_name(const struct heap *heap, uint32_t node)
+{
+    return heap_type_name(heap, heap_type_of(heap, node));
 }
 
 /* NULL if the node is not a frame. */

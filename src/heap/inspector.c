@@ -12,6 +12,8 @@
 
 #define FRAME_PREFIX "frame:"
 
+const char UNNAMED_FIELD[] = "<field>";
+
 void inspector_init(struct inspector *inspector, const struct heap *heap)
 {
     *inspector = (struct inspector){.heap = heap, .last_node = NONE};

@@ -34,20 +34,25 @@ struct field {
     enum field_kind kind;
     const char *name;     /* lasts as long as the heap; NULL for elements, frames and roots */
     uint32_t declared_in; /* a type, for instance and static fields */
-    uint64_t index;
+    uint64_t index;       /* NONE if unknown */
     enum value_type type;
     int64_t value;   /* sign-extended; the bits of a float; the id of a reference */
     uint32_t target; /* NONE unless it refers to a node */
     enum strength strength;
 };
 
+/* The name of a field that a dump does not name. Its `declared_in` is the holder's own type. */
+extern const char UNNAMED_FIELD[];
+
 /* Returns whether to go on. It must not use the inspector. */
 typedef bool field_visitor(void *context, const struct field *field);
+
+#define NO_CONTENTS UINT64_MAX
 
 struct array_info {
     enum value_type type;
     uint64_t length;
-    uint64_t offset; /* of the big-endian elements in the source */
+    uint64_t offset; /* of the big-endian elements in the source, or NO_CONTENTS */
 };
 
 /* What only some formats know about an object. */
@@ -71,6 +76,7 @@ struct inspector {
 /* What a format provides. Nodes passed to these are objects. */
 struct heap_reader {
     const char *id_prefix; /* "0x" means that ids are written in hexadecimal */
+    bool lacks_fields;     /* objects have references, but no field names, indexes or values */
     uint32_t (*node_of_id)(const struct heap *heap, uint64_t id);
     bool (*id_of_node)(struct inspector *inspector, uint32_t node, uint64_t *id);
     bool (*visit_fields)(struct inspector *inspector, uint32_t node, field_visitor *visit,

@@ -32,6 +32,7 @@ static void set_memory_budget(const struct cache *cache)
 static bool make_key(struct opening *opening, struct error *error)
 {
     const struct source *source = &opening->snapshot->source;
+    const struct format *format = opening->snapshot->format;
     const struct read_options *read = &opening->options->read;
     SCOPED(source_close) struct source mapping = {0};
     if (read->mapping && !source_open(&mapping, read->mapping, error))
@@ -39,6 +40,8 @@ static bool make_key(struct opening *opening, struct error *error)
     const uint64_t parts[] = {BUILD_FINGERPRINT,
                               source_fingerprint(source),
                               read->mapping ? source_fingerprint(&mapping) : 0,
+                              format->companion_fingerprint ? format->companion_fingerprint(source)
+                                                            : 0,
                               read->dump,
                               read->all_references,
                               read->space};
@@ -88,7 +91,8 @@ static bool unpack(struct opening *opening, struct error *error)
         private_file_close(&opening->copy);
     }
     /* Unlike /tmp, this is rarely in memory. */
-    folder = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+    folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : "/var/tmp";
     int fd = -1;
     private_file_unnamed(folder, &fd, &ignored);
     bool unpacked = source_unpack(source, fd, folder, opening->work, error);

@@ -45,8 +45,7 @@ static void name_group(const struct answer *answer, uint32_t type, struct text *
     if (answer->request->grouping == BY_CLASS)
         text_add(name, class_name);
     else if (answer->request->grouping == BY_LOADER)
-        text_add(name, loader == NONE ? "(boot loader)"
-                                      : heap_type_name(heap, heap_type_of(heap, loader)));
+        text_add(name, loader == NONE ? "(boot loader)" : heap_class_name(heap, loader));
     else if (package_end)
         text_add_bytes(name, class_name, package_end - 1);
     else

@@ -80,11 +80,6 @@ static const char *spoken_name(const struct snapshot *snapshot, const char *name
     return language->is_runtime_class(name) ? language->short_name(name) : name;
 }
 
-static const char *class_of(const struct heap *heap, uint32_t node)
-{
-    return heap_type_name(heap, heap_type_of(heap, node));
-}
-
 /* Where a class says little, as for functions, one member's label says more. */
 static void add_example(struct interpreter *interpreter, struct pile pile, struct text *text)
 {
@@ -120,8 +115,9 @@ static bool describe_pile(struct answer *answer, json_t *row, const struct suspe
         pile = measure_elements(snapshot, suspect, contents);
         text_add(&text, suspect->count == 1 ? "" : " with a total");
         add_elements(&text, pile,
-                     pile.example == NONE ? NULL
-                                          : spoken_name(snapshot, class_of(heap, pile.example)));
+                     pile.example == NONE
+                         ? NULL
+                         : spoken_name(snapshot, heap_class_name(heap, pile.example)));
     } else if (suspect->count == 1 && suspect->accumulation.kind == ACCUMULATES_NOTHING &&
                inspect_array(&snapshot->interpreter.inspector, node, &array)) {
         text_printf(&text, " of length %s", readable_count(array.length).text);
@@ -131,7 +127,7 @@ static bool describe_pile(struct answer *answer, json_t *row, const struct suspe
            (!suspect->cause || answer_set(answer, row, "cause", json_string(suspect->cause))) &&
            answer_set(answer, row, "accumulates",
                       json_pack("{sI ss?}", "count", (json_int_t)pile.count, "class",
-                                pile.example == NONE ? NULL : class_of(heap, pile.example)));
+                                pile.example == NONE ? NULL : heap_class_name(heap, pile.example)));
 }
 
 static bool describe_contents(struct answer *answer, json_t *row, const struct contents *contents)

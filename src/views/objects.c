@@ -42,7 +42,8 @@ void add_reference(struct text *text, const struct field *field, bool with_index
         text_printf(text, "static %s", field->name);
         break;
     case FIELD_ELEMENT:
-        with_index ? text_printf(text, "[%" PRIu64 "]", field->index) : text_add(text, "[*]");
+        with_index && field->index != NONE ? text_printf(text, "[%" PRIu64 "]", field->index)
+                                           : text_add(text, "[*]");
         break;
     case FIELD_KEY:
         with_index ? text_printf(text, "[\"%s\"]", field->name) : text_add(text, "[*]");

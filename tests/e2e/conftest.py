@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -64,3 +66,19 @@ def java(request, tmp_path_factory):
 def one_java(tmp_path_factory):
     """The JDK nearest to 17, for tests that are not about the JVM."""
     return Java(min(JDKS, key=lambda jdk: abs(jdk.version - 17)), tmp_path_factory.mktemp("java"))
+
+
+@pytest.fixture(scope="session")
+def node_snapshot(tmp_path_factory):
+    """Gives the snapshot of a leak in js/leaks.js, making each once."""
+    if not shutil.which("node"):
+        pytest.skip("Node is not installed")
+    folder = tmp_path_factory.mktemp("node")
+
+    def make(leak):
+        path = folder / f"{leak}.heapsnapshot"
+        if not path.exists():
+            subprocess.run(["node", SOURCES.parent / "js/leaks.js", leak, path], check=True)
+        return path
+
+    return make

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+DEEPEST = 200
 PROGRAM = os.environ.get("HOLDFAST", str(ROOT / "build/holdfast"))
 
 
@@ -36,13 +37,17 @@ def classes(dump, *options):
 
 def whole_tree(dump, *options):
     """Every node's row of `top` by id, with the id of its `dominator`."""
+    def below(*node):
+        return ask("top", dump, *node, "--limit", 0, "--depth", DEEPEST, *options)["objects"]
+
     rows = {}
-    pending = [(None, ask("top", dump, "--limit", 0, "--depth", 200, *options)["objects"])]
+    pending = [(None, 1, below())]
     while pending:
-        dominator, children = pending.pop()
+        dominator, depth, children = pending.pop()
         for row in children:
             rows[row["id"]] = row | {"dominator": dominator}
-            pending.append((row["id"], row.get("children", [])))
+            deeper = below(row["id"]) if depth % DEEPEST == 0 else row.get("children", [])
+            pending.append((row["id"], depth + 1, deeper))
     return rows
 
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SEARCH_SPAN 256
+
 static bool is_blank(uint8_t byte)
 {
     return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
@@ -61,6 +63,19 @@ static bool read_escape(struct cursor *cursor, struct text *raw, struct error *e
     return true;
 }
 
+/* Looks no further than it must, so that a string full of escapes is still read once. */
+static const uint8_t *find_quote_or_escape(const uint8_t *at, const uint8_t *end)
+{
+    for (size_t span = 0; at < end; at += span) {
+        span = MIN((size_t)(end - at), SEARCH_SPAN);
+        const uint8_t *quote = memchr(at, '"', span);
+        const uint8_t *escape = memchr(at, '\\', quote ? (size_t)(quote - at) : span);
+        if (quote || escape)
+            return escape ? escape : quote;
+    }
+    return end;
+}
+
 bool json_read_string(struct cursor *cursor, size_t most, struct text *text, struct error *error)
 {
     uint8_t quote = 0;
@@ -71,9 +86,7 @@ bool json_read_string(struct cursor *cursor, size_t most, struct text *text, str
         if (!cursor_need(cursor, 1, error))
             return false;
         const uint8_t *start = cursor->at;
-        const uint8_t *stop = start;
-        while (stop < cursor->end && *stop != '"' && *stop != '\\')
-            stop++;
+        const uint8_t *stop = find_quote_or_escape(start, cursor->end);
         cursor->at = stop;
         bool ends = stop < cursor->end && *stop == '"';
         bool keeping = text && raw.chars.count < most;

@@ -139,18 +139,22 @@ static uint32_t commonest_element(struct interpreter *interpreter, uint32_t node
 {
     struct inspector *inspector = &interpreter->inspector;
     uint32_t type = heap_type_of(inspector->heap, node);
-    struct sampling sampling = {
-        .interpreter = interpreter,
-        .wants_values = of_values,
-        .alternates = java_extends(inspector->heap, type, "java.util.IdentityHashMap") ||
-                      java_extends(inspector->heap, type, "java.util.ImmutableCollections$MapN"),
-        .parts = {{node}, 1}};
+    struct sampling sampling = {.interpreter = interpreter,
+                                .wants_values = of_values,
+                                .alternates = java_alternates(inspector->heap, type),
+                                .parts = {{node}, 1}};
     for (size_t i = 0; i < sampling.parts.count && sampling.count < COLLECTION_SAMPLE; i++) {
         sampling.at_collection =
             role_of_node(interpreter, sampling.parts.nodes[i]) == ROLE_COLLECTION;
         inspect_fields(inspector, sampling.parts.nodes[i], sample_field, &sampling);
     }
     return commonest_in_sample(inspector->heap, sampling.elements, sampling.count);
+}
+
+bool java_alternates(const struct heap *heap, uint32_t type)
+{
+    return java_extends(heap, type, "java.util.IdentityHashMap") ||
+           java_extends(heap, type, "java.util.ImmutableCollections$MapN");
 }
 
 static bool is_map(const struct heap *heap, uint32_t type)
@@ -169,6 +173,10 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
     struct inspector *inspector = &interpreter->inspector;
     struct collection collection = {
         .is_map = is_map(inspector->heap, heap_type_of(inspector->heap, node))};
+    if (inspector->heap->reader->lacks_fields) {
+        java_count_collection(interpreter, node, &collection);
+        return collection;
+    }
     if (role_of_node(interpreter, node) == ROLE_COLLECTION) {
         int64_t size = 0;
         node = unwrap(interpreter, node);

@@ -26,3 +26,11 @@ void java_add_label(struct interpreter *interpreter, uint32_t node, struct text 
 void java_add_holder(struct interpreter *interpreter, const struct path *path,
                      enum holder_style style, struct text *text);
 bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path);
+
+/* Whether a map's keys and values share one array. */
+bool java_alternates(const struct heap *heap, uint32_t type);
+
+/* structure.c. For dumps that lack fields: fills in all but `is_map` from the graph, which must be
+ * loaded. */
+void java_count_collection(const struct interpreter *interpreter, uint32_t node,
+                           struct collection *collection);

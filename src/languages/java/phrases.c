@@ -16,6 +16,8 @@ static void add_thread(struct inspector *inspector, uint32_t thread, struct text
     struct field field = {.target = NONE};
     inspect_declared_field(inspector, record->node, "java.lang.Thread", "name", &field);
     java_add_string(inspector, field.target, LONGEST_THREAD_NAME, &name);
+    if (!name.chars.count)
+        text_add(&name, heap_name(inspector->heap, record->name));
     /* Virtual threads often have no name, and the JVM then shows their id. */
     if (name.chars.count)
         text_printf(text, "\"%s\"", text_string(&name));
@@ -89,7 +91,7 @@ bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct pat
     else if (step->via.kind == FIELD_STATIC)
         own = java_is_runtime_class(heap_type_name(heap, step->via.declared_in));
     for (; own && step < path->steps + path->length; step++)
-        own = java_is_runtime_class(heap_type_name(heap, heap_type_of(heap, step->node)));
+        own = java_is_runtime_class(heap_class_name(heap, step->node));
     return own;
 }
 
@@ -115,6 +117,8 @@ static void add_anchor(struct interpreter *interpreter, const struct step *step,
         java_add_label(interpreter, step->node, text);
     } else if (step->via.index == ROOT_JNI_GLOBAL) {
         text_add(text, "a JNI global reference");
+    } else if (step->via.index == ROOT_INFERRED) {
+        text_add(text, "an inferred root");
     } else {
         text_printf(text, "a root of kind %s", root_kind_name((enum root_kind)step->via.index));
     }
@@ -147,7 +151,7 @@ static void add_link(struct interpreter *interpreter, const struct step *step, s
 
 static void add_index(const struct step *step, enum holder_style style, struct text *text)
 {
-    if (step->element || style != HOLDER_EXACT)
+    if (step->element || step->via.index == NONE || style != HOLDER_EXACT)
         text_add(text, "[*]");
     else
         text_printf(text, "[%" PRIu64 "]", step->via.index);
@@ -162,8 +166,7 @@ void java_add_holder(struct interpreter *interpreter, const struct path *path,
     add_anchor(interpreter, anchor, style, text);
     /* A root has no name to hang an index on, so its class stands in. */
     if (anchor->via.kind == FIELD_ROOT && anchor + 1 < end && !is_link(anchor + 1))
-        text_printf(text, " -> %s",
-                    java_short_name(heap_type_name(heap, heap_type_of(heap, anchor->node))));
+        text_printf(text, " -> %s", java_short_name(heap_class_name(heap, anchor->node)));
 
     size_t links = 0;
     for (const struct step *step = anchor + 1; step < end; step++)

@@ -34,7 +34,7 @@ bool java_add_string(struct inspector *inspector, uint32_t node, size_t most, st
             inspect_integer(inspector, node, "count", &length);
         inspect_integer(inspector, node, "coder", &coder);
     }
-    if (array.type != VALUE_CHAR && array.type != VALUE_BYTE)
+    if ((array.type != VALUE_CHAR && array.type != VALUE_BYTE) || array.offset == NO_CONTENTS)
         return false;
 
     bool wide = array.type == VALUE_CHAR || coder == 1;

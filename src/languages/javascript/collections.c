@@ -34,7 +34,7 @@ struct collection js_describe_collection(struct interpreter *interpreter, uint32
     (void)sample;
     struct inspector *inspector = &interpreter->inspector;
     const struct heap *heap = inspector->heap;
-    const char *class_name = heap_type_name(heap, heap_type_of(heap, node));
+    const char *class_name = heap_class_name(heap, node);
     bool is_map = ends_with(class_name, "Map");
     uint32_t table = js_internal(inspector, node, "table");
     struct slots slots = {.stride = is_map && strcmp(class_name, "WeakMap") != 0 ? MAP_SLOTS : 1};

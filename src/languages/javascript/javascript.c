@@ -44,7 +44,7 @@ static const char *short_name(const char *class_name)
 
 bool js_is_a(const struct heap *heap, uint32_t node, const char *class_name)
 {
-    return node != NONE && strcmp(heap_type_name(heap, heap_type_of(heap, node)), class_name) == 0;
+    return node != NONE && strcmp(heap_class_name(heap, node), class_name) == 0;
 }
 
 struct internal_search {

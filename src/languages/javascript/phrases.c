@@ -43,7 +43,7 @@ void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *t
 {
     const struct heap *heap = interpreter->inspector.heap;
     const char *name = name_of(heap, node);
-    const char *class_name = heap_type_name(heap, heap_type_of(heap, node));
+    const char *class_name = heap_class_name(heap, node);
     if (js_is_a(heap, node, "Function")) {
         text_add(text, "function ");
         add_function(&interpreter->inspector, node, text);
@@ -59,7 +59,7 @@ void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *t
 
 static bool is_context(const struct heap *heap, uint32_t node)
 {
-    return starts_with(heap_type_name(heap, heap_type_of(heap, node)), "system / Context");
+    return starts_with(heap_class_name(heap, node), "system / Context");
 }
 
 static bool is_global_object(const struct heap *heap, uint32_t node)

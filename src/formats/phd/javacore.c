@@ -1,0 +1,227 @@
+#include "formats/phd/javacore.h"
+
+#include "base/cursor.h"
+#include "base/unicode.h"
+#include "formats/jvm/class_names.h"
+#include "formats/phd/companion.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_LINE 8192 /* the rest of a longer one is dropped */
+#define BLANKS " \t"
+
+struct parser {
+    struct javacore *javacore;
+    struct names *names;
+    struct error *error;
+    struct cursor cursor;
+    struct text line;
+    struct text scratch;
+    struct map seen_threads;
+    struct map site_by_text;
+    bool in_thread; /* stack lines belong to the last thread */
+    bool in_loader;
+};
+
+static void parser_free(struct parser *parser)
+{
+    cursor_free(&parser->cursor);
+    text_free(&parser->line);
+    text_free(&parser->scratch);
+    map_free(&parser->seen_threads);
+    map_free(&parser->site_by_text);
+}
+
+void javacore_free(struct javacore *javacore)
+{
+    array_free(&javacore->threads);
+    array_free(&javacore->sites);
+    array_free(&javacore->stacks);
+    array_free(&javacore->locks);
+    array_free(&javacore->loaders);
+    array_free(&javacore->classes);
+}
+
+/* Ends the string at `separator`, and returns what followed it; NULL stays NULL. */
+static char *cut_at(char *separator)
+{
+    if (separator)
+        *separator++ = '\0';
+    return separator;
+}
+
+/* The hexadecimal number after the label, or 0. */
+static uint64_t address_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? strtoull(found + strlen(label), NULL, 16) : 0;
+}
+
+static bool intern_class_name(struct parser *parser, const char *written, uint32_t *name)
+{
+    text_clear(&parser->scratch);
+    java_add_source_name(&parser->scratch, written);
+    return text_check(&parser->scratch, parser->error) &&
+           names_intern(parser->names, text_string(&parser->scratch), name, parser->error);
+}
+
+/* "main" J9VMThread:0x2D00500, j9thread_t:0x7A75C0, java/lang/Thread:0xFFB23D90, state:R */
+static bool read_thread(struct parser *parser, char *text)
+{
+    struct javacore *javacore = parser->javacore;
+    const char *details = *text == '"' ? cut_at(strrchr(text + 1, '"')) : NULL;
+    parser->in_thread = false;
+    if (!details)
+        return true;
+    /* The thread that asked for the javacore is listed twice. */
+    uint64_t id = address_after(details, "J9VMThread:") | address_after(details, "TID:");
+    if (id && map_get(&parser->seen_threads, id) != NONE)
+        return true;
+    struct javacore_thread thread = {.address = address_after(details, "java/lang/Thread:"),
+                                     .first_site = (uint32_t)javacore->stacks.count};
+    parser->in_thread = true;
+    return map_put(&parser->seen_threads, id, 0, parser->error) &&
+           names_intern(parser->names, text + 1, &thread.name, parser->error) &&
+           array_push(&javacore->threads, parser->error, thread);
+}
+
+/* java/io/Foo.read(Foo.java:272(Compiled Code)), (Native Method) or (Bytecode PC:7) */
+static bool add_site(struct parser *parser, char *text)
+{
+    struct site site = {0};
+    char *place = cut_at(strchr(text, '('));
+    const char *method = cut_at(strrchr(text, '.'));
+    if (place && starts_with(place, "Native Method")) {
+        site.line = LINE_NATIVE;
+    } else if (place && !starts_with(place, "Bytecode PC")) {
+        place[strcspn(place, "()")] = '\0';
+        const char *number = cut_at(strchr(place, ':'));
+        long line = number ? strtol(number, NULL, 10) : 0;
+        site.line = line > 0 && line <= INT32_MAX ? (int32_t)line : 0;
+        if (!names_intern(parser->names, place, &site.file, parser->error))
+            return false;
+    }
+    return (!method || intern_class_name(parser, text, &site.class_name)) &&
+           names_intern(parser->names, method ? method : text, &site.method, parser->error) &&
+           array_push(&parser->javacore->sites, parser->error, site);
+}
+
+static bool read_frame(struct parser *parser, char *text)
+{
+    struct javacore *javacore = parser->javacore;
+    if (!parser->in_thread || !starts_with(text, "at "))
+        return true;
+    /* Equal places must share a site, whether or not they were compiled. */
+    cut_at(strstr(text, "(Compiled Code)"));
+    if (ends_with(text, ")"))
+        cut_at(strrchr(text, ')'));
+    uint32_t key = 0;
+    if (!names_intern(parser->names, text, &key, parser->error))
+        return false;
+    uint32_t site = map_get(&parser->site_by_text, key);
+    if (site == NONE) {
+        site = (uint32_t)javacore->sites.count;
+        if (!map_put(&parser->site_by_text, key, site, parser->error) ||
+            !add_site(parser, text + strlen("at ")))
+            return false;
+    }
+    javacore->threads.at[javacore->threads.count - 1].depth++;
+    return array_push(&javacore->stacks, parser->error, site);
+}
+
+/* (entered lock: java/io/Foo@0xFFB044B0, entry count: 1) */
+static bool read_lock(struct parser *parser, char *text)
+{
+    static const char PREFIX[] = "(entered lock: ";
+    struct javacore *javacore = parser->javacore;
+    if (!parser->in_thread || !starts_with(text, PREFIX))
+        return true;
+    const char *address = cut_at(strrchr(text + strlen(PREFIX), '@'));
+    struct javacore_lock lock = {.thread = (uint32_t)javacore->threads.count - 1};
+    uint32_t frames = javacore->threads.at[lock.thread].depth;
+    if (!address || !frames)
+        return true;
+    lock.depth = frames - 1;
+    lock.object.address = strtoull(address, NULL, 16);
+    return intern_class_name(parser, text + strlen(PREFIX), &lock.object.class_name) &&
+           array_push(&javacore->locks, parser->error, lock);
+}
+
+/* Loader sun/misc/Launcher$AppClassLoader(0xFFB23CE0) */
+static bool read_loader(struct parser *parser, char *text)
+{
+    static const char PREFIX[] = "Loader ";
+    const char *address = cut_at(strrchr(text, '('));
+    parser->in_loader = address && starts_with(text, PREFIX);
+    if (!parser->in_loader)
+        return true;
+    const char *name = text + strlen(PREFIX);
+    struct javacore_loader loader = {.object.address = strtoull(address, NULL, 16),
+                                     .boot = strcmp(name, "*System*") == 0};
+    return (loader.boot || intern_class_name(parser, name, &loader.object.class_name)) &&
+           array_push(&parser->javacore->loaders, parser->error, loader);
+}
+
+/* java/util/ArrayList(0x2F01000) */
+static bool read_class(struct parser *parser, char *text)
+{
+    struct javacore *javacore = parser->javacore;
+    if (!parser->in_loader || !cut_at(strchr(text, '(')))
+        return true;
+    struct javacore_class class = {.loader = (uint32_t)javacore->loaders.count - 1};
+    return intern_class_name(parser, text, &class.name) &&
+           array_push(&javacore->classes, parser->error, class);
+}
+
+static bool parse_line(struct parser *parser, char *line)
+{
+    static const struct {
+        const char *tag;
+        bool (*read)(struct parser *parser, char *text);
+    } LINES[] = {
+        {"3XMTHREADINFO", read_thread}, {"4XESTACKTRACE", read_frame}, {"5XESTACKTRACE", read_lock},
+        {"2CLTEXTCLLOAD", read_loader}, {"3CLTEXTCLASS", read_class},
+    };
+    char *text = cut_at(strpbrk(line, BLANKS));
+    for (size_t i = 0; text && i < COUNT_OF(LINES); i++)
+        if (strcmp(line, LINES[i].tag) == 0)
+            return LINES[i].read(parser, text + strspn(text, BLANKS));
+    return true;
+}
+
+static bool read_line(struct parser *parser)
+{
+    struct cursor *cursor = &parser->cursor;
+    uint8_t bytes[LONGEST_LINE];
+    size_t length = 0;
+    while (!cursor_at_limit(cursor)) {
+        const uint8_t *byte = cursor_take(cursor, 1, parser->error);
+        if (!byte)
+            return false;
+        if (*byte == '\n')
+            break;
+        if (*byte != '\r' && length < sizeof bytes)
+            bytes[length++] = *byte;
+    }
+    if (!length)
+        return true;
+    text_clear(&parser->line);
+    text_add_modified_utf8(&parser->line, bytes, length);
+    return text_check(&parser->line, parser->error) && parse_line(parser, parser->line.chars.at);
+}
+
+bool javacore_read(struct javacore *javacore, const char *path, struct names *names,
+                   struct error *error)
+{
+    SCOPED(source_close) struct source source = {0};
+    if (!javacore_open(&source, path, error))
+        return false;
+    SCOPED(parser_free)
+    struct parser parser = {.javacore = javacore, .names = names, .error = error};
+    cursor_init(&parser.cursor, &source);
+    while (!cursor_at_limit(&parser.cursor))
+        if (!read_line(&parser))
+            return false;
+    return true;
+}

@@ -1,0 +1,87 @@
+// Plants the leak that its first argument names, and writes a snapshot to its second.
+'use strict';
+
+const { EventEmitter } = require('node:events');
+const v8 = require('node:v8');
+
+const MANY = 20000;
+
+class Item {
+  constructor(number) {
+    this.values = Array.from({ length: 40 }, (_, i) => number + i);
+  }
+}
+
+const items = (count) => Array.from({ length: count }, (_, number) => new Item(number));
+
+const moduleCache = new Map();
+
+function remember(key, item) { // remember is defined here
+  moduleCache.set(key, item);
+}
+
+const plant = {
+  healthy() {},
+
+  moduleMap() {
+    items(MANY).forEach((item, number) => remember(`key-${number}`, item));
+    module.exports.remember = remember;
+  },
+
+  closure() {
+    const history = items(MANY);
+    globalThis.undo = function undo() { // undo is defined here
+      return history.pop();
+    };
+  },
+
+  exported() {
+    module.exports.registry = { byName: new Set(items(MANY)) };
+  },
+
+  dictionary() {
+    globalThis.users = Object.fromEntries(items(MANY).map((item, n) => [`user-${n}`, item]));
+  },
+
+  listeners() {
+    globalThis.bus = new EventEmitter().setMaxListeners(0);
+    for (const item of items(MANY)) {
+      globalThis.bus.on('tick', function onTick() { // onTick is defined here
+        return item;
+      });
+    }
+  },
+
+  timer() {
+    const pending = items(MANY);
+    setInterval(function poll() { // poll is defined here
+      return pending.length;
+    }, 1e6).unref();
+  },
+
+  timers() {
+    for (const item of items(MANY)) {
+      setTimeout(function expire() { // expire is defined here
+        return item;
+      }, 1e6).unref();
+    }
+  },
+
+  linked() {
+    class Link {
+      constructor(next, item) {
+        this.next = next;
+        this.item = item;
+      }
+    }
+    globalThis.head = items(MANY).reduce((next, item) => new Link(next, item), null);
+  },
+
+  weakMap() {
+    globalThis.keys = Array.from({ length: MANY }, () => ({}));
+    globalThis.notes = new WeakMap(globalThis.keys.map((key, n) => [key, new Item(n)]));
+  },
+};
+
+plant[process.argv[2]]();
+setImmediate(() => v8.writeHeapSnapshot(process.argv[3]));
