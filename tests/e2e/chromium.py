@@ -15,9 +15,19 @@ def snapshot_page(browser, script, folder):
         flags.append("--no-sandbox")
     # Chromium wants the pipes as descriptors 3 and 4.
     process = subprocess.Popen(
-        ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", browser, *flags,
-         f"--user-data-dir={folder}/profile", "about:blank"],
-        stdin=their_in, stdout=their_out, stderr=subprocess.DEVNULL,
+        [
+            "sh",
+            "-c",
+            'exec "$@" 3<&0 4>&1 </dev/null >/dev/null',
+            "sh",
+            browser,
+            *flags,
+            f"--user-data-dir={folder}/profile",
+            "about:blank",
+        ],
+        stdin=their_in,
+        stdout=their_out,
+        stderr=subprocess.DEVNULL,
     )
     os.close(their_in)
     os.close(their_out)

@@ -41,8 +41,14 @@ class Java:
         if (program, flags) not in self.dumps:
             path = self.folder / f"{len(self.dumps)}.hprof"
             self.jdk.run(
-                "-Xmx96m", "-XX:+HeapDumpOnOutOfMemoryError", f"-XX:HeapDumpPath={path}",
-                *flags.split(), "-cp", self.folder, *program, path,
+                "-Xmx96m",
+                "-XX:+HeapDumpOnOutOfMemoryError",
+                f"-XX:HeapDumpPath={path}",
+                *flags.split(),
+                "-cp",
+                self.folder,
+                *program,
+                path,
                 check="outOfMemory" not in program[-1],
             )
             self.dumps[program, flags] = path

@@ -37,6 +37,7 @@ def classes(dump, *options):
 
 def whole_tree(dump, *options):
     """Every node's row of `top` by id, with the id of its `dominator`."""
+
     def below(*node):
         return ask("top", dump, *node, "--limit", 0, "--depth", DEEPEST, *options)["objects"]
 

@@ -43,18 +43,25 @@ class Hprof:
         self.names.append(record(0x01, self.id(number) + encoded))
         return self.id(number)
 
-    def add_class(self, name, fields=(), statics=(), super_id=None, loader=0, class_id=None,
-                  instance_size=0):
+    def add_class(
+        self, name, fields=(), statics=(), super_id=None, loader=0, class_id=None, instance_size=0
+    ):
         """`fields` are (name, type) and `statics` (name, type, value). Boot classes are roots."""
         class_id = class_id or self.new_id()
         serial = self.serials[class_id] = len(self.serials) + 1
         self.names.append(record(0x02, u4(serial) + self.id(class_id) + u4(0) + self.name(name)))
         links = [self.object if super_id is None else super_id, loader, 0, 0, 0, 0]
         self.classes.append(
-            b"\x20" + self.id(class_id) + u4(0) + b"".join(map(self.id, links)) + u4(instance_size)
-            + u2(0) + u2(len(statics))
+            b"\x20"
+            + self.id(class_id)
+            + u4(0)
+            + b"".join(map(self.id, links))
+            + u4(instance_size)
+            + u2(0)
+            + u2(len(statics))
             + b"".join(self.name(n) + bytes([t]) + self.value(t, v) for n, t, v in statics)
-            + u2(len(fields)) + b"".join(self.name(n) + bytes([t]) for n, t in fields)
+            + u2(len(fields))
+            + b"".join(self.name(n) + bytes([t]) for n, t in fields)
         )
         if not loader:
             self.roots.append(b"\x05" + self.id(class_id))
@@ -72,7 +79,11 @@ class Hprof:
     def array(self, class_id, elements, object_id=None):
         object_id = object_id or self.new_id()
         self.objects.append(
-            b"\x22" + self.id(object_id) + u4(0) + u4(len(elements)) + self.id(class_id)
+            b"\x22"
+            + self.id(object_id)
+            + u4(0)
+            + u4(len(elements))
+            + self.id(class_id)
             + b"".join(map(self.id, elements))
         )
         return object_id

@@ -42,8 +42,13 @@ class Phd:
     def add_class(self, name, size=16, *references, extends=None):
         extends = self.object if extends is None else extends
         self.classes[name] = self.place(
-            48, kind="class", name=name, instance_size=size, extends=extends,
-            references=list(references), hashed=len(self.classes) % 2,
+            48,
+            kind="class",
+            name=name,
+            instance_size=size,
+            extends=extends,
+            references=list(references),
+            hashed=len(self.classes) % 2,
         )
         return self.classes[name]
 
@@ -54,14 +59,22 @@ class Phd:
     def array(self, of, length, *references, hashed=False):
         return self.place(
             self.array_header + length * self.reference_size,
-            kind="array", of=of, length=length, references=list(references), hashed=hashed,
+            kind="array",
+            of=of,
+            length=length,
+            references=list(references),
+            hashed=hashed,
         )
 
     def primitives(self, name, length, hashed=False):
         code = PRIMITIVES.index(name)
         return self.place(
             self.array_header + (length << code % 4),
-            kind="primitives", code=code, length=length, references=[], hashed=hashed,
+            kind="primitives",
+            code=code,
+            length=length,
+            references=[],
+            hashed=hashed,
         )
 
     def link(self, holder, *targets):
@@ -96,8 +109,12 @@ class Phd:
         flags = gap_code << 6 | reference_code << 4
         if kind == "class":
             return kind, (
-                bytes([CLASS, flags | hashed << 3]) + where + number(record["instance_size"], 4)
-                + hash_bytes + number(record["extends"], self.word) + string(record["name"])
+                bytes([CLASS, flags | hashed << 3])
+                + where
+                + number(record["instance_size"], 4)
+                + hash_bytes
+                + number(record["extends"], self.word)
+                + string(record["name"])
                 + counted
             )
         body = where + number(record["of"], self.word) + hash_bytes

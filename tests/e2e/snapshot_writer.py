@@ -3,14 +3,36 @@ file from a real device was available to check it against."""
 
 import json
 
-NODE_TYPES = ["hidden", "array", "string", "object", "code", "closure", "regexp", "number",
-              "native", "synthetic", "concatenated string", "sliced string", "symbol", "bigint"]
+NODE_TYPES = [
+    "hidden",
+    "array",
+    "string",
+    "object",
+    "code",
+    "closure",
+    "regexp",
+    "number",
+    "native",
+    "synthetic",
+    "concatenated string",
+    "sliced string",
+    "symbol",
+    "bigint",
+]
 EDGE_TYPES = ["context", "element", "property", "internal", "hidden", "shortcut", "weak"]
 
 
 class Snapshot:
     def __init__(self, arkts=False):
-        self.fields = ["type", "name", "id", "self_size", "edge_count", "trace_node_id", "detachedness"]
+        self.fields = [
+            "type",
+            "name",
+            "id",
+            "self_size",
+            "edge_count",
+            "trace_node_id",
+            "detachedness",
+        ]
         self.node_types, self.edge_types = list(NODE_TYPES), list(EDGE_TYPES)
         self.numbered = {"element"} if arkts else {"element", "hidden"}
         self.first_id = 1 << 40 if arkts else 1
@@ -24,8 +46,17 @@ class Snapshot:
 
     def node(self, kind, name, size, **more):
         index = len(self.nodes)
-        self.nodes.append({"type": kind, "name": name, "id": self.first_id + 2 * index,
-                           "self_size": size, "index": index, "edges": [], **more})
+        self.nodes.append(
+            {
+                "type": kind,
+                "name": name,
+                "id": self.first_id + 2 * index,
+                "self_size": size,
+                "index": index,
+                "edges": [],
+                **more,
+            }
+        )
         return self.nodes[-1]
 
     def edge(self, source, kind, name, target):
@@ -39,16 +70,24 @@ class Snapshot:
 
         nodes, edges = [], []
         for node in self.nodes:
-            row = node | {"type": self.node_types.index(node["type"]), "name": string(node["name"]),
-                          "edge_count": len(node["edges"])}
+            row = node | {
+                "type": self.node_types.index(node["type"]),
+                "name": string(node["name"]),
+                "edge_count": len(node["edges"]),
+            }
             nodes += [row.get(field, 0) for field in self.fields]
             for kind, name, target in node["edges"]:
-                edges += [self.edge_types.index(kind), name if kind in self.numbered else string(name),
-                          target["index"] * len(self.fields)]
-        meta = {"node_fields": self.fields,
-                "node_types": [self.node_types, "string", *["number"] * 5],
-                "edge_fields": ["type", "name_or_index", "to_node"],
-                "edge_types": [self.edge_types, "string_or_number", "node"]}
+                edges += [
+                    self.edge_types.index(kind),
+                    name if kind in self.numbered else string(name),
+                    target["index"] * len(self.fields),
+                ]
+        meta = {
+            "node_fields": self.fields,
+            "node_types": [self.node_types, "string", *["number"] * 5],
+            "edge_fields": ["type", "name_or_index", "to_node"],
+            "edge_types": [self.edge_types, "string_or_number", "node"],
+        }
         header = {"meta": meta, "node_count": len(self.nodes), "edge_count": len(edges) // 3}
         return {"snapshot": header, "nodes": nodes, "edges": edges, "strings": list(strings)}
 

@@ -80,7 +80,9 @@ def test_random_damage_gives_an_answer_or_one_line(tmp_path, seed):
     for attempt in range(60):
         data = bytearray(clean)
         for _ in range(chance.choice([1, 1, 2, 6])):
-            data[chance.randrange(len(data))] = chance.choice([0, 1, 0x40, 0xFF, chance.randrange(256)])
+            data[chance.randrange(len(data))] = chance.choice(
+                [0, 1, 0x40, 0xFF, chance.randrange(256)]
+            )
         (tmp_path / "x.hprof").write_bytes(data)
         command = commands[attempt % len(commands)]
         done = run(command[0], tmp_path / "x.hprof", *command[1:], "--no-cache", status=(0, 1))

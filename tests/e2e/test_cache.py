@@ -10,7 +10,14 @@ import pytest
 from holdfast import ask, classes, run
 from hprof_writer import small_dump
 
-COMMANDS = [["leaks"], ["summary"], ["classes"], ["classes", "--by=loader"], ["top"], ["why", "Item"]]
+COMMANDS = [
+    ["leaks"],
+    ["summary"],
+    ["classes"],
+    ["classes", "--by=loader"],
+    ["top"],
+    ["why", "Item"],
+]
 
 
 @pytest.fixture
@@ -76,7 +83,9 @@ def test_a_cache_that_cannot_be_written_costs_only_speed(dump, cache):
     assert done.stdout == expected and "the index was not cached" in done.stderr
 
     cache.unlink()
-    done = run("classes", dump, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
+    done = run(
+        "classes", dump, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+    )
     assert done.stdout == expected and "the index was not cached" in done.stderr
     assert list(cache.iterdir()) == []
 

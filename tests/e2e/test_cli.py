@@ -83,7 +83,9 @@ def test_heap_text_stays_text(tmp_path):
     dump = small_dump()
     names = ["=cmd|' /C calc'!A0", "Red\033[31m\u009b\u202e", 'Comma,"Quote"', b"Bad\xff\xc0\x80"]
     for name in names:
-        held = dump.instance(dump.add_class(name, [("\n", OBJECT)]), dump.primitives(bytes(1 << 21)))
+        held = dump.instance(
+            dump.add_class(name, [("\n", OBJECT)]), dump.primitives(bytes(1 << 21))
+        )
         dump.root(held)
     path = dump.write(tmp_path / "odd\033[2J.hprof")
     for command in (["leaks"], ["summary"], ["classes"], ["top"], ["why", "byte[]"]):
@@ -92,7 +94,9 @@ def test_heap_text_stays_text(tmp_path):
             assert not re.search("[\0-\t\v-\x1f\x80-\x9f\u202e]", text)
     assert r"Red\x1b[31m\x9b\u202e" in run("classes", path).stdout
     assert names[1] in [row["name"] for row in ask("classes", path)["classes"]]
-    cells = {row["name"] for row in csv.DictReader(run("classes", path, "--csv").stdout.splitlines())}
+    cells = {
+        row["name"] for row in csv.DictReader(run("classes", path, "--csv").stdout.splitlines())
+    }
     assert {"'=cmd|' .C calc'!A0", 'Comma,"Quote"', "Bad\ufffd\ufffd"} <= cells
 
 
@@ -107,7 +111,9 @@ class Terminal:
         self.screen, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, columns, 0, 0))
         self.process = subprocess.Popen(
-            [PROGRAM, *arguments], stdout=theirs, stderr=theirs,
+            [PROGRAM, *arguments],
+            stdout=theirs,
+            stderr=theirs,
             env=os.environ | {"TERM": "xterm", "NO_COLOR": ""},
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )

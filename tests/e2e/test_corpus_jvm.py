@@ -63,7 +63,9 @@ def test_instance_sizes_equal_the_jvms_histogram(corpus, name, histogram):
     }
 
 
-@pytest.mark.parametrize("name, size", [("sun_jdk5_64bit.hprof", 376), ("sun_jdk6_32bit.hprof", 224)])
+@pytest.mark.parametrize(
+    "name, size", [("sun_jdk5_64bit.hprof", 376), ("sun_jdk6_32bit.hprof", 224)]
+)
 def test_mats_dominator_example(corpus, name, size):
     root = only_instance(corpus / name, "*DominatorTestData$R")
     answer = ask("top", corpus / name, root, "--limit", 0)

@@ -32,9 +32,13 @@ class RandomHeap:
         self.nodes = [dump.new_id() for _ in range(120)]
         self.fields, self.weak, self.class_of = {}, {}, {}
         for index, object_id in enumerate(self.nodes):
+
             def near():
                 spread = chance.choice([3, 6, 120])
-                return chance.choice([0] + 3 * [self.nodes[(index + chance.randrange(spread)) % 120]])
+                return chance.choice(
+                    [0] + 3 * [self.nodes[(index + chance.randrange(spread)) % 120]]
+                )
+
             kind = self.class_of[object_id] = chance.choice(["Node"] * 5 + ["Node[]", "weak"])
             if kind == "Node":
                 fields = {".a": near(), ".b": near()}
@@ -144,7 +148,9 @@ def test_the_last_of_several_dumps_is_the_default(tmp_path):
 def test_dangling_ids_are_counted(tmp_path):
     dump = small_dump()
     dump.root(0xDEAD00)
-    dump.root(dump.array(dump.add_class("[Ljava/lang/Object;"), [0xBEEF00, 0, dump.object, 0xBEEF08]))
+    dump.root(
+        dump.array(dump.add_class("[Ljava/lang/Object;"), [0xBEEF00, 0, dump.object, 0xBEEF08])
+    )
     dump.root(dump.instance(0xC1A550, (LONG, 1)))
     path = dump.write(tmp_path / "dangling.hprof")
     assert ask("summary", path)["dangling_references"] == 4
@@ -171,10 +177,22 @@ def test_files_and_arrays_past_4_gib(tmp_path, framing):
     rest = b"".join(dump.classes + dump.objects + dump.roots)
     size = len(heads[0]) + 8 * length
     if framing == "segments":
-        heap = [record(0x1C, heads[0], size), 8 * length, record(0x1C, heads[1], size), 8 * length,
-                record(0x1C, rest), record(0x2C)]
+        heap = [
+            record(0x1C, heads[0], size),
+            8 * length,
+            record(0x1C, heads[1], size),
+            8 * length,
+            record(0x1C, rest),
+            record(0x2C),
+        ]
     else:
-        heap = [record(0x0C, heads[0], 2 * size + len(rest)), 8 * length, heads[1], 8 * length, rest]
+        heap = [
+            record(0x0C, heads[0], 2 * size + len(rest)),
+            8 * length,
+            heads[1],
+            8 * length,
+            rest,
+        ]
     path = write_with_holes(tmp_path / "huge.hprof", [dump.header(), *dump.names, *heap])
     assert not ask("summary", path)["truncated"]
     assert classes(path)["long[]"]["retained"] == 2 * (16 + 8 * length)
@@ -190,7 +208,13 @@ def test_an_array_that_the_jvm_shortened_gets_its_size_from_the_next_address(tmp
     head = dump.array_head(start, LONG, written)
     path = write_with_holes(
         tmp_path / "shortened.hprof",
-        [dump.header(), *dump.names, record(0x1C, head, 18 + 8 * written), 8 * written, dump.heap()],
+        [
+            dump.header(),
+            *dump.names,
+            record(0x1C, head, 18 + 8 * written),
+            8 * written,
+            dump.heap(),
+        ],
     )
     assert classes(path)["long[]"]["shallow"] == true_size
     assert "the JVM shortened a long[]" in run("summary", path).stderr

@@ -97,7 +97,8 @@ def test_many_small_objects_are_one_suspect(java, leak, holder, name):
 
 
 @pytest.mark.parametrize(
-    "leak, threads, version", [("fewThreads", 4, 8), ("manyThreads", 100, 8), ("virtualThreads", 2000, 22)]
+    "leak, threads, version",
+    [("fewThreads", 4, 8), ("manyThreads", 100, 8), ("virtualThreads", 2000, 22)],
 )
 def test_like_locals_in_many_threads_are_one_suspect(java, leak, threads, version):
     java.require(version)
@@ -111,7 +112,9 @@ def test_a_dump_on_out_of_memory_names_the_users_field_not_the_jdks_frame(java):
     assert (first["holder"], first["class"]) == ("static Leaks.first", "java.util.ArrayList")
     first = suspects(java.dump("Leaks", "outOfMemoryInLocal"))[0]
     line = line_of('events.add("event")')
-    assert first["holder"] == f'local in Leaks.outOfMemoryInLocal (Leaks.java:{line}), thread "main"'
+    assert (
+        first["holder"] == f'local in Leaks.outOfMemoryInLocal (Leaks.java:{line}), thread "main"'
+    )
 
 
 def test_softly_held_memory_is_labelled(java):

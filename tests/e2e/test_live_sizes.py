@@ -50,7 +50,8 @@ def test_shallow_sizes_equal_the_jvms_histogram(java, version, flags):
 def test_address_gaps_reveal_padding_that_no_table_knows(one_java):
     one_java.require(9)
     source = one_java.folder / "Padded.java"
-    source.write_text("""
+    source.write_text(
+        """
         public class Padded {
             @jdk.internal.vm.annotation.Contended static class Counter { long value; }
             static Object[] counters = new Object[500];
@@ -59,7 +60,8 @@ def test_address_gaps_reveal_padding_that_no_table_knows(one_java):
                 Dumps.histogram(args[0] + ".txt");
                 Dumps.dump(args[0], true);
             }
-        }""")
+        }"""
+    )
     one_java.jdk.compile(
         one_java.folder, source, "--add-exports=java.base/jdk.internal.vm.annotation=ALL-UNNAMED"
     )

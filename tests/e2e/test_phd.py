@@ -181,7 +181,8 @@ def test_synthetic_referents_are_weak_only_where_that_is_clear(tmp_path):
     queue = phd.instance(phd.add_class("java/lang/ref/ReferenceQueue"))
     referent, value = phd.add_class("Referent", 1000), phd.add_class("Value")
     phd.add_class(
-        "Holder", 16,
+        "Holder",
+        16,
         phd.instance(weak, phd.instance(referent)),
         phd.instance(weak, queue),
         phd.instance(entry, phd.instance(referent), queue, phd.instance(value)),

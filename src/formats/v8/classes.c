@@ -6,8 +6,6 @@
 
 #define DETACHED_PREFIX "Detached "
 
-enum detachedness { LINK_UNKNOWN, LINK_ATTACHED, LINK_DETACHED };
-
 struct classifier {
     struct v8_reading *reading;
     struct interfaces interfaces;
@@ -47,6 +45,12 @@ static bool spread_state(struct v8_reading *reading, enum detachedness state, st
         }
     }
     return true;
+}
+
+bool v8_spread_detachedness(struct v8_reading *reading, struct error *error)
+{
+    return spread_state(reading, LINK_ATTACHED, error) &&
+           spread_state(reading, LINK_DETACHED, error);
 }
 
 static bool find_type(struct classifier *classifier, uint32_t name, uint32_t *type,
@@ -102,9 +106,7 @@ bool v8_find_classes(struct v8_reading *reading, struct error *error)
     SCOPED(classifier_free)
     struct classifier classifier = {.reading = reading, .interfaces.reading = reading};
     struct interfaces *interfaces = &classifier.interfaces;
-    if (!spread_state(reading, LINK_ATTACHED, error) ||
-        !spread_state(reading, LINK_DETACHED, error) ||
-        !array_resize(&reading->types, reading->nodes.rows, error))
+    if (!array_resize(&reading->types, reading->nodes.rows, error))
         return false;
     uint32_t *types = reading->types.at;
     /* A plain object's entry holds its list of properties until the lists have names. */

@@ -93,9 +93,9 @@ static bool read_types(struct v8_reading *reading, const json_t *meta, struct er
                                                             [NODE_REGEXP] = "RegExp"};
     const json_t *nodes = type_names(meta, "node_types", &reading->nodes, USE_NODE_TYPE);
     const json_t *edges = type_names(meta, "edge_types", &reading->edges, USE_EDGE_TYPE);
-    reading->node_type_count = (uint32_t)MIN(json_array_size(nodes), MOST_TYPES);
     reading->edge_type_count = (uint32_t)MIN(json_array_size(edges), MOST_TYPES);
-    for (uint32_t i = 0; i < reading->node_type_count; i++) {
+    /* Old versions of V8 write types that they do not list. */
+    for (uint32_t i = 0; i < MOST_TYPES; i++) {
         const char *name = json_string_value(json_array_get(nodes, i));
         reading->node_kinds[i] = meaning_of(NODE_TYPES, json_array_get(nodes, i));
         const char *fixed = CLASS_NAMES[reading->node_kinds[i]];
@@ -103,7 +103,7 @@ static bool read_types(struct v8_reading *reading, const json_t *meta, struct er
                               fixed ? "%s" : "(%s)",
                               fixed  ? fixed
                               : name ? name
-                                     : "unknown"))
+                                     : "undefined"))
             return false;
     }
     for (uint32_t i = 0; i < reading->edge_type_count; i++) {

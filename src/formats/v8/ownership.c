@@ -10,7 +10,8 @@ static bool is_part(const struct v8_reading *reading, uint32_t node)
 {
     enum node_kind kind = node_kind(reading, node);
     return kind == NODE_HIDDEN || kind == NODE_ARRAY ||
-           node_is(reading, node, NODE_NATIVE, NAME_EXTERNAL_STRING);
+           (node_is(reading, node, NODE_NATIVE, NAME_EXTERNAL_STRING) &&
+            reading->detachedness.at[node] != LINK_DETACHED);
 }
 
 static bool has_user_roots(const struct v8_reading *reading)

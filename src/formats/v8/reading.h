@@ -21,6 +21,8 @@ enum node_kind {
     NODE_OTHER,
 };
 
+enum detachedness { LINK_UNKNOWN, LINK_ATTACHED, LINK_DETACHED };
+
 enum field_use {
     USE_NOTHING,
     USE_NODE_TYPE,
@@ -71,7 +73,6 @@ struct v8_reading {
     bool arkts;
     uint64_t declared_nodes; /* only to say how much a cut file lacks */
     uint64_t declared_edges;
-    uint32_t node_type_count;
     uint32_t edge_type_count;
     enum node_kind node_kinds[MOST_TYPES];
     uint32_t node_type_names[MOST_TYPES]; /* in the heap's names, as class names */
@@ -133,10 +134,10 @@ bool v8_read_outline(struct v8_reading *reading, struct error *error);
 bool v8_read_tables(struct v8_reading *reading, struct error *error);
 bool v8_read_strings(struct v8_reading *reading, struct error *error);
 
-/* DevTools' rules. These four only read the edges and each writes its own results, so they run
- * side by side. */
+/* DevTools' rules. These only read the edges, so the first two run beside the other three. */
 bool v8_find_ignored_edges(struct v8_reading *reading, struct error *error);
 bool v8_find_distances(struct v8_reading *reading, struct error *error);
+bool v8_spread_detachedness(struct v8_reading *reading, struct error *error);
 bool v8_move_sizes(struct v8_reading *reading, struct error *error);
 bool v8_find_classes(struct v8_reading *reading, struct error *error);
 

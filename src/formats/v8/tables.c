@@ -55,7 +55,7 @@ static const char *store_field(struct v8_reading *reading, enum field_use use, s
     const uint64_t last = reading->nodes.rows;
     switch (use) {
     case USE_NODE_TYPE:
-        STORE(reading->node_types.at, , value < reading->node_type_count, (uint8_t)value,
+        STORE(reading->node_types.at, , value < MOST_TYPES, (uint8_t)value,
               "a node's type is not in `meta`");
     case USE_NODE_NAME:
         STORE(state->node_names.at, , value < NONE, (uint32_t)value, "a node's name is no string");

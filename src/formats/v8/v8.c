@@ -70,8 +70,8 @@ static bool find_shapes(struct v8_reading *reading, struct error *error)
 
 static bool find_sizes_and_classes(struct v8_reading *reading, struct error *error)
 {
-    return v8_move_sizes(reading, error) && v8_find_classes(reading, error) &&
-           find_shapes(reading, error);
+    return v8_spread_detachedness(reading, error) && v8_move_sizes(reading, error) &&
+           v8_find_classes(reading, error) && find_shapes(reading, error);
 }
 
 static bool apply_rule(void *context, unsigned worker, size_t index, struct error *error)

@@ -1,0 +1,193 @@
+"""Times Holdfast beside its peers, on dumps that it makes with the local JVM and Node."""
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import Result, measure, run_once
+
+ROOT = Path(__file__).resolve().parents[1]
+WORK = ROOT / "build/bench"
+HOLDFAST = str(ROOT / "build/holdfast")
+VISUALVM = "/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar"
+MIB = 1 << 20
+
+DEFAULT_WORKLOADS = [
+    "service-2",
+    "service-20",
+    "chain-10",
+    "mesh-10",
+    "service-20-gz",
+    "v8-service-3",
+    "v8-chain-10",
+]
+
+# Beyond these, in millions of objects, each takes many minutes or gigabytes.
+LARGEST_FOR_VISUALVM = 2
+LARGEST_FOR_DEVTOOLS = 3
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Named as [v8-]SHAPE-MILLIONS[-gz]."""
+
+    name: str
+
+    @property
+    def is_v8(self) -> bool:
+        return self.name.startswith("v8-")
+
+    @property
+    def plain(self) -> "Workload":
+        return Workload(self.name.removesuffix("-gz"))
+
+    @property
+    def arguments(self) -> list[str]:
+        return self.plain.name.removeprefix("v8-").split("-")
+
+    def make(self) -> Path:
+        path = WORK / f"{self.name}.{'heapsnapshot' if self.is_v8 else 'hprof'}"
+        if path.exists():
+            return path
+        print(f"Making {path.relative_to(ROOT)}", flush=True)
+        partial = path.with_name(f"partial{path.suffix}")
+        if self.plain != self:
+            command = ["igzip", "-1", "-f", "-o", str(partial), str(self.plain.make())]
+        elif self.is_v8:
+            command = [
+                "node",
+                "--max-old-space-size=8192",
+                str(ROOT / "bench/workloads/heap-shapes.js"),
+                *self.arguments,
+                str(partial),
+            ]
+        else:
+            command = [
+                "java",
+                "-XX:MaxRAMPercentage=70",
+                str(ROOT / "bench/workloads/HeapShapes.java"),
+                *self.arguments,
+                str(partial),
+            ]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        partial.rename(path)
+        os.sync()
+        return path
+
+
+def peers_for(workload: Workload, dump: Path, given: list[str]) -> dict[str, list[str]]:
+    millions = float(workload.arguments[1])
+    if workload.plain != workload:
+        return {
+            "plain file": [HOLDFAST, "leaks", str(workload.plain.make()), "--no-cache"],
+            "inflate (igzip -t)": ["igzip", "-t", str(dump)],
+            "inflate (gzip -t)": ["gzip", "-t", str(dump)],
+        }
+    if workload.is_v8:
+        analyse = str(ROOT / "build/devtools/analyse.js")
+        devtools = ["node", "--max-old-space-size=8192", analyse, str(dump)]
+        return {"DevTools": devtools} if millions <= LARGEST_FOR_DEVTOOLS else {}
+
+    peers = {}
+    for peer in given:
+        name, _, command = peer.partition("=")
+        words = shlex.split(command)
+        peers[name] = [word.replace("{}", str(dump)) for word in words] + [str(dump)] * (
+            "{}" not in command
+        )
+    if millions <= LARGEST_FOR_VISUALVM and Path(VISUALVM).exists():
+        peers["VisualVM"] = [
+            "java",
+            "-cp",
+            VISUALVM,
+            str(ROOT / "bench/peers/VisualVm.java"),
+            str(dump),
+        ]
+    return peers
+
+
+def print_row(name: str, result: Result, note: str) -> None:
+    print(
+        f"  {name:<22}{result.best.seconds:8.3f}{result.median:9.3f}"
+        f"{result.peak_bytes / MIB:10,.0f}   {note}",
+        flush=True,
+    )
+
+
+def forget_indexes(dump: Path) -> None:
+    for folder in (WORK / "cache", Path(f"{dump}.hwcache")):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def bench(workload: Workload, given_peers: list[str], repeats: int) -> None:
+    dump = workload.make()
+    cold = [HOLDFAST, "leaks", str(dump), "--no-cache", "--json", "--timings"]
+    objects = json.loads(run_once(cold).stdout)["objects"]  # and the file is now in the page cache
+    print(f"\n{workload.name}: {objects:,} objects, {dump.stat().st_size / 1e6:,.0f} MB")
+    print(f"  {'':<22}{'best s':>8}{'median s':>9}{'peak MiB':>10}")
+
+    ours = measure(cold, repeats)
+    print_row("leaks --no-cache", ours, f"{ours.peak_bytes / objects:.1f} bytes an object")
+    for name, command in peers_for(workload, dump, given_peers).items():
+        theirs = measure(command, repeats, lambda: forget_indexes(dump))
+        print_row(
+            name,
+            theirs,
+            f"Holdfast takes {ours.best.seconds / theirs.best.seconds:.2f} times its best, "
+            f"{ours.median / theirs.median:.2f} times its median, "
+            f"{ours.peak_bytes / theirs.peak_bytes:.2f} times its memory",
+        )
+
+    first = measure([HOLDFAST, "leaks", str(dump)], repeats, lambda: forget_indexes(dump))
+    print_row("leaks, saving index", first, "")
+    for view in ("top", "classes", "leaks"):
+        cached = measure([HOLDFAST, view, str(dump)], repeats)
+        print_row(
+            f"{view}, cached",
+            cached,
+            f"{cached.best.seconds / first.best.seconds:.3f} of the first run",
+        )
+    forget_indexes(dump)
+    print("  Phases of the best cold run, with the peak so far:")
+    print("".join(f"  {line}\n" for line in ours.best.stderr.splitlines()), end="")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "workloads",
+        nargs="*",
+        default=DEFAULT_WORKLOADS,
+        metavar="WORKLOAD",
+        help=f"[v8-]SHAPE-MILLIONS[-gz]; by default {' '.join(DEFAULT_WORKLOADS)}",
+    )
+    parser.add_argument(
+        "--peer",
+        action="append",
+        default=[],
+        metavar="NAME=COMMAND",
+        help="another HPROF analyser; the dump replaces {} or else goes last",
+    )
+    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument(
+        "--keep", action="store_true", help="keep the dumps in build/bench for next time"
+    )
+    options = parser.parse_args()
+
+    WORK.mkdir(parents=True, exist_ok=True)
+    os.environ["HOLDFAST_CACHE"] = str(WORK / "cache")
+    try:
+        for name in options.workloads:
+            bench(Workload(name), options.peer, options.repeats)
+    finally:
+        if not options.keep:
+            shutil.rmtree(WORK)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,162 @@
+"""Leaks planted in Node (js/leaks.js), and snapshots as people's tools leave them."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from holdfast import ask, classes, refusal, run
+from snapshot_writer import small_snapshot
+
+SCRIPT = Path(__file__).resolve().parent / "js/leaks.js"
+
+
+def function(name):
+    lines = SCRIPT.read_text().splitlines()
+    line = next(n for n, text in enumerate(lines, 1) if f"{name} is defined here" in text)
+    return f"{name} ({SCRIPT}:{line})"
+
+
+ARRAY = "Array of 20,000 Item"
+PLANTED = {
+    "closure": (f"closure variable history, captured by {function('undo')}", ARRAY),
+    "moduleMap": (
+        f"closure variable moduleCache, captured by {function('remember')}",
+        "Map of 20,000 entries, values Item",
+    ),
+    "exported": ("module: exports.registry.byName", "Set of 20,000 Item"),
+    "dictionary": ("globalThis.users[*]", "20,000 Item"),
+    "listeners": (
+        'globalThis.bus._events.tick, listening for "tick"',
+        f"Array of 20,000 Function, such as function {function('onTick')}",
+    ),
+    "timer": (
+        f"closure variable pending, captured by {function('poll')}, which a pending timer keeps",
+        ARRAY,
+    ),
+    "timers": (f"a pending timer for {function('expire')}", "20,000 Timeout"),
+    "linked": ("globalThis.head", "20,000 linked Link"),
+    "weakMap": ("globalThis.keys", "Array of 20,000 Object"),
+}
+
+
+@pytest.mark.parametrize("leak", PLANTED)
+def test_leaks_speaks_javascript(node_snapshot, leak):
+    first = ask("leaks", node_snapshot(leak))["suspects"][0]
+    assert (first["holder"], first["description"]) == PLANTED[leak]
+    assert first["retained"] > 20_000 * 40 * 4
+
+
+def test_a_healthy_process_has_no_suspect(node_snapshot):
+    assert ask("leaks", node_snapshot("healthy"))["suspects"] == []
+
+
+def test_why_merges_the_keys_of_a_dictionary(node_snapshot):
+    text = run("why", node_snapshot("dictionary"), "Item").stdout
+    assert ".users Object" in text and "[*] Item (20,000)" in text
+
+
+def answers(path):
+    return [
+        ask(*command, "--limit", 0)
+        for command in (["classes", path], ["leaks", path, "--threshold=1%"])
+    ]
+
+
+def reverse_keys(value):
+    return (
+        {k: reverse_keys(value[k]) for k in reversed(value)} if isinstance(value, dict) else value
+    )
+
+
+REFORMATS = {
+    "pretty": lambda document: json.dumps(document, indent=2),
+    "tabs and CRLF": lambda document: json.dumps(document, indent="\t").replace("\n", "\r\n"),
+    "byte-order mark": lambda document: "\ufeff" + json.dumps(document),
+    "sorted keys": lambda document: json.dumps(document, sort_keys=True),
+    "reversed keys": lambda document: json.dumps(reverse_keys(document)),
+}
+
+
+@pytest.mark.parametrize("form", REFORMATS)
+def test_a_reformatted_file_gives_the_same_result(node_snapshot, tmp_path, form):
+    original = node_snapshot("closure")
+    path = tmp_path / "renamed.json"
+    path.write_bytes(REFORMATS[form](json.loads(original.read_text())).encode())
+    assert answers(path) == answers(original)
+
+
+def test_escapes_in_names_and_sizes_past_32_bits(tmp_path):
+    snapshot = small_snapshot()
+    name = 'Caf\u00e9 "\U0001f600"\\\t'
+    snapshot.edge(snapshot.nodes[1], "property", "big", snapshot.node("native", name, 5 << 32))
+    document = snapshot.document()
+    document["snapshot"] |= {"node_count": 1 << 60, "edge_count": -1}
+    for ascii_only in (True, False):
+        (tmp_path / "x").write_text(json.dumps(document, ensure_ascii=ascii_only), "utf-8")
+        assert classes(tmp_path / "x")[name]["shallow"] == 5 << 32
+
+
+def test_a_snapshot_past_4_gib(tmp_path):
+    document = small_snapshot().document()
+    path = tmp_path / "huge.heapsnapshot"
+    with open(path, "wb") as file:
+        file.write(b'{"snapshot":%s,"padding":"' % json.dumps(document.pop("snapshot")).encode())
+        file.seek(1 << 32)
+        file.write(b'",' + json.dumps(document).encode()[1:])
+    assert ask("leaks", path)["suspects"][0]["holder"] == "globalThis.stock"
+
+
+def test_a_synthetic_arkts_snapshot(tmp_path):
+    snapshot = small_snapshot(arkts=True)
+    top = snapshot.nodes[1]
+    handle = snapshot.node("handle", "LocalHandle", 8, native_size=4096)
+    snapshot.edge(top, "hidden", "hclass", snapshot.node("class", "Page", 64))
+    snapshot.edge(top, "xref", "peer", handle)
+    path = snapshot.write(tmp_path / "app.heapsnapshot")
+    summary = ask("summary", path)
+    assert (summary["format"], summary["native_bytes"]) == ("arkts", 4096)
+    first = ask("leaks", path)["suspects"][0]
+    assert (first["holder"], first["id"]) == ("globalThis.stock", f"@{(1 << 40) + 4}")
+    assert [row["via"] for row in ask("top", path, f"@{top['id']}")["objects"]] == [
+        ".stock",
+        "<hclass>",
+        "<peer>",
+    ]
+
+
+@pytest.mark.parametrize(
+    "old, new, cause",
+    [
+        ('"edges":[5,', '"edges":[x,', "a whole number should be here"),
+        ('"edges":[5,', '"edges":[', "not whole rows of 3"),
+        ('"edges":[5,', '"edges":[77,', "an edge's type is not in `meta`"),
+        (",7,2,", ",8,2,", "not at the start of one"),
+        (',"stock"', "", "there are 6 strings"),
+        ('"node_fields"', '"fields"', "does not list the fields"),
+        pytest.param('"strings":', '"deep":' + "[" * 200_000, "nested more than", id="deep"),
+    ],
+)
+def test_a_corrupt_snapshot_is_named_with_its_offset(tmp_path, old, new, cause):
+    path = small_snapshot().write(tmp_path / "bad.heapsnapshot")
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+    message = refusal(path)
+    assert "corrupt at offset" in message and cause in message
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_damage_gives_an_answer_or_one_line(tmp_path, seed):
+    chance = random.Random(seed)
+    clean = small_snapshot().write(tmp_path / "clean").read_bytes()
+    for attempt in range(60):
+        data = bytearray(clean)
+        for _ in range(chance.choice([1, 2])):
+            data[chance.randrange(len(data) // 4, len(data))] = chance.choice(
+                b'0123456789701,[]"\\-'
+            )
+        (tmp_path / "x").write_bytes(data)
+        command = [["leaks"], ["top"], ["why", "*"]][attempt % 3]
+        done = run(command[0], tmp_path / "x", *command[1:], "--no-cache", status=(0, 1))
+        assert done.returncode == 0 or done.stderr.count("\n") == 1
