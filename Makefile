@@ -42,7 +42,7 @@ bench:
 	@$(INSTALL) build java node test bench
 	@scripts/install-devtools
 	@$(MAKE) all
-	python3 bench/bench.py $(BENCH)
+	python3 -B bench/bench.py $(BENCH)
 
 clean:
 	rm -rf build

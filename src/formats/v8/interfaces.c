@@ -21,7 +21,8 @@ struct naming {
     struct names names;
     struct map interface_by_name;
     ARRAY(struct interface) interfaces;
-    u32_array properties;
+    /* A name may repeat, so a property is pair_key(name, how many came before with that name). */
+    u64_array properties;
     struct map last_list_with; /* by property */
 };
 
@@ -92,7 +93,10 @@ static bool propose(struct naming *naming, const struct v8_reading *reading,
             break;
         }
         interface.property_count++;
-        if (!array_push(&naming->properties, error, property))
+        uint32_t repeats = 0;
+        for (size_t i = interface.first_property; i < naming->properties.count; i++)
+            repeats += naming->properties.at[i] >> 32 == property;
+        if (!array_push(&naming->properties, error, pair_key(property, repeats)))
             return false;
     }
     text_add(&name, "}");
@@ -124,14 +128,17 @@ static bool name_list(struct naming *naming, struct interfaces *interfaces, uint
     const struct v8_reading *reading = interfaces->reading;
     struct property_list *list = &interfaces->lists.at[index];
     FOR_EACH_EDGE (edge, &reading->heap->graph, list->example) {
-        uint32_t property = reading->state->edge_names.at[edge];
-        if (is_own_property(reading, edge) &&
-            !map_put(&naming->last_list_with, property, index, error))
+        if (!is_own_property(reading, edge))
+            continue;
+        uint64_t property = pair_key(reading->state->edge_names.at[edge], 0);
+        while ((uint32_t)property < LONGEST_INTERFACE_NAME && map_get(&naming->last_list_with, property) == index)
+            property++;
+        if (!map_put(&naming->last_list_with, property, index, error))
             return false;
     }
     for (size_t i = 0; i < naming->interfaces.count; i++) {
         const struct interface *interface = &naming->interfaces.at[i];
-        const uint32_t *properties = naming->properties.at + interface->first_property;
+        const uint64_t *properties = naming->properties.at + interface->first_property;
         uint32_t held = 0;
         while (held < interface->property_count &&
                map_get(&naming->last_list_with, properties[held]) == index)
