@@ -85,7 +85,7 @@ def peers_for(workload: Workload, dump: Path, given: list[str]) -> dict[str, lis
     if workload.plain != workload:
         return {
             "plain file": [HOLDFAST, "leaks", str(workload.plain.make()), "--no-cache"],
-            "inflate (igzip -t)": ["igzip", "-t", str(dump)],
+            "inflate (igzip)": ["sh", "-c", 'igzip -dc "$0" >/dev/null', str(dump)],
             "inflate (gzip -t)": ["gzip", "-t", str(dump)],
         }
     if workload.is_v8:
@@ -138,8 +138,8 @@ def bench(workload: Workload, given_peers: list[str], repeats: int) -> None:
         print_row(
             name,
             theirs,
-            f"Holdfast takes {ours.best.seconds / theirs.best.seconds:.2f} times its best, "
-            f"{ours.median / theirs.median:.2f} times its median, "
+            f"Holdfast takes {ours.best.seconds / theirs.best.seconds:.3g} times its best, "
+            f"{ours.median / theirs.median:.3g} times its median, "
             f"{ours.peak_bytes / theirs.peak_bytes:.2f} times its memory",
         )
 

@@ -13,8 +13,8 @@
  *     highest, and that ancestor is the least parent among the numbers from w + 1 to v.
  *
  * Its dominator is then the nearest dominator of its parent that is not after its semidominator.
- * Climbing there one step at a time is what makes Semi-NCA quadratic on lists and ladders, so each
- * join also keeps a skew-binary jump pointer (Myers). */
+ * Climbing there one step at a time is what makes Semi-NCA quadratic on lists and ladders, so long
+ * climbs use skew-binary jump pointers (Myers). */
 #include "analysis/dominators.h"
 
 #include "analysis/joins.h"
@@ -25,6 +25,7 @@
 #define PROGRESS_STEP (1U << 20)
 #define NOTES_AT_ONCE 64
 #define POPULATE_STEPS 64
+#define SHORT_CLIMB 4
 
 /* For prefetching. */
 #define LOOK_AHEAD 6
@@ -300,28 +301,44 @@ static uint64_t find_semidominators(struct solver *solver)
     return steps;
 }
 
-static uint64_t find_immediate_dominators(struct solver *solver)
+/* Gives jump pointers to the joins from `first` up to `end`, whose owners are final. */
+static void add_jumps(struct join *joins, uint32_t first, uint32_t end)
 {
-    uint64_t steps = 0;
-    struct join *joins = solver->joins.at;
-    joins[1] = (struct join){.owner = 1, .jump = 1};
-    for (uint32_t w = 2, count = (uint32_t)solver->joins.count; w < count; w++) {
-        struct join *join = &joins[w];
-        uint32_t dominator = join->semi;
-        const struct join *above = &joins[join->owner];
-        if (above->number > dominator) {
-            for (; joins[above->owner].number > dominator; steps++)
-                above = &joins[joins[above->jump].number > dominator ? above->jump : above->owner];
-            dominator = MIN(dominator, solver->parents[above->number]);
-            join->owner = above->owner;
-        }
-        solver->parents[join->number] = dominator;
-
+    for (struct join *join = joins + first; join < joins + end; join++) {
         const struct join *owner = &joins[join->owner];
         const struct join *far = &joins[owner->jump];
         bool equal_spans = owner->depth - far->depth == far->depth - joins[far->jump].depth;
         join->jump = equal_spans ? far->jump : join->owner;
         join->depth = owner->depth + 1;
+    }
+}
+
+static uint64_t find_immediate_dominators(struct solver *solver)
+{
+    uint64_t steps = 0;
+    struct join *joins = solver->joins.at;
+    uint32_t *dominators = solver->parents;
+    joins[1] = (struct join){.owner = 1, .jump = 1};
+    /* Most heaps have no long climbs, so jump pointers are made only when one comes. */
+    uint32_t without_jumps = 2;
+    for (uint32_t w = 2, count = (uint32_t)solver->joins.count; w < count; w++) {
+        struct join *join = &joins[w];
+        uint32_t dominator = join->semi;
+        uint32_t above = join->owner;
+        if (joins[above].number > dominator) {
+            for (unsigned climbed = 0; joins[joins[above].owner].number > dominator;
+                 climbed++, steps++) {
+                if (climbed == SHORT_CLIMB) {
+                    add_jumps(joins, without_jumps, w);
+                    without_jumps = w;
+                }
+                bool jumps = above < without_jumps && joins[joins[above].jump].number > dominator;
+                above = jumps ? joins[above].jump : joins[above].owner;
+            }
+            dominator = MIN(dominator, dominators[joins[above].number]);
+            join->owner = joins[above].owner;
+        }
+        dominators[join->number] = dominator;
     }
     return steps;
 }
@@ -357,8 +374,8 @@ bool dominators_find(const struct graph *graph, struct work *work, struct domina
     array_free(&solver.join_by_rank);
 
     progress_begin(&work->progress, "finding dominators", 0);
-    if (!radix_sort_by_high_half(&solver.links, (uint32_t)solver.joins.count, error) ||
-        !range_min_build(&solver.least_parent, solver.parents, solver.count, error))
+    radix_sort_by_high_half(&solver.links, (uint32_t)solver.joins.count);
+    if (!range_min_build(&solver.least_parent, solver.parents, solver.count, error))
         return false;
     result->steps = find_semidominators(&solver);
     result->steps += find_immediate_dominators(&solver);

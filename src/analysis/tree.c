@@ -59,29 +59,6 @@ static bool sum_sizes(struct tree *tree, const struct heap *heap, struct error *
     return ascending_set(&tree->bytes_before, count, total, error);
 }
 
-/* Four columns go in and four come out, each taking the memory of one that is finished with. */
-static bool lay_out(struct tree *tree, const struct heap *heap, struct dominators *found,
-                    unsigned threads, struct error *error)
-{
-    size_t count = found->node.count;
-    SCOPED_ARRAY u32_array ends = {0};
-    if (!array_resize(&ends, count, error) || !array_resize(&tree->node, count, error))
-        return false;
-    assign_positions(found->dominator.at, ends.at, (uint32_t)count);
-    const uint32_t *positions = found->dominator.at;
-
-    parallel_slices(threads, count, scatter,
-                    &(struct permutation){positions, found->node.at, tree->node.at});
-    array_move(&tree->end, &found->node);
-    parallel_slices(threads, count, scatter,
-                    &(struct permutation){positions, ends.at, tree->end.at});
-    array_move(&tree->shape, &ends);
-    parallel_slices(threads, count, gather,
-                    &(struct permutation){tree->node.at, heap->shape_of.at, tree->shape.at});
-    array_move(&tree->bytes_before.low, &found->dominator);
-    return array_resize(&tree->bytes_before.low, count + 1, error) && sum_sizes(tree, heap, error);
-}
-
 /* Nearly everything is strong, so that is found by subtraction. */
 static void total_by_strength(struct tree *tree, const struct heap *heap)
 {
@@ -102,6 +79,54 @@ static void total_by_strength(struct tree *tree, const struct heap *heap)
     }
 }
 
+struct numbering {
+    struct tree *tree;
+    const struct heap *heap;
+    struct dominators *found;
+    uint32_t *ends;
+};
+
+/* Positions are assigned serially, so a second thread takes the page faults of the next step and
+ * does the totals meanwhile. */
+static bool number_or_total(void *context, unsigned worker, size_t task, struct error *error)
+{
+    (void)worker, (void)error;
+    struct numbering *job = context;
+    size_t count = job->found->node.count;
+    if (task == 0) {
+        assign_positions(job->found->dominator.at, job->ends, (uint32_t)count);
+    } else {
+        array_populate(&job->tree->node.raw, 0, count * sizeof *job->tree->node.at);
+        total_by_strength(job->tree, job->heap);
+    }
+    return true;
+}
+
+/* Four columns go in and four come out, each taking the memory of one that is finished with. */
+static bool lay_out(struct tree *tree, const struct heap *heap, struct dominators *found,
+                    unsigned threads, struct error *error)
+{
+    size_t count = found->node.count;
+    SCOPED_ARRAY u32_array ends = {0};
+    if (!array_resize(&ends, count, error) || !array_resize(&tree->node, count, error))
+        return false;
+    parallel_for(threads, 2, number_or_total, &(struct numbering){tree, heap, found, ends.at},
+                 error);
+    array_evict(&tree->strength);
+    const uint32_t *positions = found->dominator.at;
+
+    parallel_slices(threads, count, scatter,
+                    &(struct permutation){positions, found->node.at, tree->node.at});
+    array_move(&tree->end, &found->node);
+    parallel_slices(threads, count, scatter,
+                    &(struct permutation){positions, ends.at, tree->end.at});
+    array_move(&tree->shape, &ends);
+    parallel_slices(threads, count, gather,
+                    &(struct permutation){tree->node.at, heap->shape_of.at, tree->shape.at});
+    array_move(&tree->bytes_before.low, &found->dominator);
+    return array_resize(&tree->bytes_before.low, count + 1, error) && sum_sizes(tree, heap, error);
+}
+
 bool tree_build(struct tree *tree, struct heap *heap, struct work *work, struct error *error)
 {
     SCOPED(dominators_free) struct dominators found = {0};
@@ -112,8 +137,6 @@ bool tree_build(struct tree *tree, struct heap *heap, struct work *work, struct 
 
     progress_begin(&work->progress, "adding up sizes", 0);
     graph_evict(&heap->graph);
-    total_by_strength(tree, heap);
-    array_evict(&tree->strength);
     return lay_out(tree, heap, &found, work->threads, error);
 }
 

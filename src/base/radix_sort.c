@@ -2,24 +2,61 @@
 
 #define DIGIT_BITS 8
 #define DIGITS (1U << DIGIT_BITS)
+#define FEW 48
 
-bool radix_sort_by_high_half(u64_array *items, uint32_t largest, struct error *error)
+static void insertion_sort(uint64_t *items, size_t count)
 {
-    SCOPED_ARRAY u64_array spare = {0};
-    size_t count = items->count;
-    if (!array_resize(&spare, count, error))
-        return false;
-    for (unsigned shift = 32; shift < 64 && largest >> (shift - 32); shift += DIGIT_BITS) {
-        size_t next[DIGITS + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            next[(items->at[i] >> shift) % DIGITS + 1]++;
-        for (unsigned digit = 1; digit < DIGITS; digit++)
-            next[digit] += next[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            spare.at[next[(items->at[i] >> shift) % DIGITS]++] = items->at[i];
-        u64_array sorted = spare;
-        spare = *items;
-        *items = sorted;
+    for (size_t i = 1; i < count; i++) {
+        uint64_t item = items[i];
+        size_t at = i;
+        for (; at && items[at - 1] >> 32 > item >> 32; at--)
+            items[at] = items[at - 1];
+        items[at] = item;
     }
-    return true;
+}
+
+/* Each item in turn is swapped to its place. Unlike following cycles, the swaps do not depend on
+ * each other, so their cache misses overlap. What comes back is dealt with in a later round. */
+static void partition(uint64_t *items, unsigned shift, size_t *next, const size_t *end)
+{
+    for (bool unsettled = true; unsettled;) {
+        unsettled = false;
+        for (unsigned digit = 0; digit < DIGITS; digit++) {
+            for (size_t i = next[digit]; i < end[digit]; i++) {
+                uint64_t item = items[i];
+                uint64_t *place = &items[next[(item >> shift) % DIGITS]++];
+                items[i] = *place;
+                *place = item;
+            }
+            unsettled |= next[digit] < end[digit];
+        }
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): one level for each of four digits */
+static void sort_from_digit(uint64_t *items, size_t count, unsigned shift)
+{
+    if (count < FEW) {
+        insertion_sort(items, count);
+        return;
+    }
+    size_t next[DIGITS];
+    size_t end[DIGITS] = {0};
+    for (size_t i = 0; i < count; i++)
+        end[(items[i] >> shift) % DIGITS]++;
+    for (size_t digit = 0, total = 0; digit < DIGITS; digit++) {
+        next[digit] = total;
+        end[digit] = total += end[digit];
+    }
+    partition(items, shift, next, end);
+    for (size_t digit = 0, start = 0; shift > 32 && digit < DIGITS; start = end[digit++])
+        sort_from_digit(items + start, end[digit] - start, MAX(shift - DIGIT_BITS, 32));
+}
+
+void radix_sort_by_high_half(u64_array *items, uint32_t largest)
+{
+    unsigned shift = 32;
+    while (largest >> (shift - 32) >= DIGITS)
+        shift++;
+    sort_from_digit(items->at, items->count, shift);
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define PIECE_SIZE (256 * KIB) /* stays in the core's cache between unpacking and writing */
+#define PIECE_SIZE CHUNK_SIZE
 
 /* Unpacking is serial, so two threads take turns at it: one writes while the other unpacks. */
 #define UNPACKING_THREADS 2

@@ -21,7 +21,8 @@ bool graph_end_node(struct graph *graph, struct error *error)
 bool graph_from_edges(struct graph *graph, uint32_t node_count, u64_array *edges,
                       struct error *error)
 {
-    if (!radix_sort_by_high_half(edges, node_count, error) || !graph_begin(graph, error))
+    radix_sort_by_high_half(edges, node_count);
+    if (!graph_begin(graph, error))
         return false;
     size_t next = 0;
     for (uint32_t node = 0; node < node_count; node++) {

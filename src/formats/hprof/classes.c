@@ -41,10 +41,11 @@ static bool add_member(struct class_reader *reader, const struct class_entry *en
         reading->hints.reference_size = entry->value;
     if (reader->is_unsafe && strcmp(name, "ARRAY_INT_BASE_OFFSET") == 0)
         reading->hints.int_array_base = entry->value;
-    bool bracketed = entry->kind == ENTRY_STATIC && is_made_up(name);
     return text_check(&reader->scratch, error) &&
-           heap_printf_name(reading->heap, &member.name, error, bracketed ? "<%s>" : "%s",
-                            *name ? name : "(unnamed field)") &&
+           (entry->kind == ENTRY_STATIC && is_made_up(name)
+                ? heap_printf_name(reading->heap, &member.name, error, "<%s>", name)
+                : names_intern(&reading->heap->names, *name ? name : "(unnamed field)",
+                               &member.name, error)) &&
            array_push(&reading->state->members, error, member);
 }
 

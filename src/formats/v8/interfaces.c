@@ -131,7 +131,8 @@ static bool name_list(struct naming *naming, struct interfaces *interfaces, uint
         if (!is_own_property(reading, edge))
             continue;
         uint64_t property = pair_key(reading->state->edge_names.at[edge], 0);
-        while ((uint32_t)property < LONGEST_INTERFACE_NAME && map_get(&naming->last_list_with, property) == index)
+        while ((uint32_t)property < LONGEST_INTERFACE_NAME &&
+               map_get(&naming->last_list_with, property) == index)
             property++;
         if (!map_put(&naming->last_list_with, property, index, error))
             return false;
