@@ -43,6 +43,7 @@ struct group {
 struct finder {
     const struct heap *heap;
     const struct tree *tree;
+    const struct language *language;
     const uint8_t *roles;
     u8_array shape_roles;
     uint64_t threshold;
@@ -115,11 +116,14 @@ static void meet_elements(const struct pass *pass, uint32_t position, unsigned w
     const uint32_t *end = finder->tree->end.at;
     const uint32_t *shape_at = finder->tree->shape.at;
     const uint8_t *shape_roles = finder->shape_roles.at;
-    bool is_collection = shape_roles[shape_at[position]] == ROLE_COLLECTION;
+    /* In a user's subclass, an array or a collection may as well be a field of the user's. */
+    bool is_collection =
+        shape_roles[shape_at[position]] == ROLE_COLLECTION &&
+        finder->language->is_runtime_class(heap_type_name(finder->heap, type_at(finder, position)));
     uint32_t next_child = position + 1;
     for (uint32_t at = position + 1, stop = end[position]; at < stop;) {
         enum role role = shape_roles[shape_at[at]];
-        if (role == ROLE_PART) {
+        if (is_inner_role(role)) {
             at++;
             continue;
         }
@@ -163,7 +167,7 @@ static void meet_children(const struct pass *pass, const struct group *group)
         uint32_t member = group->members.at[i];
         if (group->kind == ACCUMULATES_LINKS)
             meet_payloads(pass, member);
-        else if (group->kind == ACCUMULATES_ELEMENTS)
+        else if (group->kind == ACCUMULATES_ELEMENTS || group->role == ROLE_HIDDEN)
             meet_elements(pass, member, 0);
         else
             FOR_EACH_CHILD (child, pass->finder->tree, member)
@@ -250,14 +254,19 @@ struct choice {
     bool together;
 };
 
+static enum role role_of_kind(const struct finder *finder, const struct kind *kind)
+{
+    return kind->key < finder->heap->types.count ? finder->roles[kind->key] : ROLE_STACK;
+}
+
 static struct choice choose(const struct finder *finder, const struct group *group,
                             const struct kind *kind)
 {
-    enum role role = kind->key < finder->heap->types.count ? finder->roles[kind->key] : ROLE_STACK;
+    enum role role = role_of_kind(finder, kind);
     /* Each class, loader and thread is a holder of its own, wherever it is kept. */
     bool scope = role == ROLE_CLASS || role == ROLE_LOADER || role == ROLE_STACK;
     if (scope || group->kind == ACCUMULATES_NOTHING)
-        return (struct choice){finder->threshold, role != ROLE_CLASS};
+        return (struct choice){finder->threshold, true};
     if (role == ROLE_DATA)
         return (struct choice){UINT64_MAX, false};
     if (is_most_of(kind->largest, kind->bytes))
@@ -308,7 +317,7 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
                     struct error *error)
 {
     classify(finder, group);
-    bool crowd = group->members.count > 1 && group->role != ROLE_STACK;
+    bool crowd = group->members.count > 1 && group->role != ROLE_STACK && group->role != ROLE_CLASS;
     bool descend = depth < DEEPEST && group->role != ROLE_DATA &&
                    (!crowd || is_deep(group->members.count, group->objects));
     SCOPED_ARRAY kind_list kinds = {0};
@@ -319,12 +328,16 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
     size_t found_before = finder->found->count;
     uint64_t below = 0;
     uint64_t largest_rest = 0;
+    bool lists_classes = group->role == ROLE_CLASS && group->members.count > 1;
     for (size_t i = 0; i < kinds.count; i++) {
         uint64_t in_kind = 0;
         if (!explore_kind(finder, group, &kinds.at[i], depth, &in_kind, error))
             return false;
         below += in_kind;
         largest_rest = MAX(largest_rest, kinds.at[i].bytes - in_kind);
+        lists_classes |= group->kind == ACCUMULATES_ELEMENTS &&
+                         role_of_kind(finder, &kinds.at[i]) == ROLE_CLASS &&
+                         is_most_of(kinds.at[i].bytes, group->bytes);
     }
     /* Several objects are one story, unless their parts tell nearly all of it. */
     if (crowd && !is_most_of(below, group->bytes)) {
@@ -337,7 +350,8 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
                     group->bytes - in_children + largest_rest >= finder->threshold;
     bool is_root = group->members.at[0] == 0;
     *explained += below;
-    if (is_root || (below && !piles_up))
+    /* What many classes hold between them is their loader's to answer for. */
+    if (is_root || lists_classes || (below && !piles_up))
         return true;
     struct accumulation accumulation = {.kind = group->kind, .bytes = group->bytes - below};
     *explained += accumulation.bytes;
@@ -354,6 +368,7 @@ bool find_accumulations(const struct interpreter *interpreter, const struct tree
     SCOPED(finder_free)
     struct finder finder = {.heap = heap,
                             .tree = tree,
+                            .language = interpreter->language,
                             .roles = interpreter->roles.at,
                             .threshold = MAX(threshold, 1),
                             .found = found};

@@ -207,6 +207,7 @@ bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const
     struct merger merger = {
         .interpreter = interpreter, .heap = heap, .types = types, .error = error};
     if (!search_init(&merger.search, heap, tree, error) ||
+        !search_prefer_fields(&merger.search, interpreter, error) ||
         !bitset_init(&merger.on_path, node_count, error) ||
         !bitset_init(&merger.leads_on, node_count, error) ||
         !array_resize(&merger.place, node_count, error))

@@ -1,5 +1,6 @@
-/* The shortest paths to all instances of some types, merged into one tree. Paths merge where they
- * follow the same field to the same class; indexes do not tell them apart. */
+/* The shortest paths, fields before frames, to all instances of some types, merged into one tree.
+ * Paths merge where they follow the same field to the same class; indexes do not tell them apart.
+ */
 #pragma once
 
 #include "analysis/tree.h"

@@ -32,11 +32,11 @@ struct crossing cross_reference(const struct interpreter *interpreter, uint32_t 
          interpreter->language->is_runtime_class(heap_type_name(heap, via->declared_in)));
     enum role role = role_of_node(interpreter, via->target);
     runtimes_own |=
-        via->kind == FIELD_RUNTIME && (role == ROLE_PART || (from_inside && role != ROLE_CLASS));
+        via->kind == FIELD_RUNTIME && (is_inner_role(role) || (from_inside && role != ROLE_CLASS));
     if (!runtimes_own || !(from_inside || from_collection))
         return (struct crossing){0};
-    bool inside = role == ROLE_PART || (from_collection && via->kind == FIELD_INSTANCE &&
-                                        (role == ROLE_ARRAY || role == ROLE_COLLECTION));
+    bool inside = is_inner_role(role) || (from_collection && via->kind == FIELD_INSTANCE &&
+                                          (role == ROLE_ARRAY || role == ROLE_COLLECTION));
     return (struct crossing){inside, !inside};
 }
 

@@ -44,8 +44,22 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
     return true;
 }
 
+bool search_prefer_fields(struct search *search, const struct interpreter *interpreter,
+                          struct error *error)
+{
+    const struct heap *heap = search->heap;
+    search->prefers_fields = true;
+    for (size_t i = 0; i < heap->frames.count; i++)
+        if (!array_push(&search->frame_delays, error,
+                        is_runtime_frame(interpreter, &heap->frames.at[i]) ? DELAY_RUNTIME_FRAME
+                                                                           : DELAY_OWN_FRAME))
+            return false;
+    return true;
+}
+
 void search_free(struct search *search)
 {
+    array_free(&search->frame_delays);
     array_free(&search->parent);
     array_free(&search->queue);
     for (size_t delay = 0; delay < DELAY_COUNT; delay++)
@@ -117,7 +131,7 @@ uint32_t search_step(struct search *search)
     const uint8_t *strength = search->tree->strength.at;
     bool weakly_held = strength[node] != STRONG;
     struct edge_range edges = graph_edges(graph, node);
-    if (UNLIKELY(node == graph->root) && search->frame_delays) {
+    if (UNLIKELY(node == graph->root) && search->prefers_fields) {
         follow_roots(search);
         /* What is left are the frames of threads that have no object, which come first. */
         while (edges.begin < edges.end && heap_is_object(heap, edges.end[-1]))
@@ -126,8 +140,9 @@ uint32_t search_step(struct search *search)
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
         if (UNLIKELY(weakly_held) && strength[*edge] == STRONG)
             continue;
-        if (UNLIKELY(search->frame_delays && heap_frame(heap, *edge)) && *edge != search->goal)
-            put_off(search, search->frame_delays[*edge - heap->totals.object_count], node, *edge);
+        if (UNLIKELY(search->prefers_fields && heap_frame(heap, *edge)) && *edge != search->goal)
+            put_off(search, search->frame_delays.at[*edge - heap->totals.object_count], node,
+                    *edge);
         else
             visit(search, node, *edge);
     }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/tree.h"
+#include "languages/language.h"
 
 /* Why something is put off, from the soonest followed to the latest. */
 enum delay {
@@ -17,9 +18,9 @@ enum delay {
 struct search {
     const struct heap *heap;
     const struct tree *tree;
-    const uint8_t
-        *frame_delays; /* for each frame; NULL if frames and native code are as good as fields */
-    uint32_t goal;     /* an edge that is as good as any to this node is not put off */
+    bool prefers_fields;
+    u8_array frame_delays;
+    uint32_t goal; /* an edge that is as good as any to this node is not put off */
 
     u32_array parent; /* by node, plus one; 0 until the node is reached */
     u32_array queue;  /* all that was reached, in order */
@@ -30,6 +31,12 @@ struct search {
 bool search_init(struct search *search, const struct heap *heap, const struct tree *tree,
                  struct error *error);
 void search_free(struct search *search);
+
+/* A thread that runs out of memory is usually deep inside the leaking collection, so its frames are
+ * the shortest way there and the least telling. After this, fields go first, then the user's frames
+ * and native references, and the runtime's frames last. */
+bool search_prefer_fields(struct search *search, const struct interpreter *interpreter,
+                          struct error *error);
 
 /* Goes back to the root, forgetting all that was reached. */
 void search_reset(struct search *search);

@@ -17,7 +17,6 @@ struct namer {
     struct interpreter *interpreter;
     const struct tree *tree;
     struct search search;
-    u8_array frame_delays;
     u32_array trail;
     ARRAY(struct suspect) samples;
 };
@@ -38,26 +37,9 @@ static void forget_samples(struct namer *namer)
 static void namer_free(struct namer *namer)
 {
     search_free(&namer->search);
-    array_free(&namer->frame_delays);
     array_free(&namer->trail);
     forget_samples(namer);
     array_free(&namer->samples);
-}
-
-/* A thread that runs out of memory is usually deep inside the leaking collection, so its frames
- * are the shortest way there and the least telling. Fields go first, then the user's frames. */
-static bool namer_init(struct namer *namer, struct error *error)
-{
-    const struct heap *heap = namer->interpreter->inspector.heap;
-    if (!search_init(&namer->search, heap, namer->tree, error) ||
-        !array_resize(&namer->frame_delays, heap->frames.count + 1, error))
-        return false;
-    for (size_t i = 0; i < heap->frames.count; i++)
-        namer->frame_delays.at[i] = is_runtime_frame(namer->interpreter, &heap->frames.at[i])
-                                        ? DELAY_RUNTIME_FRAME
-                                        : DELAY_OWN_FRAME;
-    namer->search.frame_delays = namer->frame_delays.at;
-    return true;
 }
 
 static bool add_sample(struct namer *namer, uint32_t node, bool one_of_many, struct error *error)
@@ -69,13 +51,16 @@ static bool add_sample(struct namer *namer, uint32_t node, bool one_of_many, str
         return false;
     /* Objects that lead to one another are held by whatever holds the first. */
     u32_array *trail = &namer->trail;
-    while (one_of_many &&
+    while (one_of_many && trail->count > 2 &&
            heap_type_of(heap, trail->at[trail->count - 2]) == heap_type_of(heap, node))
         trail->count--;
 
     struct suspect *sample = &namer->samples.at[namer->samples.count - 1];
     path_from_trail(interpreter, trail, &sample->path);
-    while (suspect_step(sample)->inside)
+    while (suspect_step(sample)->inside ||
+           (sample->path.length > 1 &&
+            role_of_node(interpreter, suspect_step(sample)->node) == ROLE_HIDDEN &&
+            role_of_node(interpreter, suspect_step(sample)->from) != ROLE_STACK))
         sample->path.length--;
     interpreter->language->add_holder(interpreter, &sample->path, HOLDER_EXACT, &sample->holder);
     interpreter->language->add_holder(interpreter, &sample->path, HOLDER_PATTERN, &sample->pattern);
@@ -147,6 +132,7 @@ static bool name_accumulation(struct namer *namer, struct accumulation *accumula
     *best = (struct suspect){0};
     suspect->one_holder = one_holder;
     suspect->scattered = best_votes * 2 < namer->samples.count;
+    suspect->unrelated = best_votes == 1 && namer->samples.count == SAMPLES;
     suspect->count = accumulation->members.count;
     suspect->accumulation = *accumulation;
     accumulation->members = (u32_array){0};
@@ -159,6 +145,11 @@ static bool name_accumulation(struct namer *namer, struct accumulation *accumula
         suspect->accumulation.kind = ACCUMULATES_ELEMENTS;
         suspect->count = one_object ? 1 : 0;
     }
+    /* Parts whose collection is lost, and owners of hidden objects, have no elements to count. */
+    bool is_array = heap->types.at[heap_type_of(heap, node)].kind == TYPE_OBJECT_ARRAY;
+    if (suspect->accumulation.kind == ACCUMULATES_ELEMENTS && !is_array &&
+        role_of_node(namer->interpreter, node) != ROLE_COLLECTION)
+        suspect->accumulation.kind = ACCUMULATES_NOTHING;
     return true;
 }
 
@@ -224,8 +215,11 @@ static bool is_runtimes_own(const struct namer *namer, const struct suspects *su
     SCOPED(contents_free) struct contents contents = {0};
     *own = suspect->scattered ||
            namer->interpreter->language->path_is_runtimes_own(namer->interpreter, &suspect->path);
-    if (*own && !find_contents(heap, namer->tree, &suspect->accumulation.members,
-                               suspect->accumulation.bytes, &suspects->is_member, &contents, error))
+    /* The runtime's own loader has all the program's classes, whatever they hold. */
+    bool is_loader = role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_LOADER;
+    if (*own && !is_loader &&
+        !find_contents(heap, namer->tree, &suspect->accumulation.members,
+                       suspect->accumulation.bytes, &suspects->is_member, &contents, error))
         return false;
     for (size_t i = 0; i < MIN(contents.by_type.count, CLASSES_THAT_SPEAK_FOR_CONTENTS); i++)
         *own &= namer->interpreter->language->is_runtime_class(
@@ -248,7 +242,12 @@ static bool finish(struct namer *namer, uint64_t runtime_threshold, struct suspe
     for (size_t i = suspects->list.count; i-- > 0;) {
         struct suspect *suspect = &suspects->list.at[i];
         bool innocent = false;
-        if (!suspect->cause && suspect->accumulation.bytes < runtime_threshold &&
+        /* Where memory is merely spread about, no size makes a suspect of it. */
+        bool spread = suspect->unrelated ||
+                      (suspect->count == 1 &&
+                       role_of_node(interpreter, suspect_step(suspect)->node) == ROLE_LOADER);
+        if (!suspect->cause && runtime_threshold &&
+            (spread || suspect->accumulation.bytes < runtime_threshold) &&
             !is_runtimes_own(namer, suspects, suspect, &innocent, error))
             return false;
         if (innocent) {
@@ -275,7 +274,9 @@ bool find_suspects(struct interpreter *interpreter, const struct tree *tree, uin
     SCOPED(accumulations_free) accumulation_list found = {0};
     SCOPED(namer_free) struct namer namer = {.interpreter = interpreter, .tree = tree};
     if (!find_accumulations(interpreter, tree, threshold, &found, error) ||
-        !bitset_init(&suspects->is_member, tree->end.count, error) || !namer_init(&namer, error))
+        !bitset_init(&suspects->is_member, tree->end.count, error) ||
+        !search_init(&namer.search, interpreter->inspector.heap, tree, error) ||
+        !search_prefer_fields(&namer.search, interpreter, error))
         return false;
     array_sort(&found, largest_first);
     for (size_t i = 0; i < found.count; i++) {

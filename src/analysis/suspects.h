@@ -12,6 +12,7 @@ struct suspect {
     const char *cause;   /* why it is a suspect, if not for its size; or NULL */
     bool one_holder;     /* all that were looked at have exactly that holder */
     bool scattered;      /* most have some other holder */
+    bool unrelated;      /* no two that were looked at share a holder */
 };
 
 struct suspects {

@@ -135,9 +135,9 @@ static bool step_zstd(struct decoder *decoder, void *bytes, size_t size, size_t 
 static bool step(struct decoder *decoder, uint8_t *bytes, size_t size, size_t *made,
                  struct error *error)
 {
-    if (decoder->packing == PACKING_GZIP)
+    if (decoder->gzip)
         return step_gzip(decoder, bytes, size, made, error);
-    if (decoder->packing == PACKING_ZSTD)
+    if (decoder->zstd)
         return step_zstd(decoder, bytes, size, made, error);
     *made = MIN(size, waiting(decoder));
     memcpy(bytes, decoder->input.at + decoder->used, *made);

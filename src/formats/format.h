@@ -15,12 +15,14 @@ struct read_options {
     const char *mapping; /* the path of an R8 or ProGuard mapping, or NULL */
 };
 
+enum read_option { READ_DUMP = 1, READ_REFERENCES = 2, READ_SPACE = 4, READ_MAPPING = 8 };
+
 struct format {
     const char *name;
     const char *language;
     bool (*recognises)(const uint8_t *head, size_t size);
 
-    bool takes_options;        /* beyond the defaults */
+    unsigned takes;            /* the read_option bits that it heeds */
     bool reads_file_later;     /* rather than keeping all that it needs in its columns */
     unsigned inspection_parts; /* of the index, that the reader needs beside PART_IDS */
 
@@ -37,5 +39,9 @@ struct format {
 };
 
 /* Goes by content. The error for a file of no known format says what the file seems to be. */
-bool format_recognise(const struct source *source, const struct read_options *options,
-                      const struct format **format, struct error *error);
+bool format_recognise(const struct source *source, const struct format **format,
+                      struct error *error);
+
+/* Reads the heap, and warns of options that mean nothing to the format. */
+bool format_read(const struct format *format, struct heap *heap, const struct read_options *options,
+                 struct work *work, struct error *error);

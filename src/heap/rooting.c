@@ -26,6 +26,14 @@ void heap_sort_roots(struct heap *heap)
     array_sort(&heap->roots, by_holder);
 }
 
+void heap_number_root(struct heap *heap)
+{
+    heap->graph.root = heap->totals.object_count + (uint32_t)heap->frames.count;
+    for (size_t i = 0; i < heap->roots.count; i++)
+        heap->roots.at[i].holder = MIN(heap->roots.at[i].holder, heap->graph.root);
+    heap_sort_roots(heap);
+}
+
 struct marker {
     const struct heap *heap;
     bitset marked;

@@ -7,8 +7,10 @@
 bool heap_add_synthetic_shape(struct heap *heap, const char *name, uint32_t *shape,
                               struct error *error);
 
-/* Sorts `roots`. A holder is a frame's node, or the root's, which is the one after the frames. */
 void heap_sort_roots(struct heap *heap);
+
+/* Makes the root the node after the frames, gives it the roots whose holder is NONE, and sorts. */
+void heap_number_root(struct heap *heap);
 
 /* Needs the objects' edges, and `roots` sorted. Adds the frame nodes and the root.
  *

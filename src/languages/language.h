@@ -11,6 +11,7 @@ enum role {
     ROLE_ARRAY,      /* of references */
     ROLE_COLLECTION, /* one of the runtime's own */
     ROLE_PART,       /* a collection's entry, node or table */
+    ROLE_HIDDEN, /* the runtime's own, which the program never sees; it belongs to what holds it */
     ROLE_CLASS,
     ROLE_LOADER,
     ROLE_STACK, /* a thread or a frame */
@@ -46,6 +47,7 @@ struct collection {
     bool size_known;
     uint64_t size;
     uint32_t example; /* an element of the commonest class, a value if it is a map; or NONE */
+    uint32_t key;     /* likewise for a map's keys */
 };
 
 struct language;
@@ -103,6 +105,11 @@ void interpreter_free(struct interpreter *interpreter);
 static inline enum role role_of_node(const struct interpreter *interpreter, uint32_t node)
 {
     return interpreter->roles.at[heap_type_of(interpreter->inspector.heap, node)];
+}
+
+static inline bool is_inner_role(enum role role)
+{
+    return role == ROLE_PART || role == ROLE_HIDDEN;
 }
 
 /* The first of the nodes that is of their commonest class; NONE if there are none. */

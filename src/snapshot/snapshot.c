@@ -122,11 +122,14 @@ static bool build_index(struct opening *opening, struct error *error)
     struct heap *heap = &snapshot->heap;
     set_memory_budget(&opening->cache);
     bool read = unpack(opening, error) &&
-                snapshot->format->read(heap, &opening->options->read, opening->work, error);
+                format_read(snapshot->format, heap, &opening->options->read, opening->work, error);
     /* A file that changed explains any other failure. */
     if (!source_check_unchanged(&snapshot->source, error) || !read ||
         !tree_build(&snapshot->tree, heap, opening->work, error))
         return false;
+    /* Seek points hold fragments of the dump, so they are kept only if they will be used. */
+    if (!snapshot->format->reads_file_later)
+        array_free(&snapshot->source.seek_points);
     if (opening->caching)
         cache_store(&opening->cache, opening->key, &snapshot->columns, opening->work,
                     &snapshot->cache_trouble);
@@ -140,7 +143,7 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
     struct opening opening = {
         .snapshot = snapshot, .options = options, .work = work, .copy.fd = -1};
     if (!cache_locate(&opening.cache, error) || !source_open(&snapshot->source, path, error) ||
-        !format_recognise(&snapshot->source, &options->read, &snapshot->format, error) ||
+        !format_recognise(&snapshot->source, &snapshot->format, error) ||
         !prepare(snapshot, error) || !make_key(&opening, error))
         return false;
     opening.caching = options->use_cache && source_is_file(&snapshot->source);

@@ -49,8 +49,10 @@ static void name_group(const struct answer *answer, uint32_t type, struct text *
     else if (package_end)
         text_add_bytes(name, class_name, package_end - 1);
     else
-        text_add(name, heap->types.at[type].kind == TYPE_PRIMITIVE_ARRAY ? "(primitive arrays)"
-                                                                         : "(no package)");
+        text_add(name, heap->types.at[type].kind != TYPE_INSTANCE &&
+                               answer->snapshot->interpreter.language->is_runtime_class(class_name)
+                           ? "(primitive arrays)"
+                           : "(no package)");
 }
 
 static bool assign_group(struct listing *listing, uint32_t type)

@@ -22,6 +22,7 @@
 struct pile {
     uint64_t count;
     uint32_t example; /* one of them, or NONE */
+    uint32_t key;     /* one of a map's keys, or NONE */
     bool count_known;
     bool is_map;
 };
@@ -41,7 +42,7 @@ static struct pile measure_elements(struct snapshot *snapshot, const struct susp
     const u32_array *members = &suspect->accumulation.members;
     struct collection first =
         interpreter->language->describe_collection(interpreter, suspect_step(suspect)->node, true);
-    struct pile pile = {first.size, first.example, first.size_known, first.is_map};
+    struct pile pile = {first.size, first.example, first.key, first.size_known, first.is_map};
     if (suspect->count != 1) {
         pile.count = 0;
         pile.count_known &=
@@ -59,25 +60,31 @@ static struct pile measure_elements(struct snapshot *snapshot, const struct susp
     return pile;
 }
 
-static void add_elements(struct text *text, struct pile pile, const char *type_name)
-{
-    const char *entries = pile.count == 1 ? "entry" : "entries";
-    const char *count = pile.count_known ? "" : "at least ";
-    if (!pile.count_known && !pile.count)
-        return;
-    if (type_name && !pile.is_map)
-        text_printf(text, " of %s%s %s", count, readable_count(pile.count).text, type_name);
-    else
-        text_printf(text, " of %s%s %s", count, readable_count(pile.count).text, entries);
-    if (type_name && pile.is_map)
-        text_printf(text, ", values %s", type_name);
-}
-
 /* The runtime's classes are known by their short names; the user's keep their package. */
 static const char *spoken_name(const struct snapshot *snapshot, const char *name)
 {
     const struct language *language = snapshot->interpreter.language;
     return language->is_runtime_class(name) ? language->short_name(name) : name;
+}
+
+static void add_elements(const struct snapshot *snapshot, struct pile pile, bool in_several,
+                         struct text *text)
+{
+    const struct heap *heap = &snapshot->heap;
+    const char *element =
+        pile.example == NONE ? NULL : spoken_name(snapshot, heap_class_name(heap, pile.example));
+    const char *entries = pile.count == 1 ? "entry" : "entries";
+    if (!pile.count_known && !pile.count)
+        return;
+    text_printf(text, "%s of %s%s %s", in_several ? " with a total" : "",
+                pile.count_known ? "" : "at least ", readable_count(pile.count).text,
+                element && !pile.is_map ? element : entries);
+    /* Keys such as strings and numbers go without saying. */
+    if (pile.key != NONE &&
+        !snapshot->interpreter.language->is_runtime_class(heap_class_name(heap, pile.key)))
+        text_printf(text, ", keys %s", heap_class_name(heap, pile.key));
+    if (element && pile.is_map)
+        text_printf(text, ", values %s", element);
 }
 
 /* Where a class says little, as for functions, one member's label says more. */
@@ -98,7 +105,7 @@ static bool describe_pile(struct answer *answer, json_t *row, const struct suspe
     uint32_t node = suspect_step(suspect)->node;
     uint32_t type = heap_type_of(heap, node);
     const char *name = spoken_name(snapshot, heap_type_name(heap, type));
-    struct pile pile = {suspect->count, node, true, false};
+    struct pile pile = {suspect->count, node, NONE, true, false};
     struct array_info array;
     SCOPED_TEXT struct text text = {0};
     if (suspect->accumulation.kind == ACCUMULATES_LINKS) {
@@ -113,11 +120,7 @@ static bool describe_pile(struct answer *answer, json_t *row, const struct suspe
 
     if (suspect->accumulation.kind == ACCUMULATES_ELEMENTS) {
         pile = measure_elements(snapshot, suspect, contents);
-        text_add(&text, suspect->count == 1 ? "" : " with a total");
-        add_elements(&text, pile,
-                     pile.example == NONE
-                         ? NULL
-                         : spoken_name(snapshot, heap_class_name(heap, pile.example)));
+        add_elements(snapshot, pile, suspect->count != 1, &text);
     } else if (suspect->count == 1 && suspect->accumulation.kind == ACCUMULATES_NOTHING &&
                inspect_array(&snapshot->interpreter.inspector, node, &array)) {
         text_printf(&text, " of length %s", readable_count(array.length).text);
@@ -125,9 +128,12 @@ static bool describe_pile(struct answer *answer, json_t *row, const struct suspe
     add_example(&snapshot->interpreter, pile, &text);
     return answer_set_text(answer, row, "description", &text) &&
            (!suspect->cause || answer_set(answer, row, "cause", json_string(suspect->cause))) &&
-           answer_set(answer, row, "accumulates",
-                      json_pack("{sI ss?}", "count", (json_int_t)pile.count, "class",
-                                pile.example == NONE ? NULL : heap_class_name(heap, pile.example)));
+           answer_set(
+               answer, row, "accumulates",
+               json_pack(
+                   "{so? ss?}", "count",
+                   pile.count || pile.count_known ? json_integer((json_int_t)pile.count) : NULL,
+                   "class", pile.example == NONE ? NULL : heap_class_name(heap, pile.example)));
 }
 
 static bool describe_contents(struct answer *answer, json_t *row, const struct contents *contents)
@@ -309,7 +315,8 @@ static void print(struct page *page, const struct answer *answer)
         page_newline(page);
     }
     const json_t *first = json_array_get(suspects, 0);
-    if (first && number_at(first, "count") > 1)
+    if (number_at(first, "count") > 1 &&
+        !answer->snapshot->interpreter.language->is_runtime_class(string_at(first, "class")))
         print_next(page, answer, "why", string_at(first, "class"));
     else
         print_next(page, answer, "top", first ? string_at(first, "id") : NULL);

@@ -85,7 +85,10 @@ void print_next(struct page *page, const struct answer *answer, const char *comm
     char dump[32];
     snprintf(dump, sizeof dump, "--dump=%u", request->read.dump);
     static const char *const SPACES[] = {NULL, "--heap=zygote", "--heap=image", "--heap=all"};
-    const char *words[10] = {command, request->file};
+    const char *words[10] = {command, source_is_file(&answer->snapshot->source) &&
+                                              strcmp(request->file, "-") != 0
+                                          ? request->file
+                                          : "FILE"};
     size_t count = 2;
     if (argument)
         words[count++] = argument;

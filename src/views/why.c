@@ -193,7 +193,7 @@ static void print_object(struct page *page, const struct answer *answer)
     const char *reachability = string_at(result, "reachability");
     page_write(page, STYLE_STRONG, object_name(result));
     page_printf(page, STYLE_PLAIN, " %s ", string_at(result, "id"));
-    if (!json_array_size(paths))
+    if (strcmp(reachability, strength_name(UNREACHABLE)) == 0)
         page_write(page, STYLE_PLAIN, "is garbage: no root leads to it.");
     else
         page_printf(page, STYLE_PLAIN, "retains %s.",

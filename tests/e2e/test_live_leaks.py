@@ -22,6 +22,8 @@ LIST = "ArrayList of 20,000 Leaks$Item"
 
 PLANTED = {
     "map": ("static Leaks.first", "HashMap of 20,000 entries, values Leaks$Item"),
+    "keys": ("static Leaks.first", "HashMap of 20,000 entries, keys Leaks$Item, values Boolean"),
+    "subclass": ("static Leaks.first -> Leaks$AuditedMap.audit", LIST),
     "fieldChain": (f"static Leaks.first -> {LISTENERS}", LIST),
     "oneOfManyBeans": (f"static Leaks.first[*] -> {LISTENERS}", LIST),
     "threadField": ("static Leaks.first -> Leaks$Worker.seen", "LinkedList of 20,000 Leaks$Item"),
@@ -55,6 +57,27 @@ def test_a_healthy_heap_has_no_suspect(java):
     dump = java.dump("Leaks", "healthy")
     assert suspects(dump) == []
     assert run(dump).stdout.startswith("No suspects in ")
+
+
+def test_memory_spread_over_many_classes_is_no_suspect(one_java):
+    tables = [
+        f"static class T{n} {{ static byte[] table = new byte[500_000]; }}" for n in range(50)
+    ]
+    uses = [f"T{n}.table[0]++;" for n in range(50)]
+    source = one_java.folder / "Spread.java"
+    source.write_text(
+        f"""public class Spread {{
+            {" ".join(tables)}
+            public static void main(String[] args) throws Exception {{
+                {" ".join(uses)}
+                Dumps.dump(args[0], true);
+            }}
+        }}"""
+    )
+    one_java.jdk.compile(one_java.folder, source)
+    dump = one_java.dump("Spread")
+    assert suspects(dump) == []
+    assert len(suspects(dump, "--threshold", "400K", "--limit", 0)) == 50
 
 
 def test_suspects_are_ranked_and_sized_like_top(java):
@@ -141,7 +164,7 @@ def test_nested_instances_are_counted_once(java):
 def test_classes_by_package_and_loader(java):
     dump = java.dump("Leaks", "map")
     own = sum(row["count"] for name, row in classes(dump).items() if name.startswith("Leaks"))
-    assert classes(dump, "--by", "package")["(no package)"]["count"] == own >= 20_000
+    assert classes(dump, "--by", "package")["(no package)"]["count"] == own == 20_000
     loaders = classes(dump, "--by", "loader")
     assert [row["retained"] for name, row in loaders.items() if "AppClassLoader" in name] == [ITEMS]
 
@@ -160,6 +183,12 @@ def test_why_merges_the_paths_to_a_class(java):
     row, vias = last_of_busiest_path(answer)
     assert answer["count"] == row["ends_here"] == 20_000
     assert vias[-6:] == ["static first", ".elementData", "[*]", ".backlog", ".elements", "[*]"]
+
+
+def test_why_prefers_the_field_to_the_frames_that_ran_out_of_memory(java):
+    dump = java.dump("Leaks", "outOfMemoryInMap")
+    assert suspects(dump)[0]["holder"] == "static Leaks.first"
+    assert "static first" in last_of_busiest_path(ask("why", dump, "Leaks$Item"))[1]
 
 
 def test_why_folds_a_linked_list(java):

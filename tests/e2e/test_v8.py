@@ -36,6 +36,15 @@ PLANTED = {
         ARRAY,
     ),
     "timers": (f"a pending timer for {function('expire')}", "20,000 Timeout"),
+    "promise": (
+        "globalThis.ready",
+        f"Promise of 20,000 Function, such as function {function('onReady')}",
+    ),
+    "numbers": ("globalThis.times", "Set"),
+    "esModule": (
+        f"module {SCRIPT.with_name('store.mjs').as_uri()}: export cache",
+        "Map of 20,000 Item",
+    ),
     "linked": ("globalThis.head", "20,000 linked Link"),
     "weakMap": ("globalThis.keys", "Array of 20,000 Object"),
 }

@@ -176,7 +176,7 @@ static uint32_t ladder(u64_array *edges, uint32_t node)
         add_edge(edges, node, node - 1);
         add_edge(edges, node - 1, node);
     }
-    return 0;
+    return node == BIG - 1 ? node - 2 : 0; /* the last has no rung */
 }
 
 /* One object that every node of a deep list refers to. */

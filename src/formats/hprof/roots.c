@@ -219,9 +219,6 @@ bool hprof_resolve_roots(struct reading *reading, struct error *error)
     if (!add_frames(&resolver, error) || !add_boot_classes(reading, error))
         return false;
 
-    heap->graph.root = heap->totals.object_count + (uint32_t)heap->frames.count;
-    for (size_t i = 0; i < heap->roots.count; i++)
-        heap->roots.at[i].holder = MIN(heap->roots.at[i].holder, heap->graph.root);
-    heap_sort_roots(heap);
+    heap_number_root(heap);
     return true;
 }

@@ -111,12 +111,6 @@ static bool warn_of_inference(const struct phd_reading *reading, uint32_t inferr
 static bool read_phd(struct heap *heap, const struct read_options *options, struct work *work,
                      struct error *error)
 {
-    if (options->mapping || options->space == SPACE_ZYGOTE || options->space == SPACE_IMAGE)
-        return fail(error, "%s: %s applies only to HPROF files", heap->source->name,
-                    options->mapping ? "--mapping" : "--heap");
-    if (options->dump > 1)
-        return fail(error, "%s: there is no dump %" PRIu32 "; the file holds 1", heap->source->name,
-                    options->dump);
     SCOPED(reading_free)
     struct phd_reading reading = {
         .heap = heap, .state = heap->reader_state, .options = options, .work = work};
@@ -139,7 +133,7 @@ const struct format PHD_FORMAT = {
     .name = "phd",
     .language = "java",
     .recognises = recognises,
-    .takes_options = true,
+    .takes = READ_REFERENCES,
     .reads_file_later = true,
     .companion_fingerprint = javacore_fingerprint,
     .state_size = sizeof(struct phd_state),

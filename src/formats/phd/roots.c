@@ -258,9 +258,6 @@ bool phd_find_roots(struct phd_reading *reading, struct error *error)
     if (!load_javacore(&rooter, error) || !index_javacore_classes(&rooter, error) ||
         !add_classes(&rooter, error) || !add_threads(&rooter, error) || !add_frames(&rooter, error))
         return false;
-    heap->graph.root = heap->totals.object_count + (uint32_t)heap->frames.count;
-    for (size_t i = 0; i < heap->roots.count; i++)
-        heap->roots.at[i].holder = MIN(heap->roots.at[i].holder, heap->graph.root);
-    heap_sort_roots(heap);
+    heap_number_root(heap);
     return true;
 }

@@ -36,7 +36,7 @@ struct v8_state {
     ARRAY(char) text; /* names are offsets into this; 0 is the empty name */
     u32_array id_lows;
     u32_array id_highs;   /* empty if all are 0, as in V8's own files */
-    u32_array node_names; /* empty for strings, whose text is the user's data */
+    u32_array node_names; /* for a string, empty unless its text also names something */
     u32_array distances;  /* plus one; 0 if none */
     u32_array edge_names; /* beside the graph's targets */
     u8_array edge_kinds;

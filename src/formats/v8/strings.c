@@ -201,8 +201,7 @@ bool v8_read_strings(struct v8_reading *reading, struct error *error)
     parallel_slices(reading->work->threads, state->edge_names.count, rename_edges, &pass);
     for (uint32_t node = 0; node < state->node_names.count; node++) {
         uint32_t *name = &state->node_names.at[node];
-        bool kept = *name < reading->string_count && node_kind(reading, node) != NODE_TEXT;
-        *name = kept ? pass.offsets.at[*name] : 0;
+        *name = *name < reading->string_count ? pass.offsets.at[*name] : 0;
     }
     return true;
 }

@@ -87,6 +87,9 @@ enum role java_role_of(const struct heap *heap, uint32_t type)
         return ROLE_PART;
     if (kind == TYPE_OBJECT_ARRAY)
         return ROLE_ARRAY;
+    /* A slice keeps all of the list that it was cut from, which is then the thing to name. */
+    if (ends_with(heap_type_name(heap, type), "SubList"))
+        return ROLE_PLAIN;
 
     /* A user's class on an abstract base keeps its elements in the user's own fields. */
     while (type != NONE && !java_is_runtime_class(heap_type_name(heap, type)))

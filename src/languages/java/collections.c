@@ -161,7 +161,8 @@ static bool is_map(const struct heap *heap, uint32_t type)
 {
     for (; type != NONE; type = heap->types.at[type].super) {
         const char *name = heap_type_name(heap, type);
-        if (java_is_runtime_class(name) && (ends_with(name, "Map") || ends_with(name, "Hashtable")))
+        if (java_is_runtime_class(name) && !ends_with(name, "SetFromMap") &&
+            (ends_with(name, "Map") || ends_with(name, "Hashtable")))
             return true;
     }
     return false;
@@ -172,7 +173,7 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
 {
     struct inspector *inspector = &interpreter->inspector;
     struct collection collection = {
-        .is_map = is_map(inspector->heap, heap_type_of(inspector->heap, node))};
+        .is_map = is_map(inspector->heap, heap_type_of(inspector->heap, node)), .key = NONE};
     if (inspector->heap->reader->lacks_fields) {
         java_count_collection(interpreter, node, &collection);
         return collection;
@@ -187,5 +188,7 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
         inspect_fields(inspector, node, count_element, &collection.size);
     }
     collection.example = sample ? commonest_element(interpreter, node, collection.is_map) : NONE;
+    if (sample && collection.is_map)
+        collection.key = commonest_element(interpreter, node, false);
     return collection;
 }

@@ -28,6 +28,50 @@ static bool count_slot(void *context, const struct field *field)
     return true;
 }
 
+static uint32_t commonest_in_lane(const struct heap *heap, const struct lane *lane)
+{
+    return commonest_in_sample(heap, lane->sample, MIN(lane->count, COLLECTION_SAMPLE));
+}
+
+struct reaction {
+    const struct heap *heap;
+    uint32_t next;
+    uint32_t handler;
+};
+
+static bool is_reaction(const struct heap *heap, uint32_t node)
+{
+    return node != NONE &&
+           strcmp(inspect_details(heap, node).name, "system / PromiseReaction") == 0;
+}
+
+static bool read_reaction(void *context, const struct field *field)
+{
+    struct reaction *reaction = context;
+    if (is_reaction(reaction->heap, field->target))
+        reaction->next = field->target;
+    else if (js_is_a(reaction->heap, field->target, "Function"))
+        reaction->handler = field->target;
+    return true;
+}
+
+/* A pending promise is a list of the functions that wait for it. */
+static struct collection describe_promise(struct inspector *inspector, uint32_t node)
+{
+    const struct heap *heap = inspector->heap;
+    struct collection collection = {.example = NONE, .key = NONE};
+    node = js_internal(inspector, node, "reactions_or_result");
+    for (; is_reaction(heap, node) && collection.size < heap->totals.object_count;
+         collection.size++) {
+        struct reaction reaction = {heap, NONE, collection.example};
+        inspect_fields(inspector, node, read_reaction, &reaction);
+        collection.example = reaction.handler;
+        node = reaction.next;
+    }
+    collection.size_known = collection.size > 0;
+    return collection;
+}
+
 struct collection js_describe_collection(struct interpreter *interpreter, uint32_t node,
                                          bool sample)
 {
@@ -35,21 +79,26 @@ struct collection js_describe_collection(struct interpreter *interpreter, uint32
     struct inspector *inspector = &interpreter->inspector;
     const struct heap *heap = inspector->heap;
     const char *class_name = heap_class_name(heap, node);
+    if (strcmp(class_name, "Promise") == 0)
+        return describe_promise(inspector, node);
     bool is_map = ends_with(class_name, "Map");
     uint32_t table = js_internal(inspector, node, "table");
     struct slots slots = {.stride = is_map && strcmp(class_name, "WeakMap") != 0 ? MAP_SLOTS : 1};
     inspect_fields(inspector, table == NONE ? node : table, count_slot, &slots);
 
     /* The entries start at no fixed slot, but the values are the lane before the empty one. If two
-     * are empty, the third may as well be the keys. */
-    struct collection collection = {.is_map = is_map, .size_known = true, .example = NONE};
+     * are empty, the third may be keys or values, and the map is spoken of as a list of those. */
+    struct collection collection = {.example = NONE, .key = NONE};
     for (unsigned i = 0; i < slots.stride; i++) {
         const struct lane *lane = &slots.lanes[i];
+        const struct lane *before = &slots.lanes[(i + 2) % MAP_SLOTS];
         collection.size = MAX(collection.size, lane->count);
-        if (slots.stride == 1 || (!slots.lanes[(i + 1) % MAP_SLOTS].count &&
-                                  slots.lanes[(i + 2) % MAP_SLOTS].count && lane->count))
-            collection.example =
-                commonest_in_sample(heap, lane->sample, MIN(lane->count, COLLECTION_SAMPLE));
+        if (!lane->count || slots.lanes[(i + 1) % MAP_SLOTS].count)
+            continue;
+        collection.example = commonest_in_lane(heap, lane);
+        collection.key = commonest_in_lane(heap, before);
+        collection.is_map = is_map && (before->count || slots.stride == 1);
     }
+    collection.size_known = collection.size > 0;
     return collection;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define MOST_MODULE_FIELDS 24
 #define LONGEST_LABEL 120
 #define LONGEST_CHAIN 8 /* properties; a longer one keeps its last few */
 
@@ -47,7 +48,8 @@ void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *t
     if (js_is_a(heap, node, "Function")) {
         text_add(text, "function ");
         add_function(&interpreter->inspector, node, text);
-    } else if (*name && !ends_with(class_name, name) && *class_name != '{') {
+    } else if (*name && !ends_with(class_name, name) && *class_name != '{' &&
+               !strstr(class_name, "string)")) {
         size_t length = strnlen(name, LONGEST_LABEL);
         while ((name[length] & 0xc0) == 0x80)
             length--;
@@ -79,7 +81,7 @@ static uint32_t capturing_function(const struct heap *heap, const struct path *p
     return js_is_a(heap, step->from, "Function") ? step->from : NONE;
 }
 
-enum anchor_kind { ANCHOR_ROOT, ANCHOR_GLOBAL, ANCHOR_MODULE, ANCHOR_VARIABLE };
+enum anchor_kind { ANCHOR_ROOT, ANCHOR_GLOBAL, ANCHOR_MODULE, ANCHOR_EXPORT, ANCHOR_VARIABLE };
 
 /* Where the holder's name begins. */
 struct anchor {
@@ -97,6 +99,10 @@ static struct anchor anchor_at(struct inspector *inspector, const struct path *p
         bool internal = function != NONE && starts_with(script_of(inspector, function), "node:");
         return (struct anchor){step, ANCHOR_VARIABLE, !internal};
     }
+    /* An ES module keeps each export in a cell, which its importers share. */
+    if (step - path->steps >= 3 && strcmp(name_of(heap, step->from), "system / Cell") == 0 &&
+        strcmp(name_of(heap, step[-2].from), "system / SourceTextModule") == 0)
+        return (struct anchor){step, ANCHOR_EXPORT, true};
     if (step->via.kind != FIELD_INSTANCE || step == path->steps)
         return (struct anchor){0};
     if (js_is_a(heap, step->from, "Module") && strcmp(step->via.name, "exports") == 0)
@@ -149,6 +155,58 @@ static void add_module(const struct path *path, const struct step *exports, stru
     text_printf(text, "module%s%s: exports", named ? " " : "", named ? via->name : "");
 }
 
+struct export_search {
+    struct inspector *inspector;
+    uint32_t cell;
+    uint32_t targets[MOST_MODULE_FIELDS];
+    size_t count;
+    uint32_t previous;
+    uint32_t name; /* the string in the slot before the cell */
+};
+
+static bool gather_target(void *context, const struct field *field)
+{
+    struct export_search *search = context;
+    search->targets[search->count++] = field->target;
+    return search->count < MOST_MODULE_FIELDS;
+}
+
+static bool find_cell(void *context, const struct field *field)
+{
+    struct export_search *search = context;
+    if (field->target == search->cell &&
+        js_is_a(search->inspector->heap, search->previous, "(string)"))
+        search->name = search->previous;
+    search->previous = field->target;
+    return search->name == NONE;
+}
+
+/* A module's fields have no names. One is a table from the names of its exports to their cells, and
+ * one leads to its code. A cell that is not in the table is an import. */
+static void add_export(struct inspector *inspector, uint32_t module, uint32_t cell,
+                       struct text *text)
+{
+    const struct heap *heap = inspector->heap;
+    struct export_search search = {.inspector = inspector, .cell = cell, .name = NONE};
+    const char *script = "";
+    inspect_fields(inspector, module, gather_target, &search);
+    for (size_t i = 0; i < search.count; i++) {
+        uint32_t function = js_internal(inspector, search.targets[i], "function");
+        if (function != NONE)
+            script = script_of(inspector, function);
+        search.previous = NONE;
+        if (search.name == NONE && js_is_a(heap, search.targets[i], "(array)"))
+            inspect_fields(inspector, search.targets[i], find_cell, &search);
+    }
+    const char *name = name_of(heap, search.name);
+    text_printf(text, "module%s%s: ", *script ? " " : "", script);
+    text_printf(text,
+                *name                 ? "export %s"
+                : search.name == NONE ? "(an import)"
+                                      : "(an export)",
+                name);
+}
+
 static void add_anchor(struct interpreter *interpreter, const struct path *path,
                        struct anchor anchor, struct text *text)
 {
@@ -161,6 +219,10 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
         text_printf(text, "globalThis.%s", step->via.name);
     } else if (anchor.kind == ANCHOR_MODULE) {
         add_module(path, step, text);
+    } else if (anchor.kind == ANCHOR_EXPORT) {
+        add_export(&interpreter->inspector, step[-2].from, step->from, text);
+    } else if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_INFERRED) {
+        text_add(text, "an inferred root");
     } else if (strcmp(name_of(heap, step->node), "(Stack roots)") == 0) {
         text_add(text, "a local variable");
     } else {
@@ -169,9 +231,12 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
     }
 }
 
-static bool is_spoken(const struct step *step)
+static bool is_spoken(const struct interpreter *interpreter, const struct step *step)
 {
-    return !step->inside && (step->via.kind != FIELD_RUNTIME || step->element);
+    bool engines_own =
+        step->via.kind == FIELD_RUNTIME ||
+        (step->via.kind == FIELD_ELEMENT && role_of_node(interpreter, step->from) != ROLE_PLAIN);
+    return !step->inside && (step->element || !engines_own);
 }
 
 static void add_link(const struct step *step, enum holder_style style, struct text *text)
@@ -188,17 +253,17 @@ static void add_link(const struct step *step, enum holder_style style, struct te
         text_add(text, "[*]");
 }
 
-static void add_chain(const struct path *path, const struct step *anchor, enum holder_style style,
-                      struct text *text)
+static void add_chain(const struct interpreter *interpreter, const struct path *path,
+                      const struct step *anchor, enum holder_style style, struct text *text)
 {
     const struct step *end = path->steps + path->length;
     size_t left = 0;
     for (const struct step *step = anchor + 1; step < end; step++)
-        left += is_spoken(step);
+        left += is_spoken(interpreter, step);
     text_add(text, left > LONGEST_CHAIN ? " ... " : "");
     for (const struct step *step = anchor + 1; step < end; step++) {
         bool repeats = step->via.kind == FIELD_INSTANCE && step->via.name == step[-1].via.name;
-        if (is_spoken(step) && left-- <= LONGEST_CHAIN && !repeats)
+        if (is_spoken(interpreter, step) && left-- <= LONGEST_CHAIN && !repeats)
             add_link(step, style, text);
     }
 }
@@ -231,13 +296,13 @@ void js_add_holder(struct interpreter *interpreter, const struct path *path,
     struct anchor anchor = find_anchor(inspector, path);
     const struct step *timer = timer_on(inspector->heap, path);
     /* The way to a timer is all the runtime's own bookkeeping. */
-    if (timer && (!anchor.users_own || anchor.kind != ANCHOR_VARIABLE) && anchor.step < timer) {
+    if (timer && (!anchor.users_own || anchor.kind == ANCHOR_GLOBAL) && anchor.step < timer) {
         add_timer(inspector, timer, "a pending timer", text);
-        add_chain(path, timer, style, text);
+        add_chain(interpreter, path, timer, style, text);
         return;
     }
     add_anchor(interpreter, path, anchor, text);
-    add_chain(path, anchor.step, style, text);
+    add_chain(interpreter, path, anchor.step, style, text);
     uint32_t function = anchor.kind == ANCHOR_VARIABLE
                             ? capturing_function(inspector->heap, path, anchor.step)
                             : NONE;
@@ -245,7 +310,7 @@ void js_add_holder(struct interpreter *interpreter, const struct path *path,
         text_add(text, ", captured by ");
         add_function(inspector, function, text);
     }
-    if (timer && timer < anchor.step)
+    if (timer && timer < anchor.step && anchor.kind == ANCHOR_VARIABLE)
         text_add(text, ", which a pending timer keeps");
     add_event(path, text);
 }

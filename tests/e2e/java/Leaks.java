@@ -46,6 +46,10 @@ public class Leaks {
         String name = "not the thread's name";
     }
 
+    static final class AuditedMap extends HashMap<String, String> {
+        final List<Item> audit = new ArrayList<>();
+    }
+
     static Object first;
     static Object second;
     static Object third;
@@ -71,6 +75,19 @@ public class Leaks {
 
     static void map() {
         first = fill(new HashMap<>(), MANY);
+    }
+
+    static void keys() {
+        Map<Item, Boolean> seen = new HashMap<>();
+        for (int i = 0; i < MANY; i++) seen.put(new Item(), true);
+        first = seen;
+    }
+
+    static void subclass() {
+        AuditedMap map = new AuditedMap();
+        map.put("key", "value");
+        fill(map.audit, MANY);
+        first = map;
     }
 
     static void twoFields() {
@@ -243,6 +260,11 @@ public class Leaks {
         List<Object> events = new ArrayList<>();
         first = events;
         while (true) events.add(events);
+    }
+
+    static void outOfMemoryInMap() {
+        first = new LinkedHashMap<Integer, Item>();
+        fill((Map<Integer, Item>) first, Integer.MAX_VALUE);
     }
 
     static void outOfMemoryInLocal() {

@@ -77,11 +77,30 @@ const plant = {
     globalThis.head = items(MANY).reduce((next, item) => new Link(next, item), null);
   },
 
+  promise() {
+    globalThis.ready = new Promise(() => {});
+    for (const item of items(MANY)) {
+      globalThis.ready.then(function onReady() { // onReady is defined here
+        return item;
+      });
+    }
+  },
+
+  numbers() {
+    globalThis.times = new Set(Array.from({ length: 20 * MANY }, (_, number) => number));
+  },
+
+  async esModule() {
+    const { cache } = await import('./store.mjs');
+    items(MANY).forEach((item, number) => cache.set(number, item));
+  },
+
   weakMap() {
     globalThis.keys = Array.from({ length: MANY }, () => ({}));
     globalThis.notes = new WeakMap(globalThis.keys.map((key, n) => [key, new Item(n)]));
   },
 };
 
-plant[process.argv[2]]();
-setImmediate(() => v8.writeHeapSnapshot(process.argv[3]));
+Promise.resolve(plant[process.argv[2]]()).then(() =>
+  setImmediate(() => v8.writeHeapSnapshot(process.argv[3])),
+);
