@@ -5,6 +5,10 @@
 import { createReadStream } from 'node:fs';
 import { MessageChannel, Worker, isMainThread, workerData } from 'node:worker_threads';
 
+// The engine is written for browsers newer than Debian's Node.
+Array.prototype.toSorted ??= function toSorted(compare) {
+  return [...this].sort(compare);
+};
 Promise.withResolvers ??= () => {
   const parts = {};
   parts.promise = new Promise((resolve, reject) => Object.assign(parts, { resolve, reject }));
