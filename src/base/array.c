@@ -70,15 +70,13 @@ static bool remap(struct array *array, size_t bytes, struct error *error)
     return true;
 }
 
-static bool grow_big(struct array *array, size_t bytes, struct error *error)
+static bool grow_with(enum array_backing backing, struct array *array, size_t bytes,
+                      struct error *error)
 {
-    size_t own = array->backing == ARRAY_ANONYMOUS ? array->bytes : 0;
-    bool spill = array->backing == ARRAY_SPILLED || anonymous_bytes - own + bytes > budget;
-    struct array moved = {.count = array->count,
-                          .backing = spill ? ARRAY_SPILLED : ARRAY_ANONYMOUS};
-    if (moved.backing == array->backing)
+    if (backing == array->backing)
         return remap(array, bytes, error);
-
+    bool spill = backing == ARRAY_SPILLED;
+    struct array moved = {.count = array->count, .backing = backing};
     if (spill && !private_file_unnamed(spill_folder, &moved.spill_fd, error))
         return false;
     if (!remap(&moved, bytes, error)) {
@@ -90,6 +88,15 @@ static bool grow_big(struct array *array, size_t bytes, struct error *error)
         memcpy(moved.at, array->at, array->bytes);
     array_move(array, &moved);
     return true;
+}
+
+static bool grow_big(struct array *array, size_t bytes, struct error *error)
+{
+    size_t own = array->backing == ARRAY_ANONYMOUS ? array->bytes : 0;
+    bool spill = array->backing == ARRAY_SPILLED || anonymous_bytes - own + bytes > budget;
+    /* The budget counts room that may never be touched, so with no disk memory may still do. */
+    return (spill && grow_with(ARRAY_SPILLED, array, bytes, error)) ||
+           grow_with(ARRAY_ANONYMOUS, array, bytes, error);
 }
 
 bool array_grow(struct array *array, size_t wanted, size_t item_size, struct error *error)

@@ -105,6 +105,12 @@ bool describe_path(struct answer *answer, json_t *holder, const struct path *pat
     return steps;
 }
 
+const char *spoken_name(const struct snapshot *snapshot, const char *name)
+{
+    const struct language *language = snapshot->interpreter.language;
+    return language->is_runtime_class(name) ? language->short_name(name) : name;
+}
+
 const char *object_name(const json_t *row)
 {
     return string_at(row, json_object_get(row, "label") ? "label" : "class");

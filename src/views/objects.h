@@ -18,6 +18,9 @@ bool describe_reference(struct answer *answer, json_t *row, const struct step *s
 
 bool describe_path(struct answer *answer, json_t *holder, const struct path *path);
 
+/* The runtime's classes are known by their short names; the user's keep their package. */
+const char *spoken_name(const struct snapshot *snapshot, const char *name);
+
 /* For a table's last column: the reference and the label or class. */
 void compose_object(const json_t *row, struct text *text);
 const char *object_name(const json_t *row);

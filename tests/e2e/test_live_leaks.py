@@ -130,6 +130,14 @@ def test_like_locals_in_many_threads_are_one_suspect(java, leak, threads, versio
     assert (first["count"], first["accumulates"]["count"]) == (threads, 20_000)
 
 
+def test_virtual_threads_without_roots_get_a_warning(java):
+    java.require(21)
+    dump = java.dump("Leaks", "virtualThreads")
+    summary = ask("summary", dump)
+    warned = any("virtual threads" in warning for warning in summary["warnings"])
+    assert warned == (summary["unreachable_bytes"] > ITEMS)
+
+
 def test_a_dump_on_out_of_memory_names_the_users_field_not_the_jdks_frame(java):
     first = suspects(java.dump("Leaks", "outOfMemory"))[0]
     assert (first["holder"], first["class"]) == ("static Leaks.first", "java.util.ArrayList")

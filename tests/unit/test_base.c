@@ -30,6 +30,15 @@ TEST(an_array_keeps_its_items_through_every_backing)
     assert_false(array_resize(&array, SIZE_MAX / 2, &problem));
 }
 
+TEST(an_array_that_cannot_spill_stays_in_memory)
+{
+    SCOPED_ARRAY u32_array array = {0};
+    array_set_budget(0, "/dev/null/nowhere");
+    assert_ok(array_resize(&array, MIB, &problem));
+    array_set_budget(0, NULL);
+    assert_int_equal(array.raw.backing, ARRAY_ANONYMOUS);
+}
+
 TEST(an_ascending_column_holds_numbers_past_32_bits)
 {
     const uint64_t values[] = {0,       5,           UINT32_MAX,   4 * GIB,
@@ -147,6 +156,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_array_keeps_its_items_through_every_backing),
+        cmocka_unit_test(an_array_that_cannot_spill_stays_in_memory),
         cmocka_unit_test(an_ascending_column_holds_numbers_past_32_bits),
         cmocka_unit_test(range_minima_match_a_scan),
         cmocka_unit_test(a_parallel_loop_reports_its_earliest_failure),

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define LONGEST_NAME 65535
+#define LARGEST_CELL 16
 
 /* What a string is needed as. */
 enum need { NEEDED_AS_NAME = 1, NEEDED_AS_INTERNAL = 2 };
@@ -48,6 +49,18 @@ static void string_pass_free(struct string_pass *pass)
     map_free(&pass->pair_by_hash);
 }
 
+/* An ES module's exports are a table in which each name comes before its cell. */
+static void mark_export_names(const struct v8_reading *reading, uint32_t table, uint8_t *uses,
+                              size_t most)
+{
+    const struct graph *graph = &reading->heap->graph;
+    struct edge_range edges = graph_edges(graph, table);
+    for (const uint32_t *edge = edges.begin; edge + 1 < edges.end; edge++)
+        if (node_kind(reading, edge[1]) == NODE_HIDDEN &&
+            node_kind(reading, edge[0]) == NODE_TEXT && reading->sizes.at[edge[1]] <= LARGEST_CELL)
+            uses[MIN(reading->state->node_names.at[edge[0]], most)] |= NEEDED_AS_NAME;
+}
+
 static bool mark_needs(struct string_pass *pass, struct error *error)
 {
     const struct v8_reading *reading = pass->reading;
@@ -63,6 +76,8 @@ static bool mark_needs(struct string_pass *pass, struct error *error)
         highest = MAX(highest, state->node_names.at[node]);
         if (node_kind(reading, node) != NODE_TEXT)
             uses[MIN(state->node_names.at[node], most)] |= NEEDED_AS_NAME;
+        if (node_kind(reading, node) == NODE_ARRAY)
+            mark_export_names(reading, node, uses, most);
     }
     const uint8_t *kinds = state->edge_kinds.at;
     const uint32_t *names = state->edge_names.at;
