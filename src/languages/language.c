@@ -36,7 +36,7 @@ void interpreter_free(struct interpreter *interpreter)
     array_free(&interpreter->roles);
 }
 
-uint32_t commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count)
+struct example commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count)
 {
     uint32_t commonest = NONE;
     size_t most = 0;
@@ -47,7 +47,7 @@ uint32_t commonest_in_sample(const struct heap *heap, const uint32_t *nodes, siz
         commonest = same > most ? nodes[i] : commonest;
         most = MAX(most, same);
     }
-    return commonest;
+    return (struct example){commonest, most >= count - count / 8};
 }
 
 bool is_runtime_frame(const struct interpreter *interpreter, const struct frame *frame)

@@ -42,12 +42,20 @@ enum holder_style {
 
 #define COLLECTION_SAMPLE 32
 
+/* Stands for a sample of objects. */
+struct example {
+    uint32_t node; /* the first of their commonest class; NONE if there are none */
+    bool typical;  /* nearly all are of that class */
+};
+
+#define NO_EXAMPLE ((struct example){.node = NONE})
+
 struct collection {
     bool is_map;
     bool size_known;
     uint64_t size;
-    uint32_t example; /* an element of the commonest class, a value if it is a map; or NONE */
-    uint32_t key;     /* likewise for a map's keys */
+    struct example element; /* a value, if it is a map */
+    struct example key;
 };
 
 struct language;
@@ -112,8 +120,7 @@ static inline bool is_inner_role(enum role role)
     return role == ROLE_PART || role == ROLE_HIDDEN;
 }
 
-/* The first of the nodes that is of their commonest class; NONE if there are none. */
-uint32_t commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count);
+struct example commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count);
 
 /* False for a frame whose place is unknown. */
 bool is_runtime_frame(const struct interpreter *interpreter, const struct frame *frame);

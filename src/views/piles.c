@@ -8,8 +8,8 @@
 
 struct pile {
     uint64_t count;
-    uint32_t example; /* one of them, or NONE */
-    uint32_t key;     /* one of a map's keys, or NONE */
+    struct example element;
+    struct example key;
     bool count_known;
     bool is_map;
 };
@@ -29,7 +29,7 @@ static struct pile measure_elements(struct snapshot *snapshot, const struct susp
     const u32_array *members = &suspect->accumulation.members;
     struct collection first =
         interpreter->language->describe_collection(interpreter, suspect_step(suspect)->node, true);
-    struct pile pile = {first.size, first.example, first.key, first.size_known, first.is_map};
+    struct pile pile = {first.size, first.element, first.key, first.size_known, first.is_map};
     if (suspect->count != 1) {
         pile.count = 0;
         pile.count_known &=
@@ -41,9 +41,10 @@ static struct pile measure_elements(struct snapshot *snapshot, const struct susp
                               .size;
     }
     if (!pile.count_known)
-        pile.count = pile.example == NONE
-                         ? 0
-                         : count_of_type(contents, heap_type_of(&snapshot->heap, pile.example));
+        pile.count =
+            pile.element.node == NONE
+                ? 0
+                : count_of_type(contents, heap_type_of(&snapshot->heap, pile.element.node));
     return pile;
 }
 
@@ -51,19 +52,22 @@ static void add_elements(const struct snapshot *snapshot, struct pile pile, bool
                          struct text *text)
 {
     const struct heap *heap = &snapshot->heap;
-    const char *element =
-        pile.example == NONE ? NULL : spoken_name(snapshot, heap_class_name(heap, pile.example));
+    const char *element = pile.element.node == NONE
+                              ? NULL
+                              : spoken_name(snapshot, heap_class_name(heap, pile.element.node));
     const char *entries = pile.count == 1 ? "entry" : "entries";
     if (!pile.count_known && !pile.count)
         return;
     text_printf(text, "%s of %s%s %s", in_several ? " with a total" : "",
                 pile.count_known ? "" : "at least ", readable_count(pile.count).text,
-                element && !pile.is_map ? element : entries);
+                element && !pile.is_map && pile.element.typical ? element : entries);
     /* Keys such as strings and numbers go without saying. */
-    if (pile.key != NONE &&
-        !snapshot->interpreter.language->is_runtime_class(heap_class_name(heap, pile.key)))
-        text_printf(text, ", keys %s", heap_class_name(heap, pile.key));
-    if (element && pile.is_map)
+    if (pile.key.node != NONE && pile.key.typical &&
+        !snapshot->interpreter.language->is_runtime_class(heap_class_name(heap, pile.key.node)))
+        text_printf(text, ", keys %s", heap_class_name(heap, pile.key.node));
+    if (element && !pile.element.typical)
+        text_printf(text, ", %s %s", pile.is_map ? "values including" : "including", element);
+    else if (element && pile.is_map)
         text_printf(text, ", values %s", element);
 }
 
@@ -71,8 +75,8 @@ static void add_elements(const struct snapshot *snapshot, struct pile pile, bool
 static void add_example(struct interpreter *interpreter, struct pile pile, struct text *text)
 {
     SCOPED_TEXT struct text label = {0};
-    if (pile.count > 1 && pile.example != NONE)
-        interpreter->language->add_label(interpreter, pile.example, &label);
+    if (pile.count > 1 && pile.element.node != NONE)
+        interpreter->language->add_label(interpreter, pile.element.node, &label);
     if (label.chars.count)
         text_printf(text, ", such as %s", text_string(&label));
 }
@@ -85,7 +89,7 @@ bool describe_pile(struct answer *answer, json_t *row, const struct suspect *sus
     uint32_t node = suspect_step(suspect)->node;
     uint32_t type = heap_type_of(heap, node);
     const char *name = spoken_name(snapshot, heap_type_name(heap, type));
-    struct pile pile = {suspect->count, node, NONE, true, false};
+    struct pile pile = {suspect->count, {node, true}, NO_EXAMPLE, true, false};
     struct array_info array;
     SCOPED_TEXT struct text text = {0};
     if (suspect->accumulation.kind == ACCUMULATES_LINKS) {
@@ -112,5 +116,6 @@ bool describe_pile(struct answer *answer, json_t *row, const struct suspect *sus
                json_pack(
                    "{so? ss?}", "count",
                    pile.count || pile.count_known ? json_integer((json_int_t)pile.count) : NULL,
-                   "class", pile.example == NONE ? NULL : heap_class_name(heap, pile.example)));
+                   "class",
+                   pile.element.node == NONE ? NULL : heap_class_name(heap, pile.element.node)));
 }

@@ -23,6 +23,7 @@ LIST = "ArrayList of 20,000 Leaks$Item"
 PLANTED = {
     "map": ("static Leaks.first", "HashMap of 20,000 entries, values Leaks$Item"),
     "keys": ("static Leaks.first", "HashMap of 20,000 entries, keys Leaks$Item, values Boolean"),
+    "mixed": ("static Leaks.first", "ArrayList of 20,000 entries, including Leaks$Item"),
     "subclass": ("static Leaks.first -> Leaks$AuditedMap.audit", LIST),
     "fieldChain": (f"static Leaks.first -> {LISTENERS}", LIST),
     "oneOfManyBeans": (f"static Leaks.first[*] -> {LISTENERS}", LIST),

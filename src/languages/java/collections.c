@@ -135,7 +135,8 @@ static bool sample_field(void *context, const struct field *field)
            (field->kind != FIELD_ELEMENT || sampling->parts.count < MOST_PARTS / 2);
 }
 
-static uint32_t commonest_element(struct interpreter *interpreter, uint32_t node, bool of_values)
+static struct example commonest_element(struct interpreter *interpreter, uint32_t node,
+                                        bool of_values)
 {
     struct inspector *inspector = &interpreter->inspector;
     uint32_t type = heap_type_of(inspector->heap, node);
@@ -173,7 +174,7 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
 {
     struct inspector *inspector = &interpreter->inspector;
     struct collection collection = {
-        .is_map = is_map(inspector->heap, heap_type_of(inspector->heap, node)), .key = NONE};
+        .is_map = is_map(inspector->heap, heap_type_of(inspector->heap, node)), .key = NO_EXAMPLE};
     if (inspector->heap->reader->lacks_fields) {
         java_count_collection(interpreter, node, &collection);
         return collection;
@@ -187,7 +188,8 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
         collection.size_known = true;
         inspect_fields(inspector, node, count_element, &collection.size);
     }
-    collection.example = sample ? commonest_element(interpreter, node, collection.is_map) : NONE;
+    collection.element =
+        sample ? commonest_element(interpreter, node, collection.is_map) : NO_EXAMPLE;
     if (sample && collection.is_map)
         collection.key = commonest_element(interpreter, node, false);
     return collection;

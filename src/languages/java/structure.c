@@ -145,7 +145,7 @@ void java_count_collection(const struct interpreter *interpreter, uint32_t node,
             sample(&census, *edge);
     }
     collection->size = census.entries + (alternates ? (census.elements + 1) / 2 : census.elements);
-    collection->example = collection->size_known && !alternates
+    collection->element = collection->size_known && !alternates
                               ? commonest_in_sample(heap, census.sample, census.sampled)
-                              : NONE;
+                              : NO_EXAMPLE;
 }

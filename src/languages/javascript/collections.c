@@ -28,7 +28,7 @@ static bool count_slot(void *context, const struct field *field)
     return true;
 }
 
-static uint32_t commonest_in_lane(const struct heap *heap, const struct lane *lane)
+static struct example commonest_in_lane(const struct heap *heap, const struct lane *lane)
 {
     return commonest_in_sample(heap, lane->sample, MIN(lane->count, COLLECTION_SAMPLE));
 }
@@ -59,13 +59,13 @@ static bool read_reaction(void *context, const struct field *field)
 static struct collection describe_promise(struct inspector *inspector, uint32_t node)
 {
     const struct heap *heap = inspector->heap;
-    struct collection collection = {.example = NONE, .key = NONE};
+    struct collection collection = {.element = NO_EXAMPLE, .key = NO_EXAMPLE};
     node = js_internal(inspector, node, "reactions_or_result");
     for (; is_reaction(heap, node) && collection.size < heap->totals.object_count;
          collection.size++) {
-        struct reaction reaction = {heap, NONE, collection.example};
+        struct reaction reaction = {heap, NONE, collection.element.node};
         inspect_fields(inspector, node, read_reaction, &reaction);
-        collection.example = reaction.handler;
+        collection.element = (struct example){reaction.handler, true};
         node = reaction.next;
     }
     collection.size_known = collection.size > 0;
@@ -88,14 +88,14 @@ struct collection js_describe_collection(struct interpreter *interpreter, uint32
 
     /* The entries start at no fixed slot, but the values are the lane before the empty one. If two
      * are empty, the third may be keys or values, and the map is spoken of as a list of those. */
-    struct collection collection = {.example = NONE, .key = NONE};
+    struct collection collection = {.element = NO_EXAMPLE, .key = NO_EXAMPLE};
     for (unsigned i = 0; i < slots.stride; i++) {
         const struct lane *lane = &slots.lanes[i];
         const struct lane *before = &slots.lanes[(i + 2) % MAP_SLOTS];
         collection.size = MAX(collection.size, lane->count);
         if (!lane->count || slots.lanes[(i + 1) % MAP_SLOTS].count)
             continue;
-        collection.example = commonest_in_lane(heap, lane);
+        collection.element = commonest_in_lane(heap, lane);
         collection.key = commonest_in_lane(heap, before);
         collection.is_map = is_map && (before->count || slots.stride == 1);
     }

@@ -83,6 +83,12 @@ public class Leaks {
         first = seen;
     }
 
+    static void mixed() {
+        List<Object> things = new ArrayList<>();
+        for (int i = 0; i < MANY; i++) things.add(i % 3 == 0 ? new byte[420] : new Item());
+        first = things;
+    }
+
     static void subclass() {
         AuditedMap map = new AuditedMap();
         map.put("key", "value");
