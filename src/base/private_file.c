@@ -57,6 +57,12 @@ bool private_file_unnamed(const char *folder, int *fd, struct error *error)
     return true;
 }
 
+const char *scratch_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/var/tmp";
+}
+
 bool private_folder_create(const char *path, struct error *error)
 {
     char partial[PATH_MAX];

@@ -24,6 +24,9 @@ void private_file_close(struct private_file *file);
 /* A scratch file that disappears when `*fd` is closed. Creates the folder if need be. */
 bool private_file_unnamed(const char *folder, int *fd, struct error *error);
 
+/* $TMPDIR, or else /var/tmp, which unlike /tmp is rarely in memory. */
+const char *scratch_folder(void);
+
 /* Creates the folder and its missing parents. */
 bool private_folder_create(const char *path, struct error *error);
 

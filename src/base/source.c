@@ -34,6 +34,7 @@ bool source_open(struct source *source, const char *path, struct error *error)
     if (!(source->chunks = calloc(1, sizeof *source->chunks)))
         return fail_memory(error);
     pthread_mutex_init(&source->chunks->lock, NULL);
+    source->chunks->scratch_fd = -1;
     struct decoder *decoder = &source->chunks->decoder;
     if (!decoder_open(decoder, source->name, source->file_fd, source_is_file(source), error) ||
         !decoder_read(decoder, source->head, sizeof source->head, &source->head_size, error))
@@ -58,6 +59,9 @@ void source_close(struct source *source)
         close(source->file_fd);
     if (source->chunks) {
         decoder_close(&source->chunks->decoder);
+        array_free(&source->chunks->states);
+        if (source->chunks->scratch_fd >= 0)
+            close(source->chunks->scratch_fd);
         for (size_t i = 0; i < CHUNKS_KEPT; i++)
             array_free(&source->chunks->kept[i].bytes);
     }

@@ -108,6 +108,21 @@ bool source_unpack(struct source *source, int copy_fd, const char *copy_folder, 
                 source->name, copy_folder, strerror(unpacking.write_errno));
 }
 
+enum chunk_state { CHUNK_NEW, CHUNK_SEEN, CHUNK_IN_SCRATCH };
+
+/* With no room for it, the chunk is only inflated again. */
+static void remember_chunk(struct unpacked_chunks *chunks, const struct chunk *chunk)
+{
+    struct error ignored;
+    uint8_t *state = &chunks->states.at[chunk->number];
+    bool saved = *state == CHUNK_SEEN &&
+                 (chunks->scratch_fd >= 0 ||
+                  private_file_unnamed(scratch_folder(), &chunks->scratch_fd, &ignored)) &&
+                 write_fully(chunks->scratch_fd, chunk->bytes.at, chunk->bytes.count,
+                             chunk->number * CHUNK_SIZE);
+    *state = saved ? CHUNK_IN_SCRATCH : CHUNK_SEEN;
+}
+
 static const struct chunk *find_chunk(const struct source *source, uint64_t number,
                                       struct error *error)
 {
@@ -129,24 +144,36 @@ static const struct chunk *find_chunk(const struct source *source, uint64_t numb
         (got < size && !fail(error, "%s: the file became shorter", source->name)))
         return NULL;
     chunk->number = number;
+    remember_chunk(chunks, chunk);
     chunk->last_used = ++chunks->clock;
+    return chunk;
+}
+
+/* The bytes must lie in one chunk. */
+static bool read_in_chunk(const struct source *source, uint64_t offset, uint8_t *bytes, size_t size,
+                          struct error *error)
+{
+    struct unpacked_chunks *chunks = source->chunks;
+    if (!array_resize(&chunks->states, source->seek_points.count, error))
+        return false;
+    if (chunks->states.at[offset / CHUNK_SIZE] == CHUNK_IN_SCRATCH &&
+        pread(chunks->scratch_fd, bytes, size, (off_t)offset) == (ssize_t)size)
+        return true;
+    const struct chunk *chunk = find_chunk(source, offset / CHUNK_SIZE, error);
+    if (chunk)
+        memcpy(bytes, chunk->bytes.at + offset % CHUNK_SIZE, size);
     return chunk;
 }
 
 bool read_through_seek_points(const struct source *source, uint64_t offset, uint8_t *bytes,
                               size_t size, struct error *error)
 {
-    size_t done = 0;
+    bool read = true;
     pthread_mutex_lock(&source->chunks->lock);
-    while (done < size) {
-        const struct chunk *chunk = find_chunk(source, (offset + done) / CHUNK_SIZE, error);
-        if (!chunk)
-            break;
-        size_t start = (offset + done) % CHUNK_SIZE;
-        size_t length = MIN(size - done, CHUNK_SIZE - start);
-        memcpy(bytes + done, chunk->bytes.at + start, length);
-        done += length;
+    for (size_t done = 0, length = 0; read && done < size; done += length) {
+        length = MIN(size - done, CHUNK_SIZE - (offset + done) % CHUNK_SIZE);
+        read = read_in_chunk(source, offset + done, bytes + done, length, error);
     }
     pthread_mutex_unlock(&source->chunks->lock);
-    return done == size;
+    return read;
 }

@@ -18,6 +18,11 @@ struct unpacked_chunks {
         u8_array bytes;
     } kept[CHUNKS_KEPT];
     uint64_t clock;
+
+    /* A chunk that has to be inflated a second time goes to a scratch file, so that a command that
+     * jumps about costs at most two passes over the file. */
+    u8_array states; /* by chunk */
+    int scratch_fd;  /* -1 until it is needed */
 };
 
 bool read_through_seek_points(const struct source *source, uint64_t offset, uint8_t *bytes,

@@ -90,9 +90,7 @@ static bool unpack(struct opening *opening, struct error *error)
         }
         private_file_close(&opening->copy);
     }
-    /* Unlike /tmp, this is rarely in memory. */
-    folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/var/tmp";
+    folder = scratch_folder();
     int fd = -1;
     private_file_unnamed(folder, &fd, &ignored);
     bool unpacked = source_unpack(source, fd, folder, opening->work, error);

@@ -63,6 +63,16 @@ def test_standard_input(plain, cache, pack):
     assert not cache.exists()
 
 
+def test_jumping_about_in_a_cached_gzip_file(tmp_path):
+    dump = small_dump()
+    for number in range(48):  # sizes in another order than the file's, over eight seek points
+        dump.root(dump.primitives(bytes(700_000 + 8 * (number * 7 % 48))))
+    plain = dump.write(tmp_path / "plain")
+    (tmp_path / "packed").write_bytes(gzip.compress(plain.read_bytes(), 1))
+    run("summary", tmp_path / "packed")
+    assert ask("top", tmp_path / "packed", "--limit", 0) == ask("top", plain, "--limit", 0)
+
+
 def test_the_jvms_own_gzip(java, tmp_path):
     java.require(17)
     dump = java.dump("Leaks", "outOfMemory", flags="-XX:HeapDumpGzipLevel=1")
