@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Accepts UTF-8 and the JVM's modified form, which writes surrogate pairs as two characters. */
 void text_add_modified_utf8(struct text *text, const uint8_t *bytes, size_t length);
 void text_add_latin1(struct text *text, const uint8_t *bytes, size_t length);

@@ -26,6 +26,18 @@ void heap_sort_roots(struct heap *heap)
     array_sort(&heap->roots, by_holder);
 }
 
+static int by_object(const void *left, const void *right)
+{
+    const struct thread *a = left;
+    const struct thread *b = right;
+    return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->serial, b->serial);
+}
+
+void heap_sort_threads(struct heap *heap)
+{
+    array_sort(&heap->threads, by_object);
+}
+
 void heap_number_root(struct heap *heap)
 {
     heap->graph.root = heap->totals.object_count + (uint32_t)heap->frames.count;

@@ -8,6 +8,7 @@ bool heap_add_synthetic_shape(struct heap *heap, const char *name, uint32_t *sha
                               struct error *error);
 
 void heap_sort_roots(struct heap *heap);
+void heap_sort_threads(struct heap *heap);
 
 /* Makes the root the node after the frames, gives it the roots whose holder is NONE, and sorts. */
 void heap_number_root(struct heap *heap);

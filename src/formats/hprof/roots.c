@@ -97,13 +97,6 @@ static bool add_stack(struct resolver *resolver, uint32_t trace_serial, struct t
     return map_put(&resolver->stack_by_trace, trace, thread->first_site, error);
 }
 
-static int by_node(const void *left, const void *right)
-{
-    const struct thread *a = left;
-    const struct thread *b = right;
-    return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->serial, b->serial);
-}
-
 static bool add_thread(struct resolver *resolver, const struct root_record *record,
                        struct error *error)
 {
@@ -132,7 +125,7 @@ static bool add_threads(struct resolver *resolver, struct error *error)
             return false;
 
     /* Some JDK 22 builds list a mounted virtual thread twice; both serials then mean one thread. */
-    array_sort(&heap->threads, by_node);
+    heap_sort_threads(heap);
     uint32_t kept = 0;
     for (size_t i = 0; i < heap->threads.count; i++) {
         struct thread thread = heap->threads.at[i];

@@ -13,7 +13,6 @@
 #include <string.h>
 
 #define ARROW " -> "
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
 
 static bool intern(struct mapping *mapping, const char *string, const char *suffix, uint32_t *name,

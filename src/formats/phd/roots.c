@@ -180,13 +180,6 @@ static bool add_classes(struct rooter *rooter, struct error *error)
     return true;
 }
 
-static int by_node(const void *left, const void *right)
-{
-    const struct thread *a = left;
-    const struct thread *b = right;
-    return COMPARE(pair_key(a->node, a->serial), pair_key(b->node, b->serial));
-}
-
 /* A thread's serial is its place in the javacore, from 1. */
 static bool add_threads(struct rooter *rooter, struct error *error)
 {
@@ -208,7 +201,7 @@ static bool add_threads(struct rooter *rooter, struct error *error)
              !array_push(&heap->roots, error, (struct root){NONE, node, ROOT_THREAD})))
             return false;
     }
-    array_sort(&heap->threads, by_node);
+    heap_sort_threads(heap);
     return true;
 }
 

@@ -7,18 +7,13 @@
 
 #define SEARCH_SPAN 256
 
-static bool is_blank(uint8_t byte)
-{
-    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
-}
-
 bool json_peek(struct cursor *cursor, uint8_t *byte, struct error *error)
 {
     for (;; cursor->at++) {
         if (!cursor_need(cursor, 1, error))
             return false;
         *byte = *cursor->at;
-        if (!is_blank(*byte))
+        if (!json_is_blank(*byte))
             return true;
     }
 }

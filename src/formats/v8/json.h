@@ -7,6 +7,11 @@
 
 #define JSON_DEEPEST 100000
 
+static inline bool json_is_blank(uint8_t byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
+}
+
 /* Skips blanks, and gives the next byte without taking it. */
 bool json_peek(struct cursor *cursor, uint8_t *byte, struct error *error);
 

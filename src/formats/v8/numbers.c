@@ -109,7 +109,7 @@ bool outline_numbers(struct cursor *cursor, struct number_array *array, struct e
 
 static const uint8_t *skip_blanks(const uint8_t *at, const uint8_t *end)
 {
-    while (at < end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+    while (at < end && json_is_blank(*at))
         at++;
     return at;
 }

@@ -1,5 +1,6 @@
 /* The top level of a snapshot, whose keys may come in any order: where each array lies, and what
  * `snapshot.meta` says that their numbers mean. */
+#include "base/unicode.h"
 #include "formats/v8/json.h"
 #include "formats/v8/reading.h"
 
@@ -7,7 +8,6 @@
 #include <jansson.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LONGEST_KEY 64
 #define LARGEST_HEADER MIB
 

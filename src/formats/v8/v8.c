@@ -3,6 +3,7 @@
 #include "formats/v8/v8.h"
 
 #include "base/quantity.h"
+#include "base/unicode.h"
 #include "formats/foreign.h"
 #include "formats/v8/reading.h"
 
@@ -11,7 +12,7 @@
 static bool recognises(const uint8_t *head, size_t size)
 {
     size_t at = 0;
-    while (at < size && head[at] && strchr("\xef\xbb\xbf \t\r\n", head[at]))
+    while (at < size && head[at] && strchr(BYTE_ORDER_MARK " \t\r\n", head[at]))
         at++;
     return at < size && head[at] == '{' && !is_other_json(head, size);
 }

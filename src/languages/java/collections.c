@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#define MOST_WRAPPERS 6
 #define MOST_PARTS 256
 
 struct gathered {

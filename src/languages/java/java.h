@@ -5,6 +5,9 @@
 
 extern const struct language JAVA;
 
+/* How many collections may lie one around another, as a synchronized set around a map. */
+#define MOST_WRAPPERS 6
+
 /* The parts of JAVA, by file. */
 
 /* classes.c */

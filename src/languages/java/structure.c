@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define MOST_WRAPPERS 6
-
 struct census {
     const struct interpreter *interpreter;
     const struct heap *heap;
