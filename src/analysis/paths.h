@@ -15,10 +15,3 @@ struct crossing {
 
 struct crossing cross_reference(const struct interpreter *interpreter, uint32_t from,
                                 bool from_inside, const struct field *via);
-
-typedef ARRAY(struct path) path_list;
-
-/* Up to `most` of the shortest of the strongest paths to a reachable node, each arriving from a
- * different object. `*more` says whether there are others. */
-bool find_paths_to(struct interpreter *interpreter, const struct tree *tree, uint32_t node,
-                   size_t most, path_list *paths, bool *more, struct error *error);

@@ -190,10 +190,6 @@ bool search_trail(const struct search *search, uint32_t node, u32_array *trail, 
         if (node == search->heap->graph.root)
             break;
     }
-    for (size_t low = 0, high = trail->count - 1; low < high; low++, high--) {
-        uint32_t swapped = trail->at[low];
-        trail->at[low] = trail->at[high];
-        trail->at[high] = swapped;
-    }
+    reverse_nodes(trail->at, trail->count);
     return true;
 }

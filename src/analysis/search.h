@@ -67,3 +67,12 @@ static inline uint32_t search_parent(const struct search *search, uint32_t node)
 /* The nodes from the root to one that was reached. */
 bool search_trail(const struct search *search, uint32_t node, u32_array *trail,
                   struct error *error);
+
+static inline void reverse_nodes(uint32_t *nodes, size_t count)
+{
+    for (size_t i = 0; i < count / 2; i++) {
+        uint32_t swapped = nodes[i];
+        nodes[i] = nodes[count - 1 - i];
+        nodes[count - 1 - i] = swapped;
+    }
+}

@@ -143,12 +143,12 @@ bool tree_build(struct tree *tree, struct heap *heap, struct work *work, struct 
 void tree_list_columns(struct tree *tree, struct columns *columns)
 {
     columns_add_scalars(columns, &tree->by_strength);
-    columns_add(columns, &tree->node, PART_TREE_NODES);
-    columns_add(columns, &tree->end, PART_TREE);
-    columns_add(columns, &tree->shape, PART_TREE);
-    columns_add(columns, &tree->bytes_before.low, PART_TREE);
-    columns_add(columns, &tree->bytes_before.carries, PART_TREE);
-    columns_add(columns, &tree->strength, PART_NODES);
+    columns_add(columns, &tree->node);
+    columns_add(columns, &tree->end);
+    columns_add(columns, &tree->shape);
+    columns_add(columns, &tree->bytes_before.low);
+    columns_add(columns, &tree->bytes_before.carries);
+    columns_add(columns, &tree->strength);
 }
 
 struct amount tree_reachable(const struct tree *tree)

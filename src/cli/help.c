@@ -63,8 +63,10 @@ static void print_general_help(struct page *page)
 static void print_view_help(struct page *page, const struct view *view)
 {
     page_write(page, STYLE_STRONG, "Usage: ");
-    page_printf(page, STYLE_PLAIN, "holdfast %s FILE %s%s[OPTIONS]", view->name,
-                view->argument ? view->argument : "", view->argument ? " " : "");
+    page_printf(page, STYLE_PLAIN, "holdfast %s FILE %s%s%s%s[OPTIONS]", view->name,
+                view->options & TAKES_FILES ? "FILE... " : "",
+                view->options & TAKES_OUTPUT ? "-o OUT " : "", view->argument ? view->argument : "",
+                view->argument ? " " : "");
     page_newline(page);
     page_newline(page);
     page_write(page, STYLE_PLAIN, view->description);

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE };
+enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE, STATUS_OVER_LIMIT };
 
 /* Always one line, so that a script can take it whole. */
 static void report(const char *kind, const char *message, const char *advice)
@@ -58,8 +58,7 @@ static bool write_result(const struct command *command, const struct answer *ans
 static bool compute(const struct command *command, struct answer *answer)
 {
     const struct request *request = &command->request;
-    struct open_options options = {request->read, !command->no_cache,
-                                   command->view->parts(request)};
+    struct open_options options = {request->read, !request->no_cache};
     if (!snapshot_open(answer->snapshot, request->file, &options, answer->work, answer->error))
         return false;
     progress_begin(&answer->work->progress, "working out the answer", 0);
@@ -67,12 +66,12 @@ static bool compute(const struct command *command, struct answer *answer)
     return snapshot_check(answer->snapshot, answer->error) && built;
 }
 
-static bool run(const struct command *command, struct error *error)
+static bool run(const struct command *command, struct error *verdict, struct error *error)
 {
     SCOPED(snapshot_close) struct snapshot snapshot = {0};
     json_auto_t *result = json_object();
     struct work work = {.threads = command->threads};
-    struct answer answer = {&command->request, &snapshot, &work, result, 0, error};
+    struct answer answer = {&command->request, &snapshot, &work, result, .error = error};
     if (!result)
         return fail_memory(error);
 
@@ -83,20 +82,21 @@ static bool run(const struct command *command, struct error *error)
     progress_bar_stop(&bar);
     if (!computed)
         return false;
+    *verdict = answer.verdict;
     report_warnings(&answer);
     if (command->timings)
         report_timings(&work.progress);
     return write_result(command, &answer) || ferror(stdout) || fail_memory(error);
 }
 
-static bool act(const struct command *command, struct error *error)
+static bool act(const struct command *command, struct error *verdict, struct error *error)
 {
     struct page page = page_open(stdout);
     if (command->action == ACTION_HELP)
         print_help(&page, command->view);
     else if (command->action == ACTION_VERSION)
         puts("holdfast " HOLDFAST_VERSION);
-    else if (!run(command, error))
+    else if (!run(command, verdict, error))
         return false;
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            fail(error, "cannot write the result: %s", strerror(errno));
@@ -109,8 +109,12 @@ int main(int argc, char **argv)
 
     struct command command;
     struct error error;
-    if (parse_command(argc, argv, &command, &error) && act(&command, &error))
-        return STATUS_DONE;
+    struct error verdict = {0};
+    if (parse_command(argc, argv, &command, &error) && act(&command, &verdict, &error)) {
+        if (verdict.message[0])
+            report("holdfast: ", verdict.message, "");
+        return verdict.message[0] ? STATUS_OVER_LIMIT : STATUS_DONE;
+    }
     char advice[64] = "";
     if (error.wrong_usage)
         snprintf(advice, sizeof advice, "; see holdfast %s%s--help",

@@ -57,7 +57,7 @@ SWITCH(set_json, output, OUTPUT_JSON)
 SWITCH(set_csv, output, OUTPUT_CSV)
 SWITCH(set_unreachable, request.unreachable, true)
 SWITCH(set_together, request.together, true)
-SWITCH(set_no_cache, no_cache, true)
+SWITCH(set_no_cache, request.no_cache, true)
 SWITCH(set_timings, timings, true)
 SWITCH(set_help, action, ACTION_HELP)
 SWITCH(set_version, action, ACTION_VERSION)
@@ -109,6 +109,22 @@ static bool set_mapping(struct command *command, const char *value)
     return *value;
 }
 
+static bool set_output(struct command *command, const char *value)
+{
+    command->request.output = value;
+    return *value;
+}
+
+static bool set_from(struct command *command, const char *value)
+{
+    return parse_number(value, 0, INT64_MAX, &command->request.from);
+}
+
+static bool set_fail_over(struct command *command, const char *value)
+{
+    return parse_size(value, &command->request.fail_over);
+}
+
 static bool set_threshold(struct command *command, const char *value)
 {
     struct request *request = &command->request;
@@ -121,9 +137,14 @@ static bool set_threshold(struct command *command, const char *value)
     return parse_size(value, &request->threshold_bytes) && request->threshold_bytes;
 }
 
+/* The first has a short form, -o. */
 const struct option_spec OPTIONS[] = {
+    {"output", "FILE", "the file to write; -o for short", TAKES_OUTPUT, set_output},
     {"threshold", "SIZE|N%", "the least that a suspect holds, down to 0.1%", TAKES_THRESHOLD,
      set_threshold},
+    {"fail-over", "SIZE", "exit with status 3 if a suspect passes this size", TAKES_FAIL_OVER,
+     set_fail_over},
+    {"from", "N", "the first element or entry to show, from 0", TAKES_FROM, set_from},
     {"depth", "N", "how many levels to show, from 1 to 200", TAKES_DEPTH, set_depth},
     {"by", GROUPINGS, "what a row is", TAKES_CLASS_OPTIONS, set_grouping},
     {"sort", ORDERINGS, "the order of the rows", TAKES_CLASS_OPTIONS, set_ordering},
@@ -157,7 +178,7 @@ static bool parse_options(int argc, char **argv, struct command *command, uint64
             (struct option){OPTIONS[i].name, OPTIONS[i].value ? required_argument : no_argument,
                             NULL, FIRST_OPTION + i};
     opterr = 0;
-    for (int found = 0; (found = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+    for (int found = 0; (found = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
         if (found == ':')
             return fail_usage(error, "%s needs a value", argv[optind - 1]);
         if (found == '?' && optopt > 0 && optopt < FIRST_OPTION)
@@ -168,6 +189,7 @@ static bool parse_options(int argc, char **argv, struct command *command, uint64
             command->action = ACTION_HELP;
             continue;
         }
+        found = found == 'o' ? FIRST_OPTION : found;
         const struct option_spec *option = &OPTIONS[found - FIRST_OPTION];
         *given |= (uint64_t)1 << (found - FIRST_OPTION);
         if (!option->apply(command, optarg))
@@ -201,7 +223,7 @@ static bool choose_view(char ***words, struct command *command, struct error *er
 bool parse_command(int argc, char **argv, struct command *command, struct error *error)
 {
     uint64_t given = 0;
-    *command = (struct command){.threads = parallel_core_count()};
+    *command = (struct command){.threads = parallel_core_count(), .request.fail_over = UINT64_MAX};
     if (!parse_options(argc, argv, command, &given, error))
         return false;
     char **words = argv + optind;
@@ -215,12 +237,19 @@ bool parse_command(int argc, char **argv, struct command *command, struct error 
     for (size_t i = 0; OPTIONS[i].name; i++)
         if ((given >> i & 1) && !view_takes(view, &OPTIONS[i]))
             return fail_usage(error, "%s does not take --%s", view->name, OPTIONS[i].name);
+    request->earlier_files = words;
+    for (; (view->options & TAKES_FILES) && words[0] && words[1]; words++)
+        request->earlier_count++;
+    if ((view->options & TAKES_FILES) && !request->earlier_count)
+        return fail_usage(error, "%s needs two or more heap dumps, oldest first", view->name);
     request->file = *words ? *words++ : NULL;
     request->argument = *words && view->argument ? *words++ : NULL;
     if (!request->file)
         return fail_usage(error, "%s needs a heap dump", view->name);
     if (!request->argument && view->argument && view->argument[0] != '[')
         return fail_usage(error, "%s needs %s after the file", view->name, view->argument);
+    if ((view->options & TAKES_OUTPUT) && !request->output)
+        return fail_usage(error, "%s needs -o and the file to write", view->name);
     if (*words)
         return fail_usage(error, "unexpected argument '%s'", *words);
     request->limit = request->limit_given ? request->limit : view->default_limit;

@@ -11,7 +11,6 @@ struct command {
     const struct view *view; /* NULL for the general help */
     struct request request;
     enum output output;
-    bool no_cache;
     bool timings;
     unsigned threads;
 };

@@ -22,9 +22,7 @@ struct format {
     const char *language;
     bool (*recognises)(const uint8_t *head, size_t size);
 
-    unsigned takes;            /* the read_option bits that it heeds */
-    bool reads_file_later;     /* rather than keeping all that it needs in its columns */
-    unsigned inspection_parts; /* of the index, that the reader needs beside PART_IDS */
+    unsigned takes; /* the read_option bits that it heeds */
 
     /* Optional. Changes whenever the other files that `read` would use beside this one do. */
     uint64_t (*companion_fingerprint)(const struct source *source);

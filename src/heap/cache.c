@@ -1,5 +1,6 @@
 #include "heap/cache.h"
 
+#include "base/map.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -7,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <isa-l/crc64.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,10 @@
 #define SUFFIX ".hfindex"
 #define KEY_DIGITS 16
 #define LEFTOVER_AGE_SECONDS 3600
+#define NANOSECONDS 1000000000
+
+/* Up to this size, checking takes a few milliseconds. */
+#define ALWAYS_CHECKED (32 * MIB)
 
 /* The cache is never what fills a disk. */
 #define SPARE_DISK (64 * MIB)
@@ -48,6 +54,30 @@ static void index_path(const struct cache *cache, uint64_t key, char path[PATH_M
     snprintf(path, PATH_MAX, "%s/%0*" PRIx64 SUFFIX, cache->folder, KEY_DIGITS, key);
 }
 
+/* Checking a big index takes far longer than most answers, so one that is known to be sound is
+ * sealed: the fraction of a second in its modification time is set to this hash. Any write breaks
+ * the seal, and so does a restart of the machine, which may have lost what was not yet on disk. */
+static long seal_of(const struct stat *status)
+{
+    uint8_t boot[64];
+    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, boot, sizeof boot);
+    if (fd >= 0)
+        close(fd);
+    if (size <= 0)
+        return UTIME_OMIT; /* no file's time has this fraction */
+    uint64_t file = hash_number(status->st_ino) + (uint64_t)status->st_size;
+    return (long)(crc64_ecma_refl(file, boot, (size_t)size) % NANOSECONDS);
+}
+
+static void seal(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) == 0)
+        futimens(fd,
+                 (struct timespec[]){{.tv_nsec = UTIME_NOW}, {time(NULL) - 1, seal_of(&status)}});
+}
+
 /* Opens an entry and marks it as used. In a shared folder, someone else's is not to be trusted. */
 static int open_entry(const struct cache *cache, uint64_t key, struct stat *status)
 {
@@ -55,7 +85,7 @@ static int open_entry(const struct cache *cache, uint64_t key, struct stat *stat
     index_path(cache, key, path);
     int fd = cache->folder[0] ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
     if (fd >= 0 && fstat(fd, status) == 0 && status->st_uid == geteuid()) {
-        futimens(fd, NULL);
+        futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}});
         return fd;
     }
     if (fd >= 0)
@@ -64,13 +94,17 @@ static int open_entry(const struct cache *cache, uint64_t key, struct stat *stat
 }
 
 bool cache_load(const struct cache *cache, uint64_t key, const struct columns *columns,
-                unsigned parts, struct work *work, struct index_mapping *mapping)
+                struct work *work, struct index_mapping *mapping)
 {
     struct stat status;
     int fd = open_entry(cache, key, &status);
     if (fd < 0)
         return false;
-    bool loaded = index_file_load(fd, key, columns, parts, work, mapping);
+    bool trusted =
+        (uint64_t)status.st_size > ALWAYS_CHECKED && status.st_mtim.tv_nsec == seal_of(&status);
+    bool loaded = index_file_load(fd, key, columns, trusted, work, mapping);
+    if (loaded)
+        seal(fd);
     close(fd);
     return loaded;
 }
@@ -114,7 +148,7 @@ static void shrink_to(const struct cache *cache, uint64_t limit)
         if (starts_with(name, PRIVATE_FILE_PREFIX) &&
             time(NULL) - status.st_mtime > LEFTOVER_AGE_SECONDS)
             unlinkat(dirfd(folder), name, 0);
-        struct cached index = {.used = status.st_mtim, .size = (uint64_t)status.st_size};
+        struct cached index = {.used = status.st_atim, .size = (uint64_t)status.st_size};
         if (strlen(name) + 1 != sizeof index.name || !ends_with(name, SUFFIX))
             continue;
         memcpy(index.name, name, sizeof index.name);
@@ -170,7 +204,9 @@ bool cache_store(const struct cache *cache, uint64_t key, const struct columns *
     char path[PATH_MAX];
     index_path(cache, key, path);
     SCOPED(private_file_close) struct private_file file = {.fd = -1};
-    return private_file_create(&file, cache->folder, error) &&
-           index_file_write(file.fd, key, columns, work, error) &&
-           private_file_publish(&file, path, error);
+    if (!private_file_create(&file, cache->folder, error) ||
+        !index_file_write(file.fd, key, columns, work, error))
+        return false;
+    seal(file.fd);
+    return private_file_publish(&file, path, error);
 }

@@ -16,7 +16,7 @@ bool cache_locate(struct cache *cache, struct error *error);
 
 /* False if there is no sound index for the key. */
 bool cache_load(const struct cache *cache, uint64_t key, const struct columns *columns,
-                unsigned parts, struct work *work, struct index_mapping *mapping);
+                struct work *work, struct index_mapping *mapping);
 
 /* Makes room by removing the indexes that were used longest ago. */
 bool cache_store(const struct cache *cache, uint64_t key, const struct columns *columns,

@@ -4,24 +4,12 @@
 
 #include "base/array.h"
 
-/* A command loads, and pays to verify, only the parts that it uses. */
-enum index_part {
-    PART_TABLES = 1, /* small; always loaded */
-    PART_IDS = 2,    /* from ids to nodes, and from nodes to their records */
-    PART_NODES = 4,  /* each node's shape and reachability */
-    PART_EDGES = 8,
-    PART_TREE = 16,       /* the dominator tree's form, sizes and classes */
-    PART_TREE_NODES = 32, /* which node stands where in it */
-    PART_ALL = 63,
-};
-
 #define MAX_COLUMNS 64
 
 struct column {
     struct array *array; /* or, if NULL: */
     void *scalars;       /* one struct without pointers */
     size_t item_size;
-    enum index_part part;
 };
 
 struct columns {
@@ -29,13 +17,13 @@ struct columns {
     size_t count;
 };
 
-#define columns_add(columns, typed_array, in_part)        \
-    ((columns)->at[(columns)->count++] = (struct column){ \
-         .array = &(typed_array)->raw, .item_size = sizeof *(typed_array)->at, .part = (in_part)})
+#define columns_add(columns, typed_array) \
+    ((columns)->at[(columns)->count++] =  \
+         (struct column){.array = &(typed_array)->raw, .item_size = sizeof *(typed_array)->at})
 
-#define columns_add_scalars(columns, address)             \
-    ((columns)->at[(columns)->count++] = (struct column){ \
-         .scalars = (address), .item_size = sizeof *(address), .part = PART_TABLES})
+#define columns_add_scalars(columns, address) \
+    ((columns)->at[(columns)->count++] =      \
+         (struct column){.scalars = (address), .item_size = sizeof *(address)})
 
 static inline void columns_free(const struct columns *columns)
 {

@@ -8,22 +8,22 @@ void heap_list_columns(struct heap *heap, struct columns *columns)
 {
     columns_add_scalars(columns, &heap->totals);
     columns_add_scalars(columns, &heap->graph.root);
-    columns_add(columns, &heap->graph.first_edge.low, PART_EDGES);
-    columns_add(columns, &heap->graph.first_edge.carries, PART_EDGES);
-    columns_add(columns, &heap->graph.targets, PART_EDGES);
-    columns_add(columns, &heap->weak_edges, PART_EDGES);
-    columns_add(columns, &heap->has_weak_edges, PART_EDGES);
-    columns_add(columns, &heap->shape_of, PART_NODES);
-    columns_add(columns, &heap->shapes, PART_TABLES);
-    columns_add(columns, &heap->types, PART_TABLES);
-    columns_add(columns, &heap->roots, PART_TABLES);
-    columns_add(columns, &heap->threads, PART_TABLES);
-    columns_add(columns, &heap->frames, PART_TABLES);
-    columns_add(columns, &heap->sites, PART_TABLES);
-    columns_add(columns, &heap->stacks, PART_TABLES);
-    columns_add(columns, &heap->facts, PART_TABLES);
-    columns_add(columns, &heap->warnings, PART_TABLES);
-    columns_add(columns, &heap->names.chars, PART_TABLES);
+    columns_add(columns, &heap->graph.first_edge.low);
+    columns_add(columns, &heap->graph.first_edge.carries);
+    columns_add(columns, &heap->graph.targets);
+    columns_add(columns, &heap->weak_edges);
+    columns_add(columns, &heap->has_weak_edges);
+    columns_add(columns, &heap->shape_of);
+    columns_add(columns, &heap->shapes);
+    columns_add(columns, &heap->types);
+    columns_add(columns, &heap->roots);
+    columns_add(columns, &heap->threads);
+    columns_add(columns, &heap->frames);
+    columns_add(columns, &heap->sites);
+    columns_add(columns, &heap->stacks);
+    columns_add(columns, &heap->facts);
+    columns_add(columns, &heap->warnings);
+    columns_add(columns, &heap->names.chars);
 }
 
 const struct site *heap_frame_site(const struct heap *heap, const struct frame *frame)

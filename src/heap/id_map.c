@@ -165,10 +165,10 @@ bool id_map_build(struct id_map *map, const struct id_run_range *ranges, size_t 
 void id_map_list_columns(struct id_map *map, struct columns *columns)
 {
     columns_add_scalars(columns, &map->totals);
-    columns_add(columns, &map->pages, PART_IDS);
-    columns_add(columns, &map->words, PART_IDS);
-    columns_add(columns, &map->scattered, PART_IDS);
-    columns_add(columns, &map->loose.slots, PART_IDS);
+    columns_add(columns, &map->pages);
+    columns_add(columns, &map->words);
+    columns_add(columns, &map->scattered);
+    columns_add(columns, &map->loose.slots);
 }
 
 size_t id_map_get_all(const struct id_map *map, const uint64_t *ids, size_t count, uint32_t *nodes)

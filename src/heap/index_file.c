@@ -121,7 +121,7 @@ bool index_file_write(int fd, uint64_t key, const struct columns *columns, struc
 }
 
 static bool verify(const struct index_mapping *mapping, uint64_t key, const struct columns *columns,
-                   unsigned parts, struct work *work)
+                   bool trusted, struct work *work)
 {
     const struct header *header = mapping->bytes;
     if (header->checksum != header_checksum(header) ||
@@ -138,17 +138,17 @@ static bool verify(const struct index_mapping *mapping, uint64_t key, const stru
             entry->offset % PAGE || (!column->array && entry->size != column->item_size))
             return false;
         const uint8_t *bytes = (const uint8_t *)mapping->bytes + entry->offset;
-        if ((column->part & parts) && !add_blocks(&transfer, i, bytes, entry, &ignored))
+        if (!trusted && !add_blocks(&transfer, i, bytes, entry, &ignored))
             return false;
     }
     parallel_for(work->threads, transfer.blocks.count, transfer_block, &transfer, &ignored);
     for (size_t i = 0; i < columns->count; i++)
-        if ((columns->at[i].part & parts) && transfer.checksums[i] != header->entries[i].checksum)
+        if (!trusted && transfer.checksums[i] != header->entries[i].checksum)
             return false;
     return true;
 }
 
-bool index_file_load(int fd, uint64_t key, const struct columns *columns, unsigned parts,
+bool index_file_load(int fd, uint64_t key, const struct columns *columns, bool trusted,
                      struct work *work, struct index_mapping *mapping)
 {
     struct stat status;
@@ -160,7 +160,7 @@ bool index_file_load(int fd, uint64_t key, const struct columns *columns, unsign
     if (bytes == MAP_FAILED)
         return false;
     *mapping = (struct index_mapping){bytes, (size_t)status.st_size};
-    if (!verify(mapping, key, columns, parts, work)) {
+    if (!verify(mapping, key, columns, trusted, work)) {
         index_mapping_free(mapping);
         return false;
     }
@@ -171,7 +171,7 @@ bool index_file_load(int fd, uint64_t key, const struct columns *columns, unsign
         const struct entry *entry = &header->entries[i];
         if (!column->array)
             memcpy(column->scalars, bytes + entry->offset, entry->size);
-        else if (column->part & parts)
+        else
             array_borrow(column->array, bytes + entry->offset, entry->size / column->item_size);
     }
     return true;

@@ -17,9 +17,9 @@ uint64_t index_file_size(const struct columns *columns);
 bool index_file_write(int fd, uint64_t key, const struct columns *columns, struct work *work,
                       struct error *error);
 
-/* Fills the columns of the given parts. If the file is for another key, or any byte of those parts
- * is damaged, returns false and changes nothing. */
-bool index_file_load(int fd, uint64_t key, const struct columns *columns, unsigned parts,
+/* Fills the columns. If the file is for another key, or damaged, returns false and changes nothing.
+ * Of a `trusted` file, only the header is checked. */
+bool index_file_load(int fd, uint64_t key, const struct columns *columns, bool trusted,
                      struct work *work, struct index_mapping *mapping);
 
 void index_mapping_free(struct index_mapping *mapping);

@@ -1,7 +1,5 @@
 #include "heap/inspector.h"
 
-#include "base/text.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -162,6 +160,15 @@ struct node_details inspect_details(const struct heap *heap, uint32_t node)
     if (heap->reader->details_of && heap_is_object(heap, node))
         return heap->reader->details_of(heap, node);
     return (struct node_details){.name = "", .distance = NONE, .script = NONE};
+}
+
+bool inspect_text(struct inspector *inspector, uint32_t node, size_t most, struct text *text)
+{
+    const struct heap *heap = inspector->heap;
+    bool found = false;
+    if (!inspector->failed && heap->reader->read_text && heap_is_object(heap, node))
+        inspector->failed = !heap->reader->read_text(inspector, node, most, text, &found);
+    return found && !inspector->failed;
 }
 
 const uint8_t *inspect_bytes(struct inspector *inspector, uint64_t offset, size_t size)

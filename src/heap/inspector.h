@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/text.h"
 #include "heap/heap.h"
 
 enum field_kind {
@@ -69,6 +70,7 @@ struct inspector {
     /* The last record found: readers go on from it when asked for nodes in order. */
     uint32_t last_node;
     uint64_t last_offset;
+    int byte_order; /* of the runtime, as in endian.h, once a language has found it; else 0 */
     bool failed;
     struct error error;
 };
@@ -83,7 +85,14 @@ struct heap_reader {
                          void *context);
     /* Leaves `info` alone if the object is no array. */
     bool (*array_info)(struct inspector *inspector, uint32_t node, struct array_info *info);
-    struct node_details (*details_of)(const struct heap *heap, uint32_t node); /* or NULL */
+
+    /* The rest may be NULL. */
+    struct node_details (*details_of)(const struct heap *heap, uint32_t node);
+    /* Where the format itself has strings: sets `*found`, and appends about `most` bytes. */
+    bool (*read_text)(struct inspector *inspector, uint32_t node, size_t most, struct text *text,
+                      bool *found);
+    /* Appends pair_key(to, from) for references that are neither in the graph nor weak edges. */
+    bool (*add_idle_edges)(const struct heap *heap, u64_array *pairs, struct error *error);
 };
 
 void inspector_init(struct inspector *inspector, const struct heap *heap);
@@ -112,6 +121,9 @@ bool inspect_edge(struct inspector *inspector, uint32_t from, uint32_t to, struc
 bool inspect_array(struct inspector *inspector, uint32_t node, struct array_info *info);
 
 struct node_details inspect_details(const struct heap *heap, uint32_t node);
+
+/* False unless the format stores the node as a string. */
+bool inspect_text(struct inspector *inspector, uint32_t node, size_t most, struct text *text);
 
 /* Bytes of the source, valid until the inspector's next use; NULL on failure. */
 const uint8_t *inspect_bytes(struct inspector *inspector, uint64_t offset, size_t size);

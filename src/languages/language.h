@@ -40,6 +40,12 @@ enum holder_style {
     HOLDER_EXAMPLE, /* the pattern, and the thread as one of several */
 };
 
+enum text_extent {
+    NO_TEXT, /* it is no string, or the dump lacks its characters */
+    WHOLE_TEXT,
+    PARTIAL_TEXT, /* the string goes on, or may */
+};
+
 #define COLLECTION_SAMPLE 32
 
 /* Stands for a sample of objects. */
@@ -86,6 +92,10 @@ struct language {
 
     /* Whether nothing of the user's is involved in holding the path's end. */
     bool (*path_is_runtimes_own)(struct interpreter *interpreter, const struct path *path);
+
+    /* Appends at most `most` characters of a string. `node` may be any node, or NONE. */
+    enum text_extent (*add_text)(struct inspector *inspector, uint32_t node, size_t most,
+                                 struct text *text);
 
     /* With `sample` false, only the size is wanted. */
     struct collection (*describe_collection)(struct interpreter *interpreter, uint32_t node,

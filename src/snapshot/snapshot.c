@@ -11,9 +11,6 @@ struct opening {
     struct snapshot *snapshot;
     const struct open_options *options;
     struct work *work;
-    struct cache cache;
-    bool caching;
-    uint64_t key;
     struct private_file copy; /* the unpacked input */
 };
 
@@ -45,7 +42,7 @@ static bool make_key(struct opening *opening, struct error *error)
                               read->dump,
                               read->all_references,
                               read->space};
-    opening->key = crc64_ecma_refl(0, (const uint8_t *)parts, sizeof parts);
+    opening->snapshot->key = crc64_ecma_refl(0, (const uint8_t *)parts, sizeof parts);
     return true;
 }
 
@@ -59,7 +56,7 @@ static bool prepare(struct snapshot *snapshot, struct error *error)
     if (!heap->reader_state)
         return fail_memory(error);
     columns_add_scalars(&snapshot->columns, &snapshot->source.size);
-    columns_add(&snapshot->columns, &snapshot->source.seek_points, PART_IDS);
+    columns_add(&snapshot->columns, &snapshot->source.seek_points);
     heap_list_columns(heap, &snapshot->columns);
     tree_list_columns(&snapshot->tree, &snapshot->columns);
     format->list_columns(heap->reader_state, &snapshot->columns);
@@ -69,9 +66,7 @@ static bool prepare(struct snapshot *snapshot, struct error *error)
 /* zstd has no state small enough to seek from, so its unpacked copy is cached instead. */
 static bool wants_copy_cached(const struct opening *opening)
 {
-    const struct snapshot *snapshot = opening->snapshot;
-    return opening->caching && snapshot->source.packing == PACKING_ZSTD &&
-           snapshot->format->reads_file_later;
+    return opening->snapshot->caching && opening->snapshot->source.packing == PACKING_ZSTD;
 }
 
 static bool unpack(struct opening *opening, struct error *error)
@@ -80,11 +75,11 @@ static bool unpack(struct opening *opening, struct error *error)
     struct error ignored;
     if (!source_needs_unpacking(source))
         return true;
-    const char *folder = opening->cache.folder;
+    const char *folder = opening->snapshot->cache.folder;
     if (wants_copy_cached(opening) && private_folder_create(folder, &ignored) &&
         private_file_create(&opening->copy, folder, &ignored)) {
         if (source_unpack(source, opening->copy.fd, folder, opening->work, error)) {
-            cache_store_copy(&opening->cache, source_fingerprint(source), &opening->copy,
+            cache_store_copy(&opening->snapshot->cache, source_fingerprint(source), &opening->copy,
                              source->size, &opening->snapshot->cache_trouble);
             return true;
         }
@@ -103,14 +98,13 @@ static bool load_index(struct opening *opening)
 {
     struct snapshot *snapshot = opening->snapshot;
     struct source *source = &snapshot->source;
-    if (!opening->caching || !cache_load(&opening->cache, opening->key, &snapshot->columns,
-                                         opening->options->parts | PART_TABLES | PART_IDS |
-                                             snapshot->format->inspection_parts,
-                                         opening->work, &snapshot->mapping))
+    if (!snapshot->caching || !cache_load(&snapshot->cache, snapshot->key, &snapshot->columns,
+
+                                          opening->work, &snapshot->mapping))
         return false;
     if (wants_copy_cached(opening))
         source_adopt_copy(
-            source, cache_open_copy(&opening->cache, source_fingerprint(source), source->size));
+            source, cache_open_copy(&snapshot->cache, source_fingerprint(source), source->size));
     return true;
 }
 
@@ -118,18 +112,14 @@ static bool build_index(struct opening *opening, struct error *error)
 {
     struct snapshot *snapshot = opening->snapshot;
     struct heap *heap = &snapshot->heap;
-    set_memory_budget(&opening->cache);
     bool read = unpack(opening, error) &&
                 format_read(snapshot->format, heap, &opening->options->read, opening->work, error);
     /* A file that changed explains any other failure. */
     if (!source_check_unchanged(&snapshot->source, error) || !read ||
         !tree_build(&snapshot->tree, heap, opening->work, error))
         return false;
-    /* Seek points hold fragments of the dump, so they are kept only if they will be used. */
-    if (!snapshot->format->reads_file_later)
-        array_free(&snapshot->source.seek_points);
-    if (opening->caching)
-        cache_store(&opening->cache, opening->key, &snapshot->columns, opening->work,
+    if (snapshot->caching)
+        cache_store(&snapshot->cache, snapshot->key, &snapshot->columns, opening->work,
                     &snapshot->cache_trouble);
     return true;
 }
@@ -140,20 +130,42 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
     SCOPED(opening_free)
     struct opening opening = {
         .snapshot = snapshot, .options = options, .work = work, .copy.fd = -1};
-    if (!cache_locate(&opening.cache, error) || !source_open(&snapshot->source, path, error) ||
+    if (!cache_locate(&snapshot->cache, error) || !source_open(&snapshot->source, path, error) ||
         !format_recognise(&snapshot->source, &snapshot->format, error) ||
         !prepare(snapshot, error) || !make_key(&opening, error))
         return false;
-    opening.caching = options->use_cache && source_is_file(&snapshot->source);
-    if (load_index(&opening) ? snapshot->format->reads_file_later && !unpack(&opening, error)
-                             : !build_index(&opening, error))
+    set_memory_budget(&snapshot->cache);
+    snapshot->caching = options->use_cache && source_is_file(&snapshot->source);
+    if (load_index(&opening) ? !unpack(&opening, error) : !build_index(&opening, error))
         return false;
     return interpreter_init(&snapshot->interpreter, &snapshot->heap,
                             language_named(snapshot->format->language), error);
 }
 
+bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error)
+{
+    struct columns columns = {0};
+    uint64_t key = hash_number(snapshot->key);
+    referrers_list_columns(&snapshot->referrers, &columns);
+    if (snapshot->referrers.position.count)
+        return true;
+    if (!snapshot->caching ||
+        !cache_load(&snapshot->cache, key, &columns, work, &snapshot->referrers_mapping)) {
+        if (!referrers_build(&snapshot->referrers, &snapshot->heap, &snapshot->tree, work, error)) {
+            columns_free(&columns);
+            return false;
+        }
+        if (snapshot->caching)
+            cache_store(&snapshot->cache, key, &columns, work, &snapshot->cache_trouble);
+    }
+    progress_begin(&work->progress, "working out the answer", 0);
+    return true;
+}
+
 void snapshot_close(struct snapshot *snapshot)
 {
+    referrers_list_columns(&snapshot->referrers, &snapshot->columns);
+    index_mapping_free(&snapshot->referrers_mapping);
     interpreter_free(&snapshot->interpreter);
     columns_free(&snapshot->columns);
     map_free(&snapshot->heap.names.by_hash);

@@ -2,7 +2,7 @@
  * This is the one place that knows formats, analyses and languages alike. */
 #pragma once
 
-#include "analysis/tree.h"
+#include "analysis/referrers.h"
 #include "formats/format.h"
 #include "heap/cache.h"
 #include "languages/language.h"
@@ -10,7 +10,6 @@
 struct open_options {
     struct read_options read;
     bool use_cache;
-    unsigned parts; /* of the index, that the caller will use */
 };
 
 /* Must not be moved while it is open. */
@@ -20,9 +19,14 @@ struct snapshot {
     struct heap heap;
     struct tree tree;
     struct interpreter interpreter;
+    struct referrers referrers; /* empty until `snapshot_index_referrers` */
 
+    struct cache cache;
+    bool caching;
+    uint64_t key;
     struct columns columns;
     struct index_mapping mapping;
+    struct index_mapping referrers_mapping;
     struct error cache_trouble; /* why the index was not saved; an empty message if it was */
 };
 
@@ -30,6 +34,9 @@ struct snapshot {
 bool snapshot_open(struct snapshot *snapshot, const char *path, const struct open_options *options,
                    struct work *work, struct error *error);
 void snapshot_close(struct snapshot *snapshot);
+
+/* Loads or builds the reverse index, which is cached apart because few commands need it. */
+bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error);
 
 /* Fails if anything went wrong in reading from the file since it was opened. */
 bool snapshot_check(const struct snapshot *snapshot, struct error *error);

@@ -232,13 +232,6 @@ static void print(struct page *page, const struct answer *answer)
         print_next(page, answer, "top", NULL);
 }
 
-static unsigned parts(const struct request *request)
-{
-    if (request->together)
-        return PART_ALL;
-    return PART_IDS | PART_TREE | (request->grouping == BY_LOADER ? PART_NODES : 0);
-}
-
 static const char *const EXAMPLES[] = {
     "app.hprof",
     "the classes that take the most memory",
@@ -262,7 +255,6 @@ const struct view CLASSES_VIEW = {
     .examples = EXAMPLES,
     .options = TAKES_CLASS_OPTIONS | TAKES_CSV,
     .default_limit = 25,
-    .parts = parts,
     .build = build,
     .print = print,
     .table = &TABLE,

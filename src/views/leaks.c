@@ -230,7 +230,6 @@ const struct view LEAKS_VIEW = {
     .examples = EXAMPLES,
     .options = TAKES_THRESHOLD | TAKES_CSV,
     .default_limit = 10,
-    .parts = all_parts,
     .build = build,
     .print = print,
     .table = &TABLE,

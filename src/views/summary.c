@@ -161,12 +161,6 @@ static void print(struct page *page, const struct answer *answer)
     print_next(page, answer, "leaks", NULL);
 }
 
-static unsigned parts(const struct request *request)
-{
-    (void)request;
-    return PART_IDS;
-}
-
 static const char *const EXAMPLES[] = {
     "app.hprof",
     "see how much is live and how much is garbage",
@@ -181,7 +175,6 @@ const struct view SUMMARY_VIEW = {
     .description = "Gives the dump's format and object layout, its roots by kind, and its objects "
                    "and bytes by how they are held.",
     .examples = EXAMPLES,
-    .parts = parts,
     .build = build,
     .print = print,
 };

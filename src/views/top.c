@@ -207,12 +207,6 @@ static void print(struct page *page, const struct answer *answer)
                    string_at(parent ? parent : largest, "id"));
 }
 
-static unsigned parts(const struct request *request)
-{
-    (void)request;
-    return PART_IDS | PART_TREE | PART_TREE_NODES;
-}
-
 static const char *const EXAMPLES[] = {
     "app.hprof",
     "the objects that keep the most alive",
@@ -234,7 +228,6 @@ const struct view TOP_VIEW = {
     .examples = EXAMPLES,
     .options = TAKES_DEPTH | TAKES_CSV,
     .default_limit = 10,
-    .parts = parts,
     .build = build,
     .print = print,
     .table = &TABLE,

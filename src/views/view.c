@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-const struct view *const VIEWS[] = {&LEAKS_VIEW, &SUMMARY_VIEW, &CLASSES_VIEW,
-                                    &TOP_VIEW,   &WHY_VIEW,     NULL};
+const struct view *const VIEWS[] = {
+    &LEAKS_VIEW, &SUMMARY_VIEW, &CLASSES_VIEW, &TOP_VIEW, &WHY_VIEW, NULL,
+};
 
 const struct view *view_named(const char *name)
 {
@@ -13,12 +14,6 @@ const struct view *view_named(const char *name)
         if (strcmp((*view)->name, name) == 0)
             return *view;
     return NULL;
-}
-
-unsigned all_parts(const struct request *request)
-{
-    (void)request;
-    return PART_ALL;
 }
 
 bool answer_merge(struct answer *answer, json_t *object, json_t *members)

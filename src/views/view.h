@@ -15,8 +15,12 @@ enum ordering { SORT_SHALLOW, SORT_RETAINED, SORT_COUNT, SORT_NAME };
 
 struct request {
     const char *file;
-    const char *argument; /* or NULL */
+    const char *argument;       /* or NULL */
+    char *const *earlier_files; /* for a view that takes several; `file` is the last */
+    size_t earlier_count;
+    const char *output; /* or NULL */
     struct read_options read;
+    bool no_cache;
     uint64_t limit; /* UINT64_MAX for all */
     bool limit_given;
     unsigned depth; /* 0 if not given */
@@ -26,6 +30,8 @@ struct request {
     bool together;
     uint64_t threshold_bytes; /* at most one of the two thresholds is not 0 */
     double threshold_share;
+    uint64_t fail_over; /* UINT64_MAX if not given */
+    uint64_t from;
 };
 
 /* The options that only some views take. */
@@ -34,6 +40,10 @@ enum view_option {
     TAKES_CLASS_OPTIONS = 2,
     TAKES_THRESHOLD = 4,
     TAKES_CSV = 8,
+    TAKES_FAIL_OVER = 16,
+    TAKES_FROM = 32,
+    TAKES_OUTPUT = 64, /* and needs it */
+    TAKES_FILES = 128, /* two or more, and no other argument */
 };
 
 /* What a view works with. */
@@ -44,6 +54,7 @@ struct answer {
     json_t *result;
     size_t row_count;
     struct error *error;
+    struct error verdict; /* what passed --fail-over; an empty message if nothing did */
 };
 
 struct view {
@@ -55,17 +66,19 @@ struct view {
     unsigned options;
     uint64_t default_limit;
 
-    unsigned (*parts)(const struct request *request); /* of the index */
     bool (*build)(struct answer *answer);
     void (*print)(struct page *page, const struct answer *answer);
     const struct table *table; /* for CSV */
 };
 
-extern const struct view LEAKS_VIEW, SUMMARY_VIEW, CLASSES_VIEW, TOP_VIEW, WHY_VIEW;
+extern const struct view LEAKS_VIEW;
+extern const struct view SUMMARY_VIEW;
+extern const struct view CLASSES_VIEW;
+extern const struct view TOP_VIEW;
+extern const struct view WHY_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */
 
 const struct view *view_named(const char *name);
-unsigned all_parts(const struct request *request);
 
 /* Building a result. Each takes over the new value, which is NULL if it could not be made. */
 bool answer_merge(struct answer *answer, json_t *object, json_t *members);

@@ -1,5 +1,5 @@
 #include "analysis/merged_paths.h"
-#include "analysis/paths.h"
+#include "analysis/object_paths.h"
 #include "base/quantity.h"
 #include "views/objects.h"
 
@@ -13,14 +13,16 @@ static bool explain_object(struct answer *answer, uint32_t node)
 {
     struct snapshot *snapshot = answer->snapshot;
     struct interpreter *interpreter = &snapshot->interpreter;
-    uint32_t position = tree_position_of(&snapshot->tree, node);
+    if (!snapshot_index_referrers(snapshot, answer->work, answer->error))
+        return false;
+    uint32_t position = referrers_position(&snapshot->referrers, node);
     json_t *result = answer->result;
     SCOPED_ARRAY path_list paths = {0};
     bool more = false;
     if (position == NONE
             ? !describe_object(answer, result, node, heap_type_of(&snapshot->heap, node))
             : !describe_position(answer, result, position) ||
-                  !find_paths_to(interpreter, &snapshot->tree, node,
+                  !find_paths_to(interpreter, &snapshot->tree, &snapshot->referrers, node,
                                  MIN(answer->request->limit, MAX_ROWS / MAX_STEPS), &paths, &more,
                                  answer->error))
         return false;
@@ -276,7 +278,6 @@ const struct view WHY_VIEW = {
     .examples = EXAMPLES,
     .options = TAKES_DEPTH,
     .default_limit = 4,
-    .parts = all_parts,
     .build = build,
     .print = print,
 };

@@ -22,11 +22,11 @@ static void list_columns(void *context, struct columns *columns)
     struct hprof_state *state = context;
     columns_add_scalars(columns, &state->id_size);
     id_map_list_columns(&state->ids, columns);
-    columns_add(columns, &state->spans, PART_IDS);
-    columns_add(columns, &state->checkpoints, PART_IDS);
-    columns_add(columns, &state->classes, PART_IDS);
-    columns_add(columns, &state->members, PART_IDS);
-    columns_add(columns, &state->type_of_class_id.slots, PART_IDS);
+    columns_add(columns, &state->spans);
+    columns_add(columns, &state->checkpoints);
+    columns_add(columns, &state->classes);
+    columns_add(columns, &state->members);
+    columns_add(columns, &state->type_of_class_id.slots);
 }
 
 static void reading_free(struct reading *reading)
@@ -148,7 +148,6 @@ const struct format HPROF_FORMAT = {
     .language = "java",
     .recognises = recognises,
     .takes = READ_DUMP | READ_REFERENCES | READ_SPACE | READ_MAPPING,
-    .reads_file_later = true,
     .state_size = sizeof(struct hprof_state),
     .list_columns = list_columns,
     .reader = &HPROF_READER,

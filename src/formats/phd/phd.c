@@ -23,11 +23,11 @@ static void list_columns(void *context, struct columns *columns)
     columns_add_scalars(columns, &state->encoding);
     columns_add_scalars(columns, &state->boot_loader);
     id_map_list_columns(&state->ids, columns);
-    columns_add(columns, &state->checkpoints, PART_IDS);
-    columns_add(columns, &state->type_by_address.slots, PART_IDS);
-    columns_add(columns, &state->classes, PART_IDS);
-    columns_add(columns, &state->definitions, PART_IDS);
-    columns_add(columns, &state->has_referent, PART_IDS);
+    columns_add(columns, &state->checkpoints);
+    columns_add(columns, &state->type_by_address.slots);
+    columns_add(columns, &state->classes);
+    columns_add(columns, &state->definitions);
+    columns_add(columns, &state->has_referent);
 }
 
 static void reading_free(struct phd_reading *reading)
@@ -134,7 +134,6 @@ const struct format PHD_FORMAT = {
     .language = "java",
     .recognises = recognises,
     .takes = READ_REFERENCES,
-    .reads_file_later = true,
     .companion_fingerprint = javacore_fingerprint,
     .state_size = sizeof(struct phd_state),
     .list_columns = list_columns,

@@ -1,4 +1,5 @@
-/* One node's id, name and edges, from the index. */
+/* One node's id, name and edges, from the index, and a string's text, from the file. */
+#include "formats/v8/json.h"
 #include "formats/v8/state.h"
 
 #include <string.h>
@@ -88,6 +89,43 @@ static struct node_details details_of(const struct heap *heap, uint32_t node)
     return details;
 }
 
+static bool read_text(struct inspector *inspector, uint32_t node, size_t most, struct text *text,
+                      bool *found)
+{
+    const struct v8_state *state = inspector->heap->reader_state;
+    struct cursor *cursor = &inspector->cursor;
+    *found = bitset_has(&state->is_text, node);
+    if (!*found)
+        return true;
+    uint32_t index = state->string_indexes.at[bitset_rank(&state->is_text, node)];
+    uint32_t at = index - index % STRING_CHECKPOINT_INTERVAL;
+    uint64_t offset = state->string_checkpoints.at[index / STRING_CHECKPOINT_INTERVAL];
+    /* For this reader, the inspector's last record is a string of the table. */
+    if (inspector->last_node > at && inspector->last_node <= index) {
+        at = inspector->last_node;
+        offset = inspector->last_offset;
+    }
+    cursor_seek(cursor, offset, cursor->source->size);
+    for (uint8_t comma = 0; at < index; at++)
+        if (!json_read_string(cursor, 0, NULL, &inspector->error) ||
+            !json_expect(cursor, ",", &comma, &inspector->error))
+            return false;
+    inspector->last_node = index;
+    inspector->last_offset = cursor_offset(cursor);
+    return json_read_string(cursor, most, text, &inspector->error);
+}
+
+static bool add_idle_edges(const struct heap *heap, u64_array *pairs, struct error *error)
+{
+    const struct v8_state *state = heap->reader_state;
+    for (size_t i = 0; i < state->ignored_edges.count; i++) {
+        const struct ignored_edge *edge = &state->ignored_edges.at[i];
+        if (!array_push(pairs, error, pair_key(edge->to, edge->from)))
+            return false;
+    }
+    return true;
+}
+
 const struct heap_reader V8_READER = {
     .id_prefix = "@",
     .node_of_id = node_of_id,
@@ -95,4 +133,6 @@ const struct heap_reader V8_READER = {
     .visit_fields = visit_fields,
     .array_info = array_info,
     .details_of = details_of,
+    .read_text = read_text,
+    .add_idle_edges = add_idle_edges,
 };

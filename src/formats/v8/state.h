@@ -1,4 +1,4 @@
-/* What the V8 reader keeps in the index. It never needs the file again. */
+/* What the V8 reader keeps in the index. The text of the program's strings stays in the file. */
 #pragma once
 
 #include "heap/inspector.h"
@@ -32,6 +32,9 @@ struct location {
     uint32_t script; /* a node; 0 if the file does not say */
 };
 
+/* The offset of every this-many-th string is kept; the rest are found by reading on from it. */
+#define STRING_CHECKPOINT_INTERVAL 16
+
 struct v8_state {
     ARRAY(char) text; /* names are offsets into this; 0 is the empty name */
     u32_array id_lows;
@@ -42,6 +45,9 @@ struct v8_state {
     u8_array edge_kinds;
     ARRAY(struct ignored_edge) ignored_edges;
     ARRAY(struct location) locations;
+    bitset is_text;           /* by node: the strings whose text the file has */
+    u32_array string_indexes; /* by rank in `is_text` */
+    u64_array string_checkpoints;
 };
 
 static inline uint64_t v8_id_of(const struct v8_state *state, uint32_t node)

@@ -160,6 +160,9 @@ static bool read_strings(struct string_pass *pass, struct error *error)
         size_t index = reading->string_count;
         bool needed = pass->uses.at[index];
         text_clear(&pass->scratch);
+        if (index % STRING_CHECKPOINT_INTERVAL == 0 &&
+            !array_push(&reading->state->string_checkpoints, error, cursor_offset(cursor)))
+            return false;
         if (!json_read_string(cursor, LONGEST_NAME, needed ? &pass->scratch : NULL, error) ||
             !array_reserve(&pass->offsets, index + 1, error) ||
             !array_reserve(&pass->numbers, index + 1, error) ||
@@ -197,6 +200,26 @@ static void rename_edges(void *context, unsigned worker, size_t begin, size_t en
     }
 }
 
+static bool rename_nodes(const struct string_pass *pass, struct error *error)
+{
+    const struct v8_reading *reading = pass->reading;
+    struct v8_state *state = reading->state;
+    if (!bitset_init(&state->is_text, state->node_names.count, error))
+        return false;
+    for (uint32_t node = 0; node < state->node_names.count; node++) {
+        uint32_t index = state->node_names.at[node];
+        bool present = index < reading->string_count;
+        state->node_names.at[node] = present ? pass->offsets.at[index] : 0;
+        if (!present || node_kind(reading, node) != NODE_TEXT)
+            continue;
+        bitset_add(&state->is_text, node);
+        if (!array_push(&state->string_indexes, error, index))
+            return false;
+    }
+    bitset_count(&state->is_text);
+    return true;
+}
+
 bool v8_read_strings(struct v8_reading *reading, struct error *error)
 {
     struct v8_state *state = reading->state;
@@ -214,9 +237,5 @@ bool v8_read_strings(struct v8_reading *reading, struct error *error)
                             reading->string_count, pass.highest_index);
 
     parallel_slices(reading->work->threads, state->edge_names.count, rename_edges, &pass);
-    for (uint32_t node = 0; node < state->node_names.count; node++) {
-        uint32_t *name = &state->node_names.at[node];
-        *name = *name < reading->string_count ? pass.offsets.at[*name] : 0;
-    }
-    return true;
+    return rename_nodes(&pass, error);
 }

@@ -20,15 +20,18 @@ static bool recognises(const uint8_t *head, size_t size)
 static void list_columns(void *context, struct columns *columns)
 {
     struct v8_state *state = context;
-    columns_add(columns, &state->text, PART_IDS);
-    columns_add(columns, &state->id_lows, PART_IDS);
-    columns_add(columns, &state->id_highs, PART_IDS);
-    columns_add(columns, &state->node_names, PART_IDS);
-    columns_add(columns, &state->distances, PART_IDS);
-    columns_add(columns, &state->locations, PART_IDS);
-    columns_add(columns, &state->edge_names, PART_EDGES);
-    columns_add(columns, &state->edge_kinds, PART_EDGES);
-    columns_add(columns, &state->ignored_edges, PART_EDGES);
+    columns_add(columns, &state->text);
+    columns_add(columns, &state->id_lows);
+    columns_add(columns, &state->id_highs);
+    columns_add(columns, &state->node_names);
+    columns_add(columns, &state->distances);
+    columns_add(columns, &state->locations);
+    columns_add(columns, &state->edge_names);
+    columns_add(columns, &state->edge_kinds);
+    columns_add(columns, &state->ignored_edges);
+    columns_add(columns, &state->is_text);
+    columns_add(columns, &state->string_indexes);
+    columns_add(columns, &state->string_checkpoints);
 }
 
 static void reading_free(struct v8_reading *reading)
@@ -137,7 +140,6 @@ const struct format V8_FORMAT = {
     .name = "v8",
     .language = "javascript",
     .recognises = recognises,
-    .inspection_parts = PART_EDGES | PART_NODES,
     .state_size = sizeof(struct v8_state),
     .list_columns = list_columns,
     .reader = &V8_READER,

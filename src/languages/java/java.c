@@ -15,8 +15,8 @@ static void add_runtime(struct interpreter *interpreter, struct text *text)
         uint32_t type = heap_type_named(inspector->heap, VERSION_FIELDS[i][0]);
         uint32_t class = type == NONE ? NONE : inspector->heap->types.at[type].node;
         SCOPED_TEXT struct text version = {0};
-        if (java_add_string(inspector, inspect_reference(inspector, class, VERSION_FIELDS[i][1]),
-                            LONGEST_VERSION, &version)) {
+        if (java_add_text(inspector, inspect_reference(inspector, class, VERSION_FIELDS[i][1]),
+                          LONGEST_VERSION, &version)) {
             text_printf(text, "Java %s", text_string(&version));
             return;
         }
@@ -70,6 +70,7 @@ const struct language JAVA = {
     .short_name = java_short_name,
     .add_label = java_add_label,
     .add_holder = java_add_holder,
+    .add_text = java_add_text,
     .describe_collection = java_describe_collection,
     .path_is_runtimes_own = java_path_is_runtimes_own,
     .find_condemned = find_watched,

@@ -16,9 +16,9 @@ bool java_is_runtime_class(const char *class_name);
 const char *java_short_name(const char *class_name);
 bool java_extends(const struct heap *heap, uint32_t type, const char *class_name);
 
-/* strings.c. Appends at most `most` characters of a String or a char[], and "..." if it has more.
- */
-bool java_add_string(struct inspector *inspector, uint32_t node, size_t most, struct text *text);
+/* strings.c. Reads a String, a StringBuilder, a StringBuffer or a char[]. */
+enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_t most,
+                               struct text *text);
 
 /* collections.c */
 struct collection java_describe_collection(struct interpreter *interpreter, uint32_t node,

@@ -15,7 +15,8 @@ static void add_thread(struct inspector *inspector, uint32_t thread, struct text
     SCOPED_TEXT struct text name = {0};
     struct field field = {.target = NONE};
     inspect_declared_field(inspector, record->node, "java.lang.Thread", "name", &field);
-    java_add_string(inspector, field.target, LONGEST_THREAD_NAME, &name);
+    if (java_add_text(inspector, field.target, LONGEST_THREAD_NAME, &name) == PARTIAL_TEXT)
+        text_add(&name, "...");
     if (!name.chars.count)
         text_add(&name, heap_name(inspector->heap, record->name));
     /* Virtual threads often have no name, and the JVM then shows their id. */

@@ -3,6 +3,9 @@
 #include "base/unicode.h"
 #include "languages/java/java.h"
 
+#include <endian.h>
+#include <string.h>
+
 static bool jvm_is_big_endian(struct inspector *inspector)
 {
     static const char *const WITNESSES[][2] = {
@@ -10,48 +13,80 @@ static bool jvm_is_big_endian(struct inspector *inspector)
         {"java.lang.StringUTF16", "HI_BYTE_SHIFT"},
     };
     const struct heap *heap = inspector->heap;
-    for (size_t i = 0; i < COUNT_OF(WITNESSES); i++) {
+    for (size_t i = 0; i < COUNT_OF(WITNESSES) && !inspector->byte_order; i++) {
         uint32_t type = heap_type_named(heap, WITNESSES[i][0]);
         int64_t value = 0;
         if (type != NONE &&
             inspect_integer(inspector, heap->types.at[type].node, WITNESSES[i][1], &value))
-            return value != 0;
+            inspector->byte_order = value ? BIG_ENDIAN : LITTLE_ENDIAN;
     }
-    return false;
+    inspector->byte_order = inspector->byte_order ? inspector->byte_order : LITTLE_ENDIAN;
+    return inspector->byte_order == BIG_ENDIAN;
 }
 
-bool java_add_string(struct inspector *inspector, uint32_t node, size_t most, struct text *text)
-{
-    struct array_info array;
-    int64_t first = 0;
-    int64_t length = INT64_MAX;
-    int64_t coder = 0;
-    if (!inspect_array(inspector, node, &array)) {
-        if (!inspect_array(inspector, inspect_reference(inspector, node, "value"), &array))
-            return false;
-        /* On ART, which has no `offset`, `count` also holds a flag. */
-        if (inspect_integer(inspector, node, "offset", &first))
-            inspect_integer(inspector, node, "count", &length);
-        inspect_integer(inspector, node, "coder", &coder);
-    }
-    if ((array.type != VALUE_CHAR && array.type != VALUE_BYTE) || array.offset == NO_CONTENTS)
-        return false;
+/* Where the characters are. */
+struct characters {
+    uint32_t array;
+    int64_t first;
+    int64_t count;
+    int64_t coder;
+    bool has_offset;
+};
 
-    bool wide = array.type == VALUE_CHAR || coder == 1;
+static bool read_member(void *context, const struct field *field)
+{
+    struct characters *characters = context;
+    if (field->kind != FIELD_INSTANCE)
+        return true;
+    if (strcmp(field->name, "value") == 0) {
+        characters->array = field->target;
+    } else if (strcmp(field->name, "count") == 0) {
+        characters->count = field->value;
+    } else if (strcmp(field->name, "coder") == 0) {
+        characters->coder = field->value;
+    } else if (strcmp(field->name, "offset") == 0) {
+        characters->first = field->value;
+        characters->has_offset = true;
+    }
+    return true;
+}
+
+static struct characters find_characters(struct inspector *inspector, uint32_t node)
+{
+    const char *name = node == NONE ? "" : heap_class_name(inspector->heap, node);
+    struct characters characters = {strcmp(name, "char[]") == 0 ? node : NONE, .count = INT64_MAX};
+    bool is_builder =
+        strcmp(name, "java.lang.StringBuilder") == 0 || strcmp(name, "java.lang.StringBuffer") == 0;
+    if (is_builder || strcmp(name, "java.lang.String") == 0)
+        inspect_fields(inspector, node, read_member, &characters);
+    /* On ART, whose strings have no `offset`, `count` also holds a flag. */
+    if (!is_builder && !characters.has_offset)
+        characters.count = INT64_MAX;
+    return characters;
+}
+
+enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_t most,
+                               struct text *text)
+{
+    struct characters characters = find_characters(inspector, node);
+    struct array_info array;
+    if (!inspect_array(inspector, characters.array, &array) ||
+        (array.type != VALUE_CHAR && array.type != VALUE_BYTE) || array.offset == NO_CONTENTS)
+        return NO_TEXT;
+
+    bool wide = array.type == VALUE_CHAR || characters.coder == 1;
     bool big_endian = array.type == VALUE_CHAR || (wide && jvm_is_big_endian(inspector));
     uint64_t stored = array.type == VALUE_BYTE && wide ? array.length / 2 : array.length;
-    uint64_t skipped = MIN((uint64_t)first, stored);
-    uint64_t units = MIN((uint64_t)length, stored - skipped);
+    uint64_t skipped = MIN((uint64_t)characters.first, stored);
+    uint64_t units = MIN((uint64_t)characters.count, stored - skipped);
     size_t shown = MIN(units, most);
     const uint8_t *bytes =
         inspect_bytes(inspector, array.offset + (skipped << wide), shown << wide);
     if (!bytes)
-        return false;
+        return NO_TEXT;
     if (wide)
         text_add_utf16(text, bytes, shown, big_endian);
     else
         text_add_latin1(text, bytes, shown);
-    if (shown < units)
-        text_add(text, "...");
-    return true;
+    return shown < units ? PARTIAL_TEXT : WHOLE_TEXT;
 }

@@ -88,5 +88,6 @@ const struct language JAVASCRIPT = {
     .add_label = js_add_label,
     .add_holder = js_add_holder,
     .path_is_runtimes_own = js_path_is_runtimes_own,
+    .add_text = js_add_text,
     .describe_collection = js_describe_collection,
 };

@@ -1,0 +1,57 @@
+/* A V8 string is flat, or two others joined, or a slice of another. A snapshot has the first 1024
+ * characters of flat ones, and does not say where a slice begins. */
+#include "base/unicode.h"
+#include "languages/javascript/javascript.h"
+
+#define LONGEST_IN_SNAPSHOT 1024
+#define LONGEST_CHARACTER 4 /* bytes */
+
+/* Joined strings can share their halves, so a few nodes can stand for a vast tree. */
+#define MOST_PIECES 1000000
+
+/* Moves up to `*room` characters of the flat string to the text. */
+static enum text_extent add_flat(struct inspector *inspector, uint32_t node, size_t *room,
+                                 struct text *text)
+{
+    SCOPED_TEXT struct text flat = {0};
+    if (!inspect_text(inspector, node, (MIN(*room, UINT32_MAX) + 1) * LONGEST_CHARACTER, &flat))
+        return NO_TEXT;
+    const uint8_t *begin = (const uint8_t *)text_string(&flat);
+    const uint8_t *end = begin + flat.chars.count;
+    const uint8_t *at = begin;
+    size_t count = 0;
+    for (; at < end && count < *room; count++)
+        utf8_next(&at, end);
+    *room -= count;
+    text_add_bytes(text, text_string(&flat), (size_t)(at - begin));
+    return at < end || count == LONGEST_IN_SNAPSHOT ? PARTIAL_TEXT : WHOLE_TEXT;
+}
+
+enum text_extent js_add_text(struct inspector *inspector, uint32_t node, size_t most,
+                             struct text *text)
+{
+    const struct heap *heap = inspector->heap;
+    if (js_is_a(heap, node, "(string)"))
+        return add_flat(inspector, node, &most, text);
+    if (!js_is_a(heap, node, "(concatenated string)"))
+        return NO_TEXT;
+
+    SCOPED_ARRAY u32_array seconds = {0};
+    struct error ignored;
+    size_t before = text->chars.count;
+    for (size_t pieces = 0; pieces < MOST_PIECES; pieces++) {
+        if (js_is_a(heap, node, "(concatenated string)")) {
+            text->failed |= !array_push(&seconds, &ignored, js_internal(inspector, node, "second"));
+            node = js_internal(inspector, node, "first");
+            continue;
+        }
+        /* V8 writes no edge to the empty string. */
+        if (node != NONE && (!js_is_a(heap, node, "(string)") ||
+                             add_flat(inspector, node, &most, text) != WHOLE_TEXT))
+            break;
+        if (!seconds.count)
+            return WHOLE_TEXT;
+        node = seconds.at[--seconds.count];
+    }
+    return text->chars.count > before ? PARTIAL_TEXT : NO_TEXT;
+}
