@@ -61,7 +61,7 @@ bool find_contents(const struct heap *heap, const struct tree *tree, const u32_a
         uint32_t at = members->at[i];
         uint32_t end = tree->end.at[at];
         for (uint32_t from = at + 1; at < end; from = at) {
-            uint32_t stop = next_member(excluded, from, end);
+            uint32_t stop = excluded ? next_member(excluded, from, end) : end;
             count_range(&counting, at, stop);
             at = stop < end ? tree->end.at[stop] : end;
         }

@@ -14,7 +14,8 @@ struct contents {
 };
 
 /* Counts what the members, which are positions, retain. It leaves out the subtrees of any other
- * positions in `excluded`. `bytes` is what that comes to. */
+ * positions in `excluded`, which may be NULL. `bytes` is what that comes to, or UINT64_MAX if
+ * `weakly_held` is not wanted. */
 bool find_contents(const struct heap *heap, const struct tree *tree, const u32_array *members,
                    uint64_t bytes, const bitset *excluded, struct contents *contents,
                    struct error *error);

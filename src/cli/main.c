@@ -47,7 +47,8 @@ static bool write_result(const struct command *command, const struct answer *ans
         return table_write_csv(stdout, command->view->table, answer->result);
     if (command->output == OUTPUT_JSON) {
         /* As ASCII, so that heap text cannot control a terminal here either. */
-        size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6);
+        size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII |
+                       (command->view->has_exact_reals ? 0 : JSON_REAL_PRECISION(6));
         return json_dumpf(answer->result, stdout, flags) == 0 && putchar('\n') != EOF;
     }
     struct page page = page_open(stdout);

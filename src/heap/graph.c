@@ -2,6 +2,14 @@
 
 #include "base/radix_sort.h"
 
+bool graph_has_edge(const struct graph *graph, uint32_t from, uint32_t to)
+{
+    struct edge_range edges = graph_edges(graph, from);
+    while (edges.begin < edges.end && *edges.begin != to)
+        edges.begin++;
+    return edges.begin < edges.end;
+}
+
 bool graph_begin(struct graph *graph, struct error *error)
 {
     /* With room for one target, an empty edge range is still made of real pointers. */

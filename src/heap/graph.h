@@ -29,6 +29,8 @@ HOT_INLINE struct edge_range graph_edges(const struct graph *graph, uint32_t nod
                                    ascending_get(&graph->first_edge, (size_t)node + 1)};
 }
 
+bool graph_has_edge(const struct graph *graph, uint32_t from, uint32_t to);
+
 /* To build a graph node by node: begin, then push each node's targets and end the node. */
 bool graph_begin(struct graph *graph, struct error *error);
 bool graph_end_node(struct graph *graph, struct error *error);

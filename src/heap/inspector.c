@@ -1,5 +1,7 @@
 #include "heap/inspector.h"
 
+#include "heap/elements.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -9,6 +11,7 @@
 #include <strings.h>
 
 #define FRAME_PREFIX "frame:"
+#define NEAR_ADDRESSES MIB
 
 const char UNNAMED_FIELD[] = "<field>";
 
@@ -143,6 +146,10 @@ static bool match_target(void *context, const struct field *field)
 bool inspect_edge(struct inspector *inspector, uint32_t from, uint32_t to, struct field *field)
 {
     struct field_search search = {.target = to, .result = field};
+    struct array_info array;
+    if (inspect_array(inspector, from, &array) &&
+        inspect_element_holding(inspector, &array, to, field))
+        return true;
     inspect_fields(inspector, from, match_target, &search);
     return search.found;
 }
@@ -228,4 +235,29 @@ bool heap_parse_id(const struct heap *heap, const char *text, uint32_t *node)
     if (!*rest && !errno)
         *node = heap->reader->node_of_id(heap, id);
     return !*rest;
+}
+
+void inspect_nearest_ids(struct inspector *inspector, const char *text, uint32_t nodes[2])
+{
+    const struct heap *heap = inspector->heap;
+    bool addresses = has_hexadecimal_ids(heap);
+    nodes[0] = nodes[1] = NONE;
+    if (starts_with(text, FRAME_PREFIX))
+        return;
+    uint64_t wanted = strtoull(text + strlen(heap->reader->id_prefix), NULL, addresses ? 16 : 10);
+    /* Addresses are quick to look up but slow to list, and serial numbers the other way round. */
+    for (uint64_t gap = 1; addresses && gap <= NEAR_ADDRESSES; gap++)
+        for (size_t side = 0; side < 2; side++)
+            if (nodes[side] == NONE)
+                nodes[side] = heap->reader->node_of_id(heap, side ? wanted + gap : wanted - gap);
+    uint64_t gaps[2] = {UINT64_MAX, UINT64_MAX};
+    for (uint32_t node = 0; !addresses && node < heap->totals.object_count; node++) {
+        uint64_t id = 0;
+        heap->reader->id_of_node(inspector, node, &id);
+        uint64_t gap = id > wanted ? id - wanted : wanted - id;
+        if (gap < gaps[id > wanted]) {
+            gaps[id > wanted] = gap;
+            nodes[id > wanted] = node;
+        }
+    }
 }

@@ -54,6 +54,7 @@ struct array_info {
     enum value_type type;
     uint64_t length;
     uint64_t offset; /* of the big-endian elements in the source, or NO_CONTENTS */
+    unsigned element_size;
 };
 
 /* What only some formats know about an object. */
@@ -137,3 +138,6 @@ struct node_id inspect_id(struct inspector *inspector, uint32_t node);
 
 /* False if `text` is not written like an id. Otherwise `*node` is its node, or NONE. */
 bool heap_parse_id(const struct heap *heap, const char *text, uint32_t *node);
+
+/* For an id that no object has: the nodes with the nearest ids below and above it, or NONE. */
+void inspect_nearest_ids(struct inspector *inspector, const char *text, uint32_t nodes[2]);

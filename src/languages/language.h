@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "heap/inspector.h"
+#include "languages/entries.h"
 
 enum role {
     ROLE_PLAIN,
@@ -64,6 +65,16 @@ struct collection {
     struct example key;
 };
 
+struct thread_facts {
+    bool is_virtual;
+    bool out_of_memory;
+};
+
+struct thread_status {
+    const char *state; /* NULL if unknown */
+    bool daemon;
+};
+
 struct language;
 
 /* A heap, ready to be talked about. One thread uses it. */
@@ -101,7 +112,22 @@ struct language {
     struct collection (*describe_collection)(struct interpreter *interpreter, uint32_t node,
                                              bool sample);
 
+    /* False if the node is no collection, or one whose layout is not known. */
+    bool (*list_entries)(struct inspector *inspector, uint32_t node, struct entries *entries);
+
+    /* The field that stands for a whole object: a box's number, or a constant's name. */
+    bool (*unbox)(struct inspector *inspector, uint32_t node, struct field *inner);
+
+    /* The next three are NULL if the language's dumps have no threads. */
+    struct thread_facts (*describe_thread)(const struct heap *heap, uint32_t thread);
+    struct thread_status (*read_thread)(struct inspector *inspector, uint32_t thread,
+                                        struct text *name);
+    void (*add_site)(const struct heap *heap, const struct frame *frame, struct text *text);
+
     /* The rest may be NULL. */
+
+    /* The object that a name means anywhere in a program; NONE if there is none. */
+    uint32_t (*find_global)(struct inspector *inspector, const char *name);
 
     /* Finds objects that the program itself has marked as due to be gone, and says how. */
     bool (*find_condemned)(struct interpreter *interpreter, u32_array *nodes, const char **cause,

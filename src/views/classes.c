@@ -1,6 +1,7 @@
 #include "analysis/class_totals.h"
 #include "base/quantity.h"
 #include "views/objects.h"
+#include "views/subjects.h"
 
 #include <stdlib.h>
 #include <string.h>

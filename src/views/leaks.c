@@ -14,23 +14,6 @@
 #define LARGEST_CLASSES 5
 #define CLASSES_IN_TEXT 3
 
-static bool describe_contents(struct answer *answer, json_t *row, const struct contents *contents)
-{
-    json_t *list = answer_new_list(answer, row, "contents");
-    for (size_t i = 0; list && i < MIN(contents->by_type.count, LARGEST_CLASSES); i++) {
-        const struct type_amount *part = &contents->by_type.at[i];
-        if (!answer_add_row(answer, list,
-                            json_pack("{ss sI sI}", "name",
-                                      heap_type_name(&answer->snapshot->heap, part->type), "count",
-                                      (json_int_t)part->amount.count, "shallow",
-                                      (json_int_t)part->amount.bytes)))
-            return false;
-    }
-    return list &&
-           (!contents->weakly_held || answer_set(answer, row, "weakly_held",
-                                                 json_integer((json_int_t)contents->weakly_held)));
-}
-
 static bool add_suspect(struct answer *answer, json_t *list, const struct suspects *suspects,
                         const struct suspect *suspect)
 {
@@ -51,7 +34,10 @@ static bool add_suspect(struct answer *answer, json_t *list, const struct suspec
                          &contents, answer->error) &&
            describe_pile(answer, row, suspect, &contents) &&
            (!suspect->cause || answer_set(answer, row, "cause", json_string(suspect->cause))) &&
-           describe_contents(answer, row, &contents) && describe_path(answer, row, &suspect->path);
+           describe_classes(answer, row, &contents, LARGEST_CLASSES) &&
+           (!contents.weakly_held || answer_set(answer, row, "weakly_held",
+                                                json_integer((json_int_t)contents.weakly_held))) &&
+           describe_path(answer, row, &suspect->path);
 }
 
 static bool build(struct answer *answer)
@@ -187,12 +173,7 @@ static void print(struct page *page, const struct answer *answer)
     }
     for (size_t i = 0; i < json_array_size(suspects); i++)
         print_suspect(page, answer->snapshot, i + 1, json_array_get(suspects, i));
-    if (omitted) {
-        page_newline(page);
-        page_printf(page, STYLE_FAINT, "(%s more; raise --limit to see them)",
-                    readable_count(omitted).text);
-        page_newline(page);
-    }
+    print_omitted(page, result);
     const json_t *first = json_array_get(suspects, 0);
     if (number_at(first, "count") > 1 &&
         !answer->snapshot->interpreter.language->is_runtime_class(string_at(first, "class")))

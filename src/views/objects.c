@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define MOST_SUGGESTIONS 4
-
 bool describe_object(struct answer *answer, json_t *row, uint32_t node, uint32_t type)
 {
     struct interpreter *interpreter = &answer->snapshot->interpreter;
@@ -105,6 +103,22 @@ bool describe_path(struct answer *answer, json_t *holder, const struct path *pat
     return steps;
 }
 
+bool describe_classes(struct answer *answer, json_t *row, const struct contents *contents,
+                      size_t most)
+{
+    json_t *list = answer_new_list(answer, row, "contents");
+    for (size_t i = 0; list && i < MIN(contents->by_type.count, most); i++) {
+        const struct type_amount *part = &contents->by_type.at[i];
+        if (!answer_add_row(answer, list,
+                            json_pack("{ss sI sI}", "name",
+                                      heap_type_name(&answer->snapshot->heap, part->type), "count",
+                                      (json_int_t)part->amount.count, "shallow",
+                                      (json_int_t)part->amount.bytes)))
+            return false;
+    }
+    return list;
+}
+
 const char *spoken_name(const struct snapshot *snapshot, const char *name)
 {
     const struct language *language = snapshot->interpreter.language;
@@ -121,54 +135,4 @@ void compose_object(const json_t *row, struct text *text)
     if (json_object_get(row, "via"))
         text_printf(text, "%s ", string_at(row, "via"));
     text_add(text, object_name(row));
-}
-
-static const char *name_in_form(const struct answer *answer, uint32_t type, unsigned form)
-{
-    const char *name = heap_type_name(&answer->snapshot->heap, type);
-    if (form >= 1)
-        name = answer->snapshot->interpreter.language->short_name(name);
-    return form == 2 && strchr(name, '$') ? strrchr(name, '$') + 1 : name;
-}
-
-bool match_types(struct answer *answer, const char *pattern, bitset *types)
-{
-    const struct heap *heap = &answer->snapshot->heap;
-    if (!bitset_init(types, heap->types.count, answer->error))
-        return false;
-    bool found = false;
-    for (unsigned form = 0; form < 3 && !found; form++) {
-        for (uint32_t type = 0; type < heap->types.count; type++)
-            if (heap->types.at[type].kind != TYPE_SYNTHETIC &&
-                glob_matches(pattern, name_in_form(answer, type, form)))
-                bitset_add(types, type);
-        /* A shortened name should not be taken by some class that has no instances. */
-        found = form == 0 && bitset_count(types);
-        for (size_t i = 0; i < heap->shapes.count && !found; i++)
-            found = heap->shapes.at[i].count && bitset_has(types, heap->shapes.at[i].type);
-    }
-    return true;
-}
-
-bool fail_unknown_class(struct answer *answer, const char *pattern)
-{
-    const struct heap *heap = &answer->snapshot->heap;
-    const char *wanted = answer->snapshot->interpreter.language->short_name(pattern);
-    SCOPED_TEXT struct text near = {0};
-    unsigned found = 0;
-    for (uint32_t type = 0; *wanted && type < heap->types.count && found < MOST_SUGGESTIONS; type++)
-        if (heap->types.at[type].kind == TYPE_INSTANCE &&
-            strcasestr(name_in_form(answer, type, 1), wanted))
-            text_printf(&near, "%s%s",
-                        found++ ? ", " : "; near matches: ", heap_type_name(heap, type));
-    return fail(answer->error, "%s: no class matches '%s'%s", heap->source->name, pattern,
-                text_string(&near));
-}
-
-bool find_object(struct answer *answer, const char *argument, uint32_t *node)
-{
-    const struct heap *heap = &answer->snapshot->heap;
-    return !heap_parse_id(heap, argument, node) || *node != NONE ||
-           fail(answer->error, "%s: no object has the id %s; `holdfast top` lists some",
-                heap->source->name, argument);
 }

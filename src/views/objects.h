@@ -1,6 +1,7 @@
-/* What several views say about objects and paths, and how users name them. */
+/* What several views say about objects and paths. */
 #pragma once
 
+#include "analysis/contents.h"
 #include "views/view.h"
 
 /* Sets `id` and `class`, and `label` where the class says too little. */
@@ -18,20 +19,13 @@ bool describe_reference(struct answer *answer, json_t *row, const struct step *s
 
 bool describe_path(struct answer *answer, json_t *holder, const struct path *path);
 
+/* Sets `contents` to the largest classes. */
+bool describe_classes(struct answer *answer, json_t *row, const struct contents *contents,
+                      size_t most);
+
 /* The runtime's classes are known by their short names; the user's keep their package. */
 const char *spoken_name(const struct snapshot *snapshot, const char *name);
 
 /* For a table's last column: the reference and the label or class. */
 void compose_object(const json_t *row, struct text *text);
 const char *object_name(const json_t *row);
-
-/* The types whose names match the pattern: in full, or failing that without the package, or
- * failing that without the outer class. */
-bool match_types(struct answer *answer, const char *pattern, bitset *types);
-
-/* Fails, naming the classes that the user may have meant. */
-bool fail_unknown_class(struct answer *answer, const char *pattern);
-
-/* Sets `*node` if the argument is an object's id, and otherwise leaves it NONE. An id that is in
- * no object is an error. */
-bool find_object(struct answer *answer, const char *argument, uint32_t *node);

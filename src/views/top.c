@@ -1,5 +1,6 @@
 #include "base/quantity.h"
 #include "views/objects.h"
+#include "views/subjects.h"
 
 /* With no depth given, only big objects are opened, and only their biggest children shown. */
 #define GLANCE_DEPTH 4
@@ -135,24 +136,6 @@ static bool add_children(struct answer *answer, json_t *holder, uint32_t parent,
                                 share_of(rest.bytes, tree_retained(&answer->snapshot->tree, 0))));
 }
 
-/* A class's name stands for its class object, which holds its static fields. */
-static bool find_class_object(struct answer *answer, const char *name, uint32_t *node)
-{
-    const struct heap *heap = &answer->snapshot->heap;
-    SCOPED_ARRAY bitset types = {0};
-    if (!match_types(answer, name, &types))
-        return false;
-    uint32_t matches = 0;
-    for (uint32_t type = 0; type < heap->types.count; type++)
-        if (bitset_has(&types, type) && heap->types.at[type].node != NONE && !matches++)
-            *node = heap->types.at[type].node;
-    if (!matches)
-        return fail_unknown_class(answer, name);
-    return matches == 1 ||
-           fail(answer->error, "%s: %u classes match '%s'; give a full name or an object's id",
-                heap->source->name, matches, name);
-}
-
 static bool build(struct answer *answer)
 {
     const struct tree *tree = &answer->snapshot->tree;
@@ -160,8 +143,7 @@ static bool build(struct answer *answer)
     uint32_t position = 0;
     if (argument) {
         uint32_t node = NONE;
-        if (!find_object(answer, argument, &node) ||
-            (node == NONE && !find_class_object(answer, argument, &node)))
+        if (!find_object(answer, argument, &node))
             return false;
         position = tree_position_of(tree, node);
         if (position == NONE)
@@ -223,7 +205,8 @@ const struct view TOP_VIEW = {
     .summary = "the biggest objects, and what each keeps alive",
     .description =
         "Shows the dominator tree: under each object are those that would be freed with it. "
-        "OBJECT is an id, or a class's name for its static fields. Without --depth, only the big "
+        "OBJECT is an id, a class's name for its static fields, or Class.field. Without --depth, "
+        "only the big "
         "objects are opened. --limit applies to each level.",
     .examples = EXAMPLES,
     .options = TAKES_DEPTH | TAKES_CSV,

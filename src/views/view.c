@@ -5,7 +5,8 @@
 #include <string.h>
 
 const struct view *const VIEWS[] = {
-    &LEAKS_VIEW, &SUMMARY_VIEW, &CLASSES_VIEW, &TOP_VIEW, &WHY_VIEW, NULL,
+    &LEAKS_VIEW, &SUMMARY_VIEW, &CLASSES_VIEW, &TOP_VIEW,
+    &WHY_VIEW,   &SHOW_VIEW,    &THREADS_VIEW, NULL,
 };
 
 const struct view *view_named(const char *name)
@@ -71,6 +72,17 @@ bool answer_add_warnings(struct answer *answer)
     const struct language *language = answer->snapshot->interpreter.language;
     const char *caveat = language->caveat ? language->caveat(heap) : NULL;
     return !caveat || answer_add_row(answer, warnings, json_string(caveat));
+}
+
+void print_omitted(struct page *page, const json_t *result)
+{
+    uint64_t omitted = number_at(json_object_get(result, "omitted"), "rows");
+    if (!omitted)
+        return;
+    page_newline(page);
+    page_printf(page, STYLE_FAINT, "(%s more; raise --limit to see them)",
+                readable_count(omitted).text);
+    page_newline(page);
 }
 
 void print_next(struct page *page, const struct answer *answer, const char *command,

@@ -65,6 +65,7 @@ struct view {
     const char *const *examples; /* pairs of arguments and what they do, then NULL */
     unsigned options;
     uint64_t default_limit;
+    bool has_exact_reals; /* values from the heap, rather than only shares */
 
     bool (*build)(struct answer *answer);
     void (*print)(struct page *page, const struct answer *answer);
@@ -76,6 +77,8 @@ extern const struct view SUMMARY_VIEW;
 extern const struct view CLASSES_VIEW;
 extern const struct view TOP_VIEW;
 extern const struct view WHY_VIEW;
+extern const struct view SHOW_VIEW;
+extern const struct view THREADS_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */
 
 const struct view *view_named(const char *name);
@@ -98,6 +101,9 @@ bool answer_set_text(struct answer *answer, json_t *object, const char *key,
 
 /* What the user should know about this dump whatever they asked, as a list of strings. */
 bool answer_add_warnings(struct answer *answer);
+
+/* Says how many rows were `omitted`, if any were. */
+void print_omitted(struct page *page, const json_t *result);
 
 /* Ends the text with the command worth running next, on the same file and with the same options. */
 void print_next(struct page *page, const struct answer *answer, const char *command,

@@ -2,6 +2,7 @@
 #include "analysis/object_paths.h"
 #include "base/quantity.h"
 #include "views/objects.h"
+#include "views/subjects.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -131,23 +132,18 @@ static bool add_branches(struct merged *merged, json_t *holder, uint32_t parent,
                                                           "shallow", (json_int_t)omitted.bytes)));
 }
 
-static bool explain_class(struct answer *answer, const char *pattern)
+static bool explain_class(struct answer *answer, const bitset *types)
 {
     struct snapshot *snapshot = answer->snapshot;
-    SCOPED_ARRAY bitset types = {0};
     SCOPED(merged_free) struct merged merged = {.answer = answer};
-    if (!match_types(answer, pattern, &types))
-        return false;
-    if (!bitset_count(&types))
-        return fail_unknown_class(answer, pattern);
-    if (!merge_paths(&snapshot->interpreter, &snapshot->tree, &types, &merged.branches,
+    if (!merge_paths(&snapshot->interpreter, &snapshot->tree, types, &merged.branches,
                      answer->error) ||
         !order_branches(&merged))
         return false;
 
     json_t *names = answer_new_list(answer, answer->result, "classes");
     for (uint32_t type = 0; names && type < snapshot->heap.types.count; type++)
-        if (bitset_has(&types, type) &&
+        if (bitset_has(types, type) &&
             !answer_add_row(answer, names, json_string(heap_type_name(&snapshot->heap, type))))
             return false;
     struct amount all = merged.branches.at[0].below;
@@ -160,11 +156,13 @@ static bool explain_class(struct answer *answer, const char *pattern)
 
 static bool build(struct answer *answer)
 {
+    SCOPED_ARRAY bitset types = {0};
     uint32_t node = NONE;
-    if (!find_object(answer, answer->request->argument, &node))
+    if (!match_types(answer, answer->request->argument, &types))
         return false;
-    return node == NONE ? explain_class(answer, answer->request->argument)
-                        : explain_object(answer, node);
+    if (bitset_count(&types))
+        return explain_class(answer, &types);
+    return find_object(answer, answer->request->argument, &node) && explain_object(answer, node);
 }
 
 static void compose_step(const json_t *row, struct text *text)

@@ -168,13 +168,15 @@ static bool visit_fields(struct inspector *inspector, uint32_t node, field_visit
 
 static bool array_info(struct inspector *inspector, uint32_t node, struct array_info *info)
 {
+    const struct hprof_state *state = inspector->heap->reader_state;
     struct record record = {0};
     if (!find_record(inspector, node, &record))
         return false;
     bool has_data = record.body_size || !record.length;
     if ((record.tag == TAG_OBJECT_ARRAY || record.tag == TAG_PRIMITIVE_ARRAY) && has_data)
         *info = (struct array_info){value_type_of(record.element_type), record.length,
-                                    cursor_offset(&inspector->cursor)};
+                                    cursor_offset(&inspector->cursor),
+                                    value_size(record.element_type, state->id_size)};
     return true;
 }
 

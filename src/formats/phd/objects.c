@@ -145,9 +145,9 @@ static bool array_info(struct inspector *inspector, uint32_t node, struct array_
     if (!find_record(inspector, node, &decoder, &record) || !phd_end_record(&decoder, &record))
         return false;
     if (record.kind == PHD_PRIMITIVE_ARRAY)
-        *info = (struct array_info){PRIMITIVES[record.primitive], record.length, NO_CONTENTS};
+        *info = (struct array_info){PRIMITIVES[record.primitive], record.length, NO_CONTENTS, 0};
     else if (record.kind == PHD_OBJECT_ARRAY)
-        *info = (struct array_info){VALUE_REFERENCE, record.length, NO_CONTENTS};
+        *info = (struct array_info){VALUE_REFERENCE, record.length, NO_CONTENTS, 0};
     return true;
 }
 

@@ -57,6 +57,11 @@ bool java_extends(const struct heap *heap, uint32_t type, const char *class_name
     return false;
 }
 
+bool java_is_a(const struct heap *heap, uint32_t node, const char *class_name)
+{
+    return node != NONE && strcmp(heap_class_name(heap, node), class_name) == 0;
+}
+
 static bool is_collection_part(const char *name)
 {
     static const char *const PACKAGES[] = {"java.util.", "java.util.concurrent."};

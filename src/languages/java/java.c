@@ -4,6 +4,32 @@
 
 #define LONGEST_VERSION 40
 
+uint32_t java_static(struct inspector *inspector, const char *class_name, const char *field)
+{
+    uint32_t type = heap_type_named(inspector->heap, class_name);
+    return type == NONE ? NONE
+                        : inspect_reference(inspector, inspector->heap->types.at[type].node, field);
+}
+
+static bool unbox(struct inspector *inspector, uint32_t node, struct field *inner)
+{
+    static const char *const BOXES[] = {"java.lang.Boolean",
+                                        "java.lang.Character",
+                                        "java.lang.Byte",
+                                        "java.lang.Short",
+                                        "java.lang.Integer",
+                                        "java.lang.Long",
+                                        "java.lang.Float",
+                                        "java.lang.Double",
+                                        "java.util.concurrent.atomic.AtomicInteger",
+                                        "java.util.concurrent.atomic.AtomicLong"};
+    for (size_t i = 0; i < COUNT_OF(BOXES); i++)
+        if (java_is_a(inspector->heap, node, BOXES[i]))
+            return inspect_field(inspector, node, "value", inner);
+    return java_extends(inspector->heap, heap_type_of(inspector->heap, node), "java.lang.Enum") &&
+           inspect_declared_field(inspector, node, "java.lang.Enum", "name", inner);
+}
+
 static void add_runtime(struct interpreter *interpreter, struct text *text)
 {
     static const char *const VERSION_FIELDS[][2] = {
@@ -12,10 +38,9 @@ static void add_runtime(struct interpreter *interpreter, struct text *text)
     };
     struct inspector *inspector = &interpreter->inspector;
     for (size_t i = 0; i < COUNT_OF(VERSION_FIELDS); i++) {
-        uint32_t type = heap_type_named(inspector->heap, VERSION_FIELDS[i][0]);
-        uint32_t class = type == NONE ? NONE : inspector->heap->types.at[type].node;
         SCOPED_TEXT struct text version = {0};
-        if (java_add_text(inspector, inspect_reference(inspector, class, VERSION_FIELDS[i][1]),
+        if (java_add_text(inspector,
+                          java_static(inspector, VERSION_FIELDS[i][0], VERSION_FIELDS[i][1]),
                           LONGEST_VERSION, &version)) {
             text_printf(text, "Java %s", text_string(&version));
             return;
@@ -72,6 +97,11 @@ const struct language JAVA = {
     .add_holder = java_add_holder,
     .add_text = java_add_text,
     .describe_collection = java_describe_collection,
+    .list_entries = java_list_entries,
+    .unbox = unbox,
+    .describe_thread = java_describe_thread,
+    .read_thread = java_read_thread,
+    .add_site = java_add_site,
     .path_is_runtimes_own = java_path_is_runtimes_own,
     .find_condemned = find_watched,
     .add_runtime = add_runtime,

@@ -15,6 +15,18 @@ enum role java_role_of(const struct heap *heap, uint32_t type);
 bool java_is_runtime_class(const char *class_name);
 const char *java_short_name(const char *class_name);
 bool java_extends(const struct heap *heap, uint32_t type, const char *class_name);
+bool java_is_a(const struct heap *heap, uint32_t node, const char *class_name); /* exactly */
+
+/* java.c. The object in a static field; NONE if there is none. */
+uint32_t java_static(struct inspector *inspector, const char *class_name, const char *field);
+
+/* entries.c */
+bool java_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
+
+/* threads.c */
+struct thread_facts java_describe_thread(const struct heap *heap, uint32_t thread);
+struct thread_status java_read_thread(struct inspector *inspector, uint32_t thread,
+                                      struct text *name);
 
 /* strings.c. Reads a String, a StringBuilder, a StringBuffer or a char[]. */
 enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_t most,
@@ -25,6 +37,7 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
                                            bool sample);
 
 /* phrases.c */
+void java_add_site(const struct heap *heap, const struct frame *frame, struct text *text);
 void java_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void java_add_holder(struct interpreter *interpreter, const struct path *path,
                      enum holder_style style, struct text *text);

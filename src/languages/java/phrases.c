@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define LONGEST_THREAD_NAME 80
-
 /* A longer chain of fields keeps its first and its last few. */
 #define LONGEST_CHAIN 5
 
@@ -13,12 +11,8 @@ static void add_thread(struct inspector *inspector, uint32_t thread, struct text
 {
     const struct thread *record = &inspector->heap->threads.at[thread];
     SCOPED_TEXT struct text name = {0};
-    struct field field = {.target = NONE};
-    inspect_declared_field(inspector, record->node, "java.lang.Thread", "name", &field);
-    if (java_add_text(inspector, field.target, LONGEST_THREAD_NAME, &name) == PARTIAL_TEXT)
-        text_add(&name, "...");
-    if (!name.chars.count)
-        text_add(&name, heap_name(inspector->heap, record->name));
+    struct field field;
+    java_read_thread(inspector, thread, &name);
     /* Virtual threads often have no name, and the JVM then shows their id. */
     if (name.chars.count)
         text_printf(text, "\"%s\"", text_string(&name));
@@ -28,7 +22,7 @@ static void add_thread(struct inspector *inspector, uint32_t thread, struct text
         text_printf(text, "with serial %" PRIu32, record->serial);
 }
 
-static void add_site(const struct heap *heap, const struct frame *frame, struct text *text)
+void java_add_site(const struct heap *heap, const struct frame *frame, struct text *text)
 {
     const struct site *site = heap_frame_site(heap, frame);
     if (!site) {
@@ -51,7 +45,7 @@ void java_add_label(struct interpreter *interpreter, uint32_t node, struct text 
     uint32_t type = heap_type_of_class_object(heap, node);
     uint32_t thread = heap_thread_of_object(heap, node);
     if (heap_frame(heap, node)) {
-        add_site(heap, heap_frame(heap, node), text);
+        java_add_site(heap, heap_frame(heap, node), text);
     } else if (type != NONE) {
         text_printf(text, "class %s", heap_type_name(heap, type));
     } else if (thread != NONE) {
@@ -108,7 +102,7 @@ static void add_anchor(struct interpreter *interpreter, const struct step *step,
                     step->via.name);
     } else if (frame) {
         text_add(text, step->via.index == ROOT_STACK_LOCAL ? "local in " : "native local in ");
-        add_site(heap, frame, text);
+        java_add_site(heap, frame, text);
         text_add(text, ", ");
         add_thread_of_holder(inspector, frame->thread, style, text);
     } else if (thread != NONE) {

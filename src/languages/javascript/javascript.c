@@ -80,6 +80,15 @@ uint32_t js_internal(struct inspector *inspector, uint32_t node, const char *nam
     return search.target;
 }
 
+/* Only newer snapshots have the values of numbers, as strings. */
+static bool unbox(struct inspector *inspector, uint32_t node, struct field *inner)
+{
+    if (!js_is_a(inspector->heap, node, "(number)") && !js_is_a(inspector->heap, node, "(bigint)"))
+        return false;
+    *inner = (struct field){.target = js_internal(inspector, node, "value")};
+    return true;
+}
+
 const struct language JAVASCRIPT = {
     .name = "javascript",
     .role_of = role_of,
@@ -90,4 +99,7 @@ const struct language JAVASCRIPT = {
     .path_is_runtimes_own = js_path_is_runtimes_own,
     .add_text = js_add_text,
     .describe_collection = js_describe_collection,
+    .list_entries = js_list_entries,
+    .unbox = unbox,
+    .find_global = js_find_global,
 };

@@ -15,11 +15,15 @@ uint32_t js_internal(struct inspector *inspector, uint32_t node, const char *nam
 struct collection js_describe_collection(struct interpreter *interpreter, uint32_t node,
                                          bool sample);
 
+/* entries.c */
+bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
+
 /* strings.c */
 enum text_extent js_add_text(struct inspector *inspector, uint32_t node, size_t most,
                              struct text *text);
 
 /* phrases.c */
+uint32_t js_find_global(struct inspector *inspector, const char *name);
 void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void js_add_holder(struct interpreter *interpreter, const struct path *path,
                    enum holder_style style, struct text *text);

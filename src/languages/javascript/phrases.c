@@ -72,6 +72,24 @@ static bool is_global_object(const struct heap *heap, uint32_t node)
            strstr(name, "(global*)") || strstr(name, "[JSGlobalObject]");
 }
 
+/* A page has a global object for each frame, and the one with the most properties is taken. */
+uint32_t js_find_global(struct inspector *inspector, const char *name)
+{
+    const struct heap *heap = inspector->heap;
+    uint32_t best = NONE;
+    ptrdiff_t most = 0;
+    if (strcmp(name, "globalThis") != 0)
+        return NONE;
+    for (uint32_t node = 0; node < heap->totals.object_count; node++) {
+        struct edge_range edges = graph_edges(&heap->graph, node);
+        if (edges.end - edges.begin > most && is_global_object(heap, node)) {
+            most = edges.end - edges.begin;
+            best = node;
+        }
+    }
+    return best;
+}
+
 /* The function through which the path came to a variable's scope; NONE for a script's scope. */
 static uint32_t capturing_function(const struct heap *heap, const struct path *path,
                                    const struct step *step)

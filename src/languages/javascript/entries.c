@@ -1,0 +1,131 @@
+/* Arrays, maps and sets as their logical entries. A snapshot has no edge to a small integer, and in
+ * a table none to a boolean, null or undefined, so those entries or halves of entries are missing.
+ */
+#include "languages/javascript/javascript.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_PROTOTYPE_CHAIN 16
+
+/* A Map's table has three counts, a power of two of buckets, and for each bucket two entries of
+ * key, value and link. A WeakMap's has three counts and then keys and values. */
+#define TABLE_HEADER 3
+#define MAP_SLOTS 3
+#define SLOTS_PER_BUCKET (1 + 2 * MAP_SLOTS)
+#define WORDS_BESIDE_BUCKETS 9 /* in a Map and its table */
+
+struct slot {
+    uint64_t index;
+    uint32_t node;
+};
+
+struct slots {
+    ARRAY(struct slot) list;
+    bool weak; /* the wanted edges are weak, and have their index as a name */
+    bool failed;
+};
+
+static void slots_free(struct slots *slots)
+{
+    array_free(&slots->list);
+}
+
+static bool gather_slot(void *context, const struct field *field)
+{
+    struct slots *slots = context;
+    struct error ignored;
+    bool named = slots->weak && field->strength == WEAK && field->name &&
+                 isdigit((unsigned char)*field->name);
+    if (named || (!slots->weak && field->kind == FIELD_ELEMENT))
+        slots->failed = !array_push(
+            &slots->list, &ignored,
+            (struct slot){named ? strtoull(field->name, NULL, 10) : field->index, field->target});
+    return !slots->failed;
+}
+
+static int by_index(const void *left, const void *right)
+{
+    return COMPARE(((const struct slot *)left)->index, ((const struct slot *)right)->index);
+}
+
+static bool slots_fit(const struct slots *slots, uint64_t buckets)
+{
+    for (size_t i = 0; i < slots->list.count; i++) {
+        uint64_t slot = slots->list.at[i].index - TABLE_HEADER - buckets;
+        if (slot >= buckets * 2 * MAP_SLOTS || slot % MAP_SLOTS == MAP_SLOTS - 1)
+            return false;
+    }
+    return true;
+}
+
+/* The count of buckets is a small integer too, so it is found from the slots in use and the map's
+ * size, which includes its table's, in words of 4 or 8 bytes. 0 if nothing fits. */
+static uint64_t first_map_slot(const struct slots *slots, uint64_t size)
+{
+    uint64_t best = 0;
+    for (uint64_t buckets = 2; buckets <= UINT32_MAX; buckets *= 2) {
+        uint64_t words = WORDS_BESIDE_BUCKETS + SLOTS_PER_BUCKET * buckets;
+        if (!slots_fit(slots, buckets))
+            continue;
+        if (size == words * 4 || size == words * 8)
+            return TABLE_HEADER + buckets;
+        best = !best || words * 8 <= size ? TABLE_HEADER + buckets : best;
+    }
+    return best;
+}
+
+static void add_pairs(const struct slots *slots, uint64_t first, unsigned stride,
+                      struct entries *entries)
+{
+    const struct slot *end = slots->list.at + slots->list.count;
+    for (const struct slot *slot = slots->list.at; slot < end && !entries->more; slot++) {
+        bool is_key = (slot->index - first) % stride == 0;
+        uint32_t key = is_key ? slot->node : UNRECORDED;
+        bool has_value = !is_key || (slot + 1 < end && slot[1].index == slot->index + 1);
+        slot += is_key && has_value;
+        entries_add(entries, key, has_value ? slot->node : UNRECORDED);
+    }
+}
+
+/* The built-in collection that the object is or extends; NULL if none. */
+static const char *base_of(struct inspector *inspector, uint32_t node)
+{
+    static const char *const BASES[] = {"Array", "Map", "Set", "WeakMap", "WeakSet"};
+    for (unsigned depth = 0; node != NONE && depth < LONGEST_PROTOTYPE_CHAIN; depth++) {
+        for (size_t i = 0; i < COUNT_OF(BASES); i++)
+            if (js_is_a(inspector->heap, node, BASES[i]))
+                return BASES[i];
+        node = inspect_reference(inspector, node, "__proto__");
+    }
+    return NULL;
+}
+
+bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries)
+{
+    const char *base = base_of(inspector, node);
+    bool is_array = base && strcmp(base, "Array") == 0;
+    uint32_t table = is_array ? node : base ? js_internal(inspector, node, "table") : NONE;
+    if (table == NONE)
+        return false;
+    SCOPED(slots_free) struct slots slots = {.weak = starts_with(base, "Weak")};
+    inspect_fields(inspector, table, gather_slot, &slots);
+    array_sort(&slots.list, by_index);
+    entries->failed |= slots.failed;
+    entries->is_map = ends_with(base, "Map");
+    entries->incomplete = true;
+    if (entries->is_map && slots.list.count) {
+        uint64_t first = slots.weak
+                             ? TABLE_HEADER
+                             : first_map_slot(&slots, heap_shallow_size(inspector->heap, node));
+        if (first)
+            add_pairs(&slots, first, slots.weak ? 2 : MAP_SLOTS, entries);
+        return first;
+    }
+    for (size_t i = 0; i < slots.list.count && !entries->more; i++) {
+        entries->next_index = is_array ? slots.list.at[i].index : entries->next_index;
+        entries_add(entries, NONE, slots.list.at[i].node);
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* How users name objects and classes, and what they are told when there is no such thing. */
+#pragma once
+
+#include "views/view.h"
+
+/* The types whose names match the pattern: in full, or failing that without the package, or
+ * failing that without the outer class. */
+bool match_types(struct answer *answer, const char *pattern, bitset *types);
+
+/* Finds what an argument names: an id, a class's name for its class object, or `globalThis`, each
+ * with any number of `.field` and `[index]` after it. The object is the field's target. */
+bool find_subject(struct answer *answer, const char *argument, struct field *subject);
+
+/* The same, but a value that is no object is an error. */
+bool find_object(struct answer *answer, const char *argument, uint32_t *node);

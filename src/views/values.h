@@ -1,0 +1,17 @@
+/* The value of a field, an element or a local variable, in JSON and in words. */
+#pragma once
+
+#include "views/view.h"
+
+#define PREVIEW_LENGTH 200
+
+/* Sets `type`. For a primitive or null, sets `value`; for an object, what `describe_instance` does.
+ */
+bool describe_value(struct answer *answer, json_t *row, const struct field *field, size_t longest);
+
+/* Sets what `describe_object` does; `value` for a string, a box or a constant, with `partial` if
+ * that was cut at `longest` characters; and an array's `length` or a collection's `size`. */
+bool describe_instance(struct answer *answer, json_t *row, uint32_t node, size_t longest);
+
+/* Such a row as a programmer would write it: 42, "text", null, ArrayList of 3. */
+void compose_value(const json_t *row, struct text *text);
