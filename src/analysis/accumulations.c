@@ -362,7 +362,8 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
 }
 
 bool find_accumulations(const struct interpreter *interpreter, const struct tree *tree,
-                        uint64_t threshold, accumulation_list *found, struct error *error)
+                        const u32_array *under, uint64_t threshold, accumulation_list *found,
+                        struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
     SCOPED(finder_free)
@@ -380,7 +381,9 @@ bool find_accumulations(const struct interpreter *interpreter, const struct tree
             return false;
     return array_resize(&finder.tallies, key_count, error) &&
            array_reserve(&finder.used_keys, key_count, error) &&
-           array_push(&root.members, error, 0) && explore(&finder, &root, 0, &explained, error);
+           (under ? array_append(&root.members, under->at, under->count, error)
+                  : array_push(&root.members, error, 0)) &&
+           explore(&finder, &root, 0, &explained, error);
 }
 
 void accumulations_free(accumulation_list *list)

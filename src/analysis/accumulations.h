@@ -1,5 +1,5 @@
 /* Finding where memory piles up in the dominator tree: in one big holder, or in many small ones of
- * a kind. This is the first half of the search for leaks; suspects.h names what it finds. */
+ * a kind. This is the first half of the search for leaks; naming.h names what it finds. */
 #pragma once
 
 #include "analysis/tree.h"
@@ -19,7 +19,9 @@ struct accumulation {
 
 typedef ARRAY(struct accumulation) accumulation_list;
 
-/* Finds those of at least `threshold` bytes. */
+/* Finds those of at least `threshold` bytes, in the whole heap or, unless it is NULL, at and
+ * `under` some positions. */
 bool find_accumulations(const struct interpreter *interpreter, const struct tree *tree,
-                        uint64_t threshold, accumulation_list *found, struct error *error);
+                        const u32_array *under, uint64_t threshold, accumulation_list *found,
+                        struct error *error);
 void accumulations_free(accumulation_list *list);

@@ -38,3 +38,18 @@ bool locator_run(struct locator *locator, const struct tree *tree, unsigned thre
                         &(struct pass){locator, tree->node.at});
     return true;
 }
+
+bool locate_all(const struct heap *heap, const struct tree *tree, unsigned threads, uint32_t *nodes,
+                size_t count, struct error *error)
+{
+    SCOPED(locator_free) struct locator locator = {0};
+    if (!locator_init(&locator, heap, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        locator_want(&locator, nodes[i]);
+    if (!locator_run(&locator, tree, threads, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = locator_position(&locator, nodes[i]);
+    return true;
+}

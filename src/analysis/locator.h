@@ -22,6 +22,10 @@ static inline void locator_want(struct locator *locator, uint32_t node)
 bool locator_run(struct locator *locator, const struct tree *tree, unsigned threads,
                  struct error *error);
 
+/* Replaces each node by its position, with a locator of its own. */
+bool locate_all(const struct heap *heap, const struct tree *tree, unsigned threads, uint32_t *nodes,
+                size_t count, struct error *error);
+
 /* Of a wanted node; NONE for garbage and for NONE. */
 static inline uint32_t locator_position(const struct locator *locator, uint32_t node)
 {

@@ -43,12 +43,20 @@ static bool is_instance(const struct merger *merger, uint32_t node)
     return bitset_has(merger->types, heap_type_of(merger->heap, node));
 }
 
+static void reach_instances(struct merger *merger, const struct tree *tree)
+{
+    for (uint32_t node = 0; node < merger->heap->totals.object_count; node++)
+        if (is_instance(merger, node) && tree->strength.at[node] != UNREACHABLE &&
+            search_reach(&merger->search, node))
+            bitset_add(&merger->on_path, node);
+}
+
 static void mark_paths(struct merger *merger)
 {
     const u32_array *queue = &merger->search.queue;
     for (size_t i = queue->count; i-- > 1;) {
         uint32_t node = queue->at[i];
-        if (!bitset_has(&merger->leads_on, node) && !is_instance(merger, node))
+        if (!bitset_has(&merger->leads_on, node) && !bitset_has(&merger->on_path, node))
             continue;
         bitset_add(&merger->on_path, node);
         bitset_add(&merger->leads_on, search_parent(&merger->search, node));
@@ -199,21 +207,23 @@ static bool grow_branches(struct merger *merger, branch_list *branches)
 }
 
 bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const bitset *types,
-                 branch_list *branches, struct error *error)
+                 branch_list *branches, u32_array *branch_of, struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
     uint32_t node_count = graph_node_count(&heap->graph);
     SCOPED(merger_free)
     struct merger merger = {
         .interpreter = interpreter, .heap = heap, .types = types, .error = error};
-    if (!search_init(&merger.search, heap, tree, error) ||
-        !search_prefer_fields(&merger.search, interpreter, error) ||
+    if (!search_init_for_naming(&merger.search, interpreter, tree, error) ||
         !bitset_init(&merger.on_path, node_count, error) ||
         !bitset_init(&merger.leads_on, node_count, error) ||
         !array_resize(&merger.place, node_count, error))
         return false;
-    while (search_step(&merger.search) != NONE) {
-    }
+    reach_instances(&merger, tree);
     mark_paths(&merger);
-    return label_paths(&merger) && grow_branches(&merger, branches);
+    if (!label_paths(&merger) || !grow_branches(&merger, branches))
+        return false;
+    if (branch_of)
+        array_move(branch_of, &merger.place);
+    return true;
 }

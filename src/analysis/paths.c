@@ -75,3 +75,13 @@ void path_from_trail(struct interpreter *interpreter, const u32_array *trail, st
         previous = index;
     }
 }
+
+void path_extend(struct path *path, const struct path *tail, size_t first)
+{
+    /* The last step says what the path leads to, so room is made in the middle. */
+    size_t room = MAX_STEPS - MIN(path->length, MAX_STEPS - 1);
+    if (first < tail->length)
+        path->length = MIN(path->length, MAX_STEPS - 1);
+    for (size_t i = MAX(first, tail->length - MIN(room, tail->length)); i < tail->length; i++)
+        path->steps[path->length++] = tail->steps[i];
+}

@@ -15,3 +15,6 @@ struct crossing {
 
 struct crossing cross_reference(const struct interpreter *interpreter, uint32_t from,
                                 bool from_inside, const struct field *via);
+
+/* Appends the steps of `tail` from `first` on, as many as there is room for. */
+void path_extend(struct path *path, const struct path *tail, size_t first);

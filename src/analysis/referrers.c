@@ -42,11 +42,6 @@ static bool make_room(struct builder *builder, struct error *error)
     return true;
 }
 
-static int by_number(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static bool list_others(struct builder *builder, struct error *error)
 {
     const struct heap *heap = builder->heap;
@@ -57,7 +52,7 @@ static bool list_others(struct builder *builder, struct error *error)
             return false;
     if (heap->reader->add_idle_edges && !heap->reader->add_idle_edges(heap, &pairs, error))
         return false;
-    array_sort(&pairs, by_number);
+    array_sort(&pairs, compare_u64);
     for (size_t i = 0; i < pairs.count; i++)
         if (!array_push(
                 &builder->referrers->others, error,

@@ -44,10 +44,12 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
     return true;
 }
 
-bool search_prefer_fields(struct search *search, const struct interpreter *interpreter,
-                          struct error *error)
+bool search_init_for_naming(struct search *search, const struct interpreter *interpreter,
+                            const struct tree *tree, struct error *error)
 {
-    const struct heap *heap = search->heap;
+    const struct heap *heap = interpreter->inspector.heap;
+    if (!search_init(search, heap, tree, error))
+        return false;
     search->prefers_fields = true;
     for (size_t i = 0; i < heap->frames.count; i++)
         if (!array_push(&search->frame_delays, error,

@@ -33,10 +33,10 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
 void search_free(struct search *search);
 
 /* A thread that runs out of memory is usually deep inside the leaking collection, so its frames are
- * the shortest way there and the least telling. After this, fields go first, then the user's frames
- * and native references, and the runtime's frames last. */
-bool search_prefer_fields(struct search *search, const struct interpreter *interpreter,
-                          struct error *error);
+ * the shortest way there and the least telling. In this search fields go first, then the user's
+ * frames and native references, and the runtime's frames last. */
+bool search_init_for_naming(struct search *search, const struct interpreter *interpreter,
+                            const struct tree *tree, struct error *error);
 
 /* Goes back to the root, forgetting all that was reached. */
 void search_reset(struct search *search);

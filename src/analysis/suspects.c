@@ -1,233 +1,62 @@
 #include "analysis/suspects.h"
 
 #include "analysis/contents.h"
-#include "analysis/paths.h"
-
-#include <string.h>
-
-/* The holder of many objects is the commonest among this many. */
-#define SAMPLES 9
-
-/* Each costs a search. */
-#define MOST_CONDEMNED 50
+#include "base/radix_sort.h"
 
 #define CLASSES_THAT_SPEAK_FOR_CONTENTS 3
 
-struct namer {
-    struct interpreter *interpreter;
-    const struct tree *tree;
-    struct search search;
-    u32_array trail;
-    ARRAY(struct suspect) samples;
-};
-
-static void suspect_free(struct suspect *suspect)
+static void drop(struct suspects *suspects, size_t index)
 {
-    array_free(&suspect->accumulation.members);
-    text_free(&suspect->holder);
-    text_free(&suspect->pattern);
+    suspect_free(&suspects->list.at[index]);
+    suspects->list.at[index] = suspects->list.at[--suspects->list.count];
 }
 
-static void forget_samples(struct namer *namer)
+void suspects_free(struct suspects *suspects)
 {
-    while (namer->samples.count)
-        suspect_free(&namer->samples.at[--namer->samples.count]);
-}
-
-static void namer_free(struct namer *namer)
-{
-    search_free(&namer->search);
-    array_free(&namer->trail);
-    forget_samples(namer);
-    array_free(&namer->samples);
-}
-
-static bool add_sample(struct namer *namer, uint32_t node, bool one_of_many, struct error *error)
-{
-    struct interpreter *interpreter = namer->interpreter;
-    const struct heap *heap = interpreter->inspector.heap;
-    if (!search_trail(&namer->search, node, &namer->trail, error) ||
-        !array_push(&namer->samples, error, (struct suspect){0}))
-        return false;
-    /* Objects that lead to one another are held by whatever holds the first. */
-    u32_array *trail = &namer->trail;
-    while (one_of_many && trail->count > 2 &&
-           heap_type_of(heap, trail->at[trail->count - 2]) == heap_type_of(heap, node))
-        trail->count--;
-
-    struct suspect *sample = &namer->samples.at[namer->samples.count - 1];
-    path_from_trail(interpreter, trail, &sample->path);
-    while (suspect_step(sample)->inside ||
-           (sample->path.length > 1 &&
-            role_of_node(interpreter, suspect_step(sample)->node) == ROLE_HIDDEN &&
-            role_of_node(interpreter, suspect_step(sample)->from) != ROLE_STACK))
-        sample->path.length--;
-    interpreter->language->add_holder(interpreter, &sample->path, HOLDER_EXACT, &sample->holder);
-    interpreter->language->add_holder(interpreter, &sample->path, HOLDER_PATTERN, &sample->pattern);
-    return text_check(&sample->holder, error) && text_check(&sample->pattern, error);
-}
-
-/* The position of the nearest node that dominates all the members. */
-static bool find_common_dominator(const struct tree *tree, const u32_array *members,
-                                  uint32_t *position, struct error *error)
-{
-    SCOPED_ARRAY u32_array above = {0};
-    if (!tree_ancestors(tree, members->at[0], &above, error))
-        return false;
-    while (tree->end.at[above.at[above.count - 1]] <= members->at[members->count - 1])
-        above.count--;
-    *position = above.at[above.count - 1];
-    return true;
-}
-
-static bool take_samples(struct namer *namer, const u32_array *members, struct error *error)
-{
-    uint32_t dominator = 0;
-    forget_samples(namer);
-    if (!find_common_dominator(namer->tree, members, &dominator, error) ||
-        !search_descend_to(&namer->search, dominator, error))
-        return false;
-    size_t count = MIN(members->count, SAMPLES);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t node =
-            namer->tree->node.at[members->at[(2 * i + 1) * members->count / (2 * count)]];
-        if (!search_reach(&namer->search, node))
-            return fail(error, "the index is inconsistent; run again with --no-cache");
-        if (!add_sample(namer, node, members->count > 1, error))
-            return false;
-    }
-    return true;
-}
-
-static bool same_text(const struct text *a, const struct text *b)
-{
-    return strcmp(text_string(a), text_string(b)) == 0;
-}
-
-static bool name_accumulation(struct namer *namer, struct accumulation *accumulation,
-                              struct suspect *suspect, struct error *error)
-{
-    if (!take_samples(namer, &accumulation->members, error))
-        return false;
-    struct suspect *samples = namer->samples.at;
-    struct suspect *best = samples;
-    size_t best_votes = 0;
-    for (size_t i = 0; i < namer->samples.count; i++) {
-        size_t votes = 0;
-        for (size_t j = i; j < namer->samples.count; j++)
-            votes += same_text(&samples[i].pattern, &samples[j].pattern);
-        best = votes > best_votes ? &samples[i] : best;
-        best_votes = MAX(best_votes, votes);
-    }
-
-    bool one_holder = true;
-    bool one_object = true;
-    for (size_t i = 0; i < namer->samples.count; i++) {
-        if (!same_text(&samples[i].pattern, &best->pattern))
-            continue;
-        one_holder &= same_text(&samples[i].holder, &best->holder);
-        one_object &= suspect_step(&samples[i])->node == suspect_step(best)->node;
-    }
-    *suspect = *best;
-    *best = (struct suspect){0};
-    suspect->one_holder = one_holder;
-    suspect->scattered = best_votes * 2 < namer->samples.count;
-    suspect->unrelated = best_votes == 1 && namer->samples.count == SAMPLES;
-    suspect->count = accumulation->members.count;
-    suspect->accumulation = *accumulation;
-    accumulation->members = (u32_array){0};
-
-    /* The members may be only the insides of the collection that the path ends at. */
-    const struct heap *heap = namer->interpreter->inspector.heap;
-    uint32_t node = suspect_step(suspect)->node;
-    if (heap_type_of(heap, node) !=
-        tree_type_at(namer->tree, heap, suspect->accumulation.members.at[0])) {
-        suspect->accumulation.kind = ACCUMULATES_ELEMENTS;
-        suspect->count = one_object ? 1 : 0;
-    }
-    /* Parts whose collection is lost, and owners of hidden objects, have no elements to count. */
-    bool is_array = heap->types.at[heap_type_of(heap, node)].kind == TYPE_OBJECT_ARRAY;
-    if (suspect->accumulation.kind == ACCUMULATES_ELEMENTS && !is_array &&
-        role_of_node(namer->interpreter, node) != ROLE_COLLECTION)
-        suspect->accumulation.kind = ACCUMULATES_NOTHING;
-    return true;
+    while (suspects->list.count)
+        drop(suspects, 0);
+    array_free(&suspects->list);
+    array_free(&suspects->is_member);
 }
 
 static bool is_like(const struct heap *heap, const struct suspect *a, const struct suspect *b)
 {
-    return same_text(&a->pattern, &b->pattern) && !a->scattered && !b->scattered &&
+    return text_equals(&a->pattern, &b->pattern) && !a->scattered && !b->scattered &&
            a->cause == b->cause &&
            heap_type_of(heap, suspect_step(a)->node) == heap_type_of(heap, suspect_step(b)->node);
 }
 
-/* Takes over what `suspect` owns, joining it to a like one if there is any. */
-static bool add_suspect(const struct heap *heap, struct suspects *suspects, struct suspect *suspect,
-                        struct error *error)
+/* Only the suspects from `first` on are looked at for a like one. */
+static bool join(const struct namer *namer, struct suspects *suspects, size_t first,
+                 struct suspect *suspect)
 {
-    for (size_t i = 0; i < suspects->list.count; i++) {
+    const u32_array *members = &suspect->accumulation.members;
+    for (size_t i = 0; i < members->count; i++)
+        bitset_add(&suspects->is_member, members->at[i]);
+    for (size_t i = first; i < suspects->list.count; i++) {
         struct suspect *like = &suspects->list.at[i];
-        if (!is_like(heap, like, suspect))
+        if (!is_like(namer->heap, like, suspect))
             continue;
         like->accumulation.bytes += suspect->accumulation.bytes;
-        like->one_holder &= suspect->one_holder && same_text(&like->holder, &suspect->holder);
+        like->off_heap += suspect->off_heap;
+        like->one_holder &= suspect->one_holder && text_equals(&like->holder, &suspect->holder);
         if (suspect_step(like)->node != suspect_step(suspect)->node)
             like->count = like->count && suspect->count ? like->count + suspect->count : 0;
-        const u32_array *members = &suspect->accumulation.members;
-        return array_append(&like->accumulation.members, members->at, members->count, error);
+        return array_append(&like->accumulation.members, members->at, members->count, namer->error);
     }
-    if (!array_push(&suspects->list, error, *suspect))
+    if (!array_push(&suspects->list, namer->error, *suspect))
         return false;
     *suspect = (struct suspect){0};
     return true;
 }
 
-/* These are suspects whatever their size. */
-static bool add_condemned(struct namer *namer, struct suspects *suspects, struct error *error)
+bool suspects_add(const struct namer *namer, struct suspects *suspects, struct suspect *suspect)
 {
-    struct interpreter *interpreter = namer->interpreter;
-    SCOPED_ARRAY u32_array nodes = {0};
-    const char *cause = NULL;
-    if (interpreter->language->find_condemned &&
-        !interpreter->language->find_condemned(interpreter, &nodes, &cause, error))
-        return false;
-    for (size_t i = 0; i < MIN(nodes.count, MOST_CONDEMNED); i++) {
-        uint32_t position = tree_position_of(namer->tree, nodes.at[i]);
-        if (namer->tree->strength.at[nodes.at[i]] != STRONG ||
-            bitset_has(&suspects->is_member, position))
-            continue;
-        SCOPED(suspect_free) struct suspect suspect = {0};
-        struct accumulation one = {.kind = ACCUMULATES_NOTHING,
-                                   .bytes = tree_retained(namer->tree, position)};
-        bool named = array_push(&one.members, error, position) &&
-                     name_accumulation(namer, &one, &suspect, error);
-        array_free(&one.members);
-        suspect.cause = cause;
-        if (!named || !add_suspect(interpreter->inspector.heap, suspects, &suspect, error))
-            return false;
-    }
-    return true;
+    suspects->overlapping = true;
+    return join(namer, suspects, 0, suspect);
 }
 
-static bool is_runtimes_own(const struct namer *namer, const struct suspects *suspects,
-                            const struct suspect *suspect, bool *own, struct error *error)
-{
-    const struct heap *heap = namer->interpreter->inspector.heap;
-    SCOPED(contents_free) struct contents contents = {0};
-    *own = suspect->scattered ||
-           namer->interpreter->language->path_is_runtimes_own(namer->interpreter, &suspect->path);
-    /* The runtime's own loader has all the program's classes, whatever they hold. */
-    bool is_loader = role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_LOADER;
-    if (*own && !is_loader &&
-        !find_contents(heap, namer->tree, &suspect->accumulation.members,
-                       suspect->accumulation.bytes, &suspects->is_member, &contents, error))
-        return false;
-    for (size_t i = 0; i < MIN(contents.by_type.count, CLASSES_THAT_SPEAK_FOR_CONTENTS); i++)
-        *own &= namer->interpreter->language->is_runtime_class(
-            heap_type_name(heap, contents.by_type.at[i].type));
-    return true;
-}
-
-static int largest_first(const void *left, const void *right)
+static int by_size(const void *left, const void *right)
 {
     const struct accumulation *a = left;
     const struct accumulation *b = right;
@@ -235,66 +64,149 @@ static int largest_first(const void *left, const void *right)
                                 : COMPARE(a->members.at[0], b->members.at[0]);
 }
 
-static bool finish(struct namer *namer, uint64_t runtime_threshold, struct suspects *suspects,
-                   struct error *error)
+bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_array *under)
 {
-    struct interpreter *interpreter = namer->interpreter;
-    for (size_t i = suspects->list.count; i-- > 0;) {
-        struct suspect *suspect = &suspects->list.at[i];
-        bool innocent = false;
-        /* Where memory is merely spread about, no size makes a suspect of it. */
-        bool spread = suspect->unrelated ||
-                      (suspect->count == 1 &&
-                       role_of_node(interpreter, suspect_step(suspect)->node) == ROLE_LOADER);
-        if (!suspect->cause && runtime_threshold &&
-            (spread || suspect->accumulation.bytes < runtime_threshold) &&
-            !is_runtimes_own(namer, suspects, suspect, &innocent, error))
+    SCOPED(accumulations_free) accumulation_list found = {0};
+    size_t first = suspects->list.count;
+    if (!find_accumulations(namer->interpreter, namer->tree, under, suspects->threshold, &found,
+                            namer->error) ||
+        !bitset_init(&suspects->is_member, namer->tree->end.count, namer->error))
+        return false;
+    array_sort(&found, by_size);
+    for (size_t i = 0; i < found.count; i++) {
+        SCOPED(suspect_free) struct suspect suspect = {0};
+        if (!name_accumulation(namer, &found.at[i], &suspect) ||
+            !join(namer, suspects, first, &suspect))
             return false;
-        if (innocent) {
-            suspect_free(suspect);
-            *suspect = suspects->list.at[--suspects->list.count];
-        } else if (!suspect->one_holder || suspect->scattered) {
-            text_clear(&suspect->holder);
-            text_add(&suspect->holder, suspect->scattered ? "many holders, such as " : "");
-            interpreter->language->add_holder(interpreter, &suspect->path,
-                                              suspect->one_holder ? HOLDER_EXACT : HOLDER_EXAMPLE,
-                                              &suspect->holder);
-            if (!text_check(&suspect->holder, error))
-                return false;
-        }
     }
-    _Static_assert(offsetof(struct suspect, accumulation) == 0, "they sort as accumulations");
-    array_sort(&suspects->list, largest_first);
+    for (size_t i = first; i < suspects->list.count; i++)
+        if (!settle_holder(namer, &suspects->list.at[i]))
+            return false;
     return true;
 }
 
-bool find_suspects(struct interpreter *interpreter, const struct tree *tree, uint64_t threshold,
-                   uint64_t runtime_threshold, struct suspects *suspects, struct error *error)
+static bool lies_under(const struct tree *tree, const u32_array *positions, uint32_t position)
 {
-    SCOPED(accumulations_free) accumulation_list found = {0};
-    SCOPED(namer_free) struct namer namer = {.interpreter = interpreter, .tree = tree};
-    if (!find_accumulations(interpreter, tree, threshold, &found, error) ||
-        !bitset_init(&suspects->is_member, tree->end.count, error) ||
-        !search_init(&namer.search, interpreter->inspector.heap, tree, error) ||
-        !search_prefer_fields(&namer.search, interpreter, error))
-        return false;
-    array_sort(&found, largest_first);
-    for (size_t i = 0; i < found.count; i++) {
-        for (size_t j = 0; j < found.at[i].members.count; j++)
-            bitset_add(&suspects->is_member, found.at[i].members.at[j]);
-        SCOPED(suspect_free) struct suspect suspect = {0};
-        if (!name_accumulation(&namer, &found.at[i], &suspect, error) ||
-            !add_suspect(interpreter->inspector.heap, suspects, &suspect, error))
-            return false;
-    }
-    return add_condemned(&namer, suspects, error) &&
-           finish(&namer, runtime_threshold, suspects, error);
+    size_t after = array_lower_bound(&positions->raw, sizeof position, 0, position + 1);
+    return after && position < tree->end.at[positions->at[after - 1]];
 }
 
-void suspects_free(struct suspects *suspects)
+bool suspects_disclaim(struct namer *namer, struct suspects *suspects, const u32_array *positions)
 {
-    for (size_t i = 0; i < suspects->list.count; i++)
-        suspect_free(&suspects->list.at[i]);
-    array_free(&suspects->list);
+    suspects->overlapping = true;
+    for (size_t i = suspects->list.count; i-- > 0;) {
+        struct suspect *suspect = &suspects->list.at[i];
+        u32_array *members = &suspect->accumulation.members;
+        size_t kept = 0;
+        for (size_t j = 0; j < members->count; j++)
+            if (suspect->condemned || !lies_under(namer->tree, positions, members->at[j]))
+                members->at[kept++] = members->at[j];
+        if (!kept) {
+            drop(suspects, i);
+        } else if (kept < members->count) {
+            SCOPED(suspect_free) struct suspect before = *suspect;
+            *suspect = (struct suspect){0};
+            before.accumulation.members.count = kept;
+            keep_outermost(namer->tree, &before.accumulation.members);
+            if (!name_accumulation(namer, &before.accumulation, suspect) ||
+                !settle_holder(namer, suspect))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Gives each suspect what its members retain, less what members inside them do. */
+static bool recount(const struct namer *namer, struct suspects *suspects)
+{
+    const struct tree *tree = namer->tree;
+    struct suspect *list = suspects->list.at;
+    SCOPED_ARRAY u64_array members = {0}; /* pair_key(position, suspect) */
     array_free(&suspects->is_member);
+    if (!bitset_init(&suspects->is_member, tree->end.count, namer->error))
+        return false;
+    for (uint32_t i = 0; i < suspects->list.count; i++) {
+        list[i].accumulation.bytes = 0;
+        for (size_t j = 0; j < list[i].accumulation.members.count; j++)
+            if (!array_push(&members, namer->error,
+                            pair_key(list[i].accumulation.members.at[j], i)))
+                return false;
+    }
+    radix_sort_by_high_half(&members, (uint32_t)tree->end.count);
+    /* The front of the array, which has been read, is the stack of members that are still open. */
+    for (size_t i = 0, open = 0; i < members.count; i++) {
+        uint64_t member = members.at[i];
+        uint32_t position = (uint32_t)(member >> 32);
+        while (open && tree->end.at[members.at[open - 1] >> 32] <= position)
+            open--;
+        bitset_add(&suspects->is_member, position);
+        list[(uint32_t)member].accumulation.bytes += tree_retained(tree, position);
+        if (open)
+            list[(uint32_t)members.at[open - 1]].accumulation.bytes -=
+                tree_retained(tree, position);
+        members.at[open++] = member;
+    }
+    return true;
+}
+
+static bool drop_remnants(const struct namer *namer, struct suspects *suspects)
+{
+    if (!recount(namer, suspects))
+        return false;
+    for (size_t i = suspects->list.count; i-- > 0;)
+        if (!suspects->list.at[i].condemned &&
+            suspects->list.at[i].accumulation.bytes < suspects->threshold)
+            drop(suspects, i);
+    return recount(namer, suspects);
+}
+
+bool suspect_is_runtimes_own(const struct namer *namer, const struct suspect *suspect,
+                             const bitset *excluded, bool *own)
+{
+    const struct language *language = namer->interpreter->language;
+    SCOPED(contents_free) struct contents contents = {0};
+    *own =
+        !suspect->users_own &&
+        (suspect->scattered || language->path_is_runtimes_own(namer->interpreter, &suspect->path));
+    /* The runtime's own loader has all the program's classes, whatever they hold. */
+    bool is_loader = role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_LOADER;
+    if (*own && !is_loader &&
+        !find_contents(namer->heap, namer->tree, &suspect->accumulation.members, UINT64_MAX,
+                       excluded, &contents, namer->error))
+        return false;
+    for (size_t i = 0; i < MIN(contents.by_type.count, CLASSES_THAT_SPEAK_FOR_CONTENTS); i++)
+        *own &=
+            language->is_runtime_class(heap_type_name(namer->heap, contents.by_type.at[i].type));
+    return true;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct suspect *a = left;
+    const struct suspect *b = right;
+    return suspect_size(a) != suspect_size(b) ? COMPARE(suspect_size(b), suspect_size(a))
+                                              : by_size(&a->accumulation, &b->accumulation);
+}
+
+bool suspects_finish(const struct namer *namer, struct suspects *suspects)
+{
+    if (suspects->overlapping && !drop_remnants(namer, suspects))
+        return false;
+    for (size_t i = suspects->list.count; i-- > 0;) {
+        const struct suspect *suspect = &suspects->list.at[i];
+        bool innocent = false;
+        /* Where memory is merely spread about, no size makes a suspect of it. */
+        bool spread =
+            suspect->unrelated ||
+            (suspect->count == 1 &&
+             role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_LOADER);
+        if (!suspect->condemned && suspects->runtime_threshold &&
+            (spread || suspect->accumulation.bytes < suspects->runtime_threshold) &&
+            !suspect_is_runtimes_own(namer, suspect, &suspects->is_member, &innocent))
+            return false;
+        if (innocent)
+            drop(suspects, i);
+    }
+    array_sort(&suspects->list, largest_first);
+    return true;
 }

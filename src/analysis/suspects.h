@@ -1,32 +1,34 @@
-/* Leak suspects: accumulations, each with the holder that the user would call it by. */
+/* The list of leak suspects: the named accumulations, and what the known causes add to them. */
 #pragma once
 
-#include "analysis/accumulations.h"
-
-struct suspect {
-    struct accumulation accumulation;
-    struct path path;    /* to the object that stands for the suspect */
-    struct text holder;  /* one line */
-    struct text pattern; /* the holder, less what tells like holders apart */
-    uint64_t count;      /* of objects like the path's last; 0 if several, but unknown */
-    const char *cause;   /* why it is a suspect, if not for its size; or NULL */
-    bool one_holder;     /* all that were looked at have exactly that holder */
-    bool scattered;      /* most have some other holder */
-    bool unrelated;      /* no two that were looked at share a holder */
-};
+#include "analysis/naming.h"
 
 struct suspects {
-    ARRAY(struct suspect) list; /* largest first */
-    bitset is_member;           /* by position, for all accumulations */
+    uint64_t threshold;
+    /* For those whose holder and contents are all the runtime's own, since every small heap is
+     * mostly the runtime's tables. 0 if they are wanted too. */
+    uint64_t runtime_threshold;
+
+    ARRAY(struct suspect) list;
+    bitset is_member; /* by position */
+    bool overlapping; /* sizes must be worked out again */
 };
 
-/* Those whose holder and contents are all the runtime's own must also reach `runtime_threshold`:
- * every small heap is mostly the runtime's tables. */
-bool find_suspects(struct interpreter *interpreter, const struct tree *tree, uint64_t threshold,
-                   uint64_t runtime_threshold, struct suspects *suspects, struct error *error);
 void suspects_free(struct suspects *suspects);
 
-static inline const struct step *suspect_step(const struct suspect *suspect)
-{
-    return &suspect->path.steps[suspect->path.length - 1];
-}
+/* Adds the accumulations under the given positions, or with NULL those of the whole heap. */
+bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_array *under);
+
+/* Takes over what `suspect` owns, joining it to a like one if there is any. */
+bool suspects_add(const struct namer *namer, struct suspects *suspects, struct suspect *suspect);
+
+/* Takes what lies at or under the positions, which are in order, from the suspects that only their
+ * size put there. */
+bool suspects_disclaim(struct namer *namer, struct suspects *suspects, const u32_array *positions);
+
+/* Drops the innocent, and puts the largest first. */
+bool suspects_finish(const struct namer *namer, struct suspects *suspects);
+
+/* Whether nothing of the user's is in a suspect, or involved in holding it. */
+bool suspect_is_runtimes_own(const struct namer *namer, const struct suspect *suspect,
+                             const bitset *excluded, bool *own);

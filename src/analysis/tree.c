@@ -2,8 +2,6 @@
 
 #include "analysis/weak_reach.h"
 
-#include <wchar.h>
-
 struct permutation {
     const uint32_t *index;
     const uint32_t *from;
@@ -161,14 +159,6 @@ struct amount tree_reachable(const struct tree *tree)
     return total;
 }
 
-uint32_t tree_position_of(const struct tree *tree, uint32_t node)
-{
-    _Static_assert(sizeof(wchar_t) == sizeof node, "wmemchr is a vectorised search for 32 bits");
-    const wchar_t *nodes = (const wchar_t *)tree->node.at;
-    const wchar_t *found = wmemchr(nodes, (wchar_t)node, tree->node.count);
-    return found ? (uint32_t)(found - nodes) : NONE;
-}
-
 bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ancestors,
                     struct error *error)
 {
@@ -180,4 +170,31 @@ bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ances
             return false;
     }
     return true;
+}
+
+void keep_outermost(const struct tree *tree, u32_array *positions)
+{
+    array_sort(positions, compare_u32);
+    size_t kept = 0;
+    for (size_t i = 0; i < positions->count && positions->at[i] != NONE; i++)
+        if (!kept || positions->at[i] >= tree->end.at[positions->at[kept - 1]])
+            positions->at[kept++] = positions->at[i];
+    positions->count = kept;
+}
+
+uint64_t tree_retained_by_all(const struct tree *tree, const u32_array *positions)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < positions->count; i++)
+        bytes += tree_retained(tree, positions->at[i]);
+    return bytes;
+}
+
+uint32_t tree_heaviest_child(const struct tree *tree, uint32_t position)
+{
+    uint32_t heaviest = NONE;
+    FOR_EACH_CHILD (child, tree, position)
+        if (heaviest == NONE || tree_retained(tree, child) > tree_retained(tree, heaviest))
+            heaviest = child;
+    return heaviest;
 }

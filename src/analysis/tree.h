@@ -44,9 +44,15 @@ HOT_INLINE uint32_t tree_type_at(const struct tree *tree, const struct heap *hea
 /* All the reachable objects, however weakly. */
 struct amount tree_reachable(const struct tree *tree);
 
-/* NONE for garbage. Takes a scan of the tree. */
-uint32_t tree_position_of(const struct tree *tree, uint32_t node);
-
 /* The positions from the root down to `position`. */
 bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ancestors,
                     struct error *error);
+
+/* Puts positions in order, and leaves out NONE and those that lie at or under another. */
+void keep_outermost(const struct tree *tree, u32_array *positions);
+
+/* No position may lie under another. */
+uint64_t tree_retained_by_all(const struct tree *tree, const u32_array *positions);
+
+/* The child that retains most; NONE if there is none. */
+uint32_t tree_heaviest_child(const struct tree *tree, uint32_t position);

@@ -139,6 +139,16 @@ void array_sort_items(struct array *array, size_t item_size,
         qsort(array->at, array->count, item_size, compare);
 }
 
+int compare_u32(const void *left, const void *right)
+{
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+int compare_u64(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 void array_borrow(struct array *array, const void *items, size_t count)
 {
     array_free(array);

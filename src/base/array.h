@@ -60,6 +60,10 @@ bool array_copy_in(struct array *array, const void *items, size_t added, size_t 
 void array_sort_items(struct array *array, size_t item_size,
                       int (*compare)(const void *, const void *));
 
+/* For `array_sort`. */
+int compare_u32(const void *left, const void *right);
+int compare_u64(const void *left, const void *right);
+
 /* In an array sorted by a 32-bit member, the first row in which that is at least `key`. */
 #define FIRST_ROW(table, row_type, member, key) \
     array_lower_bound(&(table).raw, sizeof(row_type), offsetof(row_type, member), key)

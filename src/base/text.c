@@ -58,6 +58,11 @@ void text_free(struct text *text)
     array_free(&text->chars);
 }
 
+bool text_equals(const struct text *a, const struct text *b)
+{
+    return strcmp(text_string(a), text_string(b)) == 0;
+}
+
 bool starts_with(const char *string, const char *prefix)
 {
     return strncmp(string, prefix, strlen(prefix)) == 0;

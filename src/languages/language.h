@@ -101,6 +101,9 @@ struct language {
     void (*add_holder)(struct interpreter *interpreter, const struct path *path,
                        enum holder_style style, struct text *text);
 
+    /* The index of the step at which the holder's name begins. */
+    size_t (*find_anchor)(struct interpreter *interpreter, const struct path *path);
+
     /* Whether nothing of the user's is involved in holding the path's end. */
     bool (*path_is_runtimes_own)(struct interpreter *interpreter, const struct path *path);
 
@@ -128,10 +131,6 @@ struct language {
 
     /* The object that a name means anywhere in a program; NONE if there is none. */
     uint32_t (*find_global)(struct inspector *inspector, const char *name);
-
-    /* Finds objects that the program itself has marked as due to be gone, and says how. */
-    bool (*find_condemned)(struct interpreter *interpreter, u32_array *nodes, const char **cause,
-                           struct error *error);
 
     /* The runtime's version, if the heap tells it. */
     void (*add_runtime)(struct interpreter *interpreter, struct text *text);

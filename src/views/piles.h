@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/contents.h"
-#include "analysis/suspects.h"
+#include "analysis/naming.h"
 #include "views/view.h"
 
 /* Sets `description` and `accumulates` in a row that already describes the suspect's object. */

@@ -1,3 +1,4 @@
+#include "analysis/locator.h"
 #include "base/quantity.h"
 #include "views/objects.h"
 #include "views/subjects.h"
@@ -142,10 +143,10 @@ static bool build(struct answer *answer)
     const char *argument = answer->request->argument;
     uint32_t position = 0;
     if (argument) {
-        uint32_t node = NONE;
-        if (!find_object(answer, argument, &node))
+        if (!find_object(answer, argument, &position) ||
+            !locate_all(&answer->snapshot->heap, tree, answer->work->threads, &position, 1,
+                        answer->error))
             return false;
-        position = tree_position_of(tree, node);
         if (position == NONE)
             return fail(answer->error, "%s: %s is garbage, so it retains nothing",
                         answer->request->file, argument);

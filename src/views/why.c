@@ -136,7 +136,7 @@ static bool explain_class(struct answer *answer, const bitset *types)
 {
     struct snapshot *snapshot = answer->snapshot;
     SCOPED(merged_free) struct merged merged = {.answer = answer};
-    if (!merge_paths(&snapshot->interpreter, &snapshot->tree, types, &merged.branches,
+    if (!merge_paths(&snapshot->interpreter, &snapshot->tree, types, &merged.branches, NULL,
                      answer->error) ||
         !order_branches(&merged))
         return false;

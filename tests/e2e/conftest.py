@@ -35,7 +35,7 @@ class Java:
     def __init__(self, jdk, folder):
         self.jdk, self.version, self.folder = jdk, jdk.version, folder
         self.dumps = {}
-        jdk.compile(folder, *SOURCES.glob("*.java"))
+        jdk.compile(folder, *SOURCES.rglob("*.java"))
 
     def dump(self, *program, flags=""):
         if (program, flags) not in self.dumps:

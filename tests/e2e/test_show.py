@@ -162,6 +162,12 @@ def test_old_jdks_maps_have_as_many_entries_as_they_count(corpus):
         assert any(spell(row).startswith("sun.desktop=") for row in shown["entries"])
 
 
+def test_an_entry_that_the_dump_lacks_is_not_null(corpus):
+    shown = ask("show", corpus / "sun_jdk6_32bit.hprof", "java.lang.System.props", "--limit", 0)
+    (version,) = [row for row in shown["entries"] if row["key"].get("value") == "java.version"]
+    assert version["type"] == "unrecorded" and "value" not in version
+
+
 @pytest.fixture(scope="module")
 def snapshot(tmp_path_factory):
     if not shutil.which("node"):

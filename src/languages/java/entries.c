@@ -33,7 +33,7 @@ static bool find_field(struct walk *walk, uint32_t node, const char *names, stru
         *(char *)mempcpy(name, names, length) = '\0';
         names += length;
         /* A user's subclass may have a field of the same name. */
-        uint32_t type = node == NONE ? NONE : heap_type_of(heap, node);
+        uint32_t type = node >= UNRECORDED ? NONE : heap_type_of(heap, node);
         for (; type != NONE; type = heap->types.at[type].super)
             if (java_is_runtime_class(heap_type_name(heap, type)) &&
                 inspect_declared_field(walk->inspector, node, heap_type_name(heap, type), name,
@@ -51,6 +51,19 @@ static uint32_t follow(struct walk *walk, uint32_t node, const char *names)
     return field.target;
 }
 
+/* A reference to an id that is in no record is not null. */
+static uint32_t item_of(const struct field *field)
+{
+    return field->target == NONE && field->value ? UNRECORDED : field->target;
+}
+
+static uint32_t item_in(struct walk *walk, uint32_t node, const char *names)
+{
+    struct field field;
+    find_field(walk, node, names, &field);
+    return item_of(&field);
+}
+
 static uint64_t number(struct walk *walk, uint32_t node, const char *names, uint64_t otherwise)
 {
     struct field field;
@@ -61,7 +74,7 @@ static uint32_t element(struct walk *walk, const struct array_info *array, uint6
 {
     struct field field;
     inspect_element(walk->inspector, array, index, &field);
-    return field.target;
+    return item_of(&field);
 }
 
 static bool goes_on(struct walk *walk)
@@ -79,7 +92,7 @@ static void add(struct walk *walk, uint32_t key, uint32_t value)
 static uint32_t unmask(struct walk *walk, uint32_t node, const char *class_name, const char *marker)
 {
     const struct heap *heap = walk->inspector->heap;
-    if (node == NONE || !java_is_runtime_class(heap_class_name(heap, node)) ||
+    if (node >= UNRECORDED || !java_is_runtime_class(heap_class_name(heap, node)) ||
         !(java_is_a(heap, node, "java.lang.Object") ||
           starts_with(heap_class_name(heap, node), class_name)))
         return node;
@@ -125,8 +138,8 @@ static void walk_pairs(struct walk *walk, uint32_t node, const struct layout *la
 /* No elements, or those in the fields `first` and `second`; of a map, its one key and value. */
 static void walk_fields(struct walk *walk, uint32_t node, const struct layout *layout)
 {
-    uint32_t first = follow(walk, node, layout->first);
-    uint32_t second = follow(walk, node, layout->second);
+    uint32_t first = item_in(walk, node, layout->first);
+    uint32_t second = item_in(walk, node, layout->second);
     if (layout->first)
         add(walk, first, layout->is_map ? second : first);
     if (!layout->is_map && unmask(walk, second, "java.util.ImmutableCollections", "EMPTY") != NONE)
@@ -140,7 +153,7 @@ static void walk_list(struct walk *walk, uint32_t node, const struct layout *lay
     uint32_t link =
         header == NONE ? follow(walk, node, layout->first) : follow(walk, header, "next");
     for (; link != NONE && link != header && goes_on(walk); link = follow(walk, link, "next"))
-        add(walk, NONE, follow(walk, link, "item element data"));
+        add(walk, NONE, item_in(walk, link, "item element data"));
 }
 
 /* A node without an item is a sentinel, was taken, or stands for a waiting consumer. */
@@ -152,7 +165,7 @@ static void walk_queue(struct walk *walk, uint32_t node, const struct layout *la
         link = follow(walk, previous = link, "prev");
     for (uint32_t previous = NONE; link != NONE && link != previous && goes_on(walk);
          link = follow(walk, previous = link, "next")) {
-        uint32_t item = follow(walk, link, "item");
+        uint32_t item = item_in(walk, link, "item");
         if (item != NONE && item != link && number(walk, link, "isData", true))
             add(walk, NONE, item);
     }
@@ -162,9 +175,9 @@ static void add_entry(struct walk *walk, uint32_t entry)
 {
     if (entries_skip(walk->entries, 1))
         return;
-    uint32_t key = follow(walk, entry, "key referent");
+    uint32_t key = item_in(walk, entry, "key referent");
     add(walk, unmask(walk, key, "java.util.WeakHashMap", "NULL_KEY"),
-        follow(walk, entry, "value val"));
+        item_in(walk, entry, "value val"));
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): a table is forwarded only once */
@@ -172,7 +185,7 @@ static void walk_bin(struct walk *walk, const struct array_info *table, uint64_t
                      const char *next, bool may_forward)
 {
     uint32_t entry = element(walk, table, index);
-    const char *name = entry == NONE ? "" : heap_class_name(walk->inspector->heap, entry);
+    const char *name = entry >= UNRECORDED ? "" : heap_class_name(walk->inspector->heap, entry);
     struct array_info larger;
     if (ends_with(name, "$ForwardingNode")) {
         if (may_forward &&
@@ -182,7 +195,7 @@ static void walk_bin(struct walk *walk, const struct array_info *table, uint64_t
         }
     } else if (!ends_with(name, "$ReservationNode")) {
         entry = ends_with(name, "$TreeBin") ? follow(walk, entry, "first") : entry;
-        for (; entry != NONE && goes_on(walk); entry = follow(walk, entry, next))
+        for (; entry < UNRECORDED && goes_on(walk); entry = follow(walk, entry, next))
             add_entry(walk, entry);
     }
 }
@@ -235,7 +248,7 @@ static void walk_skip_list(struct walk *walk, uint32_t node, const struct layout
 {
     uint32_t entry = follow(walk, follow(walk, node, layout->first), "node");
     for (; entry != NONE && goes_on(walk); entry = follow(walk, entry, "next"))
-        if (follow(walk, entry, "key") != NONE && follow(walk, entry, "value val") != NONE)
+        if (item_in(walk, entry, "key") != NONE && item_in(walk, entry, "value val") != NONE)
             add_entry(walk, entry);
 }
 

@@ -65,29 +65,6 @@ static const char *caveat(const struct heap *heap)
                   : NULL;
 }
 
-/* LeakCanary keeps a KeyedWeakReference to each object that it expects to be collected. */
-static bool find_watched(struct interpreter *interpreter, u32_array *nodes, const char **cause,
-                         struct error *error)
-{
-    struct inspector *inspector = &interpreter->inspector;
-    const struct heap *heap = inspector->heap;
-    uint32_t type = heap_type_named(heap, "leakcanary.KeyedWeakReference");
-    if (type == NONE)
-        type = heap_type_named(heap, "com.squareup.leakcanary.KeyedWeakReference");
-    *cause = "LeakCanary watches this object, which should have been collected";
-    for (uint32_t node = 0; type != NONE && node < heap->totals.object_count; node++) {
-        if (heap_type_of(heap, node) != type)
-            continue;
-        /* From version 2, this is -1 while the object still has time to go. */
-        int64_t retained_at = 0;
-        inspect_integer(inspector, node, "retainedUptimeMillis", &retained_at);
-        uint32_t referent = inspect_reference(inspector, node, "referent");
-        if (referent != NONE && retained_at != -1 && !array_push(nodes, error, referent))
-            return false;
-    }
-    return true;
-}
-
 const struct language JAVA = {
     .name = "java",
     .role_of = java_role_of,
@@ -103,7 +80,7 @@ const struct language JAVA = {
     .read_thread = java_read_thread,
     .add_site = java_add_site,
     .path_is_runtimes_own = java_path_is_runtimes_own,
-    .find_condemned = find_watched,
+    .find_anchor = java_find_anchor,
     .add_runtime = add_runtime,
     .caveat = caveat,
 };

@@ -41,6 +41,9 @@ void java_add_site(const struct heap *heap, const struct frame *frame, struct te
 void java_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void java_add_holder(struct interpreter *interpreter, const struct path *path,
                      enum holder_style style, struct text *text);
+void java_add_thread_of_holder(struct inspector *inspector, uint32_t thread,
+                               enum holder_style style, struct text *text);
+size_t java_find_anchor(struct interpreter *interpreter, const struct path *path);
 bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path);
 
 /* Whether a map's keys and values share one array. */

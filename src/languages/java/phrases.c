@@ -54,8 +54,8 @@ void java_add_label(struct interpreter *interpreter, uint32_t node, struct text 
     }
 }
 
-static void add_thread_of_holder(struct inspector *inspector, uint32_t thread,
-                                 enum holder_style style, struct text *text)
+void java_add_thread_of_holder(struct inspector *inspector, uint32_t thread,
+                               enum holder_style style, struct text *text)
 {
     text_add(text, style == HOLDER_EXACT ? "thread " : "threads");
     if (style == HOLDER_EXAMPLE)
@@ -66,8 +66,9 @@ static void add_thread_of_holder(struct inspector *inspector, uint32_t thread,
 
 /* The step at which the user's part of a path begins: the last static field or local variable,
  * or else the root. */
-static size_t path_anchor(const struct path *path)
+size_t java_find_anchor(struct interpreter *interpreter, const struct path *path)
 {
+    (void)interpreter;
     size_t anchor = 0;
     for (size_t i = 0; i < path->length; i++)
         if (path->steps[i].via.kind == FIELD_STATIC || path->steps[i].via.kind == FIELD_ROOT)
@@ -78,7 +79,7 @@ static size_t path_anchor(const struct path *path)
 bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path)
 {
     const struct heap *heap = interpreter->inspector.heap;
-    const struct step *step = path->steps + path_anchor(path);
+    const struct step *step = path->steps + java_find_anchor(interpreter, path);
     const struct frame *frame = heap_frame(heap, step->from);
     bool own = role_of_node(interpreter, step->node) == ROLE_CLASS;
     if (frame)
@@ -104,9 +105,9 @@ static void add_anchor(struct interpreter *interpreter, const struct step *step,
         text_add(text, step->via.index == ROOT_STACK_LOCAL ? "local in " : "native local in ");
         java_add_site(heap, frame, text);
         text_add(text, ", ");
-        add_thread_of_holder(inspector, frame->thread, style, text);
+        java_add_thread_of_holder(inspector, frame->thread, style, text);
     } else if (thread != NONE) {
-        add_thread_of_holder(inspector, thread, style, text);
+        java_add_thread_of_holder(inspector, thread, style, text);
     } else if (step->via.kind != FIELD_ROOT ||
                heap_type_of_class_object(heap, step->node) != NONE) {
         java_add_label(interpreter, step->node, text);
@@ -156,7 +157,7 @@ void java_add_holder(struct interpreter *interpreter, const struct path *path,
                      enum holder_style style, struct text *text)
 {
     const struct heap *heap = interpreter->inspector.heap;
-    const struct step *anchor = path->steps + path_anchor(path);
+    const struct step *anchor = path->steps + java_find_anchor(interpreter, path);
     const struct step *end = path->steps + path->length;
     add_anchor(interpreter, anchor, style, text);
     /* A root has no name to hang an index on, so its class stands in. */

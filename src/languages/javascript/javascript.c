@@ -96,6 +96,7 @@ const struct language JAVASCRIPT = {
     .short_name = short_name,
     .add_label = js_add_label,
     .add_holder = js_add_holder,
+    .find_anchor = js_find_anchor,
     .path_is_runtimes_own = js_path_is_runtimes_own,
     .add_text = js_add_text,
     .describe_collection = js_describe_collection,

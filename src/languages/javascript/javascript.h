@@ -27,4 +27,5 @@ uint32_t js_find_global(struct inspector *inspector, const char *name);
 void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void js_add_holder(struct interpreter *interpreter, const struct path *path,
                    enum holder_style style, struct text *text);
+size_t js_find_anchor(struct interpreter *interpreter, const struct path *path);
 bool js_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path);

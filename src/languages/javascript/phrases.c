@@ -144,6 +144,11 @@ static struct anchor find_anchor(struct inspector *inspector, const struct path 
     return best;
 }
 
+size_t js_find_anchor(struct interpreter *interpreter, const struct path *path)
+{
+    return (size_t)(find_anchor(&interpreter->inspector, path).step - path->steps);
+}
+
 static const struct step *last_step_to(const struct heap *heap, const struct path *path,
                                        const char *class_name)
 {

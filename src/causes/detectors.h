@@ -1,0 +1,47 @@
+/* The detectors, by file, and what they share. One that finds or explains nothing still succeeds.
+ */
+#pragma once
+
+#include "analysis/suspects.h"
+#include "languages/java/java.h"
+
+bool explain_weak_map(struct namer *namer, struct suspect *suspect);
+bool explain_executor(struct namer *namer, struct suspect *suspect);
+bool explain_listeners(struct namer *namer, struct suspect *suspect);
+bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects);
+bool find_direct_buffers(struct namer *namer, struct suspects *suspects);
+bool find_stale_loaders(struct namer *namer, struct suspects *suspects);
+
+/* android.c */
+bool find_destroyed_activities(struct namer *namer, struct suspects *suspects);
+bool find_watched_objects(struct namer *namer, struct suspects *suspects);
+
+/* thread_locals.c */
+bool split_thread_locals(struct namer *namer, struct suspects *suspects);
+bool explain_thread_local(struct namer *namer, struct suspect *suspect);
+
+/* Like the language's `add_holder`, but a ThreadLocal on the path is named by its own field. */
+bool add_holder_through_thread_local(struct namer *namer, const struct path *path,
+                                     enum holder_style style, struct text *text);
+
+/* clues.c */
+
+/* The last step through a field that the class declares; NULL if there is none. */
+const struct step *step_through(const struct heap *heap, const struct path *path,
+                                const char *class_name, const char *field);
+
+/* The position of an instance that has most of a typical member's memory, at or just under it;
+ * NONE if there is none. */
+uint32_t position_of_bulk(const struct namer *namer, const struct suspect *suspect,
+                          const char *class_name);
+
+/* The types that are or extend the class. */
+bool find_subtypes(const struct namer *namer, const char *class_name, bitset *types);
+
+/* The strongly reachable instances of the class and its subclasses. */
+bool find_instances(const struct namer *namer, const char *class_name, u32_array *nodes);
+
+/* Makes one suspect of some positions, whatever their size, and takes what they hold from the
+ * others. The caller says more about it, and then adds it. */
+bool condemn(struct namer *namer, struct suspects *suspects, u32_array *positions,
+             const struct cause *cause, struct suspect *suspect);

@@ -1,0 +1,96 @@
+/* A direct buffer is a few dozen bytes in the heap, and its capacity outside it. */
+#include "analysis/locator.h"
+#include "analysis/merged_paths.h"
+#include "causes/detectors.h"
+
+#define BUFFER "java.nio.DirectByteBuffer"
+
+static const struct cause DIRECT_BUFFERS = {
+    "direct-buffers",
+    "A direct buffer's memory lies outside the heap, and is freed only after the buffer has been "
+    "collected.",
+    "Drop or release each buffer after use, or reuse them from a bounded pool.",
+};
+
+struct census {
+    u32_array buffers;
+    u64_array capacities;
+    branch_list branches;
+    u32_array branch_of;
+    u64_array bytes_by_branch;
+};
+
+static void census_free(struct census *census)
+{
+    array_free(&census->buffers);
+    array_free(&census->capacities);
+    array_free(&census->branches);
+    array_free(&census->branch_of);
+    array_free(&census->bytes_by_branch);
+}
+
+/* A slice has no cleaner, a mapped file has a descriptor, and a cleaner that has run is linked to
+ * itself. None of those owns memory. */
+static uint64_t owned_bytes(struct inspector *inspector, uint32_t buffer)
+{
+    uint32_t cleaner = inspect_reference(inspector, buffer, "cleaner");
+    int64_t capacity = 0;
+    bool cleaned = inspect_reference(inspector, cleaner, "next") == cleaner;
+    if (cleaner != NONE && !cleaned && inspect_reference(inspector, buffer, "fd") == NONE)
+        inspect_integer(inspector, buffer, "capacity", &capacity);
+    return (uint64_t)MAX(capacity, 0);
+}
+
+static bool add_holder(struct namer *namer, struct suspects *suspects, const struct census *census,
+                       uint32_t branch)
+{
+    SCOPED_ARRAY u32_array positions = {0};
+    SCOPED(suspect_free) struct suspect suspect = {0};
+    for (size_t i = 0; i < census->buffers.count; i++)
+        if (census->capacities.at[i] && census->branch_of.at[census->buffers.at[i]] == branch &&
+            !array_push(&positions, namer->error, census->buffers.at[i]))
+            return false;
+    if (!locate_all(namer->heap, namer->tree, namer->threads, positions.at, positions.count,
+                    namer->error) ||
+        !condemn(namer, suspects, &positions, &DIRECT_BUFFERS, &suspect))
+        return false;
+    suspect.off_heap = census->bytes_by_branch.at[branch];
+    text_clear(&suspect.holder);
+    return add_holder_through_thread_local(namer, &suspect.path,
+                                           suspect.one_holder ? HOLDER_EXACT : HOLDER_EXAMPLE,
+                                           &suspect.holder) &&
+           suspects_add(namer, suspects, &suspect);
+}
+
+bool find_direct_buffers(struct namer *namer, struct suspects *suspects)
+{
+    SCOPED(census_free) struct census census = {0};
+    SCOPED_ARRAY bitset types = {0};
+    if (!find_instances(namer, BUFFER, &census.buffers) ||
+        !array_resize(&census.capacities, census.buffers.count, namer->error))
+        return false;
+    uint64_t total = 0;
+    for (size_t i = 0; i < census.buffers.count; i++)
+        total += census.capacities.at[i] =
+            owned_bytes(&namer->interpreter->inspector, census.buffers.at[i]);
+    /* Any program that uses channels has a few. */
+    uint64_t threshold = MAX(MAX(suspects->threshold, suspects->runtime_threshold), 1);
+    if (total < threshold)
+        return true;
+
+    if (!find_subtypes(namer, BUFFER, &types) ||
+        !merge_paths(namer->interpreter, namer->tree, &types, &census.branches, &census.branch_of,
+                     namer->error) ||
+        !array_resize(&census.bytes_by_branch, census.branches.count, namer->error))
+        return false;
+    for (size_t i = 0; i < census.buffers.count; i++)
+        census.bytes_by_branch.at[census.branch_of.at[census.buffers.at[i]]] +=
+            census.capacities.at[i];
+    /* A tiny heap may have gigabytes outside it, and each suspect costs a search. */
+    threshold = MAX(threshold, total / 100);
+    for (uint32_t branch = 0; branch < census.branches.count; branch++)
+        if (census.bytes_by_branch.at[branch] >= threshold &&
+            !add_holder(namer, suspects, &census, branch))
+            return false;
+    return true;
+}

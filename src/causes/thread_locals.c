@@ -1,0 +1,143 @@
+/* A value in a ThreadLocal hangs from its thread, by a path that says nothing of which ThreadLocal
+ * it is. That is the entry's weak key, and the user knows it by the field that holds it. */
+#include "causes/detectors.h"
+
+#define MAP "java.lang.ThreadLocal$ThreadLocalMap"
+#define ENTRY MAP "$Entry"
+
+static const struct cause THREAD_LOCAL = {
+    "thread-local",
+    "A ThreadLocal's value stays for as long as its thread lives, which in a pool is for good.",
+    "Call remove() on the ThreadLocal in a finally block when the work is done.",
+};
+
+/* The entry that the suspect is in, or else the largest of the map that it is mostly made of. */
+static uint32_t entry_of(const struct namer *namer, const struct suspect *suspect)
+{
+    const struct step *value = step_through(namer->heap, &suspect->path, ENTRY, "value");
+    if (value)
+        return value->from;
+    uint32_t position = position_of_bulk(namer, suspect, MAP);
+    for (unsigned depth = 0; depth < 2 && position != NONE; depth++) /* the table, and an entry */
+        position = tree_heaviest_child(namer->tree, position);
+    uint32_t node = position == NONE ? NONE : namer->tree->node.at[position];
+    return java_is_a(namer->heap, node, ENTRY) ? node : NONE;
+}
+
+/* NONE if nothing holds the ThreadLocal any more. */
+static uint32_t live_key(const struct namer *namer, uint32_t entry)
+{
+    uint32_t key = inspect_reference(&namer->interpreter->inspector, entry, "referent");
+    return key != NONE && namer->tree->strength.at[key] == STRONG ? key : NONE;
+}
+
+static bool passes(const struct path *path, uint32_t node)
+{
+    for (size_t i = 0; i < path->length; i++)
+        if (path->steps[i].node == node)
+            return true;
+    return false;
+}
+
+/* `path` leads to or through a thread that has the entry. */
+static bool add_holder(struct namer *namer, const struct path *path, uint32_t entry,
+                       enum holder_style style, struct text *text, bool *users_own)
+{
+    struct interpreter *interpreter = namer->interpreter;
+    const struct step *value = step_through(namer->heap, path, ENTRY, "value");
+    uint32_t key = live_key(namer, entry);
+    struct path by_key = {0};
+    if (key != NONE && !namer_find_path(namer, key, &by_key))
+        return false;
+    *users_own = key == NONE || !interpreter->language->path_is_runtimes_own(interpreter, &by_key);
+    if (key == NONE) {
+        text_add(text, "a discarded ThreadLocal");
+    } else {
+        if (value && !passes(&by_key, entry))
+            path_extend(&by_key, path, (size_t)(value - path->steps) + 1);
+        interpreter->language->add_holder(interpreter, &by_key, style, text);
+        text_add(text, ", a ThreadLocal");
+    }
+    const struct step *thread = value ? value : path->steps + path->length - 1;
+    while (thread > path->steps && heap_thread_of_object(namer->heap, thread->node) == NONE)
+        thread--;
+    if (heap_thread_of_object(namer->heap, thread->node) != NONE) {
+        text_add(text, " of ");
+        java_add_thread_of_holder(&interpreter->inspector,
+                                  heap_thread_of_object(namer->heap, thread->node), style, text);
+    }
+    return true;
+}
+
+bool add_holder_through_thread_local(struct namer *namer, const struct path *path,
+                                     enum holder_style style, struct text *text)
+{
+    const struct step *value = step_through(namer->heap, path, ENTRY, "value");
+    bool users_own = false;
+    if (value)
+        return add_holder(namer, path, value->from, style, text, &users_own);
+    namer->interpreter->language->add_holder(namer->interpreter, path, style, text);
+    return true;
+}
+
+bool explain_thread_local(struct namer *namer, struct suspect *suspect)
+{
+    const struct path *path = &suspect->path;
+    const struct step *value = step_through(namer->heap, path, ENTRY, "value");
+    uint32_t entry = entry_of(namer, suspect);
+    /* Past a static field, a ThreadLocal is only how the path came to the class. */
+    if (entry == NONE ||
+        (value && value < path->steps + java_find_anchor(namer->interpreter, path)))
+        return true;
+    suspect->cause = &THREAD_LOCAL;
+    if (live_key(namer, entry) == NONE)
+        text_add(&suspect->evidence, "Nothing refers to this ThreadLocal any more, and a thread "
+                                     "drops such values only by chance.");
+    text_clear(&suspect->holder);
+    return add_holder(namer, path, entry, suspect->count == 1 ? HOLDER_EXACT : HOLDER_EXAMPLE,
+                      &suspect->holder, &suspect->users_own);
+}
+
+/* pair_key(key, position of the value), in order. */
+static bool find_values(const struct namer *namer, u64_array *values)
+{
+    const struct tree *tree = namer->tree;
+    uint32_t type = heap_type_named(namer->heap, ENTRY);
+    for (uint32_t position = 0; position < tree->node.count; position++) {
+        if (tree_type_at(tree, namer->heap, position) != type)
+            continue;
+        uint32_t value = tree_heaviest_child(tree, position);
+        uint32_t key = value == NONE ? NONE : live_key(namer, tree->node.at[position]);
+        if (key != NONE && !array_push(values, namer->error, pair_key(key, value)))
+            return false;
+    }
+    array_sort(values, compare_u64);
+    return true;
+}
+
+/* The search for accumulations goes by class, so it takes the values of two ThreadLocals together.
+ * Each that is big enough is searched again alone. */
+bool split_thread_locals(struct namer *namer, struct suspects *suspects)
+{
+    bool involved = false;
+    for (size_t i = 0; i < suspects->list.count; i++)
+        involved |= entry_of(namer, &suspects->list.at[i]) != NONE;
+    SCOPED_ARRAY u64_array values = {0};
+    SCOPED_ARRAY u32_array group = {0};
+    if (involved && !find_values(namer, &values))
+        return false;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < values.count; i++) {
+        bytes += tree_retained(namer->tree, (uint32_t)values.at[i]);
+        if (!array_push(&group, namer->error, (uint32_t)values.at[i]))
+            return false;
+        if (i + 1 < values.count && values.at[i + 1] >> 32 == values.at[i] >> 32)
+            continue;
+        keep_outermost(namer->tree, &group);
+        if (bytes >= suspects->threshold && (!suspects_disclaim(namer, suspects, &group) ||
+                                             !suspects_gather(namer, suspects, &group)))
+            return false;
+        bytes = group.count = 0;
+    }
+    return true;
+}
