@@ -60,3 +60,15 @@ void radix_sort_by_high_half(u64_array *items, uint32_t largest)
         shift++;
     sort_from_digit(items->at, items->count, shift);
 }
+
+size_t first_with_high_half(const u64_array *items, size_t begin, size_t end, uint32_t key)
+{
+    while (begin < end) {
+        size_t middle = (begin + end) / 2;
+        if (items->at[middle] >> 32 < key)
+            begin = middle + 1;
+        else
+            end = middle;
+    }
+    return begin;
+}

@@ -15,6 +15,15 @@
 
 const char UNNAMED_FIELD[] = "<field>";
 
+const char *field_kind_name(enum field_kind kind)
+{
+    static const char *const NAMES[] = {
+        [FIELD_INSTANCE] = "field", [FIELD_STATIC] = "static",     [FIELD_ELEMENT] = "element",
+        [FIELD_KEY] = "key",        [FIELD_VARIABLE] = "variable", [FIELD_RUNTIME] = "runtime",
+        [FIELD_FRAME] = "frame",    [FIELD_ROOT] = "root"};
+    return NAMES[kind];
+}
+
 void inspector_init(struct inspector *inspector, const struct heap *heap)
 {
     *inspector = (struct inspector){.heap = heap, .last_node = NONE};

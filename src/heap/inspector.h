@@ -19,6 +19,8 @@ enum field_kind {
     FIELD_ROOT,     /* from a frame or the root; `index` is the root_kind */
 };
 
+const char *field_kind_name(enum field_kind kind);
+
 enum value_type {
     VALUE_REFERENCE,
     VALUE_BOOLEAN,
@@ -80,6 +82,7 @@ struct inspector {
 struct heap_reader {
     const char *id_prefix; /* "0x" means that ids are written in hexadecimal */
     bool lacks_fields;     /* objects have references, but no field names, indexes or values */
+    bool scans_for_ids;    /* `node_of_id` takes a pass over all nodes */
     uint32_t (*node_of_id)(const struct heap *heap, uint64_t id);
     bool (*id_of_node)(struct inspector *inspector, uint32_t node, uint64_t *id);
     bool (*visit_fields)(struct inspector *inspector, uint32_t node, field_visitor *visit,

@@ -67,10 +67,6 @@ void add_reference(struct text *text, const struct field *field, bool with_index
 bool describe_reference(struct answer *answer, json_t *row, const struct step *step,
                         bool with_index)
 {
-    static const char *const KINDS[] = {
-        [FIELD_INSTANCE] = "field", [FIELD_STATIC] = "static",     [FIELD_ELEMENT] = "element",
-        [FIELD_KEY] = "key",        [FIELD_VARIABLE] = "variable", [FIELD_RUNTIME] = "runtime",
-        [FIELD_FRAME] = "frame",    [FIELD_ROOT] = "root"};
     const struct field *field = &step->via;
     const char *name =
         field->kind == FIELD_ROOT ? root_kind_name((enum root_kind)field->index) : field->name;
@@ -80,7 +76,7 @@ bool describe_reference(struct answer *answer, json_t *row, const struct step *s
     add_reference(&via, field, with_index);
     return answer_set_text(answer, row, "via", &via) &&
            answer_merge(answer, row,
-                        json_pack("{ss ss* ss}", "kind", KINDS[field->kind], "name", name,
+                        json_pack("{ss ss* ss}", "kind", field_kind_name(field->kind), "name", name,
                                   "strength", strength_name(field->strength))) &&
            (!indexed || answer_set(answer, row, "index", json_integer((json_int_t)field->index))) &&
            (!step->inside || answer_set(answer, row, "inside", json_true()));
