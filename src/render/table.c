@@ -114,19 +114,19 @@ void table_print(struct page *page, const struct table *table, const json_t *hol
     text_free(&printer.cell);
 }
 
-static void write_csv_text(struct printer *printer, const char *string)
+void write_csv_text(FILE *out, const char *string, struct text *scratch)
 {
-    text_clear(&printer->cell);
-    text_add_escaped(&printer->cell, string);
-    const char *cell = text_string(&printer->cell);
+    text_clear(scratch);
+    text_add_escaped(scratch, string);
+    const char *cell = text_string(scratch);
     /* A spreadsheet would run a cell that starts with one of these as a formula. */
     const char *start = cell + strspn(cell, " ");
     bool formula = *start && strchr("=+-@", *start);
     bool quoted = strpbrk(cell, ",;\"");
-    fprintf(printer->csv, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
+    fprintf(out, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
     for (; *cell; cell++)
-        *cell == '"' ? fputs("\"\"", printer->csv) : fputc(*cell, printer->csv);
-    fputs(quoted ? "\"" : "", printer->csv);
+        *cell == '"' ? fputs("\"\"", out) : fputc(*cell, out);
+    fputs(quoted ? "\"" : "", out);
 }
 
 /* With no row, writes the keys. */
@@ -147,7 +147,7 @@ static void write_csv_row(struct printer *printer, const json_t *row, unsigned d
         if (json_is_number(value))
             json_dumpf(value, printer->csv, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
         else
-            write_csv_text(printer, row ? string_at(row, key) : key);
+            write_csv_text(printer->csv, row ? string_at(row, key) : key, &printer->cell);
     }
     fputc('\n', printer->csv);
 }

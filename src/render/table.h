@@ -29,6 +29,9 @@ struct table {
 void table_print(struct page *page, const struct table *table, const json_t *holder);
 bool table_write_csv(FILE *out, const struct table *table, const json_t *holder);
 
+/* One cell: escaped, quoted if need be, and never a formula. */
+void write_csv_text(FILE *out, const char *string, struct text *scratch);
+
 /* Members of a result. An absent one is "" or 0. */
 const char *string_at(const json_t *object, const char *key);
 uint64_t number_at(const json_t *object, const char *key);

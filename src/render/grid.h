@@ -1,0 +1,11 @@
+/* Rows whose columns are known only at run time, as an aligned table or as CSV. Values are shown
+ * in full, and not as readable sizes. */
+#pragma once
+
+#include "render/page.h"
+
+#include <jansson.h>
+
+/* `columns` lists the keys of the objects in `rows`, whose values are null, numbers or strings. */
+void grid_print(struct page *page, const json_t *columns, const json_t *rows);
+bool grid_write_csv(FILE *out, const json_t *columns, const json_t *rows);
