@@ -1,0 +1,78 @@
+/* What the tables and functions of one query share. Each index is built when the query first
+ * needs it.
+ *
+ * As with an inspector, the first failure is kept, and the query stops before it gives another
+ * row. So code that cannot pass a failure on may record it and give NULL. */
+#pragma once
+
+#include "analysis/class_totals.h"
+#include "snapshot/snapshot.h"
+#include "sql/ids.h"
+#include "sql/object_order.h"
+#include "sql/places.h"
+#include "sql/references.h"
+
+#include <sqlite3.h>
+
+#define MOST_COLUMNS 10
+
+/* The rows of a small table; see listing.h. */
+struct listing {
+    bool listed;
+    u64_array rows;
+    u64_array by_hash[MOST_COLUMNS]; /* sorted pair_key(hash of the column's text, index in rows) */
+};
+
+struct database {
+    sqlite3 *connection;
+    struct snapshot *snapshot;
+    const struct heap *heap;
+    struct work *work;
+    const atomic_bool *cancelled;
+
+    /* Scans go through the file in order. With an inspector of their own, the jumps that functions
+     * make do not cost them their window. */
+    struct inspector scanner;
+    struct ids ids;
+    struct places places;
+    struct wide_nodes wide_nodes;
+    struct object_order by_class;
+    unsigned class_scans;
+    group_totals class_totals; /* by type, plus one */
+    struct listing classes;
+    struct listing roots;
+    struct listing frames;
+    struct text scratch;
+
+    bool failed;
+    struct error error;
+    struct error hint; /* an empty message if there is none */
+};
+
+/* Returns `succeeded`, whose failure has left its message in the database's error. */
+static inline bool database_record(struct database *database, bool succeeded)
+{
+    database->failed |= !succeeded;
+    return succeeded;
+}
+
+static inline struct inspector *database_inspector(struct database *database)
+{
+    return &database->snapshot->interpreter.inspector;
+}
+
+/* Whether the node is a row of `objects`: one of those that `summary` counts as reachable. */
+HOT_INLINE bool database_lists(const struct database *database, uint32_t node)
+{
+    const struct heap *heap = database->heap;
+    return heap->shapes.at[heap->shape_of.at[node]].count &&
+           database->snapshot->tree.strength.at[node] != UNREACHABLE;
+}
+
+/* `database` starts zeroed, and must be freed even after a failure. */
+bool database_init(struct database *database, struct snapshot *snapshot, struct work *work,
+                   const atomic_bool *cancelled, struct error *error);
+void database_free(struct database *database);
+
+/* Fails if the query was cancelled, or anything went wrong beneath SQLite. */
+bool database_check(const struct database *database, struct error *error);

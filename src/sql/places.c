@@ -1,0 +1,81 @@
+#include "sql/places.h"
+
+#include "sql/database.h"
+
+/* How many whole scans of the tree each column costs to build, roughly. */
+#define SCANS_PER_POSITION_COLUMN 8
+#define SCANS_PER_DOMINATOR_COLUMN 4
+
+void places_free(struct places *places)
+{
+    array_free(&places->position);
+    array_free(&places->dominator);
+}
+
+static bool list_positions(struct database *database)
+{
+    const u32_array *nodes = &database->snapshot->tree.node;
+    u32_array *position = &database->places.position;
+    if (!array_resize(position, graph_node_count(&database->heap->graph), &database->error))
+        return false;
+    uint32_t *position_of = position->at;
+    for (uint32_t i = 0, count = (uint32_t)nodes->count; i < count; i++)
+        position_of[nodes->at[i]] = i + 1;
+    return true;
+}
+
+uint32_t position_of_node(struct database *database, uint32_t node)
+{
+    struct places *places = &database->places;
+    const struct snapshot *snapshot = database->snapshot;
+    const struct tree *tree = &snapshot->tree;
+    if (node == NONE || tree->strength.at[node] == UNREACHABLE)
+        return NONE;
+    if (places->position.count)
+        return places->position.at[node] - 1;
+    if (snapshot->referrers.position.count)
+        return referrers_position(&snapshot->referrers, node);
+    if (places->position_steps > SCANS_PER_POSITION_COLUMN * tree->node.count)
+        return database_record(database, list_positions(database)) ? places->position.at[node] - 1
+                                                                   : NONE;
+    if (places->last_node_plus_one != node + 1) {
+        places->last_node_plus_one = node + 1;
+        places->last_position = tree_position_of(tree, node);
+        places->position_steps += places->last_position;
+    }
+    return places->last_position;
+}
+
+static bool list_dominators(struct database *database)
+{
+    const struct tree *tree = &database->snapshot->tree;
+    if (!array_resize(&database->places.dominator, tree->end.count, &database->error))
+        return false;
+    uint32_t *dominator = database->places.dominator.at;
+    for (uint32_t position = 1, count = (uint32_t)tree->end.count; position < count; position++) {
+        uint32_t above = position - 1;
+        while (tree->end.at[above] <= position)
+            above = dominator[above];
+        dominator[position] = above;
+    }
+    return true;
+}
+
+uint32_t dominator_of_position(struct database *database, uint32_t position)
+{
+    struct places *places = &database->places;
+    const struct tree *tree = &database->snapshot->tree;
+    if (position == NONE || position == 0)
+        return NONE;
+    if (!places->dominator.count &&
+        places->dominator_steps > SCANS_PER_DOMINATOR_COLUMN * tree->end.count &&
+        !database_record(database, list_dominators(database)))
+        return NONE;
+    if (places->dominator.count)
+        return tree->node.at[places->dominator.at[position]];
+    uint32_t above = position - 1;
+    while (tree->end.at[above] <= position)
+        above--;
+    places->dominator_steps += position - above;
+    return tree->node.at[above];
+}
