@@ -43,6 +43,8 @@ static void report_timings(const struct progress *progress)
 
 static bool write_result(const struct command *command, const struct answer *answer)
 {
+    if (command->output == OUTPUT_CSV && command->view->write_csv)
+        return command->view->write_csv(stdout, answer->result);
     if (command->output == OUTPUT_CSV)
         return table_write_csv(stdout, command->view->table, answer->result);
     if (command->output == OUTPUT_JSON) {

@@ -252,7 +252,9 @@ bool parse_command(int argc, char **argv, struct command *command, struct error 
         return fail_usage(error, "%s needs -o and the file to write", view->name);
     if (*words)
         return fail_usage(error, "unexpected argument '%s'", *words);
-    request->limit = request->limit_given ? request->limit : view->default_limit;
+    if (!request->limit_given)
+        request->limit =
+            view->gives_all_rows && command->output != OUTPUT_TEXT ? 0 : view->default_limit;
     request->limit = request->limit ? request->limit : UINT64_MAX;
     return true;
 }

@@ -66,10 +66,12 @@ struct view {
     unsigned options;
     uint64_t default_limit;
     bool has_exact_reals; /* values from the heap, rather than only shares */
+    bool gives_all_rows;  /* as JSON and CSV, unless there is a --limit */
 
     bool (*build)(struct answer *answer);
     void (*print)(struct page *page, const struct answer *answer);
-    const struct table *table; /* for CSV */
+    const struct table *table;                          /* for CSV */
+    bool (*write_csv)(FILE *out, const json_t *result); /* if there is no fixed table */
 };
 
 extern const struct view LEAKS_VIEW;
@@ -79,6 +81,7 @@ extern const struct view TOP_VIEW;
 extern const struct view WHY_VIEW;
 extern const struct view SHOW_VIEW;
 extern const struct view THREADS_VIEW;
+extern const struct view SQL_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */
 
 const struct view *view_named(const char *name);

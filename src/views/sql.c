@@ -1,0 +1,198 @@
+#include "base/quantity.h"
+#include "base/unicode.h"
+#include "render/grid.h"
+#include "sql/query.h"
+#include "views/view.h"
+
+#include <math.h>
+#include <string.h>
+
+struct tabulation {
+    struct answer *answer;
+    struct query query;
+    json_t *columns;
+    struct text scratch;
+};
+
+static void tabulation_free(struct tabulation *table)
+{
+    query_close(&table->query);
+    text_free(&table->scratch);
+}
+
+static bool read_column_name(struct tabulation *table, size_t column, struct text *name)
+{
+    const char *given = query_column_name(&table->query, column);
+    if (!given)
+        return fail_memory(table->answer->error);
+    text_clear(name);
+    text_add_modified_utf8(name, (const uint8_t *)given, strlen(given));
+    return text_check(name, table->answer->error);
+}
+
+/* Rows are keyed by name, so a second `id` becomes `id_2`, or the first such name that is free. */
+static bool name_columns(struct tabulation *table)
+{
+    struct answer *answer = table->answer;
+    SCOPED_TEXT struct text name = {0};
+    json_auto_t *owners = json_object(); /* the column that has each name */
+    for (size_t i = table->query.column_count; i-- > 0;)
+        if (!read_column_name(table, i, &name) ||
+            !answer_set(answer, owners, text_string(&name), json_integer((json_int_t)i)))
+            return false;
+    for (size_t i = 0; i < table->query.column_count; i++) {
+        if (!read_column_name(table, i, &name))
+            return false;
+        const char *key = text_string(&name);
+        for (unsigned copy = 2; json_object_get(owners, key) && number_at(owners, key) != i;
+             copy++) {
+            text_clear(&table->scratch);
+            text_printf(&table->scratch, "%s_%u", text_string(&name), copy);
+            if (!text_check(&table->scratch, answer->error))
+                return false;
+            key = text_string(&table->scratch);
+        }
+        if (!answer_set(answer, owners, key, json_integer((json_int_t)i)) ||
+            !answer_add_row(answer, table->columns, json_string(key)))
+            return false;
+    }
+    return true;
+}
+
+/* What JSON has no form for becomes a string. NULL if memory ran out. */
+static json_t *to_json(const struct sql_value *value, struct text *scratch)
+{
+    static const char DIGITS[] = "0123456789abcdef";
+    text_clear(scratch);
+    switch (value->type) {
+    case SQL_NULL:
+        return json_null();
+    case SQL_INTEGER:
+        return json_integer(value->integer);
+    case SQL_REAL:
+        return isfinite(value->real) ? json_real(value->real)
+                                     : json_string(value->real < 0 ? "-Infinity" : "Infinity");
+    case SQL_TEXT:
+        text_add_modified_utf8(scratch, value->bytes, value->length);
+        break;
+    case SQL_BLOB:
+        text_add(scratch, "x'");
+        for (size_t i = 0; i < value->length; i++)
+            text_add_bytes(scratch,
+                           (char[]){DIGITS[value->bytes[i] / 16], DIGITS[value->bytes[i] % 16]}, 2);
+        text_add(scratch, "'");
+        break;
+    }
+    return scratch->failed ? NULL : json_string(text_string(scratch));
+}
+
+static bool add_row(struct tabulation *table, json_t *rows)
+{
+    struct answer *answer = table->answer;
+    json_t *row = answer_new_row(answer, rows);
+    for (size_t i = 0; row && i < table->query.column_count; i++) {
+        struct sql_value value;
+        if (!query_value(&table->query, i, &value, answer->error) ||
+            !answer_set(answer, row, json_string_value(json_array_get(table->columns, i)),
+                        to_json(&value, &table->scratch)))
+            return false;
+    }
+    return row;
+}
+
+/* To count the rows that are left out could take any time, so only the first of them is sought. */
+static bool add_rows(struct tabulation *table)
+{
+    struct answer *answer = table->answer;
+    json_t *rows = answer_new_list(answer, answer->result, "rows");
+    bool has_row = false;
+    while (rows && query_next(&table->query, &has_row, answer->error)) {
+        if (!has_row || json_array_size(rows) == answer->request->limit)
+            return answer_set(answer, answer->result, "more_rows", json_boolean(has_row));
+        if (!add_row(table, rows))
+            return false;
+    }
+    return false;
+}
+
+static bool add_hint(struct tabulation *table)
+{
+    const char *hint = query_hint(&table->query);
+    text_clear(&table->scratch);
+    if (hint)
+        text_add_modified_utf8(&table->scratch, (const uint8_t *)hint, strlen(hint));
+    return answer_set_text(table->answer, table->answer->result, "hint", &table->scratch);
+}
+
+/* Nothing here cancels the query: Ctrl-C ends the process, which leaves nothing behind. */
+static bool build(struct answer *answer)
+{
+    SCOPED(tabulation_free)
+    struct tabulation table = {.answer = answer,
+                               .columns = answer_new_list(answer, answer->result, "columns")};
+    return table.columns &&
+           query_open(&table.query, answer->snapshot, answer->request->argument, answer->work, NULL,
+                      answer->error) &&
+           name_columns(&table) && add_rows(&table) && add_hint(&table);
+}
+
+static void print_note(struct page *page, const char *note)
+{
+    page_write(page, STYLE_FAINT, note);
+    page_newline(page);
+}
+
+static void print(struct page *page, const struct answer *answer)
+{
+    const json_t *rows = json_object_get(answer->result, "rows");
+    grid_print(page, json_object_get(answer->result, "columns"), rows);
+    if (!json_array_size(rows))
+        print_note(page, "(no rows)");
+    if (json_is_true(json_object_get(answer->result, "more_rows"))) {
+        page_printf(page, STYLE_FAINT, "(more rows follow these %s; --limit 0 shows all)",
+                    readable_count(json_array_size(rows)).text);
+        page_newline(page);
+    }
+    if (*string_at(answer->result, "hint"))
+        print_note(page, string_at(answer->result, "hint"));
+    const char *id = string_at(json_array_get(rows, 0), "id");
+    uint32_t node = NONE;
+    if (heap_parse_id(&answer->snapshot->heap, id, &node) && node != NONE)
+        print_next(page, answer, "why", id);
+}
+
+static bool write_csv(FILE *out, const json_t *result)
+{
+    return grid_write_csv(out, json_object_get(result, "columns"), json_object_get(result, "rows"));
+}
+
+static const char *const EXAMPLES[] = {
+    "app.hprof \"SELECT * FROM objects ORDER BY retained DESC LIMIT 5\"",
+    "the five objects that retain the most",
+    "app.hprof \"SELECT text(field(id, 'user')) FROM objects WHERE class = 'acme.Session'\"",
+    "whose sessions are in memory",
+    "app.hprof \"SELECT label(source), field FROM refs WHERE target = '0x7f3a10'\"",
+    "what refers to one object",
+    NULL,
+};
+
+const struct view SQL_VIEW = {
+    .name = "sql",
+    .argument = "QUERY",
+    .summary = "your own question, as an SQL query over objects and references",
+    .description =
+        "Runs one read-only SQLite query. The tables are objects(id, class, shallow, retained, "
+        "dominator, reachability, class_id), refs(source, target, kind, field, element, strength), "
+        "classes(id, name, count, shallow, retained, superclass, loader), roots(id, kind, frame, "
+        "thread) and frames(id, thread, thread_name, depth, class, method, file, line, retained). "
+        "field(id, name or index) reads a field or an element, text(id) a string, and label(id) "
+        "says what an object is. Ids are text, so they go in quotes.",
+    .examples = EXAMPLES,
+    .options = TAKES_CSV,
+    .default_limit = 100,
+    .has_exact_reals = true,
+    .gives_all_rows = true,
+    .build = build,
+    .print = print,
+    .write_csv = write_csv,
+};
