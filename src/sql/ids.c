@@ -41,6 +41,9 @@ static uint64_t number_of(const struct ids *ids, struct inspector *inspector, ui
 
 const char *ids_write_number(struct ids *ids, uint64_t number)
 {
+    if (ids->last_text && ids->last_number == number)
+        return ids->last_text;
+    ids->last_number = number;
     char *at = ids->written.text + sizeof ids->written.text;
     *--at = '\0';
     do {
@@ -49,7 +52,7 @@ const char *ids_write_number(struct ids *ids, uint64_t number)
     } while (number);
     for (size_t i = ids->prefix_length; i-- > 0;)
         *--at = ids->heap->reader->id_prefix[i];
-    return at;
+    return ids->last_text = at;
 }
 
 const char *ids_write(struct ids *ids, struct inspector *inspector, uint32_t node)
@@ -58,6 +61,7 @@ const char *ids_write(struct ids *ids, struct inspector *inspector, uint32_t nod
         if (!heap_frame(ids->heap, node))
             return NULL;
         ids->written = inspect_id(inspector, node);
+        ids->last_text = NULL;
         return ids->written.text;
     }
     struct known_id *known = &ids->recent.at[node % RECENT_IDS];

@@ -18,6 +18,8 @@ struct ids {
     unsigned scans;                /* by a reader that has no index of ids */
     u32_array node_by_hash;        /* plus one; stands in for that index */
     struct node_id written;
+    const char *last_text; /* in `written`, if that holds the id of `last_number` */
+    uint64_t last_number;
 };
 
 bool ids_init(struct ids *ids, const struct heap *heap, struct error *error);

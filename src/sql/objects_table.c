@@ -8,6 +8,8 @@
 /* Ordering all objects by class costs about as much as this many scans for one class. */
 #define MOST_CLASS_SCANS 4
 
+#define PREFETCH_DISTANCE ((ptrdiff_t)8)
+
 enum walk { WALK_NODES, WALK_SHAPES, WALK_LIST, WALK_CHILDREN, WALK_LARGEST };
 
 struct objects_scan {
@@ -187,6 +189,29 @@ static uint32_t next_of_shapes(struct objects_scan *objects)
     return NONE;
 }
 
+/* One class's objects lie far apart, so each row would wait on memory for each column. */
+HOT_INLINE uint32_t next_of_list(struct objects_scan *objects)
+{
+    const struct database *database = objects->scan.database;
+    const struct tree *tree = &database->snapshot->tree;
+    const uint32_t *next = objects->list.begin;
+    if (next == objects->list.end)
+        return NONE;
+    if (objects->list.end - next > 2 * PREFETCH_DISTANCE) {
+        uint32_t far = next[2 * PREFETCH_DISTANCE];
+        __builtin_prefetch(&database->heap->shape_of.at[far]);
+        __builtin_prefetch(&tree->strength.at[far]);
+        const uint32_t *position_of = database->places.position.at;
+        if (position_of) {
+            uint32_t near = position_of[next[PREFETCH_DISTANCE]] - 1;
+            __builtin_prefetch(&position_of[far]);
+            __builtin_prefetch(&tree->end.at[near]);
+            __builtin_prefetch(&tree->bytes_before.low.at[near]);
+        }
+    }
+    return *objects->list.begin++;
+}
+
 static uint32_t next_child(struct objects_scan *objects)
 {
     struct database *database = objects->scan.database;
@@ -217,7 +242,7 @@ HOT_INLINE bool next_node(struct objects_scan *objects, uint32_t *node)
         *node = next_of_shapes(objects);
         break;
     case WALK_LIST:
-        *node = objects->list.begin != objects->list.end ? *objects->list.begin++ : NONE;
+        *node = next_of_list(objects);
         break;
     case WALK_CHILDREN:
         *node = next_child(objects);

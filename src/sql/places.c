@@ -31,10 +31,11 @@ uint32_t position_of_node(struct database *database, uint32_t node)
     const struct tree *tree = &snapshot->tree;
     if (node == NONE || tree->strength.at[node] == UNREACHABLE)
         return NONE;
+    if (!places->position.count && snapshot->referrers.position.count)
+        array_borrow(&places->position.raw, snapshot->referrers.position.at,
+                     snapshot->referrers.position.count);
     if (places->position.count)
         return places->position.at[node] - 1;
-    if (snapshot->referrers.position.count)
-        return referrers_position(&snapshot->referrers, node);
     if (places->position_steps > SCANS_PER_POSITION_COLUMN * tree->node.count)
         return database_record(database, list_positions(database)) ? places->position.at[node] - 1
                                                                    : NONE;
