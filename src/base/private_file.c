@@ -20,20 +20,43 @@ bool private_file_create(struct private_file *file, const char *folder, struct e
     return file->fd >= 0 || fail(error, "cannot create a file in %s: %s", folder, strerror(errno));
 }
 
+static bool link_to(const struct private_file *file, const char *path)
+{
+    char self[64];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
+    return linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* The inode's number is the file's alone for as long as it exists, so the name is free. */
+static bool link_beside(struct private_file *file, const char *path)
+{
+    struct stat status;
+    const char *slash = strrchr(path, '/');
+    char name[PATH_MAX];
+    if (fstat(file->fd, &status) != 0)
+        return false;
+    if ((size_t)snprintf(name, sizeof name, "%.*s" PRIVATE_FILE_PREFIX "%jx",
+                         slash ? (int)(slash + 1 - path) : 0, path,
+                         (uintmax_t)status.st_ino) >= sizeof name) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    if (!link_to(file, name))
+        return false;
+    memcpy(file->temporary, name, sizeof name);
+    return true;
+}
+
 bool private_file_publish(struct private_file *file, const char *path, struct error *error)
 {
-    bool named = false;
-    if (file->temporary[0]) {
-        named = rename(file->temporary, path) == 0;
-        if (named)
-            file->temporary[0] = '\0';
-    } else {
-        char self[64];
-        snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
-        unlink(path);
-        named = linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 || errno == EEXIST;
-    }
-    return named || fail(error, "cannot create %s: %s", path, strerror(errno));
+    if (!file->temporary[0] && link_to(file, path))
+        return true;
+    /* Only rename replaces a file in one step, and it needs a name to start from. */
+    bool named = file->temporary[0] || (errno == EEXIST && link_beside(file, path));
+    if (!named || rename(file->temporary, path) != 0)
+        return fail(error, "cannot create %s: %s", path, strerror(errno));
+    file->temporary[0] = '\0';
+    return true;
 }
 
 void private_file_close(struct private_file *file)

@@ -17,7 +17,7 @@ struct private_file {
 
 bool private_file_create(struct private_file *file, const char *folder, struct error *error);
 
-/* Gives the file its name, in the folder it was created in, replacing any other. */
+/* Gives the file its name, in the folder it was created in, replacing any other in one step. */
 bool private_file_publish(struct private_file *file, const char *path, struct error *error);
 void private_file_close(struct private_file *file);
 
