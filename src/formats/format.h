@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "heap/inspector.h"
+#include "heap/redaction.h"
 
 /* Android's heaps. The others' objects stay on paths, but have no size and are not counted. */
 enum space { SPACE_APP, SPACE_ZYGOTE, SPACE_IMAGE, SPACE_ALL };
@@ -34,6 +35,10 @@ struct format {
 
     bool (*read)(struct heap *heap, const struct read_options *options, struct work *work,
                  struct error *error);
+
+    /* Writes a copy of the file that `heap` was read from. NULL if the format holds no values. */
+    bool (*redact)(const struct heap *heap, const struct read_options *options,
+                   struct redaction *redaction, struct work *work, struct error *error);
 };
 
 /* Goes by content. The error for a file of no known format says what the file seems to be. */

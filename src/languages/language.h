@@ -76,6 +76,7 @@ struct thread_status {
 };
 
 struct language;
+struct redaction_rules;
 
 /* A heap, ready to be talked about. One thread uses it. */
 struct interpreter {
@@ -86,6 +87,7 @@ struct interpreter {
 
 struct language {
     const char *name;
+    const struct redaction_rules *redaction;
     enum role (*role_of)(const struct heap *heap, uint32_t type);
 
     /* Whether a class belongs to the runtime rather than to the user or a library. */

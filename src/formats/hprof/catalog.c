@@ -8,19 +8,6 @@
 
 #define MAGIC "JAVA PROFILE "
 #define VERSION_SIZE sizeof "1.0.2"
-#define RECORD_HEADER_SIZE 9
-#define LONGEST_NAME 65535 /* the JVM's own limit */
-
-enum top_tag {
-    TOP_STRING = 0x01,
-    TOP_LOAD_CLASS = 0x02,
-    TOP_FRAME = 0x04,
-    TOP_TRACE = 0x05,
-    TOP_HEAP_DUMP = 0x0c,
-    TOP_LAST_OLD_TAG = 0x0e,
-    TOP_SEGMENT = 0x1c,
-    TOP_DUMP_END = 0x2c,
-};
 
 struct walk {
     struct catalog *catalog;
@@ -38,11 +25,10 @@ static bool read_header(struct walk *walk, struct error *error)
 {
     struct catalog *catalog = walk->catalog;
     const struct source *source = walk->cursor.source;
-    size_t size = strlen(MAGIC) + VERSION_SIZE + 4 + 8;
-    if (source->size < size)
+    if (source->size < FILE_HEADER_SIZE)
         return fail(error, "%s: cut short at offset %" PRIu64 ", inside the HPROF header",
                     source->name, source->size);
-    const uint8_t *bytes = cursor_take(&walk->cursor, size, error);
+    const uint8_t *bytes = cursor_take(&walk->cursor, FILE_HEADER_SIZE, error);
     if (!bytes)
         return false;
     bytes += strlen(MAGIC);
@@ -77,7 +63,7 @@ static bool define(const struct walk *walk, struct map *map, uint64_t key, size_
 static bool read_string(struct walk *walk, uint64_t size, struct error *error)
 {
     struct catalog *catalog = walk->catalog;
-    uint32_t length = (uint32_t)MIN(size - MIN(size, catalog->id_size), LONGEST_NAME);
+    uint32_t length = (uint32_t)MIN(size - MIN(size, catalog->id_size), LONGEST_SYMBOL);
     const uint8_t *bytes = cursor_take(&walk->cursor, catalog->id_size + length, error);
     return bytes &&
            define(walk, &catalog->string_at, load_id(bytes, catalog->id_size),
@@ -109,6 +95,7 @@ static bool read_frame(struct walk *walk, struct error *error)
     if (!bytes)
         return false;
     struct stack_frame frame = {.method_id = load_id(bytes + id_size, catalog->id_size),
+                                .signature_id = load_id(bytes + 2 * id_size, catalog->id_size),
                                 .file_id = load_id(bytes + 3 * id_size, catalog->id_size),
                                 .class_serial = load_be32(bytes + 4 * id_size),
                                 .line = (int32_t)load_be32(bytes + 4 * id_size + 4)};

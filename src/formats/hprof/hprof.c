@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "formats/hprof/reading.h"
+#include "formats/hprof/redaction.h"
 #include "formats/jvm/mapping.h"
 #include "heap/rooting.h"
 
@@ -152,4 +153,5 @@ const struct format HPROF_FORMAT = {
     .list_columns = list_columns,
     .reader = &HPROF_READER,
     .read = read_hprof,
+    .redact = hprof_redact,
 };

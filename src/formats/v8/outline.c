@@ -127,6 +127,8 @@ static bool read_header(struct v8_reading *reading, struct cursor *cursor, struc
     size_t size = cursor_offset(cursor) - offset;
     if (size > LARGEST_HEADER)
         return fail_corrupt(source, offset, error, "`snapshot` is too large to be a header");
+    reading->header_offset = offset;
+    reading->header_size = size;
     cursor_seek(cursor, offset, source->size);
     const uint8_t *text = cursor_take(cursor, size, error);
     json_error_t problem;

@@ -68,6 +68,8 @@ struct v8_reading {
 
     /* From the outline and its meta. */
     struct row_table nodes, edges, locations;
+    uint64_t header_offset;
+    size_t header_size;
     uint64_t strings_offset; /* 0 if the file ends before them */
     bool has[USE_COUNT];
     bool arkts;

@@ -6,6 +6,7 @@
 #include "base/unicode.h"
 #include "formats/foreign.h"
 #include "formats/v8/reading.h"
+#include "formats/v8/redaction.h"
 
 #include <string.h>
 
@@ -144,4 +145,5 @@ const struct format V8_FORMAT = {
     .list_columns = list_columns,
     .reader = &V8_READER,
     .read = read_v8,
+    .redact = v8_redact,
 };

@@ -67,6 +67,7 @@ static const char *caveat(const struct heap *heap)
 
 const struct language JAVA = {
     .name = "java",
+    .redaction = &JAVA_REDACTION,
     .role_of = java_role_of,
     .is_runtime_class = java_is_runtime_class,
     .short_name = java_short_name,

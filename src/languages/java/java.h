@@ -4,6 +4,7 @@
 #include "languages/language.h"
 
 extern const struct language JAVA;
+extern const struct redaction_rules JAVA_REDACTION;
 
 /* How many collections may lie one around another, as a synchronized set around a map. */
 #define MOST_WRAPPERS 6

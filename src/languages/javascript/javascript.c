@@ -91,6 +91,7 @@ static bool unbox(struct inspector *inspector, uint32_t node, struct field *inne
 
 const struct language JAVASCRIPT = {
     .name = "javascript",
+    .redaction = &JAVASCRIPT_REDACTION,
     .role_of = role_of,
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,

@@ -4,6 +4,7 @@
 #include "languages/language.h"
 
 extern const struct language JAVASCRIPT;
+extern const struct redaction_rules JAVASCRIPT_REDACTION;
 
 /* The parts of JAVASCRIPT, by file. */
 
@@ -24,6 +25,7 @@ enum text_extent js_add_text(struct inspector *inspector, uint32_t node, size_t 
 
 /* phrases.c */
 uint32_t js_find_global(struct inspector *inspector, const char *name);
+bool js_is_global_object(const struct heap *heap, uint32_t node);
 void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void js_add_holder(struct interpreter *interpreter, const struct path *path,
                    enum holder_style style, struct text *text);

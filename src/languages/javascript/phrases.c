@@ -64,7 +64,7 @@ static bool is_context(const struct heap *heap, uint32_t node)
     return starts_with(heap_class_name(heap, node), "system / Context");
 }
 
-static bool is_global_object(const struct heap *heap, uint32_t node)
+bool js_is_global_object(const struct heap *heap, uint32_t node)
 {
     const char *name = name_of(heap, node);
     return strcmp(name, "global") == 0 || strcmp(name, "Window") == 0 ||
@@ -125,7 +125,7 @@ static struct anchor anchor_at(struct inspector *inspector, const struct path *p
         return (struct anchor){0};
     if (js_is_a(heap, step->from, "Module") && strcmp(step->via.name, "exports") == 0)
         return (struct anchor){step, ANCHOR_MODULE, true};
-    if (is_global_object(heap, step->from))
+    if (js_is_global_object(heap, step->from))
         return (struct anchor){step, ANCHOR_GLOBAL, !strchr(step->via.name, ' ')};
     return (struct anchor){0};
 }

@@ -1,0 +1,17 @@
+/* Redacting an HPROF file. The copy has every record at its old offset, and begins as all zeros;
+ * only what is understood is written into it. So the same sizes are worked out from both, and any
+ * part can be written on any core. */
+#pragma once
+
+#include "formats/hprof/catalog.h"
+#include "formats/hprof/state.h"
+
+/* Copies the segments of the heap's dump, and adds the ids of the names that they use to `names`.
+ */
+bool hprof_redact_segments(const struct heap *heap, const struct catalog *catalog,
+                           const struct kept *kept, struct redaction *redaction, struct map *names,
+                           struct work *work, struct error *error);
+
+/* Copies the whole file, with all its dumps. */
+bool hprof_redact(const struct heap *heap, const struct read_options *options,
+                  struct redaction *redaction, struct work *work, struct error *error);

@@ -1,0 +1,306 @@
+/* Writes a snapshot anew from the parts that are understood: its header, nodes, edges, locations
+ * and strings. The copy of a file that is cut short ends in the same array. */
+#include "formats/v8/json.h"
+#include "formats/v8/reading.h"
+#include "formats/v8/redaction.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+
+#define LONGEST_NUMBER 21 /* with the comma or line break after it */
+#define LONGEST_STRING 65535
+
+/* An object with no more edges than this is no dictionary, and may keep an index that is data. */
+#define MOST_EDGES_OF_A_RECORD 128
+
+struct snapshot_copy {
+    struct redaction *redaction;
+    struct heap outlined; /* only for `reading` to put names in */
+    struct v8_reading reading;
+    struct cursor cursor;
+    u64_array numbers;
+    u8_array uses; /* by string; the last stands for all that the file cannot have */
+    u32_array edge_counts;
+    size_t part; /* the first that is not of an earlier node */
+
+    /* Where the edges have got to. */
+    uint32_t next_node;
+    uint32_t edges_left;
+};
+
+static void snapshot_copy_free(struct snapshot_copy *copy)
+{
+    array_free(&copy->outlined.names.chars);
+    map_free(&copy->outlined.names.by_hash);
+    array_free(&copy->reading.nodes.numbers.pieces);
+    array_free(&copy->reading.edges.numbers.pieces);
+    array_free(&copy->reading.locations.numbers.pieces);
+    cursor_free(&copy->cursor);
+    array_free(&copy->numbers);
+    array_free(&copy->uses);
+    array_free(&copy->edge_counts);
+}
+
+static bool copy_members(json_t *to, const json_t *from, const char *const *keys)
+{
+    for (; *keys; keys++) {
+        json_t *value = json_object_get(from, *keys);
+        if (value && json_object_set(to, *keys, value) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool write_header(struct snapshot_copy *copy, struct error *error)
+{
+    static const char *const COUNTS[] = {"node_count", "edge_count", "extra_native_bytes", NULL};
+    static const char *const LISTS[] = {"node_fields",
+                                        "node_types",
+                                        "edge_fields",
+                                        "edge_types",
+                                        "trace_function_info_fields",
+                                        "trace_node_fields",
+                                        "sample_fields",
+                                        "location_fields",
+                                        NULL};
+    const struct v8_reading *reading = &copy->reading;
+    cursor_seek(&copy->cursor, reading->header_offset, copy->cursor.source->size);
+    const uint8_t *bytes = cursor_take(&copy->cursor, reading->header_size, error);
+    if (!bytes)
+        return false;
+    json_auto_t *old = json_loadb((const char *)bytes, reading->header_size, 0, NULL);
+    json_auto_t *header = json_pack("{s{} si}", "meta", "trace_function_count", 0);
+    if (!old || !header || !copy_members(header, old, COUNTS) ||
+        !copy_members(json_object_get(header, "meta"), json_object_get(old, "meta"), LISTS))
+        return fail_memory(error);
+    struct writer *writer = &copy->redaction->writer;
+    size_t size = json_dumpb(header, NULL, 0, JSON_COMPACT);
+    char *text = writer_add_string(writer, "{\"snapshot\":", error)
+                     ? (char *)writer_take(writer, size, error)
+                     : NULL;
+    return text && (json_dumpb(header, text, size, JSON_COMPACT) || fail_memory(error));
+}
+
+/* Returns the string's index in the copy. */
+static uint64_t use_string(struct snapshot_copy *copy, uint64_t index, enum string_use use)
+{
+    copy->uses.at[MIN((uint32_t)index, copy->uses.count - 1)] |= (uint8_t)use;
+    return (uint64_t)(uint32_t)index + 1;
+}
+
+static bool text_stays(struct snapshot_copy *copy, uint32_t node)
+{
+    const struct kept *kept = &copy->redaction->kept;
+    while (copy->part < kept->parts.count && kept->parts.at[copy->part].node < node)
+        copy->part++;
+    return copy->part < kept->parts.count && kept->parts.at[copy->part].node == node;
+}
+
+/* Changes a row in place. `at` gives the field for each use. */
+typedef void row_editor(struct snapshot_copy *copy, uint64_t *row, const uint32_t *at,
+                        uint64_t index);
+
+static void edit_node(struct snapshot_copy *copy, uint64_t *row, const uint32_t *at, uint64_t node)
+{
+    enum node_kind kind = copy->reading.node_kinds[row[at[USE_NODE_TYPE]] % MOST_TYPES];
+    uint64_t *name = &row[at[USE_NODE_NAME]];
+    copy->edge_counts.at[node] = (uint32_t)row[at[USE_EDGE_COUNT]];
+    /* Even a string that equals a name must not be seen to. */
+    if (kind == NODE_REGEXP || (kind == NODE_TEXT && !text_stays(copy, (uint32_t)node)))
+        *name = 0;
+    else if (kind == NODE_HIDDEN || kind == NODE_ARRAY || kind == NODE_OTHER)
+        *name = use_string(copy, *name, AS_KIND);
+    else
+        *name = use_string(copy, *name, AS_NAME);
+}
+
+static bool index_stays(const struct snapshot_copy *copy, uint32_t node, uint64_t index)
+{
+    const struct kept *kept = &copy->redaction->kept;
+    char key[LONGEST_NUMBER];
+    if (LIKELY(!bitset_has(&kept->numbered_by_data, node)))
+        return true;
+    snprintf(key, sizeof key, "%" PRIu64, index);
+    return copy->edge_counts.at[node] <= MOST_EDGES_OF_A_RECORD &&
+           map_get(&kept->keys, kept_key_hash(key)) != NONE;
+}
+
+static void edit_edge(struct snapshot_copy *copy, uint64_t *row, const uint32_t *at, uint64_t edge)
+{
+    (void)edge;
+    while (!copy->edges_left && copy->next_node < copy->edge_counts.count)
+        copy->edges_left = copy->edge_counts.at[copy->next_node++];
+    copy->edges_left -= copy->edges_left > 0;
+    uint32_t node = copy->next_node - 1;
+    unsigned kind = copy->reading.edge_kinds[row[at[USE_EDGE_TYPE]] % MOST_TYPES];
+    uint64_t *name = &row[at[USE_EDGE_NAME]];
+    if (kind == EDGE_CONTEXT) {
+        *name = use_string(copy, *name, AS_NAME);
+    } else if (!(kind & EDGE_NUMBERED)) {
+        *name =
+            use_string(copy, *name, kind == EDGE_PROPERTY || kind == EDGE_OTHER ? AS_KEY : AS_LINK);
+    } else if (!index_stays(copy, node, *name)) {
+        *name = copy->edge_counts.at[node] - copy->edges_left - 1;
+        copy->redaction->tallies[REMOVED_INDEXES]++;
+    }
+}
+
+HOT_INLINE uint8_t *print_number(uint8_t *out, uint64_t number)
+{
+    size_t length = 1;
+    for (uint64_t limit = 10; length < LONGEST_NUMBER - 1 && number >= limit; limit *= 10)
+        length++;
+    for (size_t i = length; i--; number /= 10)
+        out[i] = (uint8_t)('0' + number % 10);
+    return out + length;
+}
+
+static bool write_row(struct writer *writer, const struct row_table *table, const uint64_t *row,
+                      bool is_last, struct error *error)
+{
+    size_t room = (size_t)table->stride * (LONGEST_NUMBER + 1) + 1;
+    uint8_t *start = writer_take(writer, room, error);
+    uint8_t *out = start;
+    if (!start)
+        return false;
+    for (uint32_t i = 0; i < table->stride; i++) {
+        bool negative = (int64_t)row[i] < 0 && table->uses[i] != USE_NODE_ID;
+        *out = '-';
+        out = print_number(out + negative, negative ? -row[i] : row[i]);
+        *out++ = ',';
+    }
+    out -= is_last;
+    *out++ = '\n';
+    writer->buffer.count -= room - (size_t)(out - start);
+    return true;
+}
+
+/* Appends a piece's numbers to those left over from the last. */
+static bool read_piece(struct snapshot_copy *copy, const struct number_piece *piece,
+                       struct error *error)
+{
+    size_t before = copy->numbers.count;
+    size_t bad_at = 0;
+    cursor_seek(&copy->cursor, piece->offset, copy->cursor.source->size);
+    const uint8_t *bytes = cursor_take(&copy->cursor, piece->size, error);
+    if (!bytes || !array_reserve(&copy->numbers, before + piece->count, error))
+        return false;
+    copy->numbers.count += piece->count;
+    progress_advance(&copy->reading.work->progress, piece->size);
+    return parse_numbers(fastest_comma_finder(), bytes, piece->size, copy->numbers.at + before,
+                         piece->count, &bad_at) ||
+           fail_corrupt(copy->cursor.source, piece->offset + bad_at, error,
+                        "a whole number should be here");
+}
+
+/* `edit` may be NULL. Without it, the fields that the reader has no use for stay too. */
+static bool write_table(struct snapshot_copy *copy, const char *lead, const struct row_table *table,
+                        row_editor *edit, struct error *error)
+{
+    struct writer *writer = &copy->redaction->writer;
+    uint32_t at[USE_COUNT] = {0};
+    for (uint32_t i = 0; i < table->stride; i++)
+        at[table->uses[i]] = i;
+    if (!writer_add_string(writer, lead, error))
+        return false;
+    uint64_t index = 0;
+    copy->numbers.count = 0;
+    for (size_t i = 0; table->stride && i < table->numbers.pieces.count; i++) {
+        if (!read_piece(copy, &table->numbers.pieces.at[i], error))
+            return false;
+        uint64_t *row = copy->numbers.at;
+        for (; copy->numbers.count >= table->stride; row += table->stride, index++) {
+            copy->numbers.count -= table->stride;
+            for (uint32_t field = 0; edit && field < table->stride; field++)
+                row[field] = table->uses[field] == USE_NOTHING ? 0 : row[field];
+            if (edit)
+                edit(copy, row, at, index);
+            bool is_last =
+                table->numbers.complete && (index + 1) * table->stride == table->numbers.count;
+            if (!write_row(writer, table, row, is_last, error))
+                return false;
+        }
+        memmove(copy->numbers.at, row, copy->numbers.count * sizeof *row);
+    }
+    return true;
+}
+
+static bool write_string(struct writer *writer, const struct text *text, struct error *error)
+{
+    bool written = text_check(text, error) && writer_add_string(writer, ",\n\"", error);
+    for (const char *at = text_string(text); written && *at; at++) {
+        char escape[sizeof "\\u0000"];
+        bool plain = (uint8_t)*at >= ' ' && *at != '"' && *at != '\\';
+        if (!plain)
+            snprintf(escape, sizeof escape, "\\u%04x", (uint8_t)*at);
+        written = writer_add(writer, plain ? at : escape, plain ? 1 : strlen(escape), error);
+    }
+    return written && writer_add_string(writer, "\"", error);
+}
+
+static bool write_strings(struct snapshot_copy *copy, struct error *error)
+{
+    struct redaction *redaction = copy->redaction;
+    struct cursor *cursor = &copy->cursor;
+    SCOPED_TEXT struct text string = {0};
+    SCOPED_TEXT struct text redacted = {0};
+    uint8_t byte = 0;
+    cursor_seek(cursor, copy->reading.strings_offset, cursor->source->size);
+    if (!json_expect(cursor, "[", &byte, error) || !json_peek(cursor, &byte, error) ||
+        !writer_add_string(&redaction->writer, "],\n\"strings\":[\"" REDACTED "\"", error))
+        return false;
+    for (size_t index = 0; byte != ']'; index++) {
+        unsigned uses = copy->uses.at[MIN(index, copy->uses.count - 1)];
+        text_clear(&string);
+        text_clear(&redacted);
+        if (!json_read_string(cursor, LONGEST_STRING, uses ? &string : NULL, error))
+            return false;
+        if (uses)
+            v8_add_redacted(&redacted, text_string(&string), uses, redaction);
+        redaction->tallies[REMOVED_STRINGS] += !uses;
+        if (!write_string(&redaction->writer, &redacted, error) ||
+            !json_expect(cursor, ",]", &byte, error))
+            return false;
+    }
+    return writer_add_string(&redaction->writer, copy->outlined.totals.truncated ? "]" : "]}\n",
+                             error);
+}
+
+bool v8_redact(const struct heap *heap, const struct read_options *options,
+               struct redaction *redaction, struct work *work, struct error *error)
+{
+    /* DevTools looks for these, in this order. */
+    static const char BEFORE_LOCATIONS[] =
+        "],\n\"trace_function_infos\":[],\n\"trace_tree\":[],\n\"samples\":[],\n\"locations\":[";
+    (void)options;
+    const struct source *source = heap->source;
+    SCOPED(snapshot_copy_free)
+    struct snapshot_copy copy = {.redaction = redaction, .outlined.source = source};
+    struct v8_reading *reading = &copy.reading;
+    *reading = (struct v8_reading){.heap = &copy.outlined, .work = work};
+    cursor_init(&copy.cursor, source);
+    if (!v8_read_outline(reading, error))
+        return false;
+
+    /* Each string takes at least three bytes of the file. */
+    size_t most = reading->strings_offset ? (source->size - reading->strings_offset) / 3 : 0;
+    progress_begin(&work->progress, "writing the copy", source->size);
+    if (!array_resize(&copy.uses, most + 1, error) ||
+        !array_resize(&copy.edge_counts, reading->nodes.numbers.count / reading->nodes.stride,
+                      error) ||
+        !write_header(&copy, error) ||
+        !write_table(&copy, ",\n\"nodes\":[", &reading->nodes, edit_node, error))
+        return false;
+    if (!reading->nodes.numbers.complete)
+        return true;
+    if (!write_table(&copy, "],\n\"edges\":[", &reading->edges, edit_edge, error))
+        return false;
+    if (!reading->edges.numbers.complete)
+        return true;
+    if (!write_table(&copy, BEFORE_LOCATIONS, &reading->locations, NULL, error))
+        return false;
+    bool locations_cut = reading->locations.numbers.offset && !reading->locations.numbers.complete;
+    return locations_cut || !reading->strings_offset || write_strings(&copy, error) ||
+           copy.cursor.overran;
+}

@@ -1,0 +1,232 @@
+/* The values that stay in a redacted Java heap: only those that say how the runtime's own
+ * structures are laid out or filled. Nothing here is a user's field, or derived from one's value.
+ */
+#include "heap/redaction.h"
+
+#include "languages/java/java.h"
+
+struct named_field {
+    const char *class_name; /* the one that declares it */
+    const char *field_name;
+};
+
+static const struct named_field KEPT_FIELDS[] = {
+    /* Layout and byte order. VisualVM takes the size of a reference from the offsets. */
+    {"jdk.internal.misc.Unsafe", "ARRAY_INT_BASE_OFFSET"},
+    {"jdk.internal.misc.Unsafe", "ARRAY_OBJECT_INDEX_SCALE"},
+    {"sun.misc.Unsafe", "ARRAY_INT_BASE_OFFSET"},
+    {"sun.misc.Unsafe", "ARRAY_OBJECT_INDEX_SCALE"},
+    {"jdk.internal.misc.UnsafeConstants", "BIG_ENDIAN"},
+    {"jdk.internal.vm.StackChunk", "size"},
+    {"java.lang.StringUTF16", "HI_BYTE_SHIFT"},
+    {"java.lang.StringUTF16", "LO_BYTE_SHIFT"},
+    {"java.lang.Class$Atomic", "annotationDataOffset"},
+    {"java.lang.Class$Atomic", "annotationTypeOffset"},
+    {"java.util.concurrent.FutureTask", "runnerOffset"},
+    {"java.util.concurrent.FutureTask", "waitersOffset"},
+
+    /* Lengths of text. */
+    {"java.lang.String", "coder"},
+    {"java.lang.String", "count"},
+    {"java.lang.String", "offset"},
+    {"java.lang.AbstractStringBuilder", "coder"},
+    {"java.lang.AbstractStringBuilder", "count"},
+
+    /* Sizes of collections, and where their elements begin and end. */
+    {"java.lang.ThreadLocal$ThreadLocalMap", "size"},
+    {"java.util.AbstractList$SubList", "offset"},
+    {"java.util.AbstractList$SubList", "size"},
+    {"java.util.ArrayDeque", "head"},
+    {"java.util.ArrayDeque", "tail"},
+    {"java.util.ArrayList", "size"},
+    {"java.util.ArrayList$SubList", "offset"},
+    {"java.util.ArrayList$SubList", "size"},
+    {"java.util.EnumMap", "size"},
+    {"java.util.HashMap", "size"},
+    {"java.util.Hashtable", "count"},
+    {"java.util.Hashtable", "size"},
+    {"java.util.IdentityHashMap", "size"},
+    {"java.util.ImmutableCollections$MapN", "size"},
+    {"java.util.ImmutableCollections$SetN", "size"},
+    {"java.util.ImmutableCollections$SubList", "offset"},
+    {"java.util.ImmutableCollections$SubList", "size"},
+    {"java.util.JumboEnumSet", "size"},
+    {"java.util.LinkedList", "size"},
+    {"java.util.PriorityQueue", "size"},
+    {"java.util.SubList", "offset"},
+    {"java.util.SubList", "size"},
+    {"java.util.TaskQueue", "size"},
+    {"java.util.TreeMap", "size"},
+    {"java.util.TreeMap$NavigableSubMap$EntrySetView", "size"},
+    {"java.util.Vector", "elementCount"},
+    {"java.util.WeakHashMap", "elementCount"},
+    {"java.util.WeakHashMap", "size"},
+    {"java.util.concurrent.ArrayBlockingQueue", "count"},
+    {"java.util.concurrent.ArrayBlockingQueue", "putIndex"},
+    {"java.util.concurrent.ArrayBlockingQueue", "takeIndex"},
+    {"java.util.concurrent.ConcurrentHashMap", "baseCount"},
+    {"java.util.concurrent.ConcurrentHashMap$CounterCell", "value"},
+    {"java.util.concurrent.ConcurrentHashMap$Segment", "count"},
+    {"java.util.concurrent.CopyOnWriteArrayList$COWSubList", "offset"},
+    {"java.util.concurrent.CopyOnWriteArrayList$COWSubList", "size"},
+    {"java.util.concurrent.LinkedBlockingDeque", "count"},
+    {"java.util.concurrent.PriorityBlockingQueue", "size"},
+    {"java.util.concurrent.ScheduledThreadPoolExecutor$DelayedWorkQueue", "size"},
+    {"sun.awt.util.IdentityArrayList", "size"},
+    {"sun.awt.util.IdentityLinkedList", "size"},
+    {"sun.util.PreHashedMap", "size"},
+
+    /* Threads. */
+    {"java.lang.Thread", "daemon"},
+    {"java.lang.Thread", "priority"},
+    {"java.lang.Thread", "threadStatus"},
+    {"java.lang.Thread", "tid"},
+    {"java.lang.Thread$FieldHolder", "daemon"},
+    {"java.lang.Thread$FieldHolder", "priority"},
+    {"java.lang.Thread$FieldHolder", "threadStatus"},
+    {"java.lang.VirtualThread", "state"},
+
+    /* Signs of a leak. */
+    {"android.app.Activity", "mDestroyed"},
+    {"java.lang.ref.ReferenceQueue", "queueLength"},
+    {"java.nio.Buffer", "capacity"},
+    {"java.nio.DirectByteBuffer$Deallocator", "address"},
+    {"jdk.internal.loader.URLClassPath", "closed"},
+    {"leakcanary.KeyedWeakReference", "retainedUptimeMillis"},
+    {"sun.misc.URLClassPath", "closed"},
+};
+
+/* These hold a collection's size in a class that users also count with, so it stays only here. */
+static const struct named_field KEPT_COUNTERS[] = {
+    {"java.util.concurrent.ConcurrentSkipListMap", "adder"},
+    {"java.util.concurrent.LinkedBlockingQueue", "count"},
+};
+
+/* Statics. */
+static const struct named_field KEPT_STRINGS[] = {
+    {"java.lang.VersionProps", "java_runtime_version"},
+    {"sun.misc.Version", "java_runtime_version"},
+};
+
+static bool keeps_field(const char *class_name, const char *field_name)
+{
+    for (size_t i = 0; i < COUNT_OF(KEPT_FIELDS); i++)
+        if (strcmp(field_name, KEPT_FIELDS[i].field_name) == 0 &&
+            strcmp(class_name, KEPT_FIELDS[i].class_name) == 0)
+            return true;
+    return false;
+}
+
+struct chooser {
+    struct inspector inspector;
+    struct kept *kept;
+    struct error *error;
+    bool failed;
+};
+
+static void chooser_free(struct chooser *chooser)
+{
+    inspector_free(&chooser->inspector);
+}
+
+static void keep(struct chooser *chooser, struct kept_part part)
+{
+    chooser->failed |=
+        part.node != NONE && !array_push(&chooser->kept->parts, chooser->error, part);
+}
+
+static bool is_a(const struct chooser *chooser, uint32_t node, const char *class_name)
+{
+    return node != NONE && strcmp(heap_class_name(chooser->inspector.heap, node), class_name) == 0;
+}
+
+/* Up to JDK 6 a string may be a slice of an array that holds much else. */
+static void keep_text(struct chooser *chooser, uint32_t node)
+{
+    struct inspector *inspector = &chooser->inspector;
+    struct kept_part part = WHOLE_OBJECT(node);
+    int64_t offset = 0;
+    int64_t count = 0;
+    if (is_a(chooser, node, "java.lang.String"))
+        part.node = inspect_reference(inspector, node, "value");
+    if (inspect_integer(inspector, node, "offset", &offset) &&
+        inspect_integer(inspector, node, "count", &count)) {
+        part.first = 2 * (uint64_t)(uint32_t)offset;
+        part.end = part.first + 2 * (uint64_t)(uint32_t)count;
+    }
+    if (is_a(chooser, part.node, "char[]") || is_a(chooser, part.node, "byte[]"))
+        keep(chooser, part);
+}
+
+static bool keep_cell(void *context, const struct field *field)
+{
+    if (field->kind == FIELD_ELEMENT &&
+        is_a(context, field->target, "java.util.concurrent.atomic.Striped64$Cell"))
+        keep(context, WHOLE_OBJECT(field->target));
+    return true;
+}
+
+static void keep_counter(struct chooser *chooser, uint32_t node)
+{
+    struct inspector *inspector = &chooser->inspector;
+    if (!is_a(chooser, node, "java.util.concurrent.atomic.AtomicInteger") &&
+        !is_a(chooser, node, "java.util.concurrent.atomic.LongAdder"))
+        return;
+    keep(chooser, WHOLE_OBJECT(node));
+    inspect_fields(inspector, inspect_reference(inspector, node, "cells"), keep_cell, chooser);
+}
+
+static uint32_t target_of(struct chooser *chooser, uint32_t node, struct named_field name)
+{
+    struct field field = {.target = NONE};
+    inspect_declared_field(&chooser->inspector, node, name.class_name, name.field_name, &field);
+    return field.target;
+}
+
+static bool keep_counters(struct chooser *chooser)
+{
+    const struct heap *heap = chooser->inspector.heap;
+    SCOPED_ARRAY u8_array row_of_type = {0}; /* plus one */
+    if (!array_resize(&row_of_type, heap->types.count, chooser->error))
+        return false;
+    for (uint32_t type = 0; type < heap->types.count; type++)
+        for (size_t i = 0; i < COUNT_OF(KEPT_COUNTERS); i++)
+            if (java_extends(heap, type, KEPT_COUNTERS[i].class_name))
+                row_of_type.at[type] = (uint8_t)(i + 1);
+    for (uint32_t node = 0; node < heap->totals.object_count; node++) {
+        unsigned row = row_of_type.at[heap_type_of(heap, node)];
+        if (UNLIKELY(row))
+            keep_counter(chooser, target_of(chooser, node, KEPT_COUNTERS[row - 1]));
+    }
+    return true;
+}
+
+static bool choose(const struct heap *heap, struct kept *kept, struct error *error)
+{
+    static const struct named_field THREAD_NAME = {"java.lang.Thread", "name"};
+    SCOPED(chooser_free) struct chooser chooser = {.kept = kept, .error = error};
+    inspector_init(&chooser.inspector, heap);
+    for (size_t i = 0; i < heap->threads.count; i++)
+        keep_text(&chooser, target_of(&chooser, heap->threads.at[i].node, THREAD_NAME));
+    for (size_t i = 0; i < COUNT_OF(KEPT_STRINGS); i++) {
+        uint32_t type = heap_type_named(heap, KEPT_STRINGS[i].class_name);
+        if (type != NONE)
+            keep_text(&chooser, target_of(&chooser, heap->types.at[type].node, KEPT_STRINGS[i]));
+    }
+    return keep_counters(&chooser) && !chooser.failed && inspector_check(&chooser.inspector, error);
+}
+
+static const char *const REMAINS[] = {
+    "every object, its address and its references",
+    "the names of classes, fields, methods and source files, and stack traces",
+    "the names of threads: `holdfast threads` lists them",
+    "the length of every string and array, and the size of every collection",
+    "the JVM's version and layout, the states of threads, and when the dump was written",
+    NULL,
+};
+
+const struct redaction_rules JAVA_REDACTION = {
+    .keeps_field = keeps_field,
+    .choose = choose,
+    .remains = REMAINS,
+};
