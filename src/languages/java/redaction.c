@@ -220,6 +220,7 @@ static const char *const REMAINS[] = {
     "every object, its address and its references",
     "the names of classes, fields, methods and source files, and stack traces",
     "the names of threads: `holdfast threads` lists them",
+    "which enum constant, Boolean or small cached number a field refers to",
     "the length of every string and array, and the size of every collection",
     "the JVM's version and layout, the states of threads, and when the dump was written",
     NULL,

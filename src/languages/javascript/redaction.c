@@ -183,10 +183,10 @@ static bool choose(const struct heap *heap, struct kept *kept, struct error *err
 
 static const char *const REMAINS[] = {
     "every object, its size and its references, and so the length of every string",
+    "whether a property is true, false, null or undefined",
     "the names of constructors, functions, variables and exports",
     "the paths and URLs of scripts and pages, without credentials or queries",
-    "property names that the code spells out, or that an instance of a class or the global "
-    "object has",
+    "property names that the code spells out, or that a class instance or the global object has",
     "property names in the names of classes, such as {id, name}: `holdfast classes` lists them",
     NULL,
 };
