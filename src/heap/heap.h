@@ -104,6 +104,14 @@ struct fact {
     uint64_t number;
 };
 
+/* How the runtime lays out an array of references. What the format does not tell is 0. */
+struct array_layout {
+    uint32_t reference_size;
+    uint32_t header;
+    uint32_t alignment;
+    uint32_t id_size; /* of an element in the file */
+};
+
 struct heap_totals {
     uint32_t object_count;
     uint32_t truncated;
@@ -111,6 +119,7 @@ struct heap_totals {
     uint64_t bytes_outside_objects; /* that the runtime counts as part of its heap */
     uint32_t description;           /* of the format and version */
     uint32_t layout;                /* a sentence on how sizes were found */
+    struct array_layout arrays;
 };
 
 struct heap_reader;

@@ -73,7 +73,9 @@ struct inspector {
     /* The last record found: readers go on from it when asked for nodes in order. */
     uint32_t last_node;
     uint64_t last_offset;
-    int byte_order; /* of the runtime, as in endian.h, once a language has found it; else 0 */
+    uint64_t last_end;  /* 0 if the reader does not know */
+    uint32_t last_span; /* the reader's own number for that part of the file */
+    int byte_order;     /* of the runtime, as in endian.h, once a language has found it; else 0 */
     bool failed;
     struct error error;
 };
@@ -95,6 +97,9 @@ struct heap_reader {
     /* Where the format itself has strings: sets `*found`, and appends about `most` bytes. */
     bool (*read_text)(struct inspector *inspector, uint32_t node, size_t most, struct text *text,
                       bool *found);
+    /* With `read_text`: where a string's text is, as a number that ascends through the file, or
+     * NONE. Strings that have the same number have the same text. */
+    uint32_t (*text_place)(const struct heap *heap, uint32_t node);
     /* Appends pair_key(to, from) for references that are neither in the graph nor weak edges. */
     bool (*add_idle_edges)(const struct heap *heap, u64_array *pairs, struct error *error);
 };
@@ -123,6 +128,13 @@ bool inspect_integer(struct inspector *inspector, uint32_t node, const char *nam
 bool inspect_edge(struct inspector *inspector, uint32_t from, uint32_t to, struct field *field);
 
 bool inspect_array(struct inspector *inspector, uint32_t node, struct array_info *info);
+
+/* The bytes that one element of an array takes in the source. */
+static inline unsigned array_element_size(const struct heap *heap, enum value_type type)
+{
+    static const uint8_t SIZES[] = {0, 1, 2, 4, 8, 1, 2, 4, 8};
+    return type == VALUE_REFERENCE ? heap->totals.arrays.id_size : SIZES[type];
+}
 
 struct node_details inspect_details(const struct heap *heap, uint32_t node);
 

@@ -17,14 +17,16 @@ struct visit {
     uint32_t statics_seen;
 };
 
-static const struct span *span_of(const struct hprof_state *state, uint32_t node)
+static uint32_t span_of(const struct hprof_state *state, uint32_t node, uint32_t guess)
 {
+    if (node - state->spans.at[guess].first_node < state->spans.at[guess].object_count)
+        return guess;
     size_t low = 0;
     for (size_t high = state->spans.count; high - low > 1;) {
         size_t middle = (low + high) / 2;
         *(state->spans.at[middle].first_node <= node ? &low : &high) = middle;
     }
-    return &state->spans.at[low];
+    return (uint32_t)low;
 }
 
 /* Leaves the inspector's cursor at the record's body. */
@@ -32,13 +34,16 @@ static bool find_record(struct inspector *inspector, uint32_t node, struct recor
 {
     const struct hprof_state *state = inspector->heap->reader_state;
     struct cursor *cursor = &inspector->cursor;
-    const struct span *span = span_of(state, node);
+    inspector->last_span = span_of(state, node, inspector->last_span);
+    const struct span *span = &state->spans.at[inspector->last_span];
     uint32_t at = MAX(span->first_node, node - node % CHECKPOINT_INTERVAL);
     uint64_t offset =
         at == span->first_node ? span->offset : state->checkpoints.at[node / CHECKPOINT_INTERVAL];
-    if (inspector->last_node > at && inspector->last_node <= node) {
-        at = inspector->last_node;
-        offset = inspector->last_offset;
+    if (inspector->last_node >= at && inspector->last_node <= node) {
+        /* Going back to the last record could lose the cursor's window. */
+        bool past = inspector->last_node < node && inspector->last_end;
+        at = inspector->last_node + past;
+        offset = past ? inspector->last_end : inspector->last_offset;
     }
     cursor_seek(cursor, offset, span->end);
     for (;; at += is_object_record(record)) {
@@ -52,6 +57,8 @@ static bool find_record(struct inspector *inspector, uint32_t node, struct recor
     }
     inspector->last_node = node;
     inspector->last_offset = offset;
+    uint64_t end = cursor_offset(cursor) + record->body_size;
+    inspector->last_end = record->tag != TAG_CLASS && end <= span->end ? end : 0;
     return true;
 }
 

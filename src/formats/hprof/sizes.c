@@ -196,6 +196,9 @@ static bool describe_layout(const struct sizing *sizing, const char *origin, str
 {
     struct heap *heap = sizing->reading->heap;
     const struct vm_layout *layout = &sizing->layout;
+    heap->totals.arrays = (struct array_layout){
+        layout->reference, (uint32_t)round_up(layout->array_header, layout->reference),
+        layout->alignment, sizing->reading->state->id_size};
     return heap_printf_name(heap, &heap->totals.layout, error,
                             "%u-byte headers, %u-byte references, aligned to %u (%s)",
                             layout->header, layout->reference, layout->alignment, origin) &&

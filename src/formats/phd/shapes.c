@@ -170,6 +170,7 @@ bool phd_find_shapes(struct phd_reading *reading, struct error *error)
     if (!index_names(&shaper, error) || !require_basic_types(&shaper, error) ||
         !array_resize(&heap->shape_of, heap->totals.object_count, error))
         return false;
+    heap->totals.arrays.reference_size = reading->reference_size;
     phd_rewind(reading, "sizing objects");
     for (uint32_t node = 0; node < heap->totals.object_count; node++) {
         struct phd_record record;

@@ -89,15 +89,23 @@ static struct node_details details_of(const struct heap *heap, uint32_t node)
     return details;
 }
 
+static uint32_t text_place(const struct heap *heap, uint32_t node)
+{
+    const struct v8_state *state = heap->reader_state;
+    return bitset_has(&state->is_text, node)
+               ? state->string_indexes.at[bitset_rank(&state->is_text, node)]
+               : NONE;
+}
+
 static bool read_text(struct inspector *inspector, uint32_t node, size_t most, struct text *text,
                       bool *found)
 {
     const struct v8_state *state = inspector->heap->reader_state;
     struct cursor *cursor = &inspector->cursor;
-    *found = bitset_has(&state->is_text, node);
+    uint32_t index = text_place(inspector->heap, node);
+    *found = index != NONE;
     if (!*found)
         return true;
-    uint32_t index = state->string_indexes.at[bitset_rank(&state->is_text, node)];
     uint32_t at = index - index % STRING_CHECKPOINT_INTERVAL;
     uint64_t offset = state->string_checkpoints.at[index / STRING_CHECKPOINT_INTERVAL];
     /* For this reader, the inspector's last record is a string of the table. */
@@ -135,5 +143,6 @@ const struct heap_reader V8_READER = {
     .array_info = array_info,
     .details_of = details_of,
     .read_text = read_text,
+    .text_place = text_place,
     .add_idle_edges = add_idle_edges,
 };
