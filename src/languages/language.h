@@ -77,6 +77,7 @@ struct thread_status {
 
 struct language;
 struct redaction_rules;
+struct waste_rules;
 
 /* A heap, ready to be talked about. One thread uses it. */
 struct interpreter {
@@ -128,6 +129,7 @@ struct language {
     struct thread_status (*read_thread)(struct inspector *inspector, uint32_t thread,
                                         struct text *name);
     void (*add_site)(const struct heap *heap, const struct frame *frame, struct text *text);
+    const struct waste_rules *waste;
 
     /* The rest may be NULL. */
 

@@ -83,6 +83,7 @@ extern const struct view SHOW_VIEW;
 extern const struct view THREADS_VIEW;
 extern const struct view SQL_VIEW;
 extern const struct view REDACT_VIEW;
+extern const struct view WASTE_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */
 
 const struct view *view_named(const char *name);

@@ -17,7 +17,7 @@ import pytest
 from holdfast import PROGRAM, ask, refusal, run
 from hprof_writer import OBJECT, small_dump
 
-COMMANDS = ["leaks", "summary", "classes", "top", "why"]
+COMMANDS = ["leaks", "summary", "classes", "top", "why", "waste"]
 
 
 @pytest.fixture

@@ -82,6 +82,8 @@ const struct language JAVA = {
     .add_site = java_add_site,
     .path_is_runtimes_own = java_path_is_runtimes_own,
     .find_anchor = java_find_anchor,
+    .waste = &JAVA_WASTE,
+    .find_condemned = find_watched,
     .add_runtime = add_runtime,
     .caveat = caveat,
 };

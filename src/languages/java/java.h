@@ -50,6 +50,9 @@ bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct pat
 /* Whether a map's keys and values share one array. */
 bool java_alternates(const struct heap *heap, uint32_t type);
 
+/* waste.c */
+extern const struct waste_rules JAVA_WASTE;
+
 /* structure.c. For dumps that lack fields: fills in all but `is_map` from the graph, which must be
  * loaded. */
 void java_count_collection(const struct interpreter *interpreter, uint32_t node,

@@ -104,4 +104,5 @@ const struct language JAVASCRIPT = {
     .list_entries = js_list_entries,
     .unbox = unbox,
     .find_global = js_find_global,
+    .waste = &JAVASCRIPT_WASTE,
 };

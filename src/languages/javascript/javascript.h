@@ -23,6 +23,9 @@ bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries 
 enum text_extent js_add_text(struct inspector *inspector, uint32_t node, size_t most,
                              struct text *text);
 
+/* waste.c */
+extern const struct waste_rules JAVASCRIPT_WASTE;
+
 /* phrases.c */
 uint32_t js_find_global(struct inspector *inspector, const char *name);
 bool js_is_global_object(const struct heap *heap, uint32_t node);

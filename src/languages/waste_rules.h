@@ -1,0 +1,73 @@
+/* What `waste` needs to know of a language. */
+#pragma once
+
+#include "languages/language.h"
+
+enum waste_kind {
+    WASTE_STRINGS,
+    WASTE_ARRAYS,
+    WASTE_EMPTY,
+    WASTE_SPARSE,
+    WASTE_BOXES,
+    WASTE_KIND_COUNT
+};
+
+enum trait {
+    TRAIT_NONE,
+    TRAIT_STRING,
+    TRAIT_ARRAY, /* whose contents the dump has */
+    TRAIT_BOX,
+    TRAIT_COLLECTION,
+    TRAIT_WRAPPER, /* a collection that keeps its elements in another */
+};
+
+struct waste_class {
+    enum trait trait;
+    uint32_t growth;  /* of a box: by how many bytes its value is wider than a reference */
+    bool only_stores; /* a collection that has no purpose beyond its elements */
+
+    /* For the language's own use. */
+    const void *recipe;
+    uint32_t base;
+};
+
+struct string_parts {
+    uint32_t array; /* of its characters; NONE if it has none */
+    bool wide;      /* two bytes of a byte array are one character */
+    bool sliced;    /* it has only the elements that the next two say */
+    uint32_t first;
+    uint32_t count;
+};
+
+enum fill {
+    FILL_UNKNOWN,
+    FILL_EMPTY,
+    FILL_SOME,
+    FILL_CONTRADICTORY, /* it says that it is empty, and has elements */
+};
+
+struct occupancy {
+    enum fill fill;
+    uint32_t array;  /* that could be cut, or NONE */
+    uint64_t needed; /* slots of that array */
+};
+
+struct waste_rules {
+    /* Why a heap cannot show a kind, or NULL if it can. */
+    const char *(*why_hidden)(const struct heap *heap, enum waste_kind kind);
+    const char *limits[WASTE_KIND_COUNT]; /* what is never counted in a kind, or NULL */
+
+    /* A collection that another refers to directly is part of that one, and not its element. */
+    bool collections_nest;
+
+    struct waste_class (*classify)(struct interpreter *interpreter, uint32_t type);
+    struct occupancy (*measure)(struct interpreter *interpreter, uint32_t node,
+                                const struct waste_class *class);
+
+    /* One of the next two, as the format keeps text in arrays or in the strings themselves. */
+    struct string_parts (*string_parts)(struct inspector *inspector, uint32_t node);
+    uint64_t (*largest_string)(const struct text *text); /* that can have just this text; or 0 */
+
+    /* May be NULL. Adds the objects that the runtime keeps for itself, and so are no waste. */
+    void (*exempt)(struct interpreter *interpreter, bitset *nodes);
+};

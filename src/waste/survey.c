@@ -1,0 +1,152 @@
+/* The first pass over the file reads strings and collections. Beside it run two passes over the
+ * graph, which cannot be split. */
+#include "analysis/search.h"
+#include "waste/audit.h"
+
+enum { TASK_SEARCH, TASK_COUNT_REFERRERS, GRAPH_TASKS };
+
+struct stretch {
+    size_t first_string; /* among the candidates */
+    ARRAY(struct slice) slices;
+    ARRAY(struct slack) slacks;
+    bool contradictory;
+};
+
+struct survey {
+    struct audit *audit;
+    ARRAY(struct stretch) stretches;
+};
+
+static void survey_free(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->stretches.count; i++) {
+        array_free(&survey->stretches.at[i].slices);
+        array_free(&survey->stretches.at[i].slacks);
+    }
+    array_free(&survey->stretches);
+}
+
+static bool find_parents(struct audit *audit, struct error *error)
+{
+    SCOPED(search_free) struct search search = {0};
+    if (!search_init(&search, audit->heap, audit->tree, error) ||
+        !search_prefer_fields(&search, audit->interpreter, error))
+        return false;
+    while (search_step(&search) != NONE) {
+    }
+    array_move(&audit->parent, &search.parent);
+    return true;
+}
+
+static bool count_referrers(struct audit *audit, struct error *error)
+{
+    const struct graph *graph = &audit->heap->graph;
+    uint32_t node_count = graph_node_count(graph);
+    if (!array_resize(&audit->referrers, node_count, error))
+        return false;
+    uint8_t *referrers = audit->referrers.at;
+    for (uint32_t node = 0; node < node_count; node++) {
+        if (audit->tree->strength.at[node] == UNREACHABLE ||
+            audit_trait(audit, node) == TRAIT_STRING)
+            continue;
+        struct edge_range edges = graph_edges(graph, node);
+        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+            referrers[*edge] = (uint8_t)(referrers[*edge] + (referrers[*edge] < MANY_REFERRERS));
+    }
+    return true;
+}
+
+static bool read_string(struct audit *audit, struct inspector *inspector, struct stretch *stretch,
+                        uint32_t node, uint64_t *candidate, struct error *error)
+{
+    const struct heap *heap = audit->heap;
+    if (heap->reader->text_place) {
+        *candidate = pair_key(heap->reader->text_place(heap, node), node);
+        return true;
+    }
+    struct string_parts parts = audit->rules->string_parts(inspector, node);
+    *candidate = pair_key(parts.array, node);
+    if (parts.wide)
+        bitset_add(&audit->wide_strings, node);
+    return !parts.sliced ||
+           array_push(&stretch->slices, error, (struct slice){node, parts.first, parts.count});
+}
+
+static uint64_t spare_bytes(const struct heap *heap, struct occupancy occupancy)
+{
+    struct array_layout layout = heap->totals.arrays;
+    if (occupancy.array == NONE || !layout.alignment)
+        return 0;
+    uint64_t size = heap_shallow_size(heap, occupancy.array);
+    uint64_t needed =
+        round_up(layout.header + occupancy.needed * layout.reference_size, layout.alignment);
+    return size > needed ? size - needed : 0;
+}
+
+static bool read_collection(const struct audit *audit, struct interpreter *interpreter,
+                            struct stretch *stretch, uint32_t node, struct error *error)
+{
+    const struct waste_class *class = audit_class(audit, node);
+    struct occupancy occupancy = audit->rules->measure(interpreter, node, class);
+    uint64_t spare = spare_bytes(audit->heap, occupancy);
+    struct slack slack = {node, spare ? occupancy.array : NONE, spare & INT64_MAX,
+                          occupancy.fill == FILL_EMPTY && class->only_stores};
+    stretch->contradictory |= occupancy.fill == FILL_CONTRADICTORY;
+    return (!spare && !slack.empty) || array_push(&stretch->slacks, error, slack);
+}
+
+static bool run_task(void *context, unsigned worker, size_t index, struct error *error)
+{
+    struct survey *survey = context;
+    struct audit *audit = survey->audit;
+    if (index < GRAPH_TASKS)
+        return index == TASK_SEARCH ? find_parents(audit, error) : count_referrers(audit, error);
+
+    struct interpreter *interpreter = &audit->auditors.at[worker].interpreter;
+    struct stretch *stretch = &survey->stretches.at[index - GRAPH_TASKS];
+    size_t begin = (index - GRAPH_TASKS) * TASK_LENGTH;
+    size_t end = MIN(begin + TASK_LENGTH, audit->heap->totals.object_count);
+    size_t string = stretch->first_string;
+    for (uint32_t node = (uint32_t)begin; node < end; node++) {
+        enum trait trait = audit_trait(audit, node);
+        if (trait == TRAIT_STRING && !read_string(audit, &interpreter->inspector, stretch, node,
+                                                  &audit->candidates.at[string++], error))
+            return false;
+        if (trait == TRAIT_COLLECTION && !read_collection(audit, interpreter, stretch, node, error))
+            return false;
+    }
+    progress_advance(&audit->work->progress, end - begin);
+    return inspector_check(&interpreter->inspector, error);
+}
+
+bool survey_heap(struct audit *audit, struct error *error)
+{
+    uint32_t object_count = audit->heap->totals.object_count;
+    SCOPED(survey_free) struct survey survey = {.audit = audit};
+    progress_begin(&audit->work->progress, "reading strings and collections", object_count);
+    if (!array_resize(&survey.stretches, task_count(object_count), error) ||
+        !bitset_init(&audit->wide_strings, object_count, error))
+        return false;
+    size_t strings = 0;
+    size_t arrays = 0;
+    for (uint32_t node = 0; node < object_count; node++) {
+        if (node % TASK_LENGTH == 0)
+            survey.stretches.at[node / TASK_LENGTH].first_string = strings;
+        enum trait trait = audit_trait(audit, node);
+        strings += trait == TRAIT_STRING;
+        arrays += trait == TRAIT_ARRAY;
+    }
+    if (!array_reserve(&audit->candidates, strings + arrays, error) ||
+        !array_resize(&audit->candidates, strings, error) ||
+        !parallel_for(audit->work->threads, GRAPH_TASKS + survey.stretches.count, run_task, &survey,
+                      error))
+        return false;
+    for (size_t i = 0; i < survey.stretches.count; i++) {
+        const struct stretch *stretch = &survey.stretches.at[i];
+        audit->contradictory |= stretch->contradictory;
+        if (!array_append(&audit->slices, stretch->slices.at, stretch->slices.count, error) ||
+            !array_append(&audit->slacks, stretch->slacks.at, stretch->slacks.count, error))
+            return false;
+    }
+    return true;
+}
