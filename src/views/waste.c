@@ -38,7 +38,7 @@ static bool add_kinds(struct answer *answer, const struct waste *waste)
         SCOPED_TEXT struct text note = {0};
         text_add(&note, total->limit ? total->limit : "");
         if (kind == WASTE_STRINGS && waste->uncompared.count)
-            text_printf(&note, "the dump cuts long text, so %s in %s string%s was not compared",
+            text_printf(&note, "not compared, for lack of their whole text: %s in %s string%s",
                         readable_size(waste->uncompared.bytes).text,
                         readable_count(waste->uncompared.count).text,
                         plural(waste->uncompared.count));
@@ -163,7 +163,7 @@ static void print_kind(struct page *page, enum waste_kind kind, const json_t *to
     if (!hidden)
         page_printf(page, STYLE_PLAIN, " (%s)", readable_count(number_at(total, "count")).text);
     if (json_object_get(total, "note"))
-        page_printf(page, STYLE_FAINT, ": %s", string_at(total, "note"));
+        page_printf(page, STYLE_FAINT, "; %s", string_at(total, "note"));
     page_newline(page);
 }
 

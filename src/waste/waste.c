@@ -56,7 +56,7 @@ static bool find_boxes(struct audit *audit, struct error *error)
         uint64_t referrers = audit->referrers.at[node];
         uint64_t size = heap_shallow_size(audit->heap, node);
         uint64_t cost = referrers * audit_class(audit, node)->growth;
-        if (size > cost && referrers < MANY_REFERRERS &&
+        if (size > cost && referrers && referrers < MANY_REFERRERS &&
             !array_push(&audit->found[WASTE_BOXES], error,
                         (struct finding){node, NONE, size - cost}))
             return false;

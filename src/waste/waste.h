@@ -34,7 +34,7 @@ struct waste {
     ARRAY(struct waste_row) rows; /* largest first */
     ARRAY(struct duplicated_value) values;
     struct places places;
-    struct amount uncompared; /* strings whose text the dump cuts short */
+    struct amount uncompared; /* strings whose whole text the dump lacks */
 };
 
 /* `waste` starts zeroed, and must be freed even after a failure. */

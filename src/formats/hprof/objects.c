@@ -76,12 +76,15 @@ static bool id_of_node(struct inspector *inspector, uint32_t node, uint64_t *id)
     return found;
 }
 
-static void report(struct visit *visit, struct field field)
+/* Inlined, because a field that is written in parts and then copied whole stalls the processor. */
+HOT_INLINE void report(struct visit *visit, struct field field)
 {
+    if (visit->stopped)
+        return;
     bool refers = field.type == VALUE_REFERENCE;
     field.target = refers ? node_of_id(visit->inspector->heap, (uint64_t)field.value) : NONE;
     field.strength = field.strength == UNREACHABLE ? STRONG : field.strength;
-    visit->stopped = visit->stopped || !visit->visitor(visit->context, &field);
+    visit->stopped = !visit->visitor(visit->context, &field);
 }
 
 static void report_class(struct visit *visit, uint64_t class_id)

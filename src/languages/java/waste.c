@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* Room for 256 references, in any layout. */
+#define LARGEST_CACHE (256 * 8 + 256)
+
 static const struct {
     const char *name;
     uint32_t width;
@@ -95,7 +98,8 @@ static void exempt_archived_caches(const struct heap *heap, uint32_t roots, bits
 {
     struct edge_range edges = graph_edges(&heap->graph, roots);
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
-        if (is_object_array(heap, *edge) && keeps_boxes(heap_class_name(heap, *edge)))
+        if (is_object_array(heap, *edge) && heap_shallow_size(heap, *edge) <= LARGEST_CACHE &&
+            keeps_boxes(heap_class_name(heap, *edge)))
             exempt_targets(heap, *edge, nodes);
 }
 

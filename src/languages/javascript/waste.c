@@ -7,6 +7,7 @@
 #define LONGEST_IN_SNAPSHOT 1024 /* UTF-16 units */
 #define MOST_STRING_OVERHEAD 32  /* header and padding */
 #define DOUBLE_SIZE 8
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static const char *why_hidden(const struct heap *heap, enum waste_kind kind)
 {
@@ -68,6 +69,9 @@ static struct occupancy measure(struct interpreter *interpreter, uint32_t node,
 
 static uint64_t largest_string(const struct text *text)
 {
+    /* Different lone surrogates all read as this. */
+    if (strstr(text_string(text), REPLACEMENT_CHARACTER))
+        return 0;
     uint64_t units = 0;
     for (size_t i = 0; i < text->chars.count; i++) {
         uint8_t byte = (uint8_t)text->chars.at[i];
