@@ -2,6 +2,8 @@
 
 #include "analysis/weak_reach.h"
 
+#include <wchar.h>
+
 struct permutation {
     const uint32_t *index;
     const uint32_t *from;
@@ -157,6 +159,14 @@ struct amount tree_reachable(const struct tree *tree)
         total.bytes += tree->by_strength[strength].bytes;
     }
     return total;
+}
+
+uint32_t tree_position_of(const struct tree *tree, uint32_t node)
+{
+    _Static_assert(sizeof(wchar_t) == sizeof node, "wmemchr is a vectorised search for 32 bits");
+    const wchar_t *nodes = (const wchar_t *)tree->node.at;
+    const wchar_t *found = wmemchr(nodes, (wchar_t)node, tree->node.count);
+    return found ? (uint32_t)(found - nodes) : NONE;
 }
 
 bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ancestors,

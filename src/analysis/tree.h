@@ -44,6 +44,9 @@ HOT_INLINE uint32_t tree_type_at(const struct tree *tree, const struct heap *hea
 /* All the reachable objects, however weakly. */
 struct amount tree_reachable(const struct tree *tree);
 
+/* A scan of the tree; for several nodes, use a locator. NONE for garbage. */
+uint32_t tree_position_of(const struct tree *tree, uint32_t node);
+
 /* The positions from the root down to `position`. */
 bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ancestors,
                     struct error *error);

@@ -89,6 +89,7 @@ struct interpreter {
 struct language {
     const char *name;
     const struct redaction_rules *redaction;
+    const struct waste_rules *waste;
     enum role (*role_of)(const struct heap *heap, uint32_t type);
 
     /* Whether a class belongs to the runtime rather than to the user or a library. */
@@ -129,7 +130,6 @@ struct language {
     struct thread_status (*read_thread)(struct inspector *inspector, uint32_t thread,
                                         struct text *name);
     void (*add_site)(const struct heap *heap, const struct frame *frame, struct text *text);
-    const struct waste_rules *waste;
 
     /* The rest may be NULL. */
 

@@ -26,7 +26,7 @@ void database_free(struct database *database)
     sqlite3_close(database->connection);
     inspector_free(&database->scanner);
     ids_free(&database->ids);
-    places_free(&database->places);
+    positions_free(&database->positions);
     wide_nodes_free(&database->wide_nodes);
     object_order_free(&database->by_class);
     array_free(&database->class_totals);

@@ -9,7 +9,7 @@
 #include "snapshot/snapshot.h"
 #include "sql/ids.h"
 #include "sql/object_order.h"
-#include "sql/places.h"
+#include "sql/positions.h"
 #include "sql/references.h"
 
 #include <sqlite3.h>
@@ -34,7 +34,7 @@ struct database {
      * make do not cost them their window. */
     struct inspector scanner;
     struct ids ids;
-    struct places places;
+    struct positions positions;
     struct wide_nodes wide_nodes;
     struct object_order by_class;
     unsigned class_scans;

@@ -201,7 +201,7 @@ HOT_INLINE uint32_t next_of_list(struct objects_scan *objects)
         uint32_t far = next[2 * PREFETCH_DISTANCE];
         __builtin_prefetch(&database->heap->shape_of.at[far]);
         __builtin_prefetch(&tree->strength.at[far]);
-        const uint32_t *position_of = database->places.position.at;
+        const uint32_t *position_of = database->positions.position.at;
         if (position_of) {
             uint32_t near = position_of[next[PREFETCH_DISTANCE]] - 1;
             __builtin_prefetch(&position_of[far]);

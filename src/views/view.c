@@ -5,8 +5,8 @@
 #include <string.h>
 
 const struct view *const VIEWS[] = {
-    &LEAKS_VIEW,   &SUMMARY_VIEW, &CLASSES_VIEW, &TOP_VIEW,   &WHY_VIEW, &SHOW_VIEW,
-    &THREADS_VIEW, &SQL_VIEW,     &REDACT_VIEW,  &WASTE_VIEW, NULL,
+    &LEAKS_VIEW,   &SUMMARY_VIEW, &CLASSES_VIEW, &TOP_VIEW,    &WHY_VIEW, &SHOW_VIEW,
+    &THREADS_VIEW, &WASTE_VIEW,   &SQL_VIEW,     &REDACT_VIEW, NULL,
 };
 
 const struct view *view_named(const char *name)

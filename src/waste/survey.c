@@ -29,8 +29,7 @@ static void survey_free(struct survey *survey)
 static bool find_parents(struct audit *audit, struct error *error)
 {
     SCOPED(search_free) struct search search = {0};
-    if (!search_init(&search, audit->heap, audit->tree, error) ||
-        !search_prefer_fields(&search, audit->interpreter, error))
+    if (!search_init_for_naming(&search, audit->interpreter, audit->tree, error))
         return false;
     while (search_step(&search) != NONE) {
     }

@@ -56,10 +56,10 @@ TEST(another_thread_cancels_an_endless_query_and_the_snapshot_lives_on)
     query_close(&query);
 
     struct sql_value value;
-    assert_ok(query_open(&query, &snapshot, "SELECT sum(shallow) FROM objects", &work, NULL,
-                         &problem) &&
-              query_next(&query, &has_row, &problem) && has_row &&
-              query_value(&query, 0, &value, &problem));
+    assert_ok(
+        query_open(&query, &snapshot, "SELECT sum(shallow) FROM objects", &work, NULL, &problem) &&
+        query_next(&query, &has_row, &problem) && has_row &&
+        query_value(&query, 0, &value, &problem));
     assert_int_equal(value.integer, 24);
 }
 

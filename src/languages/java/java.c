@@ -68,6 +68,7 @@ static const char *caveat(const struct heap *heap)
 const struct language JAVA = {
     .name = "java",
     .redaction = &JAVA_REDACTION,
+    .waste = &JAVA_WASTE,
     .role_of = java_role_of,
     .is_runtime_class = java_is_runtime_class,
     .short_name = java_short_name,
@@ -82,8 +83,6 @@ const struct language JAVA = {
     .add_site = java_add_site,
     .path_is_runtimes_own = java_path_is_runtimes_own,
     .find_anchor = java_find_anchor,
-    .waste = &JAVA_WASTE,
-    .find_condemned = find_watched,
     .add_runtime = add_runtime,
     .caveat = caveat,
 };

@@ -92,6 +92,7 @@ static bool unbox(struct inspector *inspector, uint32_t node, struct field *inne
 const struct language JAVASCRIPT = {
     .name = "javascript",
     .redaction = &JAVASCRIPT_REDACTION,
+    .waste = &JAVASCRIPT_WASTE,
     .role_of = role_of,
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,
@@ -104,5 +105,4 @@ const struct language JAVASCRIPT = {
     .list_entries = js_list_entries,
     .unbox = unbox,
     .find_global = js_find_global,
-    .waste = &JAVASCRIPT_WASTE,
 };

@@ -82,7 +82,7 @@ uint32_t js_find_global(struct inspector *inspector, const char *name)
         return NONE;
     for (uint32_t node = 0; node < heap->totals.object_count; node++) {
         struct edge_range edges = graph_edges(&heap->graph, node);
-        if (edges.end - edges.begin > most && is_global_object(heap, node)) {
+        if (edges.end - edges.begin > most && js_is_global_object(heap, node)) {
             most = edges.end - edges.begin;
             best = node;
         }

@@ -6,7 +6,7 @@
 
 #include "analysis/tree.h"
 
-struct places {
+struct positions {
     uint64_t position_steps;
     uint64_t dominator_steps;
     u32_array position;  /* by node, plus one */
@@ -15,7 +15,7 @@ struct places {
     uint32_t last_position;
 };
 
-void places_free(struct places *places);
+void positions_free(struct positions *positions);
 
 struct database;
 

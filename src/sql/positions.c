@@ -1,4 +1,4 @@
-#include "sql/places.h"
+#include "sql/positions.h"
 
 #include "sql/database.h"
 
@@ -6,16 +6,16 @@
 #define SCANS_PER_POSITION_COLUMN 8
 #define SCANS_PER_DOMINATOR_COLUMN 4
 
-void places_free(struct places *places)
+void positions_free(struct positions *positions)
 {
-    array_free(&places->position);
-    array_free(&places->dominator);
+    array_free(&positions->position);
+    array_free(&positions->dominator);
 }
 
 static bool list_positions(struct database *database)
 {
     const u32_array *nodes = &database->snapshot->tree.node;
-    u32_array *position = &database->places.position;
+    u32_array *position = &database->positions.position;
     if (!array_resize(position, graph_node_count(&database->heap->graph), &database->error))
         return false;
     uint32_t *position_of = position->at;
@@ -26,33 +26,34 @@ static bool list_positions(struct database *database)
 
 uint32_t position_of_node(struct database *database, uint32_t node)
 {
-    struct places *places = &database->places;
+    struct positions *positions = &database->positions;
     const struct snapshot *snapshot = database->snapshot;
     const struct tree *tree = &snapshot->tree;
     if (node == NONE || tree->strength.at[node] == UNREACHABLE)
         return NONE;
-    if (!places->position.count && snapshot->referrers.position.count)
-        array_borrow(&places->position.raw, snapshot->referrers.position.at,
+    if (!positions->position.count && snapshot->referrers.position.count)
+        array_borrow(&positions->position.raw, snapshot->referrers.position.at,
                      snapshot->referrers.position.count);
-    if (places->position.count)
-        return places->position.at[node] - 1;
-    if (places->position_steps > SCANS_PER_POSITION_COLUMN * tree->node.count)
-        return database_record(database, list_positions(database)) ? places->position.at[node] - 1
-                                                                   : NONE;
-    if (places->last_node_plus_one != node + 1) {
-        places->last_node_plus_one = node + 1;
-        places->last_position = tree_position_of(tree, node);
-        places->position_steps += places->last_position;
+    if (positions->position.count)
+        return positions->position.at[node] - 1;
+    if (positions->position_steps > SCANS_PER_POSITION_COLUMN * tree->node.count)
+        return database_record(database, list_positions(database))
+                   ? positions->position.at[node] - 1
+                   : NONE;
+    if (positions->last_node_plus_one != node + 1) {
+        positions->last_node_plus_one = node + 1;
+        positions->last_position = tree_position_of(tree, node);
+        positions->position_steps += positions->last_position;
     }
-    return places->last_position;
+    return positions->last_position;
 }
 
 static bool list_dominators(struct database *database)
 {
     const struct tree *tree = &database->snapshot->tree;
-    if (!array_resize(&database->places.dominator, tree->end.count, &database->error))
+    if (!array_resize(&database->positions.dominator, tree->end.count, &database->error))
         return false;
-    uint32_t *dominator = database->places.dominator.at;
+    uint32_t *dominator = database->positions.dominator.at;
     for (uint32_t position = 1, count = (uint32_t)tree->end.count; position < count; position++) {
         uint32_t above = position - 1;
         while (tree->end.at[above] <= position)
@@ -64,19 +65,19 @@ static bool list_dominators(struct database *database)
 
 uint32_t dominator_of_position(struct database *database, uint32_t position)
 {
-    struct places *places = &database->places;
+    struct positions *positions = &database->positions;
     const struct tree *tree = &database->snapshot->tree;
     if (position == NONE || position == 0)
         return NONE;
-    if (!places->dominator.count &&
-        places->dominator_steps > SCANS_PER_DOMINATOR_COLUMN * tree->end.count &&
+    if (!positions->dominator.count &&
+        positions->dominator_steps > SCANS_PER_DOMINATOR_COLUMN * tree->end.count &&
         !database_record(database, list_dominators(database)))
         return NONE;
-    if (places->dominator.count)
-        return tree->node.at[places->dominator.at[position]];
+    if (positions->dominator.count)
+        return tree->node.at[positions->dominator.at[position]];
     uint32_t above = position - 1;
     while (tree->end.at[above] <= position)
         above--;
-    places->dominator_steps += position - above;
+    positions->dominator_steps += position - above;
     return tree->node.at[above];
 }
