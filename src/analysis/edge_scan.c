@@ -1,6 +1,7 @@
 #include "analysis/edge_scan.h"
 
 #include "base/map.h"
+#include "base/radix_sort.h"
 
 #define EDGES_A_TASK ((size_t)1 << 20)
 
@@ -63,6 +64,5 @@ bool scan_for_referrers(const struct heap *heap, const struct tree *tree, const 
 
 size_t first_edge_to(const u64_array *edges, uint32_t node)
 {
-    size_t high_half = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? sizeof node : 0;
-    return array_lower_bound(&edges->raw, sizeof *edges->at, high_half, node);
+    return first_with_high_half(edges, 0, edges->count, node);
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <isa-l/crc64.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -61,6 +62,11 @@ void text_free(struct text *text)
 bool text_equals(const struct text *a, const struct text *b)
 {
     return strcmp(text_string(a), text_string(b)) == 0;
+}
+
+uint64_t hash_string(const char *string)
+{
+    return crc64_ecma_refl(0, (const uint8_t *)string, strlen(string));
 }
 
 bool starts_with(const char *string, const char *prefix)

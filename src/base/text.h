@@ -31,6 +31,7 @@ static inline bool text_check(const struct text *text, struct error *error)
 }
 
 bool text_equals(const struct text *a, const struct text *b);
+uint64_t hash_string(const char *string);
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
 

@@ -8,13 +8,6 @@
 #define EXAMPLE_COLUMN 6
 #define WIDEST 100
 
-static void print_heading(struct page *page, const char *heading)
-{
-    page_newline(page);
-    page_write(page, STYLE_STRONG, heading);
-    page_newline(page);
-}
-
 /* Ends a line that has a term on it with the term's meaning. */
 static void print_meaning(struct page *page, size_t column, const char *meaning)
 {
@@ -38,7 +31,7 @@ static void print_general_help(struct page *page)
 {
     page_write(page, STYLE_PLAIN, "Holdfast finds what holds the memory in a heap dump.");
     page_newline(page);
-    print_heading(page, "Usage:");
+    page_heading(page, "Usage:");
     page_indent(page, MARGIN);
     page_write(page, STYLE_PLAIN, "holdfast COMMAND FILE [ARGUMENT] [OPTIONS]");
     page_newline(page);
@@ -46,13 +39,13 @@ static void print_general_help(struct page *page)
     page_write(page, STYLE_PLAIN, "holdfast FILE");
     print_meaning(page, OPTION_COLUMN, "the same as holdfast leaks FILE");
 
-    print_heading(page, "Commands:");
+    page_heading(page, "Commands:");
     for (const struct view *const *view = VIEWS; *view; view++) {
         page_indent(page, MARGIN);
         page_write(page, STYLE_ACCENT, (*view)->name);
         print_meaning(page, COMMAND_COLUMN, (*view)->summary);
     }
-    print_heading(page, "Examples:");
+    page_heading(page, "Examples:");
     for (const struct view *const *view = VIEWS; *view; view++)
         print_examples(page, *view, 1);
     page_newline(page);
@@ -71,9 +64,9 @@ static void print_view_help(struct page *page, const struct view *view)
     page_newline(page);
     page_write(page, STYLE_PLAIN, view->description);
     page_newline(page);
-    print_heading(page, "Examples:");
+    page_heading(page, "Examples:");
     print_examples(page, view, SIZE_MAX);
-    print_heading(page, "Options:");
+    page_heading(page, "Options:");
     for (const struct option_spec *option = OPTIONS; option->name; option++) {
         if (!view_takes(view, option))
             continue;

@@ -109,7 +109,6 @@ struct array_layout {
     uint32_t reference_size;
     uint32_t header;
     uint32_t alignment;
-    uint32_t id_size; /* of an element in the file */
 };
 
 struct heap_totals {

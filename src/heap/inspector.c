@@ -24,6 +24,15 @@ const char *field_kind_name(enum field_kind kind)
     return NAMES[kind];
 }
 
+double field_real(const struct field *field)
+{
+    float narrow = 0;
+    double wide = 0;
+    memcpy(&narrow, &(uint32_t){(uint32_t)field->value}, sizeof narrow);
+    memcpy(&wide, &field->value, sizeof wide);
+    return field->type == VALUE_FLOAT ? narrow : wide;
+}
+
 void inspector_init(struct inspector *inspector, const struct heap *heap)
 {
     *inspector = (struct inspector){.heap = heap, .last_node = NONE};

@@ -44,6 +44,9 @@ struct field {
     enum strength strength;
 };
 
+/* The number in a field that is a float or a double. */
+double field_real(const struct field *field);
+
 /* The name of a field that a dump does not name. Its `declared_in` is the holder's own type. */
 extern const char UNNAMED_FIELD[];
 
@@ -128,13 +131,6 @@ bool inspect_integer(struct inspector *inspector, uint32_t node, const char *nam
 bool inspect_edge(struct inspector *inspector, uint32_t from, uint32_t to, struct field *field);
 
 bool inspect_array(struct inspector *inspector, uint32_t node, struct array_info *info);
-
-/* The bytes that one element of an array takes in the source. */
-static inline unsigned array_element_size(const struct heap *heap, enum value_type type)
-{
-    static const uint8_t SIZES[] = {0, 1, 2, 4, 8, 1, 2, 4, 8};
-    return type == VALUE_REFERENCE ? heap->totals.arrays.id_size : SIZES[type];
-}
 
 struct node_details inspect_details(const struct heap *heap, uint32_t node);
 

@@ -1,17 +1,10 @@
 #include "heap/redaction.h"
 
-#include <isa-l/crc64.h>
-
 void kept_free(struct kept *kept)
 {
     array_free(&kept->parts);
     map_free(&kept->keys);
     array_free(&kept->numbered_by_data);
-}
-
-uint64_t kept_key_hash(const char *key)
-{
-    return crc64_ecma_refl(0, (const uint8_t *)key, strlen(key));
 }
 
 static int by_place(const void *left, const void *right)

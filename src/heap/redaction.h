@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/text.h"
 #include "base/writer.h"
 #include "heap/heap.h"
 
@@ -18,12 +19,11 @@ struct kept_part {
 /* What stays of one heap. */
 struct kept {
     ARRAY(struct kept_part) parts; /* sorted by node */
-    struct map keys;               /* by `kept_key_hash` */
+    struct map keys;               /* by `hash_string` */
     bitset numbered_by_data;       /* nodes whose elements' indexes are values, such as ids */
 };
 
 void kept_free(struct kept *kept);
-uint64_t kept_key_hash(const char *key);
 
 /* What a language provides. */
 struct redaction_rules {

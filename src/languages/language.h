@@ -65,6 +65,15 @@ struct collection {
     struct example key;
 };
 
+/* Where a string's characters are. */
+struct string_parts {
+    uint32_t array; /* NONE if it has none */
+    bool wide;      /* two bytes of a byte array are one character */
+    bool sliced;    /* it has only the characters that the next two say */
+    uint32_t first;
+    uint32_t count;
+};
+
 struct thread_facts {
     bool is_virtual;
     bool out_of_memory;

@@ -31,14 +31,6 @@ struct waste_class {
     uint32_t base;
 };
 
-struct string_parts {
-    uint32_t array; /* of its characters; NONE if it has none */
-    bool wide;      /* two bytes of a byte array are one character */
-    bool sliced;    /* it has only the elements that the next two say */
-    uint32_t first;
-    uint32_t count;
-};
-
 enum fill {
     FILL_UNKNOWN,
     FILL_EMPTY,

@@ -177,6 +177,13 @@ static void add_shell_word(struct text *text, const char *word)
     text_add(text, quoted ? "'" : "");
 }
 
+void page_heading(struct page *page, const char *heading)
+{
+    page_newline(page);
+    page_write(page, STYLE_STRONG, heading);
+    page_newline(page);
+}
+
 void page_command(struct page *page, const char *lead, const char *const *words)
 {
     SCOPED_TEXT struct text command = {0};

@@ -33,6 +33,9 @@ void page_write_fitted(struct page *page, enum style style, const char *string);
 void page_indent(struct page *page, size_t column);
 void page_newline(struct page *page);
 
+/* A line of its own, after an empty one. */
+void page_heading(struct page *page, const char *heading);
+
 /* A command that can be pasted into a shell: `holdfast` and the words, which end with NULL. */
 void page_command(struct page *page, const char *lead, const char *const *words);
 

@@ -78,7 +78,7 @@ static struct datum read_column(struct scan *scan, int column)
 
 static const struct sql_column COLUMNS[] = {
     [CLASS_ID] = {"id", COLUMN_ID},
-    [CLASS_NAME] = {"name", COLUMN_TEXT},
+    [CLASS_NAME] = {"name", COLUMN_CLASS},
     [CLASS_COUNT] = {"count", COLUMN_INTEGER},
     [CLASS_SHALLOW] = {"shallow", COLUMN_INTEGER},
     [CLASS_RETAINED] = {"retained", COLUMN_INTEGER},

@@ -2,8 +2,6 @@
  * only those that hold something are nodes. */
 #include "sql/listing.h"
 
-#define LONGEST_THREAD_NAME 4096
-
 enum frames_column {
     FRAME_ID,
     FRAME_THREAD,
@@ -59,18 +57,14 @@ static struct datum optional_name(const struct heap *heap, uint32_t name)
     return name_datum(name ? heap_name(heap, name) : NULL);
 }
 
-static struct datum thread_name(struct database *database, const struct thread *thread)
+static struct datum thread_name(struct database *database, uint32_t thread)
 {
-    struct inspector *inspector = database_inspector(database);
     struct text *name = &database->scratch;
-    struct field field = {.target = NONE};
     text_clear(name);
-    inspect_declared_field(inspector, thread->node, "java.lang.Thread", "name", &field);
-    database->snapshot->interpreter.language->add_text(inspector, field.target, LONGEST_THREAD_NAME,
-                                                       name);
+    database->snapshot->interpreter.language->read_thread(database_inspector(database), thread,
+                                                          name);
     database_record(database, text_check(name, &database->error));
-    return name->chars.count ? text_datum(text_string(name))
-                             : optional_name(database->heap, thread->name);
+    return name->chars.count ? text_datum(text_string(name)) : NULL_DATUM;
 }
 
 static struct datum read_column(struct scan *scan, int column)
@@ -88,7 +82,7 @@ static struct datum read_column(struct scan *scan, int column)
     case FRAME_THREAD:
         return id_datum(database, heap->threads.at[frame.thread].node);
     case FRAME_THREAD_NAME:
-        return thread_name(database, &heap->threads.at[frame.thread]);
+        return thread_name(database, frame.thread);
     case FRAME_DEPTH:
         return frame.depth == NONE ? NULL_DATUM : integer_datum(frame.depth);
     case FRAME_CLASS:

@@ -1,8 +1,10 @@
 #include "sql/functions.h"
 
-#include "base/bytes.h"
+#include "analysis/near_matches.h"
 #include "base/quantity.h"
+#include "heap/elements.h"
 #include "sql/classes_table.h"
+#include "sql/hints.h"
 #include "sql/virtual_table.h"
 
 #include <string.h>
@@ -19,13 +21,16 @@ static bool find_class_object(struct database *database, const char *name, uint3
     SCOPED_ARRAY u64_array types = {0};
     if (!find_classes_named(database, name, &types))
         return false;
-    if (!types.count)
-        return fail_usage(&database->error, "'%.200s' is neither an id nor a class's full name",
-                          name);
+    if (!types.count) {
+        SCOPED_TEXT struct text near = {0};
+        suggest_classes(&database->snapshot->interpreter, name, &near);
+        return fail(&database->error, "'%.200s' is neither an id nor a class's full name%s", name,
+                    text_string(&near));
+    }
     *node = database->heap->types.at[types.at[0]].node;
     return types.count == 1 ||
-           fail_usage(&database->error, "%zu classes are named %.200s; give an id from classes",
-                      types.count, name);
+           fail(&database->error, "%zu classes are named %.200s; give an id from classes",
+                types.count, name);
 }
 
 /* NONE for anything but an object, so that calls can be chained through fields of any type. */
@@ -33,23 +38,19 @@ static uint32_t object_argument(struct database *database, sqlite3_value *value)
 {
     const char *text = plain_text_of(database, value);
     uint32_t node = node_named_by(database, value);
-    hint_at_quotes(database, value);
     if (node == NONE && text && !ids_resembles(&database->ids, text))
         database_record(database, find_class_object(database, text, &node));
+    else if (node == NONE)
+        hint_at_id(database, value);
     return node;
 }
 
-static void return_primitive(sqlite3_context *context, enum value_type type, int64_t bits)
+static void return_primitive(sqlite3_context *context, const struct field *field)
 {
-    uint32_t low_bits = (uint32_t)bits;
-    float single = 0;
-    double real = 0;
-    memcpy(&single, &low_bits, sizeof single);
-    memcpy(&real, &bits, sizeof real);
-    if (type == VALUE_FLOAT || type == VALUE_DOUBLE)
-        sqlite3_result_double(context, type == VALUE_FLOAT ? single : real);
+    if (field->type == VALUE_FLOAT || field->type == VALUE_DOUBLE)
+        sqlite3_result_double(context, field_real(field));
     else
-        sqlite3_result_int64(context, bits);
+        sqlite3_result_int64(context, field->value);
 }
 
 struct field_search {
@@ -84,7 +85,7 @@ static void return_named(struct database *database, sqlite3_context *context, ui
     const struct field *field = &search.result;
     struct reference reference = {.id = (uint64_t)field->value, .target = field->target};
     if (search.found && field->type != VALUE_REFERENCE)
-        return_primitive(context, field->type, field->value);
+        return_primitive(context, field);
     else if (search.found && field->target != NONE)
         return_datum(context, text_datum(reference_target_id(database, &reference)));
 }
@@ -92,9 +93,6 @@ static void return_named(struct database *database, sqlite3_context *context, ui
 static void return_element(struct database *database, sqlite3_context *context, uint32_t node,
                            uint32_t index)
 {
-    static const uint8_t SIZES[] = {
-        [VALUE_BOOLEAN] = 1, [VALUE_CHAR] = 2,  [VALUE_FLOAT] = 4, [VALUE_DOUBLE] = 8,
-        [VALUE_BYTE] = 1,    [VALUE_SHORT] = 2, [VALUE_INT] = 4,   [VALUE_LONG] = 8};
     struct inspector *inspector = database_inspector(database);
     struct array_info array;
     struct reference reference;
@@ -103,13 +101,9 @@ static void return_element(struct database *database, sqlite3_context *context, 
             return_datum(context, text_datum(reference_target_id(database, &reference)));
         return;
     }
-    if (array.offset == NO_CONTENTS || index >= array.length)
-        return;
-    unsigned size = SIZES[array.type];
-    const uint8_t *bytes = inspect_bytes(inspector, array.offset + (uint64_t)index * size, size);
-    uint64_t sign = array.type >= VALUE_BYTE ? (uint64_t)1 << (8 * size - 1) : 0;
-    if (bytes)
-        return_primitive(context, array.type, (int64_t)((load_be(bytes, size) ^ sign) - sign));
+    struct field element;
+    if (inspect_element(inspector, &array, index, &element))
+        return_primitive(context, &element);
 }
 
 static void field_function(struct database *database, sqlite3_context *context, int count,

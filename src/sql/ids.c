@@ -23,14 +23,6 @@ void ids_free(struct ids *ids)
     array_free(&ids->node_by_hash);
 }
 
-uint64_t hash_text(const char *text)
-{
-    uint64_t hash = 0;
-    for (; *text; text++)
-        hash = hash_number(hash + (uint8_t)*text);
-    return hash;
-}
-
 static uint64_t number_of(const struct ids *ids, struct inspector *inspector, uint32_t node)
 {
     uint64_t number = 0;
@@ -130,11 +122,11 @@ static bool find_frame(struct ids *ids, struct inspector *inspector, const char 
     const struct heap *heap = ids->heap;
     for (size_t i = ids->frame_by_hash.count ? 0 : heap->frames.count; i-- > 0;) {
         uint32_t frame = heap->totals.object_count + (uint32_t)i;
-        if (!map_put(&ids->frame_by_hash, hash_text(inspect_id(inspector, frame).text), frame,
+        if (!map_put(&ids->frame_by_hash, hash_string(inspect_id(inspector, frame).text), frame,
                      error))
             return false;
     }
-    uint32_t found = map_get(&ids->frame_by_hash, hash_text(text));
+    uint32_t found = map_get(&ids->frame_by_hash, hash_string(text));
     if (found != NONE && strcmp(inspect_id(inspector, found).text, text) == 0)
         *node = found;
     return true;

@@ -37,5 +37,3 @@ bool ids_resembles(const struct ids *ids, const char *text);
 /* Sets `*node`, to NONE if none has the id. */
 bool ids_find(struct ids *ids, struct inspector *inspector, const char *text, uint32_t *node,
               struct error *error);
-
-uint64_t hash_text(const char *text);

@@ -38,7 +38,7 @@ void listing_plan(const struct virtual_table *table, struct database *database,
 
 static uint32_t short_hash(const char *text)
 {
-    return (uint32_t)hash_text(text);
+    return (uint32_t)hash_string(text);
 }
 
 static const char *text_at(struct scan *scan, uint64_t row, int column)
@@ -46,11 +46,6 @@ static const char *text_at(struct scan *scan, uint64_t row, int column)
     scan->row = row;
     struct datum datum = scan->table->read(scan, column);
     return datum.type == DATUM_NULL ? NULL : datum.text;
-}
-
-static int by_number(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 /* Rows without a value go in too, so that a built index is never empty while there are rows. */
@@ -63,7 +58,7 @@ static bool index_column(struct scan *scan, struct listing *listing, int column)
         const char *text = text_at(scan, listing->rows.at[i], column);
         index->at[i] = pair_key(text ? short_hash(text) : NONE, i);
     }
-    array_sort(index, by_number);
+    array_sort(index, compare_u64);
     return true;
 }
 
@@ -97,7 +92,7 @@ bool listing_start(struct scan *scan, struct listing *listing, row_lister *list,
     struct listing_scan *walk = (struct listing_scan *)scan;
     walk->next = walk->found.count = 0;
     if (plan == ALL_ROWS ||
-        (scan->table->columns[plan - 1].type == COLUMN_TEXT && is_number(keys[0]))) {
+        (scan->table->columns[plan - 1].type != COLUMN_ID && is_number(keys[0]))) {
         walk->rows = &listing->rows;
         return list_once(scan->database, listing, list);
     }

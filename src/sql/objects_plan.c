@@ -42,10 +42,6 @@ static double estimate_instances(struct database *database, sqlite3_index_info *
     for (size_t i = 0; i < heap->shapes.count; i++)
         if (strcmp(key, heap_type_name(heap, heap->shapes.at[i].type)) == 0)
             count += heap->shapes.at[i].count;
-    if (count == 0 && heap_type_named(heap, key) == NONE)
-        error_set(&database->hint, true,
-                  "No class is named '%.200s'. Names are in full; the table classes has them.",
-                  key);
     return count;
 }
 

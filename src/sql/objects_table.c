@@ -308,7 +308,7 @@ static struct datum read_column(struct scan *scan, int column)
 
 static const struct sql_column COLUMNS[] = {
     [OBJECT_ID] = {"id", COLUMN_ID},
-    [OBJECT_CLASS] = {"class", COLUMN_TEXT},
+    [OBJECT_CLASS] = {"class", COLUMN_CLASS},
     [OBJECT_SHALLOW] = {"shallow", COLUMN_INTEGER},
     [OBJECT_RETAINED] = {"retained", COLUMN_INTEGER},
     [OBJECT_DOMINATOR] = {"dominator", COLUMN_ID},

@@ -18,7 +18,7 @@ struct refs_scan {
     uint32_t target;     /* NONE for any */
     u64_array referrers; /* in their high halves, sorted */
     bool by_referrers;
-    /* The sources still to come: nodes, or positions in `referrers`. */
+    /* The sources still to come: nodes, or places in `referrers`. */
     size_t next_source;
     size_t end_source;
 

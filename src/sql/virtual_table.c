@@ -1,11 +1,17 @@
 #include "sql/virtual_table.h"
 
+#include "sql/hints.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 /* Before this version a table can see neither literals nor why an order is wanted. */
 #define HAS_PLANNING_AIDS (SQLITE_VERSION_NUMBER >= 3038000)
+
+/* SQLite drops an ORDER BY that repeats the GROUP BY, even if it told a table that the groups may
+ * come in any order. Only its testing interface turns that off; this is its SQLITE_GroupByOrder. */
+#define GROUPING_COVERS_ORDER 0x4
 
 const struct virtual_table *const VIRTUAL_TABLES[] = {
     &OBJECTS_TABLE, &REFS_TABLE, &CLASSES_TABLE, &ROOTS_TABLE, &FRAMES_TABLE, NULL,
@@ -52,29 +58,25 @@ static int disconnect_table(sqlite3_vtab *table)
     return SQLITE_OK;
 }
 
-static void hint_at_ids(const struct connected_table *connected, sqlite3_index_info *info)
+static void hint_at_literals(const struct connected_table *connected, sqlite3_index_info *info)
 {
     struct database *database = connected->database;
     for (int i = 0; i < info->nConstraint; i++) {
         int column = info->aConstraint[i].iColumn;
-        bool compares_id = info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ && column >= 0 &&
-                           connected->table->columns[column].type == COLUMN_ID &&
-                           strcasecmp(sqlite3_vtab_collation(info, i), "BINARY") == 0;
-        sqlite3_value *literal = compares_id ? literal_of(info, i) : NULL;
-        const char *text = literal ? plain_text_of(database, literal) : NULL;
-        if (text && node_named_by(database, literal) == NONE)
-            error_set(&database->hint, true,
-                      "No object has the id '%.60s'. Write ids just as Holdfast prints them.",
-                      text);
-        else if (literal)
-            hint_at_quotes(database, literal);
+        bool equates = info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ && column >= 0 &&
+                       strcasecmp(sqlite3_vtab_collation(info, i), "BINARY") == 0;
+        sqlite3_value *literal = equates ? literal_of(info, i) : NULL;
+        if (literal && connected->table->columns[column].type == COLUMN_ID)
+            hint_at_id(database, literal);
+        else if (literal && connected->table->columns[column].type == COLUMN_CLASS)
+            hint_at_class(database, literal);
     }
 }
 
 static int best_index(sqlite3_vtab *table, sqlite3_index_info *info)
 {
     const struct connected_table *connected = (struct connected_table *)table;
-    hint_at_ids(connected, info);
+    hint_at_literals(connected, info);
     connected->table->plan(connected->table, connected->database, info);
     return connected->database->failed ? SQLITE_ERROR : SQLITE_OK;
 }
@@ -153,6 +155,8 @@ int add_virtual_tables(struct database *database)
         .xColumn = read_column,
         .xRowid = read_rowid,
     };
+    sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, database->connection,
+                         GROUPING_COVERS_ORDER);
     int status = sqlite3_create_module(database->connection, "holdfast", &MODULE, database);
     for (const struct virtual_table *const *table = VIRTUAL_TABLES; *table && status == SQLITE_OK;
          table++) {
@@ -211,7 +215,7 @@ sqlite3_value *literal_of(sqlite3_index_info *info, int condition)
 bool only_groups(sqlite3_index_info *info)
 {
 #if HAS_PLANNING_AIDS
-    return sqlite3_vtab_distinct(info) == 1;
+    return sqlite3_vtab_distinct(info) == 1 && !sqlite3_compileoption_used("UNTESTABLE");
 #else
     (void)info;
     return false;
@@ -252,11 +256,4 @@ uint32_t node_named_by(struct database *database, sqlite3_value *value)
 bool is_number(sqlite3_value *value)
 {
     return sqlite3_value_type(value) == SQLITE_INTEGER || sqlite3_value_type(value) == SQLITE_FLOAT;
-}
-
-void hint_at_quotes(struct database *database, sqlite3_value *value)
-{
-    if (sqlite3_value_type(value) == SQLITE_INTEGER && !database->hint.message[0])
-        error_set(&database->hint, true, "An id is text, and no number equals one: write '%s'.",
-                  ids_write_number(&database->ids, (uint64_t)sqlite3_value_int64(value)));
 }

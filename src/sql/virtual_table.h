@@ -6,7 +6,7 @@
 
 #include "sql/database.h"
 
-enum column_type { COLUMN_TEXT, COLUMN_ID, COLUMN_INTEGER };
+enum column_type { COLUMN_TEXT, COLUMN_CLASS, COLUMN_ID, COLUMN_INTEGER };
 
 struct sql_column {
     const char *name;
@@ -107,6 +107,3 @@ uint32_t node_named_by(struct database *database, sqlite3_value *value);
 /* Whether the value may equal a name that is not its text: 1 equals '1.0' if it comes from a
  * numeric column. A look-up has to give every row then. */
 bool is_number(sqlite3_value *value);
-
-/* Leaves a hint if the value is an id that was written without its quotes. */
-void hint_at_quotes(struct database *database, sqlite3_value *value);

@@ -57,8 +57,8 @@ static bool check_output(const struct answer *answer)
 
 static bool keep_key(struct answer *answer, struct kept *kept, json_t *listed, const char *key)
 {
-    return map_get(&kept->keys, kept_key_hash(key)) != NONE ||
-           (map_put(&kept->keys, kept_key_hash(key), 0, answer->error) &&
+    return map_get(&kept->keys, hash_string(key)) != NONE ||
+           (map_put(&kept->keys, hash_string(key), 0, answer->error) &&
             (!listed || answer_add_row(answer, listed, json_string(key))));
 }
 
@@ -173,13 +173,6 @@ static bool build(struct answer *answer)
     return check_output(answer) && write_copy(answer, &redaction) && report(answer, &redaction);
 }
 
-static void print_title(struct page *page, const char *title)
-{
-    page_newline(page);
-    page_write(page, STYLE_STRONG, title);
-    page_newline(page);
-}
-
 static void print_tallies(struct page *page, const json_t *result, const char *group)
 {
     for (size_t i = 0; i < TALLY_COUNT; i++) {
@@ -196,7 +189,7 @@ static void print_tallies(struct page *page, const json_t *result, const char *g
 static void print_list(struct page *page, const char *title, const json_t *list)
 {
     if (json_array_size(list))
-        print_title(page, title);
+        page_heading(page, title);
     for (size_t i = 0; i < json_array_size(list); i++) {
         page_write(page, STYLE_FAINT, "  -");
         page_indent(page, strlen("  - "));
@@ -211,9 +204,9 @@ static void print(struct page *page, const struct answer *answer)
     page_printf(page, STYLE_PLAIN, "Wrote %s (%s), which only you can read.",
                 string_at(result, "output"), readable_size(number_at(result, "file_bytes")).text);
     page_newline(page);
-    print_title(page, "Removed");
+    page_heading(page, "Removed");
     print_tallies(page, result, "removed");
-    print_title(page, "Kept");
+    page_heading(page, "Kept");
     print_tallies(page, result, "kept");
     print_list(page, "Whoever gets the file can still see", json_object_get(result, "remains"));
     print_list(page, "These keys may be data, but stay because `leaks` or `top` shows them",

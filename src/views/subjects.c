@@ -1,5 +1,6 @@
 #include "views/subjects.h"
 
+#include "analysis/near_matches.h"
 #include "base/spelling.h"
 #include "heap/elements.h"
 
@@ -9,24 +10,17 @@
 
 #define MOST_CLASSES_LISTED 8
 
-static const char *name_in_form(const struct answer *answer, uint32_t type, unsigned form)
-{
-    const char *name = heap_type_name(&answer->snapshot->heap, type);
-    if (form >= 1)
-        name = answer->snapshot->interpreter.language->short_name(name);
-    return form == 2 && strchr(name, '$') ? strrchr(name, '$') + 1 : name;
-}
-
 bool match_types(struct answer *answer, const char *pattern, bitset *types)
 {
     const struct heap *heap = &answer->snapshot->heap;
     if (!bitset_init(types, heap->types.count, answer->error))
         return false;
     bool found = false;
-    for (unsigned form = 0; form < 3 && !found; form++) {
+    for (unsigned form = 0; form < NAME_FORMS && !found; form++) {
         for (uint32_t type = 0; type < heap->types.count; type++)
             if (heap->types.at[type].kind != TYPE_SYNTHETIC &&
-                glob_matches(pattern, name_in_form(answer, type, form)))
+                glob_matches(pattern,
+                             class_name_in_form(&answer->snapshot->interpreter, type, form)))
                 bitset_add(types, type);
         /* A shortened name should not be taken by some class that has no instances. */
         found = form == 0 && bitset_count(types);
@@ -34,19 +28,6 @@ bool match_types(struct answer *answer, const char *pattern, bitset *types)
             found = heap->shapes.at[i].count && bitset_has(types, heap->shapes.at[i].type);
     }
     return true;
-}
-
-static void suggest_classes(const struct answer *answer, const char *name, struct text *text)
-{
-    const struct heap *heap = &answer->snapshot->heap;
-    struct suggestions near = {.wanted = answer->snapshot->interpreter.language->short_name(name)};
-    for (unsigned form = 2; form >= 1; form--)
-        for (uint32_t type = 0; type < heap->types.count; type++)
-            if (heap->types.at[type].kind != TYPE_SYNTHETIC &&
-                (heap->types.at[type].kind == TYPE_INSTANCE) == !strchr(name, '['))
-                suggestions_weigh(&near, heap_type_name(heap, type),
-                                  name_in_form(answer, type, form));
-    text_add_suggestions(text, &near);
 }
 
 static bool fail_unknown_class(struct answer *answer, const char *name)
@@ -59,12 +40,12 @@ static bool fail_unknown_class(struct answer *answer, const char *name)
     if (heap_parse_id(heap, text_string(&other), &node) && node != NONE)
         text_printf(&near, "; did you mean the object %s?", text_string(&other));
     else
-        suggest_classes(answer, name, &near);
+        suggest_classes(&answer->snapshot->interpreter, name, &near);
     /* The last word may be a field, and the one before it the class. */
     if (!near.chars.count && strchr(name, '.')) {
         text_clear(&other);
         text_add_bytes(&other, name, (size_t)(strrchr(name, '.') - name));
-        suggest_classes(answer, text_string(&other), &near);
+        suggest_classes(&answer->snapshot->interpreter, text_string(&other), &near);
     }
     return fail(answer->error, "%s: no class matches '%s'%s", heap->source->name, name,
                 text_string(&near));
@@ -74,17 +55,9 @@ static bool fail_unknown_id(struct answer *answer, const char *id)
 {
     struct inspector *inspector = &answer->snapshot->interpreter.inspector;
     SCOPED_TEXT struct text near = {0};
-    uint32_t nodes[2];
-    inspect_nearest_ids(inspector, id, nodes);
-    for (size_t i = 0; i < COUNT_OF(nodes); i++)
-        if (nodes[i] != NONE)
-            text_printf(&near, "%s%s (%.200s)", near.chars.count ? ", " : "near matches: ",
-                        inspect_id(inspector, nodes[i]).text,
-                        heap_class_name(inspector->heap, nodes[i]));
-    return fail(answer->error, "%s: no object has the id %s; %s", inspector->heap->source->name, id,
-                near.chars.count
-                    ? text_string(&near)
-                    : "none is near it, so it may be from another dump; `holdfast top` lists some");
+    suggest_ids(inspector, id, &near);
+    return fail(answer->error, "%s: no object has the id %s%s", inspector->heap->source->name, id,
+                text_string(&near));
 }
 
 /* Leaves `*node` NONE if no class matches. */

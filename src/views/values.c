@@ -31,15 +31,7 @@ static struct readable shortest_digits(double number, bool is_float)
 
 static json_t *pack_real(const struct field *field)
 {
-    union {
-        int64_t bits;
-        double wide;
-    } as_double = {field->value};
-    union {
-        uint32_t bits;
-        float narrow;
-    } as_float = {(uint32_t)field->value};
-    double number = field->type == VALUE_FLOAT ? as_float.narrow : as_double.wide;
+    double number = field_real(field);
     if (!isfinite(number))
         return json_string(isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
     return json_real(strtod(shortest_digits(number, field->type == VALUE_FLOAT).text, NULL));

@@ -1,14 +1,21 @@
 #include "waste/waste.h"
 
 #include "base/quantity.h"
+#include "heap/elements.h"
 #include "views/objects.h"
-#include "views/samples.h"
+#include "views/values.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* Without --limit: how many values are listed, and the least share of the saving in a row. */
 #define USUAL_VALUES 5
 #define SMALLEST_SHARE 0.001
+
+/* Of a duplicated value. */
+#define SHOWN_CHARACTERS 60
+#define SHOWN_NUMBERS 8
+#define SHOWN_REFERENCES 3
 
 static const struct {
     const char *key;
@@ -53,11 +60,46 @@ static bool add_kinds(struct answer *answer, const struct waste *waste)
     return true;
 }
 
-static bool describe_value(struct answer *answer, json_t *row, const struct duplicated_value *value)
+static bool add_value(struct answer *answer, const struct field *field, struct text *text)
+{
+    json_auto_t *row = json_object();
+    if (!describe_value(answer, row, field, SHOWN_CHARACTERS))
+        return false;
+    compose_value(row, text);
+    return true;
+}
+
+/* A string or an array, as `show` would write its start. */
+static bool add_sample(struct answer *answer, uint32_t node, struct text *text)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    struct inspector *inspector = &snapshot->interpreter.inspector;
+    struct array_info array;
+    if (!inspect_array(inspector, node, &array) || array.offset == NO_CONTENTS)
+        return add_value(answer, &(struct field){.target = node}, text);
+    const char *name = spoken_name(snapshot, heap_class_name(&snapshot->heap, node));
+    const char *brackets = strchrnul(name, '[');
+    text_printf(text, "%.*s[%" PRIu64 "%s", (int)(brackets - name), name, array.length,
+                *brackets ? brackets + 1 : "]");
+    size_t shown =
+        MIN(array.length, array.type == VALUE_REFERENCE ? SHOWN_REFERENCES : SHOWN_NUMBERS);
+    struct field element;
+    for (size_t i = 0; i < shown && inspect_element(inspector, &array, i, &element); i++) {
+        text_add(text, i ? ", " : " {");
+        if (!add_value(answer, &element, text))
+            return false;
+    }
+    if (shown)
+        text_add(text, shown < array.length ? ", ...}" : "}");
+    return true;
+}
+
+static bool describe_copies(struct answer *answer, json_t *row,
+                            const struct duplicated_value *value)
 {
     SCOPED_TEXT struct text sample = {0};
-    add_sample(answer->snapshot, value->kept, &sample);
-    return answer_set_text(answer, row, "value", &sample) &&
+    return add_sample(answer, value->kept, &sample) &&
+           answer_set_text(answer, row, "value", &sample) &&
            answer_set(answer, row, "copies", json_integer(value->copies));
 }
 
@@ -79,7 +121,7 @@ static bool add_row(struct answer *answer, json_t *list, const struct waste *was
     json_t *row = add_item(answer, list, found->kind, found->example, found->saving.bytes);
     return row && answer_set(answer, row, "count", json_integer((json_int_t)found->saving.count)) &&
            answer_set_text(answer, row, "holder", &holder) &&
-           (found->value == NONE || describe_value(answer, row, &waste->values.at[found->value]));
+           (found->value == NONE || describe_copies(answer, row, &waste->values.at[found->value]));
 }
 
 static bool is_too_small(const struct answer *answer, uint64_t saving)
@@ -123,7 +165,7 @@ static bool add_values(struct answer *answer, const struct waste *waste)
         if (is_too_small(answer, value->saving))
             break;
         json_t *row = add_item(answer, list, value->kind, value->kept, value->saving);
-        if (!row || !describe_value(answer, row, value))
+        if (!row || !describe_copies(answer, row, value))
             return false;
     }
     return true;
@@ -145,13 +187,6 @@ static void begin_line(struct page *page, enum style style, const char *size)
     page_indent(page, width - MIN(strlen(size), width));
     page_write(page, style, size);
     page_indent(page, width + 2);
-}
-
-static void print_heading(struct page *page, const char *heading)
-{
-    page_newline(page);
-    page_write(page, STYLE_STRONG, heading);
-    page_newline(page);
 }
 
 static void print_kind(struct page *page, enum waste_kind kind, const json_t *total)
@@ -194,7 +229,7 @@ static void print_row(struct page *page, const struct snapshot *snapshot, const 
 static void print_values(struct page *page, const json_t *values)
 {
     if (json_array_size(values))
-        print_heading(page, "Most duplicated");
+        page_heading(page, "Most duplicated");
     for (size_t i = 0; i < json_array_size(values); i++) {
         const json_t *value = json_array_get(values, i);
         begin_line(page, STYLE_PLAIN, readable_size(number_at(value, "saving")).text);
@@ -219,7 +254,7 @@ static void print(struct page *page, const struct answer *answer)
         print_kind(page, kind, json_object_get(json_object_get(result, "kinds"), KINDS[kind].key));
 
     if (json_array_size(rows))
-        print_heading(page, "By field");
+        page_heading(page, "By field");
     for (size_t i = 0; i < json_array_size(rows); i++)
         print_row(page, answer->snapshot, json_array_get(rows, i));
     if (omitted) {

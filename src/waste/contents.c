@@ -53,7 +53,7 @@ static struct digest digest_elements(struct reader *reader, uint32_t node, struc
     if (slice.first + count > array.length || (of_string && array.type == VALUE_REFERENCE))
         return (struct digest){0};
 
-    unsigned width = array_element_size(reader->audit->heap, array.type);
+    unsigned width = array.element_size;
     uint64_t offset = array.offset + (uint64_t)slice.first * width;
     struct digester digester = digest_begin(salt);
     bool blank = of_string && count;

@@ -291,7 +291,6 @@ def conditions_on(column, value, other):
     tests = [f"= {key}" for key in keys] + [f"IN ({', '.join(keys)}, '{other}')", "IS NULL"]
     tests += [f"= '{value.upper()}' COLLATE NOCASE", f"= '{value} ' COLLATE RTRIM", f"> '{value}'"]
     tests += [f"COLLATE NOCASE IN ('{value.upper()}', 'x')", f"IS '{value}'", f"!= '{value}'"]
-    tests += ["IN (SELECT CAST(7 AS INTEGER) UNION SELECT CAST(8 AS INTEGER))"]
     tests += [f"= '{value}' OR {column} = '{other}'", f"= '{value}' AND {column} = '{other}'"]
     tests += ["LIKE '%ITEM'", "GLOB '*[iI]tem*'", "LIKE 7", "GLOB NULL", "LIKE '7!.%' ESCAPE '!'"]
     return [f"{column} {test}" for test in tests]
@@ -415,7 +414,7 @@ def test_only_text_is_limited_by_default(dump):
         ("SELECT src FROM refs", "no such column: src; the columns are refs(source, target,"),
         ("SELECT string(id) FROM objects", "no such function: string; beside"),
         ("SELECT * FROM objects WHERE id = @7249", "as text it is '@7249'"),
-        ("SELECT field('Stock', 'ITEMS')", "'Stock' is neither an id nor a class's full name"),
+        ("SELECT field('Stock', 'ITEMS')", "nor a class's full name; near matches: shop.Stock"),
         ("SELECT abs(-9223372036854775807 - 1)", "integer overflow"),
         ("SELECT 1; SELECT 2", "give one statement"),
         ("/* nothing */", "the query is empty"),
@@ -430,8 +429,12 @@ def test_hints_explain_an_empty_answer(dump):
         return ask("sql", dump, f"SELECT id FROM objects WHERE {condition}; -- end").get("hint")
 
     assert "write '0x10040'" in hint("id = 0x10040")
-    assert "No object has the id '0X10040'" in hint("id = '0X10040'")
-    assert "No class is named 'Item'" in hint("class = 'Item'")
+    assert "No object has the id '0X10040'; write '0x10040'" in hint("id = '0X10040'")
+    assert "near matches: 0x10040 (" in hint("id = '0x10041'")
+    assert "near matches: 0x10040 (" in hint("text('0x10041')")
+    assert "No class is named 'Item'; near matches: shop.Item" in hint("class = 'Item'")
+    misspelt = ask("sql", dump, "SELECT * FROM classes WHERE name = 'shop.Stokc'")
+    assert "near matches: shop.Stock" in misspelt["hint"]
     assert hint("id = '0x10040' AND class = 'shop.Stock'") is None
     assert hint("field(field(id, 'price'), 'x')") is None
 

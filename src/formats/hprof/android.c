@@ -69,9 +69,8 @@ bool hprof_find_android_sizes(struct reading *reading, struct error *error)
     struct heap *heap = reading->heap;
     bool art = reading->art;
     uint64_t uncounted = 0;
-    heap->totals.arrays =
-        (struct array_layout){REFERENCE_SIZE, art ? ART_ARRAY_HEADER : DALVIK_ARRAY_HEADER,
-                              ALIGNMENT, reading->state->id_size};
+    heap->totals.arrays = (struct array_layout){
+        REFERENCE_SIZE, art ? ART_ARRAY_HEADER : DALVIK_ARRAY_HEADER, ALIGNMENT};
     for (size_t i = 0; i < heap->shapes.count; i++) {
         struct shape *shape = &heap->shapes.at[i];
         if (reading->evidence.at[i].variant == SHAPE_UNCOUNTED) {

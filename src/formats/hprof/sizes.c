@@ -198,7 +198,7 @@ static bool describe_layout(const struct sizing *sizing, const char *origin, str
     const struct vm_layout *layout = &sizing->layout;
     heap->totals.arrays = (struct array_layout){
         layout->reference, (uint32_t)round_up(layout->array_header, layout->reference),
-        layout->alignment, sizing->reading->state->id_size};
+        layout->alignment};
     return heap_printf_name(heap, &heap->totals.layout, error,
                             "%u-byte headers, %u-byte references, aligned to %u (%s)",
                             layout->header, layout->reference, layout->alignment, origin) &&

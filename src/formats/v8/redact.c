@@ -123,7 +123,7 @@ static bool index_stays(const struct snapshot_copy *copy, uint32_t node, uint64_
         return true;
     snprintf(key, sizeof key, "%" PRIu64, index);
     return copy->edge_counts.at[node] <= MOST_EDGES_OF_A_RECORD &&
-           map_get(&kept->keys, kept_key_hash(key)) != NONE;
+           map_get(&kept->keys, hash_string(key)) != NONE;
 }
 
 static void edit_edge(struct snapshot_copy *copy, uint64_t *row, const uint32_t *at, uint64_t edge)

@@ -99,7 +99,7 @@ void v8_add_redacted(struct text *text, const char *string, unsigned uses,
     uint64_t *tallies = redaction->tallies;
     bool is_kept_key =
         (uses & AS_KEY) && (strcmp(string, "__proto__") == 0 ||
-                            map_get(&redaction->kept.keys, kept_key_hash(string)) != NONE);
+                            map_get(&redaction->kept.keys, hash_string(string)) != NONE);
     if ((uses & AS_LINK) && (strstr(string, "part of key (") || strstr(string, " in WeakMap"))) {
         add_weak_map_link(text, string);
     } else if ((uses & (AS_NAME | AS_LINK)) || is_kept_key ||

@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <isa-l/crc64.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,7 +106,7 @@ static bool find_weak_map_pair(struct string_pass *pass, const char *after_numbe
         !starts_with(at + 1 - strlen(TABLE), TABLE) || !isdigit((unsigned char)at[1]))
         return true;
     u64_array *tables = &pass->reading->weak_map_tables;
-    uint64_t hash = crc64_ecma_refl(0, (const uint8_t *)after_number, strlen(after_number));
+    uint64_t hash = hash_string(after_number);
     *pair = map_get(&pass->pair_by_hash, hash);
     if (*pair != NONE)
         return true;

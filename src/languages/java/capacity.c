@@ -119,8 +119,7 @@ static bool read_member(void *context, const struct field *field)
     if (field->kind != FIELD_INSTANCE || field->declared_in != members->class->base)
         return true;
     if (field->type == VALUE_FLOAT && strcmp(field->name, "loadFactor") == 0) {
-        uint32_t bits = (uint32_t)field->value;
-        memcpy(&members->load_factor, &bits, sizeof bits);
+        members->load_factor = (float)field_real(field);
     } else if (field->type != VALUE_REFERENCE) {
         members->size = strcmp(field->name, recipe->size) == 0 ? field->value : members->size;
     } else if (field->target == NONE) {

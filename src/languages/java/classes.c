@@ -106,3 +106,19 @@ enum role java_role_of(const struct heap *heap, uint32_t type)
             return ANCESTORS[i].role;
     return ROLE_PLAIN;
 }
+
+unsigned java_box_width(const char *class_name, size_t length)
+{
+    static const struct {
+        const char *name;
+        uint32_t width;
+    } BOXES[] = {
+        {"java.lang.Boolean", 1}, {"java.lang.Byte", 1},    {"java.lang.Character", 2},
+        {"java.lang.Short", 2},   {"java.lang.Integer", 4}, {"java.lang.Float", 4},
+        {"java.lang.Long", 8},    {"java.lang.Double", 8},
+    };
+    for (size_t i = 0; i < COUNT_OF(BOXES); i++)
+        if (strncmp(class_name, BOXES[i].name, length) == 0 && !BOXES[i].name[length])
+            return BOXES[i].width;
+    return 0;
+}

@@ -13,39 +13,27 @@ uint32_t java_static(struct inspector *inspector, const char *class_name, const 
 
 static bool unbox(struct inspector *inspector, uint32_t node, struct field *inner)
 {
-    static const char *const BOXES[] = {"java.lang.Boolean",
-                                        "java.lang.Character",
-                                        "java.lang.Byte",
-                                        "java.lang.Short",
-                                        "java.lang.Integer",
-                                        "java.lang.Long",
-                                        "java.lang.Float",
-                                        "java.lang.Double",
-                                        "java.util.concurrent.atomic.AtomicInteger",
-                                        "java.util.concurrent.atomic.AtomicLong"};
-    for (size_t i = 0; i < COUNT_OF(BOXES); i++)
-        if (java_is_a(inspector->heap, node, BOXES[i]))
-            return inspect_field(inspector, node, "value", inner);
+    const char *name = heap_class_name(inspector->heap, node);
+    if (java_box_width(name, strlen(name)) ||
+        strcmp(name, "java.util.concurrent.atomic.AtomicInteger") == 0 ||
+        strcmp(name, "java.util.concurrent.atomic.AtomicLong") == 0)
+        return inspect_field(inspector, node, "value", inner);
     return java_extends(inspector->heap, heap_type_of(inspector->heap, node), "java.lang.Enum") &&
            inspect_declared_field(inspector, node, "java.lang.Enum", "name", inner);
 }
 
+uint32_t java_version_string(struct inspector *inspector)
+{
+    uint32_t node = java_static(inspector, "java.lang.VersionProps", "java_runtime_version");
+    return node != NONE ? node : java_static(inspector, "sun.misc.Version", "java_runtime_version");
+}
+
 static void add_runtime(struct interpreter *interpreter, struct text *text)
 {
-    static const char *const VERSION_FIELDS[][2] = {
-        {"java.lang.VersionProps", "java_runtime_version"},
-        {"sun.misc.Version", "java_runtime_version"},
-    };
     struct inspector *inspector = &interpreter->inspector;
-    for (size_t i = 0; i < COUNT_OF(VERSION_FIELDS); i++) {
-        SCOPED_TEXT struct text version = {0};
-        if (java_add_text(inspector,
-                          java_static(inspector, VERSION_FIELDS[i][0], VERSION_FIELDS[i][1]),
-                          LONGEST_VERSION, &version)) {
-            text_printf(text, "Java %s", text_string(&version));
-            return;
-        }
-    }
+    SCOPED_TEXT struct text version = {0};
+    if (java_add_text(inspector, java_version_string(inspector), LONGEST_VERSION, &version))
+        text_printf(text, "Java %s", text_string(&version));
 }
 
 static const char *caveat(const struct heap *heap)

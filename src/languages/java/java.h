@@ -4,7 +4,6 @@
 #include "languages/language.h"
 
 extern const struct language JAVA;
-extern const struct redaction_rules JAVA_REDACTION;
 
 /* How many collections may lie one around another, as a synchronized set around a map. */
 #define MOST_WRAPPERS 6
@@ -18,8 +17,12 @@ const char *java_short_name(const char *class_name);
 bool java_extends(const struct heap *heap, uint32_t type, const char *class_name);
 bool java_is_a(const struct heap *heap, uint32_t node, const char *class_name); /* exactly */
 
+/* The bytes of the value in a box such as an Integer; 0 if that much of the name is no box's. */
+unsigned java_box_width(const char *class_name, size_t length);
+
 /* java.c. The object in a static field; NONE if there is none. */
 uint32_t java_static(struct inspector *inspector, const char *class_name, const char *field);
+uint32_t java_version_string(struct inspector *inspector);
 
 /* entries.c */
 bool java_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
@@ -29,7 +32,10 @@ struct thread_facts java_describe_thread(const struct heap *heap, uint32_t threa
 struct thread_status java_read_thread(struct inspector *inspector, uint32_t thread,
                                       struct text *name);
 
-/* strings.c. Reads a String, a StringBuilder, a StringBuffer or a char[]. */
+/* strings.c. The first is for a node known to be a String. The others take a String, a
+ * StringBuilder, a StringBuffer or a char[], and find no text in anything else. */
+struct string_parts java_string_parts(struct inspector *inspector, uint32_t node);
+struct string_parts java_find_characters(struct inspector *inspector, uint32_t node);
 enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_t most,
                                struct text *text);
 
@@ -50,7 +56,8 @@ bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct pat
 /* Whether a map's keys and values share one array. */
 bool java_alternates(const struct heap *heap, uint32_t type);
 
-/* waste.c */
+/* redaction.c and waste.c */
+extern const struct redaction_rules JAVA_REDACTION;
 extern const struct waste_rules JAVA_WASTE;
 
 /* structure.c. For dumps that lack fields: fills in all but `is_map` from the graph, which must be

@@ -102,12 +102,6 @@ static const struct named_field KEPT_COUNTERS[] = {
     {"java.util.concurrent.LinkedBlockingQueue", "count"},
 };
 
-/* Statics. */
-static const struct named_field KEPT_STRINGS[] = {
-    {"java.lang.VersionProps", "java_runtime_version"},
-    {"sun.misc.Version", "java_runtime_version"},
-};
-
 static bool keeps_field(const char *class_name, const char *field_name)
 {
     for (size_t i = 0; i < COUNT_OF(KEPT_FIELDS); i++)
@@ -135,42 +129,34 @@ static void keep(struct chooser *chooser, struct kept_part part)
         part.node != NONE && !array_push(&chooser->kept->parts, chooser->error, part);
 }
 
-static bool is_a(const struct chooser *chooser, uint32_t node, const char *class_name)
-{
-    return node != NONE && strcmp(heap_class_name(chooser->inspector.heap, node), class_name) == 0;
-}
-
-/* Up to JDK 6 a string may be a slice of an array that holds much else. */
+/* Up to JDK 6 a string may be a slice of a char[] that holds much else. */
 static void keep_text(struct chooser *chooser, uint32_t node)
 {
-    struct inspector *inspector = &chooser->inspector;
-    struct kept_part part = WHOLE_OBJECT(node);
-    int64_t offset = 0;
-    int64_t count = 0;
-    if (is_a(chooser, node, "java.lang.String"))
-        part.node = inspect_reference(inspector, node, "value");
-    if (inspect_integer(inspector, node, "offset", &offset) &&
-        inspect_integer(inspector, node, "count", &count)) {
-        part.first = 2 * (uint64_t)(uint32_t)offset;
-        part.end = part.first + 2 * (uint64_t)(uint32_t)count;
+    const struct heap *heap = chooser->inspector.heap;
+    struct string_parts text = java_find_characters(&chooser->inspector, node);
+    struct kept_part part = WHOLE_OBJECT(text.array);
+    if (text.sliced) {
+        part.first = 2 * (uint64_t)text.first;
+        part.end = part.first + 2 * (uint64_t)text.count;
     }
-    if (is_a(chooser, part.node, "char[]") || is_a(chooser, part.node, "byte[]"))
+    if (java_is_a(heap, text.array, "char[]") || java_is_a(heap, text.array, "byte[]"))
         keep(chooser, part);
 }
 
 static bool keep_cell(void *context, const struct field *field)
 {
-    if (field->kind == FIELD_ELEMENT &&
-        is_a(context, field->target, "java.util.concurrent.atomic.Striped64$Cell"))
-        keep(context, WHOLE_OBJECT(field->target));
+    struct chooser *chooser = context;
+    if (field->kind == FIELD_ELEMENT && java_is_a(chooser->inspector.heap, field->target,
+                                                  "java.util.concurrent.atomic.Striped64$Cell"))
+        keep(chooser, WHOLE_OBJECT(field->target));
     return true;
 }
 
 static void keep_counter(struct chooser *chooser, uint32_t node)
 {
     struct inspector *inspector = &chooser->inspector;
-    if (!is_a(chooser, node, "java.util.concurrent.atomic.AtomicInteger") &&
-        !is_a(chooser, node, "java.util.concurrent.atomic.LongAdder"))
+    if (!java_is_a(inspector->heap, node, "java.util.concurrent.atomic.AtomicInteger") &&
+        !java_is_a(inspector->heap, node, "java.util.concurrent.atomic.LongAdder"))
         return;
     keep(chooser, WHOLE_OBJECT(node));
     inspect_fields(inspector, inspect_reference(inspector, node, "cells"), keep_cell, chooser);
@@ -208,11 +194,7 @@ static bool choose(const struct heap *heap, struct kept *kept, struct error *err
     inspector_init(&chooser.inspector, heap);
     for (size_t i = 0; i < heap->threads.count; i++)
         keep_text(&chooser, target_of(&chooser, heap->threads.at[i].node, THREAD_NAME));
-    for (size_t i = 0; i < COUNT_OF(KEPT_STRINGS); i++) {
-        uint32_t type = heap_type_named(heap, KEPT_STRINGS[i].class_name);
-        if (type != NONE)
-            keep_text(&chooser, target_of(&chooser, heap->types.at[type].node, KEPT_STRINGS[i]));
-    }
+    keep_text(&chooser, java_version_string(&chooser.inspector));
     return keep_counters(&chooser) && !chooser.failed && inspector_check(&chooser.inspector, error);
 }
 

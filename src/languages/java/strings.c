@@ -24,61 +24,60 @@ static bool jvm_is_big_endian(struct inspector *inspector)
     return inspector->byte_order == BIG_ENDIAN;
 }
 
-/* Where the characters are. */
-struct characters {
-    uint32_t array;
-    int64_t first;
-    int64_t count;
-    int64_t coder;
-    bool has_offset;
-};
-
-static bool read_member(void *context, const struct field *field)
+static bool read_part(void *context, const struct field *field)
 {
-    struct characters *characters = context;
-    if (field->kind != FIELD_INSTANCE)
+    struct string_parts *parts = context;
+    /* The hash is the commonest field that does not matter. */
+    if (field->kind != FIELD_INSTANCE || *field->name == 'h')
         return true;
     if (strcmp(field->name, "value") == 0) {
-        characters->array = field->target;
-    } else if (strcmp(field->name, "count") == 0) {
-        characters->count = field->value;
+        parts->array = field->target;
     } else if (strcmp(field->name, "coder") == 0) {
-        characters->coder = field->value;
+        parts->wide = field->value != 0;
+    } else if (strcmp(field->name, "count") == 0) {
+        parts->count = (uint32_t)field->value;
     } else if (strcmp(field->name, "offset") == 0) {
-        characters->first = field->value;
-        characters->has_offset = true;
+        /* On ART, whose strings have no `offset`, `count` also holds a flag. */
+        parts->first = (uint32_t)field->value;
+        parts->sliced = true;
     }
     return true;
 }
 
-static struct characters find_characters(struct inspector *inspector, uint32_t node)
+struct string_parts java_string_parts(struct inspector *inspector, uint32_t node)
 {
-    const char *name = node == NONE ? "" : heap_class_name(inspector->heap, node);
-    struct characters characters = {strcmp(name, "char[]") == 0 ? node : NONE, .count = INT64_MAX};
-    bool is_builder =
-        strcmp(name, "java.lang.StringBuilder") == 0 || strcmp(name, "java.lang.StringBuffer") == 0;
-    if (is_builder || strcmp(name, "java.lang.String") == 0)
-        inspect_fields(inspector, node, read_member, &characters);
-    /* On ART, whose strings have no `offset`, `count` also holds a flag. */
-    if (!is_builder && !characters.has_offset)
-        characters.count = INT64_MAX;
-    return characters;
+    struct string_parts parts = {.array = NONE};
+    inspect_fields(inspector, node, read_part, &parts);
+    return parts;
+}
+
+struct string_parts java_find_characters(struct inspector *inspector, uint32_t node)
+{
+    const struct heap *heap = inspector->heap;
+    if (java_is_a(heap, node, "java.lang.String"))
+        return java_string_parts(inspector, node);
+    if (!java_is_a(heap, node, "java.lang.StringBuilder") &&
+        !java_is_a(heap, node, "java.lang.StringBuffer"))
+        return (struct string_parts){.array = java_is_a(heap, node, "char[]") ? node : NONE};
+    struct string_parts parts = java_string_parts(inspector, node);
+    parts.sliced = true;
+    return parts;
 }
 
 enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_t most,
                                struct text *text)
 {
-    struct characters characters = find_characters(inspector, node);
+    struct string_parts characters = java_find_characters(inspector, node);
     struct array_info array;
     if (!inspect_array(inspector, characters.array, &array) ||
         (array.type != VALUE_CHAR && array.type != VALUE_BYTE) || array.offset == NO_CONTENTS)
         return NO_TEXT;
 
-    bool wide = array.type == VALUE_CHAR || characters.coder == 1;
+    bool wide = array.type == VALUE_CHAR || characters.wide;
     bool big_endian = array.type == VALUE_CHAR || (wide && jvm_is_big_endian(inspector));
     uint64_t stored = array.type == VALUE_BYTE && wide ? array.length / 2 : array.length;
-    uint64_t skipped = MIN((uint64_t)characters.first, stored);
-    uint64_t units = MIN((uint64_t)characters.count, stored - skipped);
+    uint64_t skipped = MIN(characters.first, stored);
+    uint64_t units = MIN(characters.sliced ? characters.count : stored, stored - skipped);
     size_t shown = MIN(units, most);
     const uint8_t *bytes =
         inspect_bytes(inspector, array.offset + (skipped << wide), shown << wide);

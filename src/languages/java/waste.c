@@ -7,15 +7,6 @@
 /* Room for 256 references, in any layout. */
 #define LARGEST_CACHE (256 * 8 + 256)
 
-static const struct {
-    const char *name;
-    uint32_t width;
-} BOXES[] = {
-    {"java.lang.Boolean", 1}, {"java.lang.Byte", 1},    {"java.lang.Character", 2},
-    {"java.lang.Short", 2},   {"java.lang.Integer", 4}, {"java.lang.Float", 4},
-    {"java.lang.Long", 8},    {"java.lang.Double", 8},
-};
-
 static const char *why_hidden(const struct heap *heap, enum waste_kind kind)
 {
     if (!heap->reader->lacks_fields || kind == WASTE_BOXES)
@@ -30,10 +21,10 @@ static struct waste_class classify(struct interpreter *interpreter, uint32_t typ
     const struct heap *heap = interpreter->inspector.heap;
     const char *name = heap_type_name(heap, type);
     uint32_t reference = heap->totals.arrays.reference_size;
-    for (size_t i = 0; i < COUNT_OF(BOXES); i++)
-        if (strcmp(name, BOXES[i].name) == 0)
-            return (struct waste_class){.trait = TRAIT_BOX,
-                                        .growth = MAX(BOXES[i].width, reference) - reference};
+    uint32_t width = java_box_width(name, strlen(name));
+    if (width)
+        return (struct waste_class){.trait = TRAIT_BOX,
+                                    .growth = MAX(width, reference) - reference};
     if (heap->reader->lacks_fields)
         return (struct waste_class){0};
     if (strcmp(name, "java.lang.String") == 0)
@@ -44,41 +35,10 @@ static struct waste_class classify(struct interpreter *interpreter, uint32_t typ
     return java_classify_collection(interpreter, type);
 }
 
-static bool read_part(void *context, const struct field *field)
-{
-    struct string_parts *parts = context;
-    /* The hash is the commonest field that does not matter. */
-    if (field->kind != FIELD_INSTANCE || *field->name == 'h')
-        return true;
-    if (strcmp(field->name, "value") == 0) {
-        parts->array = field->target;
-    } else if (strcmp(field->name, "coder") == 0) {
-        parts->wide = field->value != 0;
-    } else if (strcmp(field->name, "count") == 0) {
-        parts->count = (uint32_t)field->value;
-    } else if (strcmp(field->name, "offset") == 0) {
-        parts->first = (uint32_t)field->value;
-        parts->sliced = true;
-    }
-    return true;
-}
-
-static struct string_parts string_parts(struct inspector *inspector, uint32_t node)
-{
-    struct string_parts parts = {.array = NONE};
-    inspect_fields(inspector, node, read_part, &parts);
-    return parts;
-}
-
 /* A box's class, an array of it, or a class nested in it such as Integer$IntegerCache. */
 static bool keeps_boxes(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(BOXES); i++) {
-        size_t length = strlen(BOXES[i].name);
-        if (starts_with(name, BOXES[i].name) && strchr("$[", name[length]))
-            return true;
-    }
-    return false;
+    return java_box_width(name, strcspn(name, "$["));
 }
 
 static void exempt_targets(const struct heap *heap, uint32_t node, bitset *nodes)
@@ -145,6 +105,6 @@ const struct waste_rules JAVA_WASTE = {
     .collections_nest = true,
     .classify = classify,
     .measure = java_measure_collection,
-    .string_parts = string_parts,
+    .string_parts = java_string_parts,
     .exempt = exempt,
 };

@@ -4,7 +4,6 @@
 #include "languages/language.h"
 
 extern const struct language JAVASCRIPT;
-extern const struct redaction_rules JAVASCRIPT_REDACTION;
 
 /* The parts of JAVASCRIPT, by file. */
 
@@ -23,7 +22,8 @@ bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries 
 enum text_extent js_add_text(struct inspector *inspector, uint32_t node, size_t most,
                              struct text *text);
 
-/* waste.c */
+/* redaction.c and waste.c */
+extern const struct redaction_rules JAVASCRIPT_REDACTION;
 extern const struct waste_rules JAVASCRIPT_WASTE;
 
 /* phrases.c */

@@ -122,7 +122,7 @@ static bool keep_property(void *context, const struct field *field)
         is_programs_own(chooser, field->name))
         chooser->failed |=
             !map_put(&chooser->kept_names, address, 0, chooser->error) ||
-            !map_put(&chooser->kept->keys, kept_key_hash(field->name), 0, chooser->error);
+            !map_put(&chooser->kept->keys, hash_string(field->name), 0, chooser->error);
     return true;
 }
 
