@@ -65,7 +65,7 @@ static bool compute(const struct command *command, struct answer *answer)
     if (!snapshot_open(answer->snapshot, request->file, &options, answer->work, answer->error))
         return false;
     progress_begin(&answer->work->progress, "working out the answer", 0);
-    bool built = command->view->build(answer) && answer_add_warnings(answer);
+    bool built = command->view->build(answer) && answer_add_warnings(answer, command->view);
     return snapshot_check(answer->snapshot, answer->error) && built;
 }
 

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/text.h"
 #include "base/writer.h"
-#include "heap/heap.h"
+#include "heap/inspector.h"
+
+/* Stands for each string, in a format whose text cannot be set to zero. */
+#define REDACTED "(redacted)"
 
 /* Bytes of an array's elements that stay. Any other object that has a part stays whole. */
 struct kept_part {
@@ -30,7 +32,8 @@ struct redaction_rules {
     /* Whether a primitive field stays in every object that has it. May be NULL. */
     bool (*keeps_field)(const char *class_name, const char *field_name);
     bool (*choose)(const struct heap *heap, struct kept *kept, struct error *error);
-    bool has_keys;              /* the names of properties may be data */
+    bool (*was_applied)(struct inspector *inspector); /* the heap is such a copy */
+    bool has_keys;                                    /* the names of properties may be data */
     const char *const *remains; /* what a copy still tells, in words; ends with NULL */
 };
 

@@ -273,6 +273,7 @@ const struct view SHOW_VIEW = {
     .options = TAKES_FROM,
     .default_limit = 20,
     .has_exact_reals = true,
+    .reads_values = true,
     .build = build,
     .print = print_shown_object,
 };

@@ -192,6 +192,7 @@ const struct view SQL_VIEW = {
     .default_limit = 100,
     .has_exact_reals = true,
     .gives_all_rows = true,
+    .reads_values = true,
     .build = build,
     .print = print,
     .write_csv = write_csv,

@@ -263,6 +263,7 @@ const struct view THREADS_VIEW = {
     .examples = EXAMPLES,
     .options = TAKES_DEPTH,
     .default_limit = 50,
+    .reads_values = true,
     .build = build,
     .print = print,
 };

@@ -1,6 +1,7 @@
 #include "views/view.h"
 
 #include "base/quantity.h"
+#include "heap/redaction.h"
 
 #include <string.h>
 
@@ -60,7 +61,7 @@ bool answer_set_text(struct answer *answer, json_t *object, const char *key,
            (!text->chars.count || answer_set(answer, object, key, json_string(text_string(text))));
 }
 
-bool answer_add_warnings(struct answer *answer)
+bool answer_add_warnings(struct answer *answer, const struct view *view)
 {
     const struct heap *heap = &answer->snapshot->heap;
     json_t *warnings = answer_new_list(answer, answer->result, "warnings");
@@ -70,6 +71,12 @@ bool answer_add_warnings(struct answer *answer)
         if (!answer_add_row(answer, warnings, json_string(heap_name(heap, heap->warnings.at[i]))))
             return false;
     const struct language *language = answer->snapshot->interpreter.language;
+    if (view->reads_values &&
+        language->redaction->was_applied(&answer->snapshot->interpreter.inspector) &&
+        !answer_add_row(answer, warnings,
+                        json_string("this dump is redacted, so its strings and most of its numbers "
+                                    "are not the program's")))
+        return false;
     const char *caveat = language->caveat ? language->caveat(heap) : NULL;
     return !caveat || answer_add_row(answer, warnings, json_string(caveat));
 }

@@ -66,6 +66,7 @@ struct view {
     unsigned options;
     uint64_t default_limit;
     bool has_exact_reals; /* values from the heap, rather than only shares */
+    bool reads_values;    /* and so warns if the dump is redacted */
     bool gives_all_rows;  /* as JSON and CSV, unless there is a --limit */
 
     bool (*build)(struct answer *answer);
@@ -104,8 +105,8 @@ json_t *answer_new_row(struct answer *answer, json_t *list);
 bool answer_set_text(struct answer *answer, json_t *object, const char *key,
                      const struct text *text);
 
-/* What the user should know about this dump whatever they asked, as a list of strings. */
-bool answer_add_warnings(struct answer *answer);
+/* What the user should know about this dump, as a list of strings. */
+bool answer_add_warnings(struct answer *answer, const struct view *view);
 
 /* Says how many rows were `omitted`, if any were. */
 void print_omitted(struct page *page, const json_t *result);

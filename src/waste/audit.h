@@ -61,7 +61,7 @@ struct audit {
     ARRAY(struct slice) slices; /* sorted by node */
     ARRAY(struct slack) slacks;
     bool contradictory; /* some collection says that it is empty, and is not */
-    bool blank;         /* the strings' characters were set to zero */
+    bool blank;         /* the strings were redacted, by Holdfast or another tool */
 
     findings found[WASTE_KIND_COUNT];
 };

@@ -174,6 +174,6 @@ bool digest_candidates(struct audit *audit, digests *result, struct error *error
         audit->waste->uncompared.count += tally->uncompared.count;
         audit->waste->uncompared.bytes += tally->uncompared.bytes;
     }
-    audit->blank = blank && (double)blank >= BLANK_SHARE * (double)(blank + written);
+    audit->blank |= blank && (double)blank >= BLANK_SHARE * (double)(blank + written);
     return true;
 }

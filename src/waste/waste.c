@@ -1,5 +1,7 @@
 #include "waste/audit.h"
 
+#include "heap/redaction.h"
+
 #include <stdlib.h>
 
 static void audit_free(struct audit *audit)
@@ -42,6 +44,7 @@ static bool prepare(struct audit *audit, struct error *error)
     for (size_t i = 0; i < heap->shapes.count; i++)
         if (heap->shapes.at[i].count)
             audit->traits.at[i] = (uint8_t)audit->classes.at[heap->shapes.at[i].type].trait;
+    audit->blank = interpreter->language->redaction->was_applied(&interpreter->inspector);
     if (audit->rules->exempt)
         audit->rules->exempt(interpreter, &audit->settled);
     return inspector_check(&interpreter->inspector, error);
@@ -66,11 +69,13 @@ static bool find_boxes(struct audit *audit, struct error *error)
 
 static const char *why_hidden(const struct audit *audit, enum waste_kind kind)
 {
-    if (audit->blank && (kind == WASTE_STRINGS || kind == WASTE_ARRAYS))
-        return "the characters of strings are zero, as in a redacted dump";
-    if (audit->blank && audit->contradictory && (kind == WASTE_EMPTY || kind == WASTE_SPARSE))
+    const char *reason = audit->rules->why_hidden(audit->heap, kind);
+    if (!reason && audit->blank && (kind == WASTE_STRINGS || kind == WASTE_ARRAYS))
+        return "the contents were removed, as in a redacted dump";
+    if (!reason && audit->blank && audit->contradictory &&
+        (kind == WASTE_EMPTY || kind == WASTE_SPARSE))
         return "the sizes of collections are zero, as in a redacted dump";
-    return audit->rules->why_hidden(audit->heap, kind);
+    return reason;
 }
 
 static void add_up_kinds(struct audit *audit)

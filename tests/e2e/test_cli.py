@@ -17,7 +17,7 @@ import pytest
 from holdfast import PROGRAM, ask, refusal, run
 from hprof_writer import OBJECT, small_dump
 
-COMMANDS = ["leaks", "summary", "classes", "top", "why", "waste"]
+COMMANDS = ["leaks", "summary", "classes", "top", "why", "waste", "sql", "redact"]
 
 
 @pytest.fixture

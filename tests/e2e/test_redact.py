@@ -16,6 +16,7 @@ import pytest
 from chromium import snapshot_page
 from holdfast import PROGRAM, ROOT, ask, classes, refusal, run
 from hprof_writer import BYTE, CHAR, INT, LONG, OBJECT, Hprof, record, small_dump, u2, u4
+from jvm import SOURCES
 from snapshot_writer import small_snapshot
 from test_live_sizes import VISUALVM
 from test_v8_devtools import DEVTOOLS
@@ -97,6 +98,46 @@ def test_collections_and_stacks_keep_their_sizes(java, tmp_path, leak):
     dump = java.dump("Leaks", leak)
     questions = [["leaks", "--threshold", "0.1%", "--limit", 0], ["classes", "--limit", 0]]
     assert_same_answers(dump, redact(dump, tmp_path)[0], questions=questions)
+
+
+CAUSES = re.findall(r"^    static void (\w+)\(\)", (SOURCES / "Causes.java").read_text(), re.M)
+
+
+@pytest.mark.parametrize("planted", CAUSES)
+def test_a_copy_has_the_same_causes(one_java, tmp_path, planted):
+    dump = one_java.dump("Causes", planted, "leaky")
+    before, after = ask("leaks", dump), ask("leaks", redact(dump, tmp_path)[0])
+    assert before["suspects"] and after == before
+
+
+def assert_values_are_known_to_be_gone(path, copy, subject):
+    for command, *more in ["show", subject], ["sql", "SELECT 1"]:
+        assert "redacted" not in run(command, path, *more).stderr
+        assert "this dump is redacted" in run(command, copy, *more).stderr
+    before, after = ask("waste", path)["kinds"], ask("waste", copy)["kinds"]
+    assert before["duplicate_strings"]["saving"] and "redacted" in after["duplicate_strings"]["note"]
+    assert after["duplicate_strings"]["saving"] is after["duplicate_arrays"]["saving"] is None
+    for kind in ("empty_collections", "sparse_collections", "boxed_numbers"):
+        assert after[kind] == before[kind]
+
+
+def test_other_commands_on_a_copy(java, tmp_path):
+    dump = java.dump("Values")
+    copy, _ = redact(dump, tmp_path)
+    assert_values_are_known_to_be_gone(dump, copy, "Values.sample")
+
+    def without_values(answer):
+        if isinstance(answer, list):
+            return list(map(without_values, answer))
+        if not isinstance(answer, dict):
+            return answer
+        return {k: without_values(v) for k, v in answer.items() if k not in ("value", "warnings")}
+
+    questions = [["threads"], ["show", "Collected", "--limit", 0]]
+    questions += [["show", f"Collected.{name}"] for name in ("arrayDeque", "transferQueue")]
+    for command, *more in questions:
+        before, after = (without_values(ask(command, file, *more)) for file in (dump, copy))
+        assert after == before
 
 
 def test_visualvm_makes_the_same_of_the_copy(one_java, tmp_path):
@@ -250,6 +291,7 @@ def test_secrets_in_live_node(tmp_path):
 
     assert_same_answers(path, copy, questions=[["leaks"], ["summary"]])
     assert ask("leaks", copy)["suspects"][0]["holder"] == "globalThis.bank.shown_key"
+    assert_values_are_known_to_be_gone(path, copy, "globalThis.bank")
     assert "shown_key" in report["shown_keys"]
     before, after = classes(path), classes(copy)
     assert all("hush_token" in name for name in before.keys() - after.keys())

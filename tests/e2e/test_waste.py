@@ -271,7 +271,7 @@ def test_a_zeroed_dump_is_not_all_duplicates(tmp_path, size, unknown):
     path = dump.write(tmp_path / "zeroed.hprof")
     answer = waste(path)
     assert hidden(answer) == {STRINGS, ARRAYS} | unknown and not answer["saving"]
-    assert "unknown  duplicate strings; the characters" in run("waste", path).stdout
+    assert "unknown  duplicate strings; the contents were removed" in run("waste", path).stdout
 
 
 def test_android_counts_one_heap_and_nothing_made_up(tmp_path):

@@ -6,7 +6,6 @@
 #include "formats/format.h"
 
 /* The copy's first string, which stands for all that were removed. The others move up by one. */
-#define REDACTED "(redacted)"
 
 enum string_use {
     AS_NAME = 1, /* of a constructor, function, script, variable or export */

@@ -32,7 +32,7 @@ static const struct named_field KEPT_FIELDS[] = {
     {"java.lang.AbstractStringBuilder", "coder"},
     {"java.lang.AbstractStringBuilder", "count"},
 
-    /* Sizes of collections, and where their elements begin and end. */
+    /* Sizes and loads of collections, and where their elements begin and end. */
     {"java.lang.ThreadLocal$ThreadLocalMap", "size"},
     {"java.util.AbstractList$SubList", "offset"},
     {"java.util.AbstractList$SubList", "size"},
@@ -42,8 +42,10 @@ static const struct named_field KEPT_FIELDS[] = {
     {"java.util.ArrayList$SubList", "offset"},
     {"java.util.ArrayList$SubList", "size"},
     {"java.util.EnumMap", "size"},
+    {"java.util.HashMap", "loadFactor"},
     {"java.util.HashMap", "size"},
     {"java.util.Hashtable", "count"},
+    {"java.util.Hashtable", "loadFactor"},
     {"java.util.Hashtable", "size"},
     {"java.util.IdentityHashMap", "size"},
     {"java.util.ImmutableCollections$MapN", "size"},
@@ -60,6 +62,7 @@ static const struct named_field KEPT_FIELDS[] = {
     {"java.util.TreeMap$NavigableSubMap$EntrySetView", "size"},
     {"java.util.Vector", "elementCount"},
     {"java.util.WeakHashMap", "elementCount"},
+    {"java.util.WeakHashMap", "loadFactor"},
     {"java.util.WeakHashMap", "size"},
     {"java.util.concurrent.ArrayBlockingQueue", "count"},
     {"java.util.concurrent.ArrayBlockingQueue", "putIndex"},
@@ -70,6 +73,8 @@ static const struct named_field KEPT_FIELDS[] = {
     {"java.util.concurrent.CopyOnWriteArrayList$COWSubList", "offset"},
     {"java.util.concurrent.CopyOnWriteArrayList$COWSubList", "size"},
     {"java.util.concurrent.LinkedBlockingDeque", "count"},
+    {"java.util.concurrent.LinkedTransferQueue$DualNode", "isData"},
+    {"java.util.concurrent.LinkedTransferQueue$Node", "isData"},
     {"java.util.concurrent.PriorityBlockingQueue", "size"},
     {"java.util.concurrent.ScheduledThreadPoolExecutor$DelayedWorkQueue", "size"},
     {"sun.awt.util.IdentityArrayList", "size"},
@@ -198,6 +203,17 @@ static bool choose(const struct heap *heap, struct kept *kept, struct error *err
     return keep_counters(&chooser) && !chooser.failed && inspector_check(&chooser.inspector, error);
 }
 
+/* The constant is the same in every JVM, and is not 0. */
+static bool was_applied(struct inspector *inspector)
+{
+    uint32_t string = heap_type_named(inspector->heap, "java.lang.String");
+    int64_t constant = 0;
+    return string != NONE &&
+           inspect_integer(inspector, inspector->heap->types.at[string].node, "serialVersionUID",
+                           &constant) &&
+           !constant;
+}
+
 static const char *const REMAINS[] = {
     "every object, its address and its references",
     "the names of classes, fields, methods and source files, and stack traces",
@@ -211,5 +227,6 @@ static const char *const REMAINS[] = {
 const struct redaction_rules JAVA_REDACTION = {
     .keeps_field = keeps_field,
     .choose = choose,
+    .was_applied = was_applied,
     .remains = REMAINS,
 };

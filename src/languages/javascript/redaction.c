@@ -9,6 +9,7 @@
 /* An instance of a class with more properties than this is taken for a dictionary. */
 #define MOST_FIELDS_OF_AN_INSTANCE 128
 #define SMALLEST_SLOT 4 /* bytes */
+#define STRINGS_SAMPLED 16
 
 struct chooser {
     struct inspector inspector;
@@ -181,6 +182,24 @@ static bool choose(const struct heap *heap, struct kept *kept, struct error *err
     return !chooser.failed && inspector_check(&chooser.inspector, error);
 }
 
+/* A few strings stay, and a program may have one that reads like the placeholder. */
+static bool was_applied(struct inspector *inspector)
+{
+    const struct heap *heap = inspector->heap;
+    SCOPED_TEXT struct text text = {0};
+    unsigned seen = 0;
+    unsigned removed = 0;
+    for (uint32_t node = 0; node < heap->totals.object_count && seen < STRINGS_SAMPLED; node++) {
+        text_clear(&text);
+        if (js_is_a(heap, node, "(string)") &&
+            inspect_text(inspector, node, sizeof REDACTED, &text)) {
+            seen++;
+            removed += strcmp(text_string(&text), REDACTED) == 0;
+        }
+    }
+    return removed > seen / 2;
+}
+
 static const char *const REMAINS[] = {
     "every object, its size and its references, and so the length of every string",
     "whether a property is true, false, null or undefined",
@@ -193,6 +212,7 @@ static const char *const REMAINS[] = {
 
 const struct redaction_rules JAVASCRIPT_REDACTION = {
     .choose = choose,
+    .was_applied = was_applied,
     .has_keys = true,
     .remains = REMAINS,
 };
