@@ -47,6 +47,15 @@ struct readable readable_share(double share)
     return result;
 }
 
+struct readable readable_change(int64_t change, struct readable (*magnitude)(uint64_t))
+{
+    struct readable result = {"0"};
+    if (change)
+        snprintf(result.text, sizeof result.text, "%c%.30s", change < 0 ? '-' : '+',
+                 magnitude(change < 0 ? -(uint64_t)change : (uint64_t)change).text);
+    return result;
+}
+
 bool parse_size(const char *text, uint64_t *bytes)
 {
     if (!isdigit((unsigned char)*text))

@@ -12,6 +12,9 @@ struct readable readable_size(uint64_t bytes);  /* 637 MiB, 1.4 GiB, 24 B */
 struct readable readable_count(uint64_t count); /* 661,764 */
 struct readable readable_share(double share);   /* 85%, 0.4%, <0.1% */
 
+/* With its sign, unless it is 0: +637 MiB, -12. */
+struct readable readable_change(int64_t change, struct readable (*magnitude)(uint64_t));
+
 static inline double share_of(uint64_t part, uint64_t whole)
 {
     return whole ? (double)part / (double)whole : 0;

@@ -88,6 +88,7 @@ struct heap_reader {
     const char *id_prefix; /* "0x" means that ids are written in hexadecimal */
     bool lacks_fields;     /* objects have references, but no field names, indexes or values */
     bool scans_for_ids;    /* `node_of_id` takes a pass over all nodes */
+    bool keeps_ids;        /* an object has one id in all the dumps of a process */
     uint32_t (*node_of_id)(const struct heap *heap, uint64_t id);
     bool (*id_of_node)(struct inspector *inspector, uint32_t node, uint64_t *id);
     bool (*visit_fields)(struct inspector *inspector, uint32_t node, field_visitor *visit,

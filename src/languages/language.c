@@ -36,6 +36,15 @@ void interpreter_free(struct interpreter *interpreter)
     array_free(&interpreter->roles);
 }
 
+void add_lasting_name(const struct language *language, const char *class_name, bool loosely,
+                      struct text *text)
+{
+    if (language->add_lasting_name)
+        language->add_lasting_name(class_name, loosely, text);
+    else
+        text_add(text, class_name);
+}
+
 struct example commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count)
 {
     uint32_t commonest = NONE;

@@ -142,6 +142,10 @@ struct language {
 
     /* The rest may be NULL. */
 
+    /* A class's name without what changes from run to run, such as the number of a generated class.
+     * `loosely` also drops what depends on the rest of the heap. */
+    void (*add_lasting_name)(const char *class_name, bool loosely, struct text *text);
+
     /* The object that a name means anywhere in a program; NONE if there is none. */
     uint32_t (*find_global)(struct inspector *inspector, const char *name);
 
@@ -167,6 +171,9 @@ static inline bool is_inner_role(enum role role)
 {
     return role == ROLE_PART || role == ROLE_HIDDEN;
 }
+
+void add_lasting_name(const struct language *language, const char *class_name, bool loosely,
+                      struct text *text);
 
 struct example commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count);
 

@@ -18,6 +18,11 @@ uint64_t number_at(const json_t *object, const char *key)
     return (uint64_t)json_integer_value(json_object_get(object, key));
 }
 
+int64_t change_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
 double real_at(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));
@@ -60,6 +65,10 @@ static void format_cell(struct text *text, const struct table_column *column, co
         text_add(text, readable_count(number_at(row, column->key)).text);
     else if (column->cell == CELL_SIZE)
         text_add(text, readable_size(number_at(row, column->key)).text);
+    else if (column->cell == CELL_COUNT_CHANGE)
+        text_add(text, readable_change(change_at(row, column->key), readable_count).text);
+    else if (column->cell == CELL_SIZE_CHANGE)
+        text_add(text, readable_change(change_at(row, column->key), readable_size).text);
     else if (column->cell == CELL_SHARE)
         text_add(text, readable_share(real_at(row, column->key)).text);
     else
@@ -144,7 +153,7 @@ static void write_csv_row(struct printer *printer, const json_t *row, unsigned d
             continue;
         fputs(separator, printer->csv);
         separator = ",";
-        if (json_is_number(value))
+        if (json_is_number(value) || json_is_boolean(value))
             json_dumpf(value, printer->csv, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
         else
             write_csv_text(printer->csv, row ? string_at(row, key) : key, &printer->cell);

@@ -6,14 +6,22 @@
 
 #include <jansson.h>
 
-enum cell { CELL_TEXT, CELL_ID, CELL_COUNT, CELL_SIZE, CELL_SHARE };
+enum cell {
+    CELL_TEXT,
+    CELL_ID,
+    CELL_COUNT,
+    CELL_SIZE,
+    CELL_SHARE,
+    CELL_COUNT_CHANGE,
+    CELL_SIZE_CHANGE
+};
 
 /* A column is left out if no row has its key. */
 struct table_column {
     const char *key;
     const char *title; /* NULL if it is only in CSV */
     enum cell cell;
-    /* For the last column as text: says it in the column's place, from the whole row. */
+    /* For text: says it in the column's place, from the whole row. */
     void (*compose)(const json_t *row, struct text *text);
 };
 
@@ -35,4 +43,5 @@ void write_csv_text(FILE *out, const char *string, struct text *scratch);
 /* Members of a result. An absent one is "" or 0. */
 const char *string_at(const json_t *object, const char *key);
 uint64_t number_at(const json_t *object, const char *key);
+int64_t change_at(const json_t *object, const char *key);
 double real_at(const json_t *object, const char *key);

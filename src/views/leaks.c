@@ -12,11 +12,9 @@
 
 static struct suspects choose_thresholds(const struct request *request, uint64_t heap_bytes)
 {
-    bool chosen = request->threshold_bytes || request->threshold_share > 0;
-    uint64_t threshold = chosen
-                             ? MAX(request->threshold_bytes,
-                                   (uint64_t)(request->threshold_share * (double)heap_bytes))
-                             : MAX(DEFAULT_FLOOR, (uint64_t)(DEFAULT_SHARE * (double)heap_bytes));
+    uint64_t chosen = chosen_threshold(request, heap_bytes);
+    uint64_t threshold =
+        chosen ? chosen : MAX(DEFAULT_FLOOR, (uint64_t)(DEFAULT_SHARE * (double)heap_bytes));
     /* A limit would mean nothing if what passes it were too small to be looked for. */
     threshold = MIN(threshold, request->fail_over);
     return (struct suspects){MAX(threshold, (uint64_t)(SMALLEST_SHARE * (double)heap_bytes)),

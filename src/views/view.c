@@ -6,8 +6,8 @@
 #include <string.h>
 
 const struct view *const VIEWS[] = {
-    &LEAKS_VIEW,   &SUMMARY_VIEW, &CLASSES_VIEW, &TOP_VIEW,    &WHY_VIEW, &SHOW_VIEW,
-    &THREADS_VIEW, &WASTE_VIEW,   &SQL_VIEW,     &REDACT_VIEW, NULL,
+    &LEAKS_VIEW,   &SUMMARY_VIEW, &CLASSES_VIEW, &TOP_VIEW, &WHY_VIEW,    &SHOW_VIEW,
+    &THREADS_VIEW, &DIFF_VIEW,    &WASTE_VIEW,   &SQL_VIEW, &REDACT_VIEW, NULL,
 };
 
 const struct view *view_named(const char *name)
@@ -16,6 +16,13 @@ const struct view *view_named(const char *name)
         if (strcmp((*view)->name, name) == 0)
             return *view;
     return NULL;
+}
+
+uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes)
+{
+    if (request->threshold_share > 0)
+        return MAX(1, (uint64_t)(request->threshold_share * (double)heap_bytes));
+    return request->threshold_bytes;
 }
 
 bool answer_merge(struct answer *answer, json_t *object, json_t *members)
@@ -61,10 +68,28 @@ bool answer_set_text(struct answer *answer, json_t *object, const char *key,
            (!text->chars.count || answer_set(answer, object, key, json_string(text_string(text))));
 }
 
+static json_t *list_of_warnings(struct answer *answer)
+{
+    json_t *warnings = json_object_get(answer->result, "warnings");
+    return warnings ? warnings : answer_new_list(answer, answer->result, "warnings");
+}
+
+bool answer_warn(struct answer *answer, const char *format, ...)
+{
+    SCOPED_TEXT struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    json_t *warnings = list_of_warnings(answer);
+    return warnings && text_check(&text, answer->error) &&
+           answer_add_row(answer, warnings, json_string(text_string(&text)));
+}
+
 bool answer_add_warnings(struct answer *answer, const struct view *view)
 {
     const struct heap *heap = &answer->snapshot->heap;
-    json_t *warnings = answer_new_list(answer, answer->result, "warnings");
+    json_t *warnings = list_of_warnings(answer);
     if (!warnings)
         return false;
     for (size_t i = 0; i < heap->warnings.count; i++)

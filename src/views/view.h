@@ -82,12 +82,16 @@ extern const struct view TOP_VIEW;
 extern const struct view WHY_VIEW;
 extern const struct view SHOW_VIEW;
 extern const struct view THREADS_VIEW;
+extern const struct view DIFF_VIEW;
 extern const struct view SQL_VIEW;
 extern const struct view REDACT_VIEW;
 extern const struct view WASTE_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */
 
 const struct view *view_named(const char *name);
+
+/* In bytes; 0 if the request has none. */
+uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes);
 
 /* Building a result. Each takes over the new value, which is NULL if it could not be made. */
 bool answer_merge(struct answer *answer, json_t *object, json_t *members);
@@ -105,7 +109,9 @@ json_t *answer_new_row(struct answer *answer, json_t *list);
 bool answer_set_text(struct answer *answer, json_t *object, const char *key,
                      const struct text *text);
 
-/* What the user should know about this dump, as a list of strings. */
+bool answer_warn(struct answer *answer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Adds what the user should know about this dump to the list of warnings. */
 bool answer_add_warnings(struct answer *answer, const struct view *view);
 
 /* Says how many rows were `omitted`, if any were. */

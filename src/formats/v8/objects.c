@@ -137,6 +137,7 @@ static bool add_idle_edges(const struct heap *heap, u64_array *pairs, struct err
 const struct heap_reader V8_READER = {
     .id_prefix = "@",
     .scans_for_ids = true,
+    .keeps_ids = true,
     .node_of_id = node_of_id,
     .id_of_node = id_of_node,
     .visit_fields = visit_fields,

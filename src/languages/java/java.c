@@ -60,6 +60,7 @@ const struct language JAVA = {
     .role_of = java_role_of,
     .is_runtime_class = java_is_runtime_class,
     .short_name = java_short_name,
+    .add_lasting_name = java_add_lasting_name,
     .add_label = java_add_label,
     .add_holder = java_add_holder,
     .add_text = java_add_text,

@@ -24,6 +24,9 @@ unsigned java_box_width(const char *class_name, size_t length);
 uint32_t java_static(struct inspector *inspector, const char *class_name, const char *field);
 uint32_t java_version_string(struct inspector *inspector);
 
+/* generated.c */
+void java_add_lasting_name(const char *class_name, bool loosely, struct text *text);
+
 /* entries.c */
 bool java_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
 

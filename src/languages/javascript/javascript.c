@@ -55,6 +55,12 @@ static const char *short_name(const char *class_name)
     return class_name;
 }
 
+/* Which lists of properties get to be classes depends on how common each is. */
+static void add_class_family(const char *class_name, bool loosely, struct text *text)
+{
+    text_add(text, loosely && *class_name == '{' ? "Object" : class_name);
+}
+
 bool js_is_a(const struct heap *heap, uint32_t node, const char *class_name)
 {
     return node != NONE && strcmp(heap_class_name(heap, node), class_name) == 0;
@@ -96,6 +102,7 @@ const struct language JAVASCRIPT = {
     .role_of = role_of,
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,
+    .add_lasting_name = add_class_family,
     .add_label = js_add_label,
     .add_holder = js_add_holder,
     .find_anchor = js_find_anchor,

@@ -1,0 +1,154 @@
+#include "snapshot/comparison.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct subject {
+    struct snapshot *snapshot;
+    struct holding holding;
+    struct census census;
+};
+
+struct comparer {
+    struct comparison *comparison;
+    char *const *paths;
+    const struct open_options *options;
+    struct work *work;
+    struct error *error;
+    struct snapshot first;
+    struct subject ends[2];
+};
+
+static void subject_free(struct subject *subject)
+{
+    holding_free(&subject->holding);
+    array_free(&subject->census.class_of_type);
+}
+
+static void comparer_free(struct comparer *comparer)
+{
+    subject_free(&comparer->ends[0]);
+    subject_free(&comparer->ends[1]);
+    snapshot_close(&comparer->first);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->dumps.count; i++)
+        text_free(&comparison->dumps.at[i].warnings);
+    array_free(&comparison->dumps);
+    class_history_free(&comparison->classes);
+    growth_list_free(&comparison->growths);
+    array_free(&comparison->sizes);
+}
+
+static bool open_earlier(struct comparer *comparer, size_t dump, struct snapshot *snapshot)
+{
+    const struct snapshot *last = comparer->ends[1].snapshot;
+    if (!snapshot_open(snapshot, comparer->paths[dump], comparer->options, comparer->work,
+                       comparer->error))
+        return false;
+    progress_begin(&comparer->work->progress, "comparing", 0);
+    if (snapshot->format != last->format)
+        return fail(comparer->error, "%s is %s but %s is %s, so they cannot be compared",
+                    snapshot->source.name, snapshot->format->name, last->source.name,
+                    last->format->name);
+    return true;
+}
+
+static bool build_holding(void *subjects, unsigned worker, size_t index, struct error *error)
+{
+    (void)worker;
+    struct subject *subject = (struct subject *)subjects + index;
+    return holding_build(&subject->holding, &subject->snapshot->interpreter,
+                         &subject->snapshot->tree, error);
+}
+
+static bool survey(struct comparer *comparer, size_t dump, struct subject *subject)
+{
+    const struct heap *heap = &subject->snapshot->heap;
+    struct dump_facts *facts = &comparer->comparison->dumps.at[dump];
+    facts->reachable = tree_reachable(&subject->snapshot->tree);
+    facts->truncated = heap->totals.truncated;
+    for (size_t i = 0; i < heap->facts.count; i++)
+        if (strcmp(heap_name(heap, heap->facts.at[i].key), "written") == 0)
+            snprintf(facts->written, sizeof facts->written, "%s",
+                     heap_name(heap, heap->facts.at[i].text));
+    for (size_t i = 0; i < heap->warnings.count; i++)
+        text_printf(&facts->warnings, "%s\n", heap_name(heap, heap->warnings.at[i]));
+    return text_check(&facts->warnings, comparer->error) &&
+           take_census(&comparer->comparison->classes, dump, &subject->holding,
+                       &subject->snapshot->tree, comparer->work->threads, &subject->census,
+                       comparer->error);
+}
+
+/* `weights` has one for each growth. */
+static void note_sizes(struct comparison *comparison, size_t dump, const uint64_t *weights)
+{
+    const growth_list *growths = &comparison->growths;
+    uint64_t *sizes = comparison->sizes.at;
+    for (size_t i = 0; i < growths->count; i++)
+        sizes[i * comparison->dumps.count + dump] = weights[i];
+    for (size_t i = 0; i < growths->count; i++) {
+        if (growths->at[i].enclosing == SIZE_MAX)
+            continue;
+        uint64_t *outer = &sizes[growths->at[i].enclosing * comparison->dumps.count + dump];
+        *outer -= MIN(*outer, weights[i]);
+    }
+}
+
+static bool weigh_between(struct comparer *comparer, size_t dump, uint64_t *weights)
+{
+    SCOPED(snapshot_close) struct snapshot snapshot = {0};
+    SCOPED(subject_free) struct subject subject = {.snapshot = &snapshot};
+    return open_earlier(comparer, dump, &snapshot) &&
+           build_holding(&subject, 0, 0, comparer->error) && survey(comparer, dump, &subject) &&
+           weigh_growth(&comparer->comparison->growths, &subject.holding, weights,
+                        comparer->error) &&
+           snapshot_check(&snapshot, comparer->error);
+}
+
+static bool find_sizes(struct comparer *comparer)
+{
+    struct comparison *comparison = comparer->comparison;
+    const growth_list *growths = &comparison->growths;
+    size_t last = comparison->dumps.count - 1;
+    SCOPED_ARRAY u64_array weights = {0};
+    if (!array_resize(&weights, growths->count, comparer->error) ||
+        !array_resize(&comparison->sizes, growths->count * (last + 1), comparer->error))
+        return false;
+    for (size_t dump = 0; dump <= last; dump++) {
+        for (size_t i = 0; i < growths->count; i++)
+            weights.at[i] = dump ? growths->at[i].after : growths->at[i].before;
+        if (dump && dump < last && !weigh_between(comparer, dump, weights.at))
+            return false;
+        note_sizes(comparison, dump, weights.at);
+    }
+    return true;
+}
+
+bool compare_dumps(struct comparison *comparison, char *const *paths, size_t count,
+                   struct snapshot *last, const struct open_options *options, uint64_t threshold,
+                   struct work *work, struct error *error)
+{
+    SCOPED(comparer_free)
+    struct comparer comparer = {comparison, paths, options, work, .error = error};
+    struct subject *ends = comparer.ends;
+    ends[0].snapshot = &comparer.first;
+    ends[1].snapshot = last;
+    comparison->classes.dump_count = count + 1;
+    if (!array_resize(&comparison->dumps, count + 1, error) ||
+        !open_earlier(&comparer, 0, &comparer.first) ||
+        !parallel_for(work->threads, 2, build_holding, ends, error) ||
+        !survey(&comparer, 0, &ends[0]) || !survey(&comparer, count, &ends[1]) ||
+        !find_growth(&ends[0].holding, &ends[1].holding, threshold, &comparison->growths, error) ||
+        !find_sizes(&comparer))
+        return false;
+    if (last->heap.reader->keeps_ids) {
+        if (!compare_ids(&comparison->classes, &ends[0].census, &ends[1].census, work->threads,
+                         error))
+            return false;
+        comparison->unrelated_ids = !comparison->classes.turnovers.count;
+    }
+    return snapshot_check(&comparer.first, error);
+}

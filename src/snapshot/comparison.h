@@ -1,0 +1,32 @@
+/* Several dumps of one program, compared. Two are open at a time, or three for a moment. */
+#pragma once
+
+#include "analysis/class_history.h"
+#include "analysis/growth.h"
+#include "snapshot/snapshot.h"
+
+struct dump_facts {
+    struct amount reachable;
+    bool truncated;
+    char written[32];     /* as ISO 8601 in UTC; empty if the format does not say */
+    struct text warnings; /* a line each */
+};
+
+struct comparison {
+    ARRAY(struct dump_facts) dumps;
+    struct class_history classes;
+    bool unrelated_ids; /* the format's ids last, but these dumps' do not match */
+    growth_list growths;
+    u64_array sizes; /* for each growth, each dump; without the growths within it */
+};
+
+/* `comparison` starts zeroed. `paths` are the dumps before `last`, at least one, oldest first. */
+bool compare_dumps(struct comparison *comparison, char *const *paths, size_t count,
+                   struct snapshot *last, const struct open_options *options, uint64_t threshold,
+                   struct work *work, struct error *error);
+void comparison_free(struct comparison *comparison);
+
+static inline const uint64_t *growth_sizes(const struct comparison *comparison, size_t growth)
+{
+    return &comparison->sizes.at[growth * comparison->dumps.count];
+}
