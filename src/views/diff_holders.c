@@ -77,11 +77,15 @@ static bool rank_growths(struct lister *lister, uint64_t threshold)
 }
 
 /* A cause that has one of these members says more than a name: which are stale, and why. */
-static struct suspect *condemned_among(const struct lister *lister, const u32_array *members)
+static struct suspect *condemned_among(const struct lister *lister, const struct growth *growth,
+                                       const u32_array *members)
 {
     for (size_t i = 0; i < lister->condemned.list.count; i++) {
         struct suspect *suspect = &lister->condemned.list.at[i];
         const u32_array *own = &suspect->accumulation.members;
+        for (size_t j = 0; suspect->condemned && j < growth->nodes.count; j++)
+            if (growth->nodes.at[j] == suspect_step(suspect)->node)
+                return suspect;
         for (size_t j = 0; suspect->condemned && j < own->count; j++) {
             size_t at = array_lower_bound(&members->raw, sizeof *members->at, 0, own->at[j]);
             if (at < members->count && members->at[at] == own->at[j])
@@ -100,7 +104,7 @@ static bool name_growth(struct lister *lister, const struct growth *growth, stru
                         locator_position(&lister->locator, growth->nodes.at[i])))
             return false;
     keep_outermost(namer->tree, &members);
-    struct suspect *condemned = condemned_among(lister, &members);
+    struct suspect *condemned = condemned_among(lister, growth, &members);
     if (condemned) {
         *suspect = *condemned;
         *condemned = (struct suspect){0};
@@ -168,7 +172,7 @@ bool describe_growths(struct answer *answer, struct comparison *comparison, uint
 {
     SCOPED(lister_free)
     struct lister lister = {answer, comparison, runtime_threshold,
-                            .condemned.threshold = MAX(threshold, MIB)};
+                            .condemned.threshold = threshold};
     size_t omitted = 0;
     if (!rank_growths(&lister, threshold) || !name_growths(&lister, &omitted) ||
         (lister.named.count &&

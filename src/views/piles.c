@@ -71,6 +71,33 @@ static void add_elements(const struct snapshot *snapshot, struct pile pile, bool
         text_printf(text, ", values %s", element);
 }
 
+struct keyed {
+    uint64_t count;
+    uint32_t sample[COLLECTION_SAMPLE];
+};
+
+static bool count_keyed(void *context, const struct field *field)
+{
+    struct keyed *keyed = context;
+    if (field->kind != FIELD_KEY && field->kind != FIELD_ELEMENT)
+        return true;
+    if (field->target != NONE && keyed->count++ < COLLECTION_SAMPLE)
+        keyed->sample[keyed->count - 1] = field->target;
+    return true;
+}
+
+/* For a plain object that serves as a map. The count is 0 for any other. */
+static struct pile measure_dictionary(struct snapshot *snapshot, uint32_t node)
+{
+    struct keyed keyed = {0};
+    inspect_fields(&snapshot->interpreter.inspector, node, count_keyed, &keyed);
+    if (keyed.count < COLLECTION_SAMPLE)
+        return (struct pile){0};
+    return (struct pile){keyed.count,
+                         commonest_in_sample(&snapshot->heap, keyed.sample, COLLECTION_SAMPLE),
+                         NO_EXAMPLE, true, true};
+}
+
 /* Where a class says little, as for functions, one member's label says more. */
 static void add_example(struct interpreter *interpreter, struct pile pile, struct text *text)
 {
@@ -91,6 +118,7 @@ bool describe_pile(struct answer *answer, json_t *row, const struct suspect *sus
     const char *name = spoken_name(snapshot, heap_type_name(heap, type));
     struct pile pile = {suspect->count, {node, true}, NO_EXAMPLE, true, false};
     struct array_info array;
+    struct pile dictionary;
     SCOPED_TEXT struct text text = {0};
     if (suspect->accumulation.kind == ACCUMULATES_LINKS) {
         pile.count = count_of_type(contents, type);
@@ -108,6 +136,10 @@ bool describe_pile(struct answer *answer, json_t *row, const struct suspect *sus
     } else if (suspect->count == 1 && suspect->accumulation.kind == ACCUMULATES_NOTHING &&
                inspect_array(&snapshot->interpreter.inspector, node, &array)) {
         text_printf(&text, " of length %s", readable_count(array.length).text);
+    } else if (suspect->count == 1 && suspect->accumulation.kind == ACCUMULATES_NOTHING &&
+               (dictionary = measure_dictionary(snapshot, node)).count) {
+        pile = dictionary;
+        add_elements(snapshot, pile, false, &text);
     }
     add_example(&snapshot->interpreter, pile, &text);
     return answer_set_text(answer, row, "description", &text) &&

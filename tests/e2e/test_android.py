@@ -12,7 +12,7 @@ def test_the_corpus_file_leads_to_the_static_field(corpus):
     assert first["holder"].startswith(
         "static com.example.leakcanary.LeakyService.leakAllTheBinders"
     )
-    assert "LeakCanary" in first["cause"]
+    assert "LeakCanary" in first["cause"]["why"]
 
     everything, app, zygote = (
         ask("summary", path, "--heap", heap) for heap in ("all", "app", "zygote")

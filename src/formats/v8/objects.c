@@ -37,7 +37,8 @@ static struct field field_of(const struct heap *heap, struct ignored_edge edge, 
     } else {
         field.name = edge.name ? state->text.at + edge.name : "?";
         if (edge.kind == EDGE_PROPERTY)
-            field.kind = dictionary ? FIELD_KEY : FIELD_INSTANCE;
+            field.kind =
+                dictionary && strcmp(field.name, "__proto__") != 0 ? FIELD_KEY : FIELD_INSTANCE;
         else if (edge.kind == EDGE_CONTEXT)
             field.kind = FIELD_VARIABLE;
     }

@@ -1,0 +1,121 @@
+"""Each known cause, planted in a live JVM beside a healthy twin."""
+
+import pytest
+
+from holdfast import ask, run
+
+MIB = 1 << 20
+OUTBOX = "static Causes.SERVICES[*][*] -> Causes$Mailer.outbox -> "
+
+# The cause, and what each suspect's holder begins with.
+PLANTED = {
+    "threadLocal": ("thread-local", 'static Causes.HISTORY, a ThreadLocal of thread "pool-1'),
+    "twoThreadLocals": (
+        "thread-local",
+        "static Causes.HISTORY, a ThreadLocal of threads such as",
+        "static Causes.AUDIT, a ThreadLocal of threads such as",
+    ),
+    "threadLocalArrays": ("thread-local", "static Causes.SCRATCH, a ThreadLocal"),
+    "threadLocalEach": ("thread-local", "static Causes.FORMATTERS[*] -> Causes$Formatter.buffer"),
+    "executor": ("executor-queue", OUTBOX + "ThreadPoolExecutor.workQueue"),
+    "singleExecutor": ("executor-queue", OUTBOX),
+    "scheduler": ("executor-queue", OUTBOX + "ThreadPoolExecutor.workQueue"),
+    "forkJoin": ("executor-queue", OUTBOX + "ForkJoinPool."),
+    "lostExecutor": ("executor-queue", 'thread "pool-1-thread-1"'),
+    "listeners": ("listeners", "static Causes.BUS -> Causes$Bus.listeners"),
+    "weakMap": ("weak-map", "static Causes.DETAILS"),
+    "reloaded": ("class-loader", "static Causes.REGISTRY[*]"),
+    "closedLoader": ("class-loader", "static Causes.lastPlugin"),
+    "orphanedLoader": ("class-loader", "static Causes.REGISTRY[*]"),
+    "finalizers": ("finalizer-backlog", "the finalizer queue"),
+    "directBuffers": (
+        "direct-buffers",
+        "static Causes.CHANNELS[*] -> Causes$Channel.inbox",
+        "static Causes.SPARES[*]",
+    ),
+    "activity": ("destroyed-activity", "static Causes.lastScreen"),
+}
+
+
+def suspects(java, planted, twin="leaky"):
+    return ask("leaks", java.dump("Causes", planted, twin))["suspects"]
+
+
+def others(suspect):
+    return [other["holder"] for other in suspect["other_holders"]]
+
+
+@pytest.mark.parametrize("planted", PLANTED)
+def test_a_cause_is_named_with_its_holder(java, planted):
+    cause, *holders = PLANTED[planted]
+    found = [suspect for suspect in suspects(java, planted) if "cause" in suspect]
+    assert [suspect["cause"]["name"] for suspect in found] == [cause] * len(holders)
+    for suspect, holder in zip(found, holders):
+        assert suspect["holder"].startswith(holder)
+
+
+@pytest.mark.parametrize("planted", PLANTED)
+def test_the_healthy_twin_is_not_accused(java, planted):
+    assert [s["cause"] for s in suspects(java, planted, "healthy") if "cause" in s] == []
+
+
+def test_the_text_says_why_and_how_to_fix(one_java):
+    dump = one_java.dump("Causes", "weakMap", "leaky")
+    cause = ask("leaks", dump)["suspects"][0]["cause"]
+    assert cause["evidence"] == "The key is held by Causes$Details.owner."
+    text = run("leaks", dump).stdout
+    assert f"why:  {cause['why']} {cause['evidence']}\n" in text
+    assert f"fix:  {cause['fix']}\n" in text
+
+
+def test_off_heap_bytes_are_charged_once_to_their_holders(java):
+    assert [s["off_heap"] for s in suspects(java, "directBuffers")] == [40 * MIB, 12 * MIB]
+
+
+def test_a_backlog_names_the_finalizer_that_is_stuck(java):
+    [backlog] = suspects(java, "finalizers")
+    assert "Causes$Handle.finalize (Causes.java:" in backlog["cause"]["evidence"]
+
+
+def test_only_the_replaced_loaders_are_counted(java):
+    assert suspects(java, "reloaded")[0]["description"] == "2 Causes$PluginLoader"
+
+
+def test_every_pin_of_a_loader_is_listed(java):
+    assert others(suspects(java, "closedLoader")[0]) == [
+        'static Causes.CURRENT, a ThreadLocal of thread "main"'
+    ]
+
+
+def test_independent_holders_are_listed(java):
+    [items] = suspects(java, "sharedItems")
+    assert {items["holder"], *others(items)} == {
+        f"static Causes.CATALOG -> Causes$Catalog.{field}[*]" for field in ("inOrder", "byNumber")
+    }
+    [shared] = suspects(java, "sharedList")
+    assert {holder.split(" ->")[0] for holder in (shared["holder"], *others(shared))} == {
+        "static Causes.first",
+        "static Causes.second",
+        "static Causes$Elsewhere.third",
+    }
+    for planted in ("sharedItems", "sharedList"):
+        assert [others(s) for s in suspects(java, planted, "healthy")] == [[]]
+
+
+def test_listeners_in_node(node_snapshot):
+    assert ask("leaks", node_snapshot("listeners"))["suspects"][0]["cause"]["name"] == "listeners"
+    assert "cause" not in ask("leaks", node_snapshot("moduleMap"))["suspects"][0]
+
+
+def test_fail_over(one_java):
+    dump = one_java.dump("Causes", "threadLocal", "leaky")
+    size = ask("leaks", dump)["suspects"][0]["retained"]
+    failed = run("leaks", dump, "--fail-over", size - 1, status=3)
+    assert "static Causes.HISTORY" in failed.stderr and "over the limit" in failed.stderr
+    assert "static Causes.HISTORY" in failed.stdout
+    assert run("leaks", dump, "--fail-over", size).stderr == ""
+    run("leaks", one_java.dump("Causes", "threadLocal", "healthy"), "--fail-over", "1M")
+
+
+def test_fail_over_counts_what_is_off_the_heap(one_java):
+    run("leaks", one_java.dump("Causes", "directBuffers", "leaky"), "--fail-over=30M", status=3)
