@@ -23,11 +23,13 @@ static const struct step *queue_on(const struct heap *heap, const struct path *p
     return step;
 }
 
+/* And the cleaners, one of which shuts down an executor that is dropped. */
 static bool bar_workers(const struct namer *namer, struct search *search)
 {
     SCOPED_ARRAY u32_array workers = {0};
     if (!find_instances(namer, "java.util.concurrent.ThreadPoolExecutor$Worker", &workers) ||
-        !find_instances(namer, "java.util.concurrent.ForkJoinWorkerThread", &workers))
+        !find_instances(namer, "java.util.concurrent.ForkJoinWorkerThread", &workers) ||
+        !find_instances(namer, "jdk.internal.ref.PhantomCleanable", &workers))
         return false;
     for (size_t i = 0; i < workers.count; i++)
         search_block(search, workers.at[i]);
