@@ -27,6 +27,8 @@ DEFAULT_WORKLOADS = [
     "v8-chain-10",
 ]
 
+INVESTIGATED = {"service-20", "v8-service-3"}
+
 # Beyond these, in millions of objects, each takes many minutes or gigabytes.
 LARGEST_FOR_VISUALVM = 2
 LARGEST_FOR_DEVTOOLS = 3
@@ -124,6 +126,28 @@ def forget_indexes(dump: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def bench_investigation(dump: Path, cold: Result, repeats: int) -> None:
+    """The commands that follow `leaks`, as multiples of a cold one."""
+    leaks = run_once([HOLDFAST, "leaks", str(dump), "--json"])
+    suspect = json.loads(leaks.stdout)["suspects"][0]["id"]
+    by_class = "SELECT class, count(*), sum(shallow) FROM objects GROUP BY class"
+    questions = {
+        "show, cached": ["show", suspect],
+        "why, cached": ["why", suspect],
+        "waste, cached": ["waste"],
+        "waste --no-cache": ["waste", "--no-cache"],
+        "sql, cached": ["sql", by_class],
+        "sql --no-cache": ["sql", by_class, "--no-cache"],
+        "diff, cached": ["diff", str(dump)],
+        "diff --no-cache": ["diff", str(dump), "--no-cache"],
+    }
+    indexing = run_once([HOLDFAST, "why", str(dump), suspect])
+    print(f"  {'why, first':<22}{indexing.seconds:8.3f}{'':>22}builds the reverse index")
+    for name, (command, *more) in questions.items():
+        result = measure([HOLDFAST, command, str(dump), *more], repeats)
+        print_row(name, result, f"{result.best.seconds / cold.best.seconds:.3f} of a cold leaks")
+
+
 def bench(workload: Workload, given_peers: list[str], repeats: int) -> None:
     dump = workload.make()
     cold = [HOLDFAST, "leaks", str(dump), "--no-cache", "--json", "--timings"]
@@ -152,6 +176,8 @@ def bench(workload: Workload, given_peers: list[str], repeats: int) -> None:
             cached,
             f"{cached.best.seconds / first.best.seconds:.3f} of the first run",
         )
+    if workload.name in INVESTIGATED:
+        bench_investigation(dump, ours, repeats)
     forget_indexes(dump)
     print("  Phases of the best cold run, with the peak so far:")
     print("".join(f"  {line}\n" for line in ours.best.stderr.splitlines()), end="")

@@ -3,6 +3,9 @@
 /* The holder of many objects is the commonest among this many. */
 #define SAMPLES 9
 
+/* How many references may lie between one object of a structure and the next. */
+#define LONGEST_LINK 3
+
 void suspect_free(struct suspect *suspect)
 {
     array_free(&suspect->accumulation.members);
@@ -37,18 +40,31 @@ void namer_free(struct namer *namer)
     array_free(&namer->samples);
 }
 
+/* Objects that lead to one another, perhaps through arrays or links as in a B-tree, are held by
+ * whatever holds the first. */
+static void trim_to_first_of_kind(const struct interpreter *interpreter, u32_array *trail)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    uint32_t type = heap_type_of(heap, trail->at[trail->count - 1]);
+    size_t longest =
+        interpreter->language->is_runtime_class(heap_type_name(heap, type)) ? 1 : LONGEST_LINK;
+    for (size_t back = 1; back <= longest && back + 1 < trail->count; back++) {
+        if (heap_type_of(heap, trail->at[trail->count - 1 - back]) == type) {
+            trail->count -= back;
+            back = 0;
+        }
+    }
+}
+
 static bool add_sample(struct namer *namer, uint32_t node, bool one_of_many)
 {
     struct interpreter *interpreter = namer->interpreter;
-    const struct heap *heap = interpreter->inspector.heap;
     if (!search_trail(&namer->search, node, &namer->trail, namer->error) ||
         !array_push(&namer->samples, namer->error, (struct suspect){0}))
         return false;
-    /* Objects that lead to one another are held by whatever holds the first. */
     u32_array *trail = &namer->trail;
-    while (one_of_many && trail->count > 2 &&
-           heap_type_of(heap, trail->at[trail->count - 2]) == heap_type_of(heap, node))
-        trail->count--;
+    if (one_of_many)
+        trim_to_first_of_kind(interpreter, trail);
 
     struct suspect *sample = &namer->samples.at[namer->samples.count - 1];
     path_from_trail(interpreter, trail, &sample->path);

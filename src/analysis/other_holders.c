@@ -74,12 +74,26 @@ static bool is_worth_naming(const struct namer *namer, const struct path *path)
     return !hidden && !interpreter->language->path_is_runtimes_own(interpreter, path);
 }
 
+/* A service is reached in a dozen ways, all of which end in the one field that names the suspect.
+ * Above that field, only a collection's element or the user's own global is shared in earnest. */
+static bool is_a_detour(const struct namer *namer, const struct suspect *suspect,
+                        const struct path *path, const struct step *join)
+{
+    const struct field *via = &path->steps[path->length - 1].via;
+    bool users_global =
+        via->kind == FIELD_VARIABLE ||
+        (via->kind == FIELD_STATIC && !namer->interpreter->language->is_runtime_class(
+                                          heap_type_name(namer->heap, via->declared_in)));
+    return join < last_link(&suspect->path, suspect_step(suspect)) && !users_global &&
+           last_link(&suspect->path, join) == join;
+}
+
 static bool offer(struct namer *namer, struct suspect *suspect, struct path *path,
                   const struct step *join)
 {
     struct interpreter *interpreter = namer->interpreter;
     SCOPED_TEXT struct text holder = {0};
-    if (!is_worth_naming(namer, path))
+    if (!is_worth_naming(namer, path) || is_a_detour(namer, suspect, path, join))
         return true;
     path_extend(path, &suspect->path, (size_t)(join - suspect->path.steps) + 1);
     interpreter->language->add_holder(interpreter, path, HOLDER_PATTERN, &holder);

@@ -41,6 +41,11 @@ static bool add_loader(struct namer *namer, struct suspects *suspects, struct lo
     struct path to_pin = suspect.path;
     to_pin.length = length;
     text_add(&suspect.evidence, EVIDENCE[loader->staleness]);
+    uint32_t pin = to_pin.steps[length - 1].node;
+    enum role role = role_of_node(namer->interpreter, pin);
+    if (role != ROLE_LOADER && role != ROLE_CLASS)
+        text_printf(&suspect.evidence, " The holder refers to a %s.",
+                    heap_class_name(namer->heap, pin));
     return add_holder_through_thread_local(namer, &to_pin, HOLDER_EXACT, &suspect.holder) &&
            add_holder_through_thread_local(namer, &to_pin, HOLDER_PATTERN, &suspect.pattern) &&
            suspects_disclaim(namer, suspects, members) && suspects_add(namer, suspects, &suspect);

@@ -168,8 +168,11 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
     if (json_object_get(cause, "evidence"))
         page_printf(page, STYLE_PLAIN, " %s", string_at(cause, "evidence"));
     print_detail(page, indent, "fix:  ", string_at(cause, "fix"));
-    begin_detail(page, indent, "most: ");
-    print_contents(page, snapshot, json_object_get(suspect, "contents"));
+    /* A holder may have grown by what it shares, which is not among the contents. */
+    if (number_at(suspect, "retained") >= number_at(suspect, "growth") / 2) {
+        begin_detail(page, indent, "most: ");
+        print_contents(page, snapshot, json_object_get(suspect, "contents"));
+    }
     begin_detail(page, indent, "path: ");
     print_path(page, snapshot, json_object_get(suspect, "path"));
     page_newline(page);
