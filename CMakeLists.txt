@@ -20,7 +20,11 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson>=2.13 libisal libzstd
                   sqlite3>=3.31)
 
-add_compile_definitions(_GNU_SOURCE)
+# The same objects go into the program and the shared libraries.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
+
+add_compile_definitions(_GNU_SOURCE HOLDFAST_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wvla)
 if(HOLDFAST_WERROR)
   add_compile_options(-Werror)
@@ -43,15 +47,22 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.[ch])
+file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.[ch] src/walk/*.[ch])
 set(core_sources ${all_sources})
-list(REMOVE_ITEM core_sources ${cli_sources})
+list(REMOVE_ITEM core_sources ${cli_sources} ${probe_sources})
 
-add_library(holdfast_core STATIC ${core_sources} build_fingerprint.c)
+add_library(holdfast_core_objects OBJECT ${core_sources} build_fingerprint.c)
+target_include_directories(holdfast_core_objects PRIVATE src include)
+target_link_libraries(holdfast_core_objects PRIVATE PkgConfig::LIBRARIES)
+
+include(cmake/libraries.cmake)
+
+add_library(holdfast_core STATIC $<TARGET_OBJECTS:holdfast_core_objects>)
 target_include_directories(holdfast_core PUBLIC src)
-target_link_libraries(holdfast_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+target_link_libraries(holdfast_core PUBLIC holdfast_probe_static PkgConfig::LIBRARIES
+                      Threads::Threads)
 
 add_executable(holdfast ${cli_sources})
-target_compile_definitions(holdfast PRIVATE HOLDFAST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(holdfast PRIVATE holdfast_core)
 install(TARGETS holdfast)
 
