@@ -254,7 +254,8 @@ hf_status hf_tags_find(hf_tags *tags, const hf_tag *wanted, size_t wanted_count,
 
 /* ---- Walks ---- */
 
-/* What a callback is told. It and all that it points to last until the callback returns. */
+/* What a callback is told. It and all that it points to last until the callback returns, except
+ * that on a live heap hf_describe() ends the life of the object's text. */
 struct hf_visit {
     size_t size;
     const struct hf_object *object; /* for a reference, its target */
@@ -338,7 +339,7 @@ struct hf_binding {
 
     /* Fills in what it knows; `*object` arrives as HF_OBJECT_INIT with the id set. The text must
      * last until the next `describe`. HF_NOT_FOUND makes a walk drop the reference. It is also
-     * called from inside hf_report_edge() and hf_report_object(). */
+     * called from inside the hf_report functions. */
     hf_status (*describe)(void *context, hf_id id, struct hf_object *object);
 
     /* Reports an object's numbers and text, with hf_report_field(), _array() and _string(). */
@@ -370,7 +371,7 @@ struct hf_binding {
 /* Makes a heap of a runtime. The binding is copied. The caller ends with hf_close(). */
 hf_status hf_heap_create(const struct hf_binding *binding, void *context, hf_heap **heap);
 
-/* The heap's context if it was made from the binding at this address, and otherwise NULL. */
+/* The heap's context if it has this binding's three required functions, and otherwise NULL. */
 void *hf_heap_context(const hf_heap *heap, const struct hf_binding *binding);
 
 /* For use inside the call that was given the sink, on its thread. What they are given need only

@@ -19,7 +19,7 @@ hf_status hf_heap_create(const struct hf_binding *binding, void *context, hf_hea
     *heap = malloc(sizeof **heap);
     if (!*heap)
         return HF_NO_MEMORY;
-    **heap = (hf_heap){ours, context, binding, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    **heap = (hf_heap){ours, context, .mutex = PTHREAD_MUTEX_INITIALIZER};
     return HF_OK;
 }
 
@@ -40,7 +40,11 @@ hf_status hf_close(hf_heap *heap)
 
 void *hf_heap_context(const hf_heap *heap, const struct hf_binding *binding)
 {
-    return heap && heap->made_from == binding ? heap->context : NULL;
+    struct hf_binding ours = {.size = sizeof ours};
+    bool same = heap && sized_copy(&ours, binding) && ours.roots == heap->binding.roots &&
+                ours.references == heap->binding.references &&
+                ours.describe == heap->binding.describe;
+    return same ? heap->context : NULL;
 }
 
 bool heap_is_locked_here(const hf_heap *heap)

@@ -14,7 +14,6 @@
 struct hf_heap {
     struct hf_binding binding;
     void *context;
-    const struct hf_binding *made_from; /* only compared */
 
     pthread_mutex_t mutex;
     _Atomic pthread_t owner; /* of the mutex, or 0 */

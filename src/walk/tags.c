@@ -72,14 +72,10 @@ hf_status hf_tags_destroy(hf_tags *tags)
     return HF_OK;
 }
 
-bool tags_set(hf_tags *tags, uint64_t key, hf_tag tag)
+bool tags_set_by_id(hf_tags *tags, hf_id id, hf_tag tag)
 {
-    if (tags->by_number) {
-        tags->by_number[key] = tag;
-        return true;
-    }
     struct hf_tagged *entry =
-        tag ? id_table_add(&tags->by_id, key) : id_table_find(&tags->by_id, key);
+        tag ? id_table_add(&tags->by_id, id) : id_table_find(&tags->by_id, id);
     if (entry && tag)
         entry->tag = tag;
     else if (entry)

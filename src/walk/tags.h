@@ -28,5 +28,13 @@ HOT_INLINE hf_tag tags_get(const hf_tags *tags, uint64_t key)
     return entry ? entry->tag : 0;
 }
 
-/* False if there is no memory. */
-bool tags_set(hf_tags *tags, uint64_t key, hf_tag tag);
+/* Both are false if there is no memory. */
+bool tags_set_by_id(hf_tags *tags, hf_id id, hf_tag tag);
+
+HOT_INLINE bool tags_set(hf_tags *tags, uint64_t key, hf_tag tag)
+{
+    if (!tags->by_number)
+        return tags_set_by_id(tags, key, tag);
+    tags->by_number[key] = tag;
+    return true;
+}
