@@ -1,0 +1,153 @@
+/* What a runtime embeds to write heap snapshots and recordings of events, both as .hfr files. It
+ * describes its heap with `struct hf_binding`, and walk.h's rules on growth apply here too.
+ *
+ * The library needs only libc. It starts no thread, installs no signal handler, raises no signal
+ * and leaves errno alone, except as noted. Its files can be read only by their owner.
+ *
+ * Threads. Any thread may call any function. A call from a signal handler that has interrupted
+ * another on the same thread gives HF_BUSY, and what it would have recorded is counted as lost.
+ *
+ * Text is UTF-8, and is cut at HF_LONGEST_NAME bytes. */
+#ifndef HOLDFAST_PROBE_H
+#define HOLDFAST_PROBE_H
+
+#include "walk.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HF_LONGEST_NAME 4096
+
+/* Such as "0.1.0", in static storage. */
+const char *hf_probe_version(void);
+
+/* ---- Snapshots ---- */
+
+struct hf_snapshot_options {
+    size_t size;
+    const char *path;     /* required */
+    const char *runtime;  /* for people: "Lua 5.4.4" */
+    const char *language; /* for programs, in lower case: "lua" */
+};
+
+/* Writes the heap to a file of its own, with the runtime stopped. The file appears only when it is
+ * whole, and replaces any regular file of that name. HF_IO_ERROR leaves the cause in errno.
+ *
+ * It takes under 10 MiB, and up to 48 bytes an object more if the binding lacks `objects`. Of a
+ * string it keeps the first 64 KiB; of a larger array of numbers, only the length. */
+hf_status hf_snapshot(hf_heap *heap, const struct hf_snapshot_options *options);
+
+/* ---- Recordings ----
+ *
+ * What a call has recorded is in the file when it returns, even if the process is then killed.
+ *
+ * If the file cannot grow, the recording stops and says so once on standard error. From then on
+ * calls that would add to it give HF_IO_ERROR, and events are counted as lost.
+ *
+ * After fork() the handle and all its numbers are good in the child too, which starts a file of
+ * its own when it first records. */
+
+typedef struct hf_recording hf_recording;
+
+/* Take the name from an earlier file, unless a live process is still recording to that. */
+#define HF_RECORDING_REPLACE 0x1U
+
+struct hf_recording_options {
+    size_t size;
+    const char *path; /* required. If app.hfr is taken, the file is app.PID.hfr. */
+    const char *runtime;
+    const char *language;
+    uint64_t flags;
+    uint64_t file_limit;   /* in bytes, at least 256 KiB; 0 for none */
+    uint64_t memory_limit; /* for all that is interned, from 64 KiB to 4 GiB; 0 for 64 MiB */
+};
+
+/* HF_IO_ERROR leaves the cause in errno, and says it on standard error. */
+hf_status hf_recording_open(const struct hf_recording_options *options, hf_recording **recording);
+
+/* This process's file, as an absolute path that lasts until a fork or the close; NULL if none. */
+const char *hf_recording_path(hf_recording *recording);
+
+/* Marks the file as finished while other threads may still be using the handle, as at exit. Later
+ * calls that would add to it give HF_FAILED. HF_IO_ERROR if it had stopped early. */
+hf_status hf_recording_stop(hf_recording *recording);
+
+/* Stops the recording, with the same result, and frees it. No other call on it may be under way or
+ * follow. Does nothing for NULL. */
+hf_status hf_recording_close(hf_recording *recording);
+
+/* Adds a snapshot like hf_snapshot()'s. A recording may hold any number. */
+hf_status hf_record_snapshot(hf_recording *recording, hf_heap *heap);
+
+/* Gives the calling thread a name in the recording. */
+hf_status hf_record_thread_name(hf_recording *recording, const char *name);
+
+/* ---- Interning ----
+ *
+ * Each function gives the same number for the same input, and takes no lock to find it again. On
+ * failure the number is 0, which events may carry and which means unknown. HF_NO_MEMORY means that
+ * `memory_limit` is reached; the recording goes on. */
+
+typedef uint32_t hf_name;
+typedef uint32_t hf_method;
+typedef uint32_t hf_stack;
+typedef uint32_t hf_event;
+
+/* NULL and the empty string are 0. */
+hf_status hf_intern_name(hf_recording *recording, const char *text, hf_name *name);
+
+/* Any of the three may be NULL. */
+hf_status hf_intern_method(hf_recording *recording, const char *class_name, const char *name,
+                           const char *file, hf_method *method);
+
+/* A managed frame, with the members of `struct hf_frame`. It will never grow. */
+struct hf_site {
+    hf_method method;
+    int32_t line;
+    int64_t location;
+};
+
+#define HF_MOST_ADDRESSES 1024
+#define HF_MOST_SITES 2048
+
+/* A native stack of return addresses, a managed one, or both; each innermost first. A deeper one
+ * is marked as cut. The loaded modules are recorded with their build ids, so that the addresses
+ * can be given names later. */
+hf_status hf_intern_stack(hf_recording *recording, void *const *addresses, size_t address_count,
+                          const struct hf_site *sites, size_t site_count, hf_stack *stack);
+
+/* ---- Events ---- */
+
+typedef enum hf_meaning {
+    HF_AS_UNSIGNED = 0,
+    HF_AS_SIGNED = 1, /* an int64_t, cast */
+    HF_AS_OBJECT = 2, /* an hf_id */
+    HF_AS_NAME = 3,
+    HF_AS_METHOD = 4,
+    HF_AS_STACK = 5,
+    HF_MEANING_LIMIT = HF_ENUM_LIMIT
+} hf_meaning;
+
+/* One of an event's values. It will never grow. */
+struct hf_column {
+    const char *name;
+    hf_meaning meaning;
+};
+
+#define HF_MOST_COLUMNS 12
+
+/* A kind of event. A recording has room for 1,024. */
+hf_status hf_intern_event(hf_recording *recording, const char *name,
+                          const struct hf_column *columns, size_t column_count, hf_event *event);
+
+/* Appends an event, with the time and the thread, to the thread's own buffer of 64 KiB. It needs a
+ * value for each column. While 4,096 live threads have buffers, another gets HF_NO_MEMORY and its
+ * events are counted as lost. */
+hf_status hf_record(hf_recording *recording, hf_event event, const uint64_t *values, size_t count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
