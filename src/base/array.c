@@ -32,7 +32,7 @@ void array_set_budget(uint64_t bytes, const char *folder)
 
 static bool fail_allocation(size_t bytes, struct error *error)
 {
-    return fail(error, "out of memory: cannot get another %zu MiB", (size_t)(bytes / MIB + 1));
+    return fail(error, OUT_OF_MEMORY ": cannot get another %zu MiB", (size_t)(bytes / MIB + 1));
 }
 
 static bool grow_small(struct array *array, size_t bytes, struct error *error)

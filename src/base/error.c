@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void error_set(struct error *error, bool wrong_usage, const char *format, ...)
 {
@@ -10,4 +11,9 @@ void error_set(struct error *error, bool wrong_usage, const char *format, ...)
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
     error->wrong_usage = wrong_usage;
+}
+
+bool error_is_memory(const struct error *error)
+{
+    return strncmp(error->message, OUT_OF_MEMORY, strlen(OUT_OF_MEMORY)) == 0;
 }

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "cli/options.h"
+#include "command/options.h"
 
 #define MARGIN 2
 #define COMMAND_COLUMN 12

@@ -1,7 +1,7 @@
 #include "base/quantity.h"
 #include "cli/help.h"
-#include "cli/options.h"
 #include "cli/progress_bar.h"
+#include "command/answering.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -41,23 +41,6 @@ static void report_timings(const struct progress *progress)
                 readable_size(progress->finished[i].peak_memory).text, progress->finished[i].name);
 }
 
-static bool write_result(const struct command *command, const struct answer *answer)
-{
-    if (command->output == OUTPUT_CSV && command->view->write_csv)
-        return command->view->write_csv(stdout, answer->result);
-    if (command->output == OUTPUT_CSV)
-        return table_write_csv(stdout, command->view->table, answer->result);
-    if (command->output == OUTPUT_JSON) {
-        /* As ASCII, so that heap text cannot control a terminal here either. */
-        size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII |
-                       (command->view->has_exact_reals ? 0 : JSON_REAL_PRECISION(6));
-        return json_dumpf(answer->result, stdout, flags) == 0 && putchar('\n') != EOF;
-    }
-    struct page page = page_open(stdout);
-    command->view->print(&page, answer);
-    return !page.failed;
-}
-
 static bool compute(const struct command *command, struct answer *answer)
 {
     const struct request *request = &command->request;
@@ -65,8 +48,7 @@ static bool compute(const struct command *command, struct answer *answer)
     if (!snapshot_open(answer->snapshot, request->file, &options, answer->work, answer->error))
         return false;
     progress_begin(&answer->work->progress, "working out the answer", 0);
-    bool built = command->view->build(answer) && answer_add_warnings(answer, command->view);
-    return snapshot_check(answer->snapshot, answer->error) && built;
+    return build_answer(command, answer);
 }
 
 static bool run(const struct command *command, struct error *verdict, struct error *error)
@@ -89,7 +71,7 @@ static bool run(const struct command *command, struct error *verdict, struct err
     report_warnings(&answer);
     if (command->timings)
         report_timings(&work.progress);
-    return write_result(command, &answer) || ferror(stdout) || fail_memory(error);
+    return write_answer(command, &answer, stdout);
 }
 
 static bool act(const struct command *command, struct error *verdict, struct error *error)
@@ -110,10 +92,10 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
     signal(SIGXFSZ, SIG_IGN);       /* a limit on file size then only makes a write fail */
 
-    struct command command;
+    struct command command = default_command();
     struct error error;
     struct error verdict = {0};
-    if (parse_command(argc, argv, &command, &error) && act(&command, &verdict, &error)) {
+    if (parse_command(argv + (argc > 0), &command, &error) && act(&command, &verdict, &error)) {
         if (verdict.message[0])
             report("holdfast: ", verdict.message, "");
         return verdict.message[0] ? STATUS_OVER_LIMIT : STATUS_DONE;

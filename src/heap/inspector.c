@@ -229,9 +229,15 @@ struct node_id inspect_id(struct inspector *inspector, uint32_t node)
     uint64_t number = 0;
     if (!inspector->failed)
         inspector->failed = !heap->reader->id_of_node(inspector, node, &number);
-    snprintf(id.text, sizeof id.text, has_hexadecimal_ids(heap) ? "%s%" PRIx64 : "%s%" PRIu64,
-             heap->reader->id_prefix, number);
-    return id;
+    return heap_id_text(heap, number);
+}
+
+struct node_id heap_id_text(const struct heap *heap, uint64_t id)
+{
+    struct node_id written;
+    snprintf(written.text, sizeof written.text,
+             has_hexadecimal_ids(heap) ? "%s%" PRIx64 : "%s%" PRIu64, heap->reader->id_prefix, id);
+    return written;
 }
 
 bool heap_parse_id(const struct heap *heap, const char *text, uint32_t *node)

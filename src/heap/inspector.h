@@ -147,6 +147,7 @@ struct node_id {
 };
 
 struct node_id inspect_id(struct inspector *inspector, uint32_t node);
+struct node_id heap_id_text(const struct heap *heap, uint64_t id);
 
 /* False if `text` is not written like an id. Otherwise `*node` is its node, or NONE. */
 bool heap_parse_id(const struct heap *heap, const char *text, uint32_t *node);

@@ -82,6 +82,8 @@ struct thread_facts {
 struct thread_status {
     const char *state; /* NULL if unknown */
     bool daemon;
+    bool has_id;
+    int64_t id; /* the runtime's own number for it */
 };
 
 struct language;
@@ -99,6 +101,8 @@ struct language {
     const char *name;
     const struct redaction_rules *redaction;
     const struct waste_rules *waste;
+    const char *base_class;   /* that all others extend, or NULL */
+    const char *string_class; /* NULL if all that `add_text` can read is a string */
     enum role (*role_of)(const struct heap *heap, uint32_t type);
 
     /* Whether a class belongs to the runtime rather than to the user or a library. */

@@ -39,7 +39,10 @@ static bool is_unsafe(uint32_t character)
 void text_add_escaped(struct text *text, const char *string)
 {
     const uint8_t *at = (const uint8_t *)string;
-    for (const uint8_t *end = at + strlen(string); at < end;) {
+    while (*at >= ' ' && *at <= '~')
+        at++;
+    text_add_bytes(text, string, (size_t)(at - (const uint8_t *)string));
+    for (const uint8_t *end = at + strlen((const char *)at); at < end;) {
         uint32_t character = utf8_next(&at, end);
         if (is_unsafe(character))
             text_printf(text, character < 0x100 ? "\\x%02x" : "\\u%04x", character);

@@ -4,6 +4,7 @@
 #include "snapshot/build_fingerprint.h"
 
 #include <isa-l/crc64.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,11 +20,15 @@ static void opening_free(struct opening *opening)
     private_file_close(&opening->copy);
 }
 
-/* Arrays that would not fit in the machine's memory go to files in the cache folder. */
-static void set_memory_budget(const struct cache *cache)
+/* Arrays that would not fit in the machine's memory go to files in the cache folder. This is set
+ * once, as other threads may be at work on other snapshots. */
+static void set_memory_budget(void)
 {
+    struct cache cache = {0};
+    struct error ignored;
     uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    array_set_budget(memory, cache->folder[0] ? cache->folder : NULL);
+    if (cache_locate(&cache, &ignored))
+        array_set_budget(memory, cache.folder[0] ? cache.folder : NULL);
 }
 
 static bool make_key(struct opening *opening, struct error *error)
@@ -127,6 +132,8 @@ static bool build_index(struct opening *opening, struct error *error)
 bool snapshot_open(struct snapshot *snapshot, const char *path, const struct open_options *options,
                    struct work *work, struct error *error)
 {
+    static pthread_once_t budgeted = PTHREAD_ONCE_INIT;
+    pthread_once(&budgeted, set_memory_budget);
     SCOPED(opening_free)
     struct opening opening = {
         .snapshot = snapshot, .options = options, .work = work, .copy.fd = -1};
@@ -134,7 +141,6 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
         !format_recognise(&snapshot->source, &snapshot->format, error) ||
         !prepare(snapshot, error) || !make_key(&opening, error))
         return false;
-    set_memory_budget(&snapshot->cache);
     snapshot->caching = options->use_cache && source_is_file(&snapshot->source);
     if (load_index(&opening) ? !unpack(&opening, error) : !build_index(&opening, error))
         return false;

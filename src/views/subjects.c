@@ -30,7 +30,7 @@ bool match_types(struct answer *answer, const char *pattern, bitset *types)
     return true;
 }
 
-static bool fail_unknown_class(struct answer *answer, const char *name)
+bool fail_unknown_class(struct answer *answer, const char *name)
 {
     const struct heap *heap = &answer->snapshot->heap;
     SCOPED_TEXT struct text near = {0};
@@ -197,4 +197,17 @@ bool find_object(struct answer *answer, const char *argument, uint32_t *node)
     return *node != NONE ||
            fail(answer->error, "%s: %s is %s", answer->snapshot->source.name, argument,
                 subject.type == VALUE_REFERENCE ? "null" : "not an object");
+}
+
+bool find_object_id(struct answer *answer, const char *argument, uint64_t *id)
+{
+    struct inspector *inspector = &answer->snapshot->interpreter.inspector;
+    const struct heap *heap = inspector->heap;
+    uint32_t node = NONE;
+    if (!find_object(answer, argument, &node))
+        return false;
+    if (!heap_is_object(heap, node))
+        return fail(answer->error, "%s: %s is not an object", heap->source->name, argument);
+    inspector->failed = inspector->failed || !heap->reader->id_of_node(inspector, node, id);
+    return inspector_check(inspector, answer->error);
 }

@@ -7,9 +7,15 @@
  * failing that without the outer class. */
 bool match_types(struct answer *answer, const char *pattern, bitset *types);
 
+/* False, with a message that suggests near matches. */
+bool fail_unknown_class(struct answer *answer, const char *name);
+
 /* Finds what an argument names: an id, a class's name for its class object, or `globalThis`, each
  * with any number of `.field` and `[index]` after it. The object is the field's target. */
 bool find_subject(struct answer *answer, const char *argument, struct field *subject);
 
 /* The same, but a value that is no object is an error. */
 bool find_object(struct answer *answer, const char *argument, uint32_t *node);
+
+/* The same, but gives the id, and so a stack frame is an error too. */
+bool find_object_id(struct answer *answer, const char *argument, uint64_t *id);

@@ -32,6 +32,8 @@ struct request {
     double threshold_share;
     uint64_t fail_over; /* UINT64_MAX if not given */
     uint64_t from;
+    const char *start;         /* of a walk, or NULL */
+    const char *class_pattern; /* or NULL */
 };
 
 /* The options that only some views take. */
@@ -44,6 +46,7 @@ enum view_option {
     TAKES_FROM = 32,
     TAKES_OUTPUT = 64, /* and needs it */
     TAKES_FILES = 128, /* two or more, and no other argument */
+    TAKES_WALK_OPTIONS = 256,
 };
 
 /* What a view works with. */
@@ -73,6 +76,10 @@ struct view {
     void (*print)(struct page *page, const struct answer *answer);
     const struct table *table;                          /* for CSV */
     bool (*write_csv)(FILE *out, const json_t *result); /* if there is no fixed table */
+
+    /* In place of `print`, for a result too large to hold: `build` only checks the request, and
+     * this writes the rows as it finds them. A failure to write is left in the stream. */
+    bool (*stream)(struct answer *answer, FILE *out, bool as_json);
 };
 
 extern const struct view LEAKS_VIEW;
@@ -86,6 +93,7 @@ extern const struct view DIFF_VIEW;
 extern const struct view SQL_VIEW;
 extern const struct view REDACT_VIEW;
 extern const struct view WASTE_VIEW;
+extern const struct view WALK_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */
 
 const struct view *view_named(const char *name);

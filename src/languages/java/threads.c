@@ -56,6 +56,9 @@ struct thread_status java_read_thread(struct inspector *inspector, uint32_t thre
         text_add(name, heap_name(inspector->heap, record->name));
 
     struct thread_status status = {.daemon = read_setting(inspector, record->node, "daemon")};
+    status.has_id =
+        inspect_declared_field(inspector, record->node, "java.lang.Thread", "tid", &field);
+    status.id = field.value;
     int64_t bits = read_setting(inspector, record->node, "threadStatus");
     for (size_t i = 0; i < COUNT_OF(STATES) && !status.state; i++)
         status.state = bits & STATES[i].bit ? STATES[i].state : NULL;

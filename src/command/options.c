@@ -1,16 +1,13 @@
-#include "cli/options.h"
+#include "command/options.h"
 
 #include "base/quantity.h"
+#include "command/words.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-/* What getopt returns for the first option, clear of all characters. */
-#define FIRST_OPTION 256
 
 static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
 {
@@ -98,7 +95,7 @@ static bool set_references(struct command *command, const char *value)
     return parse_choice(value, REFERENCES, &command->request.read.all_references);
 }
 
-static bool set_space(struct command *command, const char *value)
+bool set_space(struct command *command, const char *value)
 {
     return parse_choice(value, SPACES, &command->request.read.space);
 }
@@ -120,6 +117,18 @@ static bool set_from(struct command *command, const char *value)
     return parse_number(value, 0, INT64_MAX, &command->request.from);
 }
 
+static bool set_start(struct command *command, const char *value)
+{
+    command->request.start = value;
+    return *value;
+}
+
+static bool set_class(struct command *command, const char *value)
+{
+    command->request.class_pattern = value;
+    return *value;
+}
+
 static bool set_fail_over(struct command *command, const char *value)
 {
     return parse_size(value, &command->request.fail_over);
@@ -137,7 +146,7 @@ static bool set_threshold(struct command *command, const char *value)
     return parse_size(value, &request->threshold_bytes) && request->threshold_bytes;
 }
 
-/* The first has a short form, -o. */
+/* Two may share a name if both take a value and no view takes both. */
 const struct option_spec OPTIONS[] = {
     {"output", "FILE", "the file to write; -o for short", TAKES_OUTPUT, set_output},
     {"threshold", "SIZE|N%", "the least that a suspect holds, down to 0.1%", TAKES_THRESHOLD,
@@ -145,6 +154,9 @@ const struct option_spec OPTIONS[] = {
     {"fail-over", "SIZE", "exit with status 3 if a suspect passes this size", TAKES_FAIL_OVER,
      set_fail_over},
     {"from", "N", "the first element or entry to show, from 0", TAKES_FROM, set_from},
+    {"from", "OBJECT", "start at this object instead of the roots", TAKES_WALK_OPTIONS, set_start},
+    {"class", "CLASS", "report only references to objects of this class", TAKES_WALK_OPTIONS,
+     set_class},
     {"depth", "N", "how many levels to show, from 1 to 200", TAKES_DEPTH, set_depth},
     {"by", GROUPINGS, "what a row is", TAKES_CLASS_OPTIONS, set_grouping},
     {"sort", ORDERINGS, "the order of the rows", TAKES_CLASS_OPTIONS, set_ordering},
@@ -168,33 +180,24 @@ const struct option_spec OPTIONS[] = {
     {0},
 };
 
-/* Sets a bit in `*given` for each option used, and leaves the other words from `optind` on. */
-static bool parse_options(int argc, char **argv, struct command *command, uint64_t *given,
-                          struct error *error)
+/* The view's option of that name, if it has one. */
+static const struct option_spec *option_for(const struct view *view,
+                                            const struct option_spec *first)
 {
-    struct option options[COUNT_OF(OPTIONS)] = {0};
-    for (int i = 0; OPTIONS[i].name; i++)
-        options[i] =
-            (struct option){OPTIONS[i].name, OPTIONS[i].value ? required_argument : no_argument,
-                            NULL, FIRST_OPTION + i};
-    opterr = 0;
-    for (int found = 0; (found = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
-        if (found == ':')
-            return fail_usage(error, "%s needs a value", argv[optind - 1]);
-        if (found == '?' && optopt > 0 && optopt < FIRST_OPTION)
-            return fail_usage(error, "unknown option -%c", optopt);
-        if (found == '?')
-            return fail_usage(error, "unknown option %s", argv[optind - 1]);
-        if (found == 'h') {
-            command->action = ACTION_HELP;
-            continue;
-        }
-        found = found == 'o' ? FIRST_OPTION : found;
-        const struct option_spec *option = &OPTIONS[found - FIRST_OPTION];
-        *given |= (uint64_t)1 << (found - FIRST_OPTION);
-        if (!option->apply(command, optarg))
-            return fail_usage(error, "'%s' will not do for --%s %s (%s)", optarg, option->name,
-                              option->value, option->help);
+    for (const struct option_spec *option = first; view && option->name; option++)
+        if (strcmp(option->name, first->name) == 0 && view_takes(view, option))
+            return option;
+    return first;
+}
+
+static bool apply_options(given_options *given, struct command *command, struct error *error)
+{
+    for (size_t i = 0; i < given->count; i++) {
+        const struct option_spec *option = option_for(command->view, given->at[i].option);
+        given->at[i].option = option;
+        if (view_takes(command->view, option) && !option->apply(command, given->at[i].value))
+            return fail_usage(error, "'%s' will not do for --%s %s (%s)", given->at[i].value,
+                              option->name, option->value, option->help);
     }
     return true;
 }
@@ -207,12 +210,14 @@ static bool choose_view(char ***words, struct command *command, struct error *er
     }
     const char *first = **words;
     if (!first)
-        return command->action != ACTION_RUN || fail_usage(error, "give a command and a heap dump");
+        return true;
     command->view = view_named(first);
     if (command->view) {
         ++*words;
         return true;
     }
+    if (command->request.file)
+        return fail_usage(error, "'%s' is not a command", first);
     bool names_a_file = strpbrk(first, "./-") || access(first, F_OK) == 0;
     if (!names_a_file)
         return fail_usage(error, "'%s' is neither a command nor a file", first);
@@ -220,29 +225,34 @@ static bool choose_view(char ***words, struct command *command, struct error *er
     return true;
 }
 
-bool parse_command(int argc, char **argv, struct command *command, struct error *error)
+struct command default_command(void)
 {
-    uint64_t given = 0;
-    *command = (struct command){.threads = parallel_core_count(), .request.fail_over = UINT64_MAX};
-    if (!parse_options(argc, argv, command, &given, error))
-        return false;
-    char **words = argv + optind;
-    if (!choose_view(&words, command, error))
+    return (struct command){.threads = parallel_core_count(), .request.fail_over = UINT64_MAX};
+}
+
+bool parse_command(char **words, struct command *command, struct error *error)
+{
+    SCOPED_ARRAY given_options given = {0};
+    if (!take_options(words, &given, error) || !choose_view(&words, command, error) ||
+        !apply_options(&given, command, error))
         return false;
     if (command->action != ACTION_RUN)
         return true;
+    if (!command->view)
+        return fail_usage(error, "give a command and a heap dump");
 
     const struct view *view = command->view;
     struct request *request = &command->request;
-    for (size_t i = 0; OPTIONS[i].name; i++)
-        if ((given >> i & 1) && !view_takes(view, &OPTIONS[i]))
-            return fail_usage(error, "%s does not take --%s", view->name, OPTIONS[i].name);
+    for (size_t i = 0; i < given.count; i++)
+        if (!view_takes(view, given.at[i].option))
+            return fail_usage(error, "%s does not take --%s", view->name, given.at[i].option->name);
     request->earlier_files = words;
-    for (; (view->options & TAKES_FILES) && words[0] && words[1]; words++)
+    for (; (view->options & TAKES_FILES) && words[0] && (words[1] || request->file); words++)
         request->earlier_count++;
     if ((view->options & TAKES_FILES) && !request->earlier_count)
         return fail_usage(error, "%s needs two or more heap dumps, oldest first", view->name);
-    request->file = *words ? *words++ : NULL;
+    if (!request->file && *words)
+        request->file = *words++;
     request->argument = *words && view->argument ? *words++ : NULL;
     if (!request->file)
         return fail_usage(error, "%s needs a heap dump", view->name);

@@ -1,4 +1,4 @@
-/* The command line. */
+/* A command and its options, from the command line or from a caller of the library. */
 #pragma once
 
 #include "views/view.h"
@@ -28,7 +28,14 @@ extern const struct option_spec OPTIONS[]; /* ends with a NULL name */
 
 static inline bool view_takes(const struct view *view, const struct option_spec *option)
 {
-    return !option->only_for || (view->options & option->only_for);
+    return !option->only_for || (view && (view->options & option->only_for));
 }
 
-bool parse_command(int argc, char **argv, struct command *command, struct error *error);
+/* False unless the value names one of Android's heaps. */
+bool set_space(struct command *command, const char *value);
+
+struct command default_command(void);
+
+/* Changes the defaults by what the words say. Those end with NULL, and are rearranged. If the
+ * command already has its file, the words leave that out. */
+bool parse_command(char **words, struct command *command, struct error *error);

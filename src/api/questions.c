@@ -1,0 +1,165 @@
+/* What a caller may ask of an open dump. */
+#include "api/dump.h"
+#include "command/answering.h"
+#include "views/subjects.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A call that has the snapshot to itself. */
+struct turn {
+    struct call call;
+    struct dump *dump;
+    struct command command;
+    struct work work;
+    struct answer answer;
+};
+
+static void turn_begin(struct turn *turn, struct dump *dump)
+{
+    *turn = (struct turn){
+        .dump = dump, .command = dump->defaults, .work.threads = dump->defaults.threads};
+    turn->answer = (struct answer){&turn->command.request, &dump->snapshot, &turn->work,
+                                   .error = &turn->call.error};
+    call_begin(&turn->call);
+    pthread_mutex_lock(&dump->lock);
+}
+
+static void turn_end(struct turn *turn)
+{
+    json_decref(turn->answer.result);
+    pthread_mutex_unlock(&turn->dump->lock);
+    call_end(&turn->call);
+}
+
+static hf_status conclude_turn(struct turn *turn, hf_status failure)
+{
+    bool readable = snapshot_check(&turn->dump->snapshot, &turn->call.error);
+    return conclude_failure(&turn->call.error, readable ? failure : HF_IO_ERROR);
+}
+
+static bool check_command(const struct command *command, const struct command *defaults,
+                          struct error *error)
+{
+    const struct read_options *read = &command->request.read;
+    const struct read_options *opened = &defaults->request.read;
+    if (command->action != ACTION_RUN || command->output != OUTPUT_JSON || command->timings)
+        return fail_usage(error, "--help, --version, --csv and --timings give no JSON");
+    return (read->dump == opened->dump && read->all_references == opened->all_references &&
+            read->space == opened->space && read->mapping == opened->mapping &&
+            command->request.no_cache == defaults->request.no_cache) ||
+           fail_usage(error, "--dump, --references, --heap, --mapping and --no-cache are options "
+                             "of hf_open()");
+}
+
+static bool write_to_memory(struct turn *turn, char **json)
+{
+    size_t size = 0;
+    FILE *out = open_memstream(json, &size);
+    if (!out)
+        return fail_memory(&turn->call.error);
+    bool written = write_answer(&turn->command, &turn->answer, out);
+    bool whole = !ferror(out);
+    whole &= fclose(out) == 0 && *json;
+    if (written && whole)
+        return true;
+    free(*json);
+    *json = NULL;
+    return written && fail_memory(&turn->call.error);
+}
+
+static bool ask(struct turn *turn, const char *const *words, char **json)
+{
+    struct error *error = &turn->call.error;
+    size_t count = 0;
+    while (words[count])
+        count++;
+    /* Parsing rearranges the words, but leaves their text alone. */
+    SCOPED_ARRAY ARRAY(char *) copy = {0};
+    if (!array_append(&copy, words, count + 1, error) ||
+        !parse_command(copy.at, &turn->command, error) ||
+        !check_command(&turn->command, &turn->dump->defaults, error))
+        return false;
+    turn->work.threads = turn->command.threads;
+    turn->answer.result = json_object();
+    return (turn->answer.result || fail_memory(error)) &&
+           build_answer(&turn->command, &turn->answer) && write_to_memory(turn, json);
+}
+
+hf_status hf_ask(hf_heap *heap, const char *const *words, char **json)
+{
+    if (json)
+        *json = NULL;
+    struct dump *dump = NULL;
+    hf_status status = dump_of(heap, words && words[0] && json, &dump);
+    if (status != HF_OK)
+        return status;
+    SCOPED(turn_end) struct turn turn;
+    turn_begin(&turn, dump);
+    return ask(&turn, words, json) ? conclude(HF_OK, turn.answer.verdict.message)
+                                   : conclude_turn(&turn, HF_FAILED);
+}
+
+hf_status hf_find(hf_heap *heap, const char *name, hf_id *object)
+{
+    if (object)
+        *object = 0;
+    struct dump *dump = NULL;
+    hf_status status = dump_of(heap, name && object, &dump);
+    if (status != HF_OK)
+        return status;
+    SCOPED(turn_end) struct turn turn;
+    turn_begin(&turn, dump);
+    return find_object_id(&turn.answer, name, object) ? conclude(HF_OK, "")
+                                                      : conclude_turn(&turn, HF_NOT_FOUND);
+}
+
+static hf_status find_node(hf_heap *heap, hf_id object, const void *result, struct dump **dump,
+                           uint32_t *node)
+{
+    hf_status status = dump_of(heap, object && result, dump);
+    if (status != HF_OK)
+        return status;
+    *node = id_index_find(&(*dump)->walkable.ids, object);
+    return *node == NONE ? conclude(HF_NOT_FOUND, hf_status_text(HF_NOT_FOUND))
+                         : conclude(HF_OK, "");
+}
+
+hf_status hf_id_text(hf_heap *heap, hf_id object, char text[HF_ID_TEXT_SIZE])
+{
+    struct dump *dump = NULL;
+    uint32_t node = NONE;
+    hf_status status = find_node(heap, object, text, &dump, &node);
+    if (status == HF_OK)
+        snprintf(text, HF_ID_TEXT_SIZE, "%.*s", HF_ID_TEXT_SIZE - 1,
+                 heap_id_text(&dump->snapshot.heap, object).text);
+    return status;
+}
+
+static bool index_positions(struct dump *dump, struct error *error)
+{
+    const struct tree *tree = &dump->snapshot.tree;
+    if (!array_resize(&dump->positions, graph_node_count(&dump->snapshot.heap.graph), error))
+        return false;
+    for (uint32_t position = 0; position < tree->node.count; position++)
+        dump->positions.at[tree->node.at[position]] = position + 1;
+    return true;
+}
+
+hf_status hf_retained(hf_heap *heap, hf_id object, uint64_t *bytes)
+{
+    struct dump *dump = NULL;
+    uint32_t node = NONE;
+    hf_status status = find_node(heap, object, bytes, &dump, &node);
+    if (status != HF_OK)
+        return status;
+    struct error error;
+    pthread_mutex_lock(&dump->lock);
+    bool indexed = dump->positions.count || index_positions(dump, &error);
+    pthread_mutex_unlock(&dump->lock);
+    if (!indexed)
+        return conclude_failure(&error, HF_FAILED);
+    uint32_t position = dump->positions.at[node] - 1;
+    *bytes = position == NONE ? 0 : tree_retained(&dump->snapshot.tree, position);
+    return HF_OK;
+}

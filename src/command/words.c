@@ -1,0 +1,56 @@
+#include "command/words.h"
+
+#include <string.h>
+
+/* The option with that name, or else the only one whose name begins so; NULL if there is none. */
+static const struct option_spec *find_option(const char *name, size_t length)
+{
+    const struct option_spec *found = NULL;
+    bool ambiguous = false;
+    for (const struct option_spec *option = OPTIONS; option->name; option++) {
+        if (strncmp(option->name, name, length) != 0)
+            continue;
+        if (!option->name[length])
+            return option;
+        ambiguous |= found && strcmp(found->name, option->name) != 0;
+        found = found ? found : option;
+    }
+    return ambiguous ? NULL : found;
+}
+
+/* Leaves the value NULL unless it is part of the word. */
+static struct given_option read_option(const char *word)
+{
+    if (word[1] == '-') {
+        size_t length = strcspn(word + 2, "=");
+        return (struct given_option){find_option(word + 2, length),
+                                     word[2 + length] ? word + 3 + length : NULL};
+    }
+    const char *name = word[1] == 'h' ? "help" : word[1] == 'o' ? "output" : NULL;
+    return (struct given_option){name ? find_option(name, strlen(name)) : NULL,
+                                 word[2] ? word + 2 : NULL};
+}
+
+bool take_options(char **words, given_options *given, struct error *error)
+{
+    char **kept = words;
+    for (bool only_words = false; *words;) {
+        char *word = *words++;
+        if (only_words || word[0] != '-' || !word[1]) {
+            *kept++ = word;
+            continue;
+        }
+        only_words = strcmp(word, "--") == 0;
+        if (only_words)
+            continue;
+        struct given_option found = read_option(word);
+        if (!found.option || (found.value && !found.option->value))
+            return fail_usage(error, "unknown option %s", word);
+        if (found.option->value && !found.value && !(found.value = *words++))
+            return fail_usage(error, "%s needs a value", word);
+        if (!array_push(given, error, found))
+            return false;
+    }
+    *kept = NULL;
+    return true;
+}

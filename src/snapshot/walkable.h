@@ -1,0 +1,95 @@
+/* A snapshot behind the heap interface of walk.h. Its objects' numbers are their nodes.
+ *
+ * It reads through inspectors of its own, so views may use the snapshot at the same time. */
+#pragma once
+
+#include "holdfast/walk.h"
+#include "snapshot/id_index.h"
+#include "snapshot/links.h"
+#include "snapshot/snapshot.h"
+
+struct identified {
+    hf_id id;
+    uint32_t node;
+};
+
+struct walkable {
+    const struct snapshot *snapshot;
+    const struct heap *heap;
+    struct links links;
+    struct id_index ids;
+    struct inspector inspector; /* for values and threads */
+    bitset rooted_threads;
+    u64_array class_ids;         /* by type; 0 until first wanted */
+    ARRAY(struct hf_edge) edges; /* by label, as far as they have been wanted */
+    u8_array elements;
+    struct text text;
+
+    /* A walk asks about the ids that it was just given, so these spare nearly every look-up. */
+    struct identified visited;
+    struct identified reported;
+};
+
+/* `walkable` starts zeroed, and must be freed even after a failure. */
+bool walkable_init(struct walkable *walkable, const struct snapshot *snapshot, struct error *error);
+void walkable_free(struct walkable *walkable);
+
+/* Its context is the walkable. It has no `release`, and an `object_count` of 0 for NULL. */
+struct hf_binding walkable_binding(const struct walkable *walkable);
+
+/* Fails with what made a call on the binding fail, if anything did. */
+bool walkable_check(const struct walkable *walkable, struct error *error);
+
+/* ---- For the files of the binding ---- */
+
+hf_status walkable_status(const struct walkable *walkable);
+
+/* NONE if no object has the id. */
+HOT_INLINE uint32_t walkable_node(struct walkable *walkable, hf_id id)
+{
+    if (LIKELY(id == walkable->reported.id))
+        return walkable->reported.node;
+    return id == walkable->visited.id ? walkable->visited.node : id_index_find(&walkable->ids, id);
+}
+
+/* 0 for NONE, and on failure. */
+HOT_INLINE hf_id walkable_id(struct walkable *walkable, uint32_t node)
+{
+    const struct linked_object *object = node == NONE ? NULL : links_object(&walkable->links, node);
+    return object ? object->id : 0;
+}
+
+/* 0 for NONE, and for a type that has no class object. */
+HOT_INLINE hf_id walkable_class_id(struct walkable *walkable, uint32_t type)
+{
+    if (type == NONE)
+        return 0;
+    hf_id *id = &walkable->class_ids.at[type];
+    return *id ? *id : (*id = walkable_id(walkable, walkable->heap->types.at[type].node));
+}
+
+/* Sets the edge's target and reports it. Returns whether more is wanted. */
+HOT_INLINE bool walkable_report(struct walkable *walkable, hf_sink *sink, struct hf_edge *edge,
+                                uint32_t target)
+{
+    edge->target = walkable_id(walkable, target);
+    walkable->reported = (struct identified){edge->target, target};
+    return hf_report_edge(sink, edge);
+}
+
+/* NULL for the empty name. */
+static inline const char *known_text(const char *text)
+{
+    return *text ? text : NULL;
+}
+
+/* All but the target. */
+struct hf_edge walkable_edge(struct walkable *walkable, const struct field *field);
+struct hf_edge walkable_root_edge(enum root_kind kind);
+
+hf_status walkable_roots(void *context, hf_sink *sink);
+hf_status walkable_values(void *context, hf_id object, hf_sink *sink);
+
+/* Reports the stack of a thread that is no root, such as a suspended coroutine, if `node` is one.
+ */
+bool walkable_report_suspended(struct walkable *walkable, hf_sink *sink, uint32_t node);

@@ -1,0 +1,108 @@
+/* The binding's roots and stacks. Frames are nodes in a snapshot, but no objects to a walk. */
+#include "snapshot/walkable.h"
+
+struct hf_edge walkable_root_edge(enum root_kind kind)
+{
+    static const hf_kind KINDS[ROOT_KIND_COUNT] = {
+        [ROOT_SYSTEM_CLASS] = HF_ROOT_SYSTEM_CLASS,
+        [ROOT_BOOT_CLASS] = HF_ROOT_SYSTEM_CLASS,
+        [ROOT_JNI_GLOBAL] = HF_ROOT_JNI_GLOBAL,
+        [ROOT_MONITOR] = HF_ROOT_MONITOR,
+        [ROOT_JNI_MONITOR] = HF_ROOT_MONITOR,
+        [ROOT_THREAD] = HF_ROOT_THREAD,
+        [ROOT_STACK_LOCAL] = HF_ROOT_STACK_LOCAL,
+        [ROOT_JNI_LOCAL] = HF_ROOT_JNI_LOCAL,
+        [ROOT_GLOBAL] = HF_ROOT_GLOBAL,
+    };
+    struct hf_edge edge = HF_EDGE_INIT;
+    edge.kind = KINDS[kind] ? KINDS[kind] : HF_ROOT_OTHER;
+    edge.name = KINDS[kind] || kind == ROOT_UNKNOWN ? NULL : root_kind_name(kind);
+    return edge;
+}
+
+static bool report_held_by(struct walkable *walkable, hf_sink *sink, uint32_t holder)
+{
+    const struct heap *heap = walkable->heap;
+    for (size_t i = heap_first_root(heap, holder);
+         i < heap->roots.count && heap->roots.at[i].holder == holder; i++) {
+        const struct root *root = &heap->roots.at[i];
+        struct hf_edge edge = walkable_root_edge(root->kind);
+        if (heap_is_object(heap, root->node) && !walkable_report(walkable, sink, &edge, root->node))
+            return false;
+    }
+    return true;
+}
+
+static bool report_thread(struct walkable *walkable, hf_sink *sink, uint32_t thread)
+{
+    const struct language *language = walkable->snapshot->interpreter.language;
+    struct inspector *inspector = &walkable->inspector;
+    text_clear(&walkable->text);
+    struct thread_status status = language->read_thread(inspector, thread, &walkable->text);
+    inspector->failed = inspector->failed || !text_check(&walkable->text, &inspector->error);
+    struct hf_thread report = {sizeof report, status.has_id ? status.id : HF_UNKNOWN,
+                               walkable_id(walkable, walkable->heap->threads.at[thread].node),
+                               known_text(text_string(&walkable->text))};
+    return !inspector->failed && hf_report_thread(sink, &report);
+}
+
+static bool report_frame(const struct heap *heap, hf_sink *sink, struct frame frame)
+{
+    const struct site *site = heap_frame_site(heap, &frame);
+    struct hf_frame report = HF_FRAME_INIT;
+    report.depth = (int32_t)frame.depth;
+    if (site) {
+        report.line = site->line == LINE_NATIVE ? HF_LINE_NATIVE : site->line;
+        report.class_name = known_text(heap_name(heap, site->class_name));
+        report.method = known_text(heap_name(heap, site->method));
+        report.file = known_text(heap_name(heap, site->file));
+    }
+    return hf_report_frame(sink, &report);
+}
+
+static bool report_stack(struct walkable *walkable, hf_sink *sink, uint32_t thread)
+{
+    const struct heap *heap = walkable->heap;
+    uint32_t first_node = heap->totals.object_count;
+    uint32_t at = (uint32_t)heap_first_frame(heap, thread);
+    uint32_t end = (uint32_t)heap_first_frame(heap, thread + 1);
+    if (!report_thread(walkable, sink, thread))
+        return false;
+    /* What the thread holds outside any frame sorts last, and is reported first. */
+    if (at < end && heap->frames.at[end - 1].depth == NONE &&
+        !report_held_by(walkable, sink, first_node + --end))
+        return false;
+    for (uint32_t depth = 0; depth < heap->threads.at[thread].depth || at < end; depth++) {
+        if (depth >= heap->threads.at[thread].depth)
+            depth = heap->frames.at[at].depth;
+        bool holds = at < end && heap->frames.at[at].depth == depth;
+        if (!report_frame(heap, sink, (struct frame){thread, depth}) ||
+            (holds && !report_held_by(walkable, sink, first_node + at++)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_rooted(const struct walkable *walkable, uint32_t thread)
+{
+    return walkable->heap->threads.at[thread].node == NONE ||
+           bitset_has(&walkable->rooted_threads, thread);
+}
+
+bool walkable_report_suspended(struct walkable *walkable, hf_sink *sink, uint32_t node)
+{
+    uint32_t thread = heap_thread_of_object(walkable->heap, node);
+    return thread == NONE || is_rooted(walkable, thread) || report_stack(walkable, sink, thread);
+}
+
+hf_status walkable_roots(void *context, hf_sink *sink)
+{
+    struct walkable *walkable = context;
+    const struct heap *heap = walkable->heap;
+    bool wanted = true;
+    for (uint32_t thread = 0; wanted && thread < heap->threads.count; thread++)
+        wanted = !is_rooted(walkable, thread) || report_stack(walkable, sink, thread);
+    if (wanted)
+        report_held_by(walkable, sink, heap->graph.root);
+    return walkable_status(walkable);
+}
