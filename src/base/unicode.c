@@ -86,3 +86,15 @@ void text_add_utf16(struct text *text, const uint8_t *bytes, size_t units, bool 
     if (pending)
         text_add_character(text, REPLACEMENT);
 }
+
+size_t utf8_prefix_size(const char *string, size_t *characters)
+{
+    size_t size = 0;
+    size_t count = 0;
+    for (; string[size] && count < *characters; count++)
+        do
+            size++;
+        while ((string[size] & 0xc0) == 0x80);
+    *characters = count;
+    return size;
+}

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 /* Accepts UTF-8 and the JVM's modified form, which writes surrogate pairs as two characters. */
 void text_add_modified_utf8(struct text *text, const uint8_t *bytes, size_t length);
@@ -14,3 +15,6 @@ void text_add_utf16(struct text *text, const uint8_t *bytes, size_t units, bool 
 /* Decodes the character at `*at` and moves past it. Surrogates are passed through. */
 uint32_t utf8_next(const uint8_t **at, const uint8_t *end);
 void text_add_character(struct text *text, uint32_t character);
+
+/* The bytes in the first `*characters` characters. It lowers that count to what the string has. */
+size_t utf8_prefix_size(const char *string, size_t *characters);

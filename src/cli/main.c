@@ -45,6 +45,7 @@ static bool compute(const struct command *command, struct answer *answer)
 {
     const struct request *request = &command->request;
     struct open_options options = {request->read, !request->no_cache};
+    answer->snapshot->heap_optional = command->view->heap_optional;
     if (!snapshot_open(answer->snapshot, request->file, &options, answer->work, answer->error))
         return false;
     progress_begin(&answer->work->progress, "working out the answer", 0);

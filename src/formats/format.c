@@ -3,9 +3,10 @@
 #include "formats/foreign.h"
 #include "formats/hprof/hprof.h"
 #include "formats/phd/phd.h"
+#include "formats/recording/hfr.h"
 #include "formats/v8/v8.h"
 
-static const struct format *const FORMATS[] = {&HPROF_FORMAT, &V8_FORMAT, &PHD_FORMAT};
+static const struct format *const FORMATS[] = {&HPROF_FORMAT, &V8_FORMAT, &PHD_FORMAT, &HFR_FORMAT};
 
 bool format_recognise(const struct source *source, const struct format **format,
                       struct error *error)

@@ -36,9 +36,10 @@ struct format {
     bool (*read)(struct heap *heap, const struct read_options *options, struct work *work,
                  struct error *error);
 
-    /* Writes a copy of the file that `heap` was read from. NULL if the format holds no values. */
+    /* Writes a copy of the file that `heap` was read from. If NULL, the sentence says why. */
     bool (*redact)(const struct heap *heap, const struct read_options *options,
                    struct redaction *redaction, struct work *work, struct error *error);
+    const char *why_not_redacted;
 };
 
 /* Goes by content. The error for a file of no known format says what the file seems to be. */

@@ -71,6 +71,8 @@ struct root {
     uint32_t holder; /* a frame's node, or the graph's root */
     uint32_t node;
     enum root_kind kind;
+    uint32_t name; /* of its variable; this and the next are 0 if unknown */
+    uint32_t slot_plus_one;
 };
 
 /* A place in the code. */
@@ -78,7 +80,8 @@ struct site {
     uint32_t class_name;
     uint32_t method;
     uint32_t file;
-    int32_t line; /* positive, 0 if unknown, or LINE_NATIVE */
+    int32_t line;               /* positive, 0 if unknown, or LINE_NATIVE */
+    uint32_t location_plus_one; /* 0 if unknown */
 };
 
 #define LINE_NATIVE (-3)
@@ -88,7 +91,9 @@ struct thread {
     uint32_t serial;
     uint32_t first_site; /* in `stacks`, innermost first */
     uint32_t depth;
-    uint32_t name; /* 0 if it is to be read from the object */
+    uint32_t name;        /* 0 if it is to be read from the object */
+    uint32_t suspended;   /* the format says that it is a coroutine or the like */
+    uint64_t id_plus_one; /* 0 if it is to be read from the object */
 };
 
 /* The node between a thread and what one of its frames holds. Sorted by thread, then depth. */
@@ -119,6 +124,7 @@ struct heap_totals {
     uint32_t description;           /* of the format and version */
     uint32_t layout;                /* a sentence on how sizes were found */
     struct array_layout arrays;
+    uint32_t absent; /* the file holds other things, but no heap */
 };
 
 struct heap_reader;

@@ -71,7 +71,9 @@ static void visit_roots(const struct heap *heap, uint32_t holder, field_visitor 
 {
     for (size_t i = heap_first_root(heap, holder);
          i < heap->roots.count && heap->roots.at[i].holder == holder; i++) {
+        uint32_t name = heap->roots.at[i].name;
         struct field field = {.kind = FIELD_ROOT,
+                              .name = name ? heap_name(heap, name) : NULL,
                               .index = heap->roots.at[i].kind,
                               .target = heap->roots.at[i].node,
                               .strength = STRONG};

@@ -7,6 +7,7 @@
 #include "base/cursor.h"
 #include "base/text.h"
 #include "heap/heap.h"
+#include "holdfast/walk.h"
 
 enum field_kind {
     FIELD_INSTANCE,
@@ -35,13 +36,14 @@ enum value_type {
 
 struct field {
     enum field_kind kind;
-    const char *name;     /* lasts as long as the heap; NULL for elements, frames and roots */
+    const char *name;     /* lasts as long as the heap; NULL for elements, frames and most roots */
     uint32_t declared_in; /* a type, for instance and static fields */
     uint64_t index;       /* NONE if unknown */
     enum value_type type;
     int64_t value;   /* sign-extended; the bits of a float; the id of a reference */
     uint32_t target; /* NONE unless it refers to a node */
     enum strength strength;
+    uint32_t reported_kind; /* the hf_kind that a binding gave it; otherwise 0 */
 };
 
 /* The number in a field that is a float or a double. */
@@ -68,6 +70,7 @@ struct node_details {
     uint32_t distance; /* from the program's roots, or NONE */
     uint32_t line;     /* where it or its constructor is defined, from 1; 0 if unknown */
     uint32_t script;   /* the node of that file, or NONE */
+    const char *file;  /* its name, where files are no nodes; or NULL */
 };
 
 struct inspector {
@@ -106,6 +109,11 @@ struct heap_reader {
     uint32_t (*text_place)(const struct heap *heap, uint32_t node);
     /* Appends pair_key(to, from) for references that are neither in the graph nor weak edges. */
     bool (*add_idle_edges)(const struct heap *heap, u64_array *pairs, struct error *error);
+
+    /* Where a binding described the heap: what it said of a type, and of an object's length, which
+     * is -1 if nothing. */
+    hf_role (*reported_role)(const struct heap *heap, uint32_t type);
+    bool (*length_of)(struct inspector *inspector, uint32_t node, int64_t *length);
 };
 
 void inspector_init(struct inspector *inspector, const struct heap *heap);

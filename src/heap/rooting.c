@@ -18,7 +18,9 @@ static int by_holder(const void *left, const void *right)
     const struct root *b = right;
     if (a->holder != b->holder)
         return COMPARE(a->holder, b->holder);
-    return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->kind, b->kind);
+    if (a->node != b->node || a->kind != b->kind)
+        return COMPARE(pair_key(a->node, a->kind), pair_key(b->node, b->kind));
+    return COMPARE(pair_key(a->slot_plus_one, a->name), pair_key(b->slot_plus_one, b->name));
 }
 
 void heap_sort_roots(struct heap *heap)
@@ -134,8 +136,9 @@ static bool infer_roots(struct heap *heap, uint32_t *inferred, struct error *err
 
     *inferred = (uint32_t)marker.starts.count;
     for (size_t i = marker.starts.count; i-- > 0;)
-        if (!array_push(&heap->roots, error,
-                        (struct root){heap->graph.root, marker.starts.at[i], ROOT_INFERRED}))
+        if (!array_push(
+                &heap->roots, error,
+                (struct root){heap->graph.root, marker.starts.at[i], .kind = ROOT_INFERRED}))
             return false;
     heap_sort_roots(heap);
     return true;

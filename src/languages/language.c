@@ -1,11 +1,12 @@
 #include "languages/language.h"
 
+#include "languages/generic/generic.h"
 #include "languages/java/java.h"
 #include "languages/javascript/javascript.h"
 
 #include <string.h>
 
-static const struct language *const LANGUAGES[] = {&JAVA, &JAVASCRIPT};
+static const struct language *const LANGUAGES[] = {&JAVA, &JAVASCRIPT, &GENERIC};
 
 const struct language *language_named(const char *name)
 {

@@ -44,7 +44,7 @@ enum hfr_clock { HFR_CLOCK_MONOTONIC = 0, HFR_CLOCK_COUNTER = 1 };
 
 #define HFR_PROCESS_FORKED 1
 
-enum hfr_state { HFR_RECORDING = 0, HFR_FINISHED = 1, HFR_FAILED = 2, HFR_AT_LIMIT = 3 };
+enum hfr_condition { HFR_RECORDING = 0, HFR_FINISHED = 1, HFR_FAILED = 2, HFR_AT_LIMIT = 3 };
 
 struct hfr_status {
     uint64_t length; /* of the file, up to the end of the last chunk known to be whole */

@@ -289,7 +289,7 @@ int output_begin(struct output *output, const struct output_header *header)
     return failure;
 }
 
-void output_set_state(struct output *output, enum hfr_state state, int error_number)
+void output_set_state(struct output *output, enum hfr_condition state, int error_number)
 {
     struct hfr_status *status = output->status.at;
     if (!status)

@@ -54,7 +54,7 @@ struct output_header {
 /* Writes the header, the process chunk and the status chunk. */
 int output_begin(struct output *output, const struct output_header *header);
 
-void output_set_state(struct output *output, enum hfr_state state, int error_number);
+void output_set_state(struct output *output, enum hfr_condition state, int error_number);
 
 /* Whether another thread was adding a chunk just now. */
 bool output_is_busy(struct output *output);

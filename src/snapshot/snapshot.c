@@ -144,6 +144,10 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
     snapshot->caching = options->use_cache && source_is_file(&snapshot->source);
     if (load_index(&opening) ? !unpack(&opening, error) : !build_index(&opening, error))
         return false;
+    if (snapshot->heap.totals.absent && !snapshot->heap_optional)
+        return fail(error,
+                    "%s: the recording holds no heap snapshot; holdfast summary says what it has",
+                    snapshot->source.name);
     return interpreter_init(&snapshot->interpreter, &snapshot->heap,
                             language_named(snapshot->format->language), error);
 }

@@ -14,6 +14,7 @@ struct open_options {
 
 /* Must not be moved while it is open. */
 struct snapshot {
+    bool heap_optional; /* set before opening, to accept a recording that holds no snapshot */
     struct source source;
     const struct format *format;
     struct heap heap;

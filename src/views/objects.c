@@ -57,7 +57,8 @@ void add_reference(struct text *text, const struct field *field, bool with_index
                                            : text_add(text, "<frame>");
         break;
     case FIELD_ROOT:
-        text_printf(text, "<%s root>", root_kind_name((enum root_kind)field->index));
+        text_printf(text, "<%s root%s%s>", root_kind_name((enum root_kind)field->index),
+                    field->name ? " " : "", field->name ? field->name : "");
         break;
     }
     if (field->strength != STRONG)
@@ -78,6 +79,8 @@ bool describe_reference(struct answer *answer, json_t *row, const struct step *s
            answer_merge(answer, row,
                         json_pack("{ss ss* ss}", "kind", field_kind_name(field->kind), "name", name,
                                   "strength", strength_name(field->strength))) &&
+           (field->kind != FIELD_ROOT || !field->name ||
+            answer_set(answer, row, "variable", json_string(field->name))) &&
            (!indexed || answer_set(answer, row, "index", json_integer((json_int_t)field->index))) &&
            (!step->inside || answer_set(answer, row, "inside", json_true()));
 }

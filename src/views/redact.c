@@ -165,11 +165,8 @@ static bool build(struct answer *answer)
     SCOPED(redaction_free)
     struct redaction redaction = {.rules = snapshot->interpreter.language->redaction};
     if (!snapshot->format->redact)
-        return fail(answer->error,
-                    "%s: there is nothing to redact, and nothing was written: a PHD holds no "
-                    "strings or values, only class names, sizes, hash codes and references. A "
-                    "javacore does hold arguments and environment variables",
-                    snapshot->source.name);
+        return fail(answer->error, "%s: %s", snapshot->source.name,
+                    snapshot->format->why_not_redacted);
     return check_output(answer) && write_copy(answer, &redaction) && report(answer, &redaction);
 }
 

@@ -1,5 +1,5 @@
 #include "base/quantity.h"
-#include "views/view.h"
+#include "views/recording_summary.h"
 
 #define VALUE_COLUMN 10
 
@@ -78,7 +78,8 @@ static bool add_format(struct answer *answer)
 
 static bool build(struct answer *answer)
 {
-    return add_format(answer) && add_totals(answer) && add_roots(answer);
+    return add_format(answer) && add_totals(answer) && add_roots(answer) &&
+           add_recording_summary(answer);
 }
 
 static void print_field(struct page *page, const char *title, const char *value)
@@ -136,6 +137,10 @@ static void print(struct page *page, const struct answer *answer)
     print_field(page, "Runtime", string_at(result, "runtime"));
     print_field(page, "Written", string_at(result, "written"));
     print_field(page, "Layout", string_at(result, "layout"));
+    print_recording_summary(page, json_object_get(result, "recording"), print_field);
+    page->failed |= line.failed;
+    if (answer->snapshot->heap.totals.absent)
+        return;
     page_newline(page);
     print_memory(page, result);
     page_newline(page);
@@ -175,6 +180,7 @@ const struct view SUMMARY_VIEW = {
     .description = "Gives the dump's format and object layout, its roots by kind, and its objects "
                    "and bytes by how they are held.",
     .examples = EXAMPLES,
+    .heap_optional = true,
     .build = build,
     .print = print,
 };

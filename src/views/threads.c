@@ -36,14 +36,18 @@ static bool add_locals(struct listing *listing, json_t *list, uint32_t frame)
     for (size_t i = first; i < heap->roots.count && heap->roots.at[i].holder == frame; i++) {
         const struct root *root = &heap->roots.at[i];
         uint32_t position = locator_position(&listing->stacks.locator, root->node);
-        if (position == NONE || (i > first && root->node == root[-1].node))
+        if (position == NONE ||
+            (i > first && root->node == root[-1].node && root->name == root[-1].name))
             continue;
         json_t *row = answer_new_row(answer, list);
         if (!row || !describe_instance(answer, row, root->node, LOCAL_PREVIEW_LENGTH) ||
             !describe_position(answer, row, position) ||
-            !answer_merge(answer, row,
-                          json_pack("{ss sb}", "kind", root_kind_name(root->kind), "shared",
-                                    !is_threads_own(listing, frame, position))))
+            !answer_merge(
+                answer, row,
+                json_pack("{ss sb ss* so*}", "kind", root_kind_name(root->kind), "shared",
+                          !is_threads_own(listing, frame, position), "variable",
+                          root->name ? heap_name(heap, root->name) : NULL, "slot",
+                          root->slot_plus_one ? json_integer(root->slot_plus_one - 1) : NULL)))
             return false;
     }
     return true;
@@ -167,6 +171,8 @@ static void print_frame(struct page *page, const json_t *frame)
     for (size_t i = 0; i < json_array_size(locals); i++) {
         const json_t *local = json_array_get(locals, i);
         SCOPED_TEXT struct text text = {0};
+        if (json_object_get(local, "variable"))
+            text_printf(&text, "%s = ", string_at(local, "variable"));
         compose_value(local, &text);
         text_add(&text, json_is_true(json_object_get(local, "shared")) ? " (shared)" : "");
         page->failed |= text.failed;

@@ -70,6 +70,7 @@ struct view {
     uint64_t default_limit;
     bool has_exact_reals; /* values from the heap, rather than only shares */
     bool reads_values;    /* and so warns if the dump is redacted */
+    bool heap_optional;   /* it has something to say of a recording with no snapshot */
     bool gives_all_rows;  /* as JSON and CSV, unless there is a --limit */
 
     bool (*build)(struct answer *answer);

@@ -45,8 +45,8 @@ static bool add_kinds(struct answer *answer, const struct waste *waste)
         SCOPED_TEXT struct text note = {0};
         text_add(&note, total->limit ? total->limit : "");
         if (kind == WASTE_STRINGS && waste->uncompared.count)
-            text_printf(&note, "not compared, for lack of their whole text: %s in %s string%s",
-                        readable_size(waste->uncompared.bytes).text,
+            text_printf(&note, "%snot compared, for lack of their whole text: %s in %s string%s",
+                        total->limit ? "; " : "", readable_size(waste->uncompared.bytes).text,
                         readable_count(waste->uncompared.count).text,
                         plural(waste->uncompared.count));
         json_t *row = total->hidden

@@ -124,10 +124,9 @@ static struct digest digest_candidate(struct reader *reader, uint64_t candidate)
     const struct audit *audit = reader->audit;
     uint32_t contents = candidate_contents(candidate);
     uint32_t node = (uint32_t)candidate;
-    if (audit->heap->reader->text_place)
-        return digest_text(reader, contents, node);
     if (audit_trait(audit, node) == TRAIT_STRING)
-        return digest_characters(reader, contents, node);
+        return (audit->heap->reader->text_place ? digest_text : digest_characters)(reader, contents,
+                                                                                   node);
     return digest_elements(reader, node, (struct slice){.node = NONE},
                            pair_key(DOMAIN_ARRAY, heap_type_of(audit->heap, node)));
 }

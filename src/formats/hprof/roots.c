@@ -154,7 +154,8 @@ static bool add_frames(struct resolver *resolver, struct error *error)
         if ((!i || by_frame(local - 1, local)) && !array_push(&heap->frames, error, local->frame))
             return false;
         uint32_t holder = heap->totals.object_count + (uint32_t)heap->frames.count - 1;
-        if (!array_push(&heap->roots, error, (struct root){holder, local->node, local->kind}))
+        if (!array_push(&heap->roots, error,
+                        (struct root){holder, local->node, .kind = local->kind}))
             return false;
     }
     return true;
@@ -170,7 +171,7 @@ static bool add_root(struct resolver *resolver, const struct root_record *record
         return true;
     }
     if (!belongs_to_thread(record->kind))
-        return array_push(&heap->roots, error, (struct root){NONE, node, record->kind});
+        return array_push(&heap->roots, error, (struct root){NONE, node, .kind = record->kind});
     struct frame frame = {map_get(&resolver->thread_by_serial, record->thread_serial),
                           record->detail};
     return array_push(&resolver->locals, error, (struct local){frame, node, record->kind});
@@ -194,7 +195,8 @@ static bool add_boot_classes(struct reading *reading, struct error *error)
         const struct type *type = &heap->types.at[i];
         if (reading->state->classes.at[i].boot && !bitset_has(&listed, i) &&
             (!any_listed || type->kind != TYPE_INSTANCE) &&
-            !array_push(&heap->roots, error, (struct root){NONE, type->node, ROOT_BOOT_CLASS}))
+            !array_push(&heap->roots, error,
+                        (struct root){NONE, type->node, .kind = ROOT_BOOT_CLASS}))
             return false;
     }
     return true;

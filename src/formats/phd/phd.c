@@ -139,4 +139,7 @@ const struct format PHD_FORMAT = {
     .list_columns = list_columns,
     .reader = &PHD_READER,
     .read = read_phd,
+    .why_not_redacted = "there is nothing to redact, and nothing was written: a PHD holds no "
+                        "strings or values, only class names, sizes, hash codes and references. A "
+                        "javacore does hold arguments and environment variables",
 };

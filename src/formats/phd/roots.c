@@ -169,8 +169,8 @@ static bool add_classes(struct rooter *rooter, struct error *error)
         struct type *type = &heap->types.at[i];
         uint32_t loader = loader_of(rooter, i);
         type->loader = loader == BOOT ? NONE : loader;
-        if (loader == BOOT &&
-            !array_push(&heap->roots, error, (struct root){NONE, type->node, ROOT_BOOT_CLASS}))
+        if (loader == BOOT && !array_push(&heap->roots, error,
+                                          (struct root){NONE, type->node, .kind = ROOT_BOOT_CLASS}))
             return false;
         if (type->loader != NONE &&
             !array_push(&state->definitions, error, pair_key(loader, type->node)))
@@ -198,7 +198,7 @@ static bool add_threads(struct rooter *rooter, struct error *error)
                                 .name = listed->name};
         if (!map_put(&taken, node, 0, error) || !array_push(&heap->threads, error, thread) ||
             (thread.node != NONE &&
-             !array_push(&heap->roots, error, (struct root){NONE, node, ROOT_THREAD})))
+             !array_push(&heap->roots, error, (struct root){NONE, node, .kind = ROOT_THREAD})))
             return false;
     }
     heap_sort_threads(heap);
@@ -237,7 +237,7 @@ static bool add_frames(struct rooter *rooter, struct error *error)
             return false;
         last = lock;
         uint32_t holder = heap->totals.object_count + (uint32_t)heap->frames.count - 1;
-        if (!array_push(&heap->roots, error, (struct root){holder, node, ROOT_STACK_LOCAL}))
+        if (!array_push(&heap->roots, error, (struct root){holder, node, .kind = ROOT_STACK_LOCAL}))
             return false;
     }
     return true;

@@ -1,4 +1,5 @@
 /* The waste that a V8 snapshot can prove. It has no lengths, and no edges to small integers. */
+#include "base/unicode.h"
 #include "languages/javascript/javascript.h"
 #include "languages/waste_rules.h"
 
@@ -7,7 +8,6 @@
 #define LONGEST_IN_SNAPSHOT 1024 /* UTF-16 units */
 #define MOST_STRING_OVERHEAD 32  /* header and padding */
 #define DOUBLE_SIZE 8
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static const char *why_hidden(const struct heap *heap, enum waste_kind kind)
 {

@@ -1,0 +1,36 @@
+#include "formats/recording/blocks.h"
+
+bool block_load(struct block_reader *reader, const struct recording *recording,
+                const struct block_place *place, struct error *error)
+{
+    struct chunk_place chunk = place->chunk;
+    if (place->sealed ? !recording_read_sealed(recording, chunk, &reader->bytes, error)
+                      : !array_resize(&reader->bytes, chunk.size, error) ||
+                            !source_read(recording->source, chunk.offset, reader->bytes.at,
+                                         chunk.size, error))
+        return false;
+    reader->recording = recording;
+    reader->place = place;
+    reader->rest = body_of(reader->bytes.at, chunk.size);
+    reader->record.ticks = place->ticks;
+    body_bytes(&reader->rest, sizeof(struct hfr_block));
+    return true;
+}
+
+void block_reader_free(struct block_reader *reader)
+{
+    array_free(&reader->bytes);
+}
+
+bool block_read_record(struct block_reader *reader, struct error *error)
+{
+    struct block_record *record = &reader->record;
+    record->offset = reader->place->chunk.offset + (uint64_t)(reader->rest.at - reader->bytes.at);
+    record->kind = body_number(&reader->rest);
+    record->ticks += body_number(&reader->rest);
+    bool has_size = block_has_more(reader);
+    record->body = body_string(&reader->rest);
+    return (has_size && !reader->rest.damaged) ||
+           fail_corrupt(reader->recording->source, record->offset, error,
+                        "a record runs past the end of its block");
+}

@@ -1,0 +1,55 @@
+/* The steps of reading a snapshot, in order, and what passes between them. */
+#pragma once
+
+#include "formats/recording/records.h"
+
+/* A stack as the snapshot gives it, before ids mean anything. */
+struct listed_thread {
+    struct thread_record record;
+    uint32_t owner; /* the object among whose references it came; NONE for the roots */
+    uint32_t first_site;
+    uint32_t depth;
+    uint32_t index; /* in the heap's threads, once those are in order */
+};
+
+struct listed_root {
+    struct edge_record edge;
+    uint32_t thread; /* a listed one, or NONE */
+    uint32_t depth;  /* NONE outside any frame */
+};
+
+struct hfr_reading {
+    struct heap *heap;
+    struct hfr_state *state;
+    struct work *work;
+    struct cursor cursor;
+    struct error *error;
+
+    u64_array class_ids; /* by type, until they are linked */
+    uint64_t impossible_sizes;
+
+    ARRAY(struct listed_thread) threads;
+    ARRAY(struct listed_root) roots;
+    struct map site_by_hash;
+    uint32_t current_thread; /* or NONE */
+};
+
+static inline struct record_reader read_from_start(struct hfr_reading *reading)
+{
+    const struct hfr_state *state = reading->state;
+    uint64_t start = state->parts.count ? state->parts.at[0].begin : 0;
+    return record_reader_at(state, &reading->cursor, start, reading->error);
+}
+
+/* Finds the names and the objects, and lists the stacks and roots. */
+bool hfr_scan(struct hfr_reading *reading);
+
+/* For the scan. `owner` is the object that the record belongs to, or NONE. */
+bool hfr_list_thread(struct hfr_reading *reading, uint32_t owner, struct thread_record record);
+bool hfr_list_frame(struct hfr_reading *reading, uint32_t owner, struct site site);
+bool hfr_list_edge(struct hfr_reading *reading, uint32_t owner, struct edge_record edge);
+
+/* Makes the heap's threads, frames and roots of what was listed. */
+bool hfr_settle_roots(struct hfr_reading *reading);
+
+bool hfr_read_edges(struct hfr_reading *reading);

@@ -1,0 +1,166 @@
+/* Roots and stacks. A stack among an object's references is a suspended coroutine's: it gets frames
+ * like a thread's, which hang from the object. */
+#include "formats/recording/reading.h"
+#include "heap/rooting.h"
+
+#include <string.h>
+
+bool hfr_list_thread(struct hfr_reading *reading, uint32_t owner, struct thread_record record)
+{
+    /* An object has one stack at most. */
+    if (owner != NONE && reading->current_thread != NONE)
+        return true;
+    reading->current_thread = (uint32_t)reading->threads.count;
+    return array_push(
+        &reading->threads, reading->error,
+        (struct listed_thread){record, owner, .first_site = (uint32_t)reading->heap->stacks.count});
+}
+
+/* Sites whose hashes collide take the following keys. */
+static bool find_site(struct hfr_reading *reading, const struct site *site, uint32_t *index)
+{
+    struct heap *heap = reading->heap;
+    uint64_t key = hash_number(pair_key(site->class_name, site->method));
+    key = hash_number(key + pair_key(site->file, (uint32_t)site->line)) + site->location_plus_one;
+    for (; (*index = map_get(&reading->site_by_hash, key)) != NONE; key++)
+        if (memcmp(&heap->sites.at[*index], site, sizeof *site) == 0)
+            return true;
+    *index = (uint32_t)heap->sites.count;
+    return map_put(&reading->site_by_hash, key, *index, reading->error) &&
+           array_push(&heap->sites, reading->error, *site);
+}
+
+bool hfr_list_frame(struct hfr_reading *reading, uint32_t owner, struct site site)
+{
+    uint32_t index = 0;
+    if (reading->heap->stacks.count == MAX_NODES)
+        return fail(reading->error, "the heap has more than %u frames, which is the limit",
+                    MAX_NODES);
+    if ((reading->current_thread == NONE &&
+         !hfr_list_thread(reading, owner, (struct thread_record){0})) ||
+        !find_site(reading, &site, &index))
+        return false;
+    reading->threads.at[reading->current_thread].depth++;
+    return array_push(&reading->heap->stacks, reading->error, index);
+}
+
+/* A weak root keeps nothing alive, and so is none. */
+bool hfr_list_edge(struct hfr_reading *reading, uint32_t owner, struct edge_record edge)
+{
+    uint32_t thread = is_local(&edge) ? reading->current_thread : NONE;
+    uint32_t depth = thread == NONE ? NONE : reading->threads.at[thread].depth - 1;
+    return edge.strength != STRONG || (owner != NONE && depth == NONE) ||
+           array_push(&reading->roots, reading->error, (struct listed_root){edge, thread, depth});
+}
+
+static enum root_kind root_kind_of(uint32_t kind)
+{
+    switch (kind) {
+    case HF_ROOT_JNI_GLOBAL:
+        return ROOT_JNI_GLOBAL;
+    case HF_ROOT_SYSTEM_CLASS:
+        return ROOT_SYSTEM_CLASS;
+    case HF_ROOT_MONITOR:
+        return ROOT_MONITOR;
+    case HF_ROOT_STACK_LOCAL:
+        return ROOT_STACK_LOCAL;
+    case HF_ROOT_JNI_LOCAL:
+        return ROOT_JNI_LOCAL;
+    case HF_ROOT_THREAD:
+        return ROOT_THREAD;
+    case HF_ROOT_OTHER:
+        return ROOT_VM_INTERNAL;
+    case HF_ROOT_GLOBAL:
+        return ROOT_GLOBAL;
+    default:
+        return ROOT_UNKNOWN;
+    }
+}
+
+/* The first stack to claim an object has it; the frames of another hang from the root. A running
+ * thread's object is a root, whether or not the binding said so. */
+static bool add_threads(struct hfr_reading *reading)
+{
+    struct heap *heap = reading->heap;
+    struct error *error = reading->error;
+    SCOPED(map_free) struct map claimed = {0};
+    SCOPED(map_free) struct map rooted = {0};
+    for (size_t i = 0; i < reading->roots.count; i++)
+        if (reading->roots.at[i].edge.slot.kind == HF_ROOT_THREAD &&
+            !map_put(&rooted, reading->roots.at[i].edge.target, 0, error))
+            return false;
+    for (uint32_t i = 0; i < reading->threads.count; i++) {
+        const struct listed_thread *listed = &reading->threads.at[i];
+        struct thread thread = {.node = listed->owner,
+                                .serial = i + 1,
+                                .first_site = listed->first_site,
+                                .depth = listed->depth,
+                                .name = listed->record.name,
+                                .suspended = listed->owner != NONE,
+                                .id_plus_one = listed->record.id_plus_one};
+        if (!thread.suspended && listed->record.object)
+            thread.node = id_map_get(&reading->state->ids, listed->record.object);
+        if (map_get(&claimed, thread.node) != NONE)
+            thread.node = NONE;
+        bool needs_root = !thread.suspended && thread.node != NONE &&
+                          map_get(&rooted, listed->record.object) == NONE;
+        if (!map_put(&claimed, thread.node, i, error) ||
+            !array_push(&heap->threads, error, thread) ||
+            (needs_root && !array_push(&heap->roots, error,
+                                       (struct root){NONE, thread.node, .kind = ROOT_THREAD})))
+            return false;
+    }
+    heap_sort_threads(heap);
+    for (uint32_t i = 0; i < heap->threads.count; i++)
+        reading->threads.at[heap->threads.at[i].serial - 1].index = i;
+    return true;
+}
+
+static int by_frame(const void *left, const void *right)
+{
+    const struct listed_root *a = left;
+    const struct listed_root *b = right;
+    return COMPARE(pair_key(a->thread, a->depth), pair_key(b->thread, b->depth));
+}
+
+/* Roots come in the order of their frames, so a frame that has its node is the last that has. */
+static bool find_holder(struct heap *heap, const struct listed_root *root, uint32_t *holder,
+                        struct error *error)
+{
+    *holder = NONE;
+    if (root->thread == NONE)
+        return true;
+    const struct frame *last = heap->frames.count ? &heap->frames.at[heap->frames.count - 1] : NULL;
+    if ((!last || last->thread != root->thread || last->depth != root->depth) &&
+        !array_push(&heap->frames, error, (struct frame){root->thread, root->depth}))
+        return false;
+    *holder = heap->totals.object_count + (uint32_t)heap->frames.count - 1;
+    return heap->frames.count < MAX_NODES - heap->totals.object_count ||
+           fail(error, "the heap has more than %u objects and frames, which is the limit",
+                MAX_NODES);
+}
+
+bool hfr_settle_roots(struct hfr_reading *reading)
+{
+    struct heap *heap = reading->heap;
+    if (!add_threads(reading))
+        return false;
+    for (size_t i = 0; i < reading->roots.count; i++) {
+        uint32_t *thread = &reading->roots.at[i].thread;
+        *thread = *thread == NONE ? NONE : reading->threads.at[*thread].index;
+    }
+    array_sort(&reading->roots, by_frame);
+    for (size_t i = 0; i < reading->roots.count; i++) {
+        const struct listed_root *listed = &reading->roots.at[i];
+        struct root root = {.node = id_map_get(&reading->state->ids, listed->edge.target),
+                            .kind = root_kind_of(listed->edge.slot.kind),
+                            .name = listed->edge.slot.name,
+                            .slot_plus_one = listed->edge.slot.index + 1};
+        heap->totals.dangling_references += root.node == NONE;
+        if (root.node != NONE && (!find_holder(heap, listed, &root.holder, reading->error) ||
+                                  !array_push(&heap->roots, reading->error, root)))
+            return false;
+    }
+    heap_number_root(heap);
+    return true;
+}

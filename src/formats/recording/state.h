@@ -1,0 +1,33 @@
+/* What the reader of a recording's snapshot keeps in the index, to decode any object again. */
+#pragma once
+
+#include "base/ascending.h"
+#include "heap/id_map.h"
+#include "heap/inspector.h"
+
+/* The records of one of the snapshot's chunks. */
+struct hfr_part {
+    uint64_t begin;
+    uint64_t end;
+};
+
+/* Only the objects that have any of these have a row. Sorted by node. */
+struct hfr_details {
+    uint32_t node;
+    uint32_t name;
+    uint32_t file;
+    uint32_t line;
+};
+
+struct hfr_state {
+    uint32_t all_references;
+    struct id_map ids;
+    ARRAY(struct hfr_part) parts;
+    struct ascending offsets; /* of each object's record */
+    u32_array names;          /* the heap's, by the snapshot's number less one */
+    u8_array roles;           /* an hf_role for each type */
+    ARRAY(struct hfr_details) details;
+    u32_array whole_strings; /* nodes, in order */
+};
+
+extern const struct heap_reader HFR_READER;
