@@ -385,6 +385,10 @@ bool hf_report_array(hf_sink *sink, hf_type type, const void *elements, size_t c
 bool hf_report_string(hf_sink *sink, const char *text, size_t bytes, bool whole);
 bool hf_report_object(hf_sink *sink, hf_id object);
 
+/* A hint from a heap that numbers its objects: an edge to this one will be reported soon. Given
+ * several edges ahead, it hides the wait for the object's tag. It never changes a result. */
+void hf_report_coming(hf_sink *sink, uint64_t number);
+
 /* Tells every tag table that an object has died, before its id is used again. An id that has no
  * tag, or never was an object, is ignored, so an allocator may report all that it frees. */
 hf_status hf_heap_freed(hf_heap *heap, hf_id object);

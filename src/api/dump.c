@@ -55,7 +55,7 @@ static hf_status open_dump(struct dump *dump, const char *path,
     if (snapshot_open(&dump->snapshot, dump->path,
                       &(struct open_options){request->read, !request->no_cache}, &work,
                       &call.error) &&
-        walkable_init(&dump->walkable, &dump->snapshot, &call.error))
+        walkable_init(&dump->walkable, &dump->snapshot, work.threads, &call.error))
         return HF_OK;
     return conclude_failure(&call.error, access(path, R_OK) == 0 ? HF_FAILED : HF_IO_ERROR);
 }

@@ -1,100 +1,173 @@
 #include "snapshot/links.h"
 
+#include "base/parallel.h"
+
+#include <stdlib.h>
 #include <string.h>
 
-struct decoding {
-    struct links *links;
-    uint32_t class_node; /* of the object */
-    bool failed;
+#define CACHED_LABELS 512
+#define BLOCKS_PER_TASK 128
+
+/* After one block in this many has been wanted, beside a few that any walk wants, all are. */
+#define SHARE_THAT_MEANS_ALL 32
+#define BLOCKS_OF_A_SHORT_WALK 256
+
+struct cached_label {
+    struct field field;
+    uint32_t label_plus_one;
 };
 
-bool links_init(struct links *links, const struct heap *heap)
+struct link_decoder {
+    struct links *links;
+    struct inspector inspector;
+    struct linked_object objects[LINK_BLOCK_LENGTH];
+    link_list found;
+    uint32_t class_node; /* of the object at hand */
+    bool out_of_memory;
+    struct cached_label cache[CACHED_LABELS];
+};
+
+bool links_init(struct links *links, const struct heap *heap, unsigned threads, struct error *error)
 {
-    struct error *error = &links->inspector.error;
     size_t count = heap->totals.object_count;
-    inspector_init(&links->inspector, heap);
+    *links = (struct links){heap, .labels_lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!(links->decoders = calloc(threads, sizeof *links->decoders)))
+        return fail_memory(error);
+    for (; links->threads < threads; links->threads++) {
+        links->decoders[links->threads].links = links;
+        inspector_init(&links->decoders[links->threads].inspector, heap);
+    }
     return array_resize(&links->objects, count, error) &&
-           array_resize(&links->block_starts, count / LINK_BLOCK_LENGTH + 1, error);
+           array_resize(&links->blocks, round_up(count, LINK_BLOCK_LENGTH) / LINK_BLOCK_LENGTH,
+                        error);
 }
 
 void links_free(struct links *links)
 {
-    inspector_free(&links->inspector);
+    for (unsigned i = 0; i < links->threads; i++) {
+        inspector_free(&links->decoders[i].inspector);
+        array_free(&links->decoders[i].found);
+    }
+    for (size_t i = 0; i < links->blocks.count; i++)
+        array_free(&links->blocks.at[i]);
+    free(links->decoders);
     array_free(&links->objects);
-    array_free(&links->block_starts);
-    array_free(&links->all);
+    array_free(&links->blocks);
     array_free(&links->labels);
     map_free(&links->label_by_hash);
 }
 
-static bool have_one_label(const struct field *a, const struct field *b)
+HOT_INLINE bool have_one_label(const struct field *a, const struct field *b)
 {
     return a->name == b->name && a->declared_in == b->declared_in && a->kind == b->kind &&
            a->index == b->index && a->strength == b->strength;
 }
 
-/* Labels whose hashes collide take the following keys. */
-static bool find_label(struct links *links, const struct field *field, uint32_t *label,
-                       struct error *error)
+/* Labels whose hashes collide take the following keys. NONE if there is no memory. */
+static uint32_t intern_label(struct links *links, const struct field *field, uint64_t key)
+{
+    struct error ignored;
+    uint32_t label = NONE;
+    for (; (label = map_get(&links->label_by_hash, key)) != NONE; key++)
+        if (have_one_label(&links->labels.at[label], field))
+            return label;
+    label = (uint32_t)links->labels.count;
+    bool added = label < LABEL_IS_INDEX - 1 && array_push(&links->labels, &ignored, *field) &&
+                 map_put(&links->label_by_hash, key, label, &ignored);
+    return added ? label : NONE;
+}
+
+/* NONE if there is no memory. */
+HOT_INLINE uint32_t label_of(struct link_decoder *decoder, const struct field *field)
 {
     if (field->kind == FIELD_ELEMENT && field->strength == STRONG && !field->name &&
-        field->index < LABEL_IS_INDEX) {
-        *label = LABEL_IS_INDEX | (uint32_t)field->index;
-        return true;
+        field->index < LABEL_IS_INDEX - 1)
+        return LABEL_IS_INDEX | (uint32_t)field->index;
+    uint64_t key = hash_number((uintptr_t)field->name ^ field->index << 20 ^
+                               (uint64_t)field->declared_in << 44);
+    struct cached_label *cached = &decoder->cache[key % CACHED_LABELS];
+    if (UNLIKELY(!cached->label_plus_one || !have_one_label(&cached->field, field))) {
+        pthread_mutex_lock(&decoder->links->labels_lock);
+        *cached = (struct cached_label){*field, intern_label(decoder->links, field, key) + 1};
+        pthread_mutex_unlock(&decoder->links->labels_lock);
     }
-    uint64_t key = hash_number((uintptr_t)field->name) ^
-                   pair_key(field->declared_in, (uint32_t)field->index << 4);
-    for (; (*label = map_get(&links->label_by_hash, key)) != NONE; key++)
-        if (have_one_label(&links->labels.at[*label], field))
-            return true;
-    *label = (uint32_t)links->labels.count;
-    return (*label < LABEL_IS_INDEX || fail_memory(error)) &&
-           array_push(&links->labels, error, *field) &&
-           map_put(&links->label_by_hash, key, *label, error);
+    return cached->label_plus_one - 1;
 }
 
 static bool add_link(void *context, const struct field *field)
 {
-    struct decoding *decoding = context;
-    struct links *links = decoding->links;
-    struct error *error = &links->inspector.error;
-    if (!heap_is_object(links->inspector.heap, field->target) ||
-        (field->target == decoding->class_node && field->kind == FIELD_RUNTIME &&
+    struct link_decoder *decoder = context;
+    if (!heap_is_object(decoder->inspector.heap, field->target) ||
+        (field->kind == FIELD_RUNTIME && field->target == decoder->class_node &&
          strcmp(field->name, "<class>") == 0))
         return true;
-    uint32_t label = 0;
-    decoding->failed = !find_label(links, field, &label, error) ||
-                       !array_push(&links->all, error, (struct link){field->target, label});
-    return !decoding->failed;
+    struct link link = {field->target, label_of(decoder, field)};
+    decoder->out_of_memory = link.label == NONE || decoder->found.count == UINT32_MAX ||
+                             !array_push(&decoder->found, &decoder->inspector.error, link);
+    return !decoder->out_of_memory;
 }
 
-static bool decode_object(struct links *links, uint32_t node, uint64_t block_start)
+static bool decode_object(struct link_decoder *decoder, uint32_t node, struct linked_object *object)
 {
-    struct inspector *inspector = &links->inspector;
+    struct inspector *inspector = &decoder->inspector;
     const struct heap *heap = inspector->heap;
     const struct type *type = &heap->types.at[heap_type_of(heap, node)];
-    struct decoding decoding = {links, type->node, false};
-    struct linked_object object = {.length = NONE};
     struct array_info array;
-    if (!heap->reader->id_of_node(inspector, node, &object.id))
+    if (!heap->reader->id_of_node(inspector, node, &object->id))
         return false;
-    if (type->kind != TYPE_INSTANCE && inspect_array(inspector, node, &array))
-        object.length = (uint32_t)MIN(array.length, NONE);
-    inspect_fields(inspector, node, add_link, &decoding);
-    uint64_t links_end = links->all.count - block_start;
-    object.links_end = (uint32_t)links_end;
-    links->objects.at[node] = object;
-    return !inspector->failed && !decoding.failed &&
-           (links_end <= UINT32_MAX || fail_memory(&inspector->error));
+    bool is_array = type->kind != TYPE_INSTANCE && inspect_array(inspector, node, &array);
+    object->length = is_array ? (uint32_t)MIN(array.length, NONE) : NONE;
+    decoder->class_node = type->node;
+    if (node == heap->graph.root)
+        inspect_fields(inspector, node, add_link, decoder);
+    else if (inspector->failed || !heap->reader->visit_fields(inspector, node, add_link, decoder))
+        return false;
+    object->links_end = (uint32_t)decoder->found.count;
+    return !decoder->out_of_memory || fail_memory(&inspector->error);
 }
 
-bool links_decode_block(struct links *links, uint32_t block)
+/* A block's objects get their ids only when all of it is whole. */
+static bool decode_block(struct link_decoder *decoder, size_t number, struct error *error)
 {
-    uint64_t start = links->all.count;
-    size_t node = (size_t)block * LINK_BLOCK_LENGTH;
-    size_t end = MIN(node + LINK_BLOCK_LENGTH, links->objects.count);
-    for (; node < end && !links->inspector.failed; node++)
-        links->inspector.failed = !decode_object(links, (uint32_t)node, start);
-    links->block_starts.at[block] = links->inspector.failed ? 0 : start + 1;
-    return !links->inspector.failed;
+    struct links *links = decoder->links;
+    link_list *block = &links->blocks.at[number];
+    size_t first = number * LINK_BLOCK_LENGTH;
+    size_t count = MIN(LINK_BLOCK_LENGTH, links->objects.count - first);
+    if (block->at)
+        return true;
+    decoder->found.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!decode_object(decoder, (uint32_t)(first + i), &decoder->objects[i])) {
+            *error = decoder->inspector.error;
+            return false;
+        }
+    }
+    if (!array_reserve(block, decoder->found.count + 1, error) ||
+        !array_append(block, decoder->found.at, decoder->found.count, error))
+        return false;
+    memcpy(&links->objects.at[first], decoder->objects, count * sizeof *decoder->objects);
+    return true;
+}
+
+static bool run_task(void *context, unsigned worker, size_t task, struct error *error)
+{
+    struct links *links = context;
+    size_t end = MIN((task + 1) * BLOCKS_PER_TASK, links->blocks.count);
+    for (size_t block = task * BLOCKS_PER_TASK; block < end; block++)
+        if (!decode_block(&links->decoders[worker], block, error))
+            return false;
+    return true;
+}
+
+bool links_decode(struct links *links, uint32_t block)
+{
+    if (links->failed || links->blocks.at[block].at)
+        return !links->failed;
+    size_t count = links->blocks.count;
+    if (++links->blocks_wanted > BLOCKS_OF_A_SHORT_WALK + count / SHARE_THAT_MEANS_ALL)
+        links->failed = !parallel_for(links->threads, count / BLOCKS_PER_TASK + 1, run_task, links,
+                                      &links->error);
+    else
+        links->failed = !decode_block(&links->decoders[0], block, &links->error);
+    return !links->failed;
 }

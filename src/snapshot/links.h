@@ -2,11 +2,14 @@
  *
  * The graph has neither ids nor names, and a read from the file for each object is too slow. So
  * objects are decoded a block at a time, when one of them is first wanted, and kept: 16 bytes an
- * object and 8 a reference. One thread uses the table. */
+ * object and 8 a reference. Once enough were wanted that a full walk seems under way, the rest are
+ * decoded on all cores. One thread uses the table. */
 #pragma once
 
 #include "base/map.h"
 #include "heap/inspector.h"
+
+#include <pthread.h>
 
 #define LINK_BLOCK_LENGTH 256
 
@@ -18,44 +21,57 @@ struct link {
     uint32_t label;
 };
 
+typedef ARRAY(struct link) link_list;
+
 struct linked_object {
-    uint64_t id;
+    uint64_t id;        /* 0 until it is decoded */
     uint32_t length;    /* NONE unless it is an array */
-    uint32_t links_end; /* counted from its block's first link */
+    uint32_t links_end; /* in its block's list */
 };
 
+struct link_decoder;
+
 struct links {
-    struct inspector inspector;
+    const struct heap *heap;
+    unsigned threads;
     ARRAY(struct linked_object) objects;
-    u64_array block_starts; /* in `all`, plus one; 0 until the block is decoded */
-    ARRAY(struct link) all;
+    ARRAY(link_list) blocks; /* one that is decoded has memory, even if it is empty */
+    size_t blocks_wanted;
+    struct link_decoder *decoders; /* one for each thread */
+
+    pthread_mutex_t labels_lock;
     ARRAY(struct field) labels; /* each stands for all fields that differ only in their value */
     struct map label_by_hash;
+
+    bool failed; /* and so decodes no more */
+    struct error error;
 };
 
 struct link_range {
-    uint64_t begin;
-    uint64_t end;
+    const struct link *begin;
+    const struct link *end;
+    const struct link *block_end;
 };
 
-/* Errors, then and later, are kept by the table's inspector. */
-bool links_init(struct links *links, const struct heap *heap);
+/* `links` starts zeroed, and must be freed even after a failure. */
+bool links_init(struct links *links, const struct heap *heap, unsigned threads,
+                struct error *error);
 void links_free(struct links *links);
 
-bool links_decode_block(struct links *links, uint32_t block);
+bool links_decode(struct links *links, uint32_t block);
 
-/* NULL on failure. It may move `all` and `labels`. */
+/* NULL on failure. It may move `labels`. */
 HOT_INLINE const struct linked_object *links_object(struct links *links, uint32_t node)
 {
-    uint32_t block = node / LINK_BLOCK_LENGTH;
-    bool decoded = LIKELY(links->block_starts.at[block]) || links_decode_block(links, block);
-    return decoded ? &links->objects.at[node] : NULL;
+    const struct linked_object *object = &links->objects.at[node];
+    return LIKELY(object->id) || links_decode(links, node / LINK_BLOCK_LENGTH) ? object : NULL;
 }
 
 /* Of a decoded object: all its references but those to its class and to frames. */
 HOT_INLINE struct link_range links_of(const struct links *links, uint32_t node)
 {
-    uint64_t start = links->block_starts.at[node / LINK_BLOCK_LENGTH] - 1;
+    const link_list *block = &links->blocks.at[node / LINK_BLOCK_LENGTH];
     uint32_t before = node % LINK_BLOCK_LENGTH ? links->objects.at[node - 1].links_end : 0;
-    return (struct link_range){start + before, start + links->objects.at[node].links_end};
+    return (struct link_range){block->at + before, block->at + links->objects.at[node].links_end,
+                               block->at + block->count};
 }

@@ -3,24 +3,23 @@
 
 #include <string.h>
 
-bool walkable_init(struct walkable *walkable, const struct snapshot *snapshot, struct error *error)
+#define LINKS_AHEAD 8
+
+bool walkable_init(struct walkable *walkable, const struct snapshot *snapshot, unsigned threads,
+                   struct error *error)
 {
     const struct heap *heap = &snapshot->heap;
     walkable->snapshot = snapshot;
     walkable->heap = heap;
     inspector_init(&walkable->inspector, heap);
     id_index_init(&walkable->ids, heap);
-    if (!links_init(&walkable->links, heap))
-        return fail(error, "%s", walkable->links.inspector.error.message);
-    if (!array_resize(&walkable->class_ids, heap->types.count, error) ||
-        !bitset_init(&walkable->rooted_threads, heap->threads.count, error))
-        return false;
-    for (size_t i = heap_first_root(heap, heap->graph.root); i < heap->roots.count; i++) {
-        uint32_t thread = heap_thread_of_object(heap, heap->roots.at[i].node);
-        if (thread != NONE && heap->roots.at[i].kind == ROOT_THREAD)
-            bitset_add(&walkable->rooted_threads, thread);
-    }
-    return true;
+    for (uint32_t type = 0; type < heap->types.count; type++)
+        if (heap->types.at[type].node != NONE &&
+            !map_put(&walkable->type_of_class, heap->types.at[type].node, type, error))
+            return false;
+    return links_init(&walkable->links, heap, threads, error) &&
+           array_resize(&walkable->likenesses, heap->shapes.count, error) &&
+           walkable_find_rooted_threads(walkable, error);
 }
 
 void walkable_free(struct walkable *walkable)
@@ -29,26 +28,31 @@ void walkable_free(struct walkable *walkable)
     id_index_free(&walkable->ids);
     inspector_free(&walkable->inspector);
     array_free(&walkable->rooted_threads);
-    array_free(&walkable->class_ids);
+    array_free(&walkable->likenesses);
+    map_free(&walkable->type_of_class);
     array_free(&walkable->edges);
     array_free(&walkable->elements);
     text_free(&walkable->text);
 }
 
+static const struct error *failure_of(const struct walkable *walkable)
+{
+    if (UNLIKELY(walkable->links.failed))
+        return &walkable->links.error;
+    return UNLIKELY(walkable->inspector.failed) ? &walkable->inspector.error : NULL;
+}
+
 bool walkable_check(const struct walkable *walkable, struct error *error)
 {
+    const struct error *failure = failure_of(walkable);
     return source_check_unchanged(walkable->heap->source, error) &&
-           inspector_check(&walkable->links.inspector, error) &&
-           inspector_check(&walkable->inspector, error);
+           (!failure || fail(error, "%s", failure->message));
 }
 
 hf_status walkable_status(const struct walkable *walkable)
 {
-    const struct inspector *inspector =
-        walkable->inspector.failed ? &walkable->inspector : &walkable->links.inspector;
-    if (LIKELY(!inspector->failed))
-        return HF_OK;
-    return error_is_memory(&inspector->error) ? HF_NO_MEMORY : HF_IO_ERROR;
+    const struct error *failure = failure_of(walkable);
+    return !failure ? HF_OK : error_is_memory(failure) ? HF_NO_MEMORY : HF_IO_ERROR;
 }
 
 static hf_kind kind_of_runtime_link(const char *name)
@@ -93,8 +97,9 @@ struct hf_edge walkable_edge(struct walkable *walkable, const struct field *fiel
     edge.name = field->name == UNNAMED_FIELD ? NULL : field->name;
     if (field->kind == FIELD_ELEMENT && field->index != NONE)
         edge.index = (int64_t)field->index;
-    if (field->kind == FIELD_STATIC || (field->kind == FIELD_INSTANCE && edge.name))
-        edge.declared_in = walkable_class_id(walkable, field->declared_in);
+    bool declared = field->kind == FIELD_STATIC || (field->kind == FIELD_INSTANCE && edge.name);
+    if (declared && field->declared_in != NONE)
+        edge.declared_in = walkable_id(walkable, walkable->heap->types.at[field->declared_in].node);
     return edge;
 }
 
@@ -109,12 +114,19 @@ static bool translate_labels(struct walkable *walkable, uint32_t last)
     return !inspector->failed;
 }
 
+/* NULL unless the node is a class object. Each instance asks this of its class. */
+HOT_INLINE const char *name_of_class(const struct walkable *walkable, uint32_t node)
+{
+    uint32_t type = map_get(&walkable->type_of_class, node);
+    return type == NONE ? NULL : heap_type_name(walkable->heap, type);
+}
+
 /* JVMTI leaves out the reference that nearly every class has. */
 static bool is_base_class(const struct walkable *walkable, uint32_t node)
 {
     const char *base = walkable->snapshot->interpreter.language->base_class;
-    uint32_t type = heap_type_of_class_object(walkable->heap, node);
-    return base && type != NONE && strcmp(heap_type_name(walkable->heap, type), base) == 0;
+    const char *name = name_of_class(walkable, node);
+    return base && name && strcmp(name, base) == 0;
 }
 
 HOT_INLINE bool report_link(struct walkable *walkable, hf_sink *sink, struct link link)
@@ -133,22 +145,56 @@ HOT_INLINE bool report_link(struct walkable *walkable, hf_sink *sink, struct lin
            walkable_report(walkable, sink, &edge, link.target);
 }
 
-/* NONE unless the node is a class object. */
-HOT_INLINE uint32_t type_defined_by(const struct walkable *walkable, uint32_t node)
+static void gather_likeness(struct walkable *walkable, uint32_t shape)
 {
-    bool may_be = role_of_node(&walkable->snapshot->interpreter, node) == ROLE_CLASS;
-    return UNLIKELY(may_be) ? heap_type_of_class_object(walkable->heap, node) : NONE;
+    static const hf_role ROLES[] = {
+        [ROLE_DATA] = HF_ROLE_DATA,       [ROLE_ARRAY] = HF_ROLE_SEQUENCE,
+        [ROLE_HIDDEN] = HF_ROLE_INTERNAL, [ROLE_CLASS] = HF_ROLE_CLASS,
+        [ROLE_STACK] = HF_ROLE_STACK,
+    };
+    const struct heap *heap = walkable->heap;
+    uint32_t type = heap->shapes.at[shape].type;
+    enum role role = walkable->snapshot->interpreter.roles.at[type];
+    walkable->likenesses.at[shape] = (struct likeness){
+        .class_name = heap_type_name(heap, type),
+        .class_id = walkable_id(walkable, heap->types.at[type].node),
+        .bytes = (int64_t)heap->shapes.at[shape].size,
+        .class_node = heap->types.at[type].node,
+        .role = role < COUNT_OF(ROLES) ? ROLES[role] : HF_ROLE_PLAIN,
+    };
+}
+
+HOT_INLINE const struct likeness *likeness_of(struct walkable *walkable, uint32_t node)
+{
+    uint32_t shape = walkable->heap->shape_of.at[node];
+    if (UNLIKELY(!walkable->likenesses.at[shape].class_name))
+        gather_likeness(walkable, shape);
+    return &walkable->likenesses.at[shape];
 }
 
 /* As in JVMTI, every object refers to its class but a class. */
-static bool report_class(struct walkable *walkable, hf_sink *sink, uint32_t node)
+HOT_INLINE bool report_class(struct walkable *walkable, hf_sink *sink, uint32_t node)
 {
-    const struct heap *heap = walkable->heap;
-    uint32_t class = heap->types.at[heap_type_of(heap, node)].node;
+    const struct likeness *likeness = likeness_of(walkable, node);
     struct hf_edge edge = HF_EDGE_INIT;
     edge.kind = HF_REF_CLASS;
-    return class == NONE || type_defined_by(walkable, node) != NONE ||
-           walkable_report(walkable, sink, &edge, class);
+    return likeness->class_node == NONE ||
+           (likeness->role == HF_ROLE_CLASS && name_of_class(walkable, node)) ||
+           walkable_report(walkable, sink, &edge, likeness->class_node);
+}
+
+/* Walks go mostly in the order of nodes, so the links that follow in a block will be next. */
+HOT_INLINE void prefetch_from(struct walkable *walkable, hf_sink *sink, const struct link *link,
+                              const struct link *block_end)
+{
+    const struct link *end = link + MIN(block_end - link, LINKS_AHEAD);
+    bool under_way = walkable->prefetched - (uintptr_t)link <= LINKS_AHEAD * sizeof *link;
+    for (link = under_way ? (const struct link *)walkable->prefetched : link; link < end; link++) {
+        __builtin_prefetch(&walkable->links.objects.at[link->target]);
+        __builtin_prefetch(&walkable->heap->shape_of.at[link->target]);
+        hf_report_coming(sink, link->target);
+    }
+    walkable->prefetched = (uintptr_t)end;
 }
 
 static hf_status references(void *context, hf_id object, hf_sink *sink)
@@ -161,22 +207,13 @@ static hf_status references(void *context, hf_id object, hf_sink *sink)
         return walkable_status(walkable);
     struct link_range range = links_of(&walkable->links, node);
     bool wanted = report_class(walkable, sink, node);
-    for (uint64_t at = range.begin; wanted && at < range.end; at++)
-        wanted = report_link(walkable, sink, walkable->links.all.at[at]);
-    if (wanted)
+    for (const struct link *link = range.begin; wanted && link < range.end; link++) {
+        prefetch_from(walkable, sink, link, range.block_end);
+        wanted = report_link(walkable, sink, *link);
+    }
+    if (wanted && walkable->any_suspended)
         walkable_report_suspended(walkable, sink, node);
     return walkable_status(walkable);
-}
-
-static hf_role role_of(const struct walkable *walkable, uint32_t node)
-{
-    static const hf_role ROLES[] = {
-        [ROLE_DATA] = HF_ROLE_DATA,       [ROLE_ARRAY] = HF_ROLE_SEQUENCE,
-        [ROLE_HIDDEN] = HF_ROLE_INTERNAL, [ROLE_CLASS] = HF_ROLE_CLASS,
-        [ROLE_STACK] = HF_ROLE_STACK,
-    };
-    enum role role = role_of_node(&walkable->snapshot->interpreter, node);
-    return role < COUNT_OF(ROLES) ? ROLES[role] : HF_ROLE_PLAIN;
 }
 
 static void describe_details(const struct heap *heap, uint32_t node, struct hf_object *object)
@@ -197,17 +234,16 @@ static hf_status describe(void *context, hf_id id, struct hf_object *object)
     const struct linked_object *linked = links_object(&walkable->links, node);
     if (!linked)
         return walkable_status(walkable);
-    uint32_t type = heap_type_of(heap, node);
-    object->class_id = walkable_class_id(walkable, type);
-    object->class_name = heap_type_name(heap, type);
-    object->bytes = (int64_t)heap_shallow_size(heap, node);
+    const struct likeness *likeness = likeness_of(walkable, node);
+    object->class_id = likeness->class_id;
+    object->class_name = likeness->class_name;
+    object->bytes = likeness->bytes;
+    object->role = likeness->role;
     object->length = linked->length == NONE ? HF_UNKNOWN : (int64_t)linked->length;
-    object->role = role_of(walkable, node);
     if (heap->reader->details_of)
         describe_details(heap, node, object);
-    uint32_t defined = type_defined_by(walkable, node);
-    if (defined != NONE)
-        object->name = heap_type_name(heap, defined);
+    else if (likeness->role == HF_ROLE_CLASS)
+        object->name = name_of_class(walkable, node);
     return walkable_status(walkable);
 }
 
@@ -230,7 +266,7 @@ static hf_status objects(void *context, hf_sink *sink)
 {
     struct walkable *walkable = context;
     for (uint32_t node = 0; node < walkable->heap->totals.object_count; node++)
-        if (!hf_report_object(sink, id_of(walkable, node)) || walkable->links.inspector.failed)
+        if (!hf_report_object(sink, id_of(walkable, node)) || walkable->links.failed)
             break;
     return walkable_status(walkable);
 }

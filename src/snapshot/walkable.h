@@ -13,25 +13,38 @@ struct identified {
     uint32_t node;
 };
 
+/* What is true of all objects of a shape, gathered when first wanted. */
+struct likeness {
+    const char *class_name; /* NULL until then */
+    hf_id class_id;
+    int64_t bytes;
+    uint32_t class_node;
+    hf_role role;
+};
+
 struct walkable {
     const struct snapshot *snapshot;
     const struct heap *heap;
     struct links links;
     struct id_index ids;
     struct inspector inspector; /* for values and threads */
+    struct map type_of_class;   /* by node */
     bitset rooted_threads;
-    u64_array class_ids;         /* by type; 0 until first wanted */
-    ARRAY(struct hf_edge) edges; /* by label, as far as they have been wanted */
+    bool any_suspended;
+    ARRAY(struct likeness) likenesses; /* by shape */
+    ARRAY(struct hf_edge) edges;       /* by label, as far as they have been wanted */
     u8_array elements;
     struct text text;
 
     /* A walk asks about the ids that it was just given, so these spare nearly every look-up. */
     struct identified visited;
     struct identified reported;
+    uintptr_t prefetched; /* the address of the first link whose target was not */
 };
 
 /* `walkable` starts zeroed, and must be freed even after a failure. */
-bool walkable_init(struct walkable *walkable, const struct snapshot *snapshot, struct error *error);
+bool walkable_init(struct walkable *walkable, const struct snapshot *snapshot, unsigned threads,
+                   struct error *error);
 void walkable_free(struct walkable *walkable);
 
 /* Its context is the walkable. It has no `release`, and an `object_count` of 0 for NULL. */
@@ -59,15 +72,6 @@ HOT_INLINE hf_id walkable_id(struct walkable *walkable, uint32_t node)
     return object ? object->id : 0;
 }
 
-/* 0 for NONE, and for a type that has no class object. */
-HOT_INLINE hf_id walkable_class_id(struct walkable *walkable, uint32_t type)
-{
-    if (type == NONE)
-        return 0;
-    hf_id *id = &walkable->class_ids.at[type];
-    return *id ? *id : (*id = walkable_id(walkable, walkable->heap->types.at[type].node));
-}
-
 /* Sets the edge's target and reports it. Returns whether more is wanted. */
 HOT_INLINE bool walkable_report(struct walkable *walkable, hf_sink *sink, struct hf_edge *edge,
                                 uint32_t target)
@@ -87,6 +91,7 @@ static inline const char *known_text(const char *text)
 struct hf_edge walkable_edge(struct walkable *walkable, const struct field *field);
 struct hf_edge walkable_root_edge(enum root_kind kind);
 
+bool walkable_find_rooted_threads(struct walkable *walkable, struct error *error);
 hf_status walkable_roots(void *context, hf_sink *sink);
 hf_status walkable_values(void *context, hf_id object, hf_sink *sink);
 

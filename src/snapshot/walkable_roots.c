@@ -89,6 +89,21 @@ static bool is_rooted(const struct walkable *walkable, uint32_t thread)
            bitset_has(&walkable->rooted_threads, thread);
 }
 
+bool walkable_find_rooted_threads(struct walkable *walkable, struct error *error)
+{
+    const struct heap *heap = walkable->heap;
+    if (!bitset_init(&walkable->rooted_threads, heap->threads.count, error))
+        return false;
+    for (size_t i = heap_first_root(heap, heap->graph.root); i < heap->roots.count; i++) {
+        uint32_t thread = heap_thread_of_object(heap, heap->roots.at[i].node);
+        if (thread != NONE && heap->roots.at[i].kind == ROOT_THREAD)
+            bitset_add(&walkable->rooted_threads, thread);
+    }
+    for (uint32_t thread = 0; thread < heap->threads.count; thread++)
+        walkable->any_suspended |= !is_rooted(walkable, thread);
+    return true;
+}
+
 bool walkable_report_suspended(struct walkable *walkable, hf_sink *sink, uint32_t node)
 {
     uint32_t thread = heap_thread_of_object(walkable->heap, node);

@@ -91,7 +91,8 @@ static bool write_rows(struct stream *stream)
 static bool stream_walk(struct answer *answer, FILE *out, bool as_json)
 {
     SCOPED(stream_free) struct stream stream = {answer, out, as_json, .referrer = HF_OBJECT_INIT};
-    if (!read_request(&stream) || !walkable_init(&stream.walkable, answer->snapshot, answer->error))
+    if (!read_request(&stream) ||
+        !walkable_init(&stream.walkable, answer->snapshot, answer->work->threads, answer->error))
         return false;
     if (!as_json)
         return write_rows(&stream);

@@ -99,6 +99,17 @@ static bool take_edge(hf_sink *sink, const struct hf_edge *edge)
     return walker_obey(walker, action) && (!(action & HF_FOLLOW) || plan_visit(follower, key));
 }
 
+static void take_coming(hf_sink *sink, uint64_t number)
+{
+    const struct follower *follower = (struct follower *)sink;
+    const hf_tags *tags = follower->walker->walk.tags;
+    if (number >= follower->walker->heap->binding.object_count)
+        return;
+    __builtin_prefetch(&follower->frontier.words[number / 64]);
+    if (tags)
+        __builtin_prefetch(&tags->by_number[number]);
+}
+
 static void visit_object(struct follower *follower, uint64_t key)
 {
     struct walker *walker = follower->walker;
@@ -130,7 +141,7 @@ static hf_status plan_start(struct follower *follower, hf_id start)
 void walker_follow(struct walker *walker, hf_id start)
 {
     static const struct receivers RECEIVERS = {
-        .edge = take_edge, .thread = take_thread, .frame = take_frame};
+        .edge = take_edge, .thread = take_thread, .frame = take_frame, .coming = take_coming};
     SCOPED(follower_free)
     struct follower follower = {
         {&RECEIVERS, false}, walker, .visit = {sizeof follower.visit, .object = &walker->object}};

@@ -110,3 +110,9 @@ bool hf_report_object(hf_sink *sink, hf_id object)
         return is_open(sink);
     return go_on_if(sink, sink->receivers->object(sink, object));
 }
+
+void hf_report_coming(hf_sink *sink, uint64_t number)
+{
+    if (sink && sink->receivers->coming)
+        sink->receivers->coming(sink, number);
+}

@@ -15,6 +15,7 @@ struct receivers {
     bool (*array)(hf_sink *sink, hf_type type, const void *elements, size_t count);
     bool (*string)(hf_sink *sink, const char *text, size_t bytes, bool whole);
     bool (*object)(hf_sink *sink, hf_id object);
+    void (*coming)(hf_sink *sink, uint64_t number);
 };
 
 struct hf_sink {
