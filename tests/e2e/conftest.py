@@ -9,7 +9,7 @@ from jvm import SOURCES, find_jdks
 
 SANITIZER_STATUS = 99
 
-pytest.register_assert_rewrite("holdfast")
+pytest.register_assert_rewrite("holdfast", "installed")
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +27,13 @@ def corpus():
     if not os.environ.get("HOLDFAST_CORPUS"):
         pytest.skip("HOLDFAST_CORPUS does not name the folder of public dumps")
     return Path(os.environ["HOLDFAST_CORPUS"])
+
+
+@pytest.fixture(scope="session")
+def installation(tmp_path_factory):
+    from installed import Installation
+
+    return Installation(tmp_path_factory.mktemp("installed"))
 
 
 class Java:
