@@ -43,7 +43,7 @@ struct field {
     int64_t value;   /* sign-extended; the bits of a float; the id of a reference */
     uint32_t target; /* NONE unless it refers to a node */
     enum strength strength;
-    uint32_t reported_kind; /* the hf_kind that a binding gave it; otherwise 0 */
+    uint32_t reported_kind; /* its hf_kind, where the format says more than `kind`; otherwise 0 */
 };
 
 /* The number in a field that is a float or a double. */

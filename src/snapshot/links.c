@@ -22,7 +22,7 @@ struct link_decoder {
     struct inspector inspector;
     struct linked_object objects[LINK_BLOCK_LENGTH];
     link_list found;
-    uint32_t class_node; /* of the object at hand */
+    uint32_t class_node; /* of the object at hand, if its link to that is left out */
     bool out_of_memory;
     struct cached_label cache[CACHED_LABELS];
 };
@@ -60,7 +60,8 @@ void links_free(struct links *links)
 HOT_INLINE bool have_one_label(const struct field *a, const struct field *b)
 {
     return a->name == b->name && a->declared_in == b->declared_in && a->kind == b->kind &&
-           a->index == b->index && a->strength == b->strength;
+           a->index == b->index && a->strength == b->strength &&
+           a->reported_kind == b->reported_kind;
 }
 
 /* Labels whose hashes collide take the following keys. NONE if there is no memory. */
@@ -81,7 +82,8 @@ static uint32_t intern_label(struct links *links, const struct field *field, uin
 HOT_INLINE uint32_t label_of(struct link_decoder *decoder, const struct field *field)
 {
     if (field->kind == FIELD_ELEMENT && field->strength == STRONG && !field->name &&
-        field->index < LABEL_IS_INDEX - 1)
+        field->index < LABEL_IS_INDEX - 1 &&
+        (!field->reported_kind || field->reported_kind == HF_REF_ARRAY_ELEMENT))
         return LABEL_IS_INDEX | (uint32_t)field->index;
     uint64_t key = hash_number((uintptr_t)field->name ^ field->index << 20 ^
                                (uint64_t)field->declared_in << 44);
@@ -107,20 +109,32 @@ static bool add_link(void *context, const struct field *field)
     return !decoder->out_of_memory;
 }
 
+static bool read_length(struct inspector *inspector, uint32_t node, uint32_t *length)
+{
+    const struct heap *heap = inspector->heap;
+    struct array_info array;
+    int64_t found = HF_UNKNOWN;
+    if (heap->reader->length_of && !heap->reader->length_of(inspector, node, &found))
+        return false;
+    if (found < 0 && heap->types.at[heap_type_of(heap, node)].kind != TYPE_INSTANCE &&
+        inspect_array(inspector, node, &array))
+        found = (int64_t)array.length;
+    *length = (uint32_t)MIN((uint64_t)found, NONE);
+    return !inspector->failed;
+}
+
 static bool decode_object(struct link_decoder *decoder, uint32_t node, struct linked_object *object)
 {
     struct inspector *inspector = &decoder->inspector;
     const struct heap *heap = inspector->heap;
-    const struct type *type = &heap->types.at[heap_type_of(heap, node)];
-    struct array_info array;
-    if (!heap->reader->id_of_node(inspector, node, &object->id))
+    if (!heap->reader->id_of_node(inspector, node, &object->id) ||
+        !read_length(inspector, node, &object->length))
         return false;
-    bool is_array = type->kind != TYPE_INSTANCE && inspect_array(inspector, node, &array);
-    object->length = is_array ? (uint32_t)MIN(array.length, NONE) : NONE;
-    decoder->class_node = type->node;
+    decoder->class_node =
+        came_from_binding(heap) ? NONE : heap->types.at[heap_type_of(heap, node)].node;
     if (node == heap->graph.root)
         inspect_fields(inspector, node, add_link, decoder);
-    else if (inspector->failed || !heap->reader->visit_fields(inspector, node, add_link, decoder))
+    else if (!heap->reader->visit_fields(inspector, node, add_link, decoder))
         return false;
     object->links_end = (uint32_t)decoder->found.count;
     return !decoder->out_of_memory || fail_memory(&inspector->error);

@@ -25,7 +25,7 @@ typedef ARRAY(struct link) link_list;
 
 struct linked_object {
     uint64_t id;        /* 0 until it is decoded */
-    uint32_t length;    /* NONE unless it is an array */
+    uint32_t length;    /* NONE if it has none */
     uint32_t links_end; /* in its block's list */
 };
 
@@ -53,6 +53,12 @@ struct link_range {
     const struct link *block_end;
 };
 
+/* Such a heap is walked as its binding reported it, with nothing added or left out. */
+static inline bool came_from_binding(const struct heap *heap)
+{
+    return heap->reader->reported_role != NULL;
+}
+
 /* `links` starts zeroed, and must be freed even after a failure. */
 bool links_init(struct links *links, const struct heap *heap, unsigned threads,
                 struct error *error);
@@ -67,7 +73,8 @@ HOT_INLINE const struct linked_object *links_object(struct links *links, uint32_
     return LIKELY(object->id) || links_decode(links, node / LINK_BLOCK_LENGTH) ? object : NULL;
 }
 
-/* Of a decoded object: all its references but those to its class and to frames. */
+/* Of a decoded object: all its references but those to frames, and one to its class that no binding
+ * reported. */
 HOT_INLINE struct link_range links_of(const struct links *links, uint32_t node)
 {
     const link_list *block = &links->blocks.at[node / LINK_BLOCK_LENGTH];

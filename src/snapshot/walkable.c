@@ -55,6 +55,7 @@ hf_status walkable_status(const struct walkable *walkable)
     return !failure ? HF_OK : error_is_memory(failure) ? HF_NO_MEMORY : HF_IO_ERROR;
 }
 
+/* 0 unless the name is only a reader's word for a kind of link. */
 static hf_kind kind_of_runtime_link(const char *name)
 {
     static const struct {
@@ -68,11 +69,14 @@ static hf_kind kind_of_runtime_link(const char *name)
         {"<protection domain>", HF_REF_PROTECTION_DOMAIN},
         {"<constant pool>", HF_REF_CONSTANT_POOL},
         {"<resolved_references>", HF_REF_CONSTANT_POOL},
+        {"<interface>", HF_REF_INTERFACE},
+        {"<key>", HF_REF_KEY},
+        {"<internal>", HF_REF_INTERNAL},
     };
     for (size_t i = 0; i < COUNT_OF(LINKS); i++)
         if (strcmp(name, LINKS[i].name) == 0)
             return LINKS[i].kind;
-    return HF_REF_INTERNAL;
+    return 0;
 }
 
 struct hf_edge walkable_edge(struct walkable *walkable, const struct field *field)
@@ -80,7 +84,7 @@ struct hf_edge walkable_edge(struct walkable *walkable, const struct field *fiel
     static const hf_kind KINDS[] = {
         [FIELD_INSTANCE] = HF_REF_FIELD,        [FIELD_STATIC] = HF_REF_STATIC_FIELD,
         [FIELD_ELEMENT] = HF_REF_ARRAY_ELEMENT, [FIELD_KEY] = HF_REF_PROPERTY,
-        [FIELD_VARIABLE] = HF_REF_CELL,
+        [FIELD_VARIABLE] = HF_REF_CELL,         [FIELD_RUNTIME] = HF_REF_INTERNAL,
     };
     static const hf_strength STRENGTHS[STRENGTH_COUNT] = {
         [SOFT] = HF_SOFT, [WEAK] = HF_WEAK, [FINALIZER] = HF_FINALIZER, [PHANTOM] = HF_PHANTOM};
@@ -88,16 +92,14 @@ struct hf_edge walkable_edge(struct walkable *walkable, const struct field *fiel
         return walkable_root_edge((enum root_kind)field->index);
     struct hf_edge edge = HF_EDGE_INIT;
     edge.strength = STRENGTHS[field->strength];
-    if (field->kind == FIELD_RUNTIME) {
-        edge.kind = kind_of_runtime_link(field->name);
-        edge.name = edge.kind == HF_REF_INTERNAL ? field->name : NULL;
-        return edge;
-    }
-    edge.kind = KINDS[field->kind];
-    edge.name = field->name == UNNAMED_FIELD ? NULL : field->name;
-    if (field->kind == FIELD_ELEMENT && field->index != NONE)
+    hf_kind link = field->kind == FIELD_RUNTIME ? kind_of_runtime_link(field->name) : 0;
+    edge.kind = field->reported_kind ? field->reported_kind : link ? link : KINDS[field->kind];
+    edge.name = link || field->name == UNNAMED_FIELD ? NULL : field->name;
+    if ((field->kind == FIELD_ELEMENT || field->reported_kind) && field->index != NONE)
         edge.index = (int64_t)field->index;
-    bool declared = field->kind == FIELD_STATIC || (field->kind == FIELD_INSTANCE && edge.name);
+    /* Beside a reported kind, `declared_in` may be only the holder's own type. */
+    bool declared = !field->reported_kind &&
+                    (field->kind == FIELD_STATIC || (field->kind == FIELD_INSTANCE && edge.name));
     if (declared && field->declared_in != NONE)
         edge.declared_in = walkable_id(walkable, walkable->heap->types.at[field->declared_in].node);
     return edge;
@@ -162,6 +164,10 @@ static void gather_likeness(struct walkable *walkable, uint32_t shape)
         .class_node = heap->types.at[type].node,
         .role = role < COUNT_OF(ROLES) ? ROLES[role] : HF_ROLE_PLAIN,
     };
+    if (came_from_binding(heap)) {
+        walkable->likenesses.at[shape].class_node = NONE;
+        walkable->likenesses.at[shape].role = heap->reader->reported_role(heap, type);
+    }
 }
 
 HOT_INLINE const struct likeness *likeness_of(struct walkable *walkable, uint32_t node)
@@ -220,7 +226,8 @@ static void describe_details(const struct heap *heap, uint32_t node, struct hf_o
 {
     struct node_details details = inspect_details(heap, node);
     object->name = known_text(details.name);
-    object->file = known_text(inspect_details(heap, details.script).name);
+    object->file =
+        details.file ? details.file : known_text(inspect_details(heap, details.script).name);
     object->line = (int32_t)details.line;
 }
 

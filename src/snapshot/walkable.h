@@ -18,7 +18,7 @@ struct likeness {
     const char *class_name; /* NULL until then */
     hf_id class_id;
     int64_t bytes;
-    uint32_t class_node;
+    uint32_t class_node; /* NONE if no reference to it is to be added */
     hf_role role;
 };
 
@@ -95,6 +95,5 @@ bool walkable_find_rooted_threads(struct walkable *walkable, struct error *error
 hf_status walkable_roots(void *context, hf_sink *sink);
 hf_status walkable_values(void *context, hf_id object, hf_sink *sink);
 
-/* Reports the stack of a thread that is no root, such as a suspended coroutine, if `node` is one.
- */
+/* Reports the stack of `node`, if it is a thread but no root, such as a suspended coroutine. */
 bool walkable_report_suspended(struct walkable *walkable, hf_sink *sink, uint32_t node);

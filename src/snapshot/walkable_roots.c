@@ -27,6 +27,9 @@ static bool report_held_by(struct walkable *walkable, hf_sink *sink, uint32_t ho
          i < heap->roots.count && heap->roots.at[i].holder == holder; i++) {
         const struct root *root = &heap->roots.at[i];
         struct hf_edge edge = walkable_root_edge(root->kind);
+        edge.index = (int64_t)root->slot_plus_one - 1;
+        if (root->name || came_from_binding(heap))
+            edge.name = known_text(heap_name(heap, root->name));
         if (heap_is_object(heap, root->node) && !walkable_report(walkable, sink, &edge, root->node))
             return false;
     }
@@ -53,6 +56,7 @@ static bool report_frame(const struct heap *heap, hf_sink *sink, struct frame fr
     report.depth = (int32_t)frame.depth;
     if (site) {
         report.line = site->line == LINE_NATIVE ? HF_LINE_NATIVE : site->line;
+        report.location = (int64_t)site->location_plus_one - 1;
         report.class_name = known_text(heap_name(heap, site->class_name));
         report.method = known_text(heap_name(heap, site->method));
         report.file = known_text(heap_name(heap, site->file));
@@ -96,7 +100,8 @@ bool walkable_find_rooted_threads(struct walkable *walkable, struct error *error
         return false;
     for (size_t i = heap_first_root(heap, heap->graph.root); i < heap->roots.count; i++) {
         uint32_t thread = heap_thread_of_object(heap, heap->roots.at[i].node);
-        if (thread != NONE && heap->roots.at[i].kind == ROOT_THREAD)
+        if (thread != NONE && heap->roots.at[i].kind == ROOT_THREAD &&
+            !heap->threads.at[thread].suspended)
             bitset_add(&walkable->rooted_threads, thread);
     }
     for (uint32_t thread = 0; thread < heap->threads.count; thread++)

@@ -34,8 +34,11 @@ static struct field field_of(const struct heap *heap, struct ignored_edge edge, 
     } else if (edge.kind & EDGE_NUMBERED) {
         field.kind = FIELD_ELEMENT;
         field.index = edge.name;
+        field.reported_kind = edge.kind == (EDGE_ELEMENT | EDGE_NUMBERED) ? 0 : HF_REF_INTERNAL;
     } else {
         field.name = edge.name ? state->text.at + edge.name : "?";
+        field.index = NONE;
+        field.reported_kind = edge.kind == EDGE_PROPERTY ? HF_REF_PROPERTY : 0;
         if (edge.kind == EDGE_PROPERTY)
             field.kind =
                 dictionary && strcmp(field.name, "__proto__") != 0 ? FIELD_KEY : FIELD_INSTANCE;
