@@ -6,16 +6,22 @@ import os
 import shlex
 import shutil
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from appending import bench_appends
 from measure import Result, measure, run_once
+from walking import bench_walks
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build/bench"
 HOLDFAST = str(ROOT / "build/holdfast")
 VISUALVM = "/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar"
 MIB = 1 << 20
+
+# Each takes a folder to work in.
+OTHER_BENCHMARKS: dict[str, Callable[[Path], None]] = {"walk": bench_walks, "append": bench_appends}
 
 DEFAULT_WORKLOADS = [
     "service-2",
@@ -25,6 +31,7 @@ DEFAULT_WORKLOADS = [
     "service-20-gz",
     "v8-service-3",
     "v8-chain-10",
+    *OTHER_BENCHMARKS,
 ]
 
 INVESTIGATED = {"service-20", "v8-service-3"}
@@ -190,7 +197,7 @@ def main() -> None:
         nargs="*",
         default=DEFAULT_WORKLOADS,
         metavar="WORKLOAD",
-        help=f"[v8-]SHAPE-MILLIONS[-gz]; by default {' '.join(DEFAULT_WORKLOADS)}",
+        help=f"[v8-]SHAPE-MILLIONS[-gz], or a topic; by default {' '.join(DEFAULT_WORKLOADS)}",
     )
     parser.add_argument(
         "--peer",
@@ -209,7 +216,10 @@ def main() -> None:
     os.environ["HOLDFAST_CACHE"] = str(WORK / "cache")
     try:
         for name in options.workloads:
-            bench(Workload(name), options.peer, options.repeats)
+            if name in OTHER_BENCHMARKS:
+                OTHER_BENCHMARKS[name](WORK)
+            else:
+                bench(Workload(name), options.peer, options.repeats)
     finally:
         if not options.keep:
             shutil.rmtree(WORK)

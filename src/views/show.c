@@ -46,7 +46,9 @@ struct gathering {
     ARRAY(struct field) fields;
     uint64_t most;
     uint64_t omitted;
+    uint64_t to_pass; /* before the first that is kept */
     bool skips_elements;
+    bool after_named_key; /* then the reference to the key itself says nothing new */
     uint32_t only_target; /* or NONE for any */
     struct error *error;
     bool failed;
@@ -60,10 +62,15 @@ static void gathering_free(struct gathering *gathering)
 static bool gather_field(void *context, const struct field *field)
 {
     struct gathering *gathering = context;
-    if ((field->kind == FIELD_ELEMENT && gathering->skips_elements) ||
+    bool repeats_key = field->reported_kind == HF_REF_KEY && gathering->after_named_key &&
+                       gathering->only_target == NONE;
+    gathering->after_named_key = field->kind == FIELD_KEY;
+    if (repeats_key || (field->kind == FIELD_ELEMENT && gathering->skips_elements) ||
         (gathering->only_target != NONE && field->target != gathering->only_target))
         return true;
-    if (gathering->fields.count == gathering->most)
+    if (gathering->to_pass)
+        gathering->to_pass--;
+    else if (gathering->fields.count == gathering->most)
         gathering->omitted++;
     else
         gathering->failed = !array_push(&gathering->fields, gathering->error, *field);
@@ -78,6 +85,12 @@ static bool add_fields(struct answer *answer, uint32_t node, bool is_array)
                               .skips_elements = json_object_get(answer->result, "entries"),
                               .only_target = NONE,
                               .error = answer->error};
+    /* A binding's collections have their entries as fields. */
+    if (heap->reader->reported_role &&
+        role_of_node(&answer->snapshot->interpreter, node) == ROLE_COLLECTION) {
+        found.most = MIN(answer->request->limit, MAX_ROWS + 1);
+        found.to_pass = answer->request->from;
+    }
     if (!is_array)
         inspect_fields(&answer->snapshot->interpreter.inspector, node, gather_field, &found);
     json_t *list = found.failed ? NULL : answer_new_list(answer, answer->result, "fields");

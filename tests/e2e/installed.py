@@ -48,3 +48,11 @@ class Installation:
             f"-Wl,-rpath,{self.libraries}",
         )
         return program
+
+    def build(self, project):
+        folder = self.folder / f"{project.name}-build"
+        flags = " ".join(["-Wall", "-Wextra", "-Werror", *sanitizer_flags()])
+        options = [f"-DCMAKE_PREFIX_PATH={self.prefix}", f"-DCMAKE_C_FLAGS={flags}"]
+        output_of("cmake", "-S", project, "-B", folder, *options)
+        output_of("cmake", "--build", folder)
+        return folder

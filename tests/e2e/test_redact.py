@@ -115,7 +115,9 @@ def assert_values_are_known_to_be_gone(path, copy, subject):
         assert "redacted" not in run(command, path, *more).stderr
         assert "this dump is redacted" in run(command, copy, *more).stderr
     before, after = ask("waste", path)["kinds"], ask("waste", copy)["kinds"]
-    assert before["duplicate_strings"]["saving"] and "redacted" in after["duplicate_strings"]["note"]
+    assert (
+        before["duplicate_strings"]["saving"] and "redacted" in after["duplicate_strings"]["note"]
+    )
     assert after["duplicate_strings"]["saving"] is after["duplicate_arrays"]["saving"] is None
     for kind in ("empty_collections", "sparse_collections", "boxed_numbers"):
         assert after[kind] == before[kind]

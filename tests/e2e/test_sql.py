@@ -197,7 +197,9 @@ def test_javascript_fields_elements_and_text(node_shop):
 def check_against_other_commands(dump):
     summary = ask("summary", dump)
     inside = summary["bytes"] - summary.get("extra_native_bytes", 0)
-    assert rows(dump, "SELECT count(*), sum(shallow) FROM objects") == [(summary["objects"], inside)]
+    assert rows(dump, "SELECT count(*), sum(shallow) FROM objects") == [
+        (summary["objects"], inside)
+    ]
     assert dict(rows(dump, "SELECT kind, count(*) FROM roots GROUP BY 1")) == summary["roots"]
     listed = collections.Counter(
         (row["name"], row.get("loader"), row["count"], row["shallow"], row["retained"])
@@ -249,7 +251,9 @@ def test_objects_and_frames_are_the_tree_that_top_shows(corpus):
     dump = corpus / "sun_jdk6_18_x32.hprof"
     tree = whole_tree(dump)
     frames = {id: row["retained"] for id, row in tree.items() if id.startswith("frame:")}
-    assert frames and dict(rows(dump, "SELECT id, retained FROM frames WHERE id NOT NULL")) == frames
+    assert (
+        frames and dict(rows(dump, "SELECT id, retained FROM frames WHERE id NOT NULL")) == frames
+    )
     keys = ["id", "class", "shallow", "retained", "dominator"]
     objects = {tuple(map(row.get, keys)) for id, row in tree.items() if id not in frames}
     assert set(rows(dump, f"SELECT {', '.join(keys)} FROM objects")) == objects
@@ -276,7 +280,9 @@ def copy_tables(dump):
         columns = [f"{row[1]} {row[2]}" for row in rows(dump, f"PRAGMA table_info({table})")]
         copy.execute(f"CREATE TABLE {table}({', '.join(columns)})")
         marks = ", ".join("?" * len(columns))
-        copy.executemany(f"INSERT INTO {table} VALUES({marks})", rows(dump, f"SELECT * FROM {table}"))
+        copy.executemany(
+            f"INSERT INTO {table} VALUES({marks})", rows(dump, f"SELECT * FROM {table}")
+        )
     return copy
 
 
@@ -401,7 +407,9 @@ def test_only_text_is_limited_by_default(dump):
     for limit in (0, 300):
         assert len(run("sql", dump, query, "--limit", limit).stdout.splitlines()) == 301
     assert len(run("sql", dump, query, "--csv").stdout.splitlines()) == 301
-    whole, cut = ask("sql", dump, query), ask("sql", dump, ENDLESS + "SELECT i FROM n", "--limit", 2)
+    whole, cut = ask("sql", dump, query), ask(
+        "sql", dump, ENDLESS + "SELECT i FROM n", "--limit", 2
+    )
     assert (len(whole["rows"]), whole["more_rows"]) == (300, False)
     assert (cut["rows"], cut["more_rows"]) == ([{"i": 1}, {"i": 2}], True)
 

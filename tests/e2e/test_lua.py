@@ -1,0 +1,88 @@
+"""The Lua example, built against the installed package, and every heap command on its snapshots."""
+
+import subprocess
+
+import pytest
+
+from holdfast import ROOT, ask, classes, refusal, run
+from installed import output_of
+
+EXAMPLE = ROOT / "examples/lua"
+
+
+@pytest.fixture(scope="module")
+def lua(installation):
+    return installation.build(EXAMPLE) / "lua-holdfast"
+
+
+@pytest.fixture(scope="module")
+def shop(lua, tmp_path_factory):
+    path = tmp_path_factory.mktemp("lua") / "shop.hfr"
+    output_of(lua, "leaks.lua", path, cwd=EXAMPLE)
+    return path
+
+
+@pytest.fixture
+def script(lua, tmp_path):
+    def script(text):
+        (tmp_path / "s.lua").write_text(text)
+        return output_of(lua, "s.lua", cwd=tmp_path)
+
+    return script
+
+
+def test_leaks_names_an_upvalue_and_a_coroutines_local(shop):
+    first, second = ask("leaks", shop)["suspects"]
+    assert first["holder"] == "upvalue `sessions` of function (leaks.lua:10)"
+    assert first["accumulates"] == {"count": 20000, "class": "Session"}
+    assert second["holder"] == "local `finished` in work (leaks.lua:20), in a coroutine"
+    assert second["accumulates"] == {"count": 20000, "class": "Job"}
+
+
+def test_the_other_commands_speak_lua(shop):
+    assert classes(shop)["Job"]["count"] == 20000
+    jobs = ask("leaks", shop)["suspects"][1]["id"]
+    (job,) = (row["id"] for row in ask("show", shop, jobs, "--from", 2, "--limit", 1)["fields"])
+    assert {field["name"]: field.get("value") for field in ask("show", shop, job)["fields"]} == {
+        "number": 3,
+        "price": 0.75,
+        "metatable": None,
+    }
+    assert "`finished`" in ask("why", shop, job)["paths"][0]["holder"]
+    assert "finished = list of 20,000" in run("threads", shop).stdout
+    assert "--(upvalue sessions" in run("walk", shop, "--class", "map").stdout
+    query = "SELECT count(*) AS n FROM objects WHERE class = 'Session'"
+    assert ask("sql", shop, query)["rows"] == [{"n": 20000}]
+    assert "cannot be redacted" in refusal("redact", shop, "-o", shop.parent / "redacted")
+
+
+def test_sizes_and_growth_are_luas_own(script, tmp_path):
+    grown = script(
+        """local function measure(path)
+             holdfast.snapshot(path) collectgarbage() collectgarbage()
+             return collectgarbage("count") * 1024
+           end
+           kept, weak = {}, setmetatable({}, {__mode = "v"})
+           local before = measure("a.hfr")
+           for i = 1, 30000 do kept[i] = {i, i + 0.5} end
+           weak[1] = kept
+           print(measure("b.hfr") - before)"""
+    )
+    (suspect,) = ask("leaks", tmp_path / "b.hfr")["suspects"]
+    assert "kept" in suspect["holder"] and not suspect["other_holders"]
+    assert suspect["retained"] == pytest.approx(float(grown), abs=1024)
+    assert "kept" in ask("diff", tmp_path / "a.hfr", tmp_path / "b.hfr")["suspects"][0]["holder"]
+
+
+def test_a_cut_snapshot_gives_what_it_has(shop, tmp_path):
+    cut = tmp_path / "cut"
+    cut.write_bytes(shop.read_bytes()[: shop.stat().st_size * 2 // 3])
+    summary = ask("summary", cut)
+    assert summary["truncated"] and 0 < summary["objects"] < ask("summary", shop)["objects"]
+
+
+def test_a_snapshot_that_cannot_be_written_leaves_nothing(lua, tmp_path):
+    limited = f'ulimit -f 2000; exec "{lua}" "{EXAMPLE}/leaks.lua" shop.hfr'
+    done = subprocess.run(["sh", "-c", limited], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and "shop.hfr: File too large" in done.stderr
+    assert not list(tmp_path.iterdir())
