@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define LINKS_AHEAD 8
+#define NEARBY_NODES 512 /* of the one that is being visited, and so in the cache already */
 
 bool walkable_init(struct walkable *walkable, const struct snapshot *snapshot, unsigned threads,
                    struct error *error)
@@ -196,6 +197,8 @@ HOT_INLINE void prefetch_from(struct walkable *walkable, hf_sink *sink, const st
     const struct link *end = link + MIN(block_end - link, LINKS_AHEAD);
     bool under_way = walkable->prefetched - (uintptr_t)link <= LINKS_AHEAD * sizeof *link;
     for (link = under_way ? (const struct link *)walkable->prefetched : link; link < end; link++) {
+        if (link->target - walkable->visited.node + NEARBY_NODES < 2 * NEARBY_NODES)
+            continue;
         __builtin_prefetch(&walkable->links.objects.at[link->target]);
         __builtin_prefetch(&walkable->heap->shape_of.at[link->target]);
         hf_report_coming(sink, link->target);

@@ -16,6 +16,7 @@ struct follower {
     struct hf_visit visit;
     uint64_t referrer_key;
     hf_id referrer_class;
+    const hf_tag *referrer_class_tag; /* where it is kept, if that never changes */
 
     bool in_thread;
     bool in_frame;
@@ -68,7 +69,9 @@ HOT_INLINE hf_action report_reference(struct follower *follower, const struct hf
     visit->thread = is_local && follower->in_thread ? &follower->thread : NULL;
     visit->frame = is_local && follower->in_frame ? &follower->frame : NULL;
     visit->thread_tag = visit->thread ? walker_tag_of(walker, follower->thread.object) : 0;
-    visit->referrer_class_tag = walker_tag_of(walker, follower->referrer_class);
+    visit->referrer_class_tag = follower->referrer_class_tag
+                                    ? *follower->referrer_class_tag
+                                    : walker_tag_of(walker, follower->referrer_class);
 
     struct loan referrer = {0};
     if (visit->referrer == edge->target)
@@ -119,7 +122,10 @@ static void visit_object(struct follower *follower, uint64_t key)
         return;
     follower->visit.referrer = id;
     follower->referrer_key = key;
-    follower->referrer_class = walker->object.class_id;
+    if (follower->referrer_class != walker->object.class_id) {
+        follower->referrer_class = walker->object.class_id;
+        follower->referrer_class_tag = walker_place_of_tag(walker, follower->referrer_class);
+    }
     follower->in_thread = follower->in_frame = false;
     if (walker_check(walker, heap->binding.references(heap->context, id, &follower->sink)))
         walker_report_contents(walker, key, id);

@@ -28,7 +28,7 @@ struct walker {
     /* Classes are few and asked about at every step, and numbers never change. */
     struct remembered_number {
         hf_id id;
-        uint64_t number;
+        const hf_tag *tag;
     } numbers[REMEMBERED_NUMBERS];
 };
 
@@ -62,22 +62,28 @@ HOT_INLINE bool walker_describe(struct walker *walker, hf_id id)
     return status != HF_NOT_FOUND && walker_check(walker, status);
 }
 
-/* Of a class or a thread, whose id may be 0. */
-HOT_INLINE hf_tag walker_tag_of(struct walker *walker, hf_id id)
+/* Of a class or a thread. NULL unless the heap is numbered and has such an object. */
+HOT_INLINE const hf_tag *walker_place_of_tag(struct walker *walker, hf_id id)
 {
     const hf_tags *tags = walker->walk.tags;
-    if (!tags || !id)
-        return 0;
-    if (!tags->by_number)
-        return tags_get(tags, id);
+    if (!tags || !id || !tags->by_number)
+        return NULL;
     struct remembered_number *known = &walker->numbers[hash_number(id) % REMEMBERED_NUMBERS];
     if (UNLIKELY(known->id != id)) {
         uint64_t number = 0;
         if (!heap_number_of(walker->heap, id, &number))
-            return 0;
-        *known = (struct remembered_number){id, number};
+            return NULL;
+        *known = (struct remembered_number){id, &tags->by_number[number]};
     }
-    return tags->by_number[known->number];
+    return known->tag;
+}
+
+/* Likewise. The id may be 0. */
+HOT_INLINE hf_tag walker_tag_of(struct walker *walker, hf_id id)
+{
+    const hf_tags *tags = walker->walk.tags;
+    const hf_tag *place = walker_place_of_tag(walker, id);
+    return place ? *place : tags && id && !tags->by_number ? tags_get(tags, id) : 0;
 }
 
 HOT_INLINE hf_tag *walker_lend(const struct walker *walker, uint64_t key, struct loan *loan)

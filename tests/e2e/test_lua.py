@@ -48,7 +48,7 @@ def test_the_other_commands_speak_lua(shop):
         "price": 0.75,
         "metatable": None,
     }
-    assert "`finished`" in ask("why", shop, job)["paths"][0]["holder"]
+    assert "`finished[*]`" in ask("why", shop, job)["paths"][0]["holder"]
     assert "finished = list of 20,000" in run("threads", shop).stdout
     assert "--(upvalue sessions" in run("walk", shop, "--class", "map").stdout
     query = "SELECT count(*) AS n FROM objects WHERE class = 'Session'"
