@@ -31,7 +31,7 @@ test:
 	cd build/asan && ctest --verbose
 
 lint:
-	@$(INSTALL) build node test lint
+	@$(INSTALL) build java node test lint
 	@scripts/lint
 
 format:

@@ -20,9 +20,9 @@ Tally = dict[str, float]
 
 
 def compile_programs(jdk: Path, folder: Path) -> None:
-    agent = [SOURCES / "hotspot_agent.c", "-shared", "-fPIC", "-o", folder / "agent.so"]
+    agent = [f"{SOURCES}/hotspot_agent.c", "-shared", "-fPIC", "-o", f"{folder}/agent.so"]
     agent_flags = [f"-I{jdk}/include", f"-I{jdk}/include/linux"]
-    walker = [SOURCES / "holdfast_walk.c", "-o", folder / "walk"]
+    walker = [f"{SOURCES}/holdfast_walk.c", "-o", f"{folder}/walk"]
     walker_flags = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}"]
     subprocess.run(["cc", "-O2", *agent, *agent_flags], check=True)
     subprocess.run(
