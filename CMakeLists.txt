@@ -18,13 +18,19 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson>=2.13 libisal libzstd
-                  sqlite3>=3.31)
+                  sqlite3>=3.31 libdw)
+# For its one function that makes C++ names readable.
+set_property(TARGET PkgConfig::LIBRARIES APPEND PROPERTY INTERFACE_LINK_LIBRARIES -l:libstdc++.so.6)
 
 # The same objects go into the program and the shared libraries.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-fno-semantic-interposition)
 
-add_compile_definitions(_GNU_SOURCE HOLDFAST_VERSION="${PROJECT_VERSION}")
+set(bindings_folder ${CMAKE_INSTALL_LIBDIR}/holdfast)
+file(RELATIVE_PATH bindings_from_program ${CMAKE_INSTALL_FULL_BINDIR}
+     ${CMAKE_INSTALL_FULL_LIBDIR}/holdfast)
+add_compile_definitions(_GNU_SOURCE HOLDFAST_VERSION="${PROJECT_VERSION}"
+                        HOLDFAST_BINDINGS_FROM_PROGRAM="${bindings_from_program}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wvla)
 if(HOLDFAST_WERROR)
   add_compile_options(-Werror)
@@ -51,20 +57,23 @@ file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.[ch] src/walk/*.[c
 set(core_sources ${all_sources})
 list(REMOVE_ITEM core_sources ${cli_sources} ${probe_sources})
 
-add_library(holdfast_core_objects OBJECT ${core_sources} build_fingerprint.c)
-target_include_directories(holdfast_core_objects PRIVATE src include)
+add_library(holdfast_core_objects OBJECT ${core_sources} runtimes/common/channel.c
+                                         build_fingerprint.c)
+target_include_directories(holdfast_core_objects PRIVATE src include runtimes)
 target_link_libraries(holdfast_core_objects PRIVATE PkgConfig::LIBRARIES)
 
 include(cmake/libraries.cmake)
 
 add_library(holdfast_core STATIC $<TARGET_OBJECTS:holdfast_core_objects>)
-target_include_directories(holdfast_core PUBLIC src)
+target_include_directories(holdfast_core PUBLIC src runtimes)
 target_link_libraries(holdfast_core PUBLIC holdfast_probe_static PkgConfig::LIBRARIES
                       Threads::Threads)
 
 add_executable(holdfast ${cli_sources})
 target_link_libraries(holdfast PRIVATE holdfast_core)
 install(TARGETS holdfast)
+
+add_subdirectory(runtimes/jvm)
 
 if(HOLDFAST_TESTS)
   enable_testing()

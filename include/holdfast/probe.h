@@ -117,6 +117,15 @@ struct hf_site {
 hf_status hf_intern_stack(hf_recording *recording, void *const *addresses, size_t address_count,
                           const struct hf_site *sites, size_t site_count, hf_stack *stack);
 
+/* Fills in the calling thread's return addresses, innermost first, and gives their number. It
+ * begins at `from`, such as a hook's __builtin_return_address(0), or with NULL at the caller. It
+ * ends at code that is in no module, such as a JIT's, and where unwind tables fail it. It reads
+ * nothing outside the thread's stack. Not for signal handlers. */
+size_t hf_native_stack(const void *from, void **addresses, size_t most);
+
+/* Says that the modules whose paths begin so are the runtime's own, and not the user's. */
+hf_status hf_record_runtime_path(hf_recording *recording, const char *prefix);
+
 /* ---- Events ---- */
 
 typedef enum hf_meaning {
@@ -137,7 +146,8 @@ struct hf_column {
 
 #define HF_MOST_COLUMNS 12
 
-/* A kind of event. A recording has room for 1,024. */
+/* A kind of event. A recording has room for 1,024. Names that begin with "holdfast." are those of
+ * the recording format. */
 hf_status hf_intern_event(hf_recording *recording, const char *name,
                           const struct hf_column *columns, size_t column_count, hf_event *event);
 
@@ -145,6 +155,45 @@ hf_status hf_intern_event(hf_recording *recording, const char *name,
  * value for each column. While 4,096 live threads have buffers, another gets HF_NO_MEMORY and its
  * events are counted as lost. */
 hf_status hf_record(hf_recording *recording, hf_event event, const uint64_t *values, size_t count);
+
+/* ---- The reference ledger ----
+ *
+ * The history of the references that code takes to objects, which `holdfast refs` balances. It
+ * goes straight to the file, so it takes no memory. Leave out the collector's own marking. */
+
+typedef enum hf_change {
+    HF_CREATED = 0, /* with its first reference */
+    HF_INCREMENTED = 1,
+    HF_DECREMENTED = 2,
+    HF_DELETED = 3, /* with whatever references it had left */
+    HF_CHANGE_LIMIT = HF_ENUM_LIMIT
+} hf_change;
+
+struct hf_ledger_entry {
+    size_t size;
+    hf_change change;
+    hf_stack stack; /* the native frames, and at least the top managed one */
+    hf_id object;   /* may be 0 in a decrement that has a handle */
+    hf_name class_name;
+    hf_name kind;    /* of reference, such as "global" */
+    uint64_t handle; /* the reference itself, where they can be told apart; otherwise 0 */
+    int64_t count;   /* afterwards; HF_UNKNOWN to have the entries counted instead */
+    bool managed;    /* the change was made by the runtime for managed code, not by native code */
+};
+#define HF_LEDGER_ENTRY_INIT                                                             \
+    {                                                                                    \
+        sizeof(struct hf_ledger_entry), HF_INCREMENTED, 0, 0, 0, 0, 0, HF_UNKNOWN, false \
+    }
+
+/* It starts off. After a time off, references from before are no longer taken to be outstanding,
+ * since their release may have been missed. */
+hf_status hf_ledger_switch(hf_recording *recording, bool on);
+
+/* Saves taking a stack for nothing. */
+bool hf_ledger_is_on(hf_recording *recording);
+
+/* Does nothing while it is off. Add a release before the handle can be given out again. */
+hf_status hf_ledger_add(hf_recording *recording, const struct hf_ledger_entry *entry);
 
 #ifdef __cplusplus
 }

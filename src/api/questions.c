@@ -43,6 +43,8 @@ static bool check_command(const struct command *command, const struct command *d
 {
     const struct read_options *read = &command->request.read;
     const struct read_options *opened = &defaults->request.read;
+    if (command->view && command->view->options & TAKES_SNAPSHOT_OPTIONS && command->request.output)
+        return fail_usage(error, "-o goes with a process id, not a file");
     if (command->action != ACTION_RUN || command->output != OUTPUT_JSON || command->timings)
         return fail_usage(error, "--help, --version, --csv and --timings give no JSON");
     return (read->dump == opened->dump && read->all_references == opened->all_references &&
@@ -92,7 +94,7 @@ hf_status hf_ask(hf_heap *heap, const char *const *words, char **json)
         *json = NULL;
     struct dump *dump = NULL;
     hf_status status = dump_of(heap, words && words[0] && json, &dump);
-    if (status != HF_OK)
+    if (status != HF_OK || !words || !json)
         return status;
     SCOPED(turn_end) struct turn turn;
     turn_begin(&turn, dump);

@@ -72,3 +72,38 @@ bool parse_size(const char *text, uint64_t *bytes)
     *bytes = (uint64_t)amount;
     return true;
 }
+
+static const struct time_unit {
+    const char *name;
+    const char *short_name;
+    double nanoseconds;
+} TIME_UNITS[] = {{"h", "h", 3600e9}, {"min", "m", 60e9}, {"s", "", 1e9},
+                  {"ms", "ms", 1e6},  {"us", "us", 1e3},  {"ns", "ns", 1}};
+
+struct readable readable_duration(uint64_t nanoseconds)
+{
+    const struct time_unit *unit = TIME_UNITS;
+    while (unit->nanoseconds > 1 && (double)nanoseconds < unit->nanoseconds)
+        unit++;
+    double count = (double)nanoseconds / unit->nanoseconds;
+    struct readable readable;
+    snprintf(readable.text, sizeof readable.text, "%.*f %s", count < 9.95 && unit->nanoseconds > 1,
+             count, unit->name);
+    return readable;
+}
+
+bool parse_duration(const char *text, uint64_t *nanoseconds)
+{
+    char *rest = NULL;
+    double count = strtod(text, &rest);
+    for (const struct time_unit *unit = TIME_UNITS; unit < TIME_UNITS + COUNT_OF(TIME_UNITS);
+         unit++) {
+        double total = count * unit->nanoseconds;
+        if ((strcmp(rest, unit->name) == 0 || strcmp(rest, unit->short_name) == 0) && total >= 1 &&
+            total <= 366 * 24 * 3600e9) {
+            *nanoseconds = (uint64_t)total;
+            return true;
+        }
+    }
+    return false;
+}

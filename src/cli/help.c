@@ -29,7 +29,8 @@ static void print_examples(struct page *page, const struct view *view, size_t mo
 
 static void print_general_help(struct page *page)
 {
-    page_write(page, STYLE_PLAIN, "Holdfast finds what holds the memory in a heap dump.");
+    page_write(page, STYLE_PLAIN,
+               "Holdfast finds what holds the memory in a heap dump or a running JVM.");
     page_newline(page);
     page_heading(page, "Usage:");
     page_indent(page, MARGIN);
@@ -56,10 +57,13 @@ static void print_general_help(struct page *page)
 static void print_view_help(struct page *page, const struct view *view)
 {
     page_write(page, STYLE_STRONG, "Usage: ");
-    page_printf(page, STYLE_PLAIN, "holdfast %s FILE %s%s%s%s[OPTIONS]", view->name,
+    page_printf(page, STYLE_PLAIN, "holdfast %s %s%s%s%s%s%s", view->name,
+                view->input == INPUT_FILE      ? "FILE "
+                : view->input == INPUT_PROGRAM ? "[OPTIONS] "
+                                               : "",
                 view->options & TAKES_FILES ? "FILE... " : "",
                 view->options & TAKES_OUTPUT ? "-o OUT " : "", view->argument ? view->argument : "",
-                view->argument ? " " : "");
+                view->argument ? " " : "", view->input == INPUT_PROGRAM ? "" : "[OPTIONS]");
     page_newline(page);
     page_newline(page);
     page_write(page, STYLE_PLAIN, view->description);

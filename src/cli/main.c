@@ -2,6 +2,7 @@
 #include "cli/help.h"
 #include "cli/progress_bar.h"
 #include "command/answering.h"
+#include "views/taking.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -41,9 +42,13 @@ static void report_timings(const struct progress *progress)
                 readable_size(progress->finished[i].peak_memory).text, progress->finished[i].name);
 }
 
-static bool compute(const struct command *command, struct answer *answer)
+static bool compute(struct command *command, struct answer *answer, struct taken_input *taken)
 {
-    const struct request *request = &command->request;
+    struct request *request = &command->request;
+    if (command->view->input != INPUT_FILE)
+        return build_answer(command, answer);
+    if (command->view->options & TAKES_SNAPSHOT_OPTIONS && !take_input(answer, request, taken))
+        return false;
     struct open_options options = {request->read, !request->no_cache};
     answer->snapshot->heap_optional = command->view->heap_optional;
     if (!snapshot_open(answer->snapshot, request->file, &options, answer->work, answer->error))
@@ -52,8 +57,15 @@ static bool compute(const struct command *command, struct answer *answer)
     return build_answer(command, answer);
 }
 
-static bool run(const struct command *command, struct error *verdict, struct error *error)
+/* How a command that was done ends. */
+struct outcome {
+    struct error verdict;
+    int status;
+};
+
+static bool run(struct command *command, struct outcome *outcome, struct error *error)
 {
+    SCOPED(taken_input_free) struct taken_input taken = {0};
     SCOPED(snapshot_close) struct snapshot snapshot = {0};
     json_auto_t *result = json_object();
     struct work work = {.threads = command->threads};
@@ -62,27 +74,30 @@ static bool run(const struct command *command, struct error *verdict, struct err
         return fail_memory(error);
 
     struct progress_bar bar;
-    progress_bar_start(&bar, &work.progress);
-    bool computed = compute(command, &answer);
+    bool has_terminal = command->view->input != INPUT_PROGRAM;
+    if (has_terminal)
+        progress_bar_start(&bar, &work.progress);
+    bool computed = compute(command, &answer, &taken);
     progress_begin(&work.progress, NULL, 0);
-    progress_bar_stop(&bar);
+    if (has_terminal)
+        progress_bar_stop(&bar);
     if (!computed)
         return false;
-    *verdict = answer.verdict;
+    *outcome = (struct outcome){answer.verdict, answer.status};
     report_warnings(&answer);
     if (command->timings)
         report_timings(&work.progress);
     return write_answer(command, &answer, stdout);
 }
 
-static bool act(const struct command *command, struct error *verdict, struct error *error)
+static bool act(struct command *command, struct outcome *outcome, struct error *error)
 {
     struct page page = page_open(stdout);
     if (command->action == ACTION_HELP)
         print_help(&page, command->view);
     else if (command->action == ACTION_VERSION)
         puts("holdfast " HOLDFAST_VERSION);
-    else if (!run(command, verdict, error))
+    else if (!run(command, outcome, error))
         return false;
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            fail(error, "cannot write the result: %s", strerror(errno));
@@ -95,11 +110,11 @@ int main(int argc, char **argv)
 
     struct command command = default_command();
     struct error error;
-    struct error verdict = {0};
-    if (parse_command(argv + (argc > 0), &command, &error) && act(&command, &verdict, &error)) {
-        if (verdict.message[0])
-            report("holdfast: ", verdict.message, "");
-        return verdict.message[0] ? STATUS_OVER_LIMIT : STATUS_DONE;
+    struct outcome outcome = {0};
+    if (parse_command(argv + (argc > 0), &command, &error) && act(&command, &outcome, &error)) {
+        if (outcome.verdict.message[0])
+            report("holdfast: ", outcome.verdict.message, "");
+        return outcome.verdict.message[0] ? STATUS_OVER_LIMIT : outcome.status;
     }
     char advice[64] = "";
     if (error.wrong_usage)

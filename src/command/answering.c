@@ -3,7 +3,9 @@
 bool build_answer(const struct command *command, struct answer *answer)
 {
     bool built = command->view->build(answer) && answer_add_warnings(answer, command->view);
-    return snapshot_check(answer->snapshot, answer->error) && built;
+    return (command->view->input != INPUT_FILE ||
+            snapshot_check(answer->snapshot, answer->error)) &&
+           built;
 }
 
 static bool write_result(const struct command *command, const struct answer *answer, FILE *out)
@@ -14,7 +16,7 @@ static bool write_result(const struct command *command, const struct answer *ans
         return table_write_csv(out, command->view->table, answer->result);
     if (command->output == OUTPUT_JSON) {
         /* As ASCII, so that heap text cannot control a terminal here either. */
-        size_t flags = JSON_INDENT(2) | JSON_ENSURE_ASCII |
+        size_t flags = (command->request.stream ? 0 : JSON_INDENT(2)) | JSON_ENSURE_ASCII |
                        (command->view->has_exact_reals ? 0 : JSON_REAL_PRECISION(6));
         return json_dumpf(answer->result, out, flags) == 0 && fputc('\n', out) != EOF;
     }

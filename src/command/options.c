@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "command/words.h"
+#include "live/process.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -55,6 +56,15 @@ SWITCH(set_csv, output, OUTPUT_CSV)
 SWITCH(set_unreachable, request.unreachable, true)
 SWITCH(set_together, request.together, true)
 SWITCH(set_no_cache, request.no_cache, true)
+SWITCH(set_gzip, request.gzip, true)
+SWITCH(set_no_gc, request.no_gc, true)
+SWITCH(set_force, request.force, true)
+SWITCH(set_refs, request.settings.refs, true)
+SWITCH(set_allocs, request.settings.allocs, true)
+SWITCH(set_full_stacks, request.settings.full_stacks, true)
+SWITCH(set_stream, request.stream, true)
+SWITCH(set_all, request.all, true)
+SWITCH(set_unfold, request.unfolded, true)
 SWITCH(set_timings, timings, true)
 SWITCH(set_help, action, ACTION_HELP)
 SWITCH(set_version, action, ACTION_VERSION)
@@ -146,13 +156,76 @@ static bool set_threshold(struct command *command, const char *value)
     return parse_size(value, &request->threshold_bytes) && request->threshold_bytes;
 }
 
+static bool set_pid(struct command *command, const char *value)
+{
+    return parse_pid(value, &command->request.pid);
+}
+
+static bool set_duration(struct command *command, const char *value)
+{
+    return parse_duration(value, &command->request.duration);
+}
+
+static bool set_interval(struct command *command, const char *value)
+{
+    uint64_t *bytes = &command->request.settings.interval;
+    return parse_size(value, bytes) && *bytes >= KIB && *bytes <= GIB;
+}
+
+static bool set_max_size(struct command *command, const char *value)
+{
+    uint64_t *bytes = &command->request.settings.file_limit;
+    return parse_size(value, bytes) && *bytes >= MIB;
+}
+
+static bool set_object(struct command *command, const char *value)
+{
+    char *rest = NULL;
+    command->request.object = strtoull(value, &rest, 16);
+    return isxdigit((unsigned char)*value) && !*rest && command->request.object;
+}
+
+static bool set_symbols(struct command *command, const char *value)
+{
+    command->request.symbols = value;
+    return *value;
+}
+
 /* Two may share a name if both take a value and no view takes both. */
 const struct option_spec OPTIONS[] = {
-    {"output", "FILE", "the file to write; -o for short", TAKES_OUTPUT, set_output},
+    {"output", "FILE", "the file to write; -o for short", TAKES_OUTPUT | TAKES_SNAPSHOT_OPTIONS,
+     set_output},
+    {"refs", NULL, "keep a ledger of global references and pinned buffers", TAKES_RECORD_OPTIONS,
+     set_refs},
+    {"allocs", NULL, "sample allocations, and follow which survive", TAKES_RECORD_OPTIONS,
+     set_allocs},
+    {"full-stacks", NULL, "take 128 Java frames, not 1 for a reference and 16 for a sample",
+     TAKES_RECORD_OPTIONS, set_full_stacks},
+    {"stream", NULL, "print the ledger's entries as they happen", TAKES_RECORD_OPTIONS, set_stream},
+    {"interval", "SIZE", "the mean distance between samples, from 1K to 1G; 512K by default",
+     TAKES_RECORD_OPTIONS, set_interval},
+    {"max-size", "SIZE", "stop recording when the file is this large; at least 1M",
+     TAKES_RECORD_OPTIONS, set_max_size},
+    {"pid", "PID", "attach to this JVM; -p for short", TAKES_RECORD_OPTIONS, set_pid},
+    {"for", "TIME", "detach after a time such as 30s, 5m or 2h", TAKES_RECORD_OPTIONS,
+     set_duration},
+    {"object", "ID", "give the history of the object with this id in the ledger",
+     TAKES_LEDGER_OPTIONS, set_object},
+    {"all", NULL, "give the history of every object", TAKES_LEDGER_OPTIONS, set_all},
+    {"unfold", NULL, "include the references that the runtime keeps for itself",
+     TAKES_LEDGER_OPTIONS, set_unfold},
+    {"symbols", "FOLDER", "look for native libraries here too, by path or by name",
+     TAKES_LEDGER_OPTIONS, set_symbols},
     {"threshold", "SIZE|N%", "the least that a suspect holds, down to 0.1%", TAKES_THRESHOLD,
      set_threshold},
     {"fail-over", "SIZE", "exit with status 3 if a suspect passes this size", TAKES_FAIL_OVER,
      set_fail_over},
+    {"gzip", NULL, "have the JVM compress its dump, as a name with .gz does",
+     TAKES_SNAPSHOT_OPTIONS, set_gzip},
+    {"no-gc", NULL, "have the JVM dump its garbage too, and not collect first",
+     TAKES_SNAPSHOT_OPTIONS, set_no_gc},
+    {"force", NULL, "take the dump even if the disk seems too full", TAKES_SNAPSHOT_OPTIONS,
+     set_force},
     {"from", "N", "the first element or entry to show, from 0", TAKES_FROM, set_from},
     {"from", "OBJECT", "start at this object instead of the roots", TAKES_WALK_OPTIONS, set_start},
     {"class", "CLASS", "report only references to objects of this class", TAKES_WALK_OPTIONS,
@@ -164,17 +237,22 @@ const struct option_spec OPTIONS[] = {
      set_unreachable},
     {"together", NULL, "also say what freeing all the instances at once would free",
      TAKES_CLASS_OPTIONS, set_together},
-    {"limit", "N", "how many rows to show; 0 for all", 0, set_limit},
+    {"limit", "N", "how many rows to show; 0 for all", TAKES_READ_OPTIONS, set_limit},
     {"json", NULL, "print the result as JSON", 0, set_json},
     {"csv", NULL, "print the table as CSV", TAKES_CSV, set_csv},
-    {"references", REFERENCES, "with all, soft and weak references retain like any other", 0,
-     set_references},
-    {"dump", "N", "which of a file's dumps to read, from 1; the last by default", 0, set_dump},
-    {"heap", SPACES, "which of Android's heaps to count; app by default", 0, set_space},
-    {"mapping", "FILE", "restore names from an R8 or ProGuard mapping", 0, set_mapping},
-    {"no-cache", NULL, "neither read nor write the cached index", 0, set_no_cache},
-    {"threads", "N", "how many threads to use; one for each core by default", 0, set_threads},
-    {"timings", NULL, "print each phase's time and peak memory on standard error", 0, set_timings},
+    {"references", REFERENCES, "with all, soft and weak references retain like any other",
+     TAKES_READ_OPTIONS, set_references},
+    {"dump", "N", "which of a file's dumps to read, from 1; the last by default",
+     TAKES_READ_OPTIONS, set_dump},
+    {"heap", SPACES, "which of Android's heaps to count; app by default", TAKES_READ_OPTIONS,
+     set_space},
+    {"mapping", "FILE", "restore names from an R8 or ProGuard mapping", TAKES_READ_OPTIONS,
+     set_mapping},
+    {"no-cache", NULL, "neither read nor write the cached index", TAKES_READ_OPTIONS, set_no_cache},
+    {"threads", "N", "how many threads to use; one for each core by default", TAKES_READ_OPTIONS,
+     set_threads},
+    {"timings", NULL, "print each phase's time and peak memory on standard error",
+     TAKES_READ_OPTIONS, set_timings},
     {"help", NULL, "show this help", 0, set_help},
     {"version", NULL, "show the version", 0, set_version},
     {0},
@@ -218,7 +296,8 @@ static bool choose_view(char ***words, struct command *command, struct error *er
     }
     if (command->request.file)
         return fail_usage(error, "'%s' is not a command", first);
-    bool names_a_file = strpbrk(first, "./-") || access(first, F_OK) == 0;
+    bool names_a_file =
+        strpbrk(first, "./-") || parse_pid(first, &(pid_t){0}) || access(first, F_OK) == 0;
     if (!names_a_file)
         return fail_usage(error, "'%s' is neither a command nor a file", first);
     command->view = &LEAKS_VIEW;
@@ -251,13 +330,21 @@ bool parse_command(char **words, struct command *command, struct error *error)
         request->earlier_count++;
     if ((view->options & TAKES_FILES) && !request->earlier_count)
         return fail_usage(error, "%s needs two or more heap dumps, oldest first", view->name);
-    if (!request->file && *words)
+    if (request->file && view->input != INPUT_FILE)
+        return fail_usage(error, "%s is not a question about a file", view->name);
+    if (view->input == INPUT_FILE && !request->file && *words)
         request->file = *words++;
+    request->program = words;
+    while (view->input == INPUT_PROGRAM && *words)
+        words++;
     request->argument = *words && view->argument ? *words++ : NULL;
-    if (!request->file)
-        return fail_usage(error, "%s needs a heap dump", view->name);
+    request->as_json = command->output == OUTPUT_JSON;
+    if (view->input == INPUT_FILE && !request->file)
+        return fail_usage(error, "%s needs a %s", view->name,
+                          view->heap_optional ? "file" : "heap dump");
     if (!request->argument && view->argument && view->argument[0] != '[')
-        return fail_usage(error, "%s needs %s after the file", view->name, view->argument);
+        return fail_usage(error, "%s needs %s%s", view->name, view->argument,
+                          request->file ? " after the file" : "");
     if ((view->options & TAKES_OUTPUT) && !request->output)
         return fail_usage(error, "%s needs -o and the file to write", view->name);
     if (*words)

@@ -19,7 +19,7 @@ struct option_spec {
     const char *name;
     const char *value; /* what it takes, for the help; NULL for a switch */
     const char *help;
-    unsigned only_for; /* a view_option, or 0 for every view */
+    unsigned only_for; /* view_option bits, or 0 for every view */
     /* False if the value makes no sense. */
     bool (*apply)(struct command *command, const char *value);
 };
@@ -28,7 +28,8 @@ extern const struct option_spec OPTIONS[]; /* ends with a NULL name */
 
 static inline bool view_takes(const struct view *view, const struct option_spec *option)
 {
-    return !option->only_for || (view && (view->options & option->only_for));
+    unsigned own = view ? view->options | (view->input == INPUT_FILE ? TAKES_READ_OPTIONS : 0) : 0;
+    return !option->only_for || (own & option->only_for);
 }
 
 /* False unless the value names one of Android's heaps. */

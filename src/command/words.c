@@ -2,20 +2,13 @@
 
 #include <string.h>
 
-/* The option with that name, or else the only one whose name begins so; NULL if there is none. */
+/* NULL if there is none. A name must be whole, or a new option would break an old script. */
 static const struct option_spec *find_option(const char *name, size_t length)
 {
-    const struct option_spec *found = NULL;
-    bool ambiguous = false;
-    for (const struct option_spec *option = OPTIONS; option->name; option++) {
-        if (strncmp(option->name, name, length) != 0)
-            continue;
-        if (!option->name[length])
+    for (const struct option_spec *option = OPTIONS; option->name; option++)
+        if (strncmp(option->name, name, length) == 0 && !option->name[length])
             return option;
-        ambiguous |= found && strcmp(found->name, option->name) != 0;
-        found = found ? found : option;
-    }
-    return ambiguous ? NULL : found;
+    return NULL;
 }
 
 /* Leaves the value NULL unless it is part of the word. */
@@ -26,7 +19,10 @@ static struct given_option read_option(const char *word)
         return (struct given_option){find_option(word + 2, length),
                                      word[2 + length] ? word + 3 + length : NULL};
     }
-    const char *name = word[1] == 'h' ? "help" : word[1] == 'o' ? "output" : NULL;
+    const char *name = word[1] == 'h'   ? "help"
+                       : word[1] == 'o' ? "output"
+                       : word[1] == 'p' ? "pid"
+                                        : NULL;
     return (struct given_option){name ? find_option(name, strlen(name)) : NULL,
                                  word[2] ? word + 2 : NULL};
 }

@@ -21,6 +21,9 @@ void heap_list_columns(struct heap *heap, struct columns *columns)
     columns_add(columns, &heap->frames);
     columns_add(columns, &heap->sites);
     columns_add(columns, &heap->stacks);
+    columns_add(columns, &heap->origins);
+    columns_add(columns, &heap->pinned);
+    columns_add(columns, &heap->samples);
     columns_add(columns, &heap->facts);
     columns_add(columns, &heap->warnings);
     columns_add(columns, &heap->names.chars);
@@ -66,6 +69,20 @@ struct weak_range heap_search_weak_edges(const struct heap *heap, uint32_t from)
 size_t heap_first_root(const struct heap *heap, uint32_t holder)
 {
     return FIRST_ROW(heap->roots, struct root, holder, holder);
+}
+
+size_t heap_first_root_to(const struct heap *heap, uint32_t holder, uint32_t node)
+{
+    size_t first = heap_first_root(heap, holder);
+    struct array held = {heap->roots.at + first,
+                         .count = heap_first_root(heap, holder + 1) - first};
+    return first + array_lower_bound(&held, sizeof(struct root), offsetof(struct root, node), node);
+}
+
+const struct made_object *made_object_for(const made_objects *list, uint32_t node)
+{
+    size_t row = FIRST_ROW(*list, struct made_object, node, node);
+    return row < list->count && list->at[row].node == node ? &list->at[row] : NULL;
 }
 
 size_t heap_first_frame(const struct heap *heap, uint32_t thread)

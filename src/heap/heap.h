@@ -102,6 +102,26 @@ struct frame {
     uint32_t depth; /* NONE for what the thread holds outside any frame */
 };
 
+/* The stack at which something was made. Its native frames come first, with their module in place
+ * of a class. */
+struct origin {
+    uint32_t first_site; /* in `stacks` */
+    uint32_t depth;
+    uint32_t native_depth;
+};
+
+struct made_object {
+    uint32_t node;
+    uint32_t origin;
+    uint64_t number;
+};
+
+/* Sorted by node. */
+typedef ARRAY(struct made_object) made_objects;
+
+/* NULL if the list lacks it. */
+const struct made_object *made_object_for(const made_objects *list, uint32_t node);
+
 /* Something that only some formats can say about a dump, for `summary`. */
 struct fact {
     uint32_t key;
@@ -142,6 +162,9 @@ struct heap {
     ARRAY(struct frame) frames;
     ARRAY(struct site) sites;
     u32_array stacks;
+    ARRAY(struct origin) origins;
+    made_objects pinned;  /* by JNI global references, with their ids in the ledger */
+    made_objects samples; /* of allocations, with the bytes that each stands for */
     ARRAY(struct fact) facts;
     u32_array warnings; /* names */
     struct names names;
@@ -200,6 +223,7 @@ uint32_t heap_thread_of_object(const struct heap *heap, uint32_t node);
 
 /* Each returns the index of the first match, or of where it would be. */
 size_t heap_first_root(const struct heap *heap, uint32_t holder);
+size_t heap_first_root_to(const struct heap *heap, uint32_t holder, uint32_t node);
 size_t heap_first_frame(const struct heap *heap, uint32_t thread);
 
 struct weak_range {

@@ -44,7 +44,8 @@ struct guest_visit {
 struct guest_visit guest_enter(void);
 void guest_leave(const struct guest_visit *visit);
 
-#define GUEST_VISIT(name) SCOPED(guest_leave) struct guest_visit name = guest_enter()
+#define GUEST_VISIT(name) \
+    SCOPED(guest_leave) __attribute__((unused)) struct guest_visit name = guest_enter()
 
 /* Writes all the parts, which it uses up, without SIGXFSZ or SIGPIPE. An offset of -1 is the
  * descriptor's own. Returns 0 or an error number. */

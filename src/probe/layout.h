@@ -89,6 +89,23 @@ enum hfr_definition_kind {
 /* Kinds below this are Holdfast's own; the others are defined in the file that uses them. */
 #define HFR_FIRST_DEFINED_EVENT 64
 
+/* Kinds of event that the format specifies by name. */
+#define HFR_RUNTIME_PATH_EVENT "holdfast.runtime-path"
+#define HFR_LEDGER_SWITCH_EVENT "holdfast.ledger"
+#define HFR_REFERENCE_EVENT "holdfast.reference"
+
+enum hfr_reference_column {
+    HFR_REFERENCE_CHANGE,
+    HFR_REFERENCE_STACK,
+    HFR_REFERENCE_HANDLE,
+    HFR_REFERENCE_KIND,
+    HFR_REFERENCE_OBJECT,
+    HFR_REFERENCE_CLASS,
+    HFR_REFERENCE_COUNT_PLUS_ONE,
+    HFR_REFERENCE_MANAGED,
+    HFR_REFERENCE_COLUMNS
+};
+
 /* Begins the payload of each of a snapshot's chunks. */
 struct hfr_heap_header {
     uint32_t snapshot;

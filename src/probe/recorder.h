@@ -26,6 +26,7 @@ struct hf_recording {
     _Atomic uint8_t columns_plus_one[MOST_EVENT_KINDS];
     struct intern_table interned;
     atomic_uint snapshot_count;
+    _Atomic hf_event ledger_event; /* 0 while the ledger is off */
 
     hf_recording *next;    /* under the registry's lock */
     uint64_t modules_seen; /* under the modules' lock: how many had been loaded */

@@ -2,6 +2,7 @@
 #include "base/quantity.h"
 #include "causes/causes.h"
 #include "views/suspect_rows.h"
+#include "views/taking.h"
 
 #define DEFAULT_SHARE 0.05
 #define DEFAULT_FLOOR MIB
@@ -48,10 +49,7 @@ static bool build(struct answer *answer)
         if (!describe_suspect(answer, answer_new_row(answer, list), &suspects.list.at[i],
                               &suspects.is_member))
             return false;
-    return list &&
-           (shown == suspects.list.count ||
-            answer_set(answer, answer->result, "omitted",
-                       json_pack("{sI}", "rows", (json_int_t)(suspects.list.count - shown))));
+    return list && answer_omit(answer, suspects.list.count - shown);
 }
 
 static void print_row(struct page *page, const struct snapshot *snapshot, size_t rank,
@@ -73,6 +71,8 @@ static void print(struct page *page, const struct answer *answer)
     const json_t *suspects = json_object_get(result, "suspects");
     uint64_t omitted = number_at(json_object_get(result, "omitted"), "rows");
     uint64_t count = json_array_size(suspects) + omitted;
+    if (json_object_get(result, "snapshot"))
+        print_taken(page, json_object_get(result, "snapshot"));
     page_printf(page, STYLE_STRONG, "%s suspect%s", count ? readable_count(count).text : "No",
                 plural(count));
     page_printf(page, STYLE_PLAIN, " in %s of reachable memory (%s objects)",
@@ -108,6 +108,8 @@ static const struct table TABLE = {"suspects", COLUMNS, COUNT_OF(COLUMNS)};
 static const char *const EXAMPLES[] = {
     "app.hprof",
     "find what holds the memory",
+    "4242",
+    "take a snapshot of that JVM first, and keep it in the cache or as -o says",
     "app.hprof --threshold 1%",
     "include smaller suspects",
     "app.hprof --fail-over 50M",
@@ -127,7 +129,7 @@ const struct view LEAKS_VIEW = {
         "least 5% of the heap and 1 MiB, or 8 MiB if it "
         "is all the runtime's own.",
     .examples = EXAMPLES,
-    .options = TAKES_THRESHOLD | TAKES_FAIL_OVER | TAKES_CSV,
+    .options = TAKES_THRESHOLD | TAKES_FAIL_OVER | TAKES_CSV | TAKES_SNAPSHOT_OPTIONS,
     .default_limit = 10,
     .build = build,
     .print = print,

@@ -1,6 +1,7 @@
 #include "views/objects.h"
 
 #include "base/quantity.h"
+#include "views/origins.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -94,7 +95,7 @@ bool describe_path(struct answer *answer, json_t *holder, const struct path *pat
         if (!row ||
             !describe_object(answer, row, step->node,
                              heap_type_of(&answer->snapshot->heap, step->node)) ||
-            !describe_reference(answer, row, step, true) ||
+            !describe_reference(answer, row, step, true) || !describe_root(answer, row, step) ||
             (step->folded &&
              !answer_set(answer, row, "folded", json_integer((json_int_t)step->folded))))
             return false;

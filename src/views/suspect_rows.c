@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "views/objects.h"
+#include "views/origins.h"
 #include "views/piles.h"
 
 #include <string.h>
@@ -57,6 +58,7 @@ bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *
            describe_pile(answer, row, suspect, &contents) && describe_cause(answer, row, suspect) &&
            describe_classes(answer, row, &contents, LARGEST_CLASSES) &&
            set_unless_zero(answer, row, "weakly_held", contents.weakly_held) &&
+           describe_allocations(answer, row, suspect, excluded) &&
            describe_path(answer, row, &suspect->path) && describe_others(answer, row, suspect);
 }
 
@@ -173,7 +175,9 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
         begin_detail(page, indent, "most: ");
         print_contents(page, snapshot, json_object_get(suspect, "contents"));
     }
+    print_allocations(page, indent, suspect);
     begin_detail(page, indent, "path: ");
     print_path(page, snapshot, json_object_get(suspect, "path"));
+    print_root(page, indent, json_object_get(suspect, "path"));
     page_newline(page);
 }

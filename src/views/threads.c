@@ -60,13 +60,16 @@ static bool describe_site(struct answer *answer, json_t *row, const struct frame
     SCOPED_TEXT struct text label = {0};
     answer->snapshot->interpreter.language->add_site(heap, frame, &label);
     return answer_set_text(answer, row, "label", &label) &&
-           (!site || answer_merge(answer, row,
-                                  json_pack("{si ss ss ss? so? sb}", "depth", (int)frame->depth,
-                                            "class", heap_name(heap, site->class_name), "method",
-                                            heap_name(heap, site->method), "file",
-                                            site->file ? heap_name(heap, site->file) : NULL, "line",
-                                            site->line > 0 ? json_integer(site->line) : NULL,
-                                            "native", site->line == LINE_NATIVE)));
+           (!site ||
+            answer_merge(
+                answer, row,
+                json_pack(
+                    "{si ss ss ss? so? so* sb}", "depth", (int)frame->depth, "class",
+                    heap_name(heap, site->class_name), "method", heap_name(heap, site->method),
+                    "file", site->file ? heap_name(heap, site->file) : NULL, "line",
+                    site->line > 0 ? json_integer(site->line) : NULL, "location",
+                    site->location_plus_one ? json_integer(site->location_plus_one - 1) : NULL,
+                    "native", site->line == LINE_NATIVE)));
 }
 
 /* What the thread holds outside the frames of its stack comes last, as one more frame. */
@@ -173,6 +176,8 @@ static void print_frame(struct page *page, const json_t *frame)
         SCOPED_TEXT struct text text = {0};
         if (json_object_get(local, "variable"))
             text_printf(&text, "%s = ", string_at(local, "variable"));
+        else if (json_object_get(local, "slot"))
+            text_printf(&text, "slot %d = ", (int)number_at(local, "slot"));
         compose_value(local, &text);
         text_add(&text, json_is_true(json_object_get(local, "shared")) ? " (shared)" : "");
         page->failed |= text.failed;

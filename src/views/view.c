@@ -1,13 +1,15 @@
 #include "views/view.h"
 
 #include "base/quantity.h"
+#include "base/unicode.h"
 #include "heap/redaction.h"
 
 #include <string.h>
 
 const struct view *const VIEWS[] = {
-    &LEAKS_VIEW, &SUMMARY_VIEW, &CLASSES_VIEW, &TOP_VIEW,  &WHY_VIEW,    &SHOW_VIEW, &THREADS_VIEW,
-    &DIFF_VIEW,  &WASTE_VIEW,   &SQL_VIEW,     &WALK_VIEW, &REDACT_VIEW, NULL,
+    &LEAKS_VIEW,   &SUMMARY_VIEW,  &CLASSES_VIEW, &TOP_VIEW,  &WHY_VIEW,    &SHOW_VIEW,
+    &THREADS_VIEW, &DIFF_VIEW,     &WASTE_VIEW,   &SQL_VIEW,  &WALK_VIEW,   &REDACT_VIEW,
+    &PS_VIEW,      &SNAPSHOT_VIEW, &RECORD_VIEW,  &REFS_VIEW, &ALLOCS_VIEW, NULL,
 };
 
 const struct view *view_named(const char *name)
@@ -68,6 +70,20 @@ bool answer_set_text(struct answer *answer, json_t *object, const char *key,
            (!text->chars.count || answer_set(answer, object, key, json_string(text_string(text))));
 }
 
+bool answer_omit(struct answer *answer, uint64_t rows)
+{
+    return !rows || answer_set(answer, answer->result, "omitted",
+                               json_pack("{sI}", "rows", (json_int_t)rows));
+}
+
+json_t *json_of_bytes(const char *bytes, const char *suffix)
+{
+    SCOPED_TEXT struct text text = {0};
+    text_add_modified_utf8(&text, (const uint8_t *)bytes, strlen(bytes));
+    text_add(&text, suffix);
+    return text.failed ? NULL : json_string(text_string(&text));
+}
+
 static json_t *list_of_warnings(struct answer *answer)
 {
     json_t *warnings = json_object_get(answer->result, "warnings");
@@ -83,15 +99,15 @@ bool answer_warn(struct answer *answer, const char *format, ...)
     va_end(arguments);
     json_t *warnings = list_of_warnings(answer);
     return warnings && text_check(&text, answer->error) &&
-           answer_add_row(answer, warnings, json_string(text_string(&text)));
+           answer_add_row(answer, warnings, json_of_bytes(text_string(&text), ""));
 }
 
 bool answer_add_warnings(struct answer *answer, const struct view *view)
 {
     const struct heap *heap = &answer->snapshot->heap;
     json_t *warnings = list_of_warnings(answer);
-    if (!warnings)
-        return false;
+    if (!warnings || view->input != INPUT_FILE)
+        return warnings;
     for (size_t i = 0; i < heap->warnings.count; i++)
         if (!answer_add_row(answer, warnings, json_string(heap_name(heap, heap->warnings.at[i]))))
             return false;

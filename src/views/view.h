@@ -3,6 +3,7 @@
  * in view.c. */
 #pragma once
 
+#include "common/settings.h"
 #include "render/table.h"
 #include "snapshot/snapshot.h"
 
@@ -34,6 +35,25 @@ struct request {
     uint64_t from;
     const char *start;         /* of a walk, or NULL */
     const char *class_pattern; /* or NULL */
+    bool as_json;
+
+    /* For a snapshot. */
+    bool gzip;
+    bool no_gc;
+    bool force;
+
+    /* For a recording. */
+    struct settings settings;
+    char *const *program; /* ends with NULL */
+    pid_t pid;
+    uint64_t duration; /* in nanoseconds */
+    bool stream;
+
+    /* For its ledger. */
+    uint64_t object;
+    bool all;
+    bool unfolded;
+    const char *symbols; /* or NULL */
 };
 
 /* The options that only some views take. */
@@ -47,21 +67,29 @@ enum view_option {
     TAKES_OUTPUT = 64, /* and needs it */
     TAKES_FILES = 128, /* two or more, and no other argument */
     TAKES_WALK_OPTIONS = 256,
+    TAKES_SNAPSHOT_OPTIONS = 512, /* and, in place of a file, a process id */
+    TAKES_RECORD_OPTIONS = 1024,
+    TAKES_LEDGER_OPTIONS = 2048,
+    TAKES_READ_OPTIONS = 4096, /* as every view of a file does */
 };
+
+enum view_input { INPUT_FILE, INPUT_NONE, INPUT_PROGRAM };
 
 /* What a view works with. */
 struct answer {
     const struct request *request;
-    struct snapshot *snapshot;
+    struct snapshot *snapshot; /* not open, unless the view takes a file */
     struct work *work;
     json_t *result;
     size_t row_count;
     struct error *error;
     struct error verdict; /* what passed --fail-over; an empty message if nothing did */
+    int status;           /* of a program that it ran */
 };
 
 struct view {
     const char *name;
+    enum view_input input;
     const char *argument; /* as in a usage line, in brackets if optional; or NULL */
     const char *summary;
     const char *description;
@@ -95,6 +123,11 @@ extern const struct view SQL_VIEW;
 extern const struct view REDACT_VIEW;
 extern const struct view WASTE_VIEW;
 extern const struct view WALK_VIEW;
+extern const struct view PS_VIEW;
+extern const struct view SNAPSHOT_VIEW;
+extern const struct view RECORD_VIEW;
+extern const struct view REFS_VIEW;
+extern const struct view ALLOCS_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */
 
 const struct view *view_named(const char *name);
@@ -117,6 +150,12 @@ json_t *answer_new_row(struct answer *answer, json_t *list);
 /* Sets a string, unless the text is empty. */
 bool answer_set_text(struct answer *answer, json_t *object, const char *key,
                      const struct text *text);
+
+/* Notes that so many rows were left out, if any were. */
+bool answer_omit(struct answer *answer, uint64_t rows);
+
+/* A string of two parts, of which the first may be any bytes, as a path may. */
+json_t *json_of_bytes(const char *bytes, const char *suffix);
 
 bool answer_warn(struct answer *answer, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -2,6 +2,7 @@
 #include "analysis/object_paths.h"
 #include "base/quantity.h"
 #include "views/objects.h"
+#include "views/origins.h"
 #include "views/subjects.h"
 
 #include <stdlib.h>
@@ -172,6 +173,15 @@ static void compose_step(const json_t *row, struct text *text)
         text_printf(text, ", after %s more links", readable_count(number_at(row, "folded")).text);
 }
 
+static void compose_via(const json_t *row, struct text *text)
+{
+    text_add(text, string_at(row, "via"));
+    if (json_object_get(row, "slot"))
+        text_printf(text, " slot %d", (int)number_at(row, "slot"));
+    if (json_object_get(row, "location"))
+        text_printf(text, ", bytecode %d", (int)number_at(row, "location"));
+}
+
 static void compose_branch(const json_t *row, struct text *text)
 {
     compose_object(row, text);
@@ -184,7 +194,7 @@ static void print_object(struct page *page, const struct answer *answer)
 {
     static const struct table_column COLUMNS[] = {
         {"id", "Id", CELL_ID, NULL},
-        {"via", "Reference", CELL_TEXT, NULL},
+        {"via", "Reference", CELL_TEXT, compose_via},
         {"class", "Object", CELL_TEXT, compose_step},
     };
     static const struct table TABLE = {"path", COLUMNS, COUNT_OF(COLUMNS)};
@@ -208,6 +218,7 @@ static void print_object(struct page *page, const struct answer *answer)
         page_printf(page, STYLE_STRONG, "%zu  ", i + 1);
         page_indent(page, 0);
         page_write(page, STYLE_ACCENT, string_at(json_array_get(paths, i), "holder"));
+        print_root(page, strlen("1  "), json_object_get(json_array_get(paths, i), "path"));
         page_newline(page);
         table_print(page, &TABLE, json_array_get(paths, i));
     }

@@ -3,7 +3,7 @@
 #include "formats/hprof/hprof.h"
 
 #include "base/quantity.h"
-#include "formats/hprof/reading.h"
+#include "formats/hprof/companion.h"
 #include "formats/hprof/redaction.h"
 #include "formats/jvm/mapping.h"
 #include "heap/rooting.h"
@@ -138,6 +138,7 @@ static bool read_hprof(struct heap *heap, const struct read_options *options, st
            hprof_plan_classes(&reading, error) && hprof_read_edges(&reading, error) &&
            (reading.android ? hprof_find_android_sizes(&reading, error)
                             : hprof_find_sizes(&reading, error)) &&
+           hprof_apply_companion(&reading, error) &&
            (!options->mapping || apply_mapping(&reading, error)) &&
            heap_add_root_nodes(heap, heap->totals.truncated || !reading.root_records.count,
                                &inferred, error) &&
@@ -149,6 +150,7 @@ const struct format HPROF_FORMAT = {
     .language = "java",
     .recognises = recognises,
     .takes = READ_DUMP | READ_REFERENCES | READ_SPACE | READ_MAPPING,
+    .companion_fingerprint = hprof_companion_fingerprint,
     .state_size = sizeof(struct hprof_state),
     .list_columns = list_columns,
     .reader = &HPROF_READER,

@@ -13,6 +13,7 @@ struct root_record {
     enum root_kind kind;
     uint32_t thread_serial;
     uint32_t detail;
+    uint64_t handle; /* of a JNI global reference; otherwise 0 */
 };
 
 struct class_record {

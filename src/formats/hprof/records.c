@@ -89,6 +89,7 @@ bool read_rare_record(struct cursor *cursor, unsigned id_size, struct record *re
         return false;
     record->id = load_id(bytes + 1, id_size);
     record->root_kind = root->kind;
+    record->handle = root->more_ids ? load_id(bytes + 1 + id_size, id_size) : 0;
     record->thread_serial = root->numbers >= 1 ? load_be32(bytes + 1 + id_size) : 0;
     record->detail = root->numbers == 2 ? load_be32(bytes + 1 + id_size + 4) : NONE;
     return true;

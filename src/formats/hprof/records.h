@@ -43,6 +43,7 @@ struct record {
     enum root_kind root_kind;
     uint32_t thread_serial;
     uint32_t detail; /* a frame's depth or NONE; for a thread, the serial of its stack trace */
+    uint64_t handle;
 
     enum space space; /* of the objects after a heap info record */
 };

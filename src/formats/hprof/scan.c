@@ -56,7 +56,8 @@ static bool keep_rare(struct scan_task *task, struct record record, uint64_t off
         task->space = record.space;
     if (record.tag == TAG_HEAP_INFO || record.tag == TAG_UNREACHABLE)
         return true;
-    struct root_record root = {record.id, record.root_kind, record.thread_serial, record.detail};
+    struct root_record root = {record.id, record.root_kind, record.thread_serial, record.detail,
+                               record.handle};
     return array_push(&task->roots, error, root);
 }
 

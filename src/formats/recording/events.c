@@ -103,7 +103,11 @@ bool event_reader_next(struct event_reader *reader, struct event *event)
     reader->top_given = !reader->failed && reader->open.count;
     if (reader->top_given) {
         const struct block_reader *top = reader->open.at;
-        *event = (struct event){top->record.kind, top->record.ticks, top->place->thread,
+        *event = (struct event){top->record.kind,
+                                top->record.ticks,
+                                top->place->thread,
+                                top->place->sequence,
+                                (uint32_t)(top->record.offset - top->place->chunk.offset),
                                 top->record.body};
     }
     return reader->top_given;

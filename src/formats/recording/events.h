@@ -8,6 +8,8 @@ struct event {
     uint64_t kind;
     uint64_t ticks; /* see `nanoseconds_at` */
     uint32_t thread;
+    uint32_t sequence;  /* of its block */
+    uint32_t offset;    /* in that, wherever the block is */
     struct body values; /* good until the next event is read */
 };
 

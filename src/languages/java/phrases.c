@@ -91,6 +91,20 @@ bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct pat
     return own;
 }
 
+static void add_maker(const struct heap *heap, uint32_t node, struct text *text)
+{
+    const struct made_object *pinned = made_object_for(&heap->pinned, node);
+    const struct origin *origin = pinned ? &heap->origins.at[pinned->origin] : NULL;
+    if (!origin || !origin->depth)
+        return;
+    const struct site *site = &heap->sites.at[heap->stacks.at[origin->first_site]];
+    const char *file = heap_name(heap, site->file);
+    text_printf(text, " made in %s", heap_name(heap, site->method));
+    if (site->line > 0)
+        text_printf(text, " (%s:%d)", strrchr(file, '/') ? strrchr(file, '/') + 1 : file,
+                    site->line);
+}
+
 static void add_anchor(struct interpreter *interpreter, const struct step *step,
                        enum holder_style style, struct text *text)
 {
@@ -102,7 +116,10 @@ static void add_anchor(struct interpreter *interpreter, const struct step *step,
         text_printf(text, "static %s.%s", heap_type_name(heap, step->via.declared_in),
                     step->via.name);
     } else if (frame) {
-        text_add(text, step->via.index == ROOT_STACK_LOCAL ? "local in " : "native local in ");
+        text_add(text, step->via.index == ROOT_STACK_LOCAL ? "local " : "native local ");
+        if (step->via.name)
+            text_printf(text, "`%s` ", step->via.name);
+        text_add(text, "in ");
         java_add_site(heap, frame, text);
         text_add(text, ", ");
         java_add_thread_of_holder(inspector, frame->thread, style, text);
@@ -113,6 +130,7 @@ static void add_anchor(struct interpreter *interpreter, const struct step *step,
         java_add_label(interpreter, step->node, text);
     } else if (step->via.index == ROOT_JNI_GLOBAL) {
         text_add(text, "a JNI global reference");
+        add_maker(heap, step->node, text);
     } else if (step->via.index == ROOT_INFERRED) {
         text_add(text, "an inferred root");
     } else {

@@ -1,0 +1,8 @@
+/* Kinds of event that docs/recording-format.md specifies and that bindings define themselves. */
+#pragma once
+
+#define ALLOCATION_EVENT \
+    "holdfast.allocation"            /* stack, class, size, bytes, followed_bytes, sample */
+#define DEATH_EVENT "holdfast.death" /* sample */
+#define COLLECTION_EVENT "holdfast.collection" /* last_sample */
+#define MARK_EVENT "holdfast.mark"             /* number */

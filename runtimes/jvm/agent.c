@@ -1,0 +1,59 @@
+/* The JVM's two ways in: at start-up, under `holdfast record`, and by an attach. */
+#include "jvm/allocations.h"
+#include "jvm/recorder.h"
+#include "jvm/session.h"
+
+#include <stdio.h>
+
+static void JNICALL on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jvmti, (void)thread;
+    struct settings settings;
+    if (!settings_parse(getenv(SETTINGS_VARIABLE), &settings) || !jvm_prepare())
+        return;
+    const char *failure = recorder_start(jni, &settings);
+    if (failure)
+        fprintf(stderr, "holdfast: nothing is recorded: %s\n", failure);
+}
+
+static void JNICALL on_end(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    (void)jvmti;
+    recorder_finish_at_exit(jni);
+}
+
+/* Later loads find the same statics. */
+static bool settle_in(JavaVM *vm)
+{
+    if (jvm.jvmti)
+        return true;
+    jvm.vm = vm;
+    jvmtiEnv *jvmti = jvm_new_environment();
+    jvmtiCapabilities wanted = {
+        .can_tag_objects = 1, .can_get_line_numbers = 1, .can_get_source_file_name = 1};
+    jvmtiEventCallbacks callbacks = {
+        .VMInit = on_start, .VMDeath = on_end, .SampledObjectAlloc = allocations_on_sample};
+    if (!jvmti || (*jvmti)->AddCapabilities(jvmti, &wanted) ||
+        (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) ||
+        (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_DEATH, NULL))
+        return false;
+    jvm.jvmti = jvmti;
+    return true;
+}
+
+/* A failure here would keep the program from starting, so there is none. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is JVMTI's
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
+{
+    (void)options, (void)reserved;
+    if (!settle_in(vm) ||
+        (*jvm.jvmti)->SetEventNotificationMode(jvm.jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL))
+        fputs("holdfast: nothing is recorded: this JVM lacks parts of JVMTI\n", stderr);
+    return JNI_OK;
+}
+
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
+{
+    (void)reserved;
+    return options && settle_in(vm) && jvm_prepare() && session_start(options) ? JNI_OK : JNI_ERR;
+}

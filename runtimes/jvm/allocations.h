@@ -1,0 +1,33 @@
+/* Samples allocations, and follows the samples through weak references to see which survive. */
+#pragma once
+
+#include "common/channel.h"
+#include "jvm/recorder.h"
+
+/* Each returns why it failed, or NULL. */
+const char *allocations_claim(void);
+const char *allocations_start(const struct recorder *recorder);
+
+/* Records what the collections so far have shown. */
+void allocations_settle(JNIEnv *jni, const struct recorder *recorder);
+
+/* After the last hook has left the recorder. */
+void allocations_stop(JNIEnv *jni);
+
+void JNICALL allocations_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
+                                   jclass class, jlong size);
+
+/* The samples that are alive, as a dump can show them. */
+struct exhibit {
+    jobject array; /* a global reference to WeakReferences, so that no tool sees the samples held */
+    struct exhibited {
+        hf_stack stack;
+        uint64_t bytes;
+    } * samples;
+    size_t count;
+};
+
+/* Leaves it empty on failure. */
+void exhibit_make(JNIEnv *jni, struct exhibit *exhibit);
+void exhibit_send(const struct exhibit *exhibit, struct channel *channel);
+void exhibit_free(JNIEnv *jni, struct exhibit *exhibit);

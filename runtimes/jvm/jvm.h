@@ -1,0 +1,55 @@
+/* The JVM as the agent's files share it, and the parts of JVMTI that older headers lack. */
+#pragma once
+
+#include <holdfast/probe.h>
+#include <jvmti.h>
+#include <stdlib.h>
+
+#define COUNT_OF(items) (sizeof(items) / sizeof((items)[0]))
+#define SCOPED(release) __attribute__((cleanup(release)))
+#define QUICK_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+
+#define FIRST_WITH_VIRTUAL_THREADS 21
+
+struct jvm {
+    JavaVM *vm;
+    jvmtiEnv *jvmti; /* the one that lasts */
+    int version;     /* 8, 17, 25 */
+    /* JNI as it was before any hook, so that the agent's own references are not in the ledger. */
+    const struct JNINativeInterface_ *plain;
+};
+
+extern struct jvm jvm;
+
+/* A new environment, which comes after those of all other agents. NULL on failure. */
+jvmtiEnv *jvm_new_environment(void);
+
+/* Once the JVM is live. Sets `plain`. */
+bool jvm_prepare(void);
+
+/* Runs `work` on a daemon thread of its own; with a NULL `jni` if the JVM would not have that. */
+bool jvm_start_thread(const char *name, void (*work)(JNIEnv *jni, void *argument), void *argument);
+
+/* Whether the call before it threw; the exception is dropped. */
+bool jvm_threw(JNIEnv *jni);
+
+void jvm_free(void *memory);
+
+/* For SCOPED, on a pointer to what JVMTI allocated. */
+void jvm_release(void *address_of_pointer);
+
+#define LONGEST_CLASS_NAME 1024
+
+/* As in source: `java.lang.String`, `int[]`. Empty on failure. */
+void jvm_class_name(jclass class, char name[LONGEST_CLASS_NAME]);
+
+/* HF_UNKNOWN if the class has no line numbers. */
+int32_t jvm_line_at(jmethodID method, jlocation location);
+
+bool jvm_add_virtual_thread_capability(jvmtiEnv *jvmti);
+bool jvm_is_virtual(JNIEnv *jni, jthread thread);
+bool jvm_suspend_virtual_threads(jvmtiEnv *jvmti);
+void jvm_resume_virtual_threads(jvmtiEnv *jvmti);
+
+/* Makes room for one more item in an array from malloc. */
+bool make_room(void *address_of_items, size_t count, size_t *capacity, size_t item_size);

@@ -1,0 +1,184 @@
+#include "jvm/locals.h"
+
+#include "jvm/class_bytes.h"
+#include "jvm/class_file.h"
+
+#include <stdio.h>
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define FORGOTTEN (-1)
+
+struct gathering {
+    struct locals *locals;
+    bool from_roots;
+};
+
+/* HotSpot reports the stacks first. Going past them would cost a pass over the whole heap. */
+static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceInfo *info,
+                                 jlong class_tag, jlong referrer_class_tag, jlong size,
+                                 // NOLINTNEXTLINE(readability-non-const-parameter): JVMTI's
+                                 jlong *tag, jlong *referrer_tag, jint length, void *context)
+{
+    (void)class_tag, (void)referrer_class_tag, (void)tag, (void)referrer_tag, (void)length;
+    const struct gathering *gathering = context;
+    struct locals *locals = gathering->locals;
+    if (kind == JVMTI_HEAP_REFERENCE_JNI_LOCAL || kind == JVMTI_HEAP_REFERENCE_THREAD)
+        return 0;
+    if (kind != JVMTI_HEAP_REFERENCE_STACK_LOCAL && gathering->from_roots)
+        return JVMTI_VISIT_ABORT;
+    if (kind != JVMTI_HEAP_REFERENCE_STACK_LOCAL)
+        return kind == JVMTI_HEAP_REFERENCE_ARRAY_ELEMENT ? JVMTI_VISIT_OBJECTS : 0;
+    locals->failed = !make_room(&locals->at, locals->count, &locals->capacity, sizeof *locals->at);
+    if (locals->failed)
+        return JVMTI_VISIT_ABORT;
+    const jvmtiHeapReferenceInfoStackLocal *place = &info->stack_local;
+    locals->at[locals->count++] =
+        (struct local){place->method, place->thread_id,          size,
+                       place->depth,  (uint16_t)place->location, place->slot};
+    return 0;
+}
+
+static bool follow(struct locals *locals, jvmtiEnv *jvmti, jobject start)
+{
+    jvmtiHeapCallbacks callbacks = {.heap_reference_callback = on_reference};
+    struct gathering gathering = {locals, !start};
+    return !(*jvmti)->FollowReferences(jvmti, 0, NULL, start, &callbacks, &gathering) &&
+           !locals->failed;
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct local *a = left;
+    const struct local *b = right;
+    if (a->method != b->method)
+        return COMPARE((uintptr_t)a->method, (uintptr_t)b->method);
+    return a->location != b->location ? COMPARE(a->location, b->location)
+                                      : COMPARE(a->slot, b->slot);
+}
+
+static int by_class(const void *left, const void *right)
+{
+    return COMPARE(((const struct used_method *)left)->class_hash,
+                   ((const struct used_method *)right)->class_hash);
+}
+
+bool locals_gather(struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, jobject virtual_threads)
+{
+    if (!follow(locals, jvmti, NULL) ||
+        (virtual_threads && !follow(locals, jvmti, virtual_threads)) || !locals->count)
+        return false;
+    qsort(locals->at, locals->count, sizeof *locals->at, by_place);
+    size_t capacity = 0;
+    for (size_t i = 0; i < locals->count; i++) {
+        struct used_method method = {locals->at[i].method, .first_local = i};
+        jclass class = NULL;
+        if ((i && method.id == locals->at[i - 1].method) ||
+            (*jvmti)->GetMethodDeclaringClass(jvmti, method.id, &class))
+            continue;
+        if (!make_room(&locals->methods, locals->method_count, &capacity, sizeof method))
+            return false;
+        (*jvmti)->GetObjectHashCode(jvmti, class, &method.class_hash);
+        method.class = jvm.plain->NewWeakGlobalRef(jni, class);
+        locals->methods[locals->method_count++] = method;
+        (*jni)->DeleteLocalRef(jni, class);
+    }
+    if (locals->methods)
+        qsort(locals->methods, locals->method_count, sizeof *locals->methods, by_class);
+    return true;
+}
+
+void locals_forget_thread(struct locals *locals, jlong thread)
+{
+    for (size_t i = 0; i < locals->count; i++)
+        if (locals->at[i].thread == thread)
+            locals->at[i].thread = FORGOTTEN;
+}
+
+struct open_class {
+    jclass class;
+    char name[LONGEST_CLASS_NAME];
+    uint8_t *bytes;
+    struct class_file file;
+};
+
+static void close_class(struct open_class *open, JNIEnv *jni)
+{
+    (*jni)->DeleteLocalRef(jni, open->class);
+    class_file_free(&open->file);
+    free(open->bytes);
+    *open = (struct open_class){0};
+}
+
+/* `jvmti` is NULL if no class files are to be had. */
+static bool open_class(struct open_class *open, jvmtiEnv *jvmti, JNIEnv *jni, jweak class)
+{
+    if (open->class && (*jni)->IsSameObject(jni, open->class, class))
+        return true;
+    close_class(open, jni);
+    if (!(open->class = (*jni)->NewLocalRef(jni, class)))
+        return false;
+    size_t size = 0;
+    jvm_class_name(open->class, open->name);
+    open->bytes = jvmti ? class_bytes_of(jvmti, open->class, &size) : NULL;
+    if (open->bytes && !class_file_open(&open->file, open->bytes, size))
+        class_file_free(&open->file);
+    return true;
+}
+
+/* After a redefinition, a frame may be running code that is not the file's. */
+static bool is_running(struct span code, jmethodID method)
+{
+    jboolean obsolete = true;
+    jlocation first = 0;
+    jlocation last = 0;
+    return !(*jvm.jvmti)->IsMethodObsolete(jvm.jvmti, method, &obsolete) && !obsolete &&
+           !(*jvm.jvmti)->GetMethodLocation(jvm.jvmti, method, &first, &last) &&
+           (size_t)last + 1 == code_length(code);
+}
+
+static void send_method(const struct locals *locals, const struct used_method *method,
+                        const struct open_class *class, struct channel *channel)
+{
+    SCOPED(jvm_release) char *name = NULL;
+    SCOPED(jvm_release) char *descriptor = NULL;
+    if ((*jvm.jvmti)->GetMethodName(jvm.jvmti, method->id, &name, &descriptor, NULL))
+        return;
+    struct span code = class_file_code(&class->file, name, descriptor);
+    if (!is_running(code, method->id))
+        code = (struct span){0};
+    CHANNEL_ADD(channel, "method", class->name, name);
+    const struct local *first = &locals->at[method->first_local];
+    for (const struct local *local = first;
+         local < locals->at + locals->count && local->method == method->id; local++) {
+        if (local == first || by_place(local - 1, local)) {
+            struct span found =
+                code_variable(&class->file, code, local->location, (uint32_t)local->slot);
+            char variable[HF_LONGEST_NAME];
+            snprintf(variable, sizeof variable, "%.*s", (int)found.size,
+                     found.at ? (const char *)found.at : "");
+            CHANNEL_ADD(channel, "place", decimal(jvm_line_at(method->id, local->location)).text,
+                        decimal(local->location).text, decimal(local->slot).text, variable);
+        }
+        if (local->thread != FORGOTTEN)
+            CHANNEL_ADD(channel, "local", decimal(local->thread).text, decimal(local->depth).text,
+                        decimal(local->size).text);
+    }
+}
+
+void locals_send(const struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, struct channel *channel)
+{
+    struct open_class class = {0};
+    bool has_files = class_bytes_prepare(jvmti);
+    for (size_t i = 0; i < locals->method_count && !channel->broken; i++)
+        if (open_class(&class, has_files ? jvmti : NULL, jni, locals->methods[i].class))
+            send_method(locals, &locals->methods[i], &class, channel);
+    close_class(&class, jni);
+}
+
+void locals_free(struct locals *locals, JNIEnv *jni)
+{
+    for (size_t i = 0; i < locals->method_count; i++)
+        jvm.plain->DeleteWeakGlobalRef(jni, locals->methods[i].class);
+    free(locals->methods);
+    free(locals->at);
+}

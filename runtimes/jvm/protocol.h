@@ -1,0 +1,31 @@
+/* What holdfast and the agent say to each other, as the messages of common/channel.h.
+ *
+ * Holdfast listens, and has the JVM load the agent with the socket's path as its option. Each load
+ * makes a session with a thread of its own. If the connection ends, the agent undoes all that the
+ * session began.
+ *
+ *   agent     hello VERSION
+ *
+ *   holdfast  record SETTINGS
+ *   agent     recording, or failed WHY
+ *   holdfast  stop
+ *   agent     stopped
+ *
+ *   holdfast  snapshot PATH               where the JVM is about to be asked to dump its heap
+ *   agent     ready
+ *   holdfast  dumped
+ *   agent     paused NANOSECONDS          if it suspended the threads
+ *             missing WHY                 why there are no locals, if so
+ *             recording PATH MARK MARK    if there is one, with the marks before and after the dump
+ *             samples HANDLE              of an array of WeakReferences, if allocations are sampled
+ *             sample STACK BYTES          for each of its elements
+ *             method CLASS NAME           and after each:
+ *             place LINE LOCATION SLOT VARIABLE       and after each:
+ *             local THREAD DEPTH SIZE
+ *             end
+ *
+ * When a snapshot's connection ends, the agent removes the dump if it is still at PATH. */
+#pragma once
+
+#define JVM_AGENT_FILE "libholdfast-jvm.so"
+#define JVM_PROTOCOL_VERSION "1"

@@ -1,0 +1,86 @@
+#include "jvm/session.h"
+
+#include "jvm/protocol.h"
+#include "jvm/recorder.h"
+#include "jvm/snapshot.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+struct session {
+    struct channel channel;
+    jweak attach_thread;
+};
+
+static void record(JNIEnv *jni, struct channel *channel, const char *text)
+{
+    struct settings settings;
+    const char *failure = settings_parse(text, &settings) ? recorder_start(jni, &settings)
+                                                          : "the request makes no sense";
+    if (failure) {
+        CHANNEL_SEND(channel, "failed", failure);
+        return;
+    }
+    struct message stop;
+    CHANNEL_SEND(channel, "recording");
+    channel_receive(channel, &stop);
+    recorder_stop(jni);
+    CHANNEL_SEND(channel, "stopped");
+}
+
+static void serve(JNIEnv *jni, void *context)
+{
+    struct session *session = context;
+    struct channel *channel = &session->channel;
+    struct message request;
+    if (jni && CHANNEL_SEND(channel, "hello", JVM_PROTOCOL_VERSION) &&
+        channel_receive(channel, &request)) {
+        if (message_is(&request, "record"))
+            record(jni, channel, request.words[1]);
+        else if (message_is(&request, "snapshot"))
+            snapshot_accompany(jni, channel, request.words[1], session->attach_thread);
+    }
+    if (jni)
+        jvm.plain->DeleteWeakGlobalRef(jni, session->attach_thread);
+    close(channel->fd);
+    free(session);
+}
+
+/* -1 unless the listener is the JVM's own user, or root. */
+static int connect_to(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    strncpy(address.sun_path, path, sizeof address.sun_path - 1);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || (connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+                   getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+                   (peer.uid == geteuid() || peer.uid == 0)))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+bool session_start(const char *socket_path)
+{
+    void *jni = NULL;
+    jthread current = NULL;
+    if ((*jvm.vm)->GetEnv(jvm.vm, &jni, JNI_VERSION_1_6) != JNI_OK ||
+        (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &current))
+        return false;
+    struct session *session = calloc(1, sizeof *session);
+    if (!session)
+        return false;
+    session->attach_thread = jvm.plain->NewWeakGlobalRef(jni, current);
+    session->channel.fd = connect_to(socket_path);
+    if (session->channel.fd >= 0 && jvm_start_thread("Holdfast", serve, session))
+        return true;
+    if (session->channel.fd >= 0)
+        close(session->channel.fd);
+    jvm.plain->DeleteWeakGlobalRef(jni, session->attach_thread);
+    free(session);
+    return false;
+}

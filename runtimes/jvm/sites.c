@@ -1,0 +1,111 @@
+#include "jvm/sites.h"
+
+#include <stdatomic.h>
+#include <sys/prctl.h>
+
+#define CACHE_BITS 15
+#define MOST_NATIVE_FRAMES 32
+
+/* HotSpot never gives a jmethodID to another method, even after a class is unloaded. Threads share
+ * the rows without a lock, as a row whose halves do not match is merely a miss. */
+struct site_cache {
+    struct {
+        _Atomic uint64_t check;
+        _Atomic uint64_t method_and_line;
+    } rows[1 << CACHE_BITS];
+};
+
+struct site_cache *site_cache_create(void)
+{
+    return calloc(1, sizeof(struct site_cache));
+}
+
+static hf_method intern_method(JNIEnv *jni, hf_recording *recording, jmethodID id)
+{
+    jvmtiEnv *jvmti = jvm.jvmti;
+    jclass class = NULL;
+    SCOPED(jvm_release) char *name = NULL;
+    SCOPED(jvm_release) char *file = NULL;
+    char class_name[LONGEST_CLASS_NAME];
+    hf_method method = 0;
+    if ((*jvmti)->GetMethodDeclaringClass(jvmti, id, &class))
+        return 0;
+    jvm_class_name(class, class_name);
+    (*jvmti)->GetMethodName(jvmti, id, &name, NULL, NULL);
+    (*jvmti)->GetSourceFileName(jvmti, class, &file);
+    (*jni)->DeleteLocalRef(jni, class);
+    hf_intern_method(recording, class_name, name, file, &method);
+    return method;
+}
+
+static struct hf_site site_of(JNIEnv *jni, const struct recorder *recorder, jvmtiFrameInfo frame)
+{
+    uint64_t key = (uintptr_t)frame.method << 16 | (uint16_t)frame.location;
+    uint64_t mixed = key * 0x9e3779b97f4a7c15U;
+    __auto_type row = &recorder->sites->rows[mixed >> (64 - CACHE_BITS)];
+    uint64_t found = atomic_load_explicit(&row->method_and_line, memory_order_relaxed);
+    if (atomic_load_explicit(&row->check, memory_order_relaxed) != mixed + found) {
+        found = (uint64_t)intern_method(jni, recorder->recording, frame.method) << 32 |
+                (uint32_t)jvm_line_at(frame.method, frame.location);
+        row->method_and_line = found;
+        row->check = mixed + found;
+    }
+    return (struct hf_site){(hf_method)(found >> 32), (int32_t)found, frame.location};
+}
+
+/* A recording's threads are the kernel's, so a virtual one goes by its carrier's name. */
+static void name_own_thread(JNIEnv *jni, hf_recording *recording)
+{
+    jthread thread = NULL;
+    jvmtiThreadInfo info = {0};
+    char system_name[17] = "";
+    if (!(*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &thread) && thread &&
+        !jvm_is_virtual(jni, thread))
+        (*jvm.jvmti)->GetThreadInfo(jvm.jvmti, thread, &info);
+    prctl(PR_GET_NAME, system_name);
+    hf_record_thread_name(recording, info.name ? info.name : system_name);
+    jvm_free(info.name);
+    (*jni)->DeleteLocalRef(jni, info.thread_group);
+    (*jni)->DeleteLocalRef(jni, info.context_class_loader);
+    (*jni)->DeleteLocalRef(jni, thread);
+}
+
+hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const void *caller,
+                          jint depth)
+{
+    static QUICK_THREAD_LOCAL uint32_t named_in;
+    if (named_in != recorder->generation) {
+        named_in = recorder->generation;
+        name_own_thread(jni, recorder->recording);
+    }
+    jvmtiEnv *jvmti = jvm.jvmti;
+    jvmtiFrameInfo frames[MOST_JAVA_FRAMES];
+    jint count = 1;
+    if (depth == 1 ? (*jvmti)->GetFrameLocation(jvmti, NULL, 0, &frames->method, &frames->location)
+                   : (*jvmti)->GetStackTrace(jvmti, NULL, 0, depth, frames, &count))
+        count = 0;
+    struct hf_site sites[MOST_JAVA_FRAMES];
+    for (jint i = 0; i < count; i++)
+        sites[i] = site_of(jni, recorder, frames[i]);
+
+    void *addresses[MOST_NATIVE_FRAMES];
+    size_t address_count = caller ? hf_native_stack(caller, addresses, MOST_NATIVE_FRAMES) : 0;
+    hf_stack stack = 0;
+    hf_intern_stack(recorder->recording, addresses, address_count, sites, (size_t)count, &stack);
+    return stack;
+}
+
+/* A class's tag has the generation, and its name in that recording. */
+hf_name intern_class(const struct recorder *recorder, jclass class)
+{
+    jlong tag = 0;
+    (*jvm.jvmti)->GetTag(jvm.jvmti, class, &tag);
+    if (tag >> 32 == recorder->generation)
+        return (hf_name)tag;
+    char text[LONGEST_CLASS_NAME];
+    hf_name name = 0;
+    jvm_class_name(class, text);
+    hf_intern_name(recorder->recording, text, &name);
+    (*jvm.jvmti)->SetTag(jvm.jvmti, class, (jlong)recorder->generation << 32 | name);
+    return name;
+}

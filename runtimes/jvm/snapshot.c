@@ -1,0 +1,171 @@
+#include "jvm/snapshot.h"
+
+#include "common/event_names.h"
+#include "jvm/allocations.h"
+#include "jvm/suspension.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* In rounds of a millisecond, not counting any time that the JVM spends at a safepoint. */
+#define PATIENCE_WITH_NATIVE_CODE 250
+#define PATIENCE 3000
+
+/* A number in the recording, for holdfast to find the moment by. */
+struct mark {
+    uint32_t generation; /* 0 if there is no recording */
+    uint64_t number;
+    char path[PATH_MAX];
+};
+
+struct snapshot {
+    JNIEnv *jni;
+    jvmtiEnv *jvmti; /* its own, so that the JVM has the capabilities back afterwards */
+    struct channel *channel;
+    char path[PATH_MAX];
+    struct locals locals;
+    const char *missing; /* why there are no locals */
+    int64_t pause;
+    struct mark before;
+};
+
+static int64_t nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void make_mark(struct mark *mark)
+{
+    static _Atomic uint64_t last_number;
+    USING_RECORDER(recorder);
+    const char *path = recorder ? hf_recording_path(recorder->recording) : NULL;
+    hf_event event = 0;
+    *mark = (struct mark){.number = ++last_number};
+    if (!path)
+        return;
+    hf_intern_event(recorder->recording, MARK_EVENT, &(struct hf_column){"number", HF_AS_UNSIGNED},
+                    1, &event);
+    hf_record(recorder->recording, event, &mark->number, 1);
+    mark->generation = recorder->generation;
+    snprintf(mark->path, sizeof mark->path, "%s", path);
+}
+
+/* The JVM writes the dump's first bytes inside its safepoint. So once there are any, resuming can
+ * only take effect after that, and need not wait for the rest of the file to be put together. */
+static bool wait_for_dump(struct snapshot *snapshot, struct suspension *suspension)
+{
+    for (int round = 0; round < PATIENCE; round++) {
+        bool over = channel_wait(snapshot->channel, 1);
+        (*snapshot->jvmti)->GetThreadState(snapshot->jvmti, NULL, &(jint){0}); /* a safepoint */
+        struct stat status;
+        if (stat(snapshot->path, &status) == 0 && status.st_size)
+            return true;
+        if (over)
+            break;
+        if (round == PATIENCE_WITH_NATIVE_CODE)
+            suspension_resume_native(suspension, &snapshot->locals);
+    }
+    return false;
+}
+
+static void hold_still_for_dump(struct snapshot *snapshot, jobject attach_thread)
+{
+    JNIEnv *jni = snapshot->jni;
+    bool with_virtual = jvm_add_virtual_thread_capability(snapshot->jvmti);
+    jobject virtual_threads = with_virtual ? list_virtual_threads(jni) : NULL;
+    struct suspension suspension = {.jvmti = snapshot->jvmti, .jni = jni};
+    int64_t start = nanoseconds();
+    if (!suspension_begin(&suspension, attach_thread, with_virtual) ||
+        !locals_gather(&snapshot->locals, snapshot->jvmti, jni, virtual_threads))
+        snapshot->missing = "the JVM would not have its threads suspended and their stacks read";
+    (*jni)->DeleteLocalRef(jni, virtual_threads);
+    make_mark(&snapshot->before);
+    CHANNEL_SEND(snapshot->channel, "ready");
+    if (!snapshot->missing && !wait_for_dump(snapshot, &suspension))
+        snapshot->missing = "the dump was slow to begin, so the threads were let go; try again";
+    suspension_end(&suspension);
+    snapshot->pause = snapshot->missing ? 0 : nanoseconds() - start;
+}
+
+static void send_findings(struct snapshot *snapshot, const struct exhibit *exhibit,
+                          uint32_t exhibit_generation)
+{
+    struct channel *channel = snapshot->channel;
+    struct mark after;
+    make_mark(&after);
+    if (after.generation && after.generation == exhibit_generation) {
+        CHANNEL_ADD(channel, "recording", after.path,
+                    decimal((int64_t)snapshot->before.number).text,
+                    decimal((int64_t)after.number).text);
+        exhibit_send(exhibit, channel);
+    }
+    if (snapshot->missing) {
+        CHANNEL_ADD(channel, "missing", snapshot->missing);
+    } else {
+        CHANNEL_ADD(channel, "paused", decimal(snapshot->pause).text);
+        locals_send(&snapshot->locals, snapshot->jvmti, snapshot->jni, channel);
+    }
+    CHANNEL_SEND(channel, "end");
+}
+
+static uint32_t current_generation(void)
+{
+    USING_RECORDER(recorder);
+    return recorder ? recorder->generation : 0;
+}
+
+static void accompany(struct snapshot *snapshot, jobject attach_thread)
+{
+    static const jvmtiCapabilities WANTED = {.can_tag_objects = 1, .can_suspend = 1};
+    uint32_t generation = current_generation();
+    struct exhibit exhibit = {0};
+    exhibit_make(snapshot->jni, &exhibit);
+    if (snapshot->jvmti && !(*snapshot->jvmti)->AddCapabilities(snapshot->jvmti, &WANTED)) {
+        hold_still_for_dump(snapshot, attach_thread);
+    } else {
+        snapshot->missing = "another agent, such as a debugger, has the sole right to suspend "
+                            "threads; start the JVM without it";
+        make_mark(&snapshot->before);
+        CHANNEL_SEND(snapshot->channel, "ready");
+    }
+    struct message message;
+    if (channel_receive(snapshot->channel, &message) && message_is(&message, "dumped"))
+        send_findings(snapshot, &exhibit, generation);
+    exhibit_free(snapshot->jni, &exhibit);
+    locals_free(&snapshot->locals, snapshot->jni);
+}
+
+/* If they are still there, holdfast was killed, and nobody else knows of them. */
+static void remove_dump(char *path)
+{
+    unlink(path);
+    char *slash = strrchr(path, '/');
+    if (slash) {
+        *slash = '\0';
+        rmdir(path);
+    }
+}
+
+void snapshot_accompany(JNIEnv *jni, struct channel *channel, const char *dump_path,
+                        jobject attach_thread)
+{
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    struct snapshot snapshot = {.jni = jni, .channel = channel};
+    snprintf(snapshot.path, sizeof snapshot.path, "%s", dump_path);
+    pthread_mutex_lock(&one_at_a_time);
+    snapshot.jvmti = jvm_new_environment();
+    accompany(&snapshot, attach_thread);
+    if (snapshot.jvmti)
+        (*snapshot.jvmti)->DisposeEnvironment(snapshot.jvmti);
+    pthread_mutex_unlock(&one_at_a_time);
+    channel_receive(channel, &(struct message){0});
+    remove_dump(snapshot.path);
+}

@@ -1,0 +1,133 @@
+#include "events/symbols.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* From the C++ library, whose header is not C. */
+char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+
+static bool has_build_id(Dwfl_Module *module, const char *wanted)
+{
+    const unsigned char *bytes = NULL;
+    SCOPED_TEXT struct text found = {0};
+    int size = dwfl_module_build_id(module, &bytes, &(GElf_Addr){0});
+    for (int i = 0; i < size; i++)
+        text_printf(&found, "%02x", bytes[i]);
+    return !*wanted || strcmp(text_string(&found), wanted) == 0;
+}
+
+bool symbols_open(struct symbols *symbols, const char *path, const char *build_id)
+{
+    static const Dwfl_Callbacks CALLBACKS = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !(symbols->session = dwfl_begin(&CALLBACKS)))
+        return false;
+    symbols->module = dwfl_report_elf(symbols->session, path, path, -1, 0, true);
+    dwfl_report_end(symbols->session, NULL, NULL);
+    if (!symbols->module || !has_build_id(symbols->module, build_id))
+        symbols_close(symbols);
+    return symbols->module;
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    dwfl_end(symbols->session);
+    *symbols = (struct symbols){0};
+}
+
+static bool visit_demangled(struct source_place place, place_visitor *visit, void *context)
+{
+    char *plain = place.function && starts_with(place.function, "_Z")
+                      ? __cxa_demangle(place.function, NULL, NULL, &(int){0})
+                      : NULL;
+    place.function = plain ? plain : place.function;
+    bool going = visit(context, place);
+    free(plain);
+    return going;
+}
+
+static const char *name_of(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    const char *name =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    return name ? name : dwarf_diename(function);
+}
+
+static struct source_place caller_of(Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file = 0;
+    Dwarf_Word line = 0;
+    Dwarf_Files *files = NULL;
+    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line);
+    bool has_file = !dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) &&
+                    !dwarf_getsrcfiles(unit, &files, NULL);
+    return (struct source_place){NULL, has_file ? dwarf_filesrc(files, file, NULL, NULL) : NULL,
+                                 (int)line};
+}
+
+/* The scopes around an address as they are nested in the code, innermost first. */
+static int find_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scopes)
+{
+    Dwarf_Die *in_source = NULL;
+    int count = unit ? dwarf_getscopes(unit, address, &in_source) : 0;
+    count = count > 0 ? dwarf_getscopes_die(in_source, scopes) : 0;
+    free(in_source);
+    return count;
+}
+
+bool symbols_visit(const struct symbols *symbols, uint64_t address, place_visitor *visit,
+                   void *context)
+{
+    struct source_place place = {0};
+    if (!symbols->module)
+        return visit(context, place);
+    Dwfl_Line *line = dwfl_module_getsrc(symbols->module, address);
+    place.file = line ? dwfl_lineinfo(line, NULL, &place.line, NULL, NULL, NULL) : NULL;
+    Dwarf_Addr bias = 0;
+    Dwarf_Die *unit = line ? dwfl_module_addrdie(symbols->module, address, &bias) : NULL;
+    Dwarf_Die *scopes = NULL;
+    int count = find_scopes(unit, address - bias, &scopes);
+    bool going = true;
+    for (int i = 0; going && i < count && !place.function; i++) {
+        if (dwarf_tag(&scopes[i]) == DW_TAG_subprogram)
+            place.function = name_of(&scopes[i]);
+        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+            continue;
+        place.function = name_of(&scopes[i]);
+        going = visit_demangled(place, visit, context);
+        place = caller_of(unit, &scopes[i]);
+    }
+    free(scopes);
+
+    /* In a stripped file the nearest symbol may be another function's. */
+    GElf_Sym symbol;
+    GElf_Off offset = 0;
+    const char *nearest =
+        dwfl_module_addrinfo(symbols->module, address, &offset, &symbol, NULL, NULL, NULL);
+    if (!place.function && nearest && offset < symbol.st_size)
+        place.function = nearest;
+    return going && visit_demangled(place, visit, context);
+}
+
+uint64_t symbols_find(const struct symbols *symbols, const char *name)
+{
+    uint64_t found = 0;
+    for (int i = symbols->module ? dwfl_module_getsymtab(symbols->module) : 0; i-- > 1;) {
+        GElf_Sym symbol;
+        GElf_Addr address = 0;
+        const char *own =
+            dwfl_module_getsym_info(symbols->module, i, &symbol, &address, NULL, NULL, NULL);
+        if (!own || !symbol.st_size || !starts_with(own, name) ||
+            (own[strlen(name)] && !starts_with(own + strlen(name), "__")))
+            continue;
+        if (found && found != address)
+            return 0;
+        found = address;
+    }
+    return found;
+}

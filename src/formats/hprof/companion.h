@@ -1,0 +1,10 @@
+/* The file that `holdfast snapshot` leaves beside a dump: the names of locals, and the stacks that
+ * made global references and sampled objects. */
+#pragma once
+
+#include "formats/hprof/reading.h"
+
+uint64_t hprof_companion_fingerprint(const struct source *dump);
+
+/* Once the sizes are known. A companion that is damaged, or another dump's, only gets a warning. */
+bool hprof_apply_companion(struct reading *reading, struct error *error);

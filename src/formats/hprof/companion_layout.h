@@ -1,0 +1,35 @@
+/* The events of the file beside a dump, which docs/recording-format.md specifies. */
+#pragma once
+
+#include "base/source.h"
+
+#include <isa-l/crc64.h>
+
+#define COMPANION_SUFFIX ".hfr"
+
+#define COMPANION_DUMP "holdfast.dump"       /* fingerprint */
+#define COMPANION_LOCAL "holdfast.local"     /* see below */
+#define COMPANION_GLOBAL "holdfast.global"   /* handle, stack, object */
+#define COMPANION_SAMPLES "holdfast.samples" /* handle */
+#define COMPANION_SAMPLE "holdfast.sample"   /* stack, bytes */
+
+enum companion_local {
+    LOCAL_THREAD,
+    LOCAL_DEPTH,
+    LOCAL_SIZE,
+    LOCAL_METHOD,
+    LOCAL_LINE,
+    LOCAL_LOCATION,
+    LOCAL_SLOT,
+    LOCAL_VARIABLE,
+    LOCAL_COLUMNS
+};
+
+/* The location of a site that stands for a native frame, and has its module for a class. */
+#define NATIVE_LOCATION (-2)
+
+/* A dump begins with the time and then addresses, and neither compression nor a cut changes it. */
+static inline uint64_t dump_fingerprint(const struct source *dump)
+{
+    return crc64_ecma_refl(0, dump->head, MIN(dump->head_size, 1024));
+}

@@ -1,0 +1,121 @@
+#include "live/agent.h"
+
+#include "base/descriptor.h"
+#include "jvm/protocol.h"
+#include "live/attach.h"
+#include "live/shared_folder.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#define SOCKET_NAME "socket"
+#define HELLO_MILLISECONDS 30000
+
+bool agent_locate(char path[PATH_MAX], struct error *error)
+{
+    static const char *const PLACES[] = {".", HOLDFAST_BINDINGS_FROM_PROGRAM};
+    char program[PATH_MAX] = "";
+    char folder[PATH_MAX];
+    folder_of(realpath("/proc/self/exe", program) ? program : "", folder);
+    for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
+        SCOPED_TEXT struct text candidate = {0};
+        text_printf(&candidate, "%s/%s/" JVM_AGENT_FILE, folder, PLACES[i]);
+        if (realpath(text_string(&candidate), path))
+            return true;
+    }
+    return fail(error, "this Holdfast has no JVM agent (" JVM_AGENT_FILE "); build it again with "
+                       "JDK 11 or later installed");
+}
+
+/* One that it has already must be used again, as two would both hook JNI. The loader knows that
+ * one by its name even if the file is gone. */
+static bool provide_agent(const struct jvm_process *process, const struct shared_folder *folder,
+                          char path[PATH_MAX], struct error *error)
+{
+    if (*process->agent)
+        return strcpy(path, process->agent);
+    if (!agent_locate(path, error))
+        return false;
+    if (process->user == geteuid() && jvm_process_shares(process, path))
+        return true;
+    SCOPED_DESCRIPTOR int from = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED_DESCRIPTOR int to =
+        openat(folder->fd, JVM_AGENT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
+    snprintf(path, PATH_MAX, "%.900s/" JVM_AGENT_FILE, folder->their_path);
+    if (from < 0 || to < 0 || !copy_contents(from, to))
+        return fail(error, "cannot copy the agent to the JVM's /tmp: %s", strerror(errno));
+    return shared_folder_hand_over(folder, process, JVM_AGENT_FILE, error);
+}
+
+static bool listen_in(const struct shared_folder *folder, int *fd, struct error *error)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME,
+             folder->fd);
+    *fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return (*fd >= 0 && bind(*fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+            listen(*fd, 1) == 0) ||
+           fail(error, "cannot make a socket in the JVM's /tmp: %s", strerror(errno));
+}
+
+static bool explain_refusal(const struct jvm_process *process, const struct attach_reply *reply,
+                            struct error *error)
+{
+    const char *said = text_string(&reply->text);
+    if (strstr(said, "EnableDynamicAgentLoading"))
+        return fail(error,
+                    "JVM %d allows no agent to be loaded; start it with "
+                    "-XX:+EnableDynamicAgentLoading, or under holdfast record",
+                    process->pid);
+    return fail(error,
+                "JVM %d could not load the agent, which needs the same C library as Holdfast and, "
+                "in a container, a /tmp that allows execution. It said: %.500s",
+                process->pid, *said ? said : "nothing");
+}
+
+/* The reply says little, and differs between versions. An agent that loaded has connected. */
+bool agent_connect(const struct jvm_process *process, struct channel *channel, struct error *error)
+{
+    SCOPED(shared_folder_remove) struct shared_folder folder = SHARED_FOLDER_CLOSED;
+    SCOPED(attach_reply_free) struct attach_reply reply = {0};
+    SCOPED_DESCRIPTOR int listener = -1;
+    char agent[PATH_MAX];
+    char socket_path[PATH_MAX];
+    if (!shared_folder_create(&folder, process, NULL, error) ||
+        !provide_agent(process, &folder, agent, error) || !listen_in(&folder, &listener, error) ||
+        !shared_folder_hand_over(&folder, process, SOCKET_NAME, error) ||
+        !shared_folder_hand_over(&folder, process, NULL, error))
+        return false;
+    snprintf(socket_path, sizeof socket_path, "%.900s/" SOCKET_NAME, folder.their_path);
+    if (!attach_ask(process, (const char *[]){"load", agent, "true", socket_path}, &reply, error))
+        return false;
+    channel->fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (channel->fd < 0)
+        return explain_refusal(process, &reply, error);
+    shared_folder_remove(&folder);
+    struct message hello;
+    if (!channel_wait(channel, HELLO_MILLISECONDS) || !channel_receive(channel, &hello))
+        return fail(error, "the agent could not start a thread in JVM %d, whose heap may be full",
+                    process->pid);
+    return (message_is(&hello, "hello") && strcmp(hello.words[1], JVM_PROTOCOL_VERSION) == 0) ||
+           fail(error,
+                "JVM %d has the agent of another release of Holdfast; use that release, or "
+                "restart the JVM",
+                process->pid);
+}
+
+bool agent_expect(struct channel *channel, const char *verb, struct error *error)
+{
+    struct message message;
+    if (!channel_receive(channel, &message))
+        return fail(error, "the JVM ended");
+    return message_is(&message, verb) || fail(error, "%s", message.words[1]);
+}
+
+void agent_disconnect(struct channel *channel)
+{
+    close_descriptor(&channel->fd);
+}

@@ -1,0 +1,158 @@
+#include "live/attach.h"
+
+#include "base/descriptor.h"
+#include "base/unicode.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+
+#define STEP_MICROSECONDS 10000
+#define STEPS_TO_START 300
+#define STEPS_TO_LISTEN 1000
+#define LONGEST_ARGUMENT 1024
+#define LONGEST_REPLY (64 * KIB)
+
+/* JDK 8 answers only its own user and group, and not even root. */
+static int connect_as_its_user(const struct jvm_process *process, int fd,
+                               const struct sockaddr_un *address)
+{
+    gid_t own_group = getegid();
+    bool disguised = !geteuid() && setegid(process->group) == 0;
+    bool as_other = disguised && process->user && seteuid(process->user) == 0;
+    int result = connect(fd, (const struct sockaddr *)address, sizeof *address);
+    return (as_other && seteuid(0) != 0) || (disguised && setegid(own_group) != 0) ? -1 : result;
+}
+
+/* -1 unless the process itself is listening: the socket may be left from another with its pid. */
+static int connect_to(const struct jvm_process *process)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/.java_pid%d",
+             process->scratch, process->own_pid);
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd >= 0 &&
+        (connect_as_its_user(process, fd, &address) != 0 ||
+         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid != process->pid))
+        close_descriptor(&fd);
+    return fd;
+}
+
+static bool is_listening(const struct jvm_process *process)
+{
+    SCOPED_DESCRIPTOR int fd = connect_to(process);
+    return fd >= 0;
+}
+
+static bool wait_for_listener(const struct jvm_process *process)
+{
+    for (int step = 0; step < STEPS_TO_LISTEN && faccessat(process->handle, "root", F_OK, 0) == 0;
+         step++, usleep(STEP_MICROSECONDS))
+        if (is_listening(process))
+            return true;
+    return false;
+}
+
+/* With this file there, SIGQUIT starts the listener instead of printing the threads. */
+static bool start_listener(const struct jvm_process *process, struct error *error)
+{
+    char name[32];
+    snprintf(name, sizeof name, ".attach_pid%d", process->own_pid);
+    unlinkat(process->scratch, name, 0);
+    SCOPED_DESCRIPTOR int fd =
+        openat(process->scratch, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0 && errno == EEXIST && wait_for_listener(process))
+        return true;
+    bool sent = fd >= 0 && (geteuid() || fchown(fd, process->user, process->group) == 0) &&
+                syscall(SYS_pidfd_send_signal, process->handle, SIGQUIT, NULL, 0) == 0;
+    int cause = errno;
+    bool listening = sent && wait_for_listener(process);
+    unlinkat(process->scratch, name, 0);
+    if (!sent)
+        return fail(error,
+                    "cannot ask JVM %d to listen: %s; it needs a /tmp that you both can write to",
+                    process->pid, strerror(cause));
+    return listening ||
+           fail(error,
+                "JVM %d did not answer in %d seconds. It may be in a long collection, so try "
+                "again; or its socket in /tmp was deleted, which before JDK 11 takes a restart",
+                process->pid, STEPS_TO_LISTEN * STEP_MICROSECONDS / 1000000);
+}
+
+static bool is_up(const struct jvm_process *process)
+{
+    return process->counters.found ? process->counters.started : process->catches_quit;
+}
+
+bool attach_begin(struct jvm_process *process, pid_t pid, struct error *error)
+{
+    for (int step = 0;; step++, usleep(STEP_MICROSECONDS)) {
+        jvm_process_close(process);
+        if (!jvm_process_open(process, pid, error))
+            return false;
+        if (process->stopped)
+            return fail(error, "JVM %d is stopped; let it go on with kill -CONT %d", pid, pid);
+        if (is_listening(process))
+            return true;
+        if (is_up(process) || step == STEPS_TO_START)
+            break;
+    }
+    if (process->counters.attach_disabled)
+        return fail(error,
+                    "JVM %d runs with -XX:+DisableAttachMechanism; restart it without that, or "
+                    "under holdfast record",
+                    pid);
+    if (!process->catches_quit || process->reduces_signals)
+        return fail(error,
+                    "JVM %d is not listening, and the signal that starts that would end it, as it "
+                    "does with -Xrs. Restart it, and keep its socket in /tmp from being deleted",
+                    pid);
+    return (is_up(process) || fail(error, "JVM %d is still starting; try again", pid)) &&
+           start_listener(process, error);
+}
+
+void attach_reply_free(struct attach_reply *reply)
+{
+    text_free(&reply->text);
+}
+
+bool attach_ask(const struct jvm_process *process, const char *const words[4],
+                struct attach_reply *reply, struct error *error)
+{
+    SCOPED_TEXT struct text bytes = {0};
+    text_add_bytes(&bytes, "1", 2); /* the version of the protocol */
+    for (size_t i = 0; i < 4; i++) {
+        if (strlen(words[i]) >= LONGEST_ARGUMENT)
+            return fail(error, "a JVM takes no path as long as this: %.200s...", words[i]);
+        text_add_bytes(&bytes, words[i], strlen(words[i]) + 1);
+    }
+    SCOPED_DESCRIPTOR int fd = connect_to(process);
+    if (!text_check(&bytes, error))
+        return false;
+    bool sent = fd >= 0 && send(fd, bytes.chars.at, bytes.chars.count, MSG_NOSIGNAL) > 0;
+    text_clear(&bytes);
+    char part[4096];
+    for (ssize_t got;
+         sent && bytes.chars.count < LONGEST_REPLY && (got = recv(fd, part, sizeof part, 0)) > 0;)
+        text_add_bytes(&bytes, part, (size_t)got);
+    if (!bytes.chars.count)
+        return fail(error, "JVM %d ended, or closed the connection", process->pid);
+
+    char *rest = NULL;
+    reply->status = strtol(bytes.chars.at, &rest, 10);
+    for (char *at = rest; (at = strchr(at, '\n'));)
+        *at = ' ';
+    rest += strspn(rest, " ");
+    size_t length = strlen(rest);
+    while (length && rest[length - 1] == ' ')
+        length--;
+    text_add_modified_utf8(&reply->text, (const uint8_t *)rest, length);
+    return text_check(&reply->text, error);
+}

@@ -1,0 +1,23 @@
+/* Has a running JVM dump its heap, and adds what the agent knows beside that. */
+#pragma once
+
+#include "live/companion_writer.h"
+
+struct snapshot_order {
+    pid_t pid;
+    const char *output;
+    bool gzip;
+    bool no_gc;
+    bool force; /* whatever space is free */
+};
+
+struct snapshot_receipt {
+    uint64_t bytes;
+    uint64_t dumping; /* in nanoseconds; the pause, if the totals have none, was no longer */
+    bool has_companion;
+    struct companion_totals totals;
+};
+
+/* It goes on without the agent if it must, and then says so in `totals.missing`. */
+bool jvm_snapshot(const struct snapshot_order *order, struct snapshot_receipt *receipt,
+                  struct error *error);

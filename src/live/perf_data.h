@@ -1,0 +1,17 @@
+/* The counters that HotSpot publishes in its hsperfdata file, which jps and jstat read. */
+#pragma once
+
+#include "base/text.h"
+
+struct perf_data {
+    struct text command;
+    char version[32];
+    uint64_t heap_used;
+    bool found;
+    bool attach_disabled;
+    bool started;
+    bool collects_concurrently; /* even for a dump */
+};
+
+/* Leaves what it cannot read zero: the file is optional, and the JVM is writing to it. */
+void perf_data_read(struct perf_data *data, const char *path);

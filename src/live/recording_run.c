@@ -1,0 +1,205 @@
+#include "live/recording_run.h"
+
+#include "base/descriptor.h"
+#include "base/private_file.h"
+#include "live/agent.h"
+#include "live/attach.h"
+#include "live/monotonic.h"
+#include "live/shared_folder.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+
+#define TICK_MILLISECONDS 100
+#define STAGED_NAME "recording.hfr"
+#define TOOL_OPTIONS "JAVA_TOOL_OPTIONS"
+
+/* The first process to find the name free takes it. An earlier file is put aside meanwhile, and
+ * comes back if none does. */
+struct claim {
+    char path[PATH_MAX]; /* absolute */
+    char aside[PATH_MAX];
+};
+
+static bool claim_name(struct claim *claim, const char *output, struct error *error)
+{
+    char given[PATH_MAX];
+    char folder[PATH_MAX];
+    const char *slash = strrchr(output, '/');
+    folder_of(output, given);
+    if (!check_output(output, error))
+        return false;
+    if (!realpath(given, folder) || snprintf(claim->path, PATH_MAX, "%s/%s", folder,
+                                             slash ? slash + 1 : output) > PATH_MAX - 64)
+        return fail(error, "%s: the path is too long", output);
+    SCOPED_DESCRIPTOR int fd = open(output, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        return true;
+    if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return fail(error, "%s: a process is still recording to it; give another name", output);
+    snprintf(claim->aside, PATH_MAX, "%.4000s/" PRIVATE_FILE_PREFIX "%d.hfr", folder, getpid());
+    return rename(output, claim->aside) == 0 || fail(error, "%s: %s", output, strerror(errno));
+}
+
+static void claim_settle(struct claim *claim)
+{
+    if (*claim->aside)
+        access(claim->path, F_OK) == 0 ? unlink(claim->aside) : rename(claim->aside, claim->path);
+    *claim->aside = '\0';
+}
+
+static void add_settings(struct text *text, const struct settings *settings, const char *output)
+{
+    text_printf(text, SETTINGS_FORMAT, settings->refs, settings->allocs, settings->full_stacks,
+                (unsigned long long)settings->interval, (unsigned long long)settings->file_limit,
+                output);
+}
+
+/* The signals that ask us to end are held back, and taken when we are ready. */
+struct held_signals {
+    sigset_t held;
+    sigset_t before;
+};
+
+static struct held_signals hold_signals(void)
+{
+    static const int NUMBERS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE};
+    struct held_signals signals;
+    sigemptyset(&signals.held);
+    for (size_t i = 0; i < COUNT_OF(NUMBERS); i++)
+        sigaddset(&signals.held, NUMBERS[i]);
+    sigprocmask(SIG_BLOCK, &signals.held, &signals.before);
+    return signals;
+}
+
+static void release_signals(const struct held_signals *signals)
+{
+    while (sigtimedwait(&signals->held, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigprocmask(SIG_SETMASK, &signals->before, NULL);
+}
+
+static void follow(const struct recording_order *order, const char *path, bool last)
+{
+    if (order->follow)
+        order->follow(order->context, path, last);
+}
+
+/* Through the environment, every JVM that the program starts gets the agent too. */
+static bool set_environment(const struct recording_order *order, const char *output,
+                            struct error *error)
+{
+    char agent[PATH_MAX];
+    SCOPED_TEXT struct text settings = {0};
+    SCOPED_TEXT struct text options = {0};
+    if (!agent_locate(agent, error))
+        return false;
+    if (strpbrk(agent, "\"="))
+        return fail(error, "%s: a JVM cannot load an agent whose path has \" or =", agent);
+    const char *own = getenv(TOOL_OPTIONS);
+    const char *quote = strpbrk(agent, " \t'") ? "\"" : "";
+    text_printf(&options, "%s%s%s-agentpath:%s%s", own ? own : "", own ? " " : "", quote, agent,
+                quote);
+    add_settings(&settings, &order->settings, output);
+    return (!options.failed && !settings.failed &&
+            setenv(TOOL_OPTIONS, text_string(&options), true) == 0 &&
+            setenv(SETTINGS_VARIABLE, text_string(&settings), true) == 0) ||
+           fail_memory(error);
+}
+
+static int spawn(char *const *words, const sigset_t *mask, pid_t *child)
+{
+    posix_spawnattr_t attributes;
+    sigset_t ignored_by_us;
+    sigemptyset(&ignored_by_us);
+    sigaddset(&ignored_by_us, SIGXFSZ);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setsigmask(&attributes, mask);
+    posix_spawnattr_setsigdefault(&attributes, &ignored_by_us);
+    signal(SIGCHLD, SIG_DFL); /* or there would be no status to wait for */
+    int failure = posix_spawnp(child, words[0], NULL, &attributes, words, environ);
+    posix_spawnattr_destroy(&attributes);
+    return failure;
+}
+
+bool record_program(const struct recording_order *order, int *status, struct error *error)
+{
+    SCOPED(release_signals) struct held_signals signals = hold_signals();
+    SCOPED(claim_settle) struct claim claim = {0};
+    pid_t child = 0;
+    if (!claim_name(&claim, order->settings.output, error) ||
+        !set_environment(order, claim.path, error))
+        return false;
+    int failure = spawn(order->program, &signals.before, &child);
+    if (failure)
+        return fail(error, "cannot run %s: %s", order->program[0], strerror(failure));
+    int ending = 0;
+    while (waitpid(child, &ending, WNOHANG) == 0) {
+        siginfo_t got;
+        int number =
+            sigtimedwait(&signals.held, &got, &(struct timespec){0, TICK_MILLISECONDS * 1000000L});
+        /* What the terminal sends, the program has had already. */
+        if (number > 0 && number != SIGPIPE && got.si_code == SI_USER)
+            kill(child, number);
+        follow(order, claim.path, false);
+    }
+    follow(order, claim.path, true);
+    *status = WIFSIGNALED(ending) ? 128 + WTERMSIG(ending) : WEXITSTATUS(ending);
+    return true;
+}
+
+static void wait_for_end(const struct recording_order *order, struct channel *agent,
+                         const char *path)
+{
+    SCOPED(release_signals) struct held_signals signals = hold_signals();
+    if (order->on_begun)
+        order->on_begun(order->context);
+    uint64_t end = order->duration ? monotonic_nanoseconds() + order->duration : UINT64_MAX;
+    for (uint64_t now; (now = monotonic_nanoseconds()) < end;) {
+        if (channel_wait(agent, (int)MIN((end - now) / 1000000 + 1, TICK_MILLISECONDS)) ||
+            sigtimedwait(&signals.held, NULL, &(struct timespec){0}) > 0)
+            return;
+        follow(order, path, false);
+    }
+}
+
+bool record_running(const struct recording_order *order, bool *jvm_ended, struct error *error)
+{
+    SCOPED(jvm_process_close) struct jvm_process process = JVM_PROCESS_CLOSED;
+    SCOPED(shared_folder_remove) struct shared_folder staging = SHARED_FOLDER_CLOSED;
+    SCOPED(agent_disconnect) struct channel agent = {.fd = -1};
+    SCOPED(claim_settle) struct claim claim = {0};
+    char path[PATH_MAX];
+    const char *output = order->settings.output;
+    if (!check_output(output, error) || !attach_begin(&process, order->pid, error) ||
+        !agent_connect(&process, &agent, error) || !claim_name(&claim, output, error))
+        return false;
+    bool direct = jvm_can_write_beside(&process, output, path);
+    if (!direct && (!shared_folder_create(&staging, &process, NULL, error) ||
+                    !shared_folder_hand_over(&staging, &process, NULL, error)))
+        return false;
+    snprintf(path, sizeof path, "%.900s/" STAGED_NAME, staging.their_path);
+    SCOPED_TEXT struct text settings = {0};
+    add_settings(&settings, &order->settings, direct ? claim.path : path);
+    CHANNEL_SEND(&agent, "record", text_string(&settings));
+    if (!agent_expect(&agent, "recording", error))
+        return false;
+    claim_settle(&claim);
+
+    snprintf(path, sizeof path, "%s",
+             direct ? claim.path : path_through(staging.fd, STAGED_NAME).text);
+    wait_for_end(order, &agent, path);
+    CHANNEL_SEND(&agent, "stop");
+    *jvm_ended = !agent_expect(&agent, "stopped", error);
+    follow(order, path, true);
+    if (direct || shared_folder_deliver(&staging, STAGED_NAME, output, error))
+        return true;
+    shared_folder_keep(&staging);
+    return false;
+}

@@ -1,0 +1,118 @@
+#include "live/shared_folder.h"
+
+#include "base/descriptor.h"
+#include "base/private_file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+void folder_of(const char *path, char folder[PATH_MAX])
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    snprintf(folder, PATH_MAX, "%s", dirname(copy));
+}
+
+bool check_output(const char *output, struct error *error)
+{
+    char folder[PATH_MAX];
+    struct stat status;
+    folder_of(output, folder);
+    if (strcmp(output, "-") == 0 || ends_with(output, "/") ||
+        (lstat(output, &status) == 0 && !S_ISREG(status.st_mode)))
+        return fail(error, "%s: is not a regular file; give another name with -o", output);
+    return access(folder, W_OK | X_OK) == 0 ||
+           fail(error, "%s: cannot write in %s: %s", output, folder, strerror(errno));
+}
+
+/* A JVM's commands have no way to escape a quotation mark, and expand %p. */
+bool jvm_can_write_beside(const struct jvm_process *process, const char *output,
+                          char folder[PATH_MAX])
+{
+    char given[PATH_MAX];
+    folder_of(output, given);
+    if (process->user != geteuid() || !realpath(given, folder) || strpbrk(folder, "\"%\\\n") ||
+        strlen(folder) > 800 || !jvm_process_shares(process, folder))
+        return false;
+    SCOPED_DESCRIPTOR int theirs = jvm_process_open_path(process, folder, O_PATH | O_DIRECTORY);
+    return faccessat(theirs, ".", W_OK, 0) == 0;
+}
+
+bool shared_folder_create(struct shared_folder *folder, const struct jvm_process *process,
+                          const char *output, struct error *error)
+{
+    char parent[PATH_MAX];
+    folder->beside_output = output && jvm_can_write_beside(process, output, parent);
+    if (!folder->beside_output)
+        strcpy(parent, "/tmp");
+    folder->parent = folder->beside_output ? open(parent, O_PATH | O_CLOEXEC)
+                                           : fcntl(process->scratch, F_DUPFD_CLOEXEC, 0);
+    struct short_path path = path_through(folder->parent, PRIVATE_FILE_PREFIX "XXXXXX");
+    if (folder->parent < 0 || !mkdtemp(path.text))
+        return fail(error, "cannot make a folder in %s%s: %s", parent,
+                    folder->beside_output ? "" : " as the JVM sees it", strerror(errno));
+    snprintf(folder->name, sizeof folder->name, "%s", strrchr(path.text, '/') + 1);
+    snprintf(folder->their_path, sizeof folder->their_path, "%.900s/%s", parent, folder->name);
+    folder->fd =
+        openat(folder->parent, folder->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return folder->fd >= 0 || fail(error, "%s: %s", folder->their_path, strerror(errno));
+}
+
+bool shared_folder_hand_over(const struct shared_folder *folder, const struct jvm_process *process,
+                             const char *name, struct error *error)
+{
+    return process->user == geteuid() ||
+           fchownat(folder->fd, name ? name : "", process->user, process->group,
+                    AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0 ||
+           fail(error, "cannot give %s to the JVM's user: %s", folder->their_path, strerror(errno));
+}
+
+bool copy_contents(int from, int to)
+{
+    ssize_t copied = 0;
+    while ((copied = sendfile(to, from, NULL, GIB)) > 0)
+        continue;
+    return !copied;
+}
+
+bool shared_folder_deliver(const struct shared_folder *folder, const char *name, const char *output,
+                           struct error *error)
+{
+    if (folder->beside_output)
+        return renameat(folder->fd, name, AT_FDCWD, output) == 0 ||
+               fail(error, "%s: %s", output, strerror(errno));
+    char destination[PATH_MAX];
+    folder_of(output, destination);
+    SCOPED(private_file_close) struct private_file copy = {.fd = -1};
+    SCOPED_DESCRIPTOR int fd =
+        openat(folder->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (!private_file_create(&copy, destination, error))
+        return false;
+    if (fd < 0 || !copy_contents(fd, copy.fd))
+        return fail(error, "%s: cannot copy it from %s/%s as the JVM sees that: %s", output,
+                    folder->their_path, name, strerror(errno));
+    return private_file_publish(&copy, output, error);
+}
+
+void shared_folder_keep(struct shared_folder *folder)
+{
+    close_descriptor(&folder->fd);
+    close_descriptor(&folder->parent);
+}
+
+void shared_folder_remove(struct shared_folder *folder)
+{
+    DIR *listing = folder->fd < 0 ? NULL : opendir(path_through(folder->fd, NULL).text);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        unlinkat(folder->fd, entry->d_name, 0);
+    if (listing)
+        closedir(listing);
+    if (folder->parent >= 0 && *folder->name)
+        unlinkat(folder->parent, folder->name, AT_REMOVEDIR);
+    shared_folder_keep(folder);
+}

@@ -1,0 +1,49 @@
+/* A private, temporary folder that both we and a JVM can reach, though it may be in a container or
+ * another user's. */
+#pragma once
+
+#include "live/process.h"
+
+struct shared_folder {
+    int fd;
+    int parent;
+    char name[32];
+    char their_path[PATH_MAX];
+    bool beside_output; /* rather than in the JVM's /tmp */
+};
+
+#define SHARED_FOLDER_CLOSED   \
+    {                          \
+        .fd = -1, .parent = -1 \
+    }
+
+/* The folder of `output` as an absolute path, if the JVM can make files there that are ours. */
+bool jvm_can_write_beside(const struct jvm_process *process, const char *output,
+                          char folder[PATH_MAX]);
+
+/* Beside `output` if possible, so that a file can be renamed to that. `output` may be NULL. */
+bool shared_folder_create(struct shared_folder *folder, const struct jvm_process *process,
+                          const char *output, struct error *error);
+
+/* Makes the folder, or a file in it, the JVM's user's. Do the folder last, with a NULL name. */
+bool shared_folder_hand_over(const struct shared_folder *folder, const struct jvm_process *process,
+                             const char *name, struct error *error);
+
+/* Gives a file that the JVM wrote there the name `output`, in one step. */
+bool shared_folder_deliver(const struct shared_folder *folder, const char *name, const char *output,
+                           struct error *error);
+
+/* With all that is in it. */
+void shared_folder_remove(struct shared_folder *folder);
+
+/* Leaves it for the user. */
+void shared_folder_keep(struct shared_folder *folder);
+
+/* False leaves the cause in errno. */
+bool copy_contents(int from, int to);
+
+/* "." for a bare name. */
+void folder_of(const char *path, char folder[PATH_MAX]);
+
+/* Fails unless the folder is there and the name is free or a regular file's. */
+bool check_output(const char *output, struct error *error);

@@ -1,0 +1,80 @@
+#include "views/stacks.h"
+
+#include <string.h>
+
+static json_t *name_or_null(const struct heap *heap, uint32_t name)
+{
+    return name ? json_string(heap_name(heap, name)) : NULL;
+}
+
+bool describe_origin(struct answer *answer, json_t *row, uint32_t origin)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    const struct origin *stack = &heap->origins.at[origin];
+    json_t *list = answer_new_list(answer, row, "stack");
+    for (uint32_t depth = 0; list && depth < stack->depth; depth++) {
+        const struct site *site = &heap->sites.at[heap->stacks.at[stack->first_site + depth]];
+        bool managed = depth >= stack->native_depth;
+        const char *prefix = managed ? heap_name(heap, site->class_name) : "";
+        if (!answer_add_row(
+                answer, list,
+                json_pack("{so so* so* so* so* sb}", "function",
+                          json_sprintf("%s%s%s", prefix, *prefix ? "." : "",
+                                       heap_name(heap, site->method)),
+                          managed ? "class" : "module", name_or_null(heap, site->class_name),
+                          "file", name_or_null(heap, site->file), "line",
+                          site->line > 0 ? json_integer(site->line) : NULL, "location",
+                          site->location_plus_one ? json_integer(site->location_plus_one - 1)
+                                                  : NULL,
+                          "managed", managed)))
+            return false;
+    }
+    return list;
+}
+
+bool describe_place(struct answer *answer, json_t *row, const json_t *frame)
+{
+    return answer_merge(
+        answer, row,
+        json_pack("{ss sO? sO?}", "function", frame ? string_at(frame, "function") : "(unknown)",
+                  "file", json_object_get(frame, "file"), "line", json_object_get(frame, "line")));
+}
+
+const json_t *users_frame(const struct language *language, const json_t *stack)
+{
+    for (size_t i = 0; i < json_array_size(stack); i++)
+        if (!language->is_runtime_class(string_at(json_array_get(stack, i), "class")))
+            return json_array_get(stack, i);
+    return json_array_get(stack, 0);
+}
+
+void compose_place(const json_t *frame, struct text *text)
+{
+    const char *function = string_at(frame, "function");
+    const char *file = string_at(frame, *string_at(frame, "file") ? "file" : "module");
+    file = strrchr(file, '/') ? strrchr(file, '/') + 1 : file;
+    text_add(text, function);
+    if (number_at(frame, "line"))
+        text_printf(text, " (%s:%llu)", file, (unsigned long long)number_at(frame, "line"));
+    else if (*file && !starts_with(function, file))
+        text_printf(text, " (%s)", file);
+}
+
+void print_stack(struct page *page, size_t indent, const json_t *stack, size_t most)
+{
+    SCOPED_TEXT struct text text = {0};
+    size_t depth = json_array_size(stack);
+    for (size_t i = 0; i < depth && i <= most; i++) {
+        text_clear(&text);
+        if (i == most && depth > most + 1) {
+            text_printf(&text, "and %zu more", depth - most);
+        } else {
+            text_add(&text, "at ");
+            compose_place(json_array_get(stack, i), &text);
+        }
+        page_newline(page);
+        page_indent(page, indent);
+        page_write_fitted(page, STYLE_FAINT, text_string(&text));
+    }
+    page->failed |= text.failed;
+}
