@@ -12,6 +12,7 @@ from pathlib import Path
 
 from appending import bench_appends
 from measure import Result, measure, run_once
+from recording import bench_agent
 from walking import bench_walks
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -21,7 +22,11 @@ VISUALVM = "/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid
 MIB = 1 << 20
 
 # Each takes a folder to work in.
-OTHER_BENCHMARKS: dict[str, Callable[[Path], None]] = {"walk": bench_walks, "append": bench_appends}
+OTHER_BENCHMARKS: dict[str, Callable[[Path], None]] = {
+    "walk": bench_walks,
+    "append": bench_appends,
+    "agent": bench_agent,
+}
 
 DEFAULT_WORKLOADS = [
     "service-2",

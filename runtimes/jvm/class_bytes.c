@@ -6,6 +6,7 @@
 
 struct request {
     jclass class;
+    const char *name;
     unsigned char *refusal; /* allocated beforehand, so that giving it cannot fail */
     uint8_t *bytes;
     size_t size;
@@ -18,8 +19,10 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
                                   const unsigned char *bytes, jint *new_size,
                                   unsigned char **new_bytes)
 {
-    (void)jvmti, (void)loader, (void)name, (void)domain;
-    if (!request || !request->refusal || !(*jni)->IsSameObject(jni, redefined, request->class))
+    (void)jvmti, (void)loader, (void)domain;
+    /* Classes that the JVM loads on the way come with the same `redefined`, and must be spared. */
+    if (!request || !request->refusal || !name || strcmp(name, request->name) != 0 ||
+        !(*jni)->IsSameObject(jni, redefined, request->class))
         return;
     if ((request->bytes = malloc((size_t)size)))
         memcpy(request->bytes, bytes, request->size = (size_t)size);
@@ -41,9 +44,13 @@ uint8_t *class_bytes_of(jvmtiEnv *jvmti, jclass class, size_t *size)
 {
     struct request own = {.class = class};
     jboolean modifiable = false;
+    SCOPED(jvm_release) char *signature = NULL;
     if ((*jvmti)->IsModifiableClass(jvmti, class, &modifiable) || !modifiable ||
+        (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL) ||
         (*jvmti)->Allocate(jvmti, REFUSAL_SIZE, &own.refusal))
         return NULL;
+    signature[strlen(signature) - 1] = '\0';
+    own.name = signature + strlen("L");
     request = &own;
     (*jvmti)->RetransformClasses(jvmti, 1, &class);
     request = NULL;

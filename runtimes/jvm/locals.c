@@ -8,26 +8,35 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define FORGOTTEN (-1)
 
+enum tag { LIST = 1, MOUNTED };
+
 struct gathering {
     struct locals *locals;
-    bool from_roots;
+    bool has_virtual;
 };
 
-/* HotSpot reports the stacks first. Going past them would cost a pass over the whole heap. */
+/* HotSpot reports the stacks first, and before JDK 19 going past them costs a pass over the whole
+ * heap. It reports an unmounted virtual thread's stack only if a walk from the roots visits it, so
+ * the tagged list of those is followed. */
 static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceInfo *info,
                                  jlong class_tag, jlong referrer_class_tag, jlong size,
                                  // NOLINTNEXTLINE(readability-non-const-parameter): JVMTI's
                                  jlong *tag, jlong *referrer_tag, jint length, void *context)
 {
-    (void)class_tag, (void)referrer_class_tag, (void)tag, (void)referrer_tag, (void)length;
+    (void)class_tag, (void)referrer_class_tag, (void)referrer_tag, (void)length;
     const struct gathering *gathering = context;
     struct locals *locals = gathering->locals;
-    if (kind == JVMTI_HEAP_REFERENCE_JNI_LOCAL || kind == JVMTI_HEAP_REFERENCE_THREAD)
-        return 0;
-    if (kind != JVMTI_HEAP_REFERENCE_STACK_LOCAL && gathering->from_roots)
+    if (!gathering->has_virtual &&
+        (kind == JVMTI_HEAP_REFERENCE_JNI_GLOBAL || kind == JVMTI_HEAP_REFERENCE_SYSTEM_CLASS))
         return JVMTI_VISIT_ABORT;
+    /* That is how a mounted one comes. A visit would report part of its stack again, from depth 0.
+     */
+    if (gathering->has_virtual && kind == JVMTI_HEAP_REFERENCE_OTHER)
+        *tag = MOUNTED;
     if (kind != JVMTI_HEAP_REFERENCE_STACK_LOCAL)
-        return kind == JVMTI_HEAP_REFERENCE_ARRAY_ELEMENT ? JVMTI_VISIT_OBJECTS : 0;
+        return *tag == LIST || (!*tag && kind == JVMTI_HEAP_REFERENCE_ARRAY_ELEMENT)
+                   ? JVMTI_VISIT_OBJECTS
+                   : 0;
     locals->failed = !make_room(&locals->at, locals->count, &locals->capacity, sizeof *locals->at);
     if (locals->failed)
         return JVMTI_VISIT_ABORT;
@@ -38,11 +47,12 @@ static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapRef
     return 0;
 }
 
-static bool follow(struct locals *locals, jvmtiEnv *jvmti, jobject start)
+static bool follow(struct locals *locals, jvmtiEnv *jvmti, jobject virtual_threads)
 {
     jvmtiHeapCallbacks callbacks = {.heap_reference_callback = on_reference};
-    struct gathering gathering = {locals, !start};
-    return !(*jvmti)->FollowReferences(jvmti, 0, NULL, start, &callbacks, &gathering) &&
+    struct gathering gathering = {locals, virtual_threads &&
+                                              !(*jvmti)->SetTag(jvmti, virtual_threads, LIST)};
+    return !(*jvmti)->FollowReferences(jvmti, 0, NULL, NULL, &callbacks, &gathering) &&
            !locals->failed;
 }
 
@@ -64,8 +74,7 @@ static int by_class(const void *left, const void *right)
 
 bool locals_gather(struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, jobject virtual_threads)
 {
-    if (!follow(locals, jvmti, NULL) ||
-        (virtual_threads && !follow(locals, jvmti, virtual_threads)) || !locals->count)
+    if (!follow(locals, jvmti, virtual_threads) || !locals->count)
         return false;
     qsort(locals->at, locals->count, sizeof *locals->at, by_place);
     size_t capacity = 0;

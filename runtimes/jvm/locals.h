@@ -29,7 +29,7 @@ struct locals {
     bool failed;
 };
 
-/* With the threads suspended. `virtual_threads` is an array, or NULL. */
+/* With the threads suspended. `virtual_threads` is a local reference to arrays, or NULL. */
 bool locals_gather(struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, jobject virtual_threads);
 
 /* Leaves out a thread that has moved on. */

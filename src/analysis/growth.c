@@ -182,7 +182,7 @@ static bool explain(struct descent *descent, double *explained)
     }
 
     bool piles_up = own >= descent->threshold && role != ROLE_DATA;
-    bool in_odds_and_ends = !*explained && gained >= descent->threshold;
+    bool in_odds_and_ends = *explained == 0 && gained >= descent->threshold;
     if (role == ROLE_STACK || !(piles_up || in_odds_and_ends))
         return true;
     *explained = piles_up && !level->linked ? *explained + own : gained;

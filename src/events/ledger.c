@@ -15,6 +15,7 @@ void ledger_use(struct ledger *ledger, const struct recorded *recorded)
 {
     ledger->reference_event = recorded_kind(recorded, HFR_REFERENCE_EVENT);
     ledger->switch_event = recorded_kind(recorded, HFR_LEDGER_SWITCH_EVENT);
+    ledger->path_event = recorded_kind(recorded, HFR_RUNTIME_PATH_EVENT);
     ledger->first_free = ledger->holds.count ? ledger->first_free : NONE;
 }
 
@@ -222,6 +223,8 @@ bool ledger_take(void *context, struct event *event, struct error *error)
     struct ledger *ledger = context;
     if (event->kind == ledger->reference_event)
         return take_entry(ledger, event, error);
+    if (event->kind == ledger->path_event)
+        ledger->runtime_path = body_number(&event->values);
     if (event->kind == ledger->switch_event && body_number(&event->values)) {
         for (size_t i = 0; i < ledger->holds.count; i++)
             ledger->lost_sight_of += ledger->holds.at[i].account != NONE;

@@ -62,9 +62,11 @@ struct ledger {
     uint64_t from_before;   /* releases of references that it did not see taken */
     uint64_t lost_sight_of; /* holds that it had when it was switched off for a time */
     bool present;
+    uint64_t runtime_path; /* a name: how the paths of the runtime's own modules begin */
 
     uint64_t reference_event;
     uint64_t switch_event;
+    uint64_t path_event;
     uint32_t first_free;
     ARRAY(struct handle_state) states;
     struct map state_by_handle;

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -65,11 +66,15 @@ static bool start_listener(const struct jvm_process *process, struct error *erro
 {
     char name[32];
     snprintf(name, sizeof name, ".attach_pid%d", process->own_pid);
+    /* A second signal, from another Holdfast, would print them after all. */
+    SCOPED_DESCRIPTOR int turn = openat(process->handle, ".", O_RDONLY | O_CLOEXEC);
+    for (int step = 0; step < STEPS_TO_LISTEN && flock(turn, LOCK_EX | LOCK_NB) != 0; step++)
+        usleep(STEP_MICROSECONDS);
+    if (is_listening(process))
+        return true;
     unlinkat(process->scratch, name, 0);
     SCOPED_DESCRIPTOR int fd =
         openat(process->scratch, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    if (fd < 0 && errno == EEXIST && wait_for_listener(process))
-        return true;
     bool sent = fd >= 0 && (geteuid() || fchown(fd, process->user, process->group) == 0) &&
                 syscall(SYS_pidfd_send_signal, process->handle, SIGQUIT, NULL, 0) == 0;
     int cause = errno;

@@ -4,6 +4,13 @@
 
 #include <inttypes.h>
 
+bool is_runtimes_own(const struct opened_recording *opened, const struct ledger *ledger,
+                     const json_t *stack)
+{
+    const char *path = defined_name(&opened->recorded.definitions, ledger->runtime_path);
+    return *path && starts_with(string_at(json_array_get(stack, 0), "module"), path);
+}
+
 const char *misuse_name(const struct misuse *misuse)
 {
     return misuse->stale ? "stale-delete" : "double-delete";

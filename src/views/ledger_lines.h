@@ -11,6 +11,10 @@ bool describe_line(struct answer *answer, struct opened_recording *opened, json_
 bool describe_ledger_object(struct answer *answer, const struct opened_recording *opened,
                             json_t *row, const char *id_key, uint64_t id, hf_name class_name);
 
+/* Whether the stack's innermost frame is the runtime's own native code. */
+bool is_runtimes_own(const struct opened_recording *opened, const struct ledger *ledger,
+                     const json_t *stack);
+
 const char *misuse_name(const struct misuse *misuse);
 
 /* The time, the change and the count, and then the kind, thread and place. Leaves the line open. */

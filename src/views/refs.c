@@ -8,25 +8,6 @@
 #define INDENT 3
 #define FRAMES_IN_TEXT 8
 
-struct balancing {
-    struct ledger ledger;
-    uint64_t path_event;
-    uint64_t runtime_path;
-};
-
-static void balancing_free(struct balancing *balancing)
-{
-    ledger_free(&balancing->ledger);
-}
-
-static bool take_event(void *context, struct event *event, struct error *error)
-{
-    struct balancing *balancing = context;
-    if (event->kind == balancing->path_event)
-        balancing->runtime_path = body_number(&event->values);
-    return ledger_take(&balancing->ledger, event, error);
-}
-
 static bool describe_misuse(struct answer *answer, struct opened_recording *opened, json_t *row,
                             const struct misuse *misuse)
 {
@@ -45,12 +26,10 @@ static bool describe_misuse(struct answer *answer, struct opened_recording *open
 }
 
 static bool add_balance(struct answer *answer, struct opened_recording *opened,
-                        struct balancing *balancing)
+                        struct ledger *ledger)
 {
-    const struct ledger *ledger = &balancing->ledger;
-    if (!recorded_visit(&opened->recorded, take_event, balancing, answer->error) ||
-        !add_reference_sites(answer, opened, ledger,
-                             defined_name(&opened->recorded.definitions, balancing->runtime_path)))
+    if (!recorded_visit(&opened->recorded, ledger_take, ledger, answer->error) ||
+        !add_reference_sites(answer, opened, ledger))
         return false;
     json_t *list = answer_new_list(answer, answer->result, "errors");
     for (size_t i = 0; list && i < ledger->misuses.count; i++)
@@ -67,27 +46,25 @@ static bool wants_history(const struct request *request)
 static bool build(struct answer *answer)
 {
     SCOPED(close_recording) struct opened_recording opened = {0};
-    SCOPED(balancing_free) struct balancing balancing = {0};
-    const struct ledger *ledger = &balancing.ledger;
+    SCOPED(ledger_free) struct ledger ledger = {0};
     if (answer->request->all && answer->request->object)
         return fail_usage(answer->error, "give --object or --all, not both");
     if (!open_recording(answer, &opened))
         return false;
     opened.namer.expects_native = true;
-    ledger_use(&balancing.ledger, &opened.recorded);
-    balancing.path_event = recorded_kind(&opened.recorded, HFR_RUNTIME_PATH_EVENT);
-    if (wants_history(answer->request) ? !add_histories(answer, &opened, &balancing.ledger)
-                                       : !add_balance(answer, &opened, &balancing))
+    ledger_use(&ledger, &opened.recorded);
+    if (wants_history(answer->request) ? !add_histories(answer, &opened, &ledger)
+                                       : !add_balance(answer, &opened, &ledger))
         return false;
-    if (!ledger->present)
+    if (!ledger.present)
         return fail(answer->error,
                     "%s: the recording has no ledger; make one with holdfast record --refs",
                     answer->snapshot->source.name);
     return warn_of_missing_modules(answer, &opened) &&
-           (!ledger->lost_sight_of ||
+           (!ledger.lost_sight_of ||
             answer_warn(answer,
                         "the ledger was off for a time, so %s references from before are left out",
-                        readable_count(ledger->lost_sight_of).text));
+                        readable_count(ledger.lost_sight_of).text));
 }
 
 static void print_place(struct page *page, enum style style, const json_t *frame)

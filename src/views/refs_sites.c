@@ -42,16 +42,14 @@ static bool count_holds(struct totals *totals, const struct ledger *ledger, stru
 }
 
 static bool merge_accounts(struct totals *totals, struct opened_recording *opened,
-                           const struct ledger *ledger, const char *runtime_path,
-                           struct error *error)
+                           const struct ledger *ledger, struct error *error)
 {
     for (size_t i = 0; i < ledger->accounts.count; i++) {
         const struct account *account = &ledger->accounts.at[i];
         const json_t *stack = name_stack(&opened->namer, account->stack, error);
         const json_t *top = json_array_get(stack, 0);
         uint64_t key = place_key(top) + account->kind;
-        struct site_total fresh = {
-            .is_runtimes = *runtime_path && starts_with(string_at(top, "module"), runtime_path)};
+        struct site_total fresh = {.is_runtimes = is_runtimes_own(opened, ledger, stack)};
         if (!stack || (map_get(&totals->rows, key) == NONE &&
                        (!map_put(&totals->rows, key, (uint32_t)totals->by_site.count, error) ||
                         !array_push(&totals->by_site, error, fresh))))
@@ -97,12 +95,12 @@ static bool describe_site(struct answer *answer, struct opened_recording *opened
 }
 
 bool add_reference_sites(struct answer *answer, struct opened_recording *opened,
-                         const struct ledger *ledger, const char *runtime_path)
+                         const struct ledger *ledger)
 {
     SCOPED(totals_free) struct totals totals = {0};
     json_t *list = answer_new_list(answer, answer->result, "sites");
     if (!list || !count_holds(&totals, ledger, answer->error) ||
-        !merge_accounts(&totals, opened, ledger, runtime_path, answer->error))
+        !merge_accounts(&totals, opened, ledger, answer->error))
         return false;
     array_sort(&totals.by_site, most_first);
     uint64_t outstanding = 0;

@@ -5,4 +5,4 @@
 
 /* Adds `sites` and the totals to the result. */
 bool add_reference_sites(struct answer *answer, struct opened_recording *opened,
-                         const struct ledger *ledger, const char *runtime_path);
+                         const struct ledger *ledger);

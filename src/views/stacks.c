@@ -56,6 +56,8 @@ void compose_place(const json_t *frame, struct text *text)
     text_add(text, function);
     if (number_at(frame, "line"))
         text_printf(text, " (%s:%llu)", file, (unsigned long long)number_at(frame, "line"));
+    else if (json_is_true(json_object_get(frame, "managed")) && !json_object_get(frame, "location"))
+        text_add(text, " (native)");
     else if (*file && !starts_with(function, file))
         text_printf(text, " (%s)", file);
 }

@@ -35,6 +35,7 @@ static bool grow(struct id_table *table)
     free(table->slots);
     *table = (struct id_table){entries, table->count, slots, slot_count};
     for (uint32_t i = 0; i < table->count; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): realloc kept them
         *slot_for(table, entries[i].object) = i + 1;
     return true;
 }

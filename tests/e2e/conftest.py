@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ from jvm import SOURCES, find_jdks
 
 SANITIZER_STATUS = 99
 
-pytest.register_assert_rewrite("holdfast", "installed")
+pytest.register_assert_rewrite("holdfast", "installed", "running")
 
 
 @pytest.fixture(autouse=True)
@@ -67,6 +68,7 @@ class Java:
 
 
 JDKS = find_jdks()
+USUAL_JDK = min(JDKS, key=lambda jdk: abs(jdk.version - 17))
 
 
 @pytest.fixture(scope="session", params=JDKS, ids=str)
@@ -78,7 +80,7 @@ def java(request, tmp_path_factory):
 @pytest.fixture(scope="session")
 def one_java(tmp_path_factory):
     """The JDK nearest to 17, for tests that are not about the JVM."""
-    return Java(min(JDKS, key=lambda jdk: abs(jdk.version - 17)), tmp_path_factory.mktemp("java"))
+    return Java(USUAL_JDK, tmp_path_factory.mktemp("java"))
 
 
 @pytest.fixture(scope="session")
@@ -95,3 +97,42 @@ def node_snapshot(tmp_path_factory):
         return path
 
     return make
+
+
+@pytest.fixture(scope="session")
+def live_programs(tmp_path_factory):
+    from running import Program
+
+    return functools.cache(lambda jdk: Program(jdk, tmp_path_factory.mktemp("live")))
+
+
+@pytest.fixture(scope="session", params=JDKS, ids=str)
+def live(request, live_programs):
+    """live/Live.java on each installed JDK in turn."""
+    return live_programs(request.param)
+
+
+@pytest.fixture(scope="session")
+def one_live(live_programs):
+    return live_programs(USUAL_JDK)
+
+
+@pytest.fixture
+def start():
+    """Starts JVMs, each of which must be well at the test's end."""
+    from running import Running
+
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Running(*arguments, **options))
+        return started[-1]
+
+    yield start
+    try:
+        for jvm in started:
+            if jvm.process.returncode is None:
+                jvm.end()
+    finally:
+        for jvm in started:
+            jvm.process.kill()

@@ -142,6 +142,25 @@ def test_bad_arguments_and_a_memory_limit_give_errors_and_the_recording_goes_on(
     assert summary["lost_definitions"] > 0
 
 
+def test_a_ledger_of_counts_that_is_switched_off_and_on(record):
+    path, _ = record("counted", 0)
+    answer = ask("refs", path)
+    assert [(site["function"], site["outstanding"], site["taken"]) for site in answer["sites"]] == [
+        ("make", 1, 2),
+        ("keep", 1, 1),
+    ]
+    assert answer["events"] == 7 and "was off" in answer["warnings"][0]
+    (history,) = [row["history"] for row in ask("refs", path, "--object", "0x3")["objects"]]
+    assert [(line["change"], line["count"], line["native"]) for line in history] == [
+        *[
+            ("create", 1, False),
+            ("increment", 2, True),
+            ("decrement", 1, True),
+            ("increment", 2, True),
+        ]
+    ]
+
+
 def test_a_cut_packed_or_extended_file_gives_what_it_has(record, tmp_path):
     data = record("replacing", 40000)[0].read_bytes()
     other = tmp_path / "other"

@@ -182,7 +182,7 @@ static hf_action count_in_tags(void *context, const struct hf_visit *visit)
     struct toy *toy = context;
     if (visit->referrer_tag)
         *visit->referrer_tag += 1000;
-    if (visit->object->id % 16 < 8 || visit->referrer_tag == visit->tag)
+    if (visit->object->id % 16 < 8 || visit->referrer == visit->object->id)
         *visit->tag += 1;
     else
         hf_tag_set(toy->tags, visit->object->id, *visit->tag + 1);

@@ -130,8 +130,9 @@ static bool find_holder(struct heap *heap, const struct listed_root *root, uint3
     *holder = NONE;
     if (root->thread == NONE)
         return true;
-    const struct frame *last = heap->frames.count ? &heap->frames.at[heap->frames.count - 1] : NULL;
-    if ((!last || last->thread != root->thread || last->depth != root->depth) &&
+    struct frame last =
+        heap->frames.count ? heap->frames.at[heap->frames.count - 1] : (struct frame){NONE, NONE};
+    if ((last.thread != root->thread || last.depth != root->depth) &&
         !array_push(&heap->frames, error, (struct frame){root->thread, root->depth}))
         return false;
     *holder = heap->totals.object_count + (uint32_t)heap->frames.count - 1;

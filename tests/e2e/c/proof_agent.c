@@ -23,7 +23,8 @@ static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapRef
                                  jlong class_tag, jlong referrer_class_tag, jlong size, jlong *tag,
                                  jlong *referrer_tag, jint length, void *trial)
 {
-    if (print_reference(kind, *tag, class_tag, size, length, referrer_tag, referrer_class_tag)) {
+    if (print_reference((int)kind, *tag, class_tag, size, length, referrer_tag,
+                        referrer_class_tag)) {
         if (kind == JVMTI_HEAP_REFERENCE_FIELD || kind == JVMTI_HEAP_REFERENCE_STATIC_FIELD)
             printf(" %d", info->field.index);
         if (kind == JVMTI_HEAP_REFERENCE_ARRAY_ELEMENT)
@@ -75,7 +76,7 @@ static jint JNICALL on_array(jlong class_tag, jlong size, jlong *tag, jint count
                              jvmtiPrimitiveType type, const void *elements, void *trial)
 {
     (void)size, (void)trial;
-    print_array(*tag, class_tag, type, elements, (size_t)count);
+    print_array(*tag, class_tag, (int)type, elements, (size_t)count);
     return 0;
 }
 

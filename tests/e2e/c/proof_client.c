@@ -28,7 +28,7 @@ static void print_frame(const struct hf_visit *visit)
 static hf_action on_reference(void *trial, const struct hf_visit *visit)
 {
     const struct hf_edge *edge = visit->edge;
-    if (print_reference(edge->kind, *visit->tag, visit->class_tag, visit->object->bytes,
+    if (print_reference((int)edge->kind, *visit->tag, visit->class_tag, visit->object->bytes,
                         visit->object->length, visit->referrer_tag, visit->referrer_class_tag)) {
         if (edge->kind == HF_REF_FIELD || edge->kind == HF_REF_STATIC_FIELD)
             print_field_name(edge->declared_in, edge->name);
@@ -69,7 +69,7 @@ static hf_action on_array(void *trial, const struct hf_visit *visit, hf_type typ
                           const void *elements, size_t count)
 {
     (void)trial;
-    print_array(*visit->tag, visit->class_tag, type, elements, count);
+    print_array(*visit->tag, visit->class_tag, (int)type, elements, count);
     return HF_CONTINUE;
 }
 
@@ -130,5 +130,5 @@ int main(int argc, char **argv)
         return 1;
     }
     run_trials(run);
-    return hf_close(heap);
+    return hf_close(heap) != HF_OK;
 }

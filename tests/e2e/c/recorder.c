@@ -244,6 +244,42 @@ static void misused(void)
     step_and_end();
 }
 
+static void add_entry(hf_change change, hf_id object, int64_t count_after, const char *function)
+{
+    struct hf_ledger_entry entry = HF_LEDGER_ENTRY_INIT;
+    struct hf_site site = {0, 1, 0};
+    CHECK(hf_intern_method(recording, NULL, function, NULL, &site.method) == HF_OK);
+    CHECK(hf_intern_stack(recording, NULL, 0, &site, 1, &entry.stack) == HF_OK);
+    entry.change = change;
+    entry.object = object;
+    entry.count = count_after;
+    entry.managed = change == HF_CREATED;
+    CHECK(hf_ledger_add(recording, &entry) == HF_OK);
+}
+
+/* A runtime that counts references, and switches its ledger off for a while. */
+static void counted(void)
+{
+    begin();
+    add_entry(HF_CREATED, 1, 1, "too_early");
+    CHECK(!hf_ledger_is_on(recording) && hf_ledger_switch(recording, true) == HF_OK);
+    add_entry(HF_CREATED, 2, 1, "released_unseen");
+    CHECK(hf_ledger_switch(recording, false) == HF_OK);
+    add_entry(HF_DELETED, 2, 0, "while_off");
+    CHECK(hf_ledger_switch(recording, true) == HF_OK && hf_ledger_is_on(recording));
+    add_entry(HF_CREATED, 3, 1, "make");
+    add_entry(HF_INCREMENTED, 3, 2, "borrow");
+    add_entry(HF_DECREMENTED, 3, 1, "borrow");
+    add_entry(HF_INCREMENTED, 3, 2, "keep");
+    add_entry(HF_CREATED, 4, 1, "make");
+    add_entry(HF_DELETED, 4, 0, "drop");
+    CHECK(hf_ledger_add(recording, NULL) == HF_BAD_ARGUMENT);
+    CHECK(hf_ledger_add(recording, &(struct hf_ledger_entry)HF_LEDGER_ENTRY_INIT) ==
+          HF_BAD_ARGUMENT);
+    CHECK(hf_ledger_switch(NULL, true) == HF_BAD_ARGUMENT);
+    end();
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -259,6 +295,7 @@ int main(int argc, char **argv)
                      {"limited", limited},
                      {"daemonised", daemonised},
                      {"interrupted", interrupted},
+                     {"counted", counted},
                      {"misused", misused}};
     CHECK(argc == 4);
     options.path = argv[2];

@@ -1,0 +1,147 @@
+"""What the JVM agent costs, beside the same JVM without it."""
+
+import argparse
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from measure import run_once
+
+ROOT = Path(__file__).resolve().parents[1]
+SOURCES = ROOT / "bench/agent"
+HOLDFAST = str(ROOT / "build/holdfast")
+
+# Modules of the JDK's own sources, which javac compiles.
+COMPILED = ["jdk.compiler", "java.xml"]
+
+
+class Bench:
+    def __init__(self, jdk: Path, folder: Path, repeats: int) -> None:
+        self.jdk, self.folder, self.repeats = jdk, folder, repeats
+        self.java = [f"{jdk}/bin/java", f"-Djava.library.path={folder}", "-cp", str(folder)]
+        sources = [*SOURCES.glob("*.java"), ROOT / "bench/workloads/HeapShapes.java"]
+        subprocess.run([jdk / "bin/javac", "-g", "-d", folder, *sources], check=True)
+        library = [f"{SOURCES}/pairs.c", "-o", f"{folder}/libpairs.so"]
+        headers = [f"-I{jdk}/include", f"-I{jdk}/include/linux"]
+        subprocess.run(["cc", "-O2", "-shared", "-fPIC", *headers, *library], check=True)
+
+    def recorded(self, options: str | None, command: list[str]) -> list[str]:
+        if options is None:
+            return command
+        return [HOLDFAST, "record", *options.split(), "-o", f"{self.folder}/b.hfr", "--", *command]
+
+    def compare(self, title: str, trials: dict[str, Callable[[], float]], repeats: int) -> None:
+        """The trials take turns, so that the machine's moods fall on all alike."""
+        rounds = [[trial() for trial in trials.values()] for _ in range(repeats)]
+        print(f"  {title:<40}{'best':>9}{'median':>9}{'median ratio':>14}")
+        for i, name in enumerate(trials):
+            own = [results[i] for results in rounds]
+            ratio = statistics.median(results[i] / max(results[0], 1e-9) for results in rounds)
+            print(
+                f"    {name:<38}{min(own):9.3f}{statistics.median(own):9.3f}{ratio:14.3f}",
+                flush=True,
+            )
+
+    def printed(self, options: str | None, *words: str) -> Callable[[], float]:
+        command = self.recorded(options, [*self.java, *words])
+        return lambda: float(run_once(command).stdout.split()[-1])
+
+    def ledger(self) -> None:
+        ways = {"plain": None, "idle agent": "", "--refs": "--refs"}
+        ways["--refs --full-stacks"] = "--refs --full-stacks"
+        trials = {name: self.printed(options, "Pairs") for name, options in ways.items()}
+        self.compare("microseconds a new-and-delete pair", trials, self.repeats)
+
+    def javac(self) -> None:
+        archive = self.jdk / "lib/src.zip"
+        if not archive.exists():
+            print(f"  javac is not timed: {archive} is missing")
+            return
+        with zipfile.ZipFile(archive) as sources:
+            names = [name for name in sources.namelist() if name.split("/")[0] in COMPILED]
+            sources.extractall(self.folder / "src", names)
+        files = [name for name in names if name.endswith(".java")]
+        (self.folder / "files").write_text("\n".join(f"{self.folder}/src/{name}" for name in files))
+        command = [f"{self.jdk}/bin/javac", "-J-Xmx2g", "-nowarn", "-d", f"{self.folder}/classes"]
+        command += ["--module-source-path", f"{self.folder}/src", f"@{self.folder}/files"]
+
+        def timed(options: str | None) -> Callable[[], float]:
+            return lambda: run_once(self.recorded(options, command)).seconds
+
+        trials = {"plain": timed(None), "idle agent": timed(""), "--allocs": timed("--allocs")}
+        self.compare(f"seconds of javac on {len(files):,} files", trials, 2 * self.repeats + 1)
+
+    def stalls(self) -> None:
+        log = self.folder / "gc.log"
+
+        def counted(options: str | None) -> Callable[[], float]:
+            churn = self.printed(options, "-XX:+UseZGC", "-Xmx2g", f"-Xlog:gc:file={log}", "Churn")
+
+            def count() -> float:
+                churn()
+                return log.read_text().count("Allocation Stall (")
+
+            return count
+
+        trials = {"plain": counted(None), "--allocs": counted("--allocs")}
+        self.compare("stalls under ZGC, at 1 GB/s for 10 s", trials, min(self.repeats, 3))
+
+    def pause(self) -> None:
+        command = [*self.java, "-Xmx4g", "Paused", "service", "5", f"{self.folder}/first.hprof"]
+        dump = self.folder / "pause.hprof"
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as jvm:
+
+            def longest_pause() -> float:
+                assert jvm.stdin and jvm.stdout
+                jvm.stdin.write(b"\n")
+                jvm.stdin.flush()
+                while not (found := re.match(rb"paused (\S+)", jvm.stdout.readline())):
+                    assert jvm.poll() is None
+                return float(found[1])
+
+            def paused_by(*words: str) -> Callable[[], float]:
+                def trial() -> float:
+                    dump.unlink(missing_ok=True)
+                    time.sleep(0.5)
+                    longest_pause()
+                    run_once(list(words))
+                    return longest_pause()
+
+                return trial
+
+            longest_pause()
+            trials = {
+                "jcmd GC.heap_dump": paused_by(
+                    f"{self.jdk}/bin/jcmd", str(jvm.pid), "GC.heap_dump", str(dump)
+                ),
+                "holdfast snapshot": paused_by(HOLDFAST, "snapshot", str(jvm.pid), "-o", str(dump)),
+            }
+            self.compare("seconds paused, with 5M objects", trials, 2 * self.repeats + 1)
+
+
+def bench_agent(
+    work: Path, repeats: int = 3, jdk: Path | None = None, parts: list[str] | None = None
+) -> None:
+    jdk = (
+        (jdk / "bin/javac" if jdk else Path(shutil.which("javac") or "javac")).resolve().parents[1]
+    )
+    print(f"\nthe agent, on {jdk}")
+    with tempfile.TemporaryDirectory(dir=work) as folder:
+        bench = Bench(jdk, Path(folder), repeats)
+        for part in parts or ["ledger", "javac", "stalls", "pause"]:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="ledger|javac|stalls|pause")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--jdk", type=Path, help="its home; by default the one on the PATH")
+    options = parser.parse_args()
+    bench_agent(ROOT / "build", options.repeats, options.jdk, options.parts)
