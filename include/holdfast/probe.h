@@ -120,8 +120,10 @@ hf_status hf_intern_stack(hf_recording *recording, void *const *addresses, size_
 /* Fills in the calling thread's return addresses, innermost first, and gives their number. It
  * begins at `from`, such as a hook's __builtin_return_address(0), or with NULL at the caller. It
  * ends at code that is in no module, such as a JIT's, and where unwind tables fail it. It reads
- * nothing outside the thread's stack. Not for signal handlers. */
-size_t hf_native_stack(const void *from, void **addresses, size_t most);
+ * nothing outside the thread's stack. Not for signal handlers.
+ *
+ * `rest`, unless NULL, gets the stack pointer of the frame where it ended. */
+size_t hf_native_stack(const void *from, void **addresses, size_t most, const void **rest);
 
 /* Says that the modules whose paths begin so are the runtime's own, and not the user's. */
 hf_status hf_record_runtime_path(hf_recording *recording, const char *prefix);

@@ -23,9 +23,20 @@ static void let_go(struct quarantine *quarantine, JNIEnv *jni, uintptr_t slot)
         quarantine->real.destroy(jni, (jobject)(slot & ~FILLED));
 }
 
+static void fill_next_handle(struct quarantine *quarantine, JNIEnv *jni)
+{
+    jobject filler = quarantine->real.create(jni, quarantine->filler);
+    if (filler && !replace(quarantine, filler, (uintptr_t)filler | FILLED))
+        quarantine->real.destroy(jni, filler);
+}
+
 jobject quarantine_create(struct quarantine *quarantine, JNIEnv *jni, jobject object)
 {
     const struct reference_functions *real = &quarantine->real;
+    if (atomic_load_explicit(&quarantine->has_freed, memory_order_relaxed)) {
+        atomic_store_explicit(&quarantine->has_freed, false, memory_order_relaxed);
+        fill_next_handle(quarantine, jni);
+    }
     for (size_t attempts = 1;; attempts++) {
         jobject handle = real->create(jni, object);
         if (!handle || *slot_of(quarantine, handle) != (uintptr_t)handle)
@@ -35,9 +46,7 @@ jobject quarantine_create(struct quarantine *quarantine, JNIEnv *jni, jobject ob
             return handle;
         }
         real->destroy(jni, handle);
-        jobject filler = real->create(jni, quarantine->filler);
-        if (filler && !replace(quarantine, filler, (uintptr_t)filler | FILLED))
-            real->destroy(jni, filler);
+        fill_next_handle(quarantine, jni);
     }
 }
 
@@ -48,6 +57,7 @@ void quarantine_destroy(struct quarantine *quarantine, JNIEnv *jni, jobject hand
         return;
     uintptr_t evicted = atomic_exchange(slot, (uintptr_t)handle);
     quarantine->real.destroy(jni, handle);
+    atomic_store_explicit(&quarantine->has_freed, true, memory_order_relaxed);
     let_go(quarantine, jni, evicted);
 }
 

@@ -17,7 +17,8 @@ struct reference_functions {
 
 struct quarantine {
     struct reference_functions real;
-    jobject filler; /* what the harmless references refer to */
+    jobject filler;         /* what the harmless references refer to */
+    _Atomic bool has_freed; /* since the last creation, so the next handle is likely to be that */
     _Atomic uintptr_t slots[QUARANTINE_SIZE];
 };
 

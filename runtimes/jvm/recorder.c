@@ -50,7 +50,7 @@ void recorder_leave(const struct recorder *const *entered)
 
 static const char *open_file(const struct settings *settings)
 {
-    static _Thread_local char failure[256];
+    static char failure[256];
     SCOPED(jvm_release) char *name = NULL;
     SCOPED(jvm_release) char *version = NULL;
     SCOPED(jvm_release) char *home = NULL;

@@ -78,18 +78,18 @@ hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const vo
         named_in = recorder->generation;
         name_own_thread(jni, recorder->recording);
     }
-    jvmtiEnv *jvmti = jvm.jvmti;
-    jvmtiFrameInfo frames[MOST_JAVA_FRAMES];
-    jint count = 1;
-    if (depth == 1 ? (*jvmti)->GetFrameLocation(jvmti, NULL, 0, &frames->method, &frames->location)
-                   : (*jvmti)->GetStackTrace(jvmti, NULL, 0, depth, frames, &count))
-        count = 0;
+    void *addresses[MOST_NATIVE_FRAMES];
+    const void *rest = NULL;
+    size_t address_count =
+        caller ? hf_native_stack(caller, addresses, MOST_NATIVE_FRAMES, &rest) : 0;
+    jvmtiFrameInfo top;
+    const jvmtiFrameInfo *frames = &top;
+    jint count =
+        depth == 1 ? !(*jvm.jvmti)->GetFrameLocation(jvm.jvmti, NULL, 0, &top.method, &top.location)
+                   : own_java_frames(depth, rest, &frames);
     struct hf_site sites[MOST_JAVA_FRAMES];
     for (jint i = 0; i < count; i++)
         sites[i] = site_of(jni, recorder, frames[i]);
-
-    void *addresses[MOST_NATIVE_FRAMES];
-    size_t address_count = caller ? hf_native_stack(caller, addresses, MOST_NATIVE_FRAMES) : 0;
     hf_stack stack = 0;
     hf_intern_stack(recorder->recording, addresses, address_count, sites, (size_t)count, &stack);
     return stack;

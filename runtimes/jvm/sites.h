@@ -1,9 +1,8 @@
 /* Java's stacks, classes and threads, as a recording's numbers. */
 #pragma once
 
+#include "jvm/java_frames.h"
 #include "jvm/recorder.h"
-
-#define MOST_JAVA_FRAMES 128
 
 /* Of a fixed size, and freed with free(). */
 struct site_cache *site_cache_create(void);

@@ -55,7 +55,11 @@ bool hf_ledger_is_on(hf_recording *recording)
 hf_status hf_ledger_add(hf_recording *recording, const struct hf_ledger_entry *entry)
 {
     struct hf_ledger_entry ours = HF_LEDGER_ENTRY_INIT;
-    if (!recording || !sized_copy(&ours, entry) || (unsigned)ours.change > HF_DELETED ||
+    bool is_usual = entry && entry->size == sizeof ours;
+    if (is_usual)
+        ours = *entry;
+    if (!recording || !(is_usual || sized_copy(&ours, entry)) ||
+        (unsigned)ours.change > HF_DELETED ||
         (!ours.object && !(ours.handle && ours.change == HF_DECREMENTED)))
         return HF_BAD_ARGUMENT;
     const uint64_t values[HFR_REFERENCE_COLUMNS] = {

@@ -81,10 +81,10 @@ step(struct registers *at, struct frame_rule rule, struct stack_bounds bounds)
     return true;
 }
 
-__attribute__((noinline)) size_t hf_native_stack(const void *from, void **addresses, size_t most)
+__attribute__((noinline)) size_t hf_native_stack(const void *from, void **addresses, size_t most,
+                                                 const void **rest)
 {
-    if (!addresses || !most)
-        return 0;
+    most = addresses ? most : 0;
     struct stack_bounds bounds = own_bounds();
     struct registers at = {(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),
                            *(const uintptr_t *)__builtin_frame_address(0)};
@@ -100,7 +100,9 @@ __attribute__((noinline)) size_t hf_native_stack(const void *from, void **addres
         if (!step(&at, rule, bounds))
             break;
     }
-    if (!count && from && rule_for((uintptr_t)from - 1).base != FRAME_IN_NO_MODULE)
+    if (rest)
+        *rest = (const void *)at.sp;
+    if (most && !count && from && rule_for((uintptr_t)from - 1).base != FRAME_IN_NO_MODULE)
         addresses[count++] = (void *)from;
     return count;
 }

@@ -2,13 +2,17 @@
 
 import gzip
 import json
+import re
 import signal
 import subprocess
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
 import hfr
 from holdfast import PROGRAM, ask, refusal, run
+from installed import output_of
 from running import Attached, line_of, wait_until
 
 LEAK = ("remember", line_of("/* leaks"))
@@ -198,6 +202,32 @@ def test_the_programs_status_passes_through_and_each_jvm_has_a_file(one_live, pa
         refusal("record", "-o", path, *words, status=2)
 
 
+def test_the_agent_is_a_modest_guest():
+    """A library that is loaded late shares about a kilobyte of thread-local space with all others."""
+    agent = Path(PROGRAM).with_name("libholdfast-jvm.so")
+    assert output_of("nm", "-Dj", "--defined-only", agent).split() == [
+        "Agent_OnAttach",
+        "Agent_OnLoad",
+    ]
+    headers = output_of("readelf", "-dlW", agent)
+    assert set(re.findall(r"NEEDED.*\[(?:lib)?([a-z]+)", headers)) - {"asan", "ubsan", "ld"} == {
+        "c"
+    }
+    assert int(re.search(r"TLS(?: +\S+){4} +(\S+)", headers)[1], 16) <= 192
+
+
+def test_each_caller_has_its_own_full_stack(live, path):
+    record(path, live.command("alternate:2000"), "--refs", "--full-stacks")
+    objects = ask("refs", path, "--all")["objects"]
+    callers = Counter(
+        line["stack"][2]["function"]
+        for row in objects
+        for line in row["history"]
+        if row["class"] == "Live$Plum"
+    )
+    assert callers == {"Live.left": 8000, "Live.right": 8000}
+
+
 def test_the_installed_program_finds_its_agent(one_live, installation, path):
     program = installation.prefix / "bin/holdfast"
     command = [program, "record", "--refs", "-o", path, "--", *one_live.command("leak:3")]
@@ -212,7 +242,9 @@ def test_a_slow_leak_is_found_beside_heavy_churn(live, path, collector):
     need_sampling(live)
     if collector == "Z" and live.version < 17:
         pytest.skip("needs JDK 17")
-    command = live.command("unload:20", "drip:4000", flags=f"-XX:+Use{collector}GC -Xcheck:jni")
+    # The check of a weak reference keeps its object alive through a concurrent collection.
+    flags = f"-XX:+Use{collector}GC" + " -Xcheck:jni" * (collector != "Z")
+    command = live.command("unload:20", "drip:4000", flags=flags)
     assert record(path, command, "--allocs", "--interval", "32K").stdout == "ok\n"
     first, *others = ask("allocs", path, "--limit", 0)["sites"]
     assert place(first) == ("Live.remember", line_of("DRIP.put", "Live.java"))

@@ -15,14 +15,14 @@ __attribute__((noinline)) static void compare_unwinders(void)
 {
     void *ours[MOST];
     void *theirs[MOST];
-    size_t count = hf_native_stack(__builtin_return_address(0), ours, MOST);
+    size_t count = hf_native_stack(__builtin_return_address(0), ours, MOST, NULL);
     size_t their_count = (size_t)backtrace(theirs, MOST);
     size_t first = 0;
     while (first < their_count && theirs[first] != __builtin_return_address(0))
         first++;
     assert_int_equal(count, their_count - first);
     assert_memory_equal(ours, theirs + first, count * sizeof *ours);
-    assert_int_equal(hf_native_stack(NULL, ours, 2), 2);
+    assert_int_equal(hf_native_stack(NULL, ours, 2, NULL), 2);
     assert_ptr_equal(ours[1], __builtin_return_address(0));
     deepest = count;
 }
@@ -68,9 +68,9 @@ static void agrees_with_backtrace(void **state)
 static void gives_no_address_that_is_in_no_module(void **state)
 {
     void *addresses[4];
-    assert_int_equal(hf_native_stack(&state, addresses, 4), 0);
-    assert_int_equal(hf_native_stack(NULL, NULL, 4), 0);
-    assert_int_equal(hf_native_stack(NULL, addresses, 0), 0);
+    assert_int_equal(hf_native_stack(&state, addresses, 4, NULL), 0);
+    assert_int_equal(hf_native_stack(NULL, NULL, 4, NULL), 0);
+    assert_int_equal(hf_native_stack(NULL, addresses, 0, NULL), 0);
 }
 
 int main(void)

@@ -280,6 +280,23 @@ public class Live {
         Natives.share(new Plum());
     }
 
+    static void left(Plum plum) {
+        Natives.share(plum);
+    }
+
+    static void right(Plum plum) {
+        Natives.share(plum);
+    }
+
+    /** The same call, with the same object, at the same depth. */
+    static void alternate(int count) {
+        Plum plum = new Plum();
+        for (int i = 0; i < count; i++) {
+            left(plum);
+            right(plum);
+        }
+    }
+
     static void deleteTwice(int count) {
         for (int i = 0; i < count; i++) {
             Natives.deleteTwice(new Apple());
