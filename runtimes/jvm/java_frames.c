@@ -90,14 +90,18 @@ static bool is_unchanged(struct last_stack *last, uintptr_t start)
     return update_copy(last->copy, (const uint64_t *)start, size / sizeof(uint64_t)) && same_size;
 }
 
-jint own_java_frames(jint depth, const void *rest, const jvmtiFrameInfo **frames)
+jint own_java_frames(JNIEnv *jni, jint depth, const void *rest, const jvmtiFrameInfo **frames)
 {
     struct last_stack *last = own_last_stack();
     if (!last)
         return 0;
-    if (!is_unchanged(last, (uintptr_t)rest) &&
-        (*jvm.jvmti)->GetStackTrace(jvm.jvmti, NULL, 0, depth, last->frames, &last->count))
-        last->count = 0;
     *frames = last->frames;
+    if (is_unchanged(last, (uintptr_t)rest))
+        return last->count;
+    if ((*jvm.jvmti)->GetStackTrace(jvm.jvmti, NULL, 0, depth, last->frames, &last->count))
+        last->count = 0;
+    /* Some of a virtual thread's frames may be in the heap. */
+    if (last->size && jvm_on_virtual_thread(jni))
+        last->size = 0;
     return last->count;
 }

@@ -8,4 +8,4 @@
 
 /* Gives their number; they last until the thread's next call. `rest`, unless NULL, is a place on
  * the stack that is beyond the native frames and before the Java ones. */
-jint own_java_frames(jint depth, const void *rest, const jvmtiFrameInfo **frames);
+jint own_java_frames(JNIEnv *jni, jint depth, const void *rest, const jvmtiFrameInfo **frames);

@@ -152,10 +152,16 @@ bool jvm_add_virtual_thread_capability(jvmtiEnv *jvmti)
     return jvm.version >= FIRST_WITH_VIRTUAL_THREADS && !(*jvmti)->AddCapabilities(jvmti, &wanted);
 }
 
-bool jvm_is_virtual(JNIEnv *jni, jthread thread)
+bool jvm_on_virtual_thread(JNIEnv *jni)
 {
-    return jvm.version >= FIRST_WITH_VIRTUAL_THREADS &&
-           ((jboolean(*)(JNIEnv *, jobject))entry_of(*jni, IS_VIRTUAL_THREAD))(jni, thread);
+    jthread thread = NULL;
+    if (jvm.version < FIRST_WITH_VIRTUAL_THREADS ||
+        (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &thread))
+        return false;
+    bool is_virtual =
+        ((jboolean(*)(JNIEnv *, jobject))entry_of(*jni, IS_VIRTUAL_THREAD))(jni, thread);
+    (*jni)->DeleteLocalRef(jni, thread);
+    return is_virtual;
 }
 
 bool jvm_suspend_virtual_threads(jvmtiEnv *jvmti)

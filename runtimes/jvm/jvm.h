@@ -47,7 +47,7 @@ void jvm_class_name(jclass class, char name[LONGEST_CLASS_NAME]);
 int32_t jvm_line_at(jmethodID method, jlocation location);
 
 bool jvm_add_virtual_thread_capability(jvmtiEnv *jvmti);
-bool jvm_is_virtual(JNIEnv *jni, jthread thread);
+bool jvm_on_virtual_thread(JNIEnv *jni);
 bool jvm_suspend_virtual_threads(jvmtiEnv *jvmti);
 void jvm_resume_virtual_threads(jvmtiEnv *jvmti);
 

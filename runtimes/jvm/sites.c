@@ -56,18 +56,15 @@ static struct hf_site site_of(JNIEnv *jni, const struct recorder *recorder, jvmt
 /* A recording's threads are the kernel's, so a virtual one goes by its carrier's name. */
 static void name_own_thread(JNIEnv *jni, hf_recording *recording)
 {
-    jthread thread = NULL;
     jvmtiThreadInfo info = {0};
     char system_name[17] = "";
-    if (!(*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &thread) && thread &&
-        !jvm_is_virtual(jni, thread))
-        (*jvm.jvmti)->GetThreadInfo(jvm.jvmti, thread, &info);
+    if (!jvm_on_virtual_thread(jni))
+        (*jvm.jvmti)->GetThreadInfo(jvm.jvmti, NULL, &info);
     prctl(PR_GET_NAME, system_name);
     hf_record_thread_name(recording, info.name ? info.name : system_name);
     jvm_free(info.name);
     (*jni)->DeleteLocalRef(jni, info.thread_group);
     (*jni)->DeleteLocalRef(jni, info.context_class_loader);
-    (*jni)->DeleteLocalRef(jni, thread);
 }
 
 hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const void *caller,
@@ -86,7 +83,7 @@ hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const vo
     const jvmtiFrameInfo *frames = &top;
     jint count =
         depth == 1 ? !(*jvm.jvmti)->GetFrameLocation(jvm.jvmti, NULL, 0, &top.method, &top.location)
-                   : own_java_frames(depth, rest, &frames);
+                   : own_java_frames(jni, depth, rest, &frames);
     struct hf_site sites[MOST_JAVA_FRAMES];
     for (jint i = 0; i < count; i++)
         sites[i] = site_of(jni, recorder, frames[i]);

@@ -1,0 +1,33 @@
+"""Recordings as releases wrote them. Never make these files again: add others beside them."""
+
+from pathlib import Path
+
+from holdfast import ask, classes
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_version_1_snapshot():
+    path = STORED / "version-1-lua.hfr.gz"
+    assert (ask("summary", path)["objects"], classes(path)["Session"]["count"]) == (233, 50)
+    assert "upvalue `sessions`" in str(ask("leaks", path, "--threshold", "10%")["suspects"])
+
+
+def test_version_1_ledger_and_allocations():
+    path = STORED / "version-1-jvm.hfr.gz"
+    refs, allocs = ask("refs", path), ask("allocs", path)
+    assert [(site["outstanding"], site["class"]) for site in refs["sites"]] == [(5, "Live$Job")]
+    assert ([error["kind"] for error in refs["errors"]], refs["events"]) == (["double-delete"], 62)
+    assert (allocs["samples"], allocs["live_bytes"]) == (384, 2631735)
+    assert allocs["sites"][0]["function"] == "Live.remember"
+
+
+def test_version_1_companion():
+    path = STORED / "version-1-app.hprof.zst"
+    worker = str(ask("threads", path, "--limit", 0)["threads"])
+    assert "'variable': 'backlog'" in worker
+    holders = {
+        ask("why", path, row["id"])["paths"][0]["holder"]
+        for row in ask("sql", path, "SELECT id FROM objects WHERE class = 'Live$Job'")["rows"]
+    }
+    assert "a JNI global reference made in remember (natives.c:13)" in holders
