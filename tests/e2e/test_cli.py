@@ -33,7 +33,9 @@ def test_every_command_has_help_whose_examples_parse(command):
     examples = re.findall(r"^  holdfast (.*)$", text, re.M)
     assert len(examples) >= 2
     for example in examples:
-        assert "No such file" in refusal(*shlex.split(example))
+        # No process can have this id.
+        words = shlex.split(example.replace("4242", "999999999"))
+        assert re.search("No such file|no process", refusal(*words))
 
 
 @pytest.mark.parametrize(

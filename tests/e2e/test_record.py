@@ -61,7 +61,7 @@ def test_planted_leaks_are_counted_exactly_and_careful_code_is_not(live, path, f
         ),
         (
             "shop::Cache::put(JNIEnv_*, _jobject*)",
-            line_of("void put", "natives.cpp"),
+            line_of("NewGlobalRef", "natives.cpp"),
             "global",
             7,
             "Live$Pear",

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from holdfast import ask, refusal, run
-from hprof_writer import small_dump
+from hprof_writer import INT, OBJECT, Hprof, small_dump
 from jvm import SOURCES
 
 # Their iterators do not go from the first slot to the last.
@@ -162,10 +162,14 @@ def test_old_jdks_maps_have_as_many_entries_as_they_count(corpus):
         assert any(spell(row).startswith("sun.desktop=") for row in shown["entries"])
 
 
-def test_an_entry_that_the_dump_lacks_is_not_null(corpus):
-    shown = ask("show", corpus / "sun_jdk6_32bit.hprof", "java.lang.System.props", "--limit", 0)
-    (version,) = [row for row in shown["entries"] if row["key"].get("value") == "java.version"]
-    assert version["type"] == "unrecorded" and "value" not in version
+def test_an_entry_that_the_dump_lacks_is_not_null(tmp_path):
+    dump = Hprof()
+    array = dump.array(dump.add_class("[Ljava/lang/Object;"), [0, dump.new_id()])
+    fields = [("elementData", OBJECT), ("size", INT)]
+    items = dump.instance(dump.add_class("java/util/ArrayList", fields), array, (INT, 2))
+    dump.add_class("Shop", statics=[("ITEMS", OBJECT, items)])
+    null, lacking = ask("show", dump.write(tmp_path / "dump"), "Shop.ITEMS")["entries"]
+    assert null["value"] is None and lacking["type"] == "unrecorded" and "value" not in lacking
 
 
 @pytest.fixture(scope="module")

@@ -28,8 +28,8 @@ enum companion_local {
 /* The location of a site that stands for a native frame, and has its module for a class. */
 #define NATIVE_LOCATION (-2)
 
-/* A dump begins with the time and then addresses, and neither compression nor a cut changes it. */
+/* A dump begins with the time and an address, which compression, a cut and `redact` all keep. */
 static inline uint64_t dump_fingerprint(const struct source *dump)
 {
-    return crc64_ecma_refl(0, dump->head, MIN(dump->head_size, 1024));
+    return crc64_ecma_refl(0, dump->head, MIN(dump->head_size, 48));
 }

@@ -33,30 +33,13 @@ static bool count_element(void *context, const struct field *field)
     return true;
 }
 
-/* A subclass's field of the same name is not the JDK's counter, if there is one. */
-static bool find_counter(struct inspector *inspector, uint32_t node, const char *name,
-                         struct field *field)
-{
-    const struct heap *heap = inspector->heap;
-    if (!inspect_field(inspector, node, name, field))
-        return false;
-    struct field own = *field;
-    for (uint32_t type = own.declared_in;
-         type != NONE && !java_is_runtime_class(heap_type_name(heap, own.declared_in));
-         type = heap->types.at[type].super)
-        if (java_is_runtime_class(heap_type_name(heap, type)) &&
-            inspect_declared_field(inspector, node, heap_type_name(heap, type), name, field))
-            return true;
-    *field = own;
-    return true;
-}
-
 /* An integer, or an AtomicInteger's value. */
 static bool read_counter(struct inspector *inspector, uint32_t node, const char *name,
                          int64_t *value)
 {
     struct field field;
-    if (!find_counter(inspector, node, name, &field))
+    if (!java_jdk_field(inspector, node, name, &field) &&
+        !inspect_field(inspector, node, name, &field))
         return false;
     *value = field.value;
     return field.type >= VALUE_BYTE || inspect_integer(inspector, field.target, "value", value);

@@ -27,18 +27,12 @@ struct layout {
 
 static bool find_field(struct walk *walk, uint32_t node, const char *names, struct field *field)
 {
-    const struct heap *heap = walk->inspector->heap;
     for (char name[32]; names && *names; names += *names == ' ') {
         size_t length = strcspn(names, " ");
         *(char *)mempcpy(name, names, length) = '\0';
         names += length;
-        /* A user's subclass may have a field of the same name. */
-        uint32_t type = node >= UNRECORDED ? NONE : heap_type_of(heap, node);
-        for (; type != NONE; type = heap->types.at[type].super)
-            if (java_is_runtime_class(heap_type_name(heap, type)) &&
-                inspect_declared_field(walk->inspector, node, heap_type_name(heap, type), name,
-                                       field))
-                return true;
+        if (node < UNRECORDED && java_jdk_field(walk->inspector, node, name, field))
+            return true;
     }
     *field = (struct field){.target = NONE};
     return false;

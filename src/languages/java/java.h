@@ -22,6 +22,10 @@ unsigned java_box_width(const char *class_name, size_t length);
 
 /* java.c. The object in a static field; NONE if there is none. */
 uint32_t java_static(struct inspector *inspector, const char *class_name, const char *field);
+
+/* One that a class of the JDK declares: a user's subclass may have another of the same name. */
+bool java_jdk_field(struct inspector *inspector, uint32_t node, const char *name,
+                    struct field *field);
 uint32_t java_version_string(struct inspector *inspector);
 
 /* generated.c */

@@ -1,9 +1,13 @@
 #include <jni.h>
 
-namespace shop {
+namespace shop
+{
 struct Cache {
     jobject last;
-    void put(JNIEnv *jni, jobject object) { last = jni->NewGlobalRef(object); }
+    void put(JNIEnv *jni, jobject object)
+    {
+        last = jni->NewGlobalRef(object);
+    }
 };
 } // namespace shop
 
