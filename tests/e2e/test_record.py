@@ -203,7 +203,7 @@ def test_the_programs_status_passes_through_and_each_jvm_has_a_file(one_live, pa
 
 
 def test_the_agent_is_a_modest_guest():
-    """A library that is loaded late shares about a kilobyte of thread-local space with all others."""
+    """The libraries that are loaded late share about a kilobyte of thread-local space."""
     agent = Path(PROGRAM).with_name("libholdfast-jvm.so")
     assert output_of("nm", "-Dj", "--defined-only", agent).split() == [
         "Agent_OnAttach",
