@@ -47,7 +47,7 @@ void thinning_start(void)
 static uint64_t random_number(void)
 {
     static _Atomic uint64_t state;
-    uint64_t number = state += 0x9e3779b97f4a7c15U;
+    uint64_t number = atomic_fetch_add(&state, 0x9e3779b97f4a7c15U);
     number = (number ^ number >> 32) * 0xd6e8feb86659fd93U;
     return number ^ number >> 32;
 }

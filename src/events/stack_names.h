@@ -21,7 +21,7 @@ struct stack_namer {
 };
 
 /* NULL if there is no memory. The list belongs to the namer, and is empty for an unknown stack. */
-json_t *name_stack(struct stack_namer *namer, hf_stack stack, struct error *error);
+json_t *name_stack(struct stack_namer *namer, hf_stack number, struct error *error);
 
 /* The path of the first module that was wanted and not found, or was another build; or NULL. */
 const char *first_missing_module(const struct stack_namer *namer);

@@ -89,7 +89,7 @@ bool survival_read(struct survival *survival, const struct recorded *recorded, s
         const struct sample *sample = &follower.samples.at[i];
         struct survivors *row = &survival->rows.at[sample->row];
         double bytes = has_died(&follower, sample) ? 0 : (double)sample->bytes;
-        if (!bytes || sample->number > follower.judged) {
+        if (bytes == 0 || sample->number > follower.judged) {
             survival->unjudged_bytes += bytes;
             continue;
         }

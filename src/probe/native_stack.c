@@ -102,7 +102,10 @@ __attribute__((noinline)) size_t hf_native_stack(const void *from, void **addres
     }
     if (rest)
         *rest = (const void *)at.sp;
-    if (most && !count && from && rule_for((uintptr_t)from - 1).base != FRAME_IN_NO_MODULE)
-        addresses[count++] = (void *)from;
+    if (most && !count && from) {
+        struct frame_rule rule = rule_for((uintptr_t)from - 1);
+        if (rule.base != FRAME_IN_NO_MODULE)
+            addresses[count++] = (void *)from;
+    }
     return count;
 }

@@ -74,14 +74,15 @@ static bool describe_site(struct answer *answer, struct opened_recording *opened
                users_frame(language, name_stack(&opened->namer, total->stack, answer->error))) &&
            answer_merge(
                answer, row,
-               json_pack("{ss sI sI sI sI sI sI}", "class",
-                         defined_name(&opened->recorded.definitions, site->largest->class_name),
-                         "live_bytes", whole(total->live_bytes), "live_objects",
-                         whole(total->live_objects), "live_samples",
-                         (json_int_t)total->live_samples, "age_ns",
-                         whole(total->live_bytes ? total->byte_nanoseconds / total->live_bytes : 0),
-                         "oldest_ns", (json_int_t)total->oldest, "allocated_bytes",
-                         whole(total->allocated_bytes))) &&
+               json_pack(
+                   "{ss sI sI sI sI sI sI}", "class",
+                   defined_name(&opened->recorded.definitions, site->largest->class_name),
+                   "live_bytes", whole(total->live_bytes), "live_objects",
+                   whole(total->live_objects), "live_samples", (json_int_t)total->live_samples,
+                   "age_ns",
+                   whole(total->live_bytes > 0 ? total->byte_nanoseconds / total->live_bytes : 0),
+                   "oldest_ns", (json_int_t)total->oldest, "allocated_bytes",
+                   whole(total->allocated_bytes))) &&
            set_stack(answer, opened, row, "stack", total->stack);
 }
 

@@ -13,8 +13,8 @@ struct record_stream {
     struct error trouble;          /* the last failure; an empty message if none */
 };
 
-/* Prints what is new. Unless it is the `last` call, the very newest is left for the next, so that
- * threads' entries come in order. */
-void record_stream_follow(void *stream, const char *path, bool last);
+/* Prints what is new to the stream that `context` points to. Unless it is the `last` call, the very
+ * newest is left for the next, so that threads' entries come in order. */
+void record_stream_follow(void *context, const char *path, bool last);
 
 void record_stream_free(struct record_stream *stream);
