@@ -12,7 +12,7 @@
 #undef fail
 #include "base/error.h"
 
-static struct error problem;
+__attribute__((unused)) static struct error problem;
 
 /* Unlike cmocka's assertions, this is known to the linter not to return. */
 #define assert_ok(succeeded)                                      \
