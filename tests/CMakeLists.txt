@@ -20,8 +20,11 @@ endforeach()
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 if(HOLDFAST_SANITIZE STREQUAL "thread")
   set(selection -m threaded)
+elseif(HOLDFAST_SANITIZE)
+  set(selection -m "not unsanitized")
 endif()
-add_test(NAME end_to_end COMMAND ${launcher} ${PYTEST} -q -rs ${selection}
+add_test(NAME end_to_end COMMAND ${launcher} ${PYTEST} -q -rs -n auto --maxprocesses 4
+                                 --dist loadfile ${selection}
                                  ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
 set_tests_properties(end_to_end PROPERTIES ENVIRONMENT
                      "HOLDFAST=$<TARGET_FILE:holdfast>;PYTHONDONTWRITEBYTECODE=1")

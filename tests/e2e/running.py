@@ -5,10 +5,14 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 from holdfast import PROGRAM
 from installed import WARNINGS, output_of, sanitizer_flags
 
 SOURCES = Path(__file__).parent / "live"
+# It reserves the addresses where ASan keeps its shadow memory.
+ZGC = pytest.param("Z", marks=pytest.mark.unsanitized)
 
 
 def line_of(words, source="natives.c"):

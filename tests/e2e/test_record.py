@@ -13,7 +13,7 @@ import pytest
 import hfr
 from holdfast import PROGRAM, ask, refusal, run
 from installed import output_of
-from running import Attached, line_of, wait_until
+from running import ZGC, Attached, line_of, wait_until
 
 LEAK = ("remember", line_of("/* leaks"))
 
@@ -237,7 +237,7 @@ def test_the_installed_program_finds_its_agent(one_live, installation, path):
     }
 
 
-@pytest.mark.parametrize("collector", ["G1", "Serial", "Z"])
+@pytest.mark.parametrize("collector", ["G1", "Serial", ZGC])
 def test_a_slow_leak_is_found_beside_heavy_churn(live, path, collector):
     need_sampling(live)
     if collector == "Z" and live.version < 17:

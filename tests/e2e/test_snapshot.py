@@ -12,7 +12,7 @@ import pytest
 
 from holdfast import PROGRAM, ask, classes, refusal, run
 from installed import output_of
-from running import Attached, line_of, wait_until
+from running import ZGC, Attached, line_of, wait_until
 
 LINE = line_of("await(NEVER)", "Live.java")
 HOLDER = f'local `backlog` in Live.holdBacklog (Live.java:{LINE}), thread "backlog-worker"'
@@ -135,7 +135,7 @@ def test_gzip_and_no_gc(live, start, dump):
     assert "Live$Plum" not in classes(dump, "--unreachable")
 
 
-@pytest.mark.parametrize("collector", ["Serial", "Parallel", "Z"])
+@pytest.mark.parametrize("collector", ["Serial", "Parallel", ZGC])
 def test_other_collectors_with_a_thread_in_a_critical_region(live, start, dump, collector):
     if collector == "Z" and live.version < 17:
         pytest.skip("needs JDK 17")
