@@ -121,7 +121,8 @@ def test_ps_lists_it_and_leaks_takes_its_pid(one_live, start, dump, cache, tmp_p
 
 
 def test_gzip_and_no_gc(live, start, dump):
-    jvm = start(live.command("backlog:10000"))
+    # With room to spare, no ordinary collection takes the litter before the dump.
+    jvm = start(live.command("backlog:10000", flags="-Xmn128m"))
     if live.version == 8:
         assert "too old to compress" in refusal("snapshot", jvm.pid, "-o", dump, "--gzip")
         return
