@@ -29,7 +29,7 @@ test:
 	@$(call build,build/asan,$(checked) '-DHOLDFAST_SANITIZE=address$(comma)undefined')
 	cd build/tsan && ctest --verbose
 	cd build/asan && ctest --verbose
-	PYTHONDONTWRITEBYTECODE=1 pytest-3 -q -rs -m unsanitized tests/e2e
+	/usr/bin/python3 -B -m pytest -q -rs -m unsanitized tests/e2e
 
 lint:
 	@$(INSTALL) build java node test lint
