@@ -53,6 +53,10 @@ typedef struct hf_recording hf_recording;
 /* Take the name from an earlier file, unless a live process is still recording to that. */
 #define HF_RECORDING_REPLACE 0x1U
 
+/* A trace drops events, and counts them, rather than wait for the file. Each thread's buffer is
+ * 256 KiB, and some thread of the runtime's own must call hf_recording_drain(). */
+#define HF_RECORDING_BOUNDED 0x2U
+
 struct hf_recording_options {
     size_t size;
     const char *path; /* required. If app.hfr is taken, the file is app.PID.hfr. */
@@ -76,6 +80,9 @@ hf_status hf_recording_stop(hf_recording *recording);
 /* Stops the recording, with the same result, and frees it. No other call on it may be under way or
  * follow. Does nothing for NULL. */
 hf_status hf_recording_close(hf_recording *recording);
+
+/* Empties the buffers of a bounded recording. How often it is called bounds a trace's rate. */
+hf_status hf_recording_drain(hf_recording *recording);
 
 /* Adds a snapshot like hf_snapshot()'s. A recording may hold any number. */
 hf_status hf_record_snapshot(hf_recording *recording, hf_heap *heap);
@@ -196,6 +203,178 @@ bool hf_ledger_is_on(hf_recording *recording);
 
 /* Does nothing while it is off. Add a release before the handle can be given out again. */
 hf_status hf_ledger_add(hf_recording *recording, const struct hf_ledger_entry *entry);
+
+/* ---- Listeners ----
+ *
+ * A runtime tells a hub what its code does, and the hub tells the listeners. These functions may
+ * call malloc, and are not for signal handlers. */
+
+/* Each is one bit of a mask. The comments name the members of a notice that it adds. */
+typedef enum hf_happening {
+    HF_ENTERED = 0x1,
+    HF_EXITED = 0x2,         /* `value`: the result */
+    HF_UNWOUND = 0x4,        /* left by an exception: `value` */
+    HF_MOVED = 0x8,          /* to another line or location */
+    HF_FIELD_READ = 0x10,    /* `member` of `object` had `value` */
+    HF_FIELD_WRITTEN = 0x20, /* `member` of `object` was given `value` */
+    HF_THROWN = 0x40,        /* `value` */
+    HF_CAUGHT = 0x80,        /* `value` */
+    HF_BRANCHED = 0x100,     /* `offset` */
+    HF_INVOKED = 0x200,      /* a virtual or interface call, which reaches `member` on `value` */
+    HF_ALLOCATED = 0x400,    /* `value`, of `bytes` */
+    HF_HAPPENING_LIMIT = HF_ENUM_LIMIT
+} hf_happening;
+
+#define HF_CALLS (HF_ENTERED | HF_EXITED | HF_UNWOUND)
+
+/* A method, field or class, known by its address. The runtime keeps it, unchanged, until the hub is
+ * closed. Any text may be NULL, and a class has only its `class_name`. It will never grow. */
+struct hf_symbol {
+    const char *class_name;
+    const char *name;
+    const char *file;
+    uint64_t reserved; /* the library's; 0 at first */
+};
+
+/* It will never grow. */
+struct hf_value {
+    hf_type type;
+    union {
+        int64_t integer;
+        double real;  /* of a float too */
+        hf_id object; /* 0 is null */
+    };
+    struct hf_symbol *class_of; /* an object's, if known */
+    const char *text;           /* a string's, or its beginning */
+};
+
+struct hf_notice {
+    size_t size;
+    hf_happening kind;
+    bool synthetic;           /* the hub inferred this entry, exit or unwind */
+    struct hf_symbol *method; /* in an exit or unwind, a runtime may give NULL for the innermost */
+    hf_id receiver;
+    int64_t location;
+    int32_t line;
+    hf_stack stack; /* if the runtime has interned one, in the recording that it traces to */
+    struct hf_value value;
+    struct hf_symbol *member;
+    hf_id object;   /* 0 for a static field */
+    int64_t offset; /* from `location` to where it went; 0 if its condition failed */
+    int64_t bytes;
+};
+#define HF_NOTICE_INIT(kind, method)                                                 \
+    {                                                                                \
+        sizeof(struct hf_notice), kind, false, method, 0, HF_UNKNOWN, HF_UNKNOWN, 0, \
+            {HF_NO_VALUE, {0}, NULL, NULL}, NULL, 0, 0, HF_UNKNOWN                   \
+    }
+
+typedef enum hf_level {
+    HF_LEVEL_NONE = 0,
+    HF_LEVEL_CALLS = 1, /* entries, exits and unwinds */
+    HF_LEVEL_FULL = 2,  /* all but allocations */
+    HF_LEVEL_LIMIT = HF_ENUM_LIMIT
+} hf_level;
+
+/* The runtime's side. Any function may be NULL. */
+struct hf_hub_options {
+    size_t size;
+    void *context;
+
+    /* Called one at a time, in order, and only for a change. They may call the hub. */
+    void (*set_level)(void *context, hf_level level);
+    void (*set_method_full)(void *context, struct hf_symbol *method, bool full);
+    void (*set_allocation_hooks)(void *context, bool installed);
+
+    /* Called before and after a dispatch's listeners. The second gets what the first gave. */
+    void *(*set_exception_aside)(void *strand_context);
+    void (*restore_exception)(void *strand_context, void *exception);
+
+    /* Fills in the strand's running methods, innermost first and only those whose calls it reports.
+     * Returns how many there are, which may be more than `most`. */
+    size_t (*list_frames)(void *strand_context, struct hf_symbol **methods, size_t most);
+};
+
+/* Only the library makes one. */
+typedef struct hf_hub {
+    uint32_t wanted;
+} hf_hub;
+
+/* What has a stack of its own: a thread, a virtual thread, a coroutine. One thread at a time may
+ * use it. */
+typedef struct hf_strand hf_strand;
+
+hf_status hf_hub_open(const struct hf_hub_options *options, hf_hub **hub);
+
+/* Closes the remaining strands and releases the remaining listeners, and tells the runtime nothing.
+ * No other call on the hub may be under way or follow. Does nothing for NULL. */
+hf_status hf_hub_close(hf_hub *hub);
+
+/* `thread` is copied, with its name. A trace tells strands apart by its `id`. */
+hf_status hf_strand_open(hf_hub *hub, const struct hf_thread *thread, void *context,
+                         hf_strand **strand);
+
+/* Its open frames get synthetic exits. HF_BUSY inside a listener. Does nothing for NULL. */
+hf_status hf_strand_close(hf_strand *strand);
+
+/* One load: ask it before making a notice. */
+static inline bool hf_wanted(const hf_hub *hub, uint32_t kinds)
+{
+    return (__atomic_load_n(&hub->wanted, __ATOMIC_RELAXED) & kinds) != 0;
+}
+
+/* Tells the listeners. Inside a listener it gives HF_BUSY, so what listeners run is not heard.
+ *
+ * Every listener hears a strand's calls balanced. Frames that were running when it began to listen,
+ * or when the level rose from none, get synthetic entries. Frames that are open when it is removed,
+ * or when the level falls to none, get synthetic exits. An exit or a catch in an outer frame gives
+ * synthetic unwinds to those inside it, and an exit that had no entry is given one. */
+hf_status hf_dispatch(hf_strand *strand, const struct hf_notice *notice);
+
+/* Asks `list_frames` again, for a runtime that may have missed an exit or that has just raised the
+ * level. With `entering`, the innermost frame's entry is about to be dispatched. */
+hf_status hf_strand_sync(hf_strand *strand, bool entering);
+
+/* How many frames are open. 0 while nobody listens to calls. */
+size_t hf_strand_depth(const hf_strand *strand);
+
+typedef struct hf_listener hf_listener;
+
+struct hf_listener_options {
+    size_t size;
+    uint32_t kinds;
+    void *context;
+
+    /* Required. It runs on the thread that dispatches, but for the synthetic exits of a removal,
+     * and never on two threads for one strand. What it is given lasts until it returns. */
+    void (*hear)(void *context, const struct hf_thread *thread, const struct hf_notice *notice);
+
+    /* Called once, on any thread, after the last `hear`: the place to free `context`. */
+    void (*release)(void *context);
+};
+
+#define HF_MOST_LISTENERS 32
+
+/* Allowed inside a listener. It hears each strand from that strand's next dispatch. */
+hf_status hf_listen(hf_hub *hub, const struct hf_listener_options *options, hf_listener **listener);
+
+/* Outside a listener, this returns after `release`, so hold nothing that a listener may wait for.
+ * Inside one it returns at once, and `hear` may still be called until `release` is. */
+hf_status hf_unlisten(hf_listener *listener);
+
+/* Adds a listener that writes those kinds to the recording, for `holdfast trace`. Remove it before
+ * the recording is closed. A hub can have one: HF_BUSY for a second. */
+hf_status hf_trace(hf_hub *hub, hf_recording *recording, uint32_t kinds, hf_listener **listener);
+
+/* A client asks under a key of its own, such as an address, and the highest request wins. On return
+ * the runtime has been told; but inside a callback, perhaps only of earlier changes. */
+hf_status hf_request_level(hf_hub *hub, const void *key, hf_level level);
+
+/* The method is at the full level while any client asks, whatever the hub's own level. */
+hf_status hf_request_method(hf_hub *hub, const void *key, struct hf_symbol *method, bool full);
+
+/* The hooks stay until each `true` has had its `false`. */
+hf_status hf_request_allocations(hf_hub *hub, bool wanted);
 
 #ifdef __cplusplus
 }

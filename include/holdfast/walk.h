@@ -186,6 +186,8 @@ typedef enum hf_type {
     HF_LONG = 'J',    /* int64_t */
     HF_FLOAT = 'F',   /* float */
     HF_DOUBLE = 'D',  /* double */
+    HF_OBJECT = 'L',  /* this and the next only in a `struct hf_value` */
+    HF_NO_VALUE = 0,
     HF_TYPE_LIMIT = HF_ENUM_LIMIT
 } hf_type;
 

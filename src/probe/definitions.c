@@ -60,8 +60,8 @@ int definitions_keep_time(hf_recording *recording)
 
 int definitions_begin(hf_recording *recording)
 {
-    int failure = stream_start(&recording->definitions, &recording->output, HFR_FOR_DEFINITIONS, 0,
-                               recording->header.start.ticks);
+    int failure = stream_start(&recording->definitions, &recording->output, HFR_FOR_DEFINITIONS, 1,
+                               0, recording->header.start.ticks);
     for (const struct interned *entry = NULL;
          !failure && (entry = intern_table_next(&recording->interned, entry));)
         failure = add_numbered(recording, entry->kind, entry->number,

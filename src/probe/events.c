@@ -3,8 +3,6 @@
 #include "probe/definitions.h"
 #include "probe/registry.h"
 
-#define LONGEST_EVENT ((size_t)HF_MOST_COLUMNS * HFR_LONGEST_NUMBER)
-
 _Static_assert(LONGEST_EVENT <= SHORT_RECORD, "an event's size is one byte");
 
 /* Needs the lock. The owner 0 finds a free stream. */
@@ -27,7 +25,8 @@ static hf_status take_free_stream(hf_recording *recording, struct stream **taken
     uint32_t thread = ++recording->defined[HFR_THREAD];
     int failure = definitions_add_thread(recording, thread, 0);
     if (!failure)
-        failure = stream_start(stream, &recording->output, HFR_FOR_EVENTS, thread,
+        failure = stream_start(stream, &recording->output, HFR_FOR_EVENTS,
+                               recording->bounded ? BOUNDED_STREAM_BLOCKS : 1, thread,
                                clock_ticks(recording->clock));
     stream->owner = failure ? 0 : this_thread.serial;
     *taken = stream;
@@ -55,9 +54,9 @@ static hf_status find_own_stream(hf_recording *recording, const struct guest_vis
     return status;
 }
 
-static int make_room(hf_recording *recording, struct stream *stream)
+/* Returns the failure that it is given, or else its own. */
+static int keep_time(hf_recording *recording, int failure)
 {
-    int failure = stream_make_room(stream, &recording->output, LONGEST_EVENT);
     if (!failure && pthread_mutex_trylock(&recording->lock) == 0) {
         failure = definitions_keep_time(recording);
         pthread_mutex_unlock(&recording->lock);
@@ -65,13 +64,44 @@ static int make_room(hf_recording *recording, struct stream *stream)
     return failure;
 }
 
+static hf_status make_own_room(hf_recording *recording, const struct guest_visit *visit)
+{
+    hf_status status = find_own_stream(recording, visit);
+    if (status != HF_OK)
+        return status;
+    int failure = stream_make_room(this_thread.stream, &recording->output, LONGEST_EVENT);
+    return recorder_check(recording, keep_time(recording, failure));
+}
+
+hf_status events_make_room(hf_recording *recording)
+{
+    GUEST_VISIT(visit);
+    return make_own_room(recording, &visit);
+}
+
+hf_status hf_recording_drain(hf_recording *recording)
+{
+    if (!recording)
+        return HF_BAD_ARGUMENT;
+    GUEST_VISIT(visit);
+    hf_status status = recorder_admit(recording, &visit);
+    if (status != HF_OK || atomic_exchange(&recording->draining, true))
+        return status;
+    pthread_mutex_lock(&recording->lock);
+    size_t count = recording->stream_count;
+    pthread_mutex_unlock(&recording->lock);
+    int failure = 0;
+    for (size_t i = 0; !failure && i < count; i++)
+        failure = stream_drain(&recording->streams[i], &recording->output);
+    recording->draining = false;
+    return recorder_check(recording, keep_time(recording, failure));
+}
+
 __attribute__((noinline)) static hf_status record_slowly(hf_recording *recording, hf_event event,
                                                          const uint64_t *values, size_t count)
 {
     GUEST_VISIT(visit);
-    hf_status status = find_own_stream(recording, &visit);
-    if (status == HF_OK)
-        status = recorder_check(recording, make_room(recording, this_thread.stream));
+    hf_status status = make_own_room(recording, &visit);
     if (status == HF_OK)
         block_add_values(&this_thread.stream->writer, event, clock_ticks(recording->clock), values,
                          count);
@@ -96,8 +126,7 @@ hf_status hf_record(hf_recording *recording, hf_event event, const uint64_t *val
         return record_slowly(recording, event, values, count);
     guest_set_busy(true);
     bool ready =
-        this_thread.ticket == atomic_load_explicit(recording->ticket, memory_order_relaxed) &&
-        block_has_room(&this_thread.stream->writer, LONGEST_EVENT);
+        events_have_stream(recording) && block_has_room(&this_thread.stream->writer, LONGEST_EVENT);
     if (LIKELY(ready))
         block_add_values(&this_thread.stream->writer, event, clock_ticks(recording->clock), values,
                          count);

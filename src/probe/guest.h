@@ -15,6 +15,7 @@ struct guest_thread {
     struct stream *stream;
     uint64_t serial; /* unlike a thread id, never used again; 0 until it records */
     bool busy;       /* it is inside the probe, so a further call comes from a signal handler */
+    bool listening;  /* it is inside a hub, which may be running listeners */
     bool forking;    /* it holds every lock, for the sake of a fork */
 };
 

@@ -106,6 +106,34 @@ enum hfr_reference_column {
     HFR_REFERENCE_COLUMNS
 };
 
+/* A trace. Its kinds of notice are in the order of their bits in `hf_happening`. */
+#define HFR_STRAND_EVENT "holdfast.strand"
+#define HFR_GAP_EVENT "holdfast.gap"
+#define HFR_NOTICE_KINDS 11
+#define HFR_NOTICE_EVENTS                                                                       \
+    {                                                                                           \
+        "holdfast.enter", "holdfast.exit", "holdfast.unwind", "holdfast.move", "holdfast.read", \
+            "holdfast.write", "holdfast.throw", "holdfast.catch", "holdfast.branch",            \
+            "holdfast.invoke", "holdfast.new"                                                   \
+    }
+
+/* The most used come first, since a record leaves out the zeros at its end. */
+enum hfr_notice_column {
+    HFR_NOTICE_METHOD,
+    HFR_NOTICE_TYPE,
+    HFR_NOTICE_VALUE,
+    HFR_NOTICE_LINE,
+    HFR_NOTICE_LOCATION,
+    HFR_NOTICE_DETAIL,
+    HFR_NOTICE_CLASS,
+    HFR_NOTICE_MEMBER,
+    HFR_NOTICE_OBJECT,
+    HFR_NOTICE_STACK,
+    HFR_NOTICE_TEXT,
+    HFR_NOTICE_RECEIVER,
+    HFR_NOTICE_COLUMNS
+};
+
 /* Begins the payload of each of a snapshot's chunks. */
 struct hfr_heap_header {
     uint32_t snapshot;

@@ -133,6 +133,7 @@ void recorder_leave_parent(hf_recording *recording)
     release_file(recording);
     renew_ticket(recording);
     recording->header.forked = true;
+    recording->draining = false;
     recording->snapshot_count = 0;
     recording->defined[HFR_THREAD] = 0;
     if (recording->phase == RECORDER_RUNNING)
@@ -163,6 +164,7 @@ static hf_recording *create(const struct hf_recording_options *options)
     madvise((void *)recording->ticket, sizeof *recording->ticket, MADV_WIPEONFORK);
     renew_ticket(recording);
     recording->clock = clock_choose();
+    recording->bounded = options->flags & HF_RECORDING_BOUNDED;
     recording->defined[HFR_EVENT_KIND] = HFR_FIRST_DEFINED_EVENT - 1;
     strncat(recording->runtime, options->runtime ? options->runtime : "", HF_LONGEST_NAME);
     strncat(recording->language, options->language ? options->language : "", HF_LONGEST_NAME);
@@ -182,7 +184,8 @@ static hf_status read_options(struct hf_recording_options *ours,
         ours->memory_limit > LARGEST_MEMORY_LIMIT ||
         (ours->file_limit && ours->file_limit < SMALLEST_FILE_LIMIT))
         return HF_BAD_ARGUMENT;
-    return ours->flags & ~(uint64_t)HF_RECORDING_REPLACE ? HF_UNSUPPORTED : HF_OK;
+    return ours->flags & ~(uint64_t)(HF_RECORDING_REPLACE | HF_RECORDING_BOUNDED) ? HF_UNSUPPORTED
+                                                                                  : HF_OK;
 }
 
 /* The path is made absolute, since the program may change its folder before it forks. */

@@ -22,6 +22,8 @@ struct hf_recording {
      * or forks. The kernel sets it to 0 in a child that no fork handler has seen. */
     _Atomic uint64_t *ticket;
     enum hfr_clock clock;
+    bool bounded;
+    atomic_bool draining;
     _Atomic enum recorder_phase phase;
     _Atomic uint8_t columns_plus_one[MOST_EVENT_KINDS];
     struct intern_table interned;
