@@ -6,3 +6,8 @@
 #define DEATH_EVENT "holdfast.death" /* sample */
 #define COLLECTION_EVENT "holdfast.collection" /* last_sample */
 #define MARK_EVENT "holdfast.mark"             /* number */
+
+#define PATTERN_EVENT "holdfast.pattern"     /* text, is_field, has_matched */
+#define CANDIDATE_EVENT "holdfast.candidate" /* member, is_field */
+#define REWRITTEN_EVENT "holdfast.rewritten" /* class, methods */
+#define CAVEAT_EVENT "holdfast.caveat"       /* method, reason, is_left_alone */

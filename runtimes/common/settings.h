@@ -6,15 +6,40 @@
 #include <stdint.h>
 
 #define SETTINGS_VARIABLE "HOLDFAST_RECORD"
-#define SETTINGS_FORMAT "refs=%d allocs=%d full-stacks=%d interval=%llu limit=%llu output=%s"
+#define SETTINGS_FORMAT                                                                        \
+    "refs=%d allocs=%d full-stacks=%d interval=%llu limit=%llu bounded=%d events=%u reads=%d " \
+    "trace=%s watch=%s output=%s"
+
+/* Of a list of names, which has commas between them and neither spaces nor `=` in them. */
+#define LONGEST_LIST 1024
+
+/* What is reported of a traced method. */
+enum traced {
+    TRACE_LINES = 0x1,
+    TRACE_BRANCHES = 0x2,
+    TRACE_INVOKES = 0x4,
+    TRACE_FIELDS = 0x8,
+    TRACE_EXCEPTIONS = 0x10,
+    TRACE_CALLS = 0x20, /* always */
+};
 
 struct settings {
     bool refs;
     bool allocs;
     bool full_stacks;
+    bool bounded;
+    bool reads;        /* of the watched fields too */
+    uint32_t events;   /* beyond calls */
     uint64_t interval; /* bytes between samples of allocations */
     uint64_t file_limit;
-    const char *output; /* points into the text */
+    char trace[LONGEST_LIST + 1]; /* patterns of methods */
+    char watch[LONGEST_LIST + 1]; /* fields */
+    const char *output;           /* points into the text */
 };
+
+static inline bool settings_trace(const struct settings *settings)
+{
+    return *settings->trace || *settings->watch;
+}
 
 bool settings_parse(const char *text, struct settings *settings);

@@ -12,7 +12,7 @@ if(NOT new_enough)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.[ch] ../common/*.[ch])
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.[ch] ../common/*.[ch])
 add_library(holdfast_jvm MODULE ${sources})
 target_include_directories(holdfast_jvm PRIVATE ..)
 target_include_directories(holdfast_jvm SYSTEM PRIVATE ${jdk_headers} ${jdk_headers}/linux)

@@ -1,7 +1,7 @@
 #include "jvm/locals.h"
 
+#include "jvm/bytecode/class_file.h"
 #include "jvm/class_bytes.h"
-#include "jvm/class_file.h"
 
 #include <stdio.h>
 

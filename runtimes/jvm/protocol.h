@@ -7,7 +7,8 @@
  *   agent     hello VERSION
  *
  *   holdfast  record SETTINGS
- *   agent     recording, or failed WHY
+ *   agent     recording METHODS PATTERN   how many it has rewritten; one that matches nothing yet
+ *             or failed WHY
  *   holdfast  stop
  *   agent     stopped
  *
@@ -28,4 +29,4 @@
 #pragma once
 
 #define JVM_AGENT_FILE "libholdfast-jvm.so"
-#define JVM_PROTOCOL_VERSION "1"
+#define JVM_PROTOCOL_VERSION "2"

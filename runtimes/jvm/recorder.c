@@ -3,6 +3,7 @@
 #include "jvm/allocations.h"
 #include "jvm/references.h"
 #include "jvm/sites.h"
+#include "jvm/trace/tracing.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -59,7 +60,11 @@ static const char *open_file(const struct settings *settings)
     (*jvm.jvmti)->GetSystemProperty(jvm.jvmti, "java.home", &home);
     char text[HF_LONGEST_NAME];
     snprintf(text, sizeof text, "%s %s", name ? name : "JVM", version ? version : "");
-    struct hf_recording_options options = {sizeof options, settings->output, text, "java",
+    struct hf_recording_options options = {sizeof options,
+                                           settings->output,
+                                           text,
+                                           "java",
+                                           settings->bounded ? HF_RECORDING_BOUNDED : 0,
                                            .file_limit = settings->file_limit};
     hf_status status = hf_recording_open(&options, &recorder.recording);
     if (status != HF_OK) {
@@ -82,9 +87,14 @@ static const char *begin(JNIEnv *jni, const struct settings *settings)
         return failure;
     if (!(recorder.sites = site_cache_create()))
         return "the JVM's process is out of memory";
+    /* First, since sites are remembered by their locations, which rewriting changes. */
+    if (settings_trace(settings) && (failure = tracing_prepare(jni, &recorder)))
+        return failure;
     if (settings->refs && (failure = references_start(jni, &recorder)))
         return failure;
     open_to_hooks = true;
+    if (settings_trace(settings) && (failure = tracing_start(jni, &recorder)))
+        return failure;
     return settings->allocs ? allocations_start(&recorder) : NULL;
 }
 
@@ -102,10 +112,14 @@ void recorder_stop(JNIEnv *jni)
 {
     if (recorder.settings.allocs)
         allocations_settle(jni, &recorder);
+    if (settings_trace(&recorder.settings))
+        tracing_end(jni);
     open_to_hooks = false;
     for (size_t i = 0; i < LANES; i++)
         while (lanes[i].inside)
             usleep(1000);
+    if (settings_trace(&recorder.settings))
+        tracing_undo(jni);
     if (recorder.settings.refs)
         references_stop(jni);
     if (recorder.settings.allocs)
@@ -123,5 +137,7 @@ void recorder_finish_at_exit(JNIEnv *jni)
         return;
     if (current->settings.allocs)
         allocations_settle(jni, current);
+    if (settings_trace(&current->settings))
+        tracing_end(jni);
     hf_recording_stop(current->recording);
 }

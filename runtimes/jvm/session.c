@@ -3,6 +3,7 @@
 #include "jvm/protocol.h"
 #include "jvm/recorder.h"
 #include "jvm/snapshot.h"
+#include "jvm/trace/tracing.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -24,7 +25,7 @@ static void record(JNIEnv *jni, struct channel *channel, const char *text)
         return;
     }
     struct message stop;
-    CHANNEL_SEND(channel, "recording");
+    CHANNEL_SEND(channel, "recording", decimal(tracing_method_count()).text, tracing_unmatched());
     channel_receive(channel, &stop);
     recorder_stop(jni);
     CHANNEL_SEND(channel, "stopped");

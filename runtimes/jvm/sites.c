@@ -20,6 +20,12 @@ struct site_cache *site_cache_create(void)
     return calloc(1, sizeof(struct site_cache));
 }
 
+void site_cache_clear(struct site_cache *cache)
+{
+    for (size_t i = 0; i < COUNT_OF(cache->rows); i++)
+        cache->rows[i].check = 0;
+}
+
 static hf_method intern_method(JNIEnv *jni, hf_recording *recording, jmethodID id)
 {
     jvmtiEnv *jvmti = jvm.jvmti;
@@ -67,6 +73,17 @@ static void name_own_thread(JNIEnv *jni, hf_recording *recording)
     (*jni)->DeleteLocalRef(jni, info.context_class_loader);
 }
 
+static hf_stack intern_frames(JNIEnv *jni, const struct recorder *recorder, void *const *addresses,
+                              size_t address_count, const jvmtiFrameInfo *frames, jint count)
+{
+    struct hf_site sites[MOST_JAVA_FRAMES];
+    for (jint i = 0; i < count; i++)
+        sites[i] = site_of(jni, recorder, frames[i]);
+    hf_stack stack = 0;
+    hf_intern_stack(recorder->recording, addresses, address_count, sites, (size_t)count, &stack);
+    return stack;
+}
+
 hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const void *caller,
                           jint depth)
 {
@@ -84,12 +101,15 @@ hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const vo
     jint count =
         depth == 1 ? !(*jvm.jvmti)->GetFrameLocation(jvm.jvmti, NULL, 0, &top.method, &top.location)
                    : own_java_frames(jni, depth, rest, &frames);
-    struct hf_site sites[MOST_JAVA_FRAMES];
-    for (jint i = 0; i < count; i++)
-        sites[i] = site_of(jni, recorder, frames[i]);
-    hf_stack stack = 0;
-    hf_intern_stack(recorder->recording, addresses, address_count, sites, (size_t)count, &stack);
-    return stack;
+    return intern_frames(jni, recorder, addresses, address_count, frames, count);
+}
+
+hf_stack intern_callers(JNIEnv *jni, const struct recorder *recorder, jint skipped, jint depth)
+{
+    jvmtiFrameInfo frames[MOST_JAVA_FRAMES];
+    jint count = 0;
+    (*jvm.jvmti)->GetStackTrace(jvm.jvmti, NULL, skipped, depth, frames, &count);
+    return intern_frames(jni, recorder, NULL, 0, frames, count);
 }
 
 /* A class's tag has the generation, and its name in that recording. */

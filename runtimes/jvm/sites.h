@@ -7,9 +7,15 @@
 /* Of a fixed size, and freed with free(). */
 struct site_cache *site_cache_create(void);
 
+/* For when a method's code has changed. */
+void site_cache_clear(struct site_cache *cache);
+
 /* The calling thread's top Java frames, and its native ones from `caller` unless that is NULL. It
  * makes no JNI call for a stack that it has just been asked about. */
 hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const void *caller,
                           jint depth);
+
+/* Its Java frames alone, after the innermost few. */
+hf_stack intern_callers(JNIEnv *jni, const struct recorder *recorder, jint skipped, jint depth);
 
 hf_name intern_class(const struct recorder *recorder, jclass class);

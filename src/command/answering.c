@@ -27,7 +27,8 @@ static bool write_result(const struct command *command, const struct answer *ans
 
 bool write_answer(const struct command *command, struct answer *answer, FILE *out)
 {
-    if (command->view->stream)
+    if (command->view->stream &&
+        (!command->view->streams || command->view->streams(&command->request)))
         return command->view->stream(answer, out, command->output == OUTPUT_JSON);
     return write_result(command, answer, out) || ferror(out) || fail_memory(answer->error);
 }

@@ -41,6 +41,8 @@ static bool parse_choice(const char *text, const char *choices, unsigned *choice
 #define GROUPINGS "class|package|loader"
 #define ORDERINGS "shallow|retained|count|name"
 #define REFERENCES "strong|all"
+#define EVENT_KINDS "lines|branches|invokes|fields|exceptions" /* in the order of their bits */
+#define EXPORT_FORMATS "chrome"
 #define SPACES "app|zygote|image|all"
 
 #define SWITCH(function, member, setting)                            \
@@ -62,6 +64,9 @@ SWITCH(set_force, request.force, true)
 SWITCH(set_refs, request.settings.refs, true)
 SWITCH(set_allocs, request.settings.allocs, true)
 SWITCH(set_full_stacks, request.settings.full_stacks, true)
+SWITCH(set_bounded, request.settings.bounded, true)
+SWITCH(set_reads, request.settings.reads, true)
+SWITCH(set_raw_events, request.raw_events, true)
 SWITCH(set_stream, request.stream, true)
 SWITCH(set_all, request.all, true)
 SWITCH(set_unfold, request.unfolded, true)
@@ -191,15 +196,82 @@ static bool set_symbols(struct command *command, const char *value)
     return *value;
 }
 
-/* Two may share a name if both take a value and no view takes both. */
+static bool add_to_list(char list[LONGEST_LIST + 1], const char *names)
+{
+    size_t length = strlen(list);
+    size_t room = LONGEST_LIST + 1 - length;
+    return *names && *names != ',' && !strpbrk(names, " \t\n=") &&
+           (size_t)snprintf(list + length, room, "%s%s", length ? "," : "", names) < room;
+}
+
+static bool add_patterns(struct command *command, const char *value)
+{
+    return add_to_list(command->request.settings.trace, value);
+}
+
+static bool add_fields(struct command *command, const char *value)
+{
+    for (const char *name = value; *name; name += *name == ',') {
+        size_t length = strcspn(name, ",");
+        const char *dot = memrchr(name, '.', length);
+        if (!dot || dot == name || dot == name + length - 1)
+            return false;
+        name += length;
+    }
+    return !strpbrk(value, "*?") && add_to_list(command->request.settings.watch, value);
+}
+
+static bool add_events(struct command *command, const char *value)
+{
+    for (const char *rest = value;; rest++) {
+        char kind[16];
+        unsigned place = 0;
+        size_t length = strcspn(rest, ",");
+        snprintf(kind, sizeof kind, "%.*s", (int)length, rest);
+        if (strcmp(kind, "all") == 0)
+            command->request.settings.events = TRACE_CALLS - 1;
+        else if (parse_choice(kind, EVENT_KINDS, &place))
+            command->request.settings.events |= 1U << place;
+        else
+            return false;
+        if (!*(rest += length))
+            return true;
+    }
+}
+
+static bool set_format(struct command *command, const char *value)
+{
+    command->request.format = value;
+    return parse_choice(value, EXPORT_FORMATS, &(unsigned){0});
+}
+
+static bool set_method(struct command *command, const char *value)
+{
+    command->request.method_pattern = value;
+    return *value;
+}
+
+/* Two may share a name if no view takes both. */
 const struct option_spec OPTIONS[] = {
-    {"output", "FILE", "the file to write; -o for short", TAKES_OUTPUT | TAKES_SNAPSHOT_OPTIONS,
-     set_output},
+    {"output", "FILE", "the file to write; -o for short",
+     TAKES_OUTPUT | TAKES_SNAPSHOT_OPTIONS | TAKES_EXPORT_OPTIONS, set_output},
     {"refs", NULL, "keep a ledger of global references and pinned buffers", TAKES_RECORD_OPTIONS,
      set_refs},
     {"allocs", NULL, "sample allocations, and follow which survive", TAKES_RECORD_OPTIONS,
      set_allocs},
-    {"full-stacks", NULL, "take 128 Java frames, not 1 for a reference and 16 for a sample",
+    {"trace", "PATTERNS", "trace the methods that match, as 'com.acme.*' does; commas separate",
+     TAKES_RECORD_OPTIONS, add_patterns},
+    {"events", "KINDS", "also trace any of lines,branches,invokes,fields,exceptions; or all",
+     TAKES_RECORD_OPTIONS, add_events},
+    {"watch", "FIELDS", "record each write of a field, such as com.acme.Cache.entries",
+     TAKES_RECORD_OPTIONS, add_fields},
+    {"reads", NULL, "record each read of a watched field too", TAKES_RECORD_OPTIONS, set_reads},
+    {"bounded", NULL, "drop traced events, and count them, rather than wait for the file",
+     TAKES_RECORD_OPTIONS, set_bounded},
+    {"events", NULL, "list the events themselves, in order", TAKES_TRACE_OPTIONS, set_raw_events},
+    {"method", "PATTERN", "report only on the methods that match", TAKES_TRACE_OPTIONS, set_method},
+    {"format", EXPORT_FORMATS, "what to write", TAKES_EXPORT_OPTIONS, set_format},
+    {"full-stacks", NULL, "take 128 Java frames: a reference has 1, a sample 16, a watch 32",
      TAKES_RECORD_OPTIONS, set_full_stacks},
     {"stream", NULL, "print the ledger's entries as they happen", TAKES_RECORD_OPTIONS, set_stream},
     {"interval", "SIZE", "the mean distance between samples, from 1K to 1G; 512K by default",
@@ -258,9 +330,7 @@ const struct option_spec OPTIONS[] = {
     {0},
 };
 
-/* The view's option of that name, if it has one. */
-static const struct option_spec *option_for(const struct view *view,
-                                            const struct option_spec *first)
+const struct option_spec *option_for(const struct view *view, const struct option_spec *first)
 {
     for (const struct option_spec *option = first; view && option->name; option++)
         if (strcmp(option->name, first->name) == 0 && view_takes(view, option))
@@ -273,6 +343,8 @@ static bool apply_options(given_options *given, struct command *command, struct 
     for (size_t i = 0; i < given->count; i++) {
         const struct option_spec *option = option_for(command->view, given->at[i].option);
         given->at[i].option = option;
+        if (!option->value != !given->at[i].value)
+            return fail_usage(error, "put --%s after the command", option->name);
         if (view_takes(command->view, option) && !option->apply(command, given->at[i].value))
             return fail_usage(error, "'%s' will not do for --%s %s (%s)", given->at[i].value,
                               option->name, option->value, option->help);
@@ -347,6 +419,8 @@ bool parse_command(char **words, struct command *command, struct error *error)
                           request->file ? " after the file" : "");
     if ((view->options & TAKES_OUTPUT) && !request->output)
         return fail_usage(error, "%s needs -o and the file to write", view->name);
+    if (request->raw_events && command->output == OUTPUT_CSV)
+        return fail_usage(error, "--events gives text or --json, but no --csv");
     if (*words)
         return fail_usage(error, "unexpected argument '%s'", *words);
     if (!request->limit_given)

@@ -32,6 +32,9 @@ static inline bool view_takes(const struct view *view, const struct option_spec 
     return !option->only_for || (own & option->only_for);
 }
 
+/* The view's option with the name of `first`, if it has one; otherwise that. */
+const struct option_spec *option_for(const struct view *view, const struct option_spec *first);
+
 /* False unless the value names one of Android's heaps. */
 bool set_space(struct command *command, const char *value);
 

@@ -29,6 +29,7 @@ static struct given_option read_option(const char *word)
 
 bool take_options(char **words, given_options *given, struct error *error)
 {
+    char **const first = words;
     char **kept = words;
     for (bool only_words = false; *words;) {
         char *word = *words++;
@@ -40,6 +41,9 @@ bool take_options(char **words, given_options *given, struct error *error)
         if (only_words)
             continue;
         struct given_option found = read_option(word);
+        /* Whether it takes a value may depend on the command. */
+        if (found.option && kept != first)
+            found.option = option_for(view_named(*first), found.option);
         if (!found.option || (found.value && !found.option->value))
             return fail_usage(error, "unknown option %s", word);
         if (found.option->value && !found.value && !(found.value = *words++))

@@ -5,7 +5,7 @@
 #include "command/options.h"
 
 struct given_option {
-    const struct option_spec *option; /* the first of that name */
+    const struct option_spec *option; /* of that name */
     const char *value;                /* NULL for a switch */
 };
 

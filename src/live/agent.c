@@ -107,12 +107,17 @@ bool agent_connect(const struct jvm_process *process, struct channel *channel, s
                 process->pid);
 }
 
+bool agent_receive(struct channel *channel, const char *verb, struct message *message,
+                   struct error *error)
+{
+    if (!channel_receive(channel, message))
+        return fail(error, "the JVM ended");
+    return message_is(message, verb) || fail(error, "%s", message->words[1]);
+}
+
 bool agent_expect(struct channel *channel, const char *verb, struct error *error)
 {
-    struct message message;
-    if (!channel_receive(channel, &message))
-        return fail(error, "the JVM ended");
-    return message_is(&message, verb) || fail(error, "%s", message.words[1]);
+    return agent_receive(channel, verb, &(struct message){0}, error);
 }
 
 void agent_disconnect(struct channel *channel)

@@ -12,5 +12,7 @@ bool agent_connect(const struct jvm_process *process, struct channel *channel, s
 
 /* Fails if the agent does, says something else, or has gone. */
 bool agent_expect(struct channel *channel, const char *verb, struct error *error);
+bool agent_receive(struct channel *channel, const char *verb, struct message *message,
+                   struct error *error);
 
 void agent_disconnect(struct channel *channel);

@@ -57,7 +57,8 @@ static void add_settings(struct text *text, const struct settings *settings, con
 {
     text_printf(text, SETTINGS_FORMAT, settings->refs, settings->allocs, settings->full_stacks,
                 (unsigned long long)settings->interval, (unsigned long long)settings->file_limit,
-                output);
+                settings->bounded, settings->events, settings->reads, settings->trace,
+                settings->watch, output);
 }
 
 /* The signals that ask us to end are held back, and taken when we are ready. */
@@ -155,11 +156,11 @@ bool record_program(const struct recording_order *order, int *status, struct err
 }
 
 static void wait_for_end(const struct recording_order *order, struct channel *agent,
-                         const char *path)
+                         const char *path, const struct message *begun)
 {
     SCOPED(release_signals) struct held_signals signals = hold_signals();
     if (order->on_begun)
-        order->on_begun(order->context);
+        order->on_begun(order->context, (uint64_t)message_number(begun, 1), begun->words[2]);
     uint64_t end = order->duration ? monotonic_nanoseconds() + order->duration : UINT64_MAX;
     for (uint64_t now; (now = monotonic_nanoseconds()) < end;) {
         if (channel_wait(agent, (int)MIN((end - now) / 1000000 + 1, TICK_MILLISECONDS)) ||
@@ -188,13 +189,14 @@ bool record_running(const struct recording_order *order, bool *jvm_ended, struct
     SCOPED_TEXT struct text settings = {0};
     add_settings(&settings, &order->settings, direct ? claim.path : path);
     CHANNEL_SEND(&agent, "record", text_string(&settings));
-    if (!agent_expect(&agent, "recording", error))
+    struct message begun;
+    if (!agent_receive(&agent, "recording", &begun, error))
         return false;
     claim_settle(&claim);
 
     snprintf(path, sizeof path, "%s",
              direct ? claim.path : path_through(staging.fd, STAGED_NAME).text);
-    wait_for_end(order, &agent, path);
+    wait_for_end(order, &agent, path, &begun);
     CHANNEL_SEND(&agent, "stop");
     *jvm_ended = !agent_expect(&agent, "stopped", error);
     follow(order, path, true);

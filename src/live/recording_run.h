@@ -12,8 +12,9 @@ struct recording_order {
     pid_t pid;
     uint64_t duration; /* of an attachment, in nanoseconds; 0 for until a signal */
 
-    /* Both are optional. `follow` is called often, and once at the end, with where the file is. */
-    void (*on_begun)(void *context);
+    /* Both are optional. The first gets a pattern that matches nothing yet, or "". `follow` is
+     * called often, and once at the end, with where the file is. */
+    void (*on_begun)(void *context, uint64_t rewritten_methods, const char *unmatched);
     void (*follow)(void *context, const char *path, bool last);
     void *context;
 };

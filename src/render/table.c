@@ -65,6 +65,8 @@ static void format_cell(struct text *text, const struct table_column *column, co
         text_add(text, readable_count(number_at(row, column->key)).text);
     else if (column->cell == CELL_SIZE)
         text_add(text, readable_size(number_at(row, column->key)).text);
+    else if (column->cell == CELL_DURATION)
+        text_add(text, readable_duration(number_at(row, column->key)).text);
     else if (column->cell == CELL_COUNT_CHANGE)
         text_add(text, readable_change(change_at(row, column->key), readable_count).text);
     else if (column->cell == CELL_SIZE_CHANGE)

@@ -11,6 +11,7 @@ enum cell {
     CELL_ID,
     CELL_COUNT,
     CELL_SIZE,
+    CELL_DURATION,
     CELL_SHARE,
     CELL_COUNT_CHANGE,
     CELL_SIZE_CHANGE

@@ -1,5 +1,6 @@
 #include "base/quantity.h"
 #include "live/recording_run.h"
+#include "views/notices.h"
 #include "views/record_stream.h"
 
 #include <glob.h>
@@ -18,18 +19,49 @@ static bool check_request(const struct request *request, struct error *error)
         return fail_usage(error, "--for goes with -p");
     if (request->stream && !settings->refs)
         return fail_usage(error, "--stream goes with --refs");
+    if (settings->events && !*settings->trace)
+        return fail_usage(error, "--events goes with --trace");
+    if (settings->reads && !*settings->watch)
+        return fail_usage(error, "--reads goes with --watch");
+    if (settings->bounded && !settings_trace(settings))
+        return fail_usage(error, "--bounded goes with --trace or --watch");
     return !settings->interval || settings->allocs ||
            fail_usage(error, "--interval goes with --allocs");
 }
 
-static void announce(void *context)
+static void announce(void *context, uint64_t rewritten_methods, const char *unmatched)
 {
     const struct request *request = ((const struct record_stream *)context)->answer->request;
+    if (settings_trace(&request->settings))
+        fprintf(stderr, "holdfast: put hooks in %s method%s\n",
+                readable_count(rewritten_methods).text, plural(rewritten_methods));
+    if (*unmatched)
+        fprintf(stderr, "holdfast: nothing that is loaded so far matches %s\n", unmatched);
     if (request->duration)
         fprintf(stderr, "holdfast: recording JVM %d for %s\n", request->pid,
                 readable_duration(request->duration).text);
     else
         fprintf(stderr, "holdfast: recording JVM %d; press Ctrl-C to stop\n", request->pid);
+}
+
+/* A build starts several JVMs, and a pattern is meant for only some. So the first file's notes are
+ * given only if every file has some. */
+static bool warn_of_notes(struct answer *answer, const json_t *list)
+{
+    for (size_t i = json_array_size(list); i--;) {
+        SCOPED(source_close) struct source source = {0};
+        SCOPED(recorded_free) struct recorded recorded = {0};
+        struct error ignored;
+        if (!source_open(&source, string_at(json_array_get(list, i), "file"), &ignored) ||
+            !recorded_open(&recorded, &source, &ignored))
+            return true;
+        SCOPED(trace_notes_free) struct trace_notes notes = trace_notes_of(&recorded);
+        if (!trace_notes_may_warn(&notes))
+            return true;
+        if (!i && recorded_visit(&recorded, trace_notes_take, &notes, &ignored))
+            return warn_of_unmatched(answer, &notes) && warn_of_caveats(answer, &notes);
+    }
+    return true;
 }
 
 /* A file that is no recording, or is from before `since`, is left out. */
@@ -43,7 +75,10 @@ static bool add_file(struct answer *answer, json_t *list, const char *path, uint
         recording.process.start_since_1970 < since)
         return true;
     bool whole = recording.status.state != HFR_FAILED && recording.status.state != HFR_AT_LIMIT;
-    return answer_add_row(answer, list,
+    uint64_t dropped = whole ? recording_lost_events(&recording) : 0;
+    return (!dropped || answer_warn(answer, "%s lacks %s event%s, which had to be dropped", path,
+                                    readable_count(dropped).text, plural(dropped))) &&
+           answer_add_row(answer, list,
                           json_pack("{so sI sI sb ss}", "file", json_of_bytes(path, ""), "bytes",
                                     (json_int_t)source.size, "pid",
                                     (json_int_t)recording.process.pid, "whole", whole, "command",
@@ -69,9 +104,10 @@ static bool add_files(struct answer *answer, uint64_t since)
     bool added = list && add_file(answer, list, output, since);
     for (size_t i = 0; added && !answer->request->pid && i < others.gl_pathc; i++)
         added = add_file(answer, list, others.gl_pathv[i], since);
-    return added && (json_array_size(list) ||
-                     answer_warn(answer, "nothing was recorded: the program started no JVM that "
-                                         "took the agent from JAVA_TOOL_OPTIONS"));
+    return added && warn_of_notes(answer, list) &&
+           (json_array_size(list) ||
+            answer_warn(answer, "nothing was recorded: the program started no JVM that "
+                                "took the agent from JAVA_TOOL_OPTIONS"));
 }
 
 static bool build(struct answer *answer)
@@ -100,8 +136,10 @@ static bool build(struct answer *answer)
            (!ended || answer_warn(answer, "the JVM ended during the recording")) &&
            (!*stream.trouble.message ||
             answer_warn(answer, "the stream broke off: %s", stream.trouble.message)) &&
-           (order.settings.refs || order.settings.allocs ||
-            answer_warn(answer, "there were no events to record; add --refs or --allocs"));
+           (order.settings.refs || order.settings.allocs || settings_trace(&order.settings) ||
+            answer_warn(
+                answer,
+                "there were no events to record; add --refs, --allocs, --trace or --watch"));
 }
 
 /* Standard output is the program's. */
@@ -123,6 +161,8 @@ static void print(struct page *out, const struct answer *answer)
         page_command(&page, "Next: ", (const char *[]){"refs", first, NULL});
     if (*first && settings->allocs)
         page_command(&page, "Next: ", (const char *[]){"allocs", first, NULL});
+    if (*first && settings_trace(settings))
+        page_command(&page, "Next: ", (const char *[]){"trace", first, NULL});
 }
 
 static const char *const EXAMPLES[] = {
@@ -132,6 +172,10 @@ static const char *const EXAMPLES[] = {
     "sample a running JVM's allocations for five minutes",
     "--refs --stream -o app.hfr -- mvn test",
     "record every JVM that a build starts, and watch the first",
+    "--trace 'com.acme.*' --events exceptions -o app.hfr -- java -jar app.jar",
+    "trace the calls and exceptions of your own code",
+    "--watch com.acme.Cache.entries -o app.hfr -p 4242 --for 30s",
+    "see who writes a field in a running JVM",
     NULL,
 };
 
@@ -139,7 +183,7 @@ const struct view RECORD_VIEW = {
     .name = "record",
     .input = INPUT_PROGRAM,
     .argument = "[-p PID | -- PROGRAM...]",
-    .summary = "record a JVM's native references or allocations",
+    .summary = "record a JVM's native references, allocations, calls or field writes",
     .description =
         "Starts a program with Holdfast's agent in each of its JVMs, and exits with its status. "
         "With -p it attaches to a running JVM instead, until Ctrl-C or for a time, and leaves it "

@@ -1,9 +1,8 @@
 #include "base/private_file.h"
 #include "base/quantity.h"
 #include "base/unicode.h"
-#include "views/view.h"
+#include "views/output_file.h"
 
-#include <errno.h>
 #include <libgen.h>
 
 #define COUNT_COLUMN 15
@@ -27,33 +26,6 @@ static const struct {
     [KEPT_VALUES] = {"kept", "values", "sizes, lengths and states of the runtime's own objects"},
     [KEPT_TEXTS] = {"kept", "texts", "strings: the names of threads, and the runtime's version"},
 };
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-/* Publishing replaces a name, whatever it is the name of. */
-static bool check_output(const struct answer *answer)
-{
-    const char *path = answer->request->output;
-    const char *mapping = answer->request->read.mapping;
-    struct stat output;
-    struct stat input;
-    if (strcmp(path, "-") == 0)
-        return fail_usage(answer->error, "redact writes to a file, not to standard output");
-    if (stat(path, &output) == 0 &&
-        (is_same_file(&output, &answer->snapshot->source.opened) ||
-         (mapping && stat(mapping, &input) == 0 && is_same_file(&output, &input))))
-        return fail(answer->error, "%s: is the input, which is never changed; name another file",
-                    path);
-    if (lstat(path, &output) != 0)
-        return errno == ENOENT || fail(answer->error, "%s: %s", path, strerror(errno));
-    return S_ISREG(output.st_mode) || fail(answer->error, "%s: is %s; name a file to write", path,
-                                           S_ISDIR(output.st_mode)   ? "a folder"
-                                           : S_ISLNK(output.st_mode) ? "a symbolic link"
-                                                                     : "a device, pipe or socket");
-}
 
 static bool keep_key(struct answer *answer, struct kept *kept, json_t *listed, const char *key)
 {
@@ -133,7 +105,7 @@ static bool write_copy(struct answer *answer, struct redaction *redaction)
     progress_begin(&answer->work->progress, "waiting for the disk", 0);
     /* If the input changed, then what was taken for a reference may have been data. */
     return writer_finish(&redaction->writer, answer->error) &&
-           snapshot_check(snapshot, answer->error) && check_output(answer) &&
+           snapshot_check(snapshot, answer->error) && check_output_name(answer) &&
            private_file_publish(&file, path, answer->error);
 }
 
@@ -167,7 +139,10 @@ static bool build(struct answer *answer)
     if (!snapshot->format->redact)
         return fail(answer->error, "%s: %s", snapshot->source.name,
                     snapshot->format->why_not_redacted);
-    return check_output(answer) && write_copy(answer, &redaction) && report(answer, &redaction);
+    if (strcmp(answer->request->output, "-") == 0)
+        return fail_usage(answer->error, "redact writes to a file, not to standard output");
+    return check_output_name(answer) && write_copy(answer, &redaction) &&
+           report(answer, &redaction);
 }
 
 static void print_tallies(struct page *page, const json_t *result, const char *group)

@@ -54,6 +54,11 @@ struct request {
     bool all;
     bool unfolded;
     const char *symbols; /* or NULL */
+
+    /* For its trace. */
+    bool raw_events;
+    const char *method_pattern; /* or NULL */
+    const char *format;         /* of an export, or NULL */
 };
 
 /* The options that only some views take. */
@@ -71,6 +76,8 @@ enum view_option {
     TAKES_RECORD_OPTIONS = 1024,
     TAKES_LEDGER_OPTIONS = 2048,
     TAKES_READ_OPTIONS = 4096, /* as every view of a file does */
+    TAKES_TRACE_OPTIONS = 8192,
+    TAKES_EXPORT_OPTIONS = 16384,
 };
 
 enum view_input { INPUT_FILE, INPUT_NONE, INPUT_PROGRAM };
@@ -109,6 +116,7 @@ struct view {
     /* In place of `print`, for a result too large to hold: `build` only checks the request, and
      * this writes the rows as it finds them. A failure to write is left in the stream. */
     bool (*stream)(struct answer *answer, FILE *out, bool as_json);
+    bool (*streams)(const struct request *request); /* NULL if it always does */
 };
 
 extern const struct view LEAKS_VIEW;
@@ -128,6 +136,8 @@ extern const struct view SNAPSHOT_VIEW;
 extern const struct view RECORD_VIEW;
 extern const struct view REFS_VIEW;
 extern const struct view ALLOCS_VIEW;
+extern const struct view TRACE_VIEW;
+extern const struct view EXPORT_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */
 
 const struct view *view_named(const char *name);

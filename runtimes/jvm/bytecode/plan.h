@@ -1,0 +1,45 @@
+/* Which hooks a method gets, and where. */
+#pragma once
+
+#include "common/settings.h"
+#include "jvm/bytecode/code.h"
+
+/* Which of the added handlers, that report an unwind, may cover an instruction. The verifier wants
+ * one kind while `this` is unready, another once it is ready, and lets neither cover the change. */
+enum cover { COVER_READY, COVER_UNREADY, COVER_NONE };
+
+#define NO_SITE (-1)
+
+struct step {
+    int32_t site; /* its place among the instructions that hooks name */
+    enum cover cover;
+    bool catches;
+    bool moves;
+    bool may_throw; /* it first notes its site in a local */
+    bool branches;
+    bool invokes;
+    bool accesses;
+    bool is_watched;
+    bool hides_holder; /* which is unready, so that it cannot be passed */
+    bool delegates;
+    /* A handler covers its own beginning. A hook there that threw would loop for ever, and the JIT
+     * would refuse the method; so its hooks are put off until the last such instruction is done. */
+    bool is_quiet;
+};
+
+struct plan {
+    const struct code *code;
+    uint32_t traced; /* settings.h's bits */
+    struct step *steps;
+    uint32_t site_count;
+    uint32_t number; /* that the hooks are given */
+};
+
+struct watcher {
+    bool (*watches)(void *context, const struct reference *field, bool is_write);
+    void *context;
+};
+
+/* It must be freed even after a failure. */
+bool plan_make(struct plan *plan, const struct code *code, uint32_t traced, struct watcher watcher);
+void plan_free(struct plan *plan);

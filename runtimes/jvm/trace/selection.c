@@ -1,0 +1,205 @@
+#include "jvm/trace/selection.h"
+
+#include "common/event_names.h"
+#include "jvm/trace/members.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MOST_CANDIDATES 100000
+
+struct selection selection;
+
+static void record(const char *kind, const struct hf_column *columns, const uint64_t *values,
+                   size_t count)
+{
+    hf_event event = 0;
+    hf_intern_event(selection.recording, kind, columns, count, &event);
+    hf_record(selection.recording, event, values, count);
+}
+
+static hf_name name_of(const char *text)
+{
+    hf_name name = 0;
+    hf_intern_name(selection.recording, text, &name);
+    return name;
+}
+
+static hf_method method_of(const char *class_name, const char *name)
+{
+    hf_method method = 0;
+    hf_intern_method(selection.recording, class_name, name, NULL, &method);
+    return method;
+}
+
+static void record_wish(const struct wish *wish)
+{
+    static const struct hf_column COLUMNS[] = {
+        {"text", HF_AS_NAME}, {"is_field", HF_AS_UNSIGNED}, {"has_matched", HF_AS_UNSIGNED}};
+    record(PATTERN_EVENT, COLUMNS,
+           (uint64_t[]){name_of(wish->text), wish->field != NULL, wish->has_matched},
+           COUNT_OF(COLUMNS));
+}
+
+static void grant(struct wish *wish)
+{
+    if (!wish->has_matched && !atomic_exchange(&wish->has_matched, true))
+        record_wish(wish);
+}
+
+static struct known *field_named(const char *text)
+{
+    const char *dot = strrchr(text, '.');
+    struct span owner = {(const uint8_t *)text, dot ? (size_t)(dot - text) : 0, false};
+    struct known *field =
+        catalog_field(&(struct reference){.owner = owner, .name = span_of(dot ? dot + 1 : text)});
+    if (field)
+        field->watched_in = selection.generation;
+    return field;
+}
+
+static void add_wishes(char *list, bool are_fields)
+{
+    for (char *text; (text = strsep(&list, ","));) {
+        struct known *field = are_fields && *text ? field_named(text) : NULL;
+        if (!*text || (are_fields && !(field && field->symbol.class_name && field->symbol.name)))
+            continue;
+        struct wish *wish = &selection.wishes[selection.count++];
+        *wish = (struct wish){text, strcspn(text, "*?["), field, false};
+        record_wish(wish);
+    }
+}
+
+void selection_begin(const struct recorder *recorder)
+{
+    static struct settings settings;
+    settings = recorder->settings;
+    selection.recording = recorder->recording;
+    selection.generation = recorder->generation;
+    selection.traced = TRACE_CALLS | settings.events;
+    selection.reads = settings.reads;
+    selection.has_fields = *settings.watch;
+    add_wishes(settings.trace, false);
+    add_wishes(settings.watch, true);
+}
+
+bool selection_may_trace(const char *class_name)
+{
+    size_t length = strlen(class_name);
+    for (size_t i = 0; i < selection.count; i++) {
+        const struct wish *wish = &selection.wishes[i];
+        bool is_inside = wish->literal_length > length;
+        if (!wish->field &&
+            strncmp(wish->text, class_name, is_inside ? length : wish->literal_length) == 0 &&
+            (!is_inside || wish->text[length] == '.'))
+            return true;
+    }
+    return false;
+}
+
+bool selection_traces(const char *class_name, struct span method)
+{
+    char name[2 * LONGEST_CLASS_NAME];
+    bool matches = false;
+    snprintf(name, sizeof name, "%s.%.*s", class_name, (int)method.size, method.at);
+    for (size_t i = 0; i < selection.count; i++) {
+        struct wish *wish = &selection.wishes[i];
+        if (!wish->field && fnmatch(wish->text, name, FNM_NOESCAPE) == 0) {
+            grant(wish);
+            matches = true;
+        }
+    }
+    return matches;
+}
+
+bool selection_may_watch(const struct reference *field)
+{
+    for (size_t i = 0; i < selection.count; i++) {
+        const struct known *watched = selection.wishes[i].field;
+        if (!watched || !span_equals(field->name, watched->symbol.name))
+            continue;
+        const struct known *named = catalog_field(field);
+        const struct known *declared = named ? named->declared_as : NULL;
+        return !declared || declared->watched_in == selection.generation;
+    }
+    return false;
+}
+
+void selection_meet_field(const char *class_name, const char *name)
+{
+    for (size_t i = 0; i < selection.count; i++) {
+        struct wish *wish = &selection.wishes[i];
+        if (!wish->field || strcmp(name, wish->field->symbol.name) != 0)
+            continue;
+        struct known *field = catalog_known(class_name, name, NULL);
+        if (field)
+            field->declared_as = field;
+        if (field == wish->field)
+            grant(wish);
+    }
+}
+
+void selection_note_rewritten(const char *class_name, uint32_t method_count)
+{
+    static const struct hf_column COLUMNS[] = {{"class", HF_AS_NAME}, {"methods", HF_AS_UNSIGNED}};
+    selection.method_count += method_count;
+    record(REWRITTEN_EVENT, COLUMNS, (uint64_t[]){name_of(class_name), method_count},
+           COUNT_OF(COLUMNS));
+}
+
+void selection_note_caveat(const struct known *method, const char *reason, bool is_left_alone)
+{
+    static const struct hf_column COLUMNS[] = {
+        {"method", HF_AS_METHOD}, {"reason", HF_AS_NAME}, {"is_left_alone", HF_AS_UNSIGNED}};
+    hf_method number = method ? method_of(method->symbol.class_name, method->symbol.name) : 0;
+    record(CAVEAT_EVENT, COLUMNS, (uint64_t[]){number, name_of(reason), is_left_alone},
+           COUNT_OF(COLUMNS));
+}
+
+struct offer {
+    const char *class_name;
+    bool is_field;
+};
+
+/* With no name, the class itself. */
+static bool offer_member(void *context, const char *name)
+{
+    static const struct hf_column COLUMNS[] = {{"member", HF_AS_METHOD},
+                                               {"is_field", HF_AS_UNSIGNED}};
+    const struct offer *offer = context;
+    record(CANDIDATE_EVENT, COLUMNS,
+           (uint64_t[]){method_of(offer->class_name, name), offer->is_field}, COUNT_OF(COLUMNS));
+    return false;
+}
+
+/* Its members too, if a wish mentions its own name. */
+static void offer_class(jclass class)
+{
+    char name[LONGEST_CLASS_NAME];
+    jvm_class_name(class, name);
+    const char *own = name + strlen(name);
+    while (own > name && !strchr(".$", own[-1]))
+        own--;
+    if (!*own || strpbrk(name, "[/"))
+        return;
+    offer_member(&(struct offer){name, false}, NULL);
+    for (size_t i = 0; i < selection.count; i++) {
+        const struct wish *wish = &selection.wishes[i];
+        if (!wish->has_matched && strcasestr(wish->text, own))
+            (wish->field ? any_field_name : any_method_name)(
+                class, offer_member, &(struct offer){name, wish->field != NULL});
+    }
+}
+
+void selection_offer_candidates(JNIEnv *jni)
+{
+    size_t granted = 0;
+    for (size_t i = 0; i < selection.count; i++)
+        granted += selection.wishes[i].has_matched;
+    if (granted == selection.count)
+        return;
+    SCOPED(loaded_classes_free) struct loaded_classes loaded = loaded_classes(jni);
+    for (jint i = 0; i < loaded.count && i < MOST_CANDIDATES; i++)
+        offer_class(loaded.at[i]);
+}

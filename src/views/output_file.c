@@ -1,0 +1,29 @@
+#include "views/output_file.h"
+
+#include <errno.h>
+#include <string.h>
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Publishing replaces a name, whatever it is the name of. */
+bool check_output_name(const struct answer *answer)
+{
+    const char *path = answer->request->output;
+    const char *mapping = answer->request->read.mapping;
+    struct stat output;
+    struct stat input;
+    if (stat(path, &output) == 0 &&
+        (is_same_file(&output, &answer->snapshot->source.opened) ||
+         (mapping && stat(mapping, &input) == 0 && is_same_file(&output, &input))))
+        return fail(answer->error, "%s: is the input, which is never changed; name another file",
+                    path);
+    if (lstat(path, &output) != 0)
+        return errno == ENOENT || fail(answer->error, "%s: %s", path, strerror(errno));
+    return S_ISREG(output.st_mode) || fail(answer->error, "%s: is %s; name a file to write", path,
+                                           S_ISDIR(output.st_mode)   ? "a folder"
+                                           : S_ISLNK(output.st_mode) ? "a symbolic link"
+                                                                     : "a device, pipe or socket");
+}
