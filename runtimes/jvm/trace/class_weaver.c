@@ -64,6 +64,8 @@ static const char *enrol(void *context, struct plan *plan)
     const struct declaration *method = plan->code->method;
     if (hooks_call(job->file->name, method->name))
         return "the tracer itself calls it";
+    if (span_equals(job->file->name, "java/lang/Object") && span_equals(method->name, "<init>"))
+        return "HotSpot's compiler crashes if it has a handler";
     if (!job->loader && switches_threads(job->file, method))
         return "it switches between virtual threads";
     if (!hooks_are_visible(job->jni, job->loader))
