@@ -20,6 +20,9 @@ HOLDFAST = str(ROOT / "build/holdfast")
 # Modules of the JDK's own sources, which javac compiles.
 COMPILED = ["jdk.compiler", "java.xml"]
 
+TRACE = "--trace Calls$Chosen.work"
+PARTS = ["ledger", "traced", "detach", "javac", "stalls", "pause"]
+
 
 class Bench:
     def __init__(self, jdk: Path, folder: Path, repeats: int) -> None:
@@ -27,9 +30,10 @@ class Bench:
         self.java = [f"{jdk}/bin/java", f"-Djava.library.path={folder}", "-cp", str(folder)]
         sources = [*SOURCES.glob("*.java"), ROOT / "bench/workloads/HeapShapes.java"]
         subprocess.run([jdk / "bin/javac", "-g", "-d", folder, *sources], check=True)
-        library = [f"{SOURCES}/pairs.c", "-o", f"{folder}/libpairs.so"]
         headers = [f"-I{jdk}/include", f"-I{jdk}/include/linux"]
-        subprocess.run(["cc", "-O2", "-shared", "-fPIC", *headers, *library], check=True)
+        for source in SOURCES.glob("*.c"):
+            library = [str(source), "-o", f"{folder}/lib{source.stem}.so"]
+            subprocess.run(["cc", "-O2", "-shared", "-fPIC", *headers, *library], check=True)
 
     def recorded(self, options: str | None, command: list[str]) -> list[str]:
         if options is None:
@@ -57,6 +61,56 @@ class Bench:
         ways["--refs --full-stacks"] = "--refs --full-stacks"
         trials = {name: self.printed(options, "Pairs") for name, options in ways.items()}
         self.compare("microseconds a new-and-delete pair", trials, self.repeats)
+
+    def traced(self) -> None:
+        jvmti = f"-agentpath:{self.folder}/libcalls.so="
+        jfr = f"-XX:StartFlightRecording:filename={self.folder}/b.jfr,jdk.MethodTrace#filter="
+        jfr += "Calls$Chosen::work,jdk.MethodTrace#stackTrace=false"
+        has_jfr = "jdk.MethodTrace" in (self.jdk / "lib/jfr/default.jfc").read_text()
+
+        def trials(loop: str) -> dict[str, Callable[[], float]]:
+            ways = {
+                "plain": self.printed(None, "Calls", loop),
+                "--trace": self.printed(TRACE, "Calls", loop),
+                "JVMTI's method events": self.printed(None, f"{jvmti}methods", "Calls", loop),
+            }
+            if has_jfr:
+                ways["JFR's method tracing"] = self.printed(None, jfr, "Calls", loop)
+            return ways
+
+        chosen = trials("chosen")
+        chosen["--trace --bounded"] = self.printed(f"{TRACE} --bounded", "Calls", "chosen")
+        chosen["two bare native calls that read time"] = self.printed(None, "Calls", "bare")
+        self.compare("nanoseconds a traced call", chosen, self.repeats)
+        unrelated = trials("unrelated")
+        unrelated["--watch"] = self.printed("--watch Calls$Chosen.count", "Calls", "unrelated")
+        unrelated["JVMTI's field watch"] = self.printed(None, f"{jvmti}field", "Calls", "unrelated")
+        self.compare("nanoseconds a step of other code", unrelated, self.repeats)
+
+    def detach(self) -> None:
+        command = [*self.java, "Calls"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as jvm:
+
+            def step() -> float:
+                assert jvm.stdin and jvm.stdout
+                jvm.stdin.write(b"chosen\n")
+                jvm.stdin.flush()
+                return float(jvm.stdout.readline())
+
+            def attached() -> float:
+                words = [*TRACE.split(), "-o", f"{self.folder}/b.hfr", "-p", str(jvm.pid)]
+                with subprocess.Popen([HOLDFAST, "record", *words], stderr=subprocess.PIPE) as tool:
+                    while tool.stderr and b"recording JVM" not in tool.stderr.readline():
+                        assert tool.poll() is None
+                    result = step()
+                    tool.terminate()
+                    tool.communicate()
+                return result
+
+            first = step()
+            trials = {"before the first attach": lambda: first, "attached": attached}
+            trials["after detaching"] = step
+            self.compare("nanoseconds a call, in a running JVM", trials, self.repeats)
 
     def javac(self) -> None:
         archive = self.jdk / "lib/src.zip"
@@ -134,13 +188,13 @@ def bench_agent(
     print(f"\nthe agent, on {jdk}")
     with tempfile.TemporaryDirectory(dir=work) as folder:
         bench = Bench(jdk, Path(folder), repeats)
-        for part in parts or ["ledger", "javac", "stalls", "pause"]:
+        for part in parts or PARTS:
             getattr(bench, part)()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="ledger|javac|stalls|pause")
+    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--jdk", type=Path, help="its home; by default the one on the PATH")
     options = parser.parse_args()

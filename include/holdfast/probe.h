@@ -331,6 +331,12 @@ static inline bool hf_wanted(const hf_hub *hub, uint32_t kinds)
  * synthetic unwinds to those inside it, and an exit that had no entry is given one. */
 hf_status hf_dispatch(hf_strand *strand, const struct hf_notice *notice);
 
+/* The same for notices that have no more than this, and quicker. `result` is any member of the
+ * union in `struct hf_value`, as its bits. */
+hf_status hf_dispatch_entry(hf_strand *strand, struct hf_symbol *method);
+hf_status hf_dispatch_exit(hf_strand *strand, struct hf_symbol *method, hf_type type,
+                           uint64_t result);
+
 /* Asks `list_frames` again, for a runtime that may have missed an exit or that has just raised the
  * level. With `entering`, the innermost frame's entry is about to be dispatched. */
 hf_status hf_strand_sync(hf_strand *strand, bool entering);

@@ -15,7 +15,7 @@ static uint64_t hash_of(const struct tally_key *key)
     uint64_t hash = 0;
     memcpy(words, key, sizeof words);
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        hash = hash_number(hash + words[i]);
+        hash += words[i] * (0x9e3779b97f4a7c15U >> 3 * i | 1);
     return hash;
 }
 

@@ -11,6 +11,9 @@ struct reading {
     double nanoseconds_per_tick;
     uint32_t stream; /* of the last event, and the strand that was on it */
     uint32_t strand;
+    struct trace_notice
+        notice; /* used again, since to clear it all would take longer than to read */
+    size_t columns_used;
 };
 
 bool recording_has_trace(const struct recorded *recorded)
@@ -103,19 +106,25 @@ HOT_INLINE bool take_notice(struct reading *reading, struct event *event, hf_hap
     struct trace_strand *strand = &trace->strands.at[reading->strand];
     uint64_t start = trace->recorded->recording.process.start_ticks;
     double time = (double)(MAX(event->ticks, start) - start) * reading->nanoseconds_per_tick;
-    struct trace_notice notice = {
-        kind, (uint64_t)(int64_t)MIN(time, 0x1p62), reading->strand, NULL, {0}};
-    for (size_t i = 0; i < HFR_NOTICE_COLUMNS && body_size(&event->values); i++)
-        notice.columns[i] = body_number(&event->values);
-    notice.time = trace->last_time = strand->last_time = MAX(notice.time, trace->last_time);
-    trace->first_time = MIN(trace->first_time, notice.time);
+    struct trace_notice *notice = &reading->notice;
+    size_t count = 0;
+    for (; count < HFR_NOTICE_COLUMNS && body_size(&event->values); count++)
+        notice->columns[count] = body_number(&event->values);
+    for (; reading->columns_used > count; reading->columns_used--)
+        notice->columns[reading->columns_used - 1] = 0;
+    reading->columns_used = count;
+    notice->kind = kind;
+    notice->strand = reading->strand;
+    notice->time = MAX((uint64_t)(int64_t)MIN(time, 0x1p62), trace->last_time);
+    trace->last_time = strand->last_time = notice->time;
+    trace->first_time = MIN(trace->first_time, notice->time);
     if (kind == HF_ENTERED)
-        return begin_frame(reading, &notice);
-    notice.frame = strand->frames.count ? &strand->frames.at[strand->frames.count - 1] : NULL;
+        return begin_frame(reading, notice);
+    notice->frame = strand->frames.count ? &strand->frames.at[strand->frames.count - 1] : NULL;
     if (!(kind & HF_CALLS))
-        return trace->visit(trace->context, &notice, reading->error);
-    bool is_open = notice.frame && notice.frame->method == notice.columns[HFR_NOTICE_METHOD];
-    return (is_open || infer_entry(reading, &notice)) && end_frame(reading, &notice);
+        return trace->visit(trace->context, notice, reading->error);
+    bool is_open = notice->frame && notice->frame->method == notice->columns[HFR_NOTICE_METHOD];
+    return (is_open || infer_entry(reading, notice)) && end_frame(reading, notice);
 }
 
 static bool take_event(struct reading *reading, struct event *event)
@@ -156,7 +165,7 @@ bool trace_read(struct trace *trace, struct error *error)
 
     struct reading reading = {
         trace, error, (double)definitions->clock_nanoseconds / (double)definitions->clock_ticks, 0,
-        NONE};
+        .strand = NONE};
     SCOPED(event_reader_free) struct event_reader reader = {0};
     if (!event_reader_init(&reader, &recorded->recording, error))
         return false;

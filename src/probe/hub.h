@@ -82,6 +82,14 @@ struct traced_strand {
     uint64_t ticket; /* of the file that has its entries */
     size_t known;    /* while it is torn, how many of its outer frames the file has right */
     bool torn;
+
+    /* While the hub has this version, the tracer alone hears the strand's calls, and all is in
+     * order; so they can go straight to a stream. Only the strand's own thread uses these. */
+    uint64_t direct_version;
+    const _Atomic uint64_t *direct_ticket;
+    uint32_t direct_serial; /* the tracer's */
+    uint8_t direct_entry;   /* the kinds of event */
+    uint8_t direct_exit;
 };
 
 struct hf_strand {
@@ -126,5 +134,8 @@ void hub_begin_era(struct hub *hub);
 
 /* Needs the strand's lock. Lets go of all listeners but those, with exits for the open frames. */
 void strand_keep_only(hf_strand *strand, listener_set kept, uint64_t era);
+
+/* For a thread that finds, as it leaves a dispatch, that the hub has changed. */
+void strand_leave_slowly(hf_strand *strand);
 
 void levels_free(struct levels *levels);

@@ -162,3 +162,12 @@ static inline int64_t hfr_unzigzag(uint64_t number)
 {
     return (int64_t)(number >> 1 ^ -(number & 1));
 }
+
+/* A notice's value, by its type's letter. Reversed, the bytes of a round real make a short number.
+ */
+static inline uint64_t hfr_stored_value(unsigned type, uint64_t bits)
+{
+    if (type == 'F' || type == 'D')
+        return __builtin_bswap64(bits);
+    return type == 'L' ? bits : hfr_zigzag((int64_t)bits);
+}

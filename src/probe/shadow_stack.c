@@ -36,6 +36,7 @@ static bool push(hf_strand *strand, struct hf_symbol *method, bool synthetic)
     }
     if (depth == strand->capacity) {
         strand->untracked++;
+        strand->traced.direct_version = 0;
         return false;
     }
     strand->frames[depth] = (struct open_frame){method, synthetic};

@@ -120,7 +120,7 @@ HOT_INLINE bool set_inside(hf_strand *strand, const struct hub *hub, bool inside
     return hub->version != atomic_load_explicit(&strand->version, memory_order_relaxed);
 }
 
-__attribute__((noinline)) static void leave_slowly(hf_strand *strand)
+void strand_leave_slowly(hf_strand *strand)
 {
     struct hub *hub = strand->hub;
     do {
@@ -153,7 +153,7 @@ dispatch_slowly(hf_strand *strand, const struct hf_notice *notice, bool entering
         tell_listeners(strand, audience_of(strand, notice->kind), notice, 0);
 
     if (set_inside(strand, hub, false) || hub->sweep_owed)
-        leave_slowly(strand);
+        strand_leave_slowly(strand);
     this_thread.listening = false;
     if (hub->runtime.restore_exception)
         hub->runtime.restore_exception(strand->context, exception);
@@ -215,7 +215,7 @@ hf_status hf_dispatch(hf_strand *strand, const struct hf_notice *notice)
     this_thread.listening = true;
     bool told = !set_inside(strand, hub, true) && tell_if_plain(strand, notice);
     if (UNLIKELY(set_inside(strand, hub, false)))
-        leave_slowly(strand);
+        strand_leave_slowly(strand);
     this_thread.listening = false;
     return LIKELY(told) ? HF_OK : check_and_dispatch(strand, notice);
 }

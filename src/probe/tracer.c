@@ -66,16 +66,6 @@ static hf_name name_of_text(struct tracer *tracer, const char *text)
     return name;
 }
 
-HOT_INLINE uint64_t stored_value(const struct hf_value *value)
-{
-    if (value->type == HF_OBJECT)
-        return value->object;
-    /* Reversed, the bytes of a round number make a short one. */
-    if (value->type == HF_FLOAT || value->type == HF_DOUBLE)
-        return __builtin_bswap64(value->object);
-    return hfr_zigzag(value->integer);
-}
-
 static uint64_t detail_of(const struct hf_notice *notice)
 {
     if (notice->kind == HF_BRANCHED)
@@ -96,13 +86,6 @@ static bool find_room(const struct tracer *tracer, bool may_drop)
     return recording->phase <= RECORDER_RUNNING && events_make_room(recording) == HF_OK;
 }
 
-HOT_INLINE void add(const struct tracer *tracer, hf_event event, const uint64_t *values,
-                    size_t count)
-{
-    block_add_values(&this_thread.stream->writer, event, clock_ticks(tracer->recording->clock),
-                     values, count);
-}
-
 /* A signal handler may have recorded since the room was found, so this looks again. */
 static bool write_record(const struct tracer *tracer, hf_event event, const uint64_t *values,
                          size_t count, bool may_drop)
@@ -116,7 +99,8 @@ static bool write_record(const struct tracer *tracer, hf_event event, const uint
         written = events_have_stream(tracer->recording) &&
                   block_has_room(&this_thread.stream->writer, LONGEST_EVENT);
         if (written)
-            add(tracer, event, values, count);
+            block_add_values(&this_thread.stream->writer, event,
+                             clock_ticks(tracer->recording->clock), values, count);
         guest_set_busy(false);
     }
     return true;
@@ -127,7 +111,7 @@ static bool write_notice(struct tracer *tracer, const struct hf_notice *notice, 
     const uint64_t values[HFR_NOTICE_COLUMNS] = {
         [HFR_NOTICE_METHOD] = number_of(tracer, notice->method),
         [HFR_NOTICE_TYPE] = notice->value.type,
-        [HFR_NOTICE_VALUE] = stored_value(&notice->value),
+        [HFR_NOTICE_VALUE] = hfr_stored_value(notice->value.type, notice->value.object),
         [HFR_NOTICE_LINE] = (uint64_t)MAX(notice->line, 0),
         [HFR_NOTICE_LOCATION] = (uint64_t)MAX(notice->location, HF_UNKNOWN) + 1,
         [HFR_NOTICE_DETAIL] = detail_of(notice),
@@ -199,46 +183,33 @@ static void count_loss(const struct tracer *tracer, hf_strand *strand, hf_happen
         recorder_count_loss(tracer->recording, LOST_EVENT);
 }
 
-__attribute__((noinline)) static void hear_slowly(struct tracer *tracer, hf_strand *strand,
-                                                  const struct hf_notice *notice)
+static void allow_direct_calls(const struct tracer *tracer, hf_strand *strand)
 {
-    bool may_drop = tracer->recording->bounded && !notice->synthetic;
-    size_t depth = tracer->follows_calls ? strand->notice_depth - (notice->kind == HF_ENTERED) : 0;
-    if (!find_room(tracer, may_drop) || !name_strand(tracer, strand, may_drop) ||
-        !mend(tracer, strand, depth, may_drop) || !write_notice(tracer, notice, may_drop))
-        count_loss(tracer, strand, notice->kind);
-}
-
-/* An entry or exit with no more to it than its method and its result. */
-HOT_INLINE bool is_plain_call(const struct hf_notice *notice)
-{
-    uint64_t extras = notice->receiver | notice->stack | notice->synthetic |
-                      (uintptr_t)notice->value.class_of | (uintptr_t)notice->value.text;
-    return notice->kind <= HF_EXITED && !extras && notice->location < 0 && notice->line <= 0;
+    const struct hub *hub = strand->hub;
+    struct traced_strand *traced = &strand->traced;
+    listener_set audience = audience_of(strand, HF_ENTERED) | audience_of(strand, HF_EXITED);
+    if (audience & (audience - 1) || !strand->has_listed || strand->untracked || hub->fenced ||
+        hub->runtime.set_exception_aside || tracer->recording->clock != HFR_CLOCK_COUNTER ||
+        (tracer->notices[0] | tracer->notices[1]) >= 0x80)
+        return;
+    traced->direct_version = atomic_load_explicit(&strand->version, memory_order_relaxed);
+    traced->direct_ticket = tracer->recording->ticket;
+    traced->direct_serial = tracer->serial;
+    traced->direct_entry = (uint8_t)tracer->notices[0];
+    traced->direct_exit = (uint8_t)tracer->notices[1];
 }
 
 static void hear(void *context, const struct hf_thread *thread, const struct hf_notice *notice)
 {
     struct tracer *tracer = context;
     hf_strand *strand = (hf_strand *)thread;
-    if (LIKELY(is_plain_call(notice) && !this_thread.busy)) {
-        uint64_t known = __atomic_load_n(&notice->method->reserved, __ATOMIC_RELAXED);
-        guest_set_busy(true);
-        bool ready = known >> 32 == tracer->serial && events_have_stream(tracer->recording) &&
-                     this_thread.stream->strand == strand->traced.serial && strand->traced.serial &&
-                     block_has_room(&this_thread.stream->writer, LONGEST_EVENT);
-        hf_event event = tracer->notices[notice->kind == HF_EXITED];
-        if (LIKELY(ready) && notice->value.type == HF_NO_VALUE)
-            add(tracer, event, (uint64_t[]){(hf_method)known}, 1);
-        else if (LIKELY(ready))
-            add(tracer, event,
-                (uint64_t[]){(hf_method)known, notice->value.type, stored_value(&notice->value)},
-                3);
-        guest_set_busy(false);
-        if (LIKELY(ready))
-            return;
-    }
-    hear_slowly(tracer, strand, notice);
+    bool may_drop = tracer->recording->bounded && !notice->synthetic;
+    size_t depth = tracer->follows_calls ? strand->notice_depth - (notice->kind == HF_ENTERED) : 0;
+    if (!find_room(tracer, may_drop) || !name_strand(tracer, strand, may_drop) ||
+        !mend(tracer, strand, depth, may_drop) || !write_notice(tracer, notice, may_drop))
+        count_loss(tracer, strand, notice->kind);
+    else if (notice->kind & HF_CALLS && !notice->synthetic)
+        allow_direct_calls(tracer, strand);
 }
 
 static void release(void *context)

@@ -90,15 +90,14 @@ static void JNICALL enter(JNIEnv *jni, UNUSED jclass hooks, jint number, jlong t
         return;
     if (caller.own->is_wary)
         wary_before_entry(caller.own, caller.method->known);
-    struct hf_notice notice = notice_of(caller, HF_ENTERED);
-    hf_dispatch(caller.own->strand, &notice);
+    hf_dispatch_entry(caller.own->strand, &caller.method->known->symbol);
 }
 
 HOT void report_exit(struct caller caller, struct hf_value result)
 {
-    struct hf_notice notice = notice_of(caller, HF_EXITED);
-    notice.value = result;
-    dispatch(caller, &notice);
+    if (caller.own->is_wary)
+        wary_before_event(caller.own, NULL);
+    hf_dispatch_exit(caller.own->strand, &caller.method->known->symbol, result.type, result.object);
 }
 
 static void JNICALL exit_plainly(JNIEnv *jni, UNUSED jclass hooks, jint number, jlong thread)
@@ -129,10 +128,13 @@ static void JNICALL exit_object(JNIEnv *jni, UNUSED jclass hooks, jobject result
                                 jlong thread)
 {
     struct caller caller = find_caller(jni, number, thread);
-    if (caller.method && caller.method->traced & TRACE_FIELDS)
-        report_exit(caller, describe(jni, result));
-    else if (caller.method)
+    if (caller.method && caller.method->traced & TRACE_FIELDS) {
+        struct hf_notice notice = notice_of(caller, HF_EXITED);
+        notice.value = describe(jni, result);
+        dispatch(caller, &notice);
+    } else if (caller.method) {
         report_exit(caller, (struct hf_value){HF_OBJECT, .object = result ? UNIDENTIFIED : 0});
+    }
 }
 
 static void JNICALL delegate(JNIEnv *jni, UNUSED jclass hooks, jint number, jint place,
