@@ -6,5 +6,6 @@ find_package(holdfast REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.4)
 
-add_executable(lua-holdfast binding.c blocks.c main.c)
+add_executable(lua-holdfast binding.c blocks.c hooks.c main.c)
+target_compile_definitions(lua-holdfast PRIVATE _GNU_SOURCE)
 target_link_libraries(lua-holdfast PRIVATE holdfast::probe PkgConfig::LUA)

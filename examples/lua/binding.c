@@ -1,5 +1,7 @@
 #include "binding.h"
 
+#include "hooks.h"
+
 #include <lauxlib.h>
 #include <string.h>
 
@@ -371,7 +373,8 @@ static int make_scratch(lua_State *L)
 bool bound_lua_open(struct bound_lua *lua)
 {
     if (hf_heap_create(&BINDING, lua, &lua->blocks.heap) != HF_OK ||
-        hf_tags_create(lua->blocks.heap, NULL, &lua->blocks.sizes) != HF_OK)
+        hf_tags_create(lua->blocks.heap, NULL, &lua->blocks.sizes) != HF_OK ||
+        !hooks_open(&lua->blocks))
         return false;
     lua->running = lua->main = lua_newstate(blocks_allocate, &lua->blocks);
     if (!lua->main)
@@ -386,4 +389,5 @@ void bound_lua_close(struct bound_lua *lua)
     if (lua->main)
         lua_close(lua->main);
     hf_close(lua->blocks.heap);
+    hooks_close();
 }

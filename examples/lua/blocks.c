@@ -27,7 +27,9 @@ void *blocks_allocate(void *context, void *block, size_t old_size, size_t size)
     if (old)
         hf_heap_freed(blocks->heap, old);
     hf_tag tag = is_object ? (hf_tag)size : -(hf_tag)size;
-    if (hf_tag_set(blocks->sizes, (hf_id)fresh, tag) != HF_OK && is_object) {
+    bool is_tagged = hf_tag_set(blocks->sizes, (hf_id)fresh, tag) == HF_OK;
+    if (is_object && !(is_tagged && blocks->on_new_object(fresh, (int)old_size, size))) {
+        hf_heap_freed(blocks->heap, (hf_id)fresh);
         free(fresh);
         return NULL;
     }

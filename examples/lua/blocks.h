@@ -6,6 +6,7 @@
 struct blocks {
     hf_heap *heap;
     hf_tags *sizes;
+    bool (*on_new_object)(void *block, int type, size_t size); /* false to fail the allocation */
 };
 
 /* A lua_Alloc, whose context is a `struct blocks`. */

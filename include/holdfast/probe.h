@@ -252,7 +252,7 @@ struct hf_notice {
     size_t size;
     hf_happening kind;
     bool synthetic;           /* the hub inferred this entry, exit or unwind */
-    struct hf_symbol *method; /* in an exit or unwind, a runtime may give NULL for the innermost */
+    struct hf_symbol *method; /* but for an entry, a runtime may give NULL for the innermost */
     hf_id receiver;
     int64_t location;
     int32_t line;

@@ -80,7 +80,8 @@ static void weigh(struct search *search, const char *owner, size_t length, const
     const char *dot = memrchr(offer, '.', length);
     const char *own = dot ? dot + 1 : offer;
     const char *inner = memrchr(own, '$', (size_t)(offer + length - own));
-    const char *const spellings[] = {offer, own, inner ? inner + 1 : own};
+    /* The first that is alike counts, and a longer one is alike merely by containing the wish. */
+    const char *const spellings[] = {inner ? inner + 1 : own, own, offer};
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
         SCOPED_TEXT struct text spelling = {0};
         text_add_bytes(&spelling, spellings[i],

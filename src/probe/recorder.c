@@ -252,7 +252,9 @@ static hf_status finish(hf_recording *recording, bool seal)
         definitions_add_clock_point(recording);
         for (size_t i = 0; seal && i < recording->stream_count; i++)
             stream_seal(&recording->streams[i], &recording->output);
-        stream_seal(&recording->definitions, &recording->output);
+        /* The definitions stay near the file's beginning too, for a copy that is cut short. */
+        if (seal)
+            stream_seal_last(&recording->definitions, &recording->output);
     }
     if (end_in(recording, RECORDER_FINISHED))
         output_set_state(&recording->output, HFR_FINISHED, 0);

@@ -100,7 +100,11 @@ void shadow_follow(hf_strand *strand, const struct hf_notice *notice)
     size_t catcher = notice->kind == HF_CAUGHT ? depth_of(strand, notice->method) : 0;
     if (catcher && !strand->untracked)
         infer_ends(strand, catcher);
-    tell_listeners(strand, audience_of(strand, notice->kind), notice, shadow_depth(strand));
+    size_t depth = shadow_depth(strand);
+    struct hf_notice named = *notice;
+    if (!named.method && depth)
+        named.method = strand->frames[depth - 1].method;
+    tell_listeners(strand, audience_of(strand, notice->kind), &named, depth);
 }
 
 /* `running` is innermost first. */

@@ -198,8 +198,8 @@ HOT_INLINE bool tell_if_plain(hf_strand *strand, const struct hf_notice *notice)
         shadow_set_depth(strand, depth - 1);
         tell_listeners(strand, audience_of(strand, HF_EXITED), notice, depth);
     } else {
-        if (!(kind & ALL_HAPPENINGS & ~(uint32_t)(HF_UNWOUND | HF_CAUGHT)) || (kind & (kind - 1)) ||
-            strand->has_listed != strand->follows_calls)
+        if (!notice->method || !(kind & ALL_HAPPENINGS & ~(uint32_t)(HF_UNWOUND | HF_CAUGHT)) ||
+            (kind & (kind - 1)) || strand->has_listed != strand->follows_calls)
             return false;
         tell_listeners(strand, audience_of(strand, kind), notice, depth);
     }

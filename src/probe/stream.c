@@ -60,6 +60,11 @@ int stream_seal(struct stream *stream, struct output *output)
     return failure;
 }
 
+int stream_seal_last(struct stream *stream, struct output *output)
+{
+    return stream->buffer.at ? seal(stream, output, stream->writer.block) : 0;
+}
+
 int stream_drain(struct stream *stream, struct output *output)
 {
     for (uint32_t end = stream->handed_over; stream->drained != end; stream->drained++) {

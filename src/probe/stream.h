@@ -38,5 +38,8 @@ int stream_drain(struct stream *stream, struct output *output);
 /* Seals what the block holds, if anything, and begins the next. */
 int stream_seal(struct stream *stream, struct output *output);
 
+/* Seals the block, and leaves it in the buffer too. Nothing may be added afterwards. */
+int stream_seal_last(struct stream *stream, struct output *output);
+
 /* What was recorded stays in the file. */
 void stream_free(struct stream *stream);

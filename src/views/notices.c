@@ -13,9 +13,11 @@ bool open_trace(struct answer *answer, struct opened_recording *opened)
 {
     return open_recording(answer, opened) &&
            (recording_has_trace(&opened->recorded) ||
-            fail(answer->error,
-                 "%s: the recording has no trace; make one with holdfast record --trace or --watch",
-                 answer->snapshot->source.name));
+            fail(answer->error, "%s: %s", answer->snapshot->source.name,
+                 opened->recorded.recording.cut
+                     ? "the recording is cut short, and what is left has no trace"
+                     : "the recording has no trace; make one with holdfast record --trace or "
+                       "--watch"));
 }
 
 bool set_symbol(struct answer *answer, const struct trace *trace, json_t *row, const char *key,

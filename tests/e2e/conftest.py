@@ -10,7 +10,7 @@ from jvm import SOURCES, find_jdks
 
 SANITIZER_STATUS = 99
 
-pytest.register_assert_rewrite("holdfast", "installed", "running")
+pytest.register_assert_rewrite("holdfast", "installed", "running", "tracing")
 
 
 @pytest.fixture(autouse=True)
@@ -136,3 +136,21 @@ def start():
     finally:
         for jvm in started:
             jvm.process.kill()
+
+
+@pytest.fixture(scope="session")
+def traced_programs(tmp_path_factory):
+    from tracing import Traced
+
+    return functools.cache(lambda jdk: Traced(jdk, tmp_path_factory.mktemp("traced")))
+
+
+@pytest.fixture(scope="session", params=JDKS, ids=str)
+def traced(request, traced_programs):
+    """The programs of traced/ on each installed JDK in turn."""
+    return traced_programs(request.param)
+
+
+@pytest.fixture(scope="session")
+def one_traced(traced_programs):
+    return traced_programs(USUAL_JDK)

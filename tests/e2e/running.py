@@ -114,8 +114,11 @@ class Attached:
             list(map(str, [PROGRAM, "record", *options, "-o", path, "-p", jvm.pid])),
             **dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True),
         )
-        first = self.process.stderr.readline()
-        assert "recording JVM" in first, first
+        self.greeting = ""
+        while "recording JVM" not in self.greeting:
+            line = self.process.stderr.readline()
+            assert line, self.greeting
+            self.greeting += line
 
     def stop(self):
         self.process.terminate()

@@ -6,6 +6,7 @@ import pytest
 
 from holdfast import ROOT, ask, classes, refusal, run
 from installed import output_of
+from tracing import calls_of, counts_of, events_of
 
 EXAMPLE = ROOT / "examples/lua"
 
@@ -86,3 +87,59 @@ def test_a_snapshot_that_cannot_be_written_leaves_nothing(lua, tmp_path):
     done = subprocess.run(["sh", "-c", limited], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and "shop.hfr: File too large" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_trace_is_balanced_through_errors_tail_calls_and_coroutines(script, tmp_path):
+    script(
+        """
+        local function fail() error("no") end
+        local function half(n) return n / 2 end
+        local function tail() return half(3) end
+        local function body() coroutine.yield() end
+        local early = coroutine.create(function() body() end)
+        local function start() holdfast.trace("t.hfr") end
+        start()
+        half(1)
+        pcall(function() fail() end)
+        tail()
+        coroutine.resume(early)
+        holdfast.trace()
+        half(1)
+        """
+    )
+    events = events_of(tmp_path / "t.hfr")
+    assert calls_of(event for event in events if event["thread"] == "main") == (
+        "+(C)* +(main)* +start* +trace* -trace -start +half -half "
+        "+pcall +(line 10) +fail +error !error* !fail* !(line 10)* -pcall "
+        "+tail -tail +half -half +resume -resume +trace -trace* -(main)* -(C)*"
+    )
+    assert calls_of(event for event in events if event["thread"] != "main") == (
+        "+(line 6) +body +yield -yield* -body* -(line 6)*"
+    )
+    halves = [event for event in events if (event["kind"], event["function"]) == ("exit", "s.half")]
+    assert [event["value"]["value"] for event in halves] == [0.5, 1.5]
+
+
+def test_one_function_can_have_its_lines_traced_and_allocations_are_seen(script, tmp_path):
+    script(
+        """
+        local function quiet() local n = 1 end
+        local function make()
+          return {}
+        end
+        holdfast.trace("t.hfr", "calls", true)
+        make()
+        holdfast.detail(make, true)
+        for i = 1, 3 do quiet() make() end
+        holdfast.detail(make, false)
+        make()
+        """
+    )
+    answer = ask("trace", tmp_path / "t.hfr")
+    assert counts_of(tmp_path / "t.hfr")["s.make"] == (5, 0)
+    assert [(row["function"], row["line"], row["count"]) for row in answer["lines"]] == [
+        ("s.make", 4, 3)
+    ]
+    assert [(row["function"], row["class"], row["count"]) for row in answer["allocations"]] == [
+        ("s.make", "table", 5)
+    ]

@@ -1,23 +1,12 @@
-import java.net.URI;
-import java.nio.file.FileSystems;
-import java.nio.file.Files;
-import java.nio.file.Path;
-
-/** Has the JVM load and verify every class of the modules that are named, and runs none. */
+/** Has the JVM load and verify the classes that are named, and runs none. */
 public class LinkAll {
-    public static void main(String[] modules) throws Exception {
-        int linked = 0;
-        for (String module : modules) {
-            Path root = FileSystems.getFileSystem(URI.create("jrt:/")).getPath("/modules", module);
-            for (Object path : Files.walk(root).toArray()) {
-                String file = root.relativize((Path) path).toString();
-                if (!file.endsWith(".class") || file.equals("module-info.class"))
-                    continue;
-                String name = file.substring(0, file.length() - 6).replace('/', '.');
-                Class.forName(name, false, LinkAll.class.getClassLoader()).getDeclaredConstructors();
-                linked++;
-            }
+    public static void main(String[] names) throws Exception {
+        for (String name : names) {
+            boolean isOfTools = name.startsWith("com.sun.tools.") || name.startsWith("com.sun.source.")
+                || name.startsWith("sun.tools.") || name.startsWith("jdk.internal.shellsupport.");
+            Class.forName(name, false, isOfTools ? LinkAll.class.getClassLoader() : null)
+                .getConstructors();
         }
-        System.out.println(linked);
+        System.out.println(names.length);
     }
 }

@@ -185,7 +185,7 @@ public class Tour {
         }
     }
 
-    static int fail(int how, Tour none) {
+    static int fail(int how, Tour none) throws Exception {
         switch (how) {
             case 0: return none.middle;
             case 1: return new int[1][how].length + new int[0][how].length;
@@ -195,7 +195,7 @@ public class Tour {
             case 5: dive(2); return 0;
             case 6: return (int) new Tour().locked(Tour.class, true);
             case 7: return ((String) (Object) how).length();
-            case 8: return Broken.value;
+            case 8: return Class.forName("subject.Tour$Broken").hashCode();
             default: none.fields(); return 0;
         }
     }
@@ -206,7 +206,7 @@ public class Tour {
                 total += fail(how, null);
             } catch (ArithmeticException | NullPointerException e) {
                 total += e.getMessage() == null ? 0 : e.getMessage().length();
-            } catch (RuntimeException | Error e) {
+            } catch (Exception | Error e) {
                 total--;
             }
         }
