@@ -81,7 +81,8 @@ hf_status hf_recording_stop(hf_recording *recording);
  * follow. Does nothing for NULL. */
 hf_status hf_recording_close(hf_recording *recording);
 
-/* Empties the buffers of a bounded recording. How often it is called bounds a trace's rate. */
+/* Empties the buffers of a bounded recording. How often it is called bounds a trace's rate. Any
+ * recording that has stopped early gives HF_IO_ERROR. */
 hf_status hf_recording_drain(hf_recording *recording);
 
 /* Adds a snapshot like hf_snapshot()'s. A recording may hold any number. */

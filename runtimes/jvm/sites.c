@@ -104,11 +104,12 @@ hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const vo
     return intern_frames(jni, recorder, addresses, address_count, frames, count);
 }
 
-hf_stack intern_callers(JNIEnv *jni, const struct recorder *recorder, jint skipped, jint depth)
+hf_stack intern_callers(JNIEnv *jni, const struct recorder *recorder, jthread thread, jint skipped,
+                        jint depth)
 {
     jvmtiFrameInfo frames[MOST_JAVA_FRAMES];
     jint count = 0;
-    (*jvm.jvmti)->GetStackTrace(jvm.jvmti, NULL, skipped, depth, frames, &count);
+    (*jvm.jvmti)->GetStackTrace(jvm.jvmti, thread, skipped, depth, frames, &count);
     return intern_frames(jni, recorder, NULL, 0, frames, count);
 }
 

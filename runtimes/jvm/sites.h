@@ -15,7 +15,8 @@ void site_cache_clear(struct site_cache *cache);
 hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const void *caller,
                           jint depth);
 
-/* Its Java frames alone, after the innermost few. */
-hf_stack intern_callers(JNIEnv *jni, const struct recorder *recorder, jint skipped, jint depth);
+/* A thread's Java frames alone, after the innermost few. */
+hf_stack intern_callers(JNIEnv *jni, const struct recorder *recorder, jthread thread, jint skipped,
+                        jint depth);
 
 hf_name intern_class(const struct recorder *recorder, jclass class);

@@ -146,7 +146,8 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
         return false;
     if (snapshot->heap.totals.absent && !snapshot->heap_optional)
         return fail(error,
-                    "%s: the recording holds no heap snapshot; holdfast summary says what it has",
+                    "%s: the recording holds no heap snapshot; holdfast summary says what it has, "
+                    "and refs, allocs and trace read its events",
                     snapshot->source.name);
     return interpreter_init(&snapshot->interpreter, &snapshot->heap,
                             language_named(snapshot->format->language), error);

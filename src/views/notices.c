@@ -131,7 +131,10 @@ void compose_notice_value(const json_t *row, struct text *text)
 
 bool warn_of_unmatched(struct answer *answer, const struct trace_notes *notes)
 {
-    for (size_t i = 0; i < notes->wishes.count; i++) {
+    /* A match may have come after the end of a recording that stopped early. */
+    uint32_t state = notes->recorded->recording.status.state;
+    for (size_t i = 0; state != HFR_FAILED && state != HFR_AT_LIMIT && i < notes->wishes.count;
+         i++) {
         const struct wish *wish = &notes->wishes.at[i];
         SCOPED_TEXT struct text near = {0};
         if (wish->has_matched)

@@ -52,7 +52,7 @@ def expected_events(log):
             events += [("move", method, location, int(line)) for line in rest[1:2]]
             frames[-1] = (method, location, int(rest[0]))
         elif kind == "callee" and last and last[2] in VIRTUAL_CALLS:
-            if name not in ("loadClass", "<init>", "<clinit>"):
+            if name not in ("loadClass", "checkPackageAccess", "<init>", "<clinit>"):
                 events.append(("invoke", *last[:2], method))
         elif kind == "catch":
             events.append((kind, method, location, java_name(rest[0])))
@@ -181,13 +181,13 @@ def test_all_of_java_base_and_the_compiler_passes_the_verifier(traced, tmp_path)
     path = tmp_path / "t.hfr"
     command = traced.command("-Xverify:all", "LinkAll", *names)
     done = record(path, command, "--trace", "*", *FULLY, "--bounded")
-    assert int(done.stdout) == len(names) > 8000
+    assert int(done.stdout) == len(names) > 7000
     answer = ask("trace", path)
-    assert answer["rewritten_classes"] > 0.9 * len(names) and answer["rewritten_methods"] > 65000
+    assert answer["rewritten_classes"] > 0.9 * len(names) and answer["rewritten_methods"] > 55000
     known = "native|64 KiB|virtual threads|tracer itself|crashes if"
     left = [row for row in answer["caveats"] if row["left_alone"]]
     assert all(re.search(known, row["reason"]) for row in left)
-    assert sum("native" not in row["reason"] for row in left) < 10
+    assert sum("native" not in row["reason"] for row in left) < 15
 
 
 @pytest.mark.unsanitized

@@ -22,6 +22,16 @@ def test_version_1_ledger_and_allocations():
     assert allocs["sites"][0]["function"] == "Live.remember"
 
 
+def test_version_1_trace():
+    path = STORED / "version-1-trace.hfr.gz"
+    trace = ask("trace", path)
+    counts = {row["name"]: (row["calls"], row["unwinds"]) for row in trace["methods"]}
+    assert (counts["Service$Work.leaf"], counts["Service$Listing.<init>"]) == ((100, 0), (3, 1))
+    assert (trace["events"], trace["methods"][0]["self_ns"]) == (511, 100421611)
+    assert "first" in [row["last"]["value"].get("value") for row in trace["watched"]]
+    assert [(row["taken"], row["not_taken"]) for row in trace["branches"]] == [(1, 3), (3, 0)]
+
+
 def test_version_1_companion():
     path = STORED / "version-1-app.hprof.zst"
     worker = str(ask("threads", path, "--limit", 0)["threads"])

@@ -162,6 +162,17 @@ def test_detaching_gives_methods_their_own_code_again(one_traced, start, path, t
     assert sizes[0] == sizes[-1] == "4" and len(set(sizes)) == 2
 
 
+def test_a_full_recording_takes_its_hooks_out(one_traced, path, tmp_path):
+    log = tmp_path / "compiled.txt"
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+LogCompilation", f"-XX:LogFile={log}"]
+    steps = ["pairs:100000", *["slowly"] * 10, "pairs:100000"]
+    command = one_traced.command(*flags, "-Xbatch", "Service", *steps)
+    done = record(path, command, "--trace", "Service$Work.*,Late.*", "--max-size", "1M")
+    assert "reached --max-size" in done.stderr and "Late" not in done.stderr
+    sizes = re.findall(r"<nmethod .*Work leaf \(I\)I' bytes='(\d+)'", log.read_text())
+    assert sizes[0] != sizes[-1] == "4"
+
+
 def test_frames_that_were_running_are_marked_and_their_ends_noticed(traced, start, path):
     jvm = start(traced.command("Service", "serve"))
     recorder = Attached(jvm, path, *WORK)

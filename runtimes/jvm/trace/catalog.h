@@ -55,6 +55,7 @@ struct woven_method {
     _Atomic uint32_t generation;
     uint32_t number;
     atomic_bool is_stale;
+    atomic_bool may_be_mounting; /* see `is_mounting` in strands.h */
     struct known *known;
     uint16_t traced;
     uint16_t result; /* its type's letter */

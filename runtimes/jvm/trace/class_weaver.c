@@ -44,6 +44,8 @@ static bool watches(void *context, const struct reference *field, bool is_write)
     return (is_write || selection.reads) && selection_may_watch(field);
 }
 
+#define FIRST_TO_ANSWER_WHILE_MOUNTING 25
+
 /* Such a method begins on one thread and ends on another, or runs while JVMTI is held off. */
 static bool switches_threads(const struct class_file *file, const struct declaration *method)
 {
@@ -86,6 +88,7 @@ static void conclude(void *context, const struct declaration *method, const char
     }
     job->method_count++;
     job->current->is_stale = false;
+    job->current->may_be_mounting = !job->loader && jvm.version < FIRST_TO_ANSWER_WHILE_MOUNTING;
     job->current->generation = selection.generation;
     if (job->current->traced)
         job->current->known->traced_in = selection.generation;

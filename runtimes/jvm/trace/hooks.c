@@ -27,6 +27,8 @@ HOT struct caller find_caller(JNIEnv *jni, jint number, jlong thread)
     if (!method || method->generation != trace.generation || !method->generation)
         return (struct caller){0};
     struct java_strand *own = own_strand(jni, thread);
+    if (thread && own)
+        own->is_mounting = atomic_load_explicit(&method->may_be_mounting, memory_order_relaxed);
     return (struct caller){own ? method : NULL, own, NULL};
 }
 
@@ -318,7 +320,9 @@ static void report_field(JNIEnv *jni, struct caller caller, jobject holder, stru
         if (!recorder)
             return;
         jint depth = recorder->settings.full_stacks ? MOST_JAVA_FRAMES : WATCH_DEPTH;
-        notice.stack = intern_callers(jni, recorder, HOOK_FRAMES, depth);
+        if (!caller.own->is_mounting)
+            notice.stack =
+                intern_callers(jni, recorder, strands_own_thread(jni), HOOK_FRAMES, depth);
         if (is_of_class(&notice.value, "java.lang.String")) {
             jsize length = (*jni)->GetStringLength(jni, object);
             (*jni)->GetStringUTFRegion(jni, object, 0,

@@ -7,8 +7,14 @@
 #include <unistd.h>
 
 #define BUCKETS (1U << 15)
+#define LONGEST_NAME 200 /* in chars, of up to three bytes each */
 
 QUICK_THREAD_LOCAL struct own_strands own_strands;
+
+static _Atomic jfieldID name_field;
+static _Atomic jfieldID id_field;
+static _Atomic jmethodID current_method;
+static jclass thread_class;
 
 /* By id: virtual threads, and the others until they take theirs. Nothing calls the JVM or the hub
  * with the lock held. */
@@ -49,14 +55,17 @@ static void destroy(struct java_strand *strand)
     free(strand);
 }
 
-/* With a NULL `thread`, the calling one's. */
 static struct java_strand *create(JNIEnv *jni, jthread thread, int64_t id)
 {
-    jvmtiThreadInfo info = {0};
-    (*trace.jvmti)->GetThreadInfo(trace.jvmti, thread, &info);
-    (*jni)->DeleteLocalRef(jni, info.thread_group);
-    (*jni)->DeleteLocalRef(jni, info.context_class_loader);
-    struct hf_thread described = {sizeof described, id, 0, info.name};
+    /* Not from JVMTI, which would wait if the thread were being mounted. */
+    jstring name = thread && name_field ? (*jni)->GetObjectField(jni, thread, name_field) : NULL;
+    char text[3 * LONGEST_NAME + 1] = "";
+    jsize length = name ? (*jni)->GetStringLength(jni, name) : 0;
+    if (length)
+        (*jni)->GetStringUTFRegion(jni, name, 0, length < LONGEST_NAME ? length : LONGEST_NAME,
+                                   text);
+    (*jni)->DeleteLocalRef(jni, name);
+    struct hf_thread described = {sizeof described, id, 0, text};
     struct java_strand *strand = calloc(1, sizeof *strand);
     if (strand && hf_strand_open(trace.hub, &described, strand, &strand->strand) == HF_OK) {
         strand->id = id;
@@ -64,11 +73,22 @@ static struct java_strand *create(JNIEnv *jni, jthread thread, int64_t id)
         free(strand);
         strand = NULL;
     }
-    jvm_free(info.name);
     return strand;
 }
 
-static _Atomic jfieldID id_field;
+/* JDK 21 answers a question about a NULL thread only once no virtual thread is being mounted, and
+ * the caller may be mounting one. Then JVMTI's current thread is not Java's, either. */
+jthread strands_own_thread(JNIEnv *jni)
+{
+    jthread thread = NULL;
+    if (current_method) {
+        thread = (*jni)->CallStaticObjectMethod(jni, thread_class, current_method);
+        jvm_threw(jni);
+    }
+    if (!thread)
+        (*trace.jvmti)->GetCurrentThread(trace.jvmti, &thread);
+    return thread;
+}
 
 /* 0 while a thread that attaches is still making its own object. */
 static int64_t id_of(JNIEnv *jni, jthread thread)
@@ -78,15 +98,11 @@ static int64_t id_of(JNIEnv *jni, jthread thread)
 
 static struct java_strand *find_platform(JNIEnv *jni)
 {
-    jthread thread = NULL;
-    /* While it mounts or unmounts a virtual thread, JVMTI may already, or still, give that. */
-    if (!jvm_on_virtual_thread(jni))
-        (*trace.jvmti)->GetCurrentThread(trace.jvmti, &thread);
+    jthread thread = strands_own_thread(jni);
     int64_t id = id_of(jni, thread);
-    (*jni)->DeleteLocalRef(jni, thread);
     struct java_strand *seeded = id ? unshelve(id) : NULL;
     if (!seeded)
-        return create(jni, NULL, id ? id : -syscall(SYS_gettid));
+        return create(jni, thread, id ? id : -syscall(SYS_gettid));
     seeded->is_wary = seeded->must_sync = true;
     return seeded;
 }
@@ -111,7 +127,8 @@ struct java_strand *strands_find_own(JNIEnv *jni, jlong virtual_id)
 {
     if (!virtual_id)
         return own_strands.platform = find_platform(jni);
-    if (!exchange_virtual(virtual_id) && (own_strands.virtual = create(jni, NULL, virtual_id))) {
+    if (!exchange_virtual(virtual_id) &&
+        (own_strands.virtual = create(jni, strands_own_thread(jni), virtual_id))) {
         own_strands.virtual->carriers = 1;
         shelve(own_strands.virtual);
     }
@@ -131,6 +148,12 @@ void strands_prepare(JNIEnv *jni)
 {
     jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
     id_field = class ? (*jni)->GetFieldID(jni, class, "tid", "J") : NULL;
+    if (!jvm_threw(jni))
+        name_field = (*jni)->GetFieldID(jni, class, "name", "Ljava/lang/String;");
+    if (!jvm_threw(jni) && jvm.version >= FIRST_WITH_VIRTUAL_THREADS && !thread_class &&
+        (thread_class = jvm.plain->NewGlobalRef(jni, class)))
+        current_method =
+            (*jni)->GetStaticMethodID(jni, class, "currentThread", "()Ljava/lang/Thread;");
     jvm_threw(jni);
     (*jni)->DeleteLocalRef(jni, class);
 }

@@ -7,6 +7,10 @@ struct java_strand {
     hf_strand *strand;
     int64_t id;
 
+    /* A virtual thread that is in the JDK's own code may be being mounted. JDK 21 would then wait
+     * for ever before it gave the thread's stack. */
+    bool is_mounting;
+
     /* For wary.h. */
     bool is_wary;
     bool must_sync;
@@ -38,6 +42,9 @@ struct own_strands {
 extern QUICK_THREAD_LOCAL struct own_strands own_strands;
 
 void strands_prepare(JNIEnv *jni);
+
+/* A local reference, to give JVMTI in place of NULL. NULL if the thread has no object yet. */
+jthread strands_own_thread(JNIEnv *jni);
 
 struct java_strand *strands_find_own(JNIEnv *jni, jlong virtual_id);
 

@@ -55,8 +55,12 @@ static void keep_house(JNIEnv *jni, void *generation)
         USING_RECORDER(recorder);
         if (!recorder || recorder->generation != (uintptr_t)generation)
             return;
-        if (recorder->settings.bounded)
-            hf_recording_drain(recorder->recording);
+        if (hf_recording_drain(recorder->recording) == HF_IO_ERROR) {
+            /* Nothing more can be written, so the program may as well have its speed back. */
+            trace.generation = 0;
+            transformer_stop(jni);
+            return;
+        }
         if (++trace.tick % TICKS_BETWEEN_REWRITES == 0 &&
             atomic_exchange(&trace.has_stale_classes, false)) {
             transformer_refresh(jni);

@@ -29,9 +29,11 @@ size_t wary_list_frames(void *context, struct hf_symbol **methods, size_t most)
     void *jni = NULL;
     jint depth = 0;
     (*jvm.vm)->GetEnv(jvm.vm, &jni, JNI_VERSION_1_6);
-    (*jvmti)->GetFrameCount(jvmti, own->other, &depth);
+    jthread thread = own->other ? own->other : strands_own_thread(jni);
+    if (!own->is_mounting)
+        (*jvmti)->GetFrameCount(jvmti, thread, &depth);
     jvmtiFrameInfo *frames = calloc((size_t)depth + 1, sizeof *frames);
-    if (!frames || (*jvmti)->GetStackTrace(jvmti, own->other, 0, depth, frames, &depth))
+    if (!frames || !depth || (*jvmti)->GetStackTrace(jvmti, thread, 0, depth, frames, &depth))
         depth = 0;
     size_t count = 0;
     for (jint i = 0; i < depth; i++) {
@@ -50,6 +52,8 @@ size_t wary_list_frames(void *context, struct hf_symbol **methods, size_t most)
 
 static void sync_with_stack(struct java_strand *own, bool entering)
 {
+    if (own->is_mounting)
+        return;
     own->must_sync = false;
     hf_strand_sync(own->strand, entering);
 }
