@@ -58,8 +58,7 @@ def test_the_other_commands_speak_lua(shop):
 
 
 def test_sizes_and_growth_are_luas_own(script, tmp_path):
-    grown = script(
-        """local function measure(path)
+    grown = script("""local function measure(path)
              holdfast.snapshot(path) collectgarbage() collectgarbage()
              return collectgarbage("count") * 1024
            end
@@ -67,8 +66,7 @@ def test_sizes_and_growth_are_luas_own(script, tmp_path):
            local before = measure("a.hfr")
            for i = 1, 30000 do kept[i] = {i, i + 0.5} end
            weak[1] = kept
-           print(measure("b.hfr") - before)"""
-    )
+           print(measure("b.hfr") - before)""")
     (suspect,) = ask("leaks", tmp_path / "b.hfr")["suspects"]
     assert "kept" in suspect["holder"] and not suspect["other_holders"]
     assert suspect["retained"] == pytest.approx(float(grown), abs=1024)
@@ -90,8 +88,7 @@ def test_a_snapshot_that_cannot_be_written_leaves_nothing(lua, tmp_path):
 
 
 def test_a_trace_is_balanced_through_errors_tail_calls_and_coroutines(script, tmp_path):
-    script(
-        """
+    script("""
         local function fail() error("no") end
         local function half(n) return n / 2 end
         local function tail() return half(3) end
@@ -105,8 +102,7 @@ def test_a_trace_is_balanced_through_errors_tail_calls_and_coroutines(script, tm
         coroutine.resume(early)
         holdfast.trace()
         half(1)
-        """
-    )
+        """)
     events = events_of(tmp_path / "t.hfr")
     assert calls_of(event for event in events if event["thread"] == "main") == (
         "+(C)* +(main)* +start* +trace* -trace -start +half -half "
@@ -121,8 +117,7 @@ def test_a_trace_is_balanced_through_errors_tail_calls_and_coroutines(script, tm
 
 
 def test_one_function_can_have_its_lines_traced_and_allocations_are_seen(script, tmp_path):
-    script(
-        """
+    script("""
         local function quiet() local n = 1 end
         local function make()
           return {}
@@ -133,8 +128,7 @@ def test_one_function_can_have_its_lines_traced_and_allocations_are_seen(script,
         for i = 1, 3 do quiet() make() end
         holdfast.detail(make, false)
         make()
-        """
-    )
+        """)
     answer = ask("trace", tmp_path / "t.hfr")
     assert counts_of(tmp_path / "t.hfr")["s.make"] == (5, 0)
     assert [(row["function"], row["line"], row["count"]) for row in answer["lines"]] == [

@@ -194,7 +194,13 @@ def test_all_of_java_base_and_the_compiler_passes_the_verifier(traced, tmp_path)
 def test_javac_fully_traced_makes_the_same_classes(traced, tmp_path):
     def javac(name):
         (tmp_path / name).mkdir()
-        return [traced.jdk.home / "bin/javac", "-g", "-d", tmp_path / name, SOURCES / "LinkAll.java"]
+        return [
+            traced.jdk.home / "bin/javac",
+            "-g",
+            "-d",
+            tmp_path / name,
+            SOURCES / "LinkAll.java",
+        ]
 
     output_of(*javac("plain"))
     record(tmp_path / "t.hfr", javac("traced"), "--trace", "com.sun.tools.*", *FULLY)

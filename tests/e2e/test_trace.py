@@ -119,7 +119,12 @@ def test_a_watch_sees_its_field_through_subclasses_and_no_namesake(traced, path)
 def test_a_watch_of_reads_and_of_a_static_field(one_traced, path):
     record(path, one_traced.command("Service", "use"), "--watch", "Service$Cache.hits", "--reads")
     put = "Service$Cache.put"
-    assert accesses(path) == [("read", put, 0), ("write", put, 1), ("read", USE, 1), ("write", USE, 6)]
+    assert accesses(path) == [
+        ("read", put, 0),
+        ("write", put, 1),
+        ("read", USE, 1),
+        ("write", USE, 6),
+    ]
 
 
 def test_a_class_loses_hooks_that_prove_needless(one_traced, start, path, tmp_path):
