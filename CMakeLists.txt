@@ -74,6 +74,7 @@ target_link_libraries(holdfast PRIVATE holdfast_core)
 install(TARGETS holdfast)
 
 add_subdirectory(runtimes/jvm)
+add_subdirectory(runtimes/python)
 
 if(HOLDFAST_TESTS)
   enable_testing()

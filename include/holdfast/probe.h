@@ -133,6 +133,11 @@ hf_status hf_intern_stack(hf_recording *recording, void *const *addresses, size_
  * `rest`, unless NULL, gets the stack pointer of the frame where it ended. */
 size_t hf_native_stack(const void *from, void **addresses, size_t most, const void **rest);
 
+/* The same for the code that a handler of this thread interrupted, from its `ucontext_t`. It may
+ * call malloc and take the loader's lock, so the signal must be one that the code itself raised,
+ * as at a watchpoint. */
+size_t hf_interrupted_stack(const void *context, void **addresses, size_t most);
+
 /* Says that the modules whose paths begin so are the runtime's own, and not the user's. */
 hf_status hf_record_runtime_path(hf_recording *recording, const char *prefix);
 
@@ -240,7 +245,7 @@ struct hf_symbol {
 /* It will never grow. */
 struct hf_value {
     hf_type type;
-    union {
+    __extension__ union {
         int64_t integer;
         double real;  /* of a float too */
         hf_id object; /* 0 is null */

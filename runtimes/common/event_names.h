@@ -11,3 +11,7 @@
 #define CANDIDATE_EVENT "holdfast.candidate" /* member, is_field */
 #define REWRITTEN_EVENT "holdfast.rewritten" /* class, methods */
 #define CAVEAT_EVENT "holdfast.caveat"       /* method, reason, is_left_alone */
+
+#define WATCH_EVENT "holdfast.watch"         /* object, class, count, is_polled, is_new */
+#define AUDIT_EVENT "holdfast.audit"         /* object, unexplained, parked */
+#define INSTANCES_EVENT "holdfast.instances" /* type, has_matched, created, watched */

@@ -36,5 +36,6 @@ bool settings_parse(const char *text, struct settings *settings)
     };
     copy_list(settings->trace, text, end, "trace=");
     copy_list(settings->watch, text, end, "watch=");
+    copy_list(settings->type, text, end, "type=");
     return true;
 }

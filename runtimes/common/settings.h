@@ -8,7 +8,7 @@
 #define SETTINGS_VARIABLE "HOLDFAST_RECORD"
 #define SETTINGS_FORMAT                                                                        \
     "refs=%d allocs=%d full-stacks=%d interval=%llu limit=%llu bounded=%d events=%u reads=%d " \
-    "trace=%s watch=%s output=%s"
+    "trace=%s watch=%s type=%s output=%s"
 
 /* Of a list of names, which has commas between them and neither spaces nor `=` in them. */
 #define LONGEST_LIST 1024
@@ -34,6 +34,7 @@ struct settings {
     uint64_t file_limit;
     char trace[LONGEST_LIST + 1]; /* patterns of methods */
     char watch[LONGEST_LIST + 1]; /* fields */
+    char type[LONGEST_LIST + 1];  /* whose instances the ledger follows */
     const char *output;           /* points into the text */
 };
 

@@ -1,6 +1,6 @@
 #include "jvm/allocations.h"
 
-#include "common/event_names.h"
+#include "common/notes.h"
 #include "jvm/sites.h"
 #include "jvm/thinning.h"
 
@@ -29,11 +29,7 @@ struct witness {
     uint64_t last_sample;
 };
 
-static struct {
-    hf_event allocation;
-    hf_event death;
-    hf_event collection;
-} events;
+static struct allocation_events events;
 
 /* Hooks only append, and never call the JVM with the lock held: it may suspend them there. */
 static pthread_mutex_t appending = PTHREAD_MUTEX_INITIALIZER;
@@ -195,18 +191,7 @@ static jvmtiError set_sampling(jvmtiEventMode mode, jint interval)
 
 const char *allocations_start(const struct recorder *recorder)
 {
-    static const struct hf_column COLUMNS[] = {{"stack", HF_AS_STACK},
-                                               {"class", HF_AS_NAME},
-                                               {"size", HF_AS_UNSIGNED},
-                                               {"bytes", HF_AS_UNSIGNED},
-                                               {"followed_bytes", HF_AS_UNSIGNED},
-                                               {"sample", HF_AS_UNSIGNED}};
-    hf_recording *recording = recorder->recording;
-    hf_intern_event(recording, ALLOCATION_EVENT, COLUMNS, COUNT_OF(COLUMNS), &events.allocation);
-    hf_intern_event(recording, DEATH_EVENT, &(struct hf_column){"sample", HF_AS_UNSIGNED}, 1,
-                    &events.death);
-    hf_intern_event(recording, COLLECTION_EVENT, &(struct hf_column){"last_sample", HF_AS_UNSIGNED},
-                    1, &events.collection);
+    events = define_allocation_events(recorder->recording);
     thinning_start();
     samples = malloc(MOST_SAMPLES * sizeof *samples);
     bool started =

@@ -110,7 +110,7 @@ static void follow_roots(struct search *search)
     const struct heap *heap = search->heap;
     uint32_t root = heap->graph.root;
     for (size_t i = heap_first_root(heap, root); i < heap->roots.count; i++) {
-        if (heap->roots.at[i].kind == ROOT_JNI_GLOBAL)
+        if (is_native_root(heap->roots.at[i].kind))
             put_off(search, DELAY_OWN_FRAME, root, heap->roots.at[i].node);
         else
             visit(search, root, heap->roots.at[i].node);

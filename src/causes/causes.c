@@ -1,6 +1,7 @@
 #include "causes/causes.h"
 
 #include "causes/detectors.h"
+#include "languages/python/python.h"
 
 /* The first to explain a suspect has it. */
 static const struct detector {
@@ -12,7 +13,8 @@ static const struct detector {
     {&JAVA, NULL, explain_executor},       {NULL, NULL, explain_listeners},
     {&JAVA, find_finalizer_backlog, NULL}, {&JAVA, find_direct_buffers, NULL},
     {&JAVA, find_stale_loaders, NULL},     {&JAVA, find_destroyed_activities, NULL},
-    {&JAVA, find_watched_objects, NULL},
+    {&JAVA, find_watched_objects, NULL},   {&PYTHON, NULL, explain_lru_cache},
+    {&PYTHON, NULL, explain_traceback},
 };
 
 /* Every cause is known by the names of fields. */

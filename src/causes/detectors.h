@@ -16,6 +16,10 @@ bool find_stale_loaders(struct namer *namer, struct suspects *suspects);
 bool find_destroyed_activities(struct namer *namer, struct suspects *suspects);
 bool find_watched_objects(struct namer *namer, struct suspects *suspects);
 
+/* python.c */
+bool explain_lru_cache(struct namer *namer, struct suspect *suspect);
+bool explain_traceback(struct namer *namer, struct suspect *suspect);
+
 /* thread_locals.c */
 bool split_thread_locals(struct namer *namer, struct suspects *suspects);
 bool explain_thread_local(struct namer *namer, struct suspect *suspect);

@@ -209,6 +209,11 @@ static bool add_patterns(struct command *command, const char *value)
     return add_to_list(command->request.settings.trace, value);
 }
 
+static bool add_types(struct command *command, const char *value)
+{
+    return add_to_list(command->request.settings.type, value);
+}
+
 static bool add_fields(struct command *command, const char *value)
 {
     for (const char *name = value; *name; name += *name == ',') {
@@ -255,8 +260,10 @@ static bool set_method(struct command *command, const char *value)
 const struct option_spec OPTIONS[] = {
     {"output", "FILE", "the file to write; -o for short",
      TAKES_OUTPUT | TAKES_SNAPSHOT_OPTIONS | TAKES_EXPORT_OPTIONS, set_output},
-    {"refs", NULL, "keep a ledger of global references and pinned buffers", TAKES_RECORD_OPTIONS,
-     set_refs},
+    {"refs", NULL, "keep a ledger of JNI references, or of Python's watched counts",
+     TAKES_RECORD_OPTIONS, set_refs},
+    {"type", "NAMES", "in Python, keep the ledger for new instances of these types",
+     TAKES_RECORD_OPTIONS, add_types},
     {"allocs", NULL, "sample allocations, and follow which survive", TAKES_RECORD_OPTIONS,
      set_allocs},
     {"trace", "PATTERNS", "trace the methods that match, as 'com.acme.*' does; commas separate",
@@ -271,8 +278,8 @@ const struct option_spec OPTIONS[] = {
     {"events", NULL, "list the events themselves, in order", TAKES_TRACE_OPTIONS, set_raw_events},
     {"method", "PATTERN", "report only on the methods that match", TAKES_TRACE_OPTIONS, set_method},
     {"format", EXPORT_FORMATS, "what to write", TAKES_EXPORT_OPTIONS, set_format},
-    {"full-stacks", NULL, "take 128 Java frames: a reference has 1, a sample 16, a watch 32",
-     TAKES_RECORD_OPTIONS, set_full_stacks},
+    {"full-stacks", NULL, "take 128 managed frames, rather than from 1 to 32", TAKES_RECORD_OPTIONS,
+     set_full_stacks},
     {"stream", NULL, "print the ledger's entries as they happen", TAKES_RECORD_OPTIONS, set_stream},
     {"interval", "SIZE", "the mean distance between samples, from 1K to 1G; 512K by default",
      TAKES_RECORD_OPTIONS, set_interval},

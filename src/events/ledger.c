@@ -1,5 +1,9 @@
 #include "events/ledger.h"
 
+#include <string.h>
+
+#define MOST_RUNTIME_PATHS 64
+
 /* Objects whose count is 0 are dropped once they outnumber the others by this many. */
 #define SLACK 4096
 
@@ -16,6 +20,7 @@ void ledger_use(struct ledger *ledger, const struct recorded *recorded)
     ledger->reference_event = recorded_kind(recorded, HFR_REFERENCE_EVENT);
     ledger->switch_event = recorded_kind(recorded, HFR_LEDGER_SWITCH_EVENT);
     ledger->path_event = recorded_kind(recorded, HFR_RUNTIME_PATH_EVENT);
+    ledger->has_counts = strcmp(text_string(&recorded->recording.process.language), "python") == 0;
     ledger->first_free = ledger->holds.count ? ledger->first_free : NONE;
 }
 
@@ -34,6 +39,7 @@ static void forget_holds(struct ledger *ledger)
 void ledger_free(struct ledger *ledger)
 {
     forget_holds(ledger);
+    array_free(&ledger->runtime_paths);
     array_free(&ledger->accounts);
     array_free(&ledger->misuses);
     map_free(&ledger->account_by_key);
@@ -206,6 +212,8 @@ static bool take_entry(struct ledger *ledger, struct event *event, struct error 
                                .managed = values[HFR_REFERENCE_MANAGED]};
     uint32_t row = 0;
     ledger->entries++;
+    if (ledger->has_counts)
+        return !ledger->listener || ledger->listener(ledger->context, &line, error);
     if (!find_state(ledger, &line, &row, error))
         return false;
     while (line.change == HF_DELETED && ledger->states.at[row].top != NONE)
@@ -218,13 +226,24 @@ static bool take_entry(struct ledger *ledger, struct event *event, struct error 
            (count(ledger, &line, error) && ledger->listener(ledger->context, &line, error));
 }
 
+bool ledger_is_runtime_path(const struct ledger *ledger, const struct definitions *definitions,
+                            const char *module)
+{
+    for (size_t i = 0; i < ledger->runtime_paths.count; i++) {
+        const char *path = defined_name(definitions, ledger->runtime_paths.at[i]);
+        if (*path && starts_with(module, path))
+            return true;
+    }
+    return false;
+}
+
 bool ledger_take(void *context, struct event *event, struct error *error)
 {
     struct ledger *ledger = context;
     if (event->kind == ledger->reference_event)
         return take_entry(ledger, event, error);
-    if (event->kind == ledger->path_event)
-        ledger->runtime_path = body_number(&event->values);
+    if (event->kind == ledger->path_event && ledger->runtime_paths.count < MOST_RUNTIME_PATHS)
+        return array_push(&ledger->runtime_paths, error, body_small_number(&event->values));
     if (event->kind == ledger->switch_event && body_number(&event->values)) {
         for (size_t i = 0; i < ledger->holds.count; i++)
             ledger->lost_sight_of += ledger->holds.at[i].account != NONE;

@@ -62,7 +62,8 @@ struct ledger {
     uint64_t from_before;   /* releases of references that it did not see taken */
     uint64_t lost_sight_of; /* holds that it had when it was switched off for a time */
     bool present;
-    uint64_t runtime_path; /* a name: how the paths of the runtime's own modules begin */
+    bool has_counts;         /* its entries are of counts, which blame.h balances, not of handles */
+    u32_array runtime_paths; /* names: how the paths of the runtime's own modules begin */
 
     uint64_t reference_event;
     uint64_t switch_event;
@@ -80,6 +81,9 @@ struct ledger {
 
 /* `ledger` starts zeroed. This may be called again with the same recording, grown. */
 void ledger_use(struct ledger *ledger, const struct recorded *recorded);
+
+bool ledger_is_runtime_path(const struct ledger *ledger, const struct definitions *definitions,
+                            const char *module);
 
 /* An `event_visitor`. It ignores events of other kinds. */
 bool ledger_take(void *ledger, struct event *event, struct error *error);

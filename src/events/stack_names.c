@@ -48,7 +48,18 @@ struct native_frames {
     json_t *list;
     const char *module;
     uint64_t address;
+    const struct stack_namer *namer;
 };
+
+/* Python's headers and Cython put functions of their own in every extension. */
+static bool is_interpreters(const struct native_frames *frames, const char *function)
+{
+    const struct ledger *ledger = frames->namer->ledger;
+    return ledger && ledger->has_counts &&
+           (ledger_is_runtime_path(ledger, frames->namer->definitions, frames->module) ||
+            (function && (starts_with(function, "Py_") || starts_with(function, "_Py_") ||
+                          starts_with(function, "__Pyx_"))));
+}
 
 static bool add_place(void *context, struct source_place place)
 {
@@ -60,11 +71,12 @@ static bool add_place(void *context, struct source_place place)
         place.function && *place.function
             ? string_of(place.function)
             : json_sprintf("%s+0x%" PRIx64, last_part(frames->module), frames->address);
-    return !json_array_append_new(frames->list,
-                                  json_pack("{so so* so* ss sb}", "function", function, "file",
-                                            string_of(place.file), "line",
-                                            place.line > 0 ? json_integer(place.line) : NULL,
-                                            "module", frames->module, "managed", false));
+    return !json_array_append_new(
+        frames->list,
+        json_pack("{so so* so* ss sb so*}", "function", function, "file", string_of(place.file),
+                  "line", place.line > 0 ? json_integer(place.line) : NULL, "module",
+                  frames->module, "managed", false, "runtime",
+                  is_interpreters(frames, place.function) ? json_true() : NULL));
 }
 
 static bool add_address(struct stack_namer *namer, json_t *list, size_t module, uint64_t address)
@@ -72,7 +84,7 @@ static bool add_address(struct stack_namer *namer, json_t *list, size_t module, 
     char key[48];
     snprintf(key, sizeof key, "%zu+%" PRIx64, module, address);
     struct native_frames frames = {json_object_get(namer->known, key), path_of(namer, module),
-                                   .address = address};
+                                   .address = address, namer};
     if (!frames.list && (json_object_set_new(namer->known, key, frames.list = json_array()) ||
                          !symbols_visit(symbols_of(namer, module), address, add_place, &frames)))
         return false;
@@ -168,6 +180,19 @@ json_t *name_stack(struct stack_namer *namer, hf_stack number, struct error *err
         (stack && !add_frames(namer, list, stack)))
         return (void)fail_memory(error), NULL;
     return list;
+}
+
+bool is_extension_frame(const json_t *frame)
+{
+    return json_is_false(json_object_get(frame, "managed")) && !json_object_get(frame, "runtime");
+}
+
+const json_t *charged_frame(const json_t *stack)
+{
+    for (size_t i = 0; i < json_array_size(stack); i++)
+        if (is_extension_frame(json_array_get(stack, i)))
+            return json_array_get(stack, i);
+    return NULL;
 }
 
 const char *first_missing_module(const struct stack_namer *namer)

@@ -48,7 +48,7 @@ static bool count(struct tallies *tallies, const struct tally_key *key,
 static bool land(struct tallies *tallies, struct trace_notice *thrown,
                  const struct trace_notice *caught, struct error *error)
 {
-    const struct trace_notice *known = thrown->kind ? thrown : caught;
+    const struct trace_notice *known = thrown->kind || !caught ? thrown : caught;
     struct tally_key key = {HF_THROWN, .subject = known->columns[HFR_NOTICE_CLASS]};
     if (thrown->kind)
         key.place = place_of_notice(thrown);

@@ -111,6 +111,7 @@ const char *root_kind_name(enum root_kind kind)
         [ROOT_VM_INTERNAL] = "vm-internal",
         [ROOT_JNI_MONITOR] = "jni-monitor",
         [ROOT_GLOBAL] = "global",
+        [ROOT_NATIVE_REFERENCE] = "native-reference",
         [ROOT_UNRETAINED] = "unretained",
     };
     return NAMES[kind];

@@ -61,10 +61,16 @@ enum root_kind {
     ROOT_VM_INTERNAL,
     ROOT_JNI_MONITOR,
     ROOT_GLOBAL,
+    ROOT_NATIVE_REFERENCE, /* what a JNI global is, in another runtime */
     ROOT_UNRETAINED, /* held only by edges that do not count, in a format that drops nothing */
     ROOT_INFERRED,
     ROOT_KIND_COUNT
 };
+
+static inline bool is_native_root(uint64_t kind)
+{
+    return kind == ROOT_JNI_GLOBAL || kind == ROOT_NATIVE_REFERENCE;
+}
 
 /* Sorted by holder, then node. */
 struct root {

@@ -3,10 +3,11 @@
 #include "languages/generic/generic.h"
 #include "languages/java/java.h"
 #include "languages/javascript/javascript.h"
+#include "languages/python/python.h"
 
 #include <string.h>
 
-static const struct language *const LANGUAGES[] = {&JAVA, &JAVASCRIPT, &GENERIC};
+static const struct language *const LANGUAGES[] = {&JAVA, &JAVASCRIPT, &PYTHON, &GENERIC};
 
 const struct language *language_named(const char *name)
 {

@@ -14,7 +14,7 @@
 #define SOCKET_NAME "socket"
 #define HELLO_MILLISECONDS 30000
 
-bool agent_locate(char path[PATH_MAX], struct error *error)
+bool binding_locate(const char *name, char path[PATH_MAX])
 {
     static const char *const PLACES[] = {".", HOLDFAST_BINDINGS_FROM_PROGRAM};
     char program[PATH_MAX] = "";
@@ -22,11 +22,17 @@ bool agent_locate(char path[PATH_MAX], struct error *error)
     folder_of(realpath("/proc/self/exe", program) ? program : "", folder);
     for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
         SCOPED_TEXT struct text candidate = {0};
-        text_printf(&candidate, "%s/%s/" JVM_AGENT_FILE, folder, PLACES[i]);
+        text_printf(&candidate, "%s/%s/%s", folder, PLACES[i], name);
         if (realpath(text_string(&candidate), path))
             return true;
     }
-    return fail(error, "this Holdfast has no JVM agent (" JVM_AGENT_FILE "); build it again with "
+    return false;
+}
+
+bool agent_locate(char path[PATH_MAX], struct error *error)
+{
+    return binding_locate(JVM_AGENT_FILE, path) ||
+           fail(error, "this Holdfast has no JVM agent (" JVM_AGENT_FILE "); build it again with "
                        "JDK 11 or later installed");
 }
 

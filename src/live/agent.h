@@ -5,6 +5,7 @@
 #include "live/process.h"
 
 /* Beside the program in a build, or where it is installed. */
+bool binding_locate(const char *name, char path[PATH_MAX]);
 bool agent_locate(char path[PATH_MAX], struct error *error);
 
 /* The process is listening. After a success, close `channel->fd`. */

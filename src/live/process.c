@@ -165,8 +165,10 @@ bool jvm_process_open(struct jvm_process *process, pid_t pid, struct error *erro
                     "jcmd %d Dump.heap",
                     pid, pid);
     if (!findings.has_hotspot)
-        return fail(error, "process %d (%.60s) is not a JVM; holdfast ps lists those", pid,
-                    text_string(&findings.command));
+        return fail(error,
+                    "process %d (%.60s) is not a JVM, nor a Python that holdfast record started; "
+                    "holdfast ps lists JVMs",
+                    pid, text_string(&findings.command));
     visit_lines(process, "environ", '\0', take_variable, &findings);
     process->scratch = jvm_process_open_path(process, "/tmp", O_PATH | O_DIRECTORY);
     read_counters(&findings);

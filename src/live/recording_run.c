@@ -2,10 +2,12 @@
 
 #include "base/descriptor.h"
 #include "base/private_file.h"
+#include "jvm/protocol.h"
 #include "live/agent.h"
 #include "live/attach.h"
 #include "live/monotonic.h"
 #include "live/shared_folder.h"
+#include "python/protocol.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -28,15 +30,10 @@ struct claim {
 
 static bool claim_name(struct claim *claim, const char *output, struct error *error)
 {
-    char given[PATH_MAX];
     char folder[PATH_MAX];
-    const char *slash = strrchr(output, '/');
-    folder_of(output, given);
-    if (!check_output(output, error))
+    if (!absolute_output(output, claim->path, error))
         return false;
-    if (!realpath(given, folder) || snprintf(claim->path, PATH_MAX, "%s/%s", folder,
-                                             slash ? slash + 1 : output) > PATH_MAX - 64)
-        return fail(error, "%s: the path is too long", output);
+    folder_of(claim->path, folder);
     SCOPED_DESCRIPTOR int fd = open(output, O_RDONLY | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT)
         return true;
@@ -58,7 +55,7 @@ static void add_settings(struct text *text, const struct settings *settings, con
     text_printf(text, SETTINGS_FORMAT, settings->refs, settings->allocs, settings->full_stacks,
                 (unsigned long long)settings->interval, (unsigned long long)settings->file_limit,
                 settings->bounded, settings->events, settings->reads, settings->trace,
-                settings->watch, output);
+                settings->watch, settings->type, output);
 }
 
 /* The signals that ask us to end are held back, and taken when we are ready. */
@@ -91,26 +88,45 @@ static void follow(const struct recording_order *order, const char *path, bool l
         order->follow(order->context, path, last);
 }
 
-/* Through the environment, every JVM that the program starts gets the agent too. */
+/* Puts ours before or after what the variable has. */
+static bool extend_variable(const char *name, const char *ours, const char *between, bool first,
+                            struct error *error)
+{
+    SCOPED_TEXT struct text value = {0};
+    const char *own = getenv(name) ? getenv(name) : "";
+    text_printf(&value, "%s%s%s", first ? ours : own, *own ? between : "", first ? own : ours);
+    return (!value.failed && setenv(name, text_string(&value), true) == 0) || fail_memory(error);
+}
+
+static bool offer_jvm_agent(struct error *error)
+{
+    char agent[PATH_MAX];
+    char option[PATH_MAX + 16];
+    if (!binding_locate(JVM_AGENT_FILE, agent))
+        return true;
+    if (strpbrk(agent, "\"="))
+        return fail(error, "%s: a JVM cannot load an agent whose path has \" or =", agent);
+    const char *quote = strpbrk(agent, " \t'") ? "\"" : "";
+    snprintf(option, sizeof option, "%s-agentpath:%s%s", quote, agent, quote);
+    return extend_variable(TOOL_OPTIONS, option, " ", false, error);
+}
+
+static bool offer_python_binding(struct error *error)
+{
+    char boot[PATH_MAX];
+    return !binding_locate(PYTHON_BOOT_FOLDER, boot) || strchr(boot, ':') ||
+           extend_variable("PYTHONPATH", boot, ":", true, error);
+}
+
+/* Through the environment, every runtime that the program starts gets its binding too. */
 static bool set_environment(const struct recording_order *order, const char *output,
                             struct error *error)
 {
-    char agent[PATH_MAX];
     SCOPED_TEXT struct text settings = {0};
-    SCOPED_TEXT struct text options = {0};
-    if (!agent_locate(agent, error))
-        return false;
-    if (strpbrk(agent, "\"="))
-        return fail(error, "%s: a JVM cannot load an agent whose path has \" or =", agent);
-    const char *own = getenv(TOOL_OPTIONS);
-    const char *quote = strpbrk(agent, " \t'") ? "\"" : "";
-    text_printf(&options, "%s%s%s-agentpath:%s%s", own ? own : "", own ? " " : "", quote, agent,
-                quote);
     add_settings(&settings, &order->settings, output);
-    return (!options.failed && !settings.failed &&
-            setenv(TOOL_OPTIONS, text_string(&options), true) == 0 &&
-            setenv(SETTINGS_VARIABLE, text_string(&settings), true) == 0) ||
-           fail_memory(error);
+    return offer_jvm_agent(error) && offer_python_binding(error) &&
+           ((!settings.failed && setenv(SETTINGS_VARIABLE, text_string(&settings), true) == 0) ||
+            fail_memory(error));
 }
 
 static int spawn(char *const *words, const sigset_t *mask, pid_t *child)

@@ -116,3 +116,15 @@ void shared_folder_remove(struct shared_folder *folder)
         unlinkat(folder->parent, folder->name, AT_REMOVEDIR);
     shared_folder_keep(folder);
 }
+
+bool absolute_output(const char *output, char path[PATH_MAX], struct error *error)
+{
+    char given[PATH_MAX];
+    char folder[PATH_MAX];
+    const char *slash = strrchr(output, '/');
+    folder_of(output, given);
+    return check_output(output, error) &&
+           ((realpath(given, folder) && snprintf(path, PATH_MAX, "%s/%s", folder,
+                                                 slash ? slash + 1 : output) <= PATH_MAX - 64) ||
+            fail(error, "%s: the path is too long", output));
+}

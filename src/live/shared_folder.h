@@ -47,3 +47,6 @@ void folder_of(const char *path, char folder[PATH_MAX]);
 
 /* Fails unless the folder is there and the name is free or a regular file's. */
 bool check_output(const char *output, struct error *error);
+
+/* The same, and gives a path that another process can use, with room for a suffix. */
+bool absolute_output(const char *output, char path[PATH_MAX], struct error *error);

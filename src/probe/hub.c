@@ -56,12 +56,12 @@ static void watch_forks(void)
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
-hf_status hf_hub_open(const struct hf_hub_options *options, hf_hub **opened)
+hf_status hf_hub_open(const struct hf_hub_options *options, hf_hub **hub_opened)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!opened)
+    if (!hub_opened)
         return HF_BAD_ARGUMENT;
-    *opened = NULL;
+    *hub_opened = NULL;
     struct hf_hub_options ours = {.size = sizeof ours};
     hf_status status = sized_read_options(&ours, options);
     if (status != HF_OK)
@@ -82,13 +82,13 @@ hf_status hf_hub_open(const struct hf_hub_options *options, hf_hub **opened)
     hub->next = hubs;
     hubs = hub;
     pthread_mutex_unlock(&hubs_lock);
-    *opened = &hub->shared;
+    *hub_opened = &hub->shared;
     return HF_OK;
 }
 
-hf_status hf_hub_close(hf_hub *shared)
+hf_status hf_hub_close(hf_hub *hub_handle)
 {
-    struct hub *hub = hub_of(shared);
+    struct hub *hub = hub_of(hub_handle);
     if (!hub)
         return HF_OK;
     if (this_thread.listening)
@@ -120,10 +120,10 @@ static void publish(struct hub *hub, listener_set active)
                      __ATOMIC_RELAXED);
 }
 
-hf_status hf_listen(hf_hub *shared, const struct hf_listener_options *options,
+hf_status hf_listen(hf_hub *hub_handle, const struct hf_listener_options *options,
                     hf_listener **listener)
 {
-    struct hub *hub = hub_of(shared);
+    struct hub *hub = hub_of(hub_handle);
     if (listener)
         *listener = NULL;
     struct hf_listener_options ours = {.size = sizeof ours};

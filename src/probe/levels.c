@@ -121,9 +121,9 @@ hf_status hf_request_method(hf_hub *hub, const void *key, struct hf_symbol *meth
                (struct level_request){key, method, full ? HF_LEVEL_FULL : HF_LEVEL_NONE});
 }
 
-hf_status hf_request_allocations(hf_hub *shared, bool wanted)
+hf_status hf_request_allocations(hf_hub *hub_handle, bool wanted)
 {
-    struct hub *hub = hub_of(shared);
+    struct hub *hub = hub_of(hub_handle);
     if (!hub)
         return HF_BAD_ARGUMENT;
     struct level_change *change = calloc(1, sizeof *change);

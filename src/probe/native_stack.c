@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <ucontext.h>
 
 #define REMEMBERED_BITS 13
 
@@ -106,6 +107,31 @@ __attribute__((noinline)) size_t hf_native_stack(const void *from, void **addres
         struct frame_rule rule = rule_for((uintptr_t)from - 1);
         if (rule.base != FRAME_IN_NO_MODULE)
             addresses[count++] = (void *)from;
+    }
+    return count;
+}
+
+size_t hf_interrupted_stack(const void *context, void **addresses, size_t most)
+{
+    if (!context || !addresses)
+        return 0;
+    const mcontext_t *machine = &((const ucontext_t *)context)->uc_mcontext;
+#if defined(__x86_64__)
+    struct registers at = {(uintptr_t)machine->gregs[REG_RIP], (uintptr_t)machine->gregs[REG_RSP],
+                           (uintptr_t)machine->gregs[REG_RBP]};
+#else
+    struct registers at = {machine->pc, machine->sp, machine->regs[29]};
+#endif
+    struct stack_bounds bounds = own_bounds();
+    size_t count = 0;
+    while (count < most) {
+        /* The first address is that of the next instruction to run, not a return address. */
+        struct frame_rule rule = rule_for(at.pc - (count > 0));
+        if (rule.base == FRAME_IN_NO_MODULE)
+            break;
+        addresses[count++] = (void *)at.pc;
+        if (!step(&at, rule, bounds))
+            break;
     }
     return count;
 }

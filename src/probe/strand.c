@@ -4,14 +4,14 @@
 
 #include <stdlib.h>
 
-hf_status hf_strand_open(hf_hub *shared, const struct hf_thread *thread, void *context,
-                         hf_strand **opened)
+hf_status hf_strand_open(hf_hub *hub_handle, const struct hf_thread *thread, void *context,
+                         hf_strand **strand_opened)
 {
-    struct hub *hub = hub_of(shared);
+    struct hub *hub = hub_of(hub_handle);
     struct hf_thread ours = HF_THREAD_INIT;
-    if (opened)
-        *opened = NULL;
-    if (!hub || !opened || !sized_copy(&ours, thread))
+    if (strand_opened)
+        *strand_opened = NULL;
+    if (!hub || !strand_opened || !sized_copy(&ours, thread))
         return HF_BAD_ARGUMENT;
     size_t length = ours.name ? strnlen(ours.name, HF_LONGEST_NAME) : 0;
     hf_strand *strand = calloc(1, sizeof *strand + length + 1);
@@ -29,7 +29,7 @@ hf_status hf_strand_open(hf_hub *shared, const struct hf_thread *thread, void *c
         strand->next->previous = strand;
     hub->strands = strand;
     pthread_mutex_unlock(&hub->lock);
-    *opened = strand;
+    *strand_opened = strand;
     return HF_OK;
 }
 

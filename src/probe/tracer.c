@@ -235,10 +235,11 @@ static hf_status define_events(struct tracer *tracer)
     return status;
 }
 
-hf_status hf_trace(hf_hub *shared, hf_recording *recording, uint32_t kinds, hf_listener **listener)
+hf_status hf_trace(hf_hub *hub_handle, hf_recording *recording, uint32_t kinds,
+                   hf_listener **listener)
 {
     static _Atomic uint32_t last_serial;
-    struct hub *hub = hub_of(shared);
+    struct hub *hub = hub_of(hub_handle);
     if (listener)
         *listener = NULL;
     if (!hub || !recording || !listener)
@@ -258,7 +259,7 @@ hf_status hf_trace(hf_hub *shared, hf_recording *recording, uint32_t kinds, hf_l
         sizeof options, tracer->follows_calls ? kinds | HF_CALLS : kinds, tracer, hear, release};
     hf_status status = define_events(tracer);
     if (status == HF_OK)
-        status = hf_listen(shared, &options, listener);
+        status = hf_listen(hub_handle, &options, listener);
     if (status != HF_OK)
         release(tracer);
     return status;

@@ -129,6 +129,21 @@ static bool build_index(struct opening *opening, struct error *error)
     return true;
 }
 
+/* A binding names its own. One whose words we know has a language that builds on the generic one.
+ */
+static const struct language *language_of(const struct snapshot *snapshot)
+{
+    const struct heap *heap = &snapshot->heap;
+    const struct language *usual = language_named(snapshot->format->language);
+    for (size_t i = 0; i < heap->facts.count; i++) {
+        const struct language *own = language_named(heap_name(heap, heap->facts.at[i].text));
+        if (own && own->role_of == usual->role_of &&
+            strcmp(heap_name(heap, heap->facts.at[i].key), "language") == 0)
+            return own;
+    }
+    return usual;
+}
+
 bool snapshot_open(struct snapshot *snapshot, const char *path, const struct open_options *options,
                    struct work *work, struct error *error)
 {
@@ -149,8 +164,7 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
                     "%s: the recording holds no heap snapshot; holdfast summary says what it has, "
                     "and refs, allocs and trace read its events",
                     snapshot->source.name);
-    return interpreter_init(&snapshot->interpreter, &snapshot->heap,
-                            language_named(snapshot->format->language), error);
+    return interpreter_init(&snapshot->interpreter, &snapshot->heap, language_of(snapshot), error);
 }
 
 bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error)

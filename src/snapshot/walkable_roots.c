@@ -7,6 +7,7 @@ struct hf_edge walkable_root_edge(enum root_kind kind)
         [ROOT_SYSTEM_CLASS] = HF_ROOT_SYSTEM_CLASS,
         [ROOT_BOOT_CLASS] = HF_ROOT_SYSTEM_CLASS,
         [ROOT_JNI_GLOBAL] = HF_ROOT_JNI_GLOBAL,
+        [ROOT_NATIVE_REFERENCE] = HF_ROOT_JNI_GLOBAL,
         [ROOT_MONITOR] = HF_ROOT_MONITOR,
         [ROOT_JNI_MONITOR] = HF_ROOT_MONITOR,
         [ROOT_THREAD] = HF_ROOT_THREAD,

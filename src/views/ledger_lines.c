@@ -7,8 +7,10 @@
 bool is_runtimes_own(const struct opened_recording *opened, const struct ledger *ledger,
                      const json_t *stack)
 {
-    const char *path = defined_name(&opened->recorded.definitions, ledger->runtime_path);
-    return *path && starts_with(string_at(json_array_get(stack, 0), "module"), path);
+    return ledger->has_counts
+               ? !charged_frame(stack)
+               : ledger_is_runtime_path(ledger, &opened->recorded.definitions,
+                                        string_at(json_array_get(stack, 0), "module"));
 }
 
 const char *misuse_name(const struct misuse *misuse)
@@ -62,8 +64,9 @@ void print_line(struct page *page, const json_t *row, bool with_object)
     if (with_object && *string_at(row, "object"))
         text_printf(&text, "%s %s, ", string_at(row, "class"), string_at(row, "object"));
     text_printf(&text, "%s in ", string_at(row, "kind"));
-    compose_place(json_array_get(stack, 0), &text);
-    for (size_t i = 1; i < json_array_size(stack); i++)
+    size_t first = first_telling_frame(stack);
+    compose_place(json_array_get(stack, first), &text);
+    for (size_t i = first + 1; i < json_array_size(stack); i++)
         if (json_is_true(json_object_get(json_array_get(stack, i), "managed")) &&
             !json_is_true(json_object_get(json_array_get(stack, i - 1), "managed")))
             text_printf(&text, ", under %s", string_at(json_array_get(stack, i), "function"));

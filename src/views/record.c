@@ -1,4 +1,6 @@
 #include "base/quantity.h"
+#include "live/agent.h"
+#include "live/python_process.h"
 #include "live/recording_run.h"
 #include "views/notices.h"
 #include "views/record_stream.h"
@@ -19,6 +21,10 @@ static bool check_request(const struct request *request, struct error *error)
         return fail_usage(error, "--for goes with -p");
     if (request->stream && !settings->refs)
         return fail_usage(error, "--stream goes with --refs");
+    if (*settings->type && (!settings->refs || request->pid))
+        return fail_usage(error, "--type goes with --refs, and a Python program to run");
+    if (request->pid && python_is_recorded(request->pid))
+        return fail(error, "process %d is being recorded already", request->pid);
     if (settings->events && !*settings->trace)
         return fail_usage(error, "--events goes with --trace");
     if (settings->reads && !*settings->watch)
@@ -79,10 +85,11 @@ static bool add_file(struct answer *answer, json_t *list, const char *path, uint
     return (!dropped || answer_warn(answer, "%s lacks %s event%s, which had to be dropped", path,
                                     readable_count(dropped).text, plural(dropped))) &&
            answer_add_row(answer, list,
-                          json_pack("{so sI sI sb ss}", "file", json_of_bytes(path, ""), "bytes",
+                          json_pack("{so sI sI sb ss ss}", "file", json_of_bytes(path, ""), "bytes",
                                     (json_int_t)source.size, "pid",
                                     (json_int_t)recording.process.pid, "whole", whole, "command",
-                                    text_string(&recording.process.command))) &&
+                                    text_string(&recording.process.command), "language",
+                                    text_string(&recording.process.language))) &&
            (whole || answer_warn(answer, "%s stopped early: %s", path,
                                  recording.status.state == HFR_AT_LIMIT
                                      ? "it reached --max-size"
@@ -104,10 +111,15 @@ static bool add_files(struct answer *answer, uint64_t since)
     bool added = list && add_file(answer, list, output, since);
     for (size_t i = 0; added && !answer->request->pid && i < others.gl_pathc; i++)
         added = add_file(answer, list, others.gl_pathv[i], since);
+    struct error no_agent = {0};
+    agent_locate((char[PATH_MAX]){0}, &no_agent);
     return added && warn_of_notes(answer, list) &&
            (json_array_size(list) ||
-            answer_warn(answer, "nothing was recorded: the program started no JVM that "
-                                "took the agent from JAVA_TOOL_OPTIONS"));
+            answer_warn(answer,
+                        "nothing was recorded: the program started no JVM that "
+                        "took the agent from JAVA_TOOL_OPTIONS, and no Python that took its "
+                        "binding from PYTHONPATH%s%s",
+                        *no_agent.message ? "; " : "", no_agent.message));
 }
 
 static bool build(struct answer *answer)
@@ -137,6 +149,9 @@ static bool build(struct answer *answer)
            (!*stream.trouble.message ||
             answer_warn(answer, "the stream broke off: %s", stream.trouble.message)) &&
            (order.settings.refs || order.settings.allocs || settings_trace(&order.settings) ||
+            strcmp(string_at(json_array_get(json_object_get(answer->result, "recordings"), 0),
+                             "language"),
+                   "python") == 0 ||
             answer_warn(
                 answer,
                 "there were no events to record; add --refs, --allocs, --trace or --watch"));
@@ -174,6 +189,8 @@ static const char *const EXAMPLES[] = {
     "record every JVM that a build starts, and watch the first",
     "--trace 'com.acme.*' --events exceptions -o app.hfr -- java -jar app.jar",
     "trace the calls and exceptions of your own code",
+    "--refs --type Matrix -o app.hfr -- python3 app.py",
+    "follow the reference counts of a Python type's instances",
     "--watch com.acme.Cache.entries -o app.hfr -p 4242 --for 30s",
     "see who writes a field in a running JVM",
     NULL,
@@ -183,9 +200,10 @@ const struct view RECORD_VIEW = {
     .name = "record",
     .input = INPUT_PROGRAM,
     .argument = "[-p PID | -- PROGRAM...]",
-    .summary = "record a JVM's native references, allocations, calls or field writes",
+    .summary = "record a program's native references, allocations, calls or field writes",
     .description =
-        "Starts a program with Holdfast's agent in each of its JVMs, and exits with its status. "
+        "Starts a program with Holdfast in each of its JVMs and Python processes, and exits with "
+        "its status. "
         "With -p it attaches to a running JVM instead, until Ctrl-C or for a time, and leaves it "
         "as it was. A snapshot that is taken meanwhile has the recorded stacks.",
     .examples = EXAMPLES,

@@ -74,6 +74,7 @@ void record_stream_follow(void *context, const char *path, bool last)
     stream->ledger.context = stream;
     stream->opened.namer.definitions = &recorded->definitions;
     stream->opened.namer.expects_native = true;
+    stream->opened.namer.ledger = &stream->ledger;
     if (recorded_open(recorded, &source, &stream->trouble) &&
         read_on(stream, until, &stream->trouble))
         *stream->trouble.message = '\0';

@@ -1,4 +1,5 @@
 #include "base/quantity.h"
+#include "views/refs_blame.h"
 #include "views/refs_history.h"
 #include "views/refs_sites.h"
 #include "views/stacks.h"
@@ -28,6 +29,8 @@ static bool describe_misuse(struct answer *answer, struct opened_recording *open
 static bool add_balance(struct answer *answer, struct opened_recording *opened,
                         struct ledger *ledger)
 {
+    if (ledger->has_counts)
+        return add_blame(answer, opened, ledger);
     if (!recorded_visit(&opened->recorded, ledger_take, ledger, answer->error) ||
         !add_reference_sites(answer, opened, ledger))
         return false;
@@ -52,6 +55,7 @@ static bool build(struct answer *answer)
     if (!open_recording(answer, &opened))
         return false;
     opened.namer.expects_native = true;
+    opened.namer.ledger = &ledger;
     ledger_use(&ledger, &opened.recorded);
     if (wants_history(answer->request) ? !add_histories(answer, &opened, &ledger)
                                        : !add_balance(answer, &opened, &ledger))
@@ -82,7 +86,14 @@ static void print_related(struct page *page, const char *lead, const json_t *sta
     page_newline(page);
     page_indent(page, INDENT);
     page_write(page, STYLE_PLAIN, lead);
-    print_place(page, STYLE_PLAIN, json_array_get(stack, 0));
+    print_place(page, STYLE_PLAIN, json_array_get(stack, first_telling_frame(stack)));
+}
+
+static void print_culprit(struct page *page, const json_t *row)
+{
+    print_place(page, STYLE_ACCENT, row);
+    if (json_is_true(json_object_get(row, "uncertain")))
+        page_write(page, STYLE_ALERT, "  (uncertain: other calls could account for these)");
 }
 
 static void print_error(struct page *page, const json_t *error)
@@ -95,7 +106,9 @@ static void print_error(struct page *page, const json_t *error)
         page_printf(page, STYLE_STRONG, "(%s times) ",
                     readable_count(number_at(error, "count")).text);
     page_printf(page, STYLE_PLAIN, "of a %s reference in ", string_at(error, "reference"));
-    print_place(page, STYLE_ACCENT, error);
+    print_culprit(page, error);
+    print_related(page, "the count reached zero while references remained, in ",
+                  json_object_get(error, "freed"));
     print_related(page, "it was made in ", json_object_get(error, "created"));
     print_related(page, "it was deleted already in ", json_object_get(error, "deleted"));
     print_related(page, "unrecorded, this can delete the one made since in ",
@@ -112,7 +125,7 @@ static void print_site(struct page *page, size_t rank, const json_t *site)
     page_indent(page, indent);
     page_printf(page, STYLE_STRONG, "%s outstanding  ",
                 readable_count(number_at(site, "outstanding")).text);
-    print_place(page, STYLE_ACCENT, site);
+    print_culprit(page, site);
     page_newline(page);
     page_indent(page, indent);
     page_printf(page, STYLE_PLAIN, "of %s %s reference%s taken here, such as to %s %s",
@@ -142,6 +155,7 @@ static void print(struct page *page, const struct answer *answer)
                 readable_count(number_at(result, "events")).text,
                 plural(number_at(result, "events")));
     page_newline(page);
+    print_reconciliation(page, result);
     for (size_t i = 0; i < json_array_size(errors); i++)
         print_error(page, json_array_get(errors, i));
     for (size_t i = 0; i < json_array_size(sites); i++)
@@ -182,7 +196,8 @@ const struct view REFS_VIEW = {
     .summary = "which native code took a reference and never gave it back",
     .description =
         "Balances the ledger that holdfast record --refs keeps. It lists references that were "
-        "deleted twice, and then ranks the lines of native code by how many of their references "
+        "given back once too often, and then ranks the lines of native code by how many of their "
+        "references "
         "and pinned buffers are outstanding. For files and lines, build your library with -g.",
     .examples = EXAMPLES,
     .options = TAKES_LEDGER_OPTIONS | TAKES_CSV,

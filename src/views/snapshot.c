@@ -37,6 +37,8 @@ static const char *const EXAMPLES[] = {
     "dump a JVM's heap, with the names of its locals",
     "4242 -o app.hprof.gz --no-gc",
     "compress it, and keep the garbage",
+    "4243 -o app.hfr",
+    "the heap of a Python process that is under holdfast record",
     NULL,
 };
 
@@ -44,7 +46,7 @@ const struct view SNAPSHOT_VIEW = {
     .name = "snapshot",
     .input = INPUT_NONE,
     .argument = "PID",
-    .summary = "dump a running JVM's heap, with the names of its locals",
+    .summary = "dump a running JVM's or Python's heap, with the names of its locals",
     .description =
         "Has the JVM write an ordinary HPROF dump, which pauses it, and adds a small file beside "
         "that with each local's slot and name. If the JVM is being recorded, that also says where "

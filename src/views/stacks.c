@@ -1,5 +1,7 @@
 #include "views/stacks.h"
 
+#include "events/stack_names.h"
+
 #include <string.h>
 
 static json_t *name_or_null(const struct heap *heap, uint32_t name)
@@ -62,9 +64,30 @@ void compose_place(const json_t *frame, struct text *text)
         text_printf(text, " (%s)", file);
 }
 
-void print_stack(struct page *page, size_t indent, const json_t *stack, size_t most)
+size_t first_telling_frame(const json_t *stack)
+{
+    size_t first = 0;
+    while (first + 1 < json_array_size(stack) &&
+           json_object_get(json_array_get(stack, first), "runtime"))
+        first++;
+    return first;
+}
+
+/* Of the interpreter's native frames, only those that an extension called say anything. */
+static json_t *frames_worth_showing(const json_t *stack)
+{
+    json_t *shown = json_array();
+    for (size_t i = 0; i < json_array_size(stack); i++)
+        if (!json_object_get(json_array_get(stack, i), "runtime") ||
+            is_extension_frame(json_array_get(stack, i + 1)))
+            json_array_append(shown, json_array_get(stack, i));
+    return shown;
+}
+
+void print_stack(struct page *page, size_t indent, const json_t *whole, size_t most)
 {
     SCOPED_TEXT struct text text = {0};
+    json_auto_t *stack = frames_worth_showing(whole);
     size_t depth = json_array_size(stack);
     for (size_t i = 0; i < depth && i <= most; i++) {
         text_clear(&text);

@@ -17,3 +17,6 @@ void compose_place(const json_t *frame, struct text *text);
 
 /* A line for each frame. It begins a new line, and leaves the last open. */
 void print_stack(struct page *page, size_t indent, const json_t *stack, size_t most);
+
+/* The index of the innermost that is not marked `runtime`. */
+size_t first_telling_frame(const json_t *stack);

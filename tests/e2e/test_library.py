@@ -31,7 +31,7 @@ def test_the_headers_serve_cpp(installation):
 )
 def test_a_library_exports_what_its_headers_declare_with_a_version(installation, library, headers):
     text = "".join((ROOT / "include/holdfast" / header).read_text() for header in headers)
-    declared = re.findall(r"^\w[\w *]*?\b(hf_\w+)\(", text, re.M)
+    declared = re.findall(r"^(?!static)\w[\w *]*?\b(hf_\w+)\(", text, re.M)
     symbols = output_of("nm", "-D", "--defined-only", installation.libraries / f"lib{library}.so")
     version = library.upper().replace("-", "_") + "_0.1"
     assert {line.split()[-1] for line in symbols.splitlines()} == {

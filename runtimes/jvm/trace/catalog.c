@@ -51,6 +51,7 @@ static void *keep(enum sort sort, struct span thing, size_t key_offset, size_t k
     const uint8_t *key = thing.at + key_offset;
     uint64_t hash = 0;
     for (size_t i = 0; i < key_size; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a pointer's bytes
         hash = (hash ^ key[i]) * 0x9e3779b97f4a7c15U;
     struct entry **bucket = &buckets[(hash >> 32) % BUCKETS];
     pthread_mutex_lock(&lock);

@@ -180,7 +180,9 @@ struct known *declared_field(JNIEnv *jni, struct known *named, jclass class)
         place++;
     if (place < types.count)
         field = catalog_known(name_of(types.at[place]), named->symbol.name, NULL);
-    return named->declared_as = field ? field : named;
+    field = field ? field : named;
+    named->declared_as = field;
+    return field;
 }
 
 struct declared {

@@ -1,6 +1,6 @@
 #include "jvm/trace/selection.h"
 
-#include "common/event_names.h"
+#include "common/notes.h"
 #include "jvm/trace/members.h"
 
 #include <fnmatch.h>
@@ -11,35 +11,9 @@
 
 struct selection selection;
 
-static void record(const char *kind, const struct hf_column *columns, const uint64_t *values,
-                   size_t count)
-{
-    hf_event event = 0;
-    hf_intern_event(selection.recording, kind, columns, count, &event);
-    hf_record(selection.recording, event, values, count);
-}
-
-static hf_name name_of(const char *text)
-{
-    hf_name name = 0;
-    hf_intern_name(selection.recording, text, &name);
-    return name;
-}
-
-static hf_method method_of(const char *class_name, const char *name)
-{
-    hf_method method = 0;
-    hf_intern_method(selection.recording, class_name, name, NULL, &method);
-    return method;
-}
-
 static void record_wish(const struct wish *wish)
 {
-    static const struct hf_column COLUMNS[] = {
-        {"text", HF_AS_NAME}, {"is_field", HF_AS_UNSIGNED}, {"has_matched", HF_AS_UNSIGNED}};
-    record(PATTERN_EVENT, COLUMNS,
-           (uint64_t[]){name_of(wish->text), wish->field != NULL, wish->has_matched},
-           COUNT_OF(COLUMNS));
+    note_pattern(selection.recording, wish->text, wish->field != NULL, wish->has_matched);
 }
 
 static void grant(struct wish *wish)
@@ -142,19 +116,13 @@ void selection_meet_field(const char *class_name, const char *name)
 
 void selection_note_rewritten(const char *class_name, uint32_t method_count)
 {
-    static const struct hf_column COLUMNS[] = {{"class", HF_AS_NAME}, {"methods", HF_AS_UNSIGNED}};
     selection.method_count += method_count;
-    record(REWRITTEN_EVENT, COLUMNS, (uint64_t[]){name_of(class_name), method_count},
-           COUNT_OF(COLUMNS));
+    note_rewritten(selection.recording, class_name, method_count);
 }
 
 void selection_note_caveat(const struct known *method, const char *reason, bool is_left_alone)
 {
-    static const struct hf_column COLUMNS[] = {
-        {"method", HF_AS_METHOD}, {"reason", HF_AS_NAME}, {"is_left_alone", HF_AS_UNSIGNED}};
-    hf_method number = method ? method_of(method->symbol.class_name, method->symbol.name) : 0;
-    record(CAVEAT_EVENT, COLUMNS, (uint64_t[]){number, name_of(reason), is_left_alone},
-           COUNT_OF(COLUMNS));
+    note_caveat(selection.recording, method ? &method->symbol : NULL, reason, is_left_alone);
 }
 
 struct offer {
@@ -165,11 +133,8 @@ struct offer {
 /* With no name, the class itself. */
 static bool offer_member(void *context, const char *name)
 {
-    static const struct hf_column COLUMNS[] = {{"member", HF_AS_METHOD},
-                                               {"is_field", HF_AS_UNSIGNED}};
     const struct offer *offer = context;
-    record(CANDIDATE_EVENT, COLUMNS,
-           (uint64_t[]){method_of(offer->class_name, name), offer->is_field}, COUNT_OF(COLUMNS));
+    note_candidate(selection.recording, offer->class_name, name, offer->is_field);
     return false;
 }
 

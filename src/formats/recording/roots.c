@@ -57,7 +57,7 @@ static enum root_kind root_kind_of(uint32_t kind)
 {
     switch (kind) {
     case HF_ROOT_JNI_GLOBAL:
-        return ROOT_JNI_GLOBAL;
+        return ROOT_NATIVE_REFERENCE;
     case HF_ROOT_SYSTEM_CLASS:
         return ROOT_SYSTEM_CLASS;
     case HF_ROOT_MONITOR:

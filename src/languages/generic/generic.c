@@ -7,7 +7,7 @@
 
 #define LONGEST_CHARACTER 4 /* bytes */
 
-static enum role role_of(const struct heap *heap, uint32_t type)
+enum role generic_role_of(const struct heap *heap, uint32_t type)
 {
     static const enum role ROLES[] = {
         [HF_ROLE_DATA] = ROLE_DATA,      [HF_ROLE_SEQUENCE] = ROLE_COLLECTION,
@@ -28,8 +28,8 @@ static const char *short_name(const char *class_name)
     return class_name;
 }
 
-static enum text_extent add_text(struct inspector *inspector, uint32_t node, size_t most,
-                                 struct text *text)
+enum text_extent generic_add_text(struct inspector *inspector, uint32_t node, size_t most,
+                                  struct text *text)
 {
     const struct heap *heap = inspector->heap;
     SCOPED_TEXT struct text stored = {0};
@@ -44,7 +44,7 @@ static enum text_extent add_text(struct inspector *inspector, uint32_t node, siz
 }
 
 /* Entries keep the runtime's own keys and indexes, and may be numbers, so they show as fields. */
-static bool list_entries(struct inspector *inspector, uint32_t node, struct entries *entries)
+bool generic_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries)
 {
     (void)inspector, (void)node, (void)entries;
     return false;
@@ -66,7 +66,7 @@ static bool count_number(void *context, const struct field *field)
 }
 
 /* A box is data that consists of one number. */
-static bool unbox(struct inspector *inspector, uint32_t node, struct field *inner)
+bool generic_unbox(struct inspector *inspector, uint32_t node, struct field *inner)
 {
     struct number_search search = {0};
     if (heap_is_object(inspector->heap, node) &&
@@ -78,14 +78,14 @@ static bool unbox(struct inspector *inspector, uint32_t node, struct field *inne
     return is_box;
 }
 
-static struct thread_facts describe_thread(const struct heap *heap, uint32_t thread)
+struct thread_facts generic_describe_thread(const struct heap *heap, uint32_t thread)
 {
     (void)heap, (void)thread;
     return (struct thread_facts){0};
 }
 
-static struct thread_status read_thread(struct inspector *inspector, uint32_t index,
-                                        struct text *name)
+struct thread_status generic_read_thread(struct inspector *inspector, uint32_t index,
+                                         struct text *name)
 {
     const struct thread *thread = &inspector->heap->threads.at[index];
     text_add(name, heap_name(inspector->heap, thread->name));
@@ -95,7 +95,7 @@ static struct thread_status read_thread(struct inspector *inspector, uint32_t in
 }
 
 /* A root's or a module's own name, or else the first module's variable that has it. */
-static uint32_t find_global(struct inspector *inspector, const char *name)
+uint32_t generic_find_global(struct inspector *inspector, const char *name)
 {
     const struct heap *heap = inspector->heap;
     for (size_t i = heap_first_root(heap, heap->graph.root); i < heap->roots.count; i++)
@@ -119,25 +119,15 @@ static bool is_redacted(struct inspector *inspector)
     return false;
 }
 
-static const struct redaction_rules NO_REDACTION = {.was_applied = is_redacted};
+const struct redaction_rules NO_REDACTION = {.was_applied = is_redacted};
 
 const struct language GENERIC = {
     .name = "generic",
-    .redaction = &NO_REDACTION,
-    .waste = &GENERIC_WASTE,
-    .role_of = role_of,
+    GENERIC_MEMBERS,
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,
     .add_label = generic_add_label,
     .add_holder = generic_add_holder,
-    .find_anchor = generic_find_anchor,
     .path_is_runtimes_own = generic_path_is_runtimes_own,
-    .add_text = add_text,
-    .describe_collection = generic_describe_collection,
-    .list_entries = list_entries,
-    .unbox = unbox,
-    .describe_thread = describe_thread,
-    .read_thread = read_thread,
-    .add_site = generic_add_site,
-    .find_global = find_global,
+    .find_global = generic_find_global,
 };

@@ -24,3 +24,30 @@ void generic_add_holder(struct interpreter *interpreter, const struct path *path
                         enum holder_style style, struct text *text);
 size_t generic_find_anchor(struct interpreter *interpreter, const struct path *path);
 bool generic_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path);
+
+/* ` (file:line)`, without an absolute path's folders. Either may be unknown. */
+void generic_add_origin(const char *file, int64_t line, struct text *text);
+
+/* What follows the anchor's name. A way through the runtime's own objects is one link. */
+void generic_add_links(const struct interpreter *interpreter, const struct path *path,
+                       size_t anchor, enum holder_style style, struct text *text);
+
+enum role generic_role_of(const struct heap *heap, uint32_t type);
+enum text_extent generic_add_text(struct inspector *inspector, uint32_t node, size_t most,
+                                  struct text *text);
+bool generic_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
+bool generic_unbox(struct inspector *inspector, uint32_t node, struct field *inner);
+struct thread_facts generic_describe_thread(const struct heap *heap, uint32_t thread);
+struct thread_status generic_read_thread(struct inspector *inspector, uint32_t index,
+                                         struct text *name);
+uint32_t generic_find_global(struct inspector *inspector, const char *name);
+
+extern const struct redaction_rules NO_REDACTION;
+
+/* What a language that is described by a binding need not say for itself. */
+#define GENERIC_MEMBERS                                                                       \
+    .redaction = &NO_REDACTION, .waste = &GENERIC_WASTE, .role_of = generic_role_of,          \
+    .find_anchor = generic_find_anchor, .add_text = generic_add_text,                         \
+    .describe_collection = generic_describe_collection, .list_entries = generic_list_entries, \
+    .unbox = generic_unbox, .describe_thread = generic_describe_thread,                       \
+    .read_thread = generic_read_thread, .add_site = generic_add_site

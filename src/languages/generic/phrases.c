@@ -2,12 +2,14 @@
 #include "languages/generic/generic.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* Of the links after a holder's anchor; a longer chain keeps its last few. */
 #define MOST_LINKS 8
 
-static void add_origin(const char *file, int64_t line, struct text *text)
+void generic_add_origin(const char *file, int64_t line, struct text *text)
 {
+    file = file && *file == '/' ? strrchr(file, '/') + 1 : file;
     if (file && line > 0)
         text_printf(text, " (%s:%" PRId64 ")", file, line);
     else if (file)
@@ -27,7 +29,7 @@ void generic_add_site(const struct heap *heap, const struct frame *frame, struct
     if (site->line == LINE_NATIVE)
         text_add(text, " (native)");
     else
-        add_origin(site->file ? heap_name(heap, site->file) : NULL, site->line, text);
+        generic_add_origin(site->file ? heap_name(heap, site->file) : NULL, site->line, text);
 }
 
 /* A suspended stack is called what its class is: a coroutine, a generator, a fiber. */
@@ -56,7 +58,7 @@ void generic_add_label(struct interpreter *interpreter, uint32_t node, struct te
     } else if (*details.name || details.file) {
         text_printf(text, "%s%s%s", heap_class_name(heap, node), *details.name ? " " : "",
                     details.name);
-        add_origin(details.file, details.line, text);
+        generic_add_origin(details.file, details.line, text);
     }
 }
 
@@ -99,9 +101,8 @@ static void add_link(const struct step *step, enum holder_style style, struct te
         text_add(text, "[*]");
 }
 
-/* What follows the anchor's name. A way through the runtime's own objects is one link. */
-static void add_links(const struct interpreter *interpreter, const struct path *path, size_t anchor,
-                      enum holder_style style, struct text *text)
+void generic_add_links(const struct interpreter *interpreter, const struct path *path,
+                       size_t anchor, enum holder_style style, struct text *text)
 {
     const struct step *spoken[MAX_STEPS];
     size_t count = 0;
@@ -121,9 +122,9 @@ static const char *noun_for(const struct heap *heap, const struct step *anchor)
     case FIELD_ROOT:
         if (heap_frame(heap, anchor->from))
             return "local";
-        return anchor->via.index == ROOT_JNI_GLOBAL ? "native reference"
-               : anchor->via.index == ROOT_GLOBAL   ? "global"
-                                                    : "root";
+        return anchor->via.index == ROOT_NATIVE_REFERENCE ? "native reference"
+               : anchor->via.index == ROOT_GLOBAL         ? "global"
+                                                          : "root";
     case FIELD_VARIABLE:
         return anchor->via.reported_kind == HF_REF_UPVALUE ? "upvalue"
                : anchor->via.reported_kind == HF_REF_CELL  ? "closure variable"
@@ -164,7 +165,7 @@ static void add_owner(struct interpreter *interpreter, const struct path *path, 
     const struct heap *heap = interpreter->inspector.heap;
     uint32_t owner = owner_of_variable(interpreter, path, anchor);
     SCOPED_TEXT struct text label = {0};
-    generic_add_label(interpreter, owner, &label);
+    interpreter->language->add_label(interpreter, owner, &label);
     text->failed |= label.failed;
     if (label.chars.count)
         text_printf(text, " of %s", text_string(&label));
@@ -180,7 +181,7 @@ void generic_add_holder(struct interpreter *interpreter, const struct path *path
     const struct step *anchor = &path->steps[index];
     const char *name = anchor->via.name == UNNAMED_FIELD ? NULL : anchor->via.name;
     SCOPED_TEXT struct text links = {0};
-    add_links(interpreter, path, index, style, &links);
+    generic_add_links(interpreter, path, index, style, &links);
     text->failed |= links.failed;
     if (name)
         text_printf(text, "%s `%s%s`", noun_for(heap, anchor), name, text_string(&links));

@@ -1,0 +1,48 @@
+# The CPython binding, built once for each minor version that is found with its headers.
+
+set(HOLDFAST_PYTHONS "" CACHE STRING "More Python interpreters to build the binding for")
+string(REPLACE ":" ";" candidates "$ENV{HOLDFAST_PYTHONS}")
+list(APPEND candidates ${HOLDFAST_PYTHONS} /usr/bin/python3 python3 python3.11 python3.12
+     python3.13 python3.14)
+set(question "import sys, sysconfig as c
+assert sys.implementation.name == 'cpython' and (3, 11) <= sys.version_info < (3, 15)
+assert not c.get_config_var('Py_GIL_DISABLED')
+print(c.get_config_var('SOABI'), c.get_path('include'), sep=';')")
+
+set(output ${PROJECT_BINARY_DIR}/python)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.[ch] ../common/*.[ch])
+foreach(python IN LISTS candidates)
+  execute_process(COMMAND ${python} -c "${question}" OUTPUT_VARIABLE answer RESULT_VARIABLE refused
+                  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  if(refused)
+    continue()
+  endif()
+  list(GET answer 0 abi)
+  list(GET answer 1 headers)
+  set(target holdfast_${abi})
+  if(TARGET ${target} OR NOT EXISTS ${headers}/internal/pycore_frame.h)
+    continue()
+  endif()
+  add_library(${target} MODULE ${sources})
+  target_include_directories(${target} PRIVATE ..)
+  target_include_directories(${target} SYSTEM PRIVATE ${headers})
+  target_compile_definitions(${target} PRIVATE NDEBUG)
+  target_link_libraries(${target} PRIVATE holdfast_probe_static)
+  target_link_options(${target} PRIVATE
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _binding.${abi}
+                        LIBRARY_OUTPUT_DIRECTORY ${output}/packages/holdfast)
+  install(TARGETS ${target} DESTINATION ${bindings_folder}/python/packages/holdfast)
+  set(built TRUE)
+endforeach()
+if(NOT built)
+  message(NOTICE "The Python binding is left out: it needs CPython 3.11 to 3.14, with its headers")
+endif()
+
+# These find a binding that pip installed, too.
+foreach(file boot/sitecustomize.py holdfast/__init__.py holdfast/_binding.pyi holdfast/py.typed)
+  string(REGEX REPLACE "^holdfast" packages/holdfast place ${file})
+  configure_file(${file} ${output}/${place} COPYONLY)
+  get_filename_component(folder ${place} DIRECTORY)
+  install(FILES ${file} DESTINATION ${bindings_folder}/python/${folder})
+endforeach()

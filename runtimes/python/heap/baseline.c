@@ -1,0 +1,54 @@
+#include "python/heap/baseline.h"
+
+static struct table forgiven;
+
+Py_ssize_t count_unexplained(struct census *census, PyObject *object)
+{
+    return is_immortal(object) ? 1 : Py_REFCNT(object) - census_references_to(census, object);
+}
+
+static bool is_constant(PyObject *object)
+{
+    return PyUnicode_CheckExact(object) || PyLong_CheckExact(object) || PyFloat_CheckExact(object) ||
+           PyTuple_CheckExact(object) || PySlice_Check(object) || Py_IS_TYPE(object, &PyModuleDef_Type);
+}
+
+/* The interpreter's caches and any extension's variables hold these. */
+static bool is_held_by_design(PyObject *object, uint16_t marks)
+{
+    const PyTypeObject *type = Py_TYPE(object);
+    return is_immortal(object) || marks & IS_GLOBALS || (marks & IS_IN_VARIABLE && is_constant(object)) || object == Py_None ||
+           object == Py_NotImplemented || object == Py_Ellipsis || PyBool_Check(object) ||
+           PyType_Check(object) || PyModule_Check(object) || PyCode_Check(object) ||
+           (PyUnicode_CheckExact(object) && PyUnicode_CHECK_INTERNED(object)) ||
+           (PyCFunction_Check(object) && marks & REACHED) || type == &PyMethodDescr_Type ||
+           type == &PyGetSetDescr_Type || type == &PyMemberDescr_Type ||
+           type == &PyWrapperDescr_Type || type == &PyClassMethodDescr_Type ||
+           type == &_PyWeakref_RefType;
+}
+
+Py_ssize_t count_suspicious(PyObject *object, uint16_t marks, Py_ssize_t unexplained)
+{
+    if (unexplained <= 0 || is_held_by_design(object, marks))
+        return 0;
+    return Py_MAX(unexplained - (Py_ssize_t)table_get(&forgiven, (uintptr_t)object), 0);
+}
+
+static bool forgive(void *context, char *address, uint16_t cell)
+{
+    PyObject *object = object_in_cell(address, cell);
+    Py_ssize_t count = count_unexplained(context, object);
+    if (count <= 0 || is_held_by_design(object, cell))
+        return true;
+    uintptr_t *place = table_place(&forgiven, (uintptr_t)object);
+    if (place)
+        *place = (uintptr_t)count;
+    return place;
+}
+
+bool baseline_take(void)
+{
+    SCOPED(census_free) struct census census = {0};
+    table_free(&forgiven);
+    return census_take(&census) && cells_visit(&census.cells, forgive, &census);
+}

@@ -1,0 +1,13 @@
+/* Tells the references that native code has leaked from the thousands that it holds by design. */
+#pragma once
+
+#include "python/heap/census.h"
+
+/* Forgives what native code holds now. False without memory. */
+bool baseline_take(void);
+
+/* How many references to the object nothing in the graph accounts for; 1 if it is immortal. */
+Py_ssize_t count_unexplained(struct census *census, PyObject *object);
+
+/* How many of those are news. */
+Py_ssize_t count_suspicious(PyObject *object, uint16_t marks, Py_ssize_t unexplained);

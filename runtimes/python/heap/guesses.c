@@ -1,0 +1,61 @@
+#include "python/heap/guesses.h"
+
+#include "python/heap/baseline.h"
+#include "python/modules.h"
+
+/* A docstring is known by a pointer to its characters. A sanitizer would object to the gaps between
+ * variables. */
+__attribute__((no_sanitize("address", "thread"))) static void mark_variables(void *context,
+                                                                             struct variables range)
+{
+    struct census *census = context;
+    for (void *const *word = range.begin; word < range.end; word++) {
+        uintptr_t pointer = (uintptr_t)*word;
+        if (pointer && !marks_of(census, (void *)pointer))
+            pointer -= sizeof(PyASCIIObject);
+        if (pointer && marks_of(census, (void *)pointer))
+            *cell_at(&census->cells, (void *)pointer, false) |= IS_IN_VARIABLE;
+    }
+}
+
+void guess_from_variables(struct census *census)
+{
+    modules_visit_variables(mark_variables, census);
+}
+
+static bool is_declared(const struct layout *layout, Py_ssize_t offset)
+{
+    for (size_t i = 0; i < layout->slot_count; i++)
+        if (layout->slots[i].offset == offset)
+            return true;
+    return offset == layout->type->tp_dictoffset || offset == layout->type->tp_weaklistoffset;
+}
+
+bool guess_from_structs(struct census *census, struct table *members)
+{
+    for (size_t i = 0; i < census->opaque.count; i++) {
+        char *holder = census->opaque.at[i];
+        const struct layout *layout = layout_of(&census->walker.layouts, Py_TYPE((PyObject *)holder));
+        for (size_t offset = sizeof(PyObject);
+             !layout->traverse && offset + sizeof(void *) <= layout->opaque_size; offset += sizeof(void *)) {
+            PyObject *target = *(PyObject **)(holder + offset);
+            if (!marks_of(census, target) || is_immortal(target) ||
+                count_unexplained(census, target) <= 0 || is_declared(layout, (Py_ssize_t)offset))
+                continue;
+            uintptr_t *place = table_place(members, (uintptr_t)(holder + offset));
+            if (!place)
+                return false;
+            *place = true;
+            report_internal(&census->walker, NULL, target);
+        }
+    }
+    return !census->walker.failed;
+}
+
+void walk_guesses(struct walker *walker, PyObject *object, const struct layout *layout,
+                  const struct table *members)
+{
+    for (size_t offset = sizeof *object; offset < layout->opaque_size; offset += sizeof(void *))
+        if (table_get(members, (uintptr_t)object + offset))
+            report_internal(walker, "undeclared", *(void **)((char *)object + offset));
+}

@@ -1,0 +1,91 @@
+/* Where the instances of each type keep their references, worked out once for each walk. */
+#pragma once
+
+#include "python/names.h"
+#include "python/table.h"
+
+/* What an object has beyond its slots and attributes. */
+enum contents {
+    HAS_NO_MORE,
+    HAS_DICT,
+    HAS_LIST,
+    HAS_TUPLE,
+    HAS_SET,
+    HAS_TYPE,
+    HAS_MODULE,
+    HAS_FUNCTION,
+    HAS_CODE,
+    HAS_GENERATOR,
+    HAS_FRAME,
+    HAS_REFERENT,
+    HAS_ARRAY, /* NumPy's */
+    HAS_LRU_CACHE,
+};
+
+struct slot {
+    const char *name;
+    Py_ssize_t offset;
+    hf_kind kind;
+};
+
+struct layout {
+    PyTypeObject *type;
+    enum contents contents;
+    hf_role role;
+    traverseproc traverse; /* if it may know of references that the rest does not */
+    PyCFunction measure;   /* a `__sizeof__` that is known to run no Python code */
+    size_t header_size;    /* before the object's address */
+    size_t opaque_size;    /* of a C struct that may have references which nothing declares */
+    name_buffer name;
+    size_t slot_count;
+    struct slot slots[];
+};
+
+struct layouts {
+    struct table by_type;
+};
+
+bool layouts_prepare(void);
+
+const struct layout *layouts_add(struct layouts *layouts, PyTypeObject *type);
+
+/* NULL without memory. */
+static inline const struct layout *layout_of(struct layouts *layouts, PyTypeObject *type)
+{
+    const struct layout *known =
+        (const struct layout *)table_get(&layouts->by_type, (uintptr_t)type);
+    return known ? known : layouts_add(layouts, type);
+}
+
+void layouts_free(struct layouts *layouts);
+
+/* The beginnings of structs that have been the same in every release, but are in no header here. */
+struct numpy_type {
+    PyObject head;
+    PyTypeObject *scalar;
+    char kind;
+};
+
+struct numpy_array {
+    PyObject head;
+    PyObject **data;
+    int dimension_count;
+    Py_ssize_t *dimensions;
+    Py_ssize_t *strides;
+    PyObject *base;
+    struct numpy_type *element;
+    int flags;
+};
+
+#define NUMPY_OWNS_DATA 0x4
+
+struct lru_link {
+    PyObject head;
+    struct lru_link *previous;
+    struct lru_link *next;
+    Py_hash_t hash;
+    PyObject *key;
+    PyObject *result;
+};
+
+#define LRU_LINK_NAME "functools._lru_list_elem"

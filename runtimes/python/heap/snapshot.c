@@ -1,0 +1,184 @@
+#include "python/heap/snapshot.h"
+
+#include "python/heap/baseline.h"
+#include "python/heap/describe.h"
+#include "python/heap/frames.h"
+#include "python/heap/guesses.h"
+#include "python/recorder.h"
+
+struct scribe {
+    struct walker walker;
+    struct census census;
+    struct wording wording;
+    struct table guessed_members;
+    hf_sink *sink;
+};
+
+static void write_reference(struct walker *walker, const struct reference *reference)
+{
+    struct scribe *scribe = (struct scribe *)walker;
+    struct hf_edge edge = HF_EDGE_INIT;
+    name_buffer name;
+    if (reference->traits & UNSPOKEN ||
+        (reference->traits & WEAK && !marks_of(&scribe->census, reference->target)))
+        return;
+    edge.kind = reference->kind;
+    edge.strength = reference->traits & WEAK ? HF_WEAK : HF_STRONG;
+    edge.target = (uintptr_t)reference->target;
+    edge.index = reference->index_plus_one - 1;
+    edge.name = reference->key ? text_of(reference->key, name) : reference->name;
+    if (reference->key && !edge.name) {
+        int overflow = 0;
+        edge.key = (uintptr_t)reference->key;
+        if (PyLong_CheckExact(reference->key))
+            edge.index = PyLong_AsLongLongAndOverflow(reference->key, &overflow);
+    }
+    hf_report_edge(scribe->sink, &edge);
+}
+
+static void write_frame(struct walker *walker, frame_t *frame, int depth)
+{
+    PyCodeObject *code = frame_code(frame);
+    name_buffer module, method, file;
+    hf_report_frame(
+        ((struct scribe *)walker)->sink,
+        &(struct hf_frame){sizeof(struct hf_frame), depth,
+                           PyCode_Addr2Line(code, frame_location(frame)), frame_location(frame),
+                           text_of(module_name(frame->f_globals), module),
+                           text_of(code->co_qualname, method), text_of(code->co_filename, file)});
+}
+
+/* A stale slot could hide a leak, so only what a loop or a `with` keeps there is believed. */
+static void write_if_temporary(struct walker *walker, PyObject *pointer)
+{
+    struct census *census = &((struct scribe *)walker)->census;
+    uint16_t marks = marks_of(census, pointer);
+    if (!marks || marks & (REACHED | IS_TEMPORARY) || count_unexplained(census, pointer) != 1 ||
+        !(PyIter_Check(pointer) || PyMethod_Check(pointer) || PyCFunction_Check(pointer)))
+        return;
+    *cell_at(&census->cells, pointer, false) |= IS_TEMPORARY;
+    write_reference(walker, &(struct reference){.target = pointer, HF_ROOT_STACK_LOCAL});
+}
+
+static bool write_if_root(void *context, char *address, uint16_t cell)
+{
+    struct scribe *scribe = context;
+    PyObject *object = object_in_cell(address, cell);
+    Py_ssize_t unexplained = cell & IS_TEMPORARY ? 0 : count_unexplained(&scribe->census, object);
+    if (count_suspicious(object, cell, unexplained))
+        write_reference(&scribe->walker, &(struct reference){.target = object, HF_ROOT_JNI_GLOBAL});
+    else if (unexplained > 0 && !(cell & REACHED) &&
+             !(is_immortal(object) && !PyType_Check(object) && cell >= ONE_REFERENCE))
+        write_reference(&scribe->walker, &(struct reference){.target = object, HF_ROOT_OTHER});
+    return true;
+}
+
+static hf_status outcome(const struct scribe *scribe)
+{
+    return scribe->walker.failed ? HF_NO_MEMORY : HF_OK;
+}
+
+static hf_status roots(void *context, hf_sink *sink)
+{
+    struct scribe *scribe = context;
+    if (!census_take(&scribe->census) || !guess_from_structs(&scribe->census, &scribe->guessed_members))
+        return HF_NO_MEMORY;
+    guess_from_variables(&scribe->census);
+    scribe->sink = sink;
+    walk_modules(&scribe->walker);
+    for (PyThreadState *thread = NULL; (thread = next_thread(thread));) {
+        name_buffer name;
+        hf_report_thread(sink, &(struct hf_thread){sizeof(struct hf_thread),
+                                                   (int64_t)thread->native_thread_id, 0,
+                                                   thread_name(thread, name)});
+        walk_thread(&scribe->walker, thread);
+    }
+    scribe->walker.failed |= !cells_visit(&scribe->census.cells, write_if_root, scribe);
+    return outcome(scribe);
+}
+
+static bool is_globals(struct scribe *scribe, PyObject *object)
+{
+    return PyDict_CheckExact(object) && marks_of(&scribe->census, object) & IS_GLOBALS;
+}
+
+static hf_status references(void *context, hf_id id, hf_sink *sink)
+{
+    struct scribe *scribe = context;
+    PyObject *object = (PyObject *)id;
+    const struct layout *layout = layout_of(&scribe->walker.layouts, Py_TYPE(object));
+    scribe->sink = sink;
+    if (is_globals(scribe, object)) {
+        walk_entries(&scribe->walker, object, HF_REF_FIELD);
+    } else if (layout) {
+        walk_object(&scribe->walker, object, layout);
+        walk_guesses(&scribe->walker, object, layout, &scribe->guessed_members);
+    }
+    return outcome(scribe);
+}
+
+static hf_status describe(void *context, hf_id id, struct hf_object *described)
+{
+    struct scribe *scribe = context;
+    PyObject *object = (PyObject *)id;
+    const struct layout *layout = layout_of(&scribe->walker.layouts, Py_TYPE(object));
+    if (!layout)
+        return HF_NO_MEMORY;
+    describe_object(object, &scribe->walker.layouts, layout, &scribe->wording, described);
+    if (is_globals(scribe, object))
+        describe_globals(object, &scribe->wording, described);
+    return HF_OK;
+}
+
+static hf_status values(void *context, hf_id id, hf_sink *sink)
+{
+    report_value((PyObject *)id, &((struct scribe *)context)->wording, sink);
+    return HF_OK;
+}
+
+static bool write_object(void *sink, char *address, uint16_t cell)
+{
+    return cell & IS_PART || hf_report_object(sink, (uintptr_t)object_in_cell(address, cell));
+}
+
+/* If the probe has had enough, it keeps its own reason. */
+static hf_status objects(void *context, hf_sink *sink)
+{
+    return cells_visit(&((struct scribe *)context)->census.cells, write_object, sink)
+               ? HF_OK
+               : HF_NO_MEMORY;
+}
+
+static void release(void *context)
+{
+    struct scribe *scribe = context;
+    census_free(&scribe->census);
+    walker_free(&scribe->walker);
+    table_free(&scribe->guessed_members);
+    free(scribe);
+}
+
+hf_status snapshot_write(const char *path)
+{
+    static const struct hf_binding BINDING = {sizeof BINDING, roots,   references,        describe,
+                                              values,         objects, .release = release};
+    struct scribe *scribe = calloc(1, sizeof *scribe);
+    hf_heap *heap = NULL;
+    if (!scribe || hf_heap_create(&BINDING, scribe, &heap) != HF_OK) {
+        free(scribe);
+        return HF_NO_MEMORY;
+    }
+    scribe->walker =
+        (struct walker){write_reference, write_frame, write_if_temporary, .enters_parts = true};
+    /* Before 3.12 any allocation may start a collection, and an error in `__sizeof__` is one. */
+    bool was_collecting = PyGC_Disable();
+    hf_status status =
+        hf_snapshot(heap, &(struct hf_snapshot_options){sizeof(struct hf_snapshot_options), path,
+                                                        runtime_name(), "python"});
+    int cause = errno;
+    if (was_collecting)
+        PyGC_Enable();
+    hf_close(heap);
+    errno = cause;
+    return status;
+}
