@@ -73,8 +73,11 @@ add_executable(holdfast ${cli_sources})
 target_link_libraries(holdfast PRIVATE holdfast_core)
 install(TARGETS holdfast)
 
-add_subdirectory(runtimes/jvm)
-add_subdirectory(runtimes/python)
+# ThreadSanitizer cannot be loaded into a runtime that was built without it.
+if(NOT HOLDFAST_SANITIZE STREQUAL "thread")
+  add_subdirectory(runtimes/jvm)
+  add_subdirectory(runtimes/python)
+endif()
 
 if(HOLDFAST_TESTS)
   enable_testing()

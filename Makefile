@@ -14,7 +14,7 @@ all:
 	@$(call build,build) || { $(INSTALL) --list build; exit 1; }
 
 demo:
-	@$(INSTALL) build java
+	@$(INSTALL) build java python
 	@$(MAKE) all
 	@mkdir -p build/demo && rm -f build/demo/shop.hprof
 	javac -d build/demo examples/LeakyShop.java
@@ -22,7 +22,7 @@ demo:
 	build/holdfast leaks build/demo/shop.hprof
 
 test:
-	@$(INSTALL) build java node test
+	@$(INSTALL) build java node python test
 	@scripts/install-devtools
 	@$(MAKE) all
 	@$(call build,build/tsan,$(checked) -DHOLDFAST_SANITIZE=thread)
@@ -32,7 +32,7 @@ test:
 	/usr/bin/python3 -B -m pytest -q -rs -m unsanitized tests/e2e
 
 lint:
-	@$(INSTALL) build java node test lint
+	@$(INSTALL) build java node python test lint
 	@scripts/lint
 
 format:
@@ -40,7 +40,7 @@ format:
 
 # For the options, run `make bench BENCH=--help`.
 bench:
-	@$(INSTALL) build java node test bench
+	@$(INSTALL) build java node python test bench
 	@scripts/install-devtools
 	@$(MAKE) all
 	python3 -B bench/bench.py $(BENCH)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from appending import bench_appends
 from measure import Result, measure, run_once
+from python_binding import bench_python
 from recording import bench_agent
 from walking import bench_walks
 
@@ -26,6 +27,7 @@ OTHER_BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "walk": bench_walks,
     "append": bench_appends,
     "agent": bench_agent,
+    "python": bench_python,
 }
 
 DEFAULT_WORKLOADS = [

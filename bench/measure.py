@@ -60,3 +60,16 @@ def measure(
         prepare()
         runs.append(run_once(command))
     return Result(runs)
+
+
+def compare(title: str, trials: dict[str, Callable[[], float]], repeats: int) -> None:
+    """The trials take turns, so that the machine's moods fall on all alike."""
+    rounds = [[trial() for trial in trials.values()] for _ in range(repeats)]
+    print(f"  {title:<40}{'best':>9}{'median':>9}{'median ratio':>14}")
+    for i, name in enumerate(trials):
+        own = [results[i] for results in rounds]
+        ratio = statistics.median(results[i] / max(results[0], 1e-9) for results in rounds)
+        print(
+            f"    {name:<38}{min(own):9.3f}{statistics.median(own):9.3f}{ratio:14.3f}",
+            flush=True,
+        )

@@ -3,7 +3,6 @@
 import argparse
 import re
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
@@ -11,7 +10,7 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from measure import run_once
+from measure import compare, run_once
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ROOT / "bench/agent"
@@ -40,18 +39,6 @@ class Bench:
             return command
         return [HOLDFAST, "record", *options.split(), "-o", f"{self.folder}/b.hfr", "--", *command]
 
-    def compare(self, title: str, trials: dict[str, Callable[[], float]], repeats: int) -> None:
-        """The trials take turns, so that the machine's moods fall on all alike."""
-        rounds = [[trial() for trial in trials.values()] for _ in range(repeats)]
-        print(f"  {title:<40}{'best':>9}{'median':>9}{'median ratio':>14}")
-        for i, name in enumerate(trials):
-            own = [results[i] for results in rounds]
-            ratio = statistics.median(results[i] / max(results[0], 1e-9) for results in rounds)
-            print(
-                f"    {name:<38}{min(own):9.3f}{statistics.median(own):9.3f}{ratio:14.3f}",
-                flush=True,
-            )
-
     def printed(self, options: str | None, *words: str) -> Callable[[], float]:
         command = self.recorded(options, [*self.java, *words])
         return lambda: float(run_once(command).stdout.split()[-1])
@@ -60,7 +47,7 @@ class Bench:
         ways = {"plain": None, "idle agent": "", "--refs": "--refs"}
         ways["--refs --full-stacks"] = "--refs --full-stacks"
         trials = {name: self.printed(options, "Pairs") for name, options in ways.items()}
-        self.compare("microseconds a new-and-delete pair", trials, self.repeats)
+        compare("microseconds a new-and-delete pair", trials, self.repeats)
 
     def traced(self) -> None:
         jvmti = f"-agentpath:{self.folder}/libcalls.so="
@@ -81,11 +68,11 @@ class Bench:
         chosen = trials("chosen")
         chosen["--trace --bounded"] = self.printed(f"{TRACE} --bounded", "Calls", "chosen")
         chosen["two bare native calls that read time"] = self.printed(None, "Calls", "bare")
-        self.compare("nanoseconds a traced call", chosen, self.repeats)
+        compare("nanoseconds a traced call", chosen, self.repeats)
         unrelated = trials("unrelated")
         unrelated["--watch"] = self.printed("--watch Calls$Chosen.count", "Calls", "unrelated")
         unrelated["JVMTI's field watch"] = self.printed(None, f"{jvmti}field", "Calls", "unrelated")
-        self.compare("nanoseconds a step of other code", unrelated, self.repeats)
+        compare("nanoseconds a step of other code", unrelated, self.repeats)
 
     def detach(self) -> None:
         command = [*self.java, "Calls"]
@@ -110,7 +97,7 @@ class Bench:
             first = step()
             trials = {"before the first attach": lambda: first, "attached": attached}
             trials["after detaching"] = step
-            self.compare("nanoseconds a call, in a running JVM", trials, self.repeats)
+            compare("nanoseconds a call, in a running JVM", trials, self.repeats)
 
     def javac(self) -> None:
         archive = self.jdk / "lib/src.zip"
@@ -129,7 +116,7 @@ class Bench:
             return lambda: run_once(self.recorded(options, command)).seconds
 
         trials = {"plain": timed(None), "idle agent": timed(""), "--allocs": timed("--allocs")}
-        self.compare(f"seconds of javac on {len(files):,} files", trials, 2 * self.repeats + 1)
+        compare(f"seconds of javac on {len(files):,} files", trials, 2 * self.repeats + 1)
 
     def stalls(self) -> None:
         log = self.folder / "gc.log"
@@ -144,7 +131,7 @@ class Bench:
             return count
 
         trials = {"plain": counted(None), "--allocs": counted("--allocs")}
-        self.compare("stalls under ZGC, at 1 GB/s for 10 s", trials, min(self.repeats, 3))
+        compare("stalls under ZGC, at 1 GB/s for 10 s", trials, min(self.repeats, 3))
 
     def pause(self) -> None:
         command = [*self.java, "-Xmx4g", "Paused", "service", "5", f"{self.folder}/first.hprof"]
@@ -176,7 +163,7 @@ class Bench:
                 ),
                 "holdfast snapshot": paused_by(HOLDFAST, "snapshot", str(jvm.pid), "-o", str(dump)),
             }
-            self.compare("seconds paused, with 5M objects", trials, 2 * self.repeats + 1)
+            compare("seconds paused, with 5M objects", trials, 2 * self.repeats + 1)
 
 
 def bench_agent(

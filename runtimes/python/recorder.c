@@ -4,7 +4,6 @@
 #include "python/control.h"
 #include "python/ledger/instances.h"
 #include "python/ledger/watches.h"
-#include "python/modules.h"
 #include "python/names.h"
 #include "python/trace/tracing.h"
 
@@ -42,7 +41,6 @@ void recorder_start(void)
     if (hf_recording_open(&options, &recorder.recording) != HF_OK)
         return;
     recorder.settings.output = NULL;
-    modules_record_runtime(recorder.recording);
     if (settings->allocs || !(settings->refs || settings_trace(settings)))
         blocks_follow();
     if (settings->refs)

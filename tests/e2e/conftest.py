@@ -10,7 +10,7 @@ from jvm import SOURCES, find_jdks
 
 SANITIZER_STATUS = 99
 
-pytest.register_assert_rewrite("holdfast", "installed", "running", "tracing")
+pytest.register_assert_rewrite("holdfast", "installed", "pythons", "running", "tracing")
 
 
 @pytest.fixture(autouse=True)
@@ -154,3 +154,26 @@ def traced(request, traced_programs):
 @pytest.fixture(scope="session")
 def one_traced(traced_programs):
     return traced_programs(USUAL_JDK)
+
+
+def pytest_generate_tests(metafunc):
+    if "python" in metafunc.fixturenames:
+        from pythons import find_pythons
+
+        metafunc.parametrize("python", find_pythons(), ids=str, indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
+def python(request, tmp_path_factory):
+    """Each installed Python that has a binding, in turn."""
+    return request.param.prepared(tmp_path_factory.mktemp("python"))
+
+
+@pytest.fixture(scope="session")
+def one_python(tmp_path_factory):
+    """Debian's, if that is here."""
+    from pythons import find_pythons
+
+    if not find_pythons():
+        pytest.skip("the Python binding was not built")
+    return find_pythons()[0].prepared(tmp_path_factory.mktemp("python"))

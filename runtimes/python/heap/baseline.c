@@ -9,15 +9,17 @@ Py_ssize_t count_unexplained(struct census *census, PyObject *object)
 
 static bool is_constant(PyObject *object)
 {
-    return PyUnicode_CheckExact(object) || PyLong_CheckExact(object) || PyFloat_CheckExact(object) ||
-           PyTuple_CheckExact(object) || PySlice_Check(object) || Py_IS_TYPE(object, &PyModuleDef_Type);
+    return PyUnicode_CheckExact(object) || PyLong_CheckExact(object) ||
+           PyFloat_CheckExact(object) || PyTuple_CheckExact(object) || PySlice_Check(object) ||
+           Py_IS_TYPE(object, &PyModuleDef_Type);
 }
 
 /* The interpreter's caches and any extension's variables hold these. */
 static bool is_held_by_design(PyObject *object, uint16_t marks)
 {
     const PyTypeObject *type = Py_TYPE(object);
-    return is_immortal(object) || marks & IS_GLOBALS || (marks & IS_IN_VARIABLE && is_constant(object)) || object == Py_None ||
+    return is_immortal(object) || marks & IS_GLOBALS ||
+           (marks & IS_IN_VARIABLE && is_constant(object)) || object == Py_None ||
            object == Py_NotImplemented || object == Py_Ellipsis || PyBool_Check(object) ||
            PyType_Check(object) || PyModule_Check(object) || PyCode_Check(object) ||
            (PyUnicode_CheckExact(object) && PyUnicode_CHECK_INTERNED(object)) ||

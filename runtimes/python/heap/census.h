@@ -11,7 +11,7 @@ enum mark {
     REACHED = 4,    /* from a module or a thread */
     IS_PART = 8,
     IS_GLOBALS = 16,
-    IS_TEMPORARY = 32, /* a running frame's stack seems to be all that holds it */
+    IS_TEMPORARY = 32,   /* a running frame's stack seems to be all that holds it */
     IS_IN_VARIABLE = 64, /* of native code */
     ONE_REFERENCE = 128,
 };

@@ -70,7 +70,7 @@ void walk_generator(struct walker *walker, PyGenObject *generator)
     report_internal(walker, "qualname", generator->gi_qualname);
     /* A plain generator leaves it unset. */
     if (!PyGen_CheckExact((PyObject *)generator))
-    report_internal(walker, "origin", generator->gi_origin_or_finalizer);
+        report_internal(walker, "origin", generator->gi_origin_or_finalizer);
     report_internal(walker, "exception being handled", generator->gi_exc_state.exc_value);
     /* The frame of one that is running is on a thread's stack. */
     if (generator->gi_frame_state < FRAME_EXECUTING)

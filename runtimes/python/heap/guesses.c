@@ -35,9 +35,11 @@ bool guess_from_structs(struct census *census, struct table *members)
 {
     for (size_t i = 0; i < census->opaque.count; i++) {
         char *holder = census->opaque.at[i];
-        const struct layout *layout = layout_of(&census->walker.layouts, Py_TYPE((PyObject *)holder));
+        const struct layout *layout =
+            layout_of(&census->walker.layouts, Py_TYPE((PyObject *)holder));
         for (size_t offset = sizeof(PyObject);
-             !layout->traverse && offset + sizeof(void *) <= layout->opaque_size; offset += sizeof(void *)) {
+             !layout->traverse && offset + sizeof(void *) <= layout->opaque_size;
+             offset += sizeof(void *)) {
             PyObject *target = *(PyObject **)(holder + offset);
             if (!marks_of(census, target) || is_immortal(target) ||
                 count_unexplained(census, target) <= 0 || is_declared(layout, (Py_ssize_t)offset))

@@ -129,6 +129,13 @@ static PyCFunction find_measure(const PyTypeObject *type)
     return NULL;
 }
 
+/* A tuple whose members are its items. */
+static bool is_struct_sequence(const PyTypeObject *type)
+{
+    return type->tp_base == &PyTuple_Type && type->tp_members && type->tp_members->name &&
+           type->tp_members->offset == AT(PyTupleObject, ob_item);
+}
+
 static void adopt_nearest_known(struct layout *layout, const PyTypeObject *struct_type)
 {
     for (const PyTypeObject *type = struct_type; type; type = type->tp_base) {
@@ -137,10 +144,7 @@ static void adopt_nearest_known(struct layout *layout, const PyTypeObject *struc
                 continue;
             bool is_same = type == struct_type;
             bool keeps_role = type == layout->type || known->role != HF_ROLE_DATA;
-            /* A struct sequence is a tuple whose members are its items. */
-            bool has_members = known->contents == HAS_TUPLE && !is_same &&
-                               struct_type->tp_members &&
-                               struct_type->tp_members->offset == AT(PyTupleObject, ob_item);
+            bool has_members = is_struct_sequence(struct_type);
             layout->contents = has_members ? HAS_NO_MORE : known->contents;
             layout->role = keeps_role && !has_members ? known->role : HF_ROLE_PLAIN;
             layout->measure = known->is_measured ? find_measure(type) : NULL;
@@ -176,6 +180,13 @@ const struct layout *layouts_add(struct layouts *layouts, PyTypeObject *type)
     adopt_nearest_known(layout, struct_type);
     for (const PyTypeObject *base = type; base; base = base->tp_base)
         add_slots(layout, base);
+    /* Some of its items may have no names. */
+    Py_ssize_t last = is_struct_sequence(type) && layout->slot_count
+                          ? layout->slots[layout->slot_count - 1].offset
+                          : 0;
+    for (Py_ssize_t offset = AT(PyTupleObject, ob_item);
+         offset < last && layout->slot_count < most_slots; offset += (Py_ssize_t)sizeof(void *))
+        add_slot(layout, (struct slot){NULL, offset, HF_REF_INTERNAL});
     return layout;
 }
 

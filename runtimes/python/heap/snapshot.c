@@ -81,7 +81,8 @@ static hf_status outcome(const struct scribe *scribe)
 static hf_status roots(void *context, hf_sink *sink)
 {
     struct scribe *scribe = context;
-    if (!census_take(&scribe->census) || !guess_from_structs(&scribe->census, &scribe->guessed_members))
+    if (!census_take(&scribe->census) ||
+        !guess_from_structs(&scribe->census, &scribe->guessed_members))
         return HF_NO_MEMORY;
     guess_from_variables(&scribe->census);
     scribe->sink = sink;

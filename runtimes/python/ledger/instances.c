@@ -112,8 +112,14 @@ static void on_made(void *block, size_t size, bool is_for_object)
 
 static void on_freed(void *block)
 {
-    if (block == candidate.block)
-        candidate.block = NULL;
+    if (block != candidate.block)
+        return;
+    /* It has lived and died unseen. */
+    for (size_t i = 0; i < type_count; i++)
+        created_count +=
+            has_room_for(&types[i], candidate.size) &&
+            Py_TYPE((PyObject *)(candidate.block + types[i].header_size)) == types[i].type;
+    candidate.block = NULL;
 }
 
 /* In full, or without its module or outer class. */
@@ -175,6 +181,7 @@ void instances_start(void)
 {
     static const struct allocator_listener LISTENER = {on_made, on_freed};
     is_on = true;
+    watches_expect_instances();
     allocator_listen(&LISTENER);
     instances_find_types();
 }

@@ -16,14 +16,16 @@ struct watch watches[MOST_WATCHES];
 static size_t polled_count;
 static size_t hardware_count;
 static bool is_hardware_refused;
-static bool is_hook_stale;
+static bool keeps_polling; /* for instances to come */
 static pid_t switched_on_in;
 
 /* Our own use of a watched object, or an extension's without the GIL, must not come in between. */
 static atomic_bool is_recording;
 
+/* Again in a forked child, whose file has none of the parent's events. */
 void watches_prepare(void)
 {
+    modules_record_runtime(recorder.recording);
     hf_ledger_switch(recorder.recording, false);
     hf_ledger_switch(recorder.recording, true);
     switched_on_in = getpid();
@@ -44,7 +46,7 @@ static void release(struct watch *watch)
     *(watch->is_polled ? &polled_count : &hardware_count) -= 1;
     watchpoint_clear(&watch->watchpoint);
     *watch = (struct watch){0};
-    if (!polled_count)
+    if (!polled_count && !keeps_polling)
         hooks_set_profile(FOR_LEDGER, NULL);
 }
 
@@ -130,16 +132,10 @@ static int on_profile(UNUSED PyObject *nothing, UNUSED PyFrameObject *frame, int
     return 0;
 }
 
-/* This imports, so an allocation cannot do it. */
-static void refresh_hook(void)
+static void start_polling(void)
 {
-    static bool has_warned;
-    if (is_hook_stale && polled_count && !hooks_set_profile(FOR_LEDGER, on_profile) &&
-        !has_warned) {
+    if (!hooks_set_profile(FOR_LEDGER, on_profile))
         warn("a profiler is running, so the ledger cannot see native calls");
-        has_warned = true;
-    }
-    is_hook_stale = false;
 }
 
 static bool prepare_to_settle(void)
@@ -147,7 +143,8 @@ static bool prepare_to_settle(void)
     if (!recorder.recording)
         return false;
     instances_settle();
-    refresh_hook();
+    if (is_hardware_refused && *recorder.settings.type && !keeps_polling)
+        watches_expect_instances();
     return audit_is_due();
 }
 
@@ -165,22 +162,39 @@ void watches_settle_soon(void)
 
 /* ---- Beginnings and ends ---- */
 
-static void choose_method(struct watch *watch)
+static bool try_hardware(struct watchpoint *watchpoint, const void *address)
 {
-    int failure = is_hardware_refused || hardware_count == WATCHPOINT_COUNT
-                      ? ENOSPC
-                      : watchpoint_set(&watch->watchpoint, watch->object, on_write);
-    if (failure && failure != ENOSPC) {
-        is_hardware_refused = true;
+    if (is_hardware_refused || hardware_count == WATCHPOINT_COUNT)
+        return false;
+    int failure = watchpoint_set(watchpoint, address, on_write);
+    /* Another tool may have some of the four. */
+    if ((is_hardware_refused = failure && (failure != ENOSPC || !hardware_count)))
         warn("there are no hardware watchpoints here (%s), so counts are compared around native "
              "calls",
              strerror(failure));
-    }
-    is_hook_stale |= failure && !polled_count;
-    watch->is_polled = failure;
-    *(failure ? &polled_count : &hardware_count) += 1;
-    if (failure)
+    return !failure;
+}
+
+/* An instance is born inside an allocation, which is too late to set a hook. */
+void watches_expect_instances(void)
+{
+    static uint32_t never_written;
+    struct watchpoint trial = {0};
+    keeps_polling = !try_hardware(&trial, &never_written);
+    watchpoint_clear(&trial);
+    if (keeps_polling)
+        start_polling();
+}
+
+static bool choose_method(struct watch *watch)
+{
+    watch->is_polled = !try_hardware(&watch->watchpoint, watch->object);
+    if (watch->is_polled && watch->is_instance && !keeps_polling)
+        return false;
+    *(watch->is_polled ? &polled_count : &hardware_count) += 1;
+    if (watch->is_polled)
         Py_INCREF(watch->object);
+    return true;
 }
 
 uint64_t watch_begin(PyObject *object, struct change_place *birth)
@@ -201,7 +215,12 @@ uint64_t watch_begin(PyObject *object, struct change_place *birth)
     *watch = (struct watch){object, ++last_serial,
                             noted_name(recorder.recording, type_name(Py_TYPE(object), name)),
                             .is_instance = birth, .is_audited = birth};
-    choose_method(watch);
+    if (!choose_method(watch)) {
+        *watch = (struct watch){0};
+        is_recording = false;
+        watches_settle_soon();
+        return 0;
+    }
     Py_ssize_t count = Py_REFCNT(object);
     watch->count = birth ? 0 : count;
     NOTE(recorder.recording, WATCH_EVENT, COLUMNS, (uintptr_t)object, watch->class_name,
@@ -211,9 +230,9 @@ uint64_t watch_begin(PyObject *object, struct change_place *birth)
     if (birth && watch->is_polled)
         record_change(watch, count, &(struct change_place){0});
     is_recording = false;
+    if (watch->is_polled && polled_count == 1 && !keeps_polling)
+        start_polling();
     if (!birth)
-        refresh_hook();
-    if (!birth || is_hook_stale)
         watches_settle_soon();
     return last_serial;
 }
@@ -267,6 +286,5 @@ void watches_forget(void)
 
 bool watches_have_room_for_instance(void)
 {
-    return hardware_count + polled_count <
-           (is_hardware_refused ? MOST_WATCHES / 2 : WATCHPOINT_COUNT);
+    return hardware_count + polled_count < (keeps_polling ? MOST_WATCHES / 2 : WATCHPOINT_COUNT);
 }

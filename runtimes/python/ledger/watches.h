@@ -47,6 +47,7 @@ struct watch *watch_of(const PyObject *object);
 void watch_end(struct watch *watch);
 void watches_end_all(void);
 
+void watches_expect_instances(void);
 bool watches_have_room_for_instance(void);
 
 /* In a forked child, which the parent's watches do not reach. */

@@ -13,12 +13,13 @@ static const char RUNTIME[] =
     "builtins collections concurrent contextlib encodings enum functools importlib linecache "
     "multiprocessing queue re runpy selectors socket socketserver sys threading typing weakref ";
 
-/* Also asked of a frame's module. */
+/* Also asked of a frame's module. NumPy's own tables are a megabyte that native code holds. */
 static bool is_runtime_class(const char *class_name)
 {
     char word[48];
     snprintf(word, sizeof word, " %.*s ", (int)MIN(strcspn(class_name, "."), 40), class_name);
-    return *class_name == '(' || strstr(RUNTIME, word);
+    return *class_name == '(' || strstr(RUNTIME, word) ||
+           (starts_with(class_name, "numpy.") && strcmp(class_name, "numpy.ndarray") != 0);
 }
 
 static const char *short_name(const char *class_name)

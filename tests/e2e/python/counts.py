@@ -79,6 +79,4 @@ def main(where, *steps):
             thread.join()
 
 
-if sys.argv[1] == "polling":
-    planted.forbid_watchpoints(None)
-main(*sys.argv[2:])
+main(*sys.argv[1:])
