@@ -65,7 +65,9 @@ void allocator_listen(const struct allocator_listener *listener)
 {
     only_interpreter = PyInterpreterState_Main();
     listeners[listener_count++] = listener;
-    for (size_t i = 0; listener_count == 1 && i < Py_ARRAY_LENGTH(domains); i++) {
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(domains); i++) {
+        if (domains[i].next.malloc || !(domains[i].is_for_objects || listener->wants_buffers))
+            continue;
         PyMemAllocatorDomain which =
             domains[i].is_for_objects ? PYMEM_DOMAIN_OBJ : PYMEM_DOMAIN_MEM;
         PyMem_GetAllocator(which, &domains[i].next);

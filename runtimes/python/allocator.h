@@ -8,6 +8,7 @@ struct allocator_listener {
     /* `is_for_object` if it came from PyObject_Malloc, as every object and some buffers do. */
     void (*on_made)(void *block, size_t size, bool is_for_object);
     void (*on_freed)(void *block);
+    bool wants_buffers; /* from PyMem_Malloc too */
 };
 
 /* There is room for two. */

@@ -25,7 +25,7 @@ static int64_t next_distance(void)
     return (int64_t)((double)recorder.settings.interval * (0.5 + erand48(samples.seed)));
 }
 
-static bool take_sample(void *block, size_t size)
+__attribute__((noinline)) static bool take_sample(void *block, size_t size)
 {
     uint64_t bytes = 0;
     for (; samples.bytes_left < 0; samples.bytes_left += next_distance())
@@ -62,12 +62,13 @@ static void on_freed(void *block)
 
 void blocks_follow(void)
 {
-    static const struct allocator_listener LISTENER = {on_made, on_freed};
+    static struct allocator_listener listener = {on_made, on_freed, false};
+    listener.wants_buffers = recorder.settings.allocs;
     if (recorder.settings.allocs) {
         samples.events = define_allocation_events(recorder.recording);
         samples.bytes_left = next_distance();
     }
-    allocator_listen(&LISTENER);
+    allocator_listen(&listener);
 }
 
 struct visitor {

@@ -1,20 +1,14 @@
 #include "python/hooks.h"
 
-static Py_tracefunc profilers[HOOK_CLIENT_COUNT];
+static Py_tracefunc profiler;
 static Py_tracefunc tracer;
 static const struct errand *waiting;
 
-static bool has_profilers(void)
-{
-    return profilers[FOR_LEDGER] || profilers[FOR_TRACER];
-}
-
 static int on_profile(PyObject *nothing, PyFrameObject *frame, int what, PyObject *argument)
 {
-    for (size_t i = 0; i < HOOK_CLIENT_COUNT; i++)
-        if (profilers[i])
-            profilers[i](nothing, frame, what, argument);
-    if (!has_profilers())
+    if (profiler)
+        profiler(nothing, frame, what, argument);
+    else
         PyEval_SetProfile(NULL, NULL);
     return 0;
 }
@@ -36,30 +30,27 @@ static int on_trace(PyObject *nothing, PyFrameObject *frame, int what, PyObject 
 
 static bool install(PyThreadState *thread)
 {
-    if (has_profilers() && !thread->c_profilefunc && _PyEval_SetProfile(thread, on_profile, NULL))
+    if (profiler && !thread->c_profilefunc && _PyEval_SetProfile(thread, on_profile, NULL))
         PyErr_Clear();
 #if !PYTHON_FROM(12)
     if (tracer && !thread->c_tracefunc && _PyEval_SetTrace(thread, on_trace, NULL))
         PyErr_Clear();
 #endif
-    return (!has_profilers() || thread->c_profilefunc == on_profile) &&
+    return (!profiler || thread->c_profilefunc == on_profile) &&
            (!tracer || thread->c_tracefunc == on_trace);
 }
 
 /* A new thread's profile function, until its first call. */
-static PyObject *greet_thread(UNUSED PyObject *self, PyObject *const *arguments, Py_ssize_t count)
+static PyObject *greet_thread(UNUSED PyObject *self, UNUSED PyObject *arguments)
 {
     PyEval_SetProfile(NULL, NULL);
     install(PyThreadState_Get());
-    if (count && PyFrame_Check(arguments[0]) && has_profilers())
-        on_profile(NULL, (PyFrameObject *)arguments[0], PyTrace_CALL, Py_None);
     Py_RETURN_NONE;
 }
 
 static void greet_new_threads(void)
 {
-    static PyMethodDef GREETER = {"holdfast", (PyCFunction)(void (*)(void))greet_thread,
-                                  METH_FASTCALL, NULL};
+    static PyMethodDef GREETER = {"holdfast", greet_thread, METH_VARARGS, NULL};
     OWNED *threading = PyImport_ImportModule("threading");
     OWNED *current = threading ? PyObject_CallMethod(threading, "getprofile", NULL) : NULL;
     if (current == Py_None)
@@ -78,9 +69,9 @@ static bool install_everywhere(void)
     return installed;
 }
 
-bool hooks_set_profile(enum hook_client client, Py_tracefunc function)
+bool hooks_set_profile(Py_tracefunc function)
 {
-    profilers[client] = function;
+    profiler = function;
     return !function || install_everywhere();
 }
 
@@ -88,11 +79,6 @@ bool hooks_set_trace(Py_tracefunc function)
 {
     tracer = function;
     return !function || install_everywhere();
-}
-
-bool hooks_are_intact(void)
-{
-    return !has_profilers() || PyThreadState_Get()->c_profilefunc == on_profile;
 }
 
 #if PYTHON_FROM(12)

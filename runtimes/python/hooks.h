@@ -1,18 +1,12 @@
-/* A thread has one profile function and one trace function, which the ledger and, on 3.11, the
- * tracer share here. One that the program has set is left alone. */
+/* Threads' profile and trace functions. One that the program has set is left alone. */
 #pragma once
 
 #include "python/cpython.h"
 
-enum hook_client { FOR_LEDGER, FOR_TRACER, HOOK_CLIENT_COUNT };
-
 /* For every thread, and those that `threading` starts later. NULL takes it out. False if some
  * thread has a function of the program's. */
-bool hooks_set_profile(enum hook_client client, Py_tracefunc function);
+bool hooks_set_profile(Py_tracefunc function);
 bool hooks_set_trace(Py_tracefunc function);
-
-/* Whether this thread still has what was set. */
-bool hooks_are_intact(void);
 
 /* Work that cannot be done in the middle of an instruction. `prepare` runs soon; if it gives true,
  * `finish` runs when the frames' stacks can be read, which is by the next line. */

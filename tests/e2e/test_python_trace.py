@@ -54,3 +54,11 @@ def test_threads_are_traced_even_as_the_interpreter_ends(python, path):
 def test_a_pattern_that_matches_nothing_gets_near_matches(one_python, path):
     done = one_python.record(path, "--trace __main__.lief", "tour.py", "once")
     assert "matches __main__.lief; near matches: __main__.leaf" in done.stderr
+
+
+def test_a_deep_recursion_does_not_overflow_the_c_stack(python, path):
+    program = "import sys; sys.setrecursionlimit(10**6)\ndef down(n): return n and down(n - 1)\n"
+    done = python.record(path, "--trace __main__.down", "-c", program + "print(down(100_000))")
+    assert done.stdout == "0\n"
+    calls = counts_of(path)["__main__.down"][0]
+    assert calls == 100_001 or (python.minor < 12 and "calls are missing" in done.stderr)

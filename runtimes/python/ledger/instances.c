@@ -179,7 +179,7 @@ void instances_settle(void)
 
 void instances_start(void)
 {
-    static const struct allocator_listener LISTENER = {on_made, on_freed};
+    static const struct allocator_listener LISTENER = {on_made, on_freed, false};
     is_on = true;
     watches_expect_instances();
     allocator_listen(&LISTENER);

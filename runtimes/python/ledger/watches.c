@@ -47,7 +47,7 @@ static void release(struct watch *watch)
     watchpoint_clear(&watch->watchpoint);
     *watch = (struct watch){0};
     if (!polled_count && !keeps_polling)
-        hooks_set_profile(FOR_LEDGER, NULL);
+        hooks_set_profile(NULL);
 }
 
 static void record_change(struct watch *watch, Py_ssize_t count, struct change_place *place)
@@ -134,7 +134,7 @@ static int on_profile(UNUSED PyObject *nothing, UNUSED PyFrameObject *frame, int
 
 static void start_polling(void)
 {
-    if (!hooks_set_profile(FOR_LEDGER, on_profile))
+    if (!hooks_set_profile(on_profile))
         warn("a profiler is running, so the ledger cannot see native calls");
 }
 

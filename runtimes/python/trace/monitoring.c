@@ -192,12 +192,13 @@ static bool claim_tool(void)
     return false;
 }
 
-bool hooks_for_tracing(bool on)
+const char *hooks_for_tracing(bool on)
 {
     long mask = 0;
     bool ready = on ? claim_tool() && register_handlers(&mask) : monitoring != NULL;
-    return succeeded(ready ? PyObject_CallMethod(monitoring, "set_events", "il", tool, mask)
-                           : NULL);
+    return ready && succeeded(PyObject_CallMethod(monitoring, "set_events", "il", tool, mask))
+               ? NULL
+               : HOOKS_TAKEN;
 }
 
 #endif

@@ -9,7 +9,7 @@
 hf_hub *hub;
 
 static pthread_key_t strand_key;
-static _Thread_local hf_strand *strand;
+static QUICK_THREAD_LOCAL hf_strand *strand;
 static _Thread_local struct hf_value in_flight;
 
 static void close_strand(void *own)

@@ -29,5 +29,7 @@ void report_raise(struct hf_symbol *method, frame_t *frame, PyObject *exception,
 /* The rest of a notice is filled in. */
 void report_at(struct hf_notice notice, frame_t *frame);
 
-/* Of the version's own file: monitoring.c or profiling.c. */
-bool hooks_for_tracing(bool on);
+/* Of the version's own file: monitoring.c or evaluation.c. Says what went wrong, or gives NULL. */
+const char *hooks_for_tracing(bool on);
+
+#define HOOKS_TAKEN "another tool has the interpreter's hooks, so events are missing"

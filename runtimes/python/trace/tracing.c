@@ -18,8 +18,9 @@ static void confess(const char *reason)
 
 static void set_level(UNUSED void *context, hf_level level)
 {
-    if (!hooks_for_tracing(level != HF_LEVEL_NONE))
-        confess("another profiler has the interpreter's hooks, so calls are missing");
+    const char *failure = hooks_for_tracing(level != HF_LEVEL_NONE);
+    if (failure)
+        confess(failure);
 }
 
 void tracing_start(void)
