@@ -104,13 +104,15 @@ static void follow_weak_edges(struct search *search, uint32_t node, struct weak_
     }
 }
 
-/* Nothing names a JNI global reference, so a field that also leads there is the better answer. */
+/* Nothing names a native reference, or what a binding's runtime holds for itself, so a field that
+ * also leads there is the better answer. */
 static void follow_roots(struct search *search)
 {
     const struct heap *heap = search->heap;
     uint32_t root = heap->graph.root;
     for (size_t i = heap_first_root(heap, root); i < heap->roots.count; i++) {
-        if (is_native_root(heap->roots.at[i].kind))
+        if (is_native_root(heap->roots.at[i].kind) ||
+            (heap->roots.at[i].kind == ROOT_VM_INTERNAL && heap->reader->reported_role))
             put_off(search, DELAY_OWN_FRAME, root, heap->roots.at[i].node);
         else
             visit(search, root, heap->roots.at[i].node);

@@ -105,6 +105,11 @@ def test_instances_of_a_class_take_turns_in_the_slots(record):
     assert (balance(answer), answer["watched"]) == ({"increments": 2}, 22)
 
 
+def test_instances_that_have_settled_give_up_their_slots(record):
+    answer = ask("refs", record("unwatched instance*20 lost_instance*80", "--type Payload")[0])
+    assert balance(answer)["increments"] >= 4
+
+
 def test_instances_of_an_extensions_type_are_watched_from_their_births(record):
     answer = ask("refs", record("unwatched boxes*20 loses_box*2 kept_boxes", "--type Box")[0])
     assert (balance(answer), answer["instances"]) == ({"loses_box": 2}, 23)

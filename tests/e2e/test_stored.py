@@ -32,6 +32,12 @@ def test_version_1_trace():
     assert [(row["taken"], row["not_taken"]) for row in trace["branches"]] == [(1, 3), (3, 0)]
 
 
+def test_version_1_python():
+    refs = ask("refs", STORED / "version-1-python.hfr.gz")
+    assert [site["outstanding"] for site in refs["sites"]] == [3]
+    assert (refs["unexplained"], refs["method"], refs["watched"]) == (3, "watchpoints", 1)
+
+
 def test_version_1_companion():
     path = STORED / "version-1-app.hprof.zst"
     worker = str(ask("threads", path, "--limit", 0)["threads"])

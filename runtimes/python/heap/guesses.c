@@ -57,7 +57,9 @@ bool guess_from_structs(struct census *census, struct table *members)
 void walk_guesses(struct walker *walker, PyObject *object, const struct layout *layout,
                   const struct table *members)
 {
-    for (size_t offset = sizeof *object; offset < layout->opaque_size; offset += sizeof(void *))
-        if (table_get(members, (uintptr_t)object + offset))
-            report_internal(walker, "undeclared", *(void **)((char *)object + offset));
+    for (size_t offset = sizeof *object; offset < layout->opaque_size; offset += sizeof(void *)) {
+        PyObject *const *member = (PyObject **)((char *)object + offset);
+        if (table_get(members, (uintptr_t)member))
+            report_internal(walker, name_for_unnamed(*member), *member);
+    }
 }

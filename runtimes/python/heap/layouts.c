@@ -108,10 +108,21 @@ static void add_slot(struct layout *layout, struct slot slot)
         layout->slots[layout->slot_count++] = slot;
 }
 
+/* A subtype in C may have moved a member, as mypyc's do with `__dict__`. */
+static bool is_overridden(const struct layout *layout, const PyTypeObject *owner, const char *name)
+{
+    for (const PyTypeObject *type = layout->type; type != owner; type = type->tp_base)
+        for (const PyMemberDef *member = type->tp_members; member && member->name; member++)
+            if (is_written_in_c(type) && strcmp(member->name, name) == 0)
+                return true;
+    return strcmp(name, "__dict__") == 0 || strcmp(name, "__weakref__") == 0;
+}
+
 static void add_slots(struct layout *layout, const PyTypeObject *type)
 {
     for (const PyMemberDef *member = type->tp_members; member && member->name; member++)
-        if (member->type == T_OBJECT || member->type == T_OBJECT_EX)
+        if ((member->type == T_OBJECT || member->type == T_OBJECT_EX) &&
+            !is_overridden(layout, type, member->name))
             add_slot(layout, (struct slot){member->name, member->offset, HF_REF_FIELD});
     for (size_t i = 0; i < Py_ARRAY_LENGTH(UNLISTED); i++)
         if (is_called(type, UNLISTED[i].type))

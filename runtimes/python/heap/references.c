@@ -278,7 +278,7 @@ static int report_if_new(PyObject *target, void *context)
         report(walker, (struct reference){target, HF_REF_ARRAY_ELEMENT,
                                           .index_plus_one = ++remainder->count});
     else
-        report_internal(walker, NULL, target);
+        report_internal(walker, name_for_unnamed(target), target);
     return 0;
 }
 

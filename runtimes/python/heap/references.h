@@ -53,6 +53,13 @@ static inline void report_internal(struct walker *walker, const char *name, void
     report(walker, (struct reference){target, HF_REF_INTERNAL, .name = name});
 }
 
+/* A reference that has no name goes by its target's type. */
+static inline const char *name_for_unnamed(PyObject *target)
+{
+    const char *type = Py_TYPE(target)->tp_name;
+    return strrchr(type, '.') ? strrchr(type, '.') + 1 : type;
+}
+
 void walk_object(struct walker *walker, PyObject *object, const struct layout *layout);
 
 /* A dict's entries, as references of that kind. */

@@ -37,13 +37,16 @@ static void meet_extension(const void *address)
     *place = found;
 }
 
+bool audit_is_affordable(void)
+{
+    return !is_heap_damaged &&
+           seconds_spent < FREE_SECONDS + SHARE_OF_TIME * (now() - first_moment);
+}
+
 static bool is_due(const struct watch *watch)
 {
     return !is_heap_damaged &&
-           (!watch->is_audited ||
-            (watch->native_net &&
-             (watch->site ||
-              seconds_spent < FREE_SECONDS + SHARE_OF_TIME * (now() - first_moment))));
+           (!watch->is_audited || (watch->native_net && (watch->site || audit_is_affordable())));
 }
 
 bool audit_note_change(struct watch *watch, Py_ssize_t change, const struct change_place *place)
@@ -137,7 +140,7 @@ static void record_audit(struct watch *watch, Py_ssize_t unexplained)
     if (audits)
         ++*audits;
     watch->is_audited = true;
-    watch->is_overdrawn = unexplained < 0;
+    watch->unexplained = unexplained;
     watch->native_net = 0;
     watch->site = NULL;
 }
@@ -174,7 +177,7 @@ void audit_all(void)
 bool audit_death(struct watch *watch)
 {
     const PyThreadState *thread = running_thread();
-    if (!thread || (watch->is_instance && !watch->is_overdrawn && !is_due(watch)))
+    if (!thread || (watch->is_instance && watch->unexplained >= 0 && !is_due(watch)))
         return false;
     SCOPED(census_free) struct census census = {.walker.unsettled = top_frame(thread)};
     if (!take_census(&census))

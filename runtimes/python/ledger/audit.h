@@ -10,6 +10,7 @@
 bool audit_note_change(struct watch *watch, Py_ssize_t change, const struct change_place *place);
 
 bool audit_is_due(void);
+bool audit_is_affordable(void);
 
 /* The frames must be between instructions, or in a call. */
 void audit_all(void);

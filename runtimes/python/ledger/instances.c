@@ -40,7 +40,10 @@ static void take_place(struct change_place *place, const void *from)
 static void adopt(PyObject *object, struct change_place *birth)
 {
     created_count++;
-    watched_count += birth && watches_have_room_for_instance() && watch_begin(object, birth);
+    if (birth && watches_have_room_for_instance() && watch_begin(object, birth))
+        watched_count++;
+    else
+        watches_miss_instance();
 }
 
 static bool has_room_for(const struct followed *followed, size_t size)

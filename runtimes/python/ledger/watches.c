@@ -11,10 +11,13 @@
 
 #include <stdatomic.h>
 
+#define MISSES_BEFORE_EVICTION 64
+
 struct watch watches[MOST_WATCHES];
 
 static size_t polled_count;
 static size_t hardware_count;
+static size_t missed_count;
 static bool is_hardware_refused;
 static bool keeps_polling; /* for instances to come */
 static pid_t switched_on_in;
@@ -48,6 +51,14 @@ static void release(struct watch *watch)
     *watch = (struct watch){0};
     if (!polled_count && !keeps_polling)
         hooks_set_profile(NULL);
+}
+
+/* Polling needs a reference, which must not go to an object that has too few already. */
+static void let_go(struct watch *watch)
+{
+    PyObject *owned = watch->is_polled && watch->unexplained >= 0 ? watch->object : NULL;
+    release(watch);
+    Py_XDECREF(owned);
 }
 
 static void record_change(struct watch *watch, Py_ssize_t count, struct change_place *place)
@@ -145,13 +156,26 @@ static bool prepare_to_settle(void)
     instances_settle();
     if (is_hardware_refused && *recorder.settings.type && !keeps_polling)
         watches_expect_instances();
-    return audit_is_due();
+    return audit_is_due() || (missed_count >= MISSES_BEFORE_EVICTION && audit_is_affordable());
 }
 
 void watches_settle(void)
 {
     poll_watches(NULL);
     audit_all();
+    if (missed_count < MISSES_BEFORE_EVICTION)
+        return;
+    missed_count = 0;
+    /* One that native code holds must stay, since that may yet give it back. */
+    for (struct watch *watch = watches; watch < watches + MOST_WATCHES; watch++)
+        if (watch->object && watch->is_instance && !watch->unexplained && !watch->native_net)
+            let_go(watch);
+}
+
+void watches_miss_instance(void)
+{
+    if (++missed_count % MISSES_BEFORE_EVICTION == 0)
+        watches_settle_soon();
 }
 
 void watches_settle_soon(void)
@@ -251,14 +275,6 @@ struct watch *watch_of(const PyObject *object)
         if (watch->object == object)
             return watch;
     return NULL;
-}
-
-/* Polling needs a reference, which must not go to an object that has too few already. */
-static void let_go(struct watch *watch)
-{
-    PyObject *owned = watch->is_polled && !watch->is_overdrawn ? watch->object : NULL;
-    release(watch);
-    Py_XDECREF(owned);
 }
 
 void watch_end(struct watch *watch)

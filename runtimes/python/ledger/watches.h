@@ -19,9 +19,9 @@ struct watch {
 
     /* For audit.h. */
     bool is_audited;
-    bool is_overdrawn;     /* the graph has had more references than the count */
-    Py_ssize_t native_net; /* the changes under extensions since the last audit */
-    const void *site;      /* an extension's address among those that has seldom been audited */
+    Py_ssize_t unexplained; /* at the last */
+    Py_ssize_t native_net;  /* the changes under extensions since the last audit */
+    const void *site;       /* an extension's address among those that has seldom been audited */
 };
 
 extern struct watch watches[MOST_WATCHES];
@@ -49,6 +49,9 @@ void watches_end_all(void);
 
 void watches_expect_instances(void);
 bool watches_have_room_for_instance(void);
+
+/* Says that there was none. In time, instances that have settled down give up their places. */
+void watches_miss_instance(void);
 
 /* In a forked child, which the parent's watches do not reach. */
 void watches_forget(void);
