@@ -77,6 +77,7 @@ install(TARGETS holdfast)
 if(NOT HOLDFAST_SANITIZE STREQUAL "thread")
   add_subdirectory(runtimes/jvm)
   add_subdirectory(runtimes/python)
+  add_subdirectory(runtimes/ocaml)
 endif()
 
 if(HOLDFAST_TESTS)

@@ -210,6 +210,90 @@ bool hf_ledger_is_on(hf_recording *recording);
 /* Does nothing while it is off. Add a release before the handle can be given out again. */
 hf_status hf_ledger_add(hf_recording *recording, const struct hf_ledger_entry *entry);
 
+/* ---- The flight recorder for roots ----
+ *
+ * A ring of the last few collections, as one of the collector's threads saw them, for `holdfast
+ * roots`. It is a fixed part of the file, so it outlives SIGSEGV and SIGKILL. Between its opening
+ * and its closing nothing here allocates, locks or calls the kernel. One thread at a time may use
+ * it.
+ *
+ *     hf_roots_begin
+ *         hf_roots_phase                  marking, and then fixing if objects move
+ *             hf_roots_thread             whose stack follows
+ *                 hf_roots_frame          innermost first
+ *                     hf_roots_add
+ *     hf_roots_end
+ *
+ * What does not fit is counted. Marking leaves half the room for fixing, and the first invalid
+ * roots are also kept apart, for good. */
+
+typedef struct hf_roots hf_roots;
+
+#define HF_MOST_COLLECTIONS 1000
+
+struct hf_roots_options {
+    size_t size;
+    uint32_t collections; /* 0 for 10 */
+    uint32_t bytes; /* for each, at least 4 KiB; 0 for 64 KiB. All together get up to 15 MiB. */
+};
+
+/* `options` may be NULL. Close it before the recording. */
+hf_status hf_roots_open(hf_recording *recording, const struct hf_roots_options *options,
+                        hf_roots **roots);
+
+/* What it holds stays in the file. Does nothing for NULL. */
+hf_status hf_roots_close(hf_roots *roots);
+
+/* The roots were read just after the collection, so they need not be those that it saw. */
+#define HF_ROOTS_AFTERWARDS 0x1U
+
+/* Takes the oldest collection's place. `kind` is such as "minor". Rings that give the same `number`
+ * and kind saw one collection. HF_FAILED once the recording has stopped, or in a forked child,
+ * which must open a ring of its own; the calls below then do nothing. */
+hf_status hf_roots_begin(hf_roots *roots, uint64_t number, hf_name kind, uint32_t flags);
+
+typedef enum hf_phase { HF_MARKING = 0, HF_FIXING = 1, HF_PHASE_LIMIT = HF_ENUM_LIMIT } hf_phase;
+
+void hf_roots_phase(hf_roots *roots, hf_phase phase);
+void hf_roots_thread(hf_roots *roots, int64_t id, hf_name name);
+
+/* Any address may be 0. What is unknown of its function is looked up later, by `pc`. */
+struct hf_root_frame {
+    size_t size;
+    uint32_t depth; /* the same in both phases */
+    struct hf_site site;
+    uint64_t start; /* of its function */
+    uint64_t pc;    /* where it will go on */
+    uint64_t return_address;
+};
+
+void hf_roots_frame(hf_roots *roots, const struct hf_root_frame *frame);
+
+typedef enum hf_storage {
+    HF_IN_STACK = 0,    /* `place` is an offset in bytes from the frame's stack pointer */
+    HF_IN_REGISTER = 1, /* it is the register's hf_name */
+    HF_IN_LOCAL = 2,    /* it is the index of a bytecode's variable */
+    HF_STORAGE_LIMIT = HF_ENUM_LIMIT
+} hf_storage;
+
+/* All but the first four may be 0. */
+struct hf_root {
+    size_t size;
+    hf_storage storage;
+    int64_t place;
+    uint64_t value;     /* before the collection */
+    uint64_t new_value; /* in the fixing phase */
+    uint64_t base;      /* of a derived pointer's object, before the collection */
+    hf_name invalid;    /* why it is no pointer to an object */
+    hf_name variable;
+    hf_name class_name;
+};
+
+void hf_roots_add(hf_roots *roots, const struct hf_root *root);
+
+/* `unscanned` is how many frames and roots the caller itself left out. */
+void hf_roots_end(hf_roots *roots, uint64_t unscanned);
+
 /* ---- Listeners ----
  *
  * A runtime tells a hub what its code does, and the hub tells the listeners. These functions may

@@ -30,6 +30,7 @@ bool settings_parse(const char *text, struct settings *settings)
         .bounded = number_after(text, end, "bounded="),
         .reads = number_after(text, end, "reads="),
         .events = (uint32_t)number_after(text, end, "events="),
+        .roots = (uint32_t)number_after(text, end, "roots="),
         .interval = number_after(text, end, "interval="),
         .file_limit = number_after(text, end, "limit="),
         .output = end + strlen("output="),

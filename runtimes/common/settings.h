@@ -8,7 +8,7 @@
 #define SETTINGS_VARIABLE "HOLDFAST_RECORD"
 #define SETTINGS_FORMAT                                                                        \
     "refs=%d allocs=%d full-stacks=%d interval=%llu limit=%llu bounded=%d events=%u reads=%d " \
-    "trace=%s watch=%s type=%s output=%s"
+    "roots=%u trace=%s watch=%s type=%s output=%s"
 
 /* Of a list of names, which has commas between them and neither spaces nor `=` in them. */
 #define LONGEST_LIST 1024
@@ -30,6 +30,7 @@ struct settings {
     bool bounded;
     bool reads;        /* of the watched fields too */
     uint32_t events;   /* beyond calls */
+    uint32_t roots;    /* how many collections to keep; 0 for none */
     uint64_t interval; /* bytes between samples of allocations */
     uint64_t file_limit;
     char trace[LONGEST_LIST + 1]; /* patterns of methods */
@@ -41,6 +42,12 @@ struct settings {
 static inline bool settings_trace(const struct settings *settings)
 {
     return *settings->trace || *settings->watch;
+}
+
+/* Whether anything but the flight recorder is wanted. */
+static inline bool settings_want_events(const struct settings *settings)
+{
+    return settings->refs || settings->allocs || settings_trace(settings);
 }
 
 bool settings_parse(const char *text, struct settings *settings);

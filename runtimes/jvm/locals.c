@@ -1,9 +1,7 @@
 #include "jvm/locals.h"
 
-#include "jvm/bytecode/class_file.h"
 #include "jvm/class_bytes.h"
-
-#include <stdio.h>
+#include "jvm/variables.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define FORGOTTEN (-1)
@@ -103,68 +101,20 @@ void locals_forget_thread(struct locals *locals, jlong thread)
             locals->at[i].thread = FORGOTTEN;
 }
 
-struct open_class {
-    jclass class;
-    char name[LONGEST_CLASS_NAME];
-    uint8_t *bytes;
-    struct class_file file;
-};
-
-static void close_class(struct open_class *open, JNIEnv *jni)
-{
-    (*jni)->DeleteLocalRef(jni, open->class);
-    class_file_free(&open->file);
-    free(open->bytes);
-    *open = (struct open_class){0};
-}
-
-/* `jvmti` is NULL if no class files are to be had. */
-static bool open_class(struct open_class *open, jvmtiEnv *jvmti, JNIEnv *jni, jweak class)
-{
-    if (open->class && (*jni)->IsSameObject(jni, open->class, class))
-        return true;
-    close_class(open, jni);
-    if (!(open->class = (*jni)->NewLocalRef(jni, class)))
-        return false;
-    size_t size = 0;
-    jvm_class_name(open->class, open->name);
-    open->bytes = jvmti ? class_bytes_of(jvmti, open->class, &size) : NULL;
-    if (open->bytes && !class_file_open(&open->file, open->bytes, size))
-        class_file_free(&open->file);
-    return true;
-}
-
-/* After a redefinition, a frame may be running code that is not the file's. */
-static bool is_running(struct span code, jmethodID method)
-{
-    jboolean obsolete = true;
-    jlocation first = 0;
-    jlocation last = 0;
-    return !(*jvm.jvmti)->IsMethodObsolete(jvm.jvmti, method, &obsolete) && !obsolete &&
-           !(*jvm.jvmti)->GetMethodLocation(jvm.jvmti, method, &first, &last) &&
-           (size_t)last + 1 == code_length(code);
-}
-
 static void send_method(const struct locals *locals, const struct used_method *method,
                         const struct open_class *class, struct channel *channel)
 {
     SCOPED(jvm_release) char *name = NULL;
-    SCOPED(jvm_release) char *descriptor = NULL;
-    if ((*jvm.jvmti)->GetMethodName(jvm.jvmti, method->id, &name, &descriptor, NULL))
+    if ((*jvm.jvmti)->GetMethodName(jvm.jvmti, method->id, &name, NULL, NULL))
         return;
-    struct span code = class_file_code(&class->file, name, descriptor);
-    if (!is_running(code, method->id))
-        code = (struct span){0};
+    struct span code = running_code(class, method->id);
     CHANNEL_ADD(channel, "method", class->name, name);
     const struct local *first = &locals->at[method->first_local];
     for (const struct local *local = first;
          local < locals->at + locals->count && local->method == method->id; local++) {
         if (local == first || by_place(local - 1, local)) {
-            struct span found =
-                code_variable(&class->file, code, local->location, (uint32_t)local->slot);
             char variable[HF_LONGEST_NAME];
-            snprintf(variable, sizeof variable, "%.*s", (int)found.size,
-                     found.at ? (const char *)found.at : "");
+            name_variable(class, code, local->location, local->slot, variable);
             CHANNEL_ADD(channel, "place", decimal(jvm_line_at(method->id, local->location)).text,
                         decimal(local->location).text, decimal(local->slot).text, variable);
         }

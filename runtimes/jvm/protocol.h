@@ -29,4 +29,4 @@
 #pragma once
 
 #define JVM_AGENT_FILE "libholdfast-jvm.so"
-#define JVM_PROTOCOL_VERSION "2"
+#define JVM_PROTOCOL_VERSION "3"

@@ -2,6 +2,7 @@
 
 #include "jvm/allocations.h"
 #include "jvm/references.h"
+#include "jvm/roots/collections.h"
 #include "jvm/sites.h"
 #include "jvm/trace/tracing.h"
 
@@ -95,6 +96,8 @@ static const char *begin(JNIEnv *jni, const struct settings *settings)
     open_to_hooks = true;
     if (settings_trace(settings) && (failure = tracing_start(jni, &recorder)))
         return failure;
+    if (settings->roots && (failure = collections_start(&recorder)))
+        return failure;
     return settings->allocs ? allocations_start(&recorder) : NULL;
 }
 
@@ -114,6 +117,8 @@ void recorder_stop(JNIEnv *jni)
         allocations_settle(jni, &recorder);
     if (settings_trace(&recorder.settings))
         tracing_end(jni);
+    if (recorder.settings.roots)
+        collections_stop();
     open_to_hooks = false;
     for (size_t i = 0; i < LANES; i++)
         while (lanes[i].inside)
@@ -139,5 +144,7 @@ void recorder_finish_at_exit(JNIEnv *jni)
         allocations_settle(jni, current);
     if (settings_trace(&current->settings))
         tracing_end(jni);
+    if (current->settings.roots)
+        collections_stop();
     hf_recording_stop(current->recording);
 }

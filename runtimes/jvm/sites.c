@@ -44,7 +44,7 @@ static hf_method intern_method(JNIEnv *jni, hf_recording *recording, jmethodID i
     return method;
 }
 
-static struct hf_site site_of(JNIEnv *jni, const struct recorder *recorder, jvmtiFrameInfo frame)
+struct hf_site site_of(JNIEnv *jni, const struct recorder *recorder, jvmtiFrameInfo frame)
 {
     uint64_t key = (uintptr_t)frame.method << 16 | (uint16_t)frame.location;
     uint64_t mixed = key * 0x9e3779b97f4a7c15U;

@@ -10,6 +10,8 @@ struct site_cache *site_cache_create(void);
 /* For when a method's code has changed. */
 void site_cache_clear(struct site_cache *cache);
 
+struct hf_site site_of(JNIEnv *jni, const struct recorder *recorder, jvmtiFrameInfo frame);
+
 /* The calling thread's top Java frames, and its native ones from `caller` unless that is NULL. It
  * makes no JNI call for a stack that it has just been asked about. */
 hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const void *caller,

@@ -33,7 +33,8 @@ void warn(const char *format, ...)
 void recorder_start(void)
 {
     const struct settings *settings = &recorder.settings;
-    if (!settings_parse(getenv(SETTINGS_VARIABLE), &recorder.settings))
+    if (!settings_parse(getenv(SETTINGS_VARIABLE), &recorder.settings) ||
+        (settings->roots && !settings_want_events(settings)))
         return;
     /* No thread drains a bounded recording here, so the trace waits for the file. */
     struct hf_recording_options options = {sizeof options, settings->output, runtime_name(),

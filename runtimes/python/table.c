@@ -85,7 +85,7 @@ bool cells_visit(const struct cells *cells,
     for (size_t i = 0; going && i < pages.count; i++) {
         char *start = pages.at[i];
         const uint16_t *page = (uint16_t *)table_get(&cells->pages, (uintptr_t)start / PAGE_BYTES);
-        for (size_t j = 0; going && j < PAGE_CELLS; j++)
+        for (size_t j = 0; going && page && j < PAGE_CELLS; j++)
             going = !page[j] || visit(context, start + j * CELL_BYTES, page[j]);
     }
     pointers_free(&pages);

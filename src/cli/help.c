@@ -75,7 +75,7 @@ static void print_view_help(struct page *page, const struct view *view)
         if (!view_takes(view, option))
             continue;
         page_indent(page, MARGIN);
-        page_printf(page, STYLE_ACCENT, "--%s %s", option->name,
+        page_printf(page, STYLE_ACCENT, "--%s%s%s", option->name, needs_value(option) ? " " : "",
                     option->value ? option->value : "");
         print_meaning(page, OPTION_COLUMN, option->help);
     }

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "command/words.h"
+#include "holdfast/probe.h"
 #include "live/process.h"
 
 #include <ctype.h>
@@ -209,6 +210,18 @@ static bool add_patterns(struct command *command, const char *value)
     return add_to_list(command->request.settings.trace, value);
 }
 
+static bool set_roots(struct command *command, const char *value)
+{
+    return parse_positive(value ? value : "10", HF_MOST_COLLECTIONS,
+                          &command->request.settings.roots);
+}
+
+static bool set_thread(struct command *command, const char *value)
+{
+    command->request.thread_pattern = value;
+    return *value;
+}
+
 static bool add_types(struct command *command, const char *value)
 {
     return add_to_list(command->request.settings.type, value);
@@ -266,6 +279,13 @@ const struct option_spec OPTIONS[] = {
      TAKES_RECORD_OPTIONS, add_types},
     {"allocs", NULL, "sample allocations, and follow which survive", TAKES_RECORD_OPTIONS,
      set_allocs},
+    {"roots", "[=N]", "keep the roots of the last 10 collections, or of up to 1000",
+     TAKES_RECORD_OPTIONS, set_roots},
+    {"follow", "ADDRESS", "tell the story of the object that was here", TAKES_ROOTS_OPTIONS,
+     set_object},
+    {"thread", "PATTERN", "only the threads with this name or id", TAKES_ROOTS_OPTIONS, set_thread},
+    {"function", "PATTERN", "only the frames of the functions that match", TAKES_ROOTS_OPTIONS,
+     set_method},
     {"trace", "PATTERNS", "trace the methods that match, as 'com.acme.*' does; commas separate",
      TAKES_RECORD_OPTIONS, add_patterns},
     {"events", "KINDS", "also trace any of lines,branches,invokes,fields,exceptions; or all",
@@ -294,7 +314,7 @@ const struct option_spec OPTIONS[] = {
     {"unfold", NULL, "include the runtime's own references",
      TAKES_LEDGER_OPTIONS | TAKES_RECORD_OPTIONS, set_unfold},
     {"symbols", "FOLDER", "look for native libraries here too, by path or by name",
-     TAKES_LEDGER_OPTIONS, set_symbols},
+     TAKES_LEDGER_OPTIONS | TAKES_ROOTS_OPTIONS, set_symbols},
     {"threshold", "SIZE|N%", "the least that a suspect holds, down to 0.1%", TAKES_THRESHOLD,
      set_threshold},
     {"fail-over", "SIZE", "exit with status 3 if a suspect passes this size", TAKES_FAIL_OVER,
@@ -350,7 +370,7 @@ static bool apply_options(given_options *given, struct command *command, struct 
     for (size_t i = 0; i < given->count; i++) {
         const struct option_spec *option = option_for(command->view, given->at[i].option);
         given->at[i].option = option;
-        if (!option->value != !given->at[i].value)
+        if (needs_value(option) ? !given->at[i].value : !option->value && given->at[i].value)
             return fail_usage(error, "put --%s after the command", option->name);
         if (view_takes(command->view, option) && !option->apply(command, given->at[i].value))
             return fail_usage(error, "'%s' will not do for --%s %s (%s)", given->at[i].value,

@@ -17,7 +17,8 @@ struct command {
 
 struct option_spec {
     const char *name;
-    const char *value; /* what it takes, for the help; NULL for a switch */
+    const char
+        *value; /* what it takes, for the help; NULL for a switch, and in brackets if optional */
     const char *help;
     unsigned only_for; /* view_option bits, or 0 for every view */
     /* False if the value makes no sense. */
@@ -25,6 +26,11 @@ struct option_spec {
 };
 
 extern const struct option_spec OPTIONS[]; /* ends with a NULL name */
+
+static inline bool needs_value(const struct option_spec *option)
+{
+    return option->value && *option->value != '[';
+}
 
 static inline bool view_takes(const struct view *view, const struct option_spec *option)
 {

@@ -46,7 +46,7 @@ bool take_options(char **words, given_options *given, struct error *error)
             found.option = option_for(view_named(*first), found.option);
         if (!found.option || (found.value && !found.option->value))
             return fail_usage(error, "unknown option %s", word);
-        if (found.option->value && !found.value && !(found.value = *words++))
+        if (needs_value(found.option) && !found.value && !(found.value = *words++))
             return fail_usage(error, "%s needs a value", word);
         if (!array_push(given, error, found))
             return false;

@@ -182,6 +182,37 @@ json_t *name_stack(struct stack_namer *namer, hf_stack number, struct error *err
     return list;
 }
 
+json_t *name_frame(struct stack_namer *namer, const struct hf_site *site, uint64_t pc,
+                   struct error *error)
+{
+    const struct definitions *definitions = namer->definitions;
+    char key[64];
+    snprintf(key, sizeof key, "%" PRIx64 " %" PRIu32 " %" PRId32 " %" PRId64, pc, site->method,
+             site->line, site->location);
+    json_t *frame = json_object_get(namer->known, key);
+    if (frame)
+        return frame;
+    const struct recorded_module *module =
+        pc ? defined_module_at(definitions, &(struct recorded_stack){.modules_before = UINT32_MAX},
+                               pc - 1)
+           : NULL;
+    size_t index = module ? (size_t)(module - definitions->modules.at) : 0;
+    json_auto_t *list = json_array();
+    namer->known = namer->known ? namer->known : json_object();
+    if (!array_resize(&namer->modules, definitions->modules.count, error) ||
+        !(site->method || !module ? add_site(definitions, list, site)
+                                  : add_address(namer, list, index, pc - 1 - module->bias)))
+        return (void)fail_memory(error), NULL;
+    /* Of functions that were inlined, the frame is the outermost's. */
+    frame = json_copy(json_array_get(list, json_array_size(list) - 1));
+    uint64_t start = module ? symbols_start(symbols_of(namer, index), pc - 1 - module->bias) : 0;
+    if (json_object_set_new(namer->known, key, frame) ||
+        (start &&
+         json_object_set_new(frame, "start", json_sprintf("0x%" PRIx64, start + module->bias))))
+        return (void)fail_memory(error), NULL;
+    return frame;
+}
+
 bool is_extension_frame(const json_t *frame)
 {
     return json_is_false(json_object_get(frame, "managed")) && !json_object_get(frame, "runtime");

@@ -25,6 +25,11 @@ struct stack_namer {
 /* NULL if there is no memory. The list belongs to the namer, and is empty for an unknown stack. */
 json_t *name_stack(struct stack_namer *namer, hf_stack number, struct error *error);
 
+/* One frame, by its site or else by where it will go on, with the `start` of its function if that
+ * is known. */
+json_t *name_frame(struct stack_namer *namer, const struct hf_site *site, uint64_t pc,
+                   struct error *error);
+
 bool is_extension_frame(const json_t *frame);
 
 /* The innermost frame that is; NULL if none is. */

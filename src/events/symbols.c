@@ -114,6 +114,18 @@ bool symbols_visit(const struct symbols *symbols, uint64_t address, place_visito
     return going && visit_demangled(place, visit, context);
 }
 
+uint64_t symbols_start(const struct symbols *symbols, uint64_t address)
+{
+    GElf_Sym symbol;
+    GElf_Off offset = 0;
+    return symbols->module &&
+                   dwfl_module_addrinfo(symbols->module, address, &offset, &symbol, NULL, NULL,
+                                        NULL) &&
+                   offset < symbol.st_size
+               ? address - offset
+               : 0;
+}
+
 uint64_t symbols_find(const struct symbols *symbols, const char *name)
 {
     uint64_t found = 0;

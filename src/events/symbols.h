@@ -28,5 +28,8 @@ typedef bool place_visitor(void *context, struct source_place place);
 bool symbols_visit(const struct symbols *symbols, uint64_t address, place_visitor *visit,
                    void *context);
 
+/* Where the function that has the address begins; 0 if that is unknown. */
+uint64_t symbols_start(const struct symbols *symbols, uint64_t address);
+
 /* The address of the only function with that name, or that name and then `__`; otherwise 0. */
 uint64_t symbols_find(const struct symbols *symbols, const char *name);

@@ -19,6 +19,7 @@
 
 #define TICK_MILLISECONDS 100
 #define STAGED_NAME "recording.hfr"
+#define OCAML_BINDING_FILE "libholdfast-ocaml.so"
 #define TOOL_OPTIONS "JAVA_TOOL_OPTIONS"
 
 /* The first process to find the name free takes it. An earlier file is put aside meanwhile, and
@@ -54,8 +55,8 @@ static void add_settings(struct text *text, const struct settings *settings, con
 {
     text_printf(text, SETTINGS_FORMAT, settings->refs, settings->allocs, settings->full_stacks,
                 (unsigned long long)settings->interval, (unsigned long long)settings->file_limit,
-                settings->bounded, settings->events, settings->reads, settings->trace,
-                settings->watch, settings->type, output);
+                settings->bounded, settings->events, settings->reads, settings->roots,
+                settings->trace, settings->watch, settings->type, output);
 }
 
 /* The signals that ask us to end are held back, and taken when we are ready. */
@@ -93,7 +94,8 @@ static bool extend_variable(const char *name, const char *ours, const char *betw
                             struct error *error)
 {
     SCOPED_TEXT struct text value = {0};
-    const char *own = getenv(name) ? getenv(name) : "";
+    const char *own = getenv(name);
+    own = own ? own : "";
     text_printf(&value, "%s%s%s", first ? ours : own, *own ? between : "", first ? own : ours);
     return (!value.failed && setenv(name, text_string(&value), true) == 0) || fail_memory(error);
 }
@@ -118,6 +120,17 @@ static bool offer_python_binding(struct error *error)
            extend_variable("PYTHONPATH", boot, ":", true, error);
 }
 
+static bool offer_ocaml_binding(struct error *error)
+{
+    char library[PATH_MAX];
+    if (!binding_locate(OCAML_BINDING_FILE, library))
+        return true;
+    return strpbrk(library, " :")
+               ? fail(error, "%s: a library cannot be preloaded if its path has a space or a colon",
+                      library)
+               : extend_variable("LD_PRELOAD", library, ":", false, error);
+}
+
 /* Through the environment, every runtime that the program starts gets its binding too. */
 static bool set_environment(const struct recording_order *order, const char *output,
                             struct error *error)
@@ -125,6 +138,7 @@ static bool set_environment(const struct recording_order *order, const char *out
     SCOPED_TEXT struct text settings = {0};
     add_settings(&settings, &order->settings, output);
     return offer_jvm_agent(error) && offer_python_binding(error) &&
+           (!order->settings.roots || offer_ocaml_binding(error)) &&
            ((!settings.failed && setenv(SETTINGS_VARIABLE, text_string(&settings), true) == 0) ||
             fail_memory(error));
 }

@@ -134,6 +134,26 @@ enum hfr_notice_column {
     HFR_NOTICE_COLUMNS
 };
 
+/* The flight recorder's, in the order of `enum hfr_scan_record`. */
+#define HFR_SCAN_EVENTS                                                                         \
+    {                                                                                           \
+        "holdfast.scan", "holdfast.phase", "holdfast.stack", "holdfast.frame", "holdfast.root", \
+            "holdfast.scanned"                                                                  \
+    }
+
+enum hfr_scan_record {
+    HFR_SCAN_BEGIN,
+    HFR_SCAN_PHASE,
+    HFR_SCAN_THREAD,
+    HFR_SCAN_FRAME,
+    HFR_SCAN_ROOT,
+    HFR_SCAN_END,
+    HFR_SCAN_RECORDS
+};
+
+/* Beside HF_ROOTS_AFTERWARDS: this is no whole collection, but an invalid root of one. */
+#define HFR_SCAN_KEPT 0x100
+
 /* Begins the payload of each of a snapshot's chunks. */
 struct hfr_heap_header {
     uint32_t snapshot;

@@ -162,7 +162,7 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
     if (snapshot->heap.totals.absent && !snapshot->heap_optional)
         return fail(error,
                     "%s: the recording holds no heap snapshot; holdfast summary says what it has, "
-                    "and refs, allocs and trace read its events",
+                    "and refs, allocs, roots and trace read its events",
                     snapshot->source.name);
     return interpreter_init(&snapshot->interpreter, &snapshot->heap, language_of(snapshot), error);
 }

@@ -96,6 +96,19 @@ static bool add_file(struct answer *answer, json_t *list, const char *path, uint
                                      : strerror((int)recording.status.error_number)));
 }
 
+static bool warn_of_nothing(struct answer *answer)
+{
+    struct error no_agent = {0};
+    agent_locate((char[PATH_MAX]){0}, &no_agent);
+    return answer_warn(answer,
+                       "nothing was recorded: the program started no JVM that took the agent from "
+                       "JAVA_TOOL_OPTIONS, and no %s%s%s",
+                       answer->request->settings.roots
+                           ? "dynamically linked native program of OCaml 4.13, 4.14 or 5.3"
+                           : "Python that took its binding from PYTHONPATH",
+                       *no_agent.message ? "; " : "", no_agent.message);
+}
+
 /* The other processes put their ids before the suffix. */
 static bool add_files(struct answer *answer, uint64_t since)
 {
@@ -111,15 +124,8 @@ static bool add_files(struct answer *answer, uint64_t since)
     bool added = list && add_file(answer, list, output, since);
     for (size_t i = 0; added && !answer->request->pid && i < others.gl_pathc; i++)
         added = add_file(answer, list, others.gl_pathv[i], since);
-    struct error no_agent = {0};
-    agent_locate((char[PATH_MAX]){0}, &no_agent);
     return added && warn_of_notes(answer, list) &&
-           (json_array_size(list) ||
-            answer_warn(answer,
-                        "nothing was recorded: the program started no JVM that "
-                        "took the agent from JAVA_TOOL_OPTIONS, and no Python that took its "
-                        "binding from PYTHONPATH%s%s",
-                        *no_agent.message ? "; " : "", no_agent.message));
+           (json_array_size(list) || warn_of_nothing(answer));
 }
 
 static bool build(struct answer *answer)
@@ -148,13 +154,12 @@ static bool build(struct answer *answer)
            (!ended || answer_warn(answer, "the JVM ended during the recording")) &&
            (!*stream.trouble.message ||
             answer_warn(answer, "the stream broke off: %s", stream.trouble.message)) &&
-           (order.settings.refs || order.settings.allocs || settings_trace(&order.settings) ||
+           (settings_want_events(&order.settings) || order.settings.roots ||
             strcmp(string_at(json_array_get(json_object_get(answer->result, "recordings"), 0),
                              "language"),
                    "python") == 0 ||
-            answer_warn(
-                answer,
-                "there were no events to record; add --refs, --allocs, --trace or --watch"));
+            answer_warn(answer, "there were no events to record; add --refs, --allocs, --roots, "
+                                "--trace or --watch"));
 }
 
 /* Standard output is the program's. */
@@ -176,6 +181,8 @@ static void print(struct page *out, const struct answer *answer)
         page_command(&page, "Next: ", (const char *[]){"refs", first, NULL});
     if (*first && settings->allocs)
         page_command(&page, "Next: ", (const char *[]){"allocs", first, NULL});
+    if (*first && settings->roots)
+        page_command(&page, "Next: ", (const char *[]){"roots", first, NULL});
     if (*first && settings_trace(settings))
         page_command(&page, "Next: ", (const char *[]){"trace", first, NULL});
 }
@@ -191,6 +198,8 @@ static const char *const EXAMPLES[] = {
     "trace the calls and exceptions of your own code",
     "--refs --type Matrix -o app.hfr -- python3 app.py",
     "follow the reference counts of a Python type's instances",
+    "--roots -o app.hfr -- ./app.exe",
+    "keep what an OCaml program's last ten collections saw",
     "--watch com.acme.Cache.entries -o app.hfr -p 4242 --for 30s",
     "see who writes a field in a running JVM",
     NULL,
@@ -200,7 +209,7 @@ const struct view RECORD_VIEW = {
     .name = "record",
     .input = INPUT_PROGRAM,
     .argument = "[-p PID | -- PROGRAM...]",
-    .summary = "record a program's native references, allocations, calls or field writes",
+    .summary = "record a program's native references, allocations, roots or calls",
     .description =
         "Starts a program with Holdfast in each of its JVMs and Python processes, and exits with "
         "its status. "

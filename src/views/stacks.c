@@ -84,18 +84,18 @@ static json_t *frames_worth_showing(const json_t *stack)
     return shown;
 }
 
-void print_stack(struct page *page, size_t indent, const json_t *whole, size_t most)
+void print_stack(struct page *page, size_t indent, const json_t *stack, size_t most)
 {
     SCOPED_TEXT struct text text = {0};
-    json_auto_t *stack = frames_worth_showing(whole);
-    size_t depth = json_array_size(stack);
+    json_auto_t *shown = frames_worth_showing(stack);
+    size_t depth = json_array_size(shown);
     for (size_t i = 0; i < depth && i <= most; i++) {
         text_clear(&text);
         if (i == most && depth > most + 1) {
             text_printf(&text, "and %zu more", depth - most);
         } else {
             text_add(&text, "at ");
-            compose_place(json_array_get(stack, i), &text);
+            compose_place(json_array_get(shown, i), &text);
         }
         page_newline(page);
         page_indent(page, indent);

@@ -7,10 +7,10 @@
 #include <string.h>
 
 const struct view *const VIEWS[] = {
-    &LEAKS_VIEW, &SUMMARY_VIEW, &CLASSES_VIEW, &TOP_VIEW,      &WHY_VIEW,
-    &SHOW_VIEW,  &THREADS_VIEW, &DIFF_VIEW,    &WASTE_VIEW,    &SQL_VIEW,
-    &WALK_VIEW,  &REDACT_VIEW,  &PS_VIEW,      &SNAPSHOT_VIEW, &RECORD_VIEW,
-    &REFS_VIEW,  &ALLOCS_VIEW,  &TRACE_VIEW,   &EXPORT_VIEW,   NULL,
+    &LEAKS_VIEW,   &SUMMARY_VIEW,  &CLASSES_VIEW, &TOP_VIEW,  &WHY_VIEW,    &SHOW_VIEW,
+    &THREADS_VIEW, &DIFF_VIEW,     &WASTE_VIEW,   &SQL_VIEW,  &WALK_VIEW,   &REDACT_VIEW,
+    &PS_VIEW,      &SNAPSHOT_VIEW, &RECORD_VIEW,  &REFS_VIEW, &ALLOCS_VIEW, &ROOTS_VIEW,
+    &TRACE_VIEW,   &EXPORT_VIEW,   NULL,
 };
 
 const struct view *view_named(const char *name)

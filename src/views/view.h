@@ -58,6 +58,7 @@ struct request {
     /* For its trace. */
     bool raw_events;
     const char *method_pattern; /* or NULL */
+    const char *thread_pattern; /* or NULL */
     const char *format;         /* of an export, or NULL */
 };
 
@@ -78,6 +79,7 @@ enum view_option {
     TAKES_READ_OPTIONS = 4096, /* as every view of a file does */
     TAKES_TRACE_OPTIONS = 8192,
     TAKES_EXPORT_OPTIONS = 16384,
+    TAKES_ROOTS_OPTIONS = 32768,
 };
 
 enum view_input { INPUT_FILE, INPUT_NONE, INPUT_PROGRAM };
@@ -136,6 +138,7 @@ extern const struct view SNAPSHOT_VIEW;
 extern const struct view RECORD_VIEW;
 extern const struct view REFS_VIEW;
 extern const struct view ALLOCS_VIEW;
+extern const struct view ROOTS_VIEW;
 extern const struct view TRACE_VIEW;
 extern const struct view EXPORT_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */

@@ -182,7 +182,6 @@ const struct layout *layouts_add(struct layouts *layouts, PyTypeObject *type)
         return NULL;
     *place = (uintptr_t)layout;
     layout->type = type;
-    layout->header_size = _PyType_PreHeaderSize(type);
     name_buffer name;
     snprintf(layout->name, sizeof layout->name, "%s", type_name(type, name));
     const PyTypeObject *struct_type = type;

@@ -34,7 +34,6 @@ struct layout {
     hf_role role;
     traverseproc traverse; /* if it may know of references that the rest does not */
     PyCFunction measure;   /* a `__sizeof__` that is known to run no Python code */
-    size_t header_size;    /* before the object's address */
     size_t opaque_size;    /* of a C struct that may have references which nothing declares */
     name_buffer name;
     size_t slot_count;

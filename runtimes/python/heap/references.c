@@ -182,7 +182,8 @@ static int note_dict(PyObject *target, void *context)
 static void walk_lru_cache(struct walker *walker, PyObject *wrapper, const struct layout *layout)
 {
     struct dict_search search = {attributes_of(wrapper).dict, NULL};
-    layout->traverse(wrapper, note_dict, &search);
+    if (layout->traverse)
+        layout->traverse(wrapper, note_dict, &search);
     report_internal(walker, "cache", search.last);
     PyObject *value;
     for (Py_ssize_t at = 0; search.last && PyDict_Next(search.last, &at, NULL, &value) &&

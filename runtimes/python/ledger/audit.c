@@ -150,7 +150,7 @@ static bool take_census(struct census *census)
     if (is_heap_damaged)
         return false;
     double start = now();
-    first_moment = first_moment ? first_moment : start;
+    first_moment = first_moment > 0 ? first_moment : start;
     bool taken = census_take(census);
     seconds_spent += now() - start;
     return taken;

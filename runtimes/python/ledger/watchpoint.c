@@ -112,7 +112,7 @@ int watchpoint_set(struct watchpoint *watchpoint, const void *address,
 
 void watchpoint_clear(struct watchpoint *watchpoint)
 {
-    for (size_t i = 0; i < watchpoint->count; i++) {
+    for (size_t i = 0; watchpoint->descriptors && i < watchpoint->count; i++) {
         const struct perf_descriptor *descriptor = &watchpoint->descriptors[i];
         uint64_t id = 0;
         if (ioctl(descriptor->fd, PERF_EVENT_IOC_ID, &id) == 0 && id == descriptor->id)

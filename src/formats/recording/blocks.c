@@ -9,6 +9,12 @@ bool block_load(struct block_reader *reader, const struct recording *recording,
                             !source_read(recording->source, chunk.offset, reader->bytes.at,
                                          chunk.size, error))
         return false;
+    /* A process that is still running may have used the block again meanwhile. */
+    uint64_t commit = 0;
+    if (place->ring && !source_read(recording->source, chunk.offset, &commit, sizeof commit, error))
+        return false;
+    if (place->ring && commit >> 32 != place->sequence)
+        chunk.size = sizeof(struct hfr_block);
     reader->recording = recording;
     reader->place = place;
     reader->rest = body_of(reader->bytes.at, chunk.size);

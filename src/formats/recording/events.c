@@ -117,6 +117,6 @@ uint64_t recording_lost_events(const struct recording *recording)
 {
     uint64_t lost = MIN(recording->status.lost_events, INT64_MAX);
     for (size_t i = 0; i < recording->events.count; i++)
-        lost += recording->events.at[i].lost;
+        lost += recording->events.at[i].ring ? 0 : recording->events.at[i].lost;
     return MIN(lost, INT64_MAX);
 }

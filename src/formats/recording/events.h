@@ -30,5 +30,5 @@ void event_reader_free(struct event_reader *reader);
 /* False at the end, or if it has `failed`. */
 bool event_reader_next(struct event_reader *reader, struct event *event);
 
-/* How many events the process had to drop. */
+/* How many events the process had to drop, outside the flight recorder. */
 uint64_t recording_lost_events(const struct recording *recording);

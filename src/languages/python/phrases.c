@@ -91,21 +91,21 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
                : 0;
 }
 
-void python_add_holder(struct interpreter *interpreter, const struct path *whole,
+void python_add_holder(struct interpreter *interpreter, const struct path *path,
                        enum holder_style style, struct text *text)
 {
     const struct heap *heap = interpreter->inspector.heap;
-    struct path path = *whole;
-    drop_cells(heap, &path);
+    struct path rest = *path;
+    drop_cells(heap, &rest);
     for (int nesting = 0;
-         (path.length = add_innermost(interpreter, &path, style, text)) && nesting < MOST_NESTING;
+         (rest.length = add_innermost(interpreter, &rest, style, text)) && nesting < MOST_NESTING;
          nesting++) {
-        size_t length = path.length;
+        size_t length = rest.length;
         bool is_in_traceback = false;
-        while (length > 1 && (python_is_a(heap, path.steps[length - 1].node, "frame") ||
-                              python_is_a(heap, path.steps[length - 1].node, "traceback")))
-            is_in_traceback |= python_is_a(heap, path.steps[--length].node, "traceback");
-        path.length = is_in_traceback ? length : path.length;
+        while (length > 1 && (python_is_a(heap, rest.steps[length - 1].node, "frame") ||
+                              python_is_a(heap, rest.steps[length - 1].node, "traceback")))
+            is_in_traceback |= python_is_a(heap, rest.steps[--length].node, "traceback");
+        rest.length = is_in_traceback ? length : rest.length;
         text_add(text,
                  is_in_traceback ? " that is kept by the traceback of " : " that is kept by ");
     }
