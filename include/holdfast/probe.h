@@ -225,7 +225,7 @@ hf_status hf_ledger_add(hf_recording *recording, const struct hf_ledger_entry *e
  *     hf_roots_end
  *
  * What does not fit is counted. Marking leaves half the room for fixing, and the first invalid
- * roots are also kept apart, for good. */
+ * roots are also kept apart for good, with the collection before them. */
 
 typedef struct hf_roots hf_roots;
 

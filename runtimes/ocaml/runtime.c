@@ -28,6 +28,8 @@ static struct {
     const void *(*extract)(const struct descriptor *descriptor);
     const void *(*inlined_in)(const void *info);
     void (*locate)(const void *info, struct location *location);
+    const void *glue;
+    const void *glue_end;
 } found;
 
 void *runtime_symbol(const char *name)
@@ -83,7 +85,9 @@ const char *runtime_find(void)
                                 runtime_symbol("caml_find_frame_descr"),
                                 runtime_symbol("caml_debuginfo_extract"),
                                 runtime_symbol("caml_debuginfo_next"),
-                                runtime_symbol("caml_debuginfo_location")};
+                                runtime_symbol("caml_debuginfo_location"),
+                                runtime_symbol("caml_system__code_begin"),
+                                runtime_symbol("caml_system__code_end")};
     runtime.has_domains = version && version->layout.domain;
     runtime.minor_count = runtime_symbol("caml_minor_collections_count");
     runtime.compaction_count = runtime_symbol("caml_compactions_count");
@@ -109,6 +113,11 @@ const uintptr_t *runtime_state(void)
     if (!own)
         own = runtime.has_domains ? runtime_symbol("caml_state") : found.state;
     return *own;
+}
+
+bool is_in_glue(uintptr_t address)
+{
+    return address >= (uintptr_t)found.glue && address < (uintptr_t)found.glue_end;
 }
 
 const struct descriptor *descriptor_for(uintptr_t return_address)

@@ -14,8 +14,7 @@ struct descriptor {
     uintptr_t return_address;
     uint16_t size_and_flags;
     uint16_t live_count;
-    uint16_t
-        live[]; /* an even offset from the stack pointer, or twice a register's index plus one */
+    uint16_t live[]; /* an even offset in the frame, or twice a register's index plus one */
 };
 
 #define RETURNS_TO_C 0xffff
@@ -79,6 +78,9 @@ void *runtime_symbol(const char *name);
 
 /* Of the domain that this thread is running. */
 const uintptr_t *runtime_state(void);
+
+/* Whether it is in the assembly code between OCaml and C. */
+bool is_in_glue(uintptr_t address);
 
 /* NULL if there is none. */
 const struct descriptor *descriptor_for(uintptr_t return_address);

@@ -176,8 +176,13 @@ static void find_c_frames(struct scanner *scanner, const uintptr_t *state, const
     const void *sp = NULL;
     for (size_t count = 1; count <= MOST_C_FRAMES + 1; count++) {
         const void *next_sp = NULL;
-        if (hf_native_stack(from, addresses, count, &next_sp) < count)
+        if (hf_native_stack(from, addresses, count, &next_sp) < count) {
+            /* 5 changes stacks in its glue. Any other end is that of a thread which stands in for
+             * a blocked domain. */
+            if (!is_in_glue(scanner->c_frames[scanner->c_frame_count].pc))
+                scanner->c_frame_count = 0;
             return;
+        }
         scanner->c_frames[count - 1] =
             (struct c_frame){(uintptr_t)addresses[count - 1], sp ? sp : next_sp};
         scanner->c_frame_count = count - 1;

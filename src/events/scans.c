@@ -66,6 +66,8 @@ static void take_end(struct reader *reader, struct body *body, uint32_t lost)
 {
     struct scans *scans = reader->scans;
     struct scanned_collection *collection = &scans->collections.at[reader->frame.collection];
+    if (!collection->is_in_ring)
+        return;
     collection->is_unfinished = false;
     collection->dropped += body_small_number(body);
     for (size_t i = reader->first_frame; i < scans->frames.count; i++)

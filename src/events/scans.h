@@ -37,7 +37,7 @@ struct scanned_collection {
     uint64_t dropped;
     bool is_afterwards;
     bool is_unfinished;
-    bool is_in_ring; /* or else only its invalid roots were kept */
+    bool is_in_ring; /* or else it was kept for an invalid root */
 };
 
 struct scans {

@@ -151,7 +151,7 @@ enum hfr_scan_record {
     HFR_SCAN_RECORDS
 };
 
-/* Beside HF_ROOTS_AFTERWARDS: this is no whole collection, but an invalid root of one. */
+/* Beside HF_ROOTS_AFTERWARDS: a copy, in whole or part, that outlasts the ring. */
 #define HFR_SCAN_KEPT 0x100
 
 /* Begins the payload of each of a snapshot's chunks. */

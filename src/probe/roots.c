@@ -1,5 +1,5 @@
 /* The flight recorder: a ring with a block for each collection, and a second ring of one block,
- * which is never used again, for the first invalid roots. */
+ * which is never used again, for the first invalid roots and the collection before them. */
 #include "probe/modules.h"
 #include "walk/sized.h"
 
@@ -16,6 +16,13 @@ struct context {
     uint64_t values[MOST_COLUMNS];
 };
 
+/* A collection as it lies in its block. */
+struct written {
+    struct context beginning;
+    const uint8_t *rest; /* its records after that one */
+    struct block_writer end;
+};
+
 struct hf_roots {
     hf_recording *recording;
     uint64_t ticket;
@@ -27,6 +34,8 @@ struct hf_roots {
     uint32_t sequence;
     struct block_writer writer; /* its block is NULL between collections */
     struct block_writer kept;
+    struct written current;
+    struct written previous;
     uint8_t *block_end;
     bool is_full; /* for this phase */
     struct context latest[HFR_SCAN_ROOT];
@@ -86,9 +95,10 @@ static hf_status make_rings(hf_roots *roots)
     modules_define_new(recording);
     roots->ticket = *recording->ticket;
     int failure = add_ring(&recording->output, roots->block_count, roots->block_size, &roots->ring);
-    if (!failure && !(failure = add_ring(&recording->output, 1, KEPT_BYTES, &roots->kept_ring))) {
+    uint32_t kept_size = roots->block_size + KEPT_BYTES;
+    if (!failure && !(failure = add_ring(&recording->output, 1, kept_size, &roots->kept_ring))) {
         roots->kept.ticks = clock_ticks(recording->clock);
-        block_start(&roots->kept, block_in(&roots->kept_ring, 0), KEPT_BYTES, 0, 1);
+        block_start(&roots->kept, block_in(&roots->kept_ring, 0), kept_size, 0, 1);
     }
     return recorder_check(recording, failure);
 }
@@ -170,6 +180,8 @@ hf_status hf_roots_begin(hf_roots *roots, uint64_t number, hf_name kind, uint32_
     if (!roots || flags & ~HF_ROOTS_AFTERWARDS)
         return roots ? HF_UNSUPPORTED : HF_BAD_ARGUMENT;
     roots->writer.block = NULL;
+    roots->previous = roots->current;
+    roots->current.end.block = NULL;
     if (atomic_load_explicit(roots->recording->ticket, memory_order_relaxed) != roots->ticket)
         return HF_FAILED;
     struct hfr_block *block =
@@ -183,6 +195,8 @@ hf_status hf_roots_begin(hf_roots *roots, uint64_t number, hf_name kind, uint32_
     allow_up_to(roots, flags & HF_ROOTS_AFTERWARDS ? roots->block_end - LONGEST_RECORD
                                                    : (uint8_t *)block + roots->block_size / 2);
     add(roots, HFR_SCAN_BEGIN, (uint64_t[]){number, kind, flags});
+    roots->current.beginning = roots->latest[HFR_SCAN_BEGIN];
+    roots->current.rest = roots->writer.at;
     return HF_OK;
 }
 
@@ -216,17 +230,35 @@ void hf_roots_frame(hf_roots *roots, const struct hf_root_frame *frame)
                          frame->pc, frame->return_address, frame->start});
 }
 
+static void keep_beginning(hf_roots *roots, struct context beginning, uint64_t ticks)
+{
+    beginning.values[2] |= HFR_SCAN_KEPT;
+    put(roots, &roots->kept, HFR_SCAN_BEGIN, beginning.values, ticks);
+}
+
+/* A pointer is most often made stale by the collection just before the one that finds it. */
+static void keep_previous(hf_roots *roots)
+{
+    const struct written *previous = &roots->previous;
+    if (!previous->end.block || previous->end.block == roots->writer.block)
+        return;
+    keep_beginning(roots, previous->beginning, previous->end.block->ticks);
+    roots->kept.ticks = previous->end.ticks;
+    block_commit(&roots->kept, mempcpy(roots->kept.at, previous->rest,
+                                       (size_t)(previous->end.at - previous->rest)));
+}
+
 static void keep(hf_roots *roots, const uint64_t *root)
 {
     struct block_writer *kept = &roots->kept;
+    if (!block_used(kept))
+        keep_previous(roots);
     if (kept->end - kept->at < (ptrdiff_t)(HFR_SCAN_END * LONGEST_RECORD))
         return;
     uint64_t now = clock_ticks(roots->recording->clock);
-    for (enum hfr_scan_record kind = 0; kind < HFR_SCAN_ROOT; kind++) {
-        struct context context = roots->latest[kind];
-        context.values[2] |= kind == HFR_SCAN_BEGIN ? HFR_SCAN_KEPT : 0;
-        put(roots, kept, kind, context.values, now);
-    }
+    keep_beginning(roots, roots->latest[HFR_SCAN_BEGIN], now);
+    for (enum hfr_scan_record kind = HFR_SCAN_PHASE; kind < HFR_SCAN_ROOT; kind++)
+        put(roots, kept, kind, roots->latest[kind].values, now);
     put(roots, kept, HFR_SCAN_ROOT, root, now);
 }
 
@@ -258,5 +290,6 @@ void hf_roots_end(hf_roots *roots, uint64_t unscanned)
         return;
     allow_up_to(roots, roots->block_end);
     add(roots, HFR_SCAN_END, &unscanned);
+    roots->current.end = roots->writer;
     roots->writer.block = NULL;
 }

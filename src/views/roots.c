@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define MOST_SUSPECTS 3
-
 static void flight_free(struct flight *flight)
 {
     scans_free(&flight->scans);
@@ -90,35 +88,14 @@ bool describe_scanned_in_full(struct flight *flight, json_t *row, const struct s
            describe_scanned(flight, row, root);
 }
 
-/* A function of the program's own that has no method is in C, and was running when the collection
- * began. If it had the pointer, nothing fixed its copy. */
-static bool add_suspects(struct flight *flight, json_t *row, const struct scanned_root *root)
+/* A check and the collection that follows it find the same root. */
+static bool is_repeat(const struct scans *scans, const struct scanned_root *root,
+                      const struct scanned_root *before)
 {
-    const struct scans *scans = &flight->scans;
-    const struct scanned_frame *own = &scans->frames.at[root->frame];
-    json_t *list = answer_new_list(flight->answer, row, "suspects");
-    for (const struct scanned_frame *frame = own;
-         list && frame-- > scans->frames.at && json_array_size(list) < MOST_SUSPECTS;) {
-        const json_t *named = frame->site.method || !frame->pc || frame->thread != own->thread ||
-                                      frame->collection == own->collection
-                                  ? NULL
-                                  : named_frame(flight, frame);
-        const char *function = string_at(named, "function");
-        bool is_new = *string_at(named, "file") ? ends_with(string_at(named, "file"), ".c") ||
-                                                      ends_with(string_at(named, "file"), ".cpp")
-                                                : *function && !strchr(function, '+');
-        for (size_t i = 0; i < json_array_size(list); i++)
-            is_new &= strcmp(string_at(json_array_get(list, i), "function"), function) != 0;
-        json_t *suspect =
-            is_new && !starts_with(function, "caml") ? answer_new_row(flight->answer, list) : NULL;
-        if (suspect &&
-            (!describe_place(flight->answer, suspect, named) ||
-             !answer_set(
-                 flight->answer, suspect, "collection",
-                 json_integer((json_int_t)scans->collections.at[frame->collection].number))))
-            return false;
-    }
-    return list;
+    return before && before->value == root->value && before->place == root->place &&
+           collection_of(scans, before) + 1 == collection_of(scans, root) &&
+           scans->collections.at[collection_of(scans, before)].number ==
+               scans->collections.at[collection_of(scans, root)].number;
 }
 
 static bool add_faults(struct flight *flight)
@@ -127,11 +104,13 @@ static bool add_faults(struct flight *flight)
     const struct scans *scans = &flight->scans;
     json_t *invalid = answer_new_list(answer, answer->result, "invalid");
     json_t *unfixed = answer_new_list(answer, answer->result, "unfixed");
+    const struct scanned_root *before = NULL;
     for (size_t i = 0; invalid && unfixed && i < scans->roots.count; i++) {
         const struct scanned_root *root = &scans->roots.at[i];
-        if (!(root->invalid || root->missed) ||
+        if (!(root->invalid || root->missed) || is_repeat(scans, root, before) ||
             !is_frame_wanted(flight, &scans->frames.at[root->frame]))
             continue;
+        before = root;
         json_t *row = answer_new_row(answer, root->invalid ? invalid : unfixed);
         if (!describe_scanned_in_full(flight, row, root) ||
             (root->invalid && json_array_size(invalid) == 1 && !add_suspects(flight, row, root)))
@@ -190,7 +169,9 @@ static bool add_threads(struct flight *flight, json_t *row, uint32_t collection)
                                                "frames", "omitted", 0)))
             return false;
         json_t *frames = json_object_get(thread, "frames");
-        if (json_array_size(frames) == answer->request->limit)
+        if (json_array_size(frames) == answer->request->limit ||
+            (answer->request->limit != UINT64_MAX && !answer->request->method_pattern &&
+             is_collectors_own(flight, (uint32_t)i)))
             json_integer_set(json_object_get(thread, "omitted"), change_at(thread, "omitted") + 1);
         else if (!describe_frame(flight, answer_new_row(answer, frames), (uint32_t)i))
             return false;
@@ -249,9 +230,10 @@ const struct view ROOTS_VIEW = {
     .summary = "what the last collections saw in each frame",
     .description =
         "Reads the flight recorder of holdfast record --roots, which outlives a crash. It leads "
-        "with "
-        "roots that pointed at no object, or that were marked and never fixed, and then lists the "
-        "collections, newest first. --limit counts each thread's frames.",
+        "with roots that pointed at no object, or that were marked and never fixed, and then lists "
+        "the "
+        "collections, newest first. --limit counts each thread's frames, and --limit 0 adds the "
+        "collector's own.",
     .examples = EXAMPLES,
     .options = TAKES_ROOTS_OPTIONS,
     .default_limit = 6,

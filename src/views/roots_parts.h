@@ -25,6 +25,12 @@ bool describe_scanned(struct flight *flight, json_t *row, const struct scanned_r
 /* The same, with its collection, thread and function. */
 bool describe_scanned_in_full(struct flight *flight, json_t *row, const struct scanned_root *root);
 
+/* roots_stubs.c */
+bool add_suspects(struct flight *flight, json_t *row, const struct scanned_root *invalid);
+
+/* Whether a frame, by its index, is of OCaml's runtime on its way to collect, and has no roots. */
+bool is_collectors_own(struct flight *flight, uint32_t frame);
+
 /* roots_follow.c */
 bool add_story(struct flight *flight);
 

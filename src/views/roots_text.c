@@ -111,7 +111,7 @@ static void print_frame(struct page *page, const json_t *frame)
             page_indent(page, 11);
             print_storage(page, STYLE_PLAIN, root);
             page_write(page, STYLE_PLAIN, " ");
-            page_indent(page, 26);
+            page_indent(page, *string_at(root, "class") ? 34 : 26);
             print_values(page, root);
             page_write(page, STYLE_ALERT, *string_at(root, "reason") ? "  invalid" : "");
             page_newline(page);
@@ -190,7 +190,7 @@ void print_roots(struct page *page, const struct answer *answer)
                 json_array_size(invalid) ? readable_count(json_array_size(invalid)).text : "No",
                 plural(json_array_size(invalid)));
     if (count)
-        page_printf(page, STYLE_PLAIN, "; the recorder has the last %s collection%s",
+        page_printf(page, STYLE_PLAIN, "; the recorder has %s collection%s",
                     readable_count(count).text, plural(count));
     else
         page_write(page, STYLE_PLAIN, ": no collection ran");

@@ -11,6 +11,7 @@ from holdfast import PROGRAM
 from installed import WARNINGS, output_of, sanitizer_flags
 
 SOURCES = Path(__file__).parent / "live"
+GUEST_OPTIONS = "handle_segv=0:detect_leaks=0:exitcode=99"
 # It reserves the addresses where ASan keeps its shadow memory.
 ZGC = pytest.param("Z", marks=pytest.mark.unsanitized)
 
@@ -29,11 +30,11 @@ def wait_until(condition):
 
 
 def sanitizer_environment():
-    """An agent that was built with ASan needs its runtime in the JVM first."""
+    """A binding that was built with ASan needs its runtime in the process first."""
     if not any("address" in flag for flag in sanitizer_flags()):
         return []
     runtime = output_of("cc", "-print-file-name=libasan.so").strip()
-    return ["env", f"LD_PRELOAD={runtime}", "ASAN_OPTIONS=handle_segv=0:detect_leaks=0:exitcode=99"]
+    return ["env", f"LD_PRELOAD={runtime}", f"ASAN_OPTIONS={GUEST_OPTIONS}"]
 
 
 class Program:

@@ -64,6 +64,13 @@ public class Live {
         System.exit(status);
     }
 
+    static void collect(int times) throws Exception {
+        for (int i = 0; i < times; i++) {
+            System.gc();
+            Thread.sleep(20);
+        }
+    }
+
     /** Returns once the busy threads have got further. */
     static void progress(int steps) throws Exception {
         for (long goal = PROGRESS.get() + steps; PROGRESS.get() < goal; ) {

@@ -34,5 +34,6 @@ value calls_back(value function, value text)
 
 value die(value number)
 {
+    signal(Int_val(number), SIG_DFL);
     return Val_int(raise(Int_val(number)));
 }
