@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appending import bench_appends
+from flight import bench_roots
 from measure import Result, measure, run_once
 from python_binding import bench_python
 from recording import bench_agent
@@ -28,6 +29,7 @@ OTHER_BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "append": bench_appends,
     "agent": bench_agent,
     "python": bench_python,
+    "roots": bench_roots,
 }
 
 DEFAULT_WORKLOADS = [

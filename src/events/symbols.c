@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define MOST_SCOPES 128
+
 /* From the C++ library, whose header is not C. */
 char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
 
@@ -70,14 +72,22 @@ static struct source_place caller_of(Dwarf_Die *unit, Dwarf_Die *inlined)
                                  (int)line};
 }
 
-/* The scopes around an address as they are nested in the code, innermost first. */
-static int find_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die **scopes)
+/* The scopes around an address, outermost first; returns how many. dwarf_getscopes finds none where
+ * a function of another unit was inlined, as link-time optimisation does. */
+static size_t find_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die scopes[MOST_SCOPES])
 {
-    Dwarf_Die *in_source = NULL;
-    int count = unit ? dwarf_getscopes(unit, address, &in_source) : 0;
-    count = count > 0 ? dwarf_getscopes_die(in_source, scopes) : 0;
-    free(in_source);
-    return count;
+    size_t count = 0;
+    size_t around = 0; /* the rest are namespaces that are being searched */
+    for (bool has_next = unit && dwarf_child(unit, scopes) == 0; has_next || count > around;) {
+        Dwarf_Die *scope = &scopes[has_next ? count : --count];
+        bool is_around = has_next && dwarf_haspc(scope, address) > 0;
+        around = is_around ? count + 1 : around;
+        if (!is_around && !(has_next && dwarf_tag(scope) == DW_TAG_namespace))
+            has_next = dwarf_siblingof(scope, scope) == 0;
+        else
+            has_next = ++count < MOST_SCOPES && dwarf_child(scope, scope + 1) == 0;
+    }
+    return around;
 }
 
 bool symbols_visit(const struct symbols *symbols, uint64_t address, place_visitor *visit,
@@ -90,10 +100,9 @@ bool symbols_visit(const struct symbols *symbols, uint64_t address, place_visito
     place.file = line ? dwfl_lineinfo(line, NULL, &place.line, NULL, NULL, NULL) : NULL;
     Dwarf_Addr bias = 0;
     Dwarf_Die *unit = line ? dwfl_module_addrdie(symbols->module, address, &bias) : NULL;
-    Dwarf_Die *scopes = NULL;
-    int count = find_scopes(unit, address - bias, &scopes);
+    Dwarf_Die scopes[MOST_SCOPES];
     bool going = true;
-    for (int i = 0; going && i < count && !place.function; i++) {
+    for (size_t i = find_scopes(unit, address - bias, scopes); going && !place.function && i--;) {
         if (dwarf_tag(&scopes[i]) == DW_TAG_subprogram)
             place.function = name_of(&scopes[i]);
         if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
@@ -102,7 +111,6 @@ bool symbols_visit(const struct symbols *symbols, uint64_t address, place_visito
         going = visit_demangled(place, visit, context);
         place = caller_of(unit, &scopes[i]);
     }
-    free(scopes);
 
     /* In a stripped file the nearest symbol may be another function's. */
     GElf_Sym symbol;

@@ -38,6 +38,15 @@ def test_version_1_python():
     assert (refs["unexplained"], refs["method"], refs["watched"]) == (3, "watchpoints", 1)
 
 
+def test_version_1_roots():
+    roots = ask("roots", STORED / "version-1-roots.hfr.gz")
+    assert [row["number"] for row in roots["collections"]] == [33, 32]
+    (invalid,) = roots["invalid"]
+    assert [invalid[key] for key in ("collection", "function", "line")] == [2, "Main.use", 16]
+    (moved,) = roots["collections"][0]["threads"][0]["frames"][-4]["registers"]
+    assert moved["register"] == "rbx" and moved["value"] != moved["new_value"]
+
+
 def test_version_1_companion():
     path = STORED / "version-1-app.hprof.zst"
     worker = str(ask("threads", path, "--limit", 0)["threads"])
