@@ -27,6 +27,12 @@ HOT_INLINE void bitset_add(bitset *set, uint32_t number)
     set->at[number / 32].bits |= 1U << (number % 32);
 }
 
+/* For a set that several threads add to, and none reads meanwhile. */
+HOT_INLINE void bitset_add_atomic(bitset *set, uint32_t number)
+{
+    __atomic_fetch_or(&set->at[number / 32].bits, 1U << (number % 32), __ATOMIC_RELAXED);
+}
+
 /* Returns the number of members, and makes `bitset_rank` valid until the set changes. */
 static inline uint32_t bitset_count(bitset *set)
 {

@@ -24,3 +24,9 @@ bool names_intern(struct names *names, const char *string, uint32_t *name, struc
     return array_append(&names->chars, string, length + 1, error) &&
            map_put(&names->by_hash, key, *name, error);
 }
+
+void names_free(struct names *names)
+{
+    array_free(&names->chars);
+    map_free(&names->by_hash);
+}

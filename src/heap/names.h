@@ -10,6 +10,8 @@ struct names {
 
 bool names_intern(struct names *names, const char *string, uint32_t *name, struct error *error);
 
+void names_free(struct names *names);
+
 static inline const char *names_get(const struct names *names, uint32_t name)
 {
     return name ? names->chars.at + name : "";
