@@ -52,7 +52,7 @@ add_custom_command(
   DEPENDS ${all_sources}
   VERBATIM)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.[ch])
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.[ch] src/web/*.[ch])
 file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.[ch] src/walk/*.[ch])
 set(core_sources ${all_sources})
 list(REMOVE_ITEM core_sources ${cli_sources} ${probe_sources})
@@ -70,7 +70,11 @@ target_link_libraries(holdfast_core PUBLIC holdfast_probe_static PkgConfig::LIBR
                       Threads::Threads)
 
 add_executable(holdfast ${cli_sources})
-target_link_libraries(holdfast PRIVATE holdfast_core)
+pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
+target_link_libraries(holdfast PRIVATE holdfast_core PkgConfig::HTTP)
+set(bundle ${PROJECT_SOURCE_DIR}/web/bundle)
+set_source_files_properties(src/web/html.c PROPERTIES COMPILE_DEFINITIONS HOLDFAST_BUNDLE="${bundle}"
+                            OBJECT_DEPENDS "${bundle}/page.js;${bundle}/page.css;${bundle}/hashes.txt")
 install(TARGETS holdfast)
 
 # ThreadSanitizer cannot be loaded into a runtime that was built without it.

@@ -1,7 +1,5 @@
 #include "cli/help.h"
 
-#include "command/options.h"
-
 #define MARGIN 2
 #define COMMAND_COLUMN 12
 #define OPTION_COLUMN 27
@@ -27,7 +25,22 @@ static void print_examples(struct page *page, const struct view *view, size_t mo
     }
 }
 
-static void print_general_help(struct page *page)
+static void print_summaries(struct page *page, const struct view *const *views)
+{
+    for (; *views; views++) {
+        page_indent(page, MARGIN);
+        page_write(page, STYLE_ACCENT, (*views)->name);
+        print_meaning(page, COMMAND_COLUMN, (*views)->summary);
+    }
+}
+
+static void print_first_examples(struct page *page, const struct view *const *views)
+{
+    for (; *views; views++)
+        print_examples(page, *views, 1);
+}
+
+static void print_general_help(struct page *page, const struct view *const *own_views)
 {
     page_write(page, STYLE_PLAIN,
                "Holdfast finds what holds the memory in a heap dump or a running JVM.");
@@ -41,14 +54,11 @@ static void print_general_help(struct page *page)
     print_meaning(page, OPTION_COLUMN, "the same as holdfast leaks FILE");
 
     page_heading(page, "Commands:");
-    for (const struct view *const *view = VIEWS; *view; view++) {
-        page_indent(page, MARGIN);
-        page_write(page, STYLE_ACCENT, (*view)->name);
-        print_meaning(page, COMMAND_COLUMN, (*view)->summary);
-    }
+    print_summaries(page, VIEWS);
+    print_summaries(page, own_views);
     page_heading(page, "Examples:");
-    for (const struct view *const *view = VIEWS; *view; view++)
-        print_examples(page, *view, 1);
+    print_first_examples(page, VIEWS);
+    print_first_examples(page, own_views);
     page_newline(page);
     page_write(page, STYLE_PLAIN, "For a command's options, run holdfast COMMAND --help.");
     page_newline(page);
@@ -61,7 +71,9 @@ static void print_view_help(struct page *page, const struct view *view)
                 view->input == INPUT_FILE      ? "FILE "
                 : view->input == INPUT_PROGRAM ? "[OPTIONS] "
                                                : "",
-                view->options & TAKES_FILES ? "FILE... " : "",
+                view->options & TAKES_FILES       ? "FILE... "
+                : view->options & TAKES_ANY_FILES ? "[FILE...] "
+                                                  : "",
                 view->options & TAKES_OUTPUT ? "-o OUT " : "", view->argument ? view->argument : "",
                 view->argument ? " " : "", view->input == INPUT_PROGRAM ? "" : "[OPTIONS]");
     page_newline(page);
@@ -81,8 +93,9 @@ static void print_view_help(struct page *page, const struct view *view)
     }
 }
 
-void print_help(struct page *page, const struct view *view)
+void print_help(struct page *page, const struct command *command)
 {
     page->width = page->width ? MIN(page->width, WIDEST) : WIDEST;
-    view ? print_view_help(page, view) : print_general_help(page);
+    command->view ? print_view_help(page, command->view)
+                  : print_general_help(page, command->own_views);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "views/view.h"
+#include "command/options.h"
 
-/* The help of one command, or with NULL the general help. */
-void print_help(struct page *page, const struct view *view);
+/* Of the command's view, or the general help if it has none. */
+void print_help(struct page *page, const struct command *command);

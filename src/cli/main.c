@@ -3,6 +3,7 @@
 #include "cli/progress_bar.h"
 #include "command/answering.h"
 #include "views/taking.h"
+#include "web/commands.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -94,7 +95,7 @@ static bool act(struct command *command, struct outcome *outcome, struct error *
 {
     struct page page = page_open(stdout);
     if (command->action == ACTION_HELP)
-        print_help(&page, command->view);
+        print_help(&page, command);
     else if (command->action == ACTION_VERSION)
         puts("holdfast " HOLDFAST_VERSION);
     else if (!run(command, outcome, error))
@@ -109,6 +110,7 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);       /* a limit on file size then only makes a write fail */
 
     struct command command = default_command();
+    command.own_views = (const struct view *const[]){&REPORT_VIEW, &SERVE_VIEW, NULL};
     struct error error;
     struct outcome outcome = {0};
     if (parse_command(argv + (argc > 0), &command, &error) && act(&command, &outcome, &error)) {

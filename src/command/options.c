@@ -44,6 +44,7 @@ static bool parse_choice(const char *text, const char *choices, unsigned *choice
 #define REFERENCES "strong|all"
 #define EVENT_KINDS "lines|branches|invokes|fields|exceptions" /* in the order of their bits */
 #define EXPORT_FORMATS "chrome"
+#define LISTS "all|entries|fields|referrers"
 #define SPACES "app|zygote|image|all"
 
 #define SWITCH(function, member, setting)                            \
@@ -69,6 +70,8 @@ SWITCH(set_bounded, request.settings.bounded, true)
 SWITCH(set_reads, request.settings.reads, true)
 SWITCH(set_raw_events, request.raw_events, true)
 SWITCH(set_stream, request.stream, true)
+SWITCH(set_counts, request.counts, true)
+SWITCH(set_strings, request.strings, true)
 SWITCH(set_all, request.all, true)
 SWITCH(set_unfold, request.unfolded, true)
 SWITCH(set_timings, timings, true)
@@ -131,6 +134,19 @@ static bool set_output(struct command *command, const char *value)
 static bool set_from(struct command *command, const char *value)
 {
     return parse_number(value, 0, INT64_MAX, &command->request.from);
+}
+
+static bool set_list(struct command *command, const char *value)
+{
+    return parse_choice(value, LISTS, &command->request.list);
+}
+
+static bool set_port(struct command *command, const char *value)
+{
+    uint64_t port = 0;
+    bool is_port = parse_number(value, 0, UINT16_MAX, &port);
+    command->request.port = (uint16_t)port;
+    return is_port;
 }
 
 static bool set_start(struct command *command, const char *value)
@@ -311,6 +327,8 @@ const struct option_spec OPTIONS[] = {
     {"object", "ID", "give the history of the object with this id in the ledger",
      TAKES_LEDGER_OPTIONS, set_object},
     {"all", NULL, "give the history of every object", TAKES_LEDGER_OPTIONS, set_all},
+    {"counts", NULL, "list the objects by their last count; in JSON, with counts over time",
+     TAKES_LEDGER_OPTIONS, set_counts},
     {"unfold", NULL, "include the runtime's own references",
      TAKES_LEDGER_OPTIONS | TAKES_RECORD_OPTIONS, set_unfold},
     {"symbols", "FOLDER", "look for native libraries here too, by path or by name",
@@ -326,6 +344,11 @@ const struct option_spec OPTIONS[] = {
     {"force", NULL, "take the dump even if the disk seems too full", TAKES_SNAPSHOT_OPTIONS,
      set_force},
     {"from", "N", "the first element or entry to show, from 0", TAKES_FROM, set_from},
+    {"list", LISTS, "give only this list, and count --from in it", TAKES_FROM, set_list},
+    {"from", "N", "the first row to show, from 0", TAKES_TOP_OPTIONS, set_from},
+    {"class", "CLASS", "list the instances of this class instead", TAKES_TOP_OPTIONS, set_class},
+    {"strings", NULL, "include the text of the heap's strings", TAKES_STRINGS, set_strings},
+    {"port", "N", "the port to listen on; any that is free by default", TAKES_PORT, set_port},
     {"from", "OBJECT", "start at this object instead of the roots", TAKES_WALK_OPTIONS, set_start},
     {"class", "CLASS", "report only references to objects of this class", TAKES_WALK_OPTIONS,
      set_class},
@@ -388,7 +411,7 @@ static bool choose_view(char ***words, struct command *command, struct error *er
     const char *first = **words;
     if (!first)
         return true;
-    command->view = view_named(first);
+    command->view = view_named(first, command->own_views);
     if (command->view) {
         ++*words;
         return true;
@@ -425,7 +448,9 @@ bool parse_command(char **words, struct command *command, struct error *error)
         if (!view_takes(view, given.at[i].option))
             return fail_usage(error, "%s does not take --%s", view->name, given.at[i].option->name);
     request->earlier_files = words;
-    for (; (view->options & TAKES_FILES) && words[0] && (words[1] || request->file); words++)
+    for (; (view->options & (TAKES_FILES | TAKES_ANY_FILES)) && words[0] &&
+           (words[1] || request->file);
+         words++)
         request->earlier_count++;
     if ((view->options & TAKES_FILES) && !request->earlier_count)
         return fail_usage(error, "%s needs two or more heap dumps, oldest first", view->name);
@@ -448,6 +473,8 @@ bool parse_command(char **words, struct command *command, struct error *error)
         return fail_usage(error, "%s needs -o and the file to write", view->name);
     if (request->raw_events && command->output == OUTPUT_CSV)
         return fail_usage(error, "--events gives text or --json, but no --csv");
+    if (request->counts && command->output == OUTPUT_CSV)
+        return fail_usage(error, "--counts gives text or --json, but no --csv");
     if (*words)
         return fail_usage(error, "unexpected argument '%s'", *words);
     if (!request->limit_given)

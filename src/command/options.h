@@ -7,6 +7,7 @@ enum action { ACTION_RUN, ACTION_HELP, ACTION_VERSION };
 enum output { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_CSV };
 
 struct command {
+    const struct view *const *own_views; /* that a front end adds to VIEWS; or NULL */
     enum action action;
     const struct view *view; /* NULL for the general help */
     struct request request;

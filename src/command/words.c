@@ -43,7 +43,7 @@ bool take_options(char **words, given_options *given, struct error *error)
         struct given_option found = read_option(word);
         /* Whether it takes a value may depend on the command. */
         if (found.option && kept != first)
-            found.option = option_for(view_named(*first), found.option);
+            found.option = option_for(view_named(*first, NULL), found.option);
         if (!found.option || (found.value && !found.option->value))
             return fail_usage(error, "unknown option %s", word);
         if (needs_value(found.option) && !found.value && !(found.value = *words++))

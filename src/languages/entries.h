@@ -15,9 +15,11 @@ struct entry {
 struct entries {
     uint64_t from; /* the stretch that is wanted */
     uint64_t most;
+    struct bookmarks *bookmarks; /* optional */
 
     ARRAY(struct entry) list;
     uint64_t next_index;
+    uint64_t next_mark;
     bool is_map;
     bool more;       /* there is an entry after the stretch, so nothing more need be added */
     bool incomplete; /* the format may leave entries out */

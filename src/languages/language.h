@@ -94,7 +94,9 @@ struct waste_rules;
 struct interpreter {
     const struct language *language;
     struct inspector inspector;
-    u8_array roles; /* by type */
+    u8_array roles;  /* by type */
+    bool hides_text; /* holders, paths and labels leave out dictionaries' keys and objects' own text
+                      */
 };
 
 struct language {

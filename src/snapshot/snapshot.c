@@ -104,7 +104,6 @@ static bool load_index(struct opening *opening)
     struct snapshot *snapshot = opening->snapshot;
     struct source *source = &snapshot->source;
     if (!snapshot->caching || !cache_load(&snapshot->cache, snapshot->key, &snapshot->columns,
-
                                           opening->work, &snapshot->mapping))
         return false;
     if (wants_copy_cached(opening))
@@ -197,6 +196,19 @@ void snapshot_close(struct snapshot *snapshot)
     free(snapshot->heap.reader_state);
     index_mapping_free(&snapshot->mapping);
     source_close(&snapshot->source);
+}
+
+bool snapshot_borrow(struct snapshot *borrowed, const struct snapshot *lender, struct error *error)
+{
+    *borrowed = *lender;
+    borrowed->interpreter = (struct interpreter){0};
+    return interpreter_init(&borrowed->interpreter, &borrowed->heap, lender->interpreter.language,
+                            error);
+}
+
+void snapshot_give_back(struct snapshot *borrowed)
+{
+    interpreter_free(&borrowed->interpreter);
 }
 
 bool snapshot_check(const struct snapshot *snapshot, struct error *error)

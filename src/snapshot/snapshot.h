@@ -20,7 +20,8 @@ struct snapshot {
     struct heap heap;
     struct tree tree;
     struct interpreter interpreter;
-    struct referrers referrers; /* empty until `snapshot_index_referrers` */
+    struct referrers referrers;  /* empty until `snapshot_index_referrers` */
+    struct bookmarks *bookmarks; /* optional, and not its own */
 
     struct cache cache;
     bool caching;
@@ -38,6 +39,12 @@ void snapshot_close(struct snapshot *snapshot);
 
 /* Loads or builds the reverse index, which is cached apart because few commands need it. */
 bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error);
+
+/* Makes a snapshot that shares all of another but its interpreter, so that each thread can ask its
+ * own questions. The other has its referrers, and outlives it. It must be given back even after a
+ * failure. */
+bool snapshot_borrow(struct snapshot *borrowed, const struct snapshot *lender, struct error *error);
+void snapshot_give_back(struct snapshot *borrowed);
 
 /* Fails if anything went wrong in reading from the file since it was opened. */
 bool snapshot_check(const struct snapshot *snapshot, struct error *error);

@@ -1,6 +1,5 @@
 #include "base/quantity.h"
-#include "events/survival.h"
-#include "views/recordings.h"
+#include "views/allocs_tree.h"
 #include "views/stacks.h"
 
 #define FRAMES_IN_TEXT 6
@@ -131,7 +130,8 @@ static bool build(struct answer *answer)
     for (size_t i = 0; list && i < shown; i++)
         if (!describe_site(answer, &opened, answer_new_row(answer, list), language, &sites.at[i]))
             return false;
-    return list && answer_omit(answer, sites.count - shown);
+    return list && answer_omit(answer, sites.count - shown) &&
+           (!answer->request->as_json || add_allocation_tree(answer, &opened, &survival));
 }
 
 static void print_site(struct page *page, size_t rank, const json_t *site)

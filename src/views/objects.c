@@ -70,12 +70,14 @@ bool describe_reference(struct answer *answer, json_t *row, const struct step *s
                         bool with_index)
 {
     const struct field *field = &step->via;
-    const char *name =
-        field->kind == FIELD_ROOT ? root_kind_name((enum root_kind)field->index) : field->name;
+    bool is_hidden = field->kind == FIELD_KEY && answer->snapshot->interpreter.hides_text;
+    const char *name = is_hidden                   ? NULL
+                       : field->kind == FIELD_ROOT ? root_kind_name((enum root_kind)field->index)
+                                                   : field->name;
     bool indexed = with_index && field->index != NONE &&
                    (field->kind == FIELD_ELEMENT || field->kind == FIELD_FRAME);
     SCOPED_TEXT struct text via = {0};
-    add_reference(&via, field, with_index);
+    add_reference(&via, field, with_index && !is_hidden);
     return answer_set_text(answer, row, "via", &via) &&
            answer_merge(answer, row,
                         json_pack("{ss ss* ss}", "kind", field_kind_name(field->kind), "name", name,

@@ -1,5 +1,6 @@
 #include "base/quantity.h"
 #include "views/refs_blame.h"
+#include "views/refs_counts.h"
 #include "views/refs_history.h"
 #include "views/refs_sites.h"
 #include "views/stacks.h"
@@ -50,15 +51,16 @@ static bool build(struct answer *answer)
 {
     SCOPED(close_recording) struct opened_recording opened = {0};
     SCOPED(ledger_free) struct ledger ledger = {0};
-    if (answer->request->all && answer->request->object)
-        return fail_usage(answer->error, "give --object or --all, not both");
+    if (answer->request->all + !!answer->request->object + answer->request->counts > 1)
+        return fail_usage(answer->error, "give only one of --object, --all and --counts");
     if (!open_recording(answer, &opened))
         return false;
     opened.namer.expects_native = true;
     opened.namer.ledger = &ledger;
     ledger_use(&ledger, &opened.recorded);
-    if (wants_history(answer->request) ? !add_histories(answer, &opened, &ledger)
-                                       : !add_balance(answer, &opened, &ledger))
+    if (answer->request->counts          ? !add_counts(answer, &opened, &ledger)
+        : wants_history(answer->request) ? !add_histories(answer, &opened, &ledger)
+                                         : !add_balance(answer, &opened, &ledger))
         return false;
     if (!ledger.present)
         return fail(answer->error,
@@ -142,8 +144,8 @@ static void print(struct page *page, const struct answer *answer)
     const json_t *result = answer->result;
     const json_t *sites = json_object_get(result, "sites");
     const json_t *errors = json_object_get(result, "errors");
-    if (wants_history(answer->request)) {
-        print_histories(page, answer);
+    if (answer->request->counts || wants_history(answer->request)) {
+        (answer->request->counts ? print_counts : print_histories)(page, answer);
         return;
     }
     uint64_t outstanding = number_at(result, "outstanding");
@@ -197,8 +199,8 @@ const struct view REFS_VIEW = {
     .description =
         "Balances the ledger that holdfast record --refs keeps. It lists references that were "
         "given back once too often, and then ranks the lines of native code by how many of their "
-        "references "
-        "and pinned buffers are outstanding. For files and lines, build your library with -g.",
+        "references and pinned buffers are outstanding. For files and lines, build your library "
+        "with -g.",
     .examples = EXAMPLES,
     .options = TAKES_LEDGER_OPTIONS | TAKES_CSV,
     .default_limit = 10,

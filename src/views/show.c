@@ -77,17 +77,18 @@ static bool gather_field(void *context, const struct field *field)
     return !gathering->failed;
 }
 
-static bool add_fields(struct answer *answer, uint32_t node, bool is_array)
+static bool add_fields(struct answer *answer, uint32_t node, bool is_array, bool skips_elements)
 {
     const struct heap *heap = &answer->snapshot->heap;
     SCOPED(gathering_free)
     struct gathering found = {.most = MAX(limit_or(answer, 0), MOST_FIELDS),
-                              .skips_elements = json_object_get(answer->result, "entries"),
+                              .skips_elements = skips_elements,
                               .only_target = NONE,
                               .error = answer->error};
     /* A binding's collections have their entries as fields. */
-    if (heap->reader->reported_role &&
-        role_of_node(&answer->snapshot->interpreter, node) == ROLE_COLLECTION) {
+    if (answer->request->list == ONLY_FIELDS ||
+        (heap->reader->reported_role &&
+         role_of_node(&answer->snapshot->interpreter, node) == ROLE_COLLECTION)) {
         found.most = MIN(answer->request->limit, MAX_ROWS + 1);
         found.to_pass = answer->request->from;
     }
@@ -141,12 +142,20 @@ static bool add_entry(struct answer *answer, json_t *list, const struct entry *e
     return add_value(answer, row, &(struct field){.target = entry->value});
 }
 
+static bool has_entries(struct answer *answer, uint32_t node)
+{
+    struct interpreter *interpreter = &answer->snapshot->interpreter;
+    SCOPED(entries_free) struct entries none = {0};
+    return interpreter->language->list_entries(&interpreter->inspector, node, &none);
+}
+
 static bool add_entries(struct answer *answer, uint32_t node)
 {
     struct interpreter *interpreter = &answer->snapshot->interpreter;
     SCOPED(entries_free)
     struct entries entries = {.from = answer->request->from,
-                              .most = MIN(answer->request->limit, MAX_ROWS + 1)};
+                              .most = MIN(answer->request->limit, MAX_ROWS + 1),
+                              .bookmarks = answer->snapshot->bookmarks};
     if (!interpreter->language->list_entries(&interpreter->inspector, node, &entries))
         return true;
     if (entries.failed)
@@ -171,9 +180,10 @@ static bool add_entries(struct answer *answer, uint32_t node)
                                          : json_null()));
 }
 
-/* A row for each of the referrer's references, but one for all the elements of an array. */
+/* A row for each of the referrer's references, but one for all the elements of an array. A list
+ * that is read in stretches has exactly one, so that its rows can be counted. */
 static bool add_referrer(struct answer *answer, json_t *list, uint32_t from, uint32_t node,
-                         bool weak)
+                         bool weak, bool only_one)
 {
     struct snapshot *snapshot = answer->snapshot;
     struct inspector *inspector = &snapshot->interpreter.inspector;
@@ -184,7 +194,9 @@ static bool add_referrer(struct answer *answer, json_t *list, uint32_t from, uin
         inspect_fields(inspector, from, gather_field, &found);
     else if (inspect_edge(inspector, from, node, &element))
         gather_field(&found, &element);
-    for (size_t i = 0; i < found.fields.count; i++) {
+    size_t before = json_array_size(list);
+    for (size_t i = 0; i < found.fields.count && !(only_one && json_array_size(list) > before);
+         i++) {
         /* One that refers both strongly and weakly comes twice. */
         bool strong = found.fields.at[i].strength == STRONG;
         if (weak ? strong && graph_has_edge(&snapshot->heap.graph, from, node) : !strong)
@@ -196,7 +208,10 @@ static bool add_referrer(struct answer *answer, json_t *list, uint32_t from, uin
                         json_string(strength_name(snapshot->tree.strength.at[from]))))
             return false;
     }
-    return !found.failed;
+    if (found.failed || !only_one || json_array_size(list) > before)
+        return !found.failed;
+    json_t *row = answer_new_row(answer, list);
+    return row && describe_object(answer, row, from, heap_type_of(&snapshot->heap, from));
 }
 
 static bool add_referrers(struct answer *answer, uint32_t node)
@@ -204,10 +219,14 @@ static bool add_referrers(struct answer *answer, uint32_t node)
     json_t *list = answer_new_list(answer, answer->result, "referrers");
     struct referrer_walk walk = referrers_of(&answer->snapshot->referrers, node);
     json_int_t omitted = 0;
+    bool is_alone = answer->request->list == ONLY_REFERRERS;
+    uint64_t to_pass = is_alone ? answer->request->from : 0;
     for (uint32_t from = 0; list && (from = referrers_next(&walk)) != NONE;) {
-        if (omitted || json_array_size(list) >= limit_or(answer, MOST_REFERRERS))
+        if (to_pass)
+            to_pass--;
+        else if (omitted || json_array_size(list) >= limit_or(answer, MOST_REFERRERS))
             omitted++;
-        else if (!add_referrer(answer, list, from, node, walk.weak))
+        else if (!add_referrer(answer, list, from, node, walk.weak, is_alone))
             return false;
     }
     return list && (!omitted || note_omitted(answer, "referrers", json_integer(omitted)));
@@ -229,6 +248,22 @@ static bool add_contents(struct answer *answer, uint32_t position)
                         json_integer((json_int_t)(contents.by_type.count - most)));
 }
 
+static bool add_lists(struct answer *answer, uint32_t node, uint32_t position)
+{
+    enum shown_list only = answer->request->list;
+    struct array_info array;
+    bool is_array = inspect_array(&answer->snapshot->interpreter.inspector, node, &array) &&
+                    array.offset != NO_CONTENTS;
+    return ((only && only != ONLY_ENTRIES) ||
+            (is_array ? add_elements(answer, &array) : add_entries(answer, node))) &&
+           ((only && only != ONLY_FIELDS) ||
+            add_fields(answer, node, is_array,
+                       only ? has_entries(answer, node)
+                            : !!json_object_get(answer->result, "entries"))) &&
+           ((only && only != ONLY_REFERRERS) || add_referrers(answer, node)) &&
+           (only || add_contents(answer, position));
+}
+
 static bool build(struct answer *answer)
 {
     struct snapshot *snapshot = answer->snapshot;
@@ -247,18 +282,13 @@ static bool build(struct answer *answer)
         return false;
 
     uint32_t position = referrers_position(&snapshot->referrers, node);
-    struct array_info array;
-    bool is_array = inspect_array(&snapshot->interpreter.inspector, node, &array) &&
-                    array.offset != NO_CONTENTS;
     return answer_merge(answer, result,
                         json_pack("{sI si ss}", "shallow",
                                   (json_int_t)heap_shallow_size(&snapshot->heap, node), "retained",
                                   0, "reachability",
                                   strength_name(snapshot->tree.strength.at[node]))) &&
            (position == NONE || describe_position(answer, result, position)) &&
-           (is_array ? add_elements(answer, &array) : add_entries(answer, node)) &&
-           add_fields(answer, node, is_array) && add_referrers(answer, node) &&
-           add_contents(answer, position);
+           add_lists(answer, node, position);
 }
 
 static const char *const EXAMPLES[] = {

@@ -124,15 +124,14 @@ static bool add_hint(struct tabulation *table)
     return answer_set_text(table->answer, table->answer->result, "hint", &table->scratch);
 }
 
-/* Nothing here cancels the query: Ctrl-C ends the process, which leaves nothing behind. */
 static bool build(struct answer *answer)
 {
     SCOPED(tabulation_free)
     struct tabulation table = {.answer = answer,
                                .columns = answer_new_list(answer, answer->result, "columns")};
     return table.columns &&
-           query_open(&table.query, answer->snapshot, answer->request->argument, answer->work, NULL,
-                      answer->error) &&
+           query_open(&table.query, answer->snapshot, answer->request->argument, answer->work,
+                      answer->cancelled, answer->error) &&
            name_columns(&table) && add_rows(&table) && add_hint(&table);
 }
 

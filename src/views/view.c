@@ -7,18 +7,20 @@
 #include <string.h>
 
 const struct view *const VIEWS[] = {
-    &LEAKS_VIEW,   &SUMMARY_VIEW,  &CLASSES_VIEW, &TOP_VIEW,  &WHY_VIEW,    &SHOW_VIEW,
-    &THREADS_VIEW, &DIFF_VIEW,     &WASTE_VIEW,   &SQL_VIEW,  &WALK_VIEW,   &REDACT_VIEW,
-    &PS_VIEW,      &SNAPSHOT_VIEW, &RECORD_VIEW,  &REFS_VIEW, &ALLOCS_VIEW, &ROOTS_VIEW,
-    &TRACE_VIEW,   &EXPORT_VIEW,   NULL,
+    &LEAKS_VIEW,  &SUMMARY_VIEW, &CLASSES_VIEW,  &TOP_VIEW,    &HOLDERS_VIEW, &WHY_VIEW,
+    &SHOW_VIEW,   &THREADS_VIEW, &DIFF_VIEW,     &WASTE_VIEW,  &SQL_VIEW,     &WALK_VIEW,
+    &REDACT_VIEW, &PS_VIEW,      &SNAPSHOT_VIEW, &RECORD_VIEW, &REFS_VIEW,    &ALLOCS_VIEW,
+    &ROOTS_VIEW,  &TRACE_VIEW,   &EXPORT_VIEW,   NULL,
 };
 
-const struct view *view_named(const char *name)
+const struct view *view_named(const char *name, const struct view *const *more)
 {
     for (const struct view *const *view = VIEWS; *view; view++)
         if (strcmp((*view)->name, name) == 0)
             return *view;
-    return NULL;
+    while (more && *more && strcmp((*more)->name, name) != 0)
+        more++;
+    return more ? *more : NULL;
 }
 
 uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes)

@@ -12,6 +12,7 @@
 #define MAX_DEPTH 200
 
 enum grouping { BY_CLASS, BY_PACKAGE, BY_LOADER };
+enum shown_list { ALL_LISTS, ONLY_ENTRIES, ONLY_FIELDS, ONLY_REFERRERS };
 enum ordering { SORT_SHALLOW, SORT_RETAINED, SORT_COUNT, SORT_NAME };
 
 struct request {
@@ -35,7 +36,12 @@ struct request {
     uint64_t from;
     const char *start;         /* of a walk, or NULL */
     const char *class_pattern; /* or NULL */
+    enum shown_list list;
     bool as_json;
+
+    /* For a page. */
+    bool strings;
+    uint16_t port;
 
     /* For a snapshot. */
     bool gzip;
@@ -52,6 +58,7 @@ struct request {
     /* For its ledger. */
     uint64_t object;
     bool all;
+    bool counts;
     bool unfolded;
     const char *symbols; /* or NULL */
 
@@ -80,6 +87,10 @@ enum view_option {
     TAKES_TRACE_OPTIONS = 8192,
     TAKES_EXPORT_OPTIONS = 16384,
     TAKES_ROOTS_OPTIONS = 32768,
+    TAKES_TOP_OPTIONS = 1 << 16,
+    TAKES_ANY_FILES = 1 << 17, /* one or more, and no other argument */
+    TAKES_STRINGS = 1 << 18,
+    TAKES_PORT = 1 << 19,
 };
 
 enum view_input { INPUT_FILE, INPUT_NONE, INPUT_PROGRAM };
@@ -92,8 +103,9 @@ struct answer {
     json_t *result;
     size_t row_count;
     struct error *error;
-    struct error verdict; /* what passed --fail-over; an empty message if nothing did */
-    int status;           /* of a program that it ran */
+    struct error verdict;         /* what passed --fail-over; an empty message if nothing did */
+    int status;                   /* of a program that it ran */
+    const atomic_bool *cancelled; /* optional: another thread may set it to end a query */
 };
 
 struct view {
@@ -125,6 +137,7 @@ extern const struct view LEAKS_VIEW;
 extern const struct view SUMMARY_VIEW;
 extern const struct view CLASSES_VIEW;
 extern const struct view TOP_VIEW;
+extern const struct view HOLDERS_VIEW;
 extern const struct view WHY_VIEW;
 extern const struct view SHOW_VIEW;
 extern const struct view THREADS_VIEW;
@@ -143,7 +156,8 @@ extern const struct view TRACE_VIEW;
 extern const struct view EXPORT_VIEW;
 extern const struct view *const VIEWS[]; /* ends with NULL */
 
-const struct view *view_named(const char *name);
+/* Looks in VIEWS and then in `more`, which may be NULL. */
+const struct view *view_named(const char *name, const struct view *const *more);
 
 /* In bytes; 0 if the request has none. */
 uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes);

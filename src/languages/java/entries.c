@@ -1,6 +1,7 @@
 /* The JDK's collections as their logical entries, in the order in which they would iterate. A class
  * that is not in the table has none, rather than wrong ones. */
 #include "heap/elements.h"
+#include "languages/bookmarks.h"
 #include "languages/java/java.h"
 
 #include <string.h>
@@ -146,8 +147,11 @@ static void walk_list(struct walk *walk, uint32_t node, const struct layout *lay
     uint32_t header = follow(walk, node, "header voidLink");
     uint32_t link =
         header == NONE ? follow(walk, node, layout->first) : follow(walk, header, "next");
-    for (; link != NONE && link != header && goes_on(walk); link = follow(walk, link, "next"))
+    for (link = (uint32_t)entries_resume(walk->entries, node, link);
+         link != NONE && link != header && goes_on(walk); link = follow(walk, link, "next")) {
+        entries_mark(walk->entries, node, link);
         add(walk, NONE, item_in(walk, link, "item element data"));
+    }
 }
 
 /* A node without an item is a sentinel, was taken, or stands for a waiting consumer. */
@@ -199,8 +203,11 @@ static void walk_table(struct walk *walk, uint32_t node, const struct layout *la
 {
     struct array_info table;
     inspect_array(walk->inspector, follow(walk, node, layout->first), &table);
-    for (uint64_t i = 0; i < table.length && !walk->entries->more; i++)
+    for (uint64_t i = entries_resume(walk->entries, node, 0);
+         i < table.length && !walk->entries->more; i++) {
+        entries_mark(walk->entries, node, i);
         walk_bin(walk, &table, i, layout->second, true);
+    }
 }
 
 /* Up to JDK 7, a ConcurrentHashMap has a table in each of its segments. */
@@ -218,9 +225,12 @@ static void walk_linked_map(struct walk *walk, uint32_t node, const struct layou
     uint32_t header = follow(walk, node, "header");
     uint32_t entry =
         header == NONE ? follow(walk, node, layout->first) : follow(walk, header, layout->second);
-    for (; entry != NONE && entry != header && goes_on(walk);
-         entry = follow(walk, entry, layout->second))
+    for (entry = (uint32_t)entries_resume(walk->entries, node, entry);
+         entry != NONE && entry != header && goes_on(walk);
+         entry = follow(walk, entry, layout->second)) {
+        entries_mark(walk->entries, node, entry);
         add_entry(walk, entry);
+    }
 }
 
 static void walk_tree(struct walk *walk, uint32_t node, const struct layout *layout)

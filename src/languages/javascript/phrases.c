@@ -48,8 +48,8 @@ void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *t
     if (js_is_a(heap, node, "Function")) {
         text_add(text, "function ");
         add_function(&interpreter->inspector, node, text);
-    } else if (*name && !ends_with(class_name, name) && *class_name != '{' &&
-               !strstr(class_name, "string)")) {
+    } else if (*name && !interpreter->hides_text && !ends_with(class_name, name) &&
+               *class_name != '{' && !strstr(class_name, "string)")) {
         size_t length = strnlen(name, LONGEST_LABEL);
         while ((name[length] & 0xc0) == 0x80)
             length--;
@@ -287,7 +287,7 @@ static void add_chain(const struct interpreter *interpreter, const struct path *
     for (const struct step *step = anchor + 1; step < end; step++) {
         bool repeats = step->via.kind == FIELD_INSTANCE && step->via.name == step[-1].via.name;
         if (is_spoken(interpreter, step) && left-- <= LONGEST_CHAIN && !repeats)
-            add_link(step, style, text);
+            add_link(step, interpreter->hides_text ? HOLDER_EXAMPLE : style, text);
     }
 }
 

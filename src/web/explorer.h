@@ -1,0 +1,43 @@
+/* What the explorer answers, apart from how a request arrives. Any thread may ask. */
+#pragma once
+
+#include "languages/bookmarks.h"
+#include "web/asking.h"
+#include "web/sections.h"
+
+struct reply {
+    unsigned status; /* as in HTTP */
+    struct text body;
+};
+
+struct explorer {
+    const struct answer *answer; /* of `serve` */
+    struct bookmarks bookmarks;
+    struct text page;
+    struct kept_section {
+        bool applies;
+        pthread_mutex_t lock;
+        struct text json; /* empty until it is first wanted */
+    } sections[SECTION_COUNT];
+};
+
+struct parameter {
+    const char *name;
+    const char *value;
+};
+
+#define MOST_PARAMETERS (MOST_WORDS - 4)
+
+/* Builds the indexes and the first answers. `explorer` must be freed even after a failure. */
+bool explorer_init(struct explorer *explorer, const struct answer *answer);
+void explorer_free(struct explorer *explorer);
+
+void reply_with_section(struct explorer *explorer, const char *name, struct reply *reply);
+
+/* The parameters are the command's options, and `arg` its argument. */
+void reply_with_view(struct explorer *explorer, const char *name,
+                     const struct parameter *parameters, size_t count, const atomic_bool *cancelled,
+                     struct reply *reply);
+
+void reply_with_error(struct reply *reply, unsigned status, const char *format, ...)
+    PRINTF_LIKE(3, 4);

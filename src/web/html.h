@@ -1,0 +1,18 @@
+/* The one page that a report and the explorer both are, with the bundle of web/ inside it. */
+#pragma once
+
+#include "base/text.h"
+
+#include <jansson.h>
+
+#define COMPACT_JSON (JSON_COMPACT | JSON_ENSURE_ASCII)
+
+/* The content security policy: the bundle may run, and nothing else may be loaded. */
+void add_policy(struct text *text, bool may_ask_server);
+
+/* JSON that can stand inside a script element. Reals get six digits. */
+void add_inert_json(struct text *text, const json_t *value);
+
+/* `sections` has a member for each that applies, which is null if the server has it. */
+void add_html(struct text *text, const char *file, json_t *sections, bool is_explorer,
+              bool has_strings);

@@ -1,0 +1,181 @@
+#include "base/private_file.h"
+#include "base/quantity.h"
+#include "views/output_file.h"
+#include "web/asking.h"
+#include "web/commands.h"
+#include "web/html.h"
+#include "web/pruning.h"
+#include "web/sections.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MOST_FILES 100
+#define DIFF_BYTES (200 * KIB)
+
+struct report {
+    struct answer *answer;
+    json_t *sections;
+    const char *heaps[MOST_FILES];
+    size_t heap_count;
+    const char *events; /* the last file that is a recording; or NULL */
+};
+
+static void report_free(struct report *report)
+{
+    json_decref(report->sections);
+}
+
+static void note_file(struct report *report, const struct snapshot *snapshot, const char *path,
+                      bool has_heap)
+{
+    if (has_heap)
+        report->heaps[report->heap_count++] = path;
+    if (strcmp(snapshot->format->name, "hfr") == 0)
+        report->events = path;
+}
+
+/* Only a recording has to be opened to say whether it has a heap. */
+static bool sort_earlier_file(struct report *report, const char *path)
+{
+    struct answer *answer = report->answer;
+    SCOPED(snapshot_close) struct snapshot glance = {0};
+    SCOPED(snapshot_close) struct snapshot opened = {.heap_optional = true};
+    struct open_options options = {answer->request->read, !answer->request->no_cache};
+    struct stat output;
+    if (!source_open(&glance.source, path, answer->error) ||
+        !format_recognise(&glance.source, &glance.format, answer->error))
+        return false;
+    if (stat(answer->request->output, &output) == 0 &&
+        output.st_dev == glance.source.opened.st_dev &&
+        output.st_ino == glance.source.opened.st_ino)
+        return fail(answer->error, "%s: is an input, which is never changed; name another file",
+                    path);
+    if (!source_is_file(&glance.source))
+        return fail(answer->error, "%s: only the last of a report's files may be a pipe", path);
+    if (strcmp(glance.format->name, "hfr") == 0 &&
+        !snapshot_open(&opened, path, &options, answer->work, answer->error))
+        return false;
+    note_file(report, &glance, path, !opened.heap.totals.absent);
+    return true;
+}
+
+/* Takes over the result. */
+static bool add_section(struct report *report, const char *name, json_t *result, size_t most_bytes)
+{
+    struct answer *answer = report->answer;
+    if (!result || !answer_set(answer, report->sections, name, result))
+        return false;
+    /* The values of roots are addresses. */
+    if (!answer->request->strings && strcmp(name, "roots") != 0)
+        remove_strings(result);
+    return fit_result(result, most_bytes, answer->error);
+}
+
+static bool add_growth(struct report *report, const struct answer *asker)
+{
+    const char *words[MOST_FILES + 4] = {"diff", "--limit=24", "--"};
+    memcpy(words + 3, report->heaps, (report->heap_count - 1) * sizeof *words);
+    return add_section(report, "diff", ask_view(asker, (char **)words), DIFF_BYTES);
+}
+
+static bool add_sections_of(struct report *report, const char *path)
+{
+    struct answer asker = *report->answer;
+    SCOPED(snapshot_close) struct snapshot other = {.heap_optional = true};
+    struct open_options options = {asker.request->read, !asker.request->no_cache};
+    if (path != asker.request->file &&
+        !snapshot_open(asker.snapshot = &other, path, &options, asker.work, asker.error))
+        return false;
+    asker.snapshot->interpreter.hides_text = !asker.request->strings;
+    bool is_main = !report->heap_count || path == report->heaps[report->heap_count - 1];
+    json_auto_t *summary = ask_section(&asker, SECTIONS);
+    if (!summary)
+        return false;
+    for (const struct section *section = SECTIONS + 1; section < SECTIONS + SECTION_COUNT;
+         section++)
+        if ((section->event ? path == report->events : is_main) &&
+            section_applies(section, asker.snapshot, summary) &&
+            !add_section(report, section->name, ask_section(&asker, section), section->most_bytes))
+            return false;
+    return !is_main ||
+           (add_section(report, SECTIONS->name, json_incref(summary), SECTIONS->most_bytes) &&
+            (report->heap_count < 2 || add_growth(report, &asker)));
+}
+
+static bool write_page(struct answer *answer, const struct text *page)
+{
+    const char *path = answer->request->output;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    SCOPED(private_file_close) struct private_file file = {.fd = -1};
+    if (!private_file_create(&file, dirname(folder), answer->error))
+        return false;
+    if (!write_fully(file.fd, page->chars.at, page->chars.count, 0) || fsync(file.fd) != 0)
+        return fail(answer->error, "%s: %s", path, strerror(errno));
+    return check_output_name(answer) && private_file_publish(&file, path, answer->error) &&
+           answer_merge(answer, answer->result,
+                        json_pack("{so sI}", "output", json_of_bytes(path, ""), "bytes",
+                                  (json_int_t)page->chars.count));
+}
+
+static bool build(struct answer *answer)
+{
+    const struct request *request = answer->request;
+    SCOPED(report_free) struct report report = {answer, .sections = json_object()};
+    if (request->earlier_count >= MOST_FILES)
+        return fail_usage(answer->error, "a report takes at most %d files", MOST_FILES);
+    if (!check_output_name(answer))
+        return false;
+    for (size_t i = 0; i < request->earlier_count; i++)
+        if (!sort_earlier_file(&report, request->earlier_files[i]))
+            return false;
+    note_file(&report, answer->snapshot, request->file, !answer->snapshot->heap.totals.absent);
+    const char *main_file = report.heap_count ? report.heaps[report.heap_count - 1] : report.events;
+    if (!add_sections_of(&report, main_file) ||
+        (report.events && report.events != main_file && !add_sections_of(&report, report.events)))
+        return false;
+    if (request->earlier_count > report.heap_count &&
+        !answer_warn(answer, "a report has the events of only one recording, which is %s",
+                     report.events))
+        return false;
+    SCOPED_TEXT struct text page = {0};
+    add_html(&page, main_file, report.sections, false, request->strings);
+    return text_check(&page, answer->error) && write_page(answer, &page);
+}
+
+static void print(struct page *page, const struct answer *answer)
+{
+    page_printf(page, STYLE_PLAIN, "Wrote %s (%s)", string_at(answer->result, "output"),
+                readable_size(number_at(answer->result, "bytes")).text);
+    page_newline(page);
+    page_write(
+        page, STYLE_FAINT,
+        answer->request->strings
+            ? "Open it in a browser. It has text from the heap, so read it before you share it."
+            : "Open it in a browser. It has the program's names, but not the text of its strings.");
+    page_newline(page);
+}
+
+static const char *const EXAMPLES[] = {
+    "app.hprof -o report.html",
+    "one page with the verdict and a map of the heap, for a ticket",
+    "monday.hprof tuesday.hprof app.hfr -o report.html",
+    "the same, with what grew, and a recording's events",
+    NULL,
+};
+
+const struct view REPORT_VIEW = {
+    .name = "report",
+    .summary = "one web page that works offline",
+    .description = "Writes a page of under 3 MB with the suspects, a treemap, classes, threads and "
+                   "waste. Several dumps, oldest first, add what grew. A recording adds its "
+                   "references, allocations, calls and collections.",
+    .examples = EXAMPLES,
+    .options = TAKES_ANY_FILES | TAKES_OUTPUT | TAKES_STRINGS,
+    .heap_optional = true,
+    .build = build,
+    .print = print,
+};

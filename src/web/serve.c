@@ -1,0 +1,70 @@
+#include "web/commands.h"
+#include "web/server.h"
+
+#include <signal.h>
+
+#define TICK_NANOSECONDS 50000000
+
+/* From `build`, which shows its progress, to `run`. A process serves once. */
+static struct explorer explorer;
+
+static bool build(struct answer *answer)
+{
+    if (explorer_init(&explorer, answer))
+        return true;
+    explorer_free(&explorer);
+    return false;
+}
+
+static void announce(const struct server *server, FILE *out, bool as_json)
+{
+    fprintf(out, as_json ? "{\"url\": \"http://127.0.0.1:%u/%s/\"}\n" : "http://127.0.0.1:%u/%s/\n",
+            server->port, server->token);
+    fflush(out);
+    if (!as_json)
+        fprintf(
+            stderr,
+            "Open that in a browser, and press Ctrl-C to stop. Whoever has it can read the heap.\n"
+            "From another machine, first run: ssh -L %u:127.0.0.1:%u HOST\n",
+            server->port, server->port);
+}
+
+static bool run(struct answer *answer, FILE *out, bool as_json)
+{
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &endings, NULL);
+    struct server server;
+    bool started = server_start(&server, &explorer, answer->request->port, answer->error);
+    if (started)
+        announce(&server, out, as_json);
+    while (started && sigtimedwait(&endings, NULL, &(struct timespec){0, TICK_NANOSECONDS}) < 0)
+        server_cancel_abandoned(&server);
+    /* A second signal need not wait for the answers that are being worked out. */
+    pthread_sigmask(SIG_UNBLOCK, &endings, NULL);
+    server_stop(&server);
+    explorer_free(&explorer);
+    return started;
+}
+
+static const char *const EXAMPLES[] = {
+    "app.hprof",
+    "explore the whole heap in a browser",
+    "app.hprof --port 8080",
+    "the same, for a tunnel that is open already",
+    NULL,
+};
+
+const struct view SERVE_VIEW = {
+    .name = "serve",
+    .summary = "explore a file in the browser",
+    .description = "Serves all that a report has, and the dominator tree, every object, search and "
+                   "SQL. It listens only on this machine, and only to the URL that it prints.",
+    .examples = EXAMPLES,
+    .options = TAKES_PORT,
+    .heap_optional = true,
+    .build = build,
+    .stream = run,
+};
