@@ -1,6 +1,11 @@
 #include "analysis/holder_tree.h"
 
 #include "analysis/holder_groups.h"
+#include "analysis/naming.h"
+
+/* A shared object is worth a search for one of its holders if it retains this fraction of the heap.
+ */
+#define SEARCHED_DIVISOR 50
 
 struct ranked_group {
     uint64_t bytes;
@@ -17,7 +22,10 @@ struct remains {
 struct cutting {
     struct holder_tree *holders;
     struct interpreter *interpreter;
+    const struct tree *tree;
+    unsigned threads;
     struct error *error;
+    struct namer namer; /* zeroed until it is needed */
     struct holder_links links;
     holder_groups groups;
     ARRAY(struct ranked_group) ranking;
@@ -27,6 +35,7 @@ struct cutting {
 
 static void cutting_free(struct cutting *cutting)
 {
+    namer_free(&cutting->namer);
     holder_links_free(&cutting->links);
     array_free(&cutting->groups);
     array_free(&cutting->ranking);
@@ -103,6 +112,17 @@ static void add_root_link(const struct holder_link *link, bool from_frame, struc
         text_printf(text, " %s", link->name);
 }
 
+/* The frames of threads that have no object hang from the root. */
+static void add_threads(const struct heap *heap, const struct holder_group *group,
+                        struct text *text)
+{
+    uint32_t name = heap->threads.at[heap_frame(heap, group->example)->thread].name;
+    if (group->instances > 1)
+        text_add(text, "threads");
+    else if (name)
+        text_printf(text, "thread \"%s\"", heap_name(heap, name));
+}
+
 static void add_via(const struct cutting *cutting, const struct holder_group *group,
                     struct text *text)
 {
@@ -118,12 +138,34 @@ static void add_via(const struct cutting *cutting, const struct holder_group *gr
     const struct holder_link *link = &cutting->links.named.at[group->link - FIRST_NAMED_LINK];
     if (link->kind == FIELD_ROOT && (group->parent || !group->subject))
         add_root_link(link, group->parent != 0, text);
+    else if (link->kind == FIELD_FRAME && !group->parent)
+        add_threads(cutting->interpreter->inspector.heap, group, text);
     else if (link->kind == FIELD_INSTANCE)
         text_printf(text, ".%s", link->name);
     else if (link->kind == FIELD_STATIC || link->kind == FIELD_VARIABLE)
         text_printf(text, "%s %s", field_kind_name(link->kind), link->name);
     else if (link->kind == FIELD_RUNTIME)
         text_printf(text, *link->name == '<' ? "%s" : "<%s>", link->name);
+}
+
+/* One passing reference from a stack is enough to part a large structure from its field. */
+static bool add_nearest_holder(struct cutting *cutting, const struct holder_group *group,
+                               struct text *text)
+{
+    struct interpreter *interpreter = cutting->interpreter;
+    if (group->link != LINK_SHARED || group->subject || group->instances > 1 ||
+        group->retained.bytes <= cutting->groups.at[0].retained.bytes / SEARCHED_DIVISOR)
+        return true;
+    struct path path;
+    if ((!cutting->namer.heap && !namer_init(&cutting->namer, interpreter, cutting->tree,
+                                             cutting->threads, cutting->error)) ||
+        !namer_find_path(&cutting->namer, group->example, &path))
+        return false;
+    if (path.length && !interpreter->language->path_is_runtimes_own(interpreter, &path)) {
+        text_add(text, " ");
+        interpreter->language->add_holder(interpreter, &path, HOLDER_PATTERN, text);
+    }
+    return true;
 }
 
 /* An object that is alone in its group goes by its own name, if it has one. */
@@ -159,6 +201,8 @@ static bool add_group(struct cutting *cutting, uint32_t parent, uint32_t index)
     if (index) {
         add_via(cutting, group, &via);
         add_what(cutting, group, &what);
+        if (!add_nearest_holder(cutting, group, &via))
+            return false;
     }
     struct holder_node node = {.parent = parent,
                                .example = group->example,
@@ -199,7 +243,8 @@ bool holder_tree_build(struct holder_tree *holders, struct interpreter *interpre
                        const struct tree *tree, struct holder_limits limits, unsigned threads,
                        struct error *error)
 {
-    SCOPED(cutting_free) struct cutting cutting = {holders, interpreter, .error = error};
+    SCOPED(cutting_free)
+    struct cutting cutting = {holders, interpreter, tree, threads, .error = error};
     if (!holder_links_find(&cutting.links, interpreter, tree, threads, error) ||
         !group_holders(&cutting.groups, &holders->names, &cutting.links, interpreter, tree,
                        error) ||

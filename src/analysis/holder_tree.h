@@ -17,7 +17,8 @@ struct holder_node {
     uint32_t first_child;
     uint32_t child_count; /* largest first, then any that is the rest */
 
-    /* In the tree's `names`. They are the heap's text, not escaped. */
+    /* In the tree's `names`. They are the heap's text, not escaped. `(shared)` means that several
+     * paths lead here from the parent; for one large object, the shortest of them follows. */
     uint32_t via;  /* `.events`, `static CACHE`, `local job`, `[*]`, `(shared)`, or empty */
     uint32_t what; /* a class, or `class Foo`, `thread "main"`, a frame's place */
 

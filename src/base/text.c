@@ -49,6 +49,18 @@ void text_printf(struct text *text, const char *format, ...)
     va_end(arguments);
 }
 
+void text_replace(struct text *text, size_t from, char old, const char *replacement)
+{
+    if (from >= text->chars.count || !strchr(text->chars.at + from, old))
+        return;
+    SCOPED_TEXT struct text tail = {0};
+    text_add(&tail, text->chars.at + from);
+    text->failed |= tail.failed;
+    text->chars.at[text->chars.count = from] = '\0';
+    for (const char *at = text_string(&tail); *at; at++)
+        *at == old ? text_add(text, replacement) : text_add_bytes(text, at, 1);
+}
+
 void text_clear(struct text *text)
 {
     text->chars.count = 0;

@@ -17,6 +17,8 @@ void text_add_bytes(struct text *text, const char *bytes, size_t length);
 void text_add(struct text *text, const char *string);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_vprintf(struct text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+/* Replaces each `old` from the index `from` on. */
+void text_replace(struct text *text, size_t from, char old, const char *replacement);
 void text_clear(struct text *text);
 void text_free(struct text *text);
 

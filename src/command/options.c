@@ -43,7 +43,8 @@ static bool parse_choice(const char *text, const char *choices, unsigned *choice
 #define ORDERINGS "shallow|retained|count|name"
 #define REFERENCES "strong|all"
 #define EVENT_KINDS "lines|branches|invokes|fields|exceptions" /* in the order of their bits */
-#define EXPORT_FORMATS "chrome"
+#define EXPORT_FORMATS "pprof|folded|heapsnapshot|csv|chrome"
+#define MEASURES "retained|live|allocated|time"
 #define SPACES "app|zygote|image|all"
 
 #define SWITCH(function, member, setting)                            \
@@ -263,6 +264,20 @@ static bool set_format(struct command *command, const char *value)
     return parse_choice(value, EXPORT_FORMATS, &(unsigned){0});
 }
 
+static bool set_measure(struct command *command, const char *value)
+{
+    unsigned choice = 0;
+    bool known = parse_choice(value, MEASURES, &choice);
+    command->request.measure = (enum measure)(MEASURE_RETAINED + choice);
+    return known;
+}
+
+static bool set_name(struct command *command, const char *value)
+{
+    command->request.name = value;
+    return *value;
+}
+
 static bool set_method(struct command *command, const char *value)
 {
     command->request.method_pattern = value;
@@ -298,6 +313,10 @@ const struct option_spec OPTIONS[] = {
     {"events", NULL, "list the events themselves, in order", TAKES_TRACE_OPTIONS, set_raw_events},
     {"method", "PATTERN", "report only on the methods that match", TAKES_TRACE_OPTIONS, set_method},
     {"format", EXPORT_FORMATS, "what to write", TAKES_EXPORT_OPTIONS, set_format},
+    {"measure", MEASURES, "what pprof and folded show; by default, what the file has",
+     TAKES_EXPORT_OPTIONS, set_measure},
+    {"name", "NAME", "what csv calls the snapshot; by default, FILE", TAKES_EXPORT_OPTIONS,
+     set_name},
     {"full-stacks", NULL, "take 128 managed frames, rather than from 1 to 32", TAKES_RECORD_OPTIONS,
      set_full_stacks},
     {"stream", NULL, "print the ledger's entries as they happen", TAKES_RECORD_OPTIONS, set_stream},

@@ -45,7 +45,9 @@ static bool take_allocation(struct follower *follower, struct event *event, stru
             return false;
     }
     sample.size = body_number(&event->values);
-    survival->rows.at[sample.row].allocated_bytes += (double)body_number(&event->values);
+    double allocated = (double)body_number(&event->values);
+    survival->rows.at[sample.row].allocated_bytes += allocated;
+    survival->rows.at[sample.row].allocated_objects += allocated / (double)MAX(sample.size, 1);
     sample.bytes = body_number(&event->values);
     sample.number = body_number(&event->values);
     survival->samples++;

@@ -8,6 +8,7 @@ struct survivors {
     hf_stack stack;
     hf_name class_name;
     double allocated_bytes;
+    double allocated_objects;
     double live_bytes; /* that outlived the last collection to judge them */
     double live_objects;
     double byte_nanoseconds; /* the live bytes, each times its age */

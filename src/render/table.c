@@ -125,19 +125,26 @@ void table_print(struct page *page, const struct table *table, const json_t *hol
     text_free(&printer.cell);
 }
 
+void text_add_csv_cell(struct text *text, const char *string, bool always_quoted)
+{
+    /* A spreadsheet would run a cell that starts with one of these as a formula. */
+    const char *start = string + strspn(string, " ");
+    bool formula = *start && strchr("=+-@", *start);
+    const char *quote = always_quoted || strpbrk(string, ",;\"") ? "\"" : "";
+    text_add(text, quote);
+    text_add(text, formula ? "'" : "");
+    size_t from = text->chars.count;
+    text_add_escaped(text, string);
+    if (strchr(string, '"'))
+        text_replace(text, from, '"', "\"\"");
+    text_add(text, quote);
+}
+
 void write_csv_text(FILE *out, const char *string, struct text *scratch)
 {
     text_clear(scratch);
-    text_add_escaped(scratch, string);
-    const char *cell = text_string(scratch);
-    /* A spreadsheet would run a cell that starts with one of these as a formula. */
-    const char *start = cell + strspn(cell, " ");
-    bool formula = *start && strchr("=+-@", *start);
-    bool quoted = strpbrk(cell, ",;\"");
-    fprintf(out, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
-    for (; *cell; cell++)
-        *cell == '"' ? fputs("\"\"", out) : fputc(*cell, out);
-    fputs(quoted ? "\"" : "", out);
+    text_add_csv_cell(scratch, string, false);
+    fputs(text_string(scratch), out);
 }
 
 /* With no row, writes the keys. */

@@ -39,6 +39,7 @@ void table_print(struct page *page, const struct table *table, const json_t *hol
 bool table_write_csv(FILE *out, const struct table *table, const json_t *holder);
 
 /* One cell: escaped, quoted if need be, and never a formula. */
+void text_add_csv_cell(struct text *text, const char *string, bool always_quoted);
 void write_csv_text(FILE *out, const char *string, struct text *scratch);
 
 /* Members of a result. An absent one is "" or 0. */

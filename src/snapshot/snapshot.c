@@ -159,12 +159,17 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
     snapshot->caching = options->use_cache && source_is_file(&snapshot->source);
     if (load_index(&opening) ? !unpack(&opening, error) : !build_index(&opening, error))
         return false;
-    if (snapshot->heap.totals.absent && !snapshot->heap_optional)
-        return fail(error,
-                    "%s: the recording holds no heap snapshot; holdfast summary says what it has, "
-                    "and refs, allocs, roots and trace read its events",
-                    snapshot->source.name);
-    return interpreter_init(&snapshot->interpreter, &snapshot->heap, language_of(snapshot), error);
+    return (snapshot->heap_optional || snapshot_check_has_heap(snapshot, error)) &&
+           interpreter_init(&snapshot->interpreter, &snapshot->heap, language_of(snapshot), error);
+}
+
+bool snapshot_check_has_heap(const struct snapshot *snapshot, struct error *error)
+{
+    return !snapshot->heap.totals.absent ||
+           fail(error,
+                "%s: the recording holds no heap snapshot; holdfast summary says what it has, "
+                "and refs, allocs, roots and trace read its events",
+                snapshot->source.name);
 }
 
 bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error)

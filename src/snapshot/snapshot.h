@@ -36,6 +36,9 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
                    struct work *work, struct error *error);
 void snapshot_close(struct snapshot *snapshot);
 
+/* For a snapshot that was opened with `heap_optional`. */
+bool snapshot_check_has_heap(const struct snapshot *snapshot, struct error *error);
+
 /* Loads or builds the reverse index, which is cached apart because few commands need it. */
 bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error);
 

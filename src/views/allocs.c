@@ -1,7 +1,6 @@
 #include "base/quantity.h"
-#include "events/survival.h"
-#include "views/recordings.h"
 #include "views/stacks.h"
+#include "views/survivors.h"
 
 #define FRAMES_IN_TEXT 6
 
@@ -97,15 +96,7 @@ static bool add_totals(struct answer *answer, const struct survival *survival)
                                   "unjudged_bytes", whole(survival->unjudged_bytes), "samples",
                                   (json_int_t)survival->samples, "collections",
                                   (json_int_t)survival->collections, "duration_ns",
-                                  (json_int_t)survival->duration)) &&
-           (survival->collections || !survival->samples ||
-            answer_warn(answer, "no collection ran during the recording, so nothing is known to "
-                                "survive; record for longer")) &&
-           (!survival->not_followed ||
-            answer_warn(answer,
-                        "there was no room to follow %s samples, so more is alive than this "
-                        "says; record with a larger --interval",
-                        readable_count(survival->not_followed).text));
+                                  (json_int_t)survival->duration));
 }
 
 static bool build(struct answer *answer)
@@ -113,13 +104,8 @@ static bool build(struct answer *answer)
     SCOPED(close_recording) struct opened_recording opened = {0};
     SCOPED(survival_free) struct survival survival = {0};
     SCOPED_ARRAY allocation_sites sites = {0};
-    if (!open_recording(answer, &opened) ||
-        !survival_read(&survival, &opened.recorded, answer->error))
+    if (!open_recording(answer, &opened) || !read_survival(answer, &opened, &survival))
         return false;
-    if (!survival.present)
-        return fail(answer->error,
-                    "%s: the recording has no allocations; make one with holdfast record --allocs",
-                    answer->snapshot->source.name);
     const struct language *language =
         language_named(text_string(&opened.recorded.recording.process.language));
     language = language ? language : answer->snapshot->interpreter.language;

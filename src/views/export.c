@@ -1,6 +1,9 @@
 #include "base/private_file.h"
 #include "base/quantity.h"
 #include "views/export_chrome.h"
+#include "views/export_csv.h"
+#include "views/export_heapsnapshot.h"
+#include "views/export_profile.h"
 #include "views/output_file.h"
 
 #include <errno.h>
@@ -8,13 +11,59 @@
 #include <string.h>
 #include <unistd.h>
 
+#define MOST_PARTS 3
+
+enum export_option { USES_LIMIT = 1, USES_MEASURE = 2, USES_NAME = 4 };
+
+/* A file that a format has. */
+struct part {
+    bool (*write)(struct answer *answer, FILE *out);
+    const char *name; /* in the folder of -o; NULL if -o names the file itself */
+};
+
 static const struct exporter {
     const char *format;
     const char *next;
-    bool (*write)(struct answer *answer, FILE *out);
+    unsigned options;
+    struct part parts[MOST_PARTS];
 } EXPORTERS[] = {
-    {"chrome", "Open it at https://ui.perfetto.dev or https://www.speedscope.app", export_chrome},
+    {"pprof",
+     "Open it with go tool pprof -http=:",
+     USES_LIMIT | USES_MEASURE,
+     {{export_pprof, NULL}}},
+    {"folded",
+     "Draw it with flamegraph.pl, or open it at https://www.speedscope.app",
+     USES_LIMIT | USES_MEASURE,
+     {{export_folded, NULL}}},
+    {"heapsnapshot",
+     "Load it in the Memory panel of Chrome DevTools",
+     0,
+     {{export_heapsnapshot, NULL}}},
+    {"csv",
+     "Query its classes.csv, objects.csv and refs.csv with DuckDB or Spark",
+     USES_NAME,
+     {{export_classes, "classes.csv"},
+      {export_objects, "objects.csv"},
+      {export_references, "refs.csv"}}},
+    {"chrome",
+     "Open it at https://ui.perfetto.dev or https://www.speedscope.app",
+     USES_LIMIT,
+     {{export_chrome, NULL}}},
 };
+
+/* Files that get their names only once all are whole. */
+struct drafts {
+    size_t count;
+    struct private_file files[MOST_PARTS];
+    char paths[MOST_PARTS][PATH_MAX];
+    uint64_t bytes;
+};
+
+static void drafts_close(struct drafts *drafts)
+{
+    for (size_t i = 0; i < drafts->count; i++)
+        private_file_close(&drafts->files[i]);
+}
 
 static const struct exporter *exporter_of(const struct request *request)
 {
@@ -24,27 +73,80 @@ static const struct exporter *exporter_of(const struct request *request)
     return NULL;
 }
 
-static bool write_file(struct answer *answer, const struct exporter *exporter)
+static bool begin_draft(struct answer *answer, const struct part *part, const char *folder,
+                        struct drafts *drafts)
 {
-    const char *path = answer->request->output;
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", path);
-    SCOPED(private_file_close) struct private_file file = {.fd = -1};
-    if (!check_output_name(answer) || !private_file_create(&file, dirname(folder), answer->error))
-        return false;
-    FILE *out = fdopen(dup(file.fd), "w");
+    const char *output = answer->request->output;
+    char *path = drafts->paths[drafts->count];
+    if (snprintf(path, PATH_MAX, "%s%s%s", output, part->name ? "/" : "",
+                 part->name ? part->name : "") >= PATH_MAX)
+        return fail(answer->error, "%s: %s", output, strerror(ENAMETOOLONG));
+    return check_output_path(answer, path) &&
+           private_file_create(&drafts->files[drafts->count++], folder, answer->error);
+}
+
+static bool write_draft(struct answer *answer, const struct part *part, struct drafts *drafts,
+                        size_t index)
+{
+    int fd = drafts->files[index].fd;
+    FILE *out = fdopen(dup(fd), "w");
     if (!out)
-        return fail(answer->error, "%s: %s", path, strerror(errno));
-    bool made = exporter->write(answer, out);
-    bool written = fflush(out) == 0 && !ferror(out) && fsync(file.fd) == 0;
+        return fail(answer->error, "%s: %s", drafts->paths[index], strerror(errno));
+    bool made = part->write(answer, out);
+    bool written = made && fflush(out) == 0 && !ferror(out) && fsync(fd) == 0;
     int cause = errno;
-    off_t size = ftello(out);
+    drafts->bytes += (uint64_t)ftello(out);
     fclose(out);
-    return made && (written || fail(answer->error, "%s: %s", path, strerror(cause))) &&
-           check_output_name(answer) && private_file_publish(&file, path, answer->error) &&
-           answer_merge(
-               answer, answer->result,
-               json_pack("{so sI}", "output", json_of_bytes(path, ""), "bytes", (json_int_t)size));
+    return made &&
+           (written || fail(answer->error, "%s: %s", drafts->paths[index], strerror(cause)));
+}
+
+/* A folder that is to be made is made last, so its files are drafted in the nearest that exists. */
+static void find_draft_folder(const char *output, bool is_folder, char *folder)
+{
+    snprintf(folder, PATH_MAX, "%s", output);
+    for (bool goes_up = !is_folder || access(folder, F_OK) != 0; goes_up;) {
+        const char *parent = dirname(folder);
+        memmove(folder, parent, strlen(parent) + 1);
+        goes_up = is_folder && access(folder, F_OK) != 0 && strlen(folder) > 1;
+    }
+}
+
+static bool write_files(struct answer *answer, const struct exporter *exporter)
+{
+    const char *output = answer->request->output;
+    bool is_folder = exporter->parts[0].name;
+    char folder[PATH_MAX];
+    struct stat status;
+    SCOPED(drafts_close) struct drafts drafts = {0};
+    if (is_folder && stat(output, &status) == 0 && !S_ISDIR(status.st_mode))
+        return fail(answer->error, "%s: is not a folder; name one to write the tables in", output);
+    find_draft_folder(output, is_folder, folder);
+    for (size_t i = 0; i < MOST_PARTS && exporter->parts[i].write; i++)
+        if (!begin_draft(answer, &exporter->parts[i], folder, &drafts))
+            return false;
+    for (size_t i = 0; i < drafts.count; i++)
+        if (!write_draft(answer, &exporter->parts[i], &drafts, i))
+            return false;
+    if (!snapshot_check(answer->snapshot, answer->error) ||
+        (is_folder && !private_folder_create(output, answer->error)))
+        return false;
+    for (size_t i = 0; i < drafts.count; i++)
+        if (!check_output_path(answer, drafts.paths[i]) ||
+            !private_file_publish(&drafts.files[i], drafts.paths[i], answer->error))
+            return false;
+    return answer_merge(answer, answer->result,
+                        json_pack("{so sI}", "output", json_of_bytes(output, ""), "bytes",
+                                  (json_int_t)drafts.bytes));
+}
+
+static const char *unused_option(const struct request *request, unsigned used)
+{
+    if (request->limit_given && !(used & USES_LIMIT))
+        return "--limit";
+    if (request->measure && !(used & USES_MEASURE))
+        return "--measure";
+    return request->name && !(used & USES_NAME) ? "--name" : NULL;
 }
 
 static bool build(struct answer *answer)
@@ -52,13 +154,21 @@ static bool build(struct answer *answer)
     const struct request *request = answer->request;
     const struct exporter *exporter = exporter_of(request);
     if (!exporter)
-        return fail_usage(answer->error, "export needs --format chrome");
+        return fail_usage(answer->error,
+                          "export needs --format pprof, folded, heapsnapshot, csv or chrome");
+    const char *unused = unused_option(request, exporter->options);
+    if (unused)
+        return fail_usage(answer->error, "--format %s does not take %s", exporter->format, unused);
     progress_begin(&answer->work->progress, "exporting", 0);
     if (request->output && strcmp(request->output, "-") != 0)
-        return write_file(answer, exporter);
-    if (request->as_json || (!request->output && isatty(STDOUT_FILENO)))
+        return write_files(answer, exporter);
+    if (exporter->parts[0].name)
+        return fail_usage(answer->error, "--format %s needs -o and the folder to write",
+                          exporter->format);
+    bool is_binary = exporter->parts[0].write == export_pprof;
+    if (request->as_json || ((!request->output || is_binary) && isatty(STDOUT_FILENO)))
         return fail_usage(answer->error, "export needs -o and the file to write");
-    return exporter->write(answer, stdout);
+    return exporter->parts[0].write(answer, stdout);
 }
 
 static void print(struct page *page, const struct answer *answer)
@@ -74,6 +184,14 @@ static void print(struct page *page, const struct answer *answer)
 }
 
 static const char *const EXAMPLES[] = {
+    "app.hprof --format pprof -o heap.pb.gz",
+    "retained memory by holder, for go tool pprof",
+    "app.hfr --format folded --measure allocated -o allocated.txt",
+    "allocations by stack, for a flame graph",
+    "app.hprof --format heapsnapshot -o app.heapsnapshot",
+    "a JVM's heap, for Chrome DevTools",
+    "app.hprof --format csv --name pod-1 -o fleet/pod-1",
+    "classes, objects and references, for DuckDB or Spark",
     "app.hfr --format chrome -o timeline.json",
     "a trace as a timeline, for Perfetto or speedscope",
     NULL,
@@ -82,9 +200,12 @@ static const char *const EXAMPLES[] = {
 const struct view EXPORT_VIEW = {
     .name = "export",
     .summary = "write a file for another tool",
-    .description = "Writes to the file of -o, or else to standard output. The format chrome is a "
-                   "timeline of a trace's calls, exceptions and watched fields. It has the longest "
-                   "million calls, or as many as --limit says.",
+    .description =
+        "Writes to the file of -o, or else to standard output. The formats pprof and folded give "
+        "a heap's retained memory by holder path, in up to 10,000 nodes or as many as --limit "
+        "says, or a recording's allocations or time by stack. heapsnapshot is any heap in V8's "
+        "format. csv is a folder of three tables. chrome is a timeline of a trace's calls, "
+        "exceptions and watched fields, with the longest million calls or as many as --limit says.",
     .examples = EXAMPLES,
     .options = TAKES_EXPORT_OPTIONS,
     .heap_optional = true,

@@ -9,15 +9,19 @@
 /* As an id: there was an object, and the runtime did not say which. */
 #define UNIDENTIFIED 1
 
+bool check_has_trace(struct answer *answer, const struct opened_recording *opened)
+{
+    return recording_has_trace(&opened->recorded) ||
+           fail(answer->error, "%s: %s", answer->snapshot->source.name,
+                opened->recorded.recording.cut
+                    ? "the recording is cut short, and what is left has no trace"
+                    : "the recording has no trace; make one with holdfast record --trace or "
+                      "--watch");
+}
+
 bool open_trace(struct answer *answer, struct opened_recording *opened)
 {
-    return open_recording(answer, opened) &&
-           (recording_has_trace(&opened->recorded) ||
-            fail(answer->error, "%s: %s", answer->snapshot->source.name,
-                 opened->recorded.recording.cut
-                     ? "the recording is cut short, and what is left has no trace"
-                     : "the recording has no trace; make one with holdfast record --trace or "
-                       "--watch"));
+    return open_recording(answer, opened) && check_has_trace(answer, opened);
 }
 
 bool set_symbol(struct answer *answer, const struct trace *trace, json_t *row, const char *key,

@@ -5,7 +5,8 @@
 #include "events/trace_notes.h"
 #include "views/recordings.h"
 
-/* Fails unless the recording has a trace. */
+/* Each fails unless the recording has a trace. */
+bool check_has_trace(struct answer *answer, const struct opened_recording *opened);
 bool open_trace(struct answer *answer, struct opened_recording *opened);
 
 bool set_symbol(struct answer *answer, const struct trace *trace, json_t *row, const char *key,

@@ -9,9 +9,8 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 }
 
 /* Publishing replaces a name, whatever it is the name of. */
-bool check_output_name(const struct answer *answer)
+bool check_output_path(const struct answer *answer, const char *path)
 {
-    const char *path = answer->request->output;
     const char *mapping = answer->request->read.mapping;
     struct stat output;
     struct stat input;

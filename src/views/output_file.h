@@ -3,5 +3,10 @@
 
 #include "views/view.h"
 
-/* Fails if publishing under the request's name would replace an input, or what is no file. */
-bool check_output_name(const struct answer *answer);
+/* Fails if publishing under that name would replace an input, or what is no file. */
+bool check_output_path(const struct answer *answer, const char *path);
+
+static inline bool check_output_name(const struct answer *answer)
+{
+    return check_output_path(answer, answer->request->output);
+}

@@ -13,6 +13,7 @@
 
 enum grouping { BY_CLASS, BY_PACKAGE, BY_LOADER };
 enum ordering { SORT_SHALLOW, SORT_RETAINED, SORT_COUNT, SORT_NAME };
+enum measure { MEASURE_ANY, MEASURE_RETAINED, MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_TIME };
 
 struct request {
     const char *file;
@@ -59,7 +60,11 @@ struct request {
     bool raw_events;
     const char *method_pattern; /* or NULL */
     const char *thread_pattern; /* or NULL */
-    const char *format;         /* of an export, or NULL */
+
+    /* For an export. */
+    const char *format; /* or NULL */
+    enum measure measure;
+    const char *name; /* of the snapshot, or NULL */
 };
 
 /* The options that only some views take. */
