@@ -3,7 +3,12 @@
 #include <pthread.h>
 
 #define NODES_A_TASK (1U << 16)
-#define EDGES_AHEAD 32
+#define NODES_A_BATCH 2048
+#define HOLDERS_AHEAD 8
+#define EDGES_PREFETCHED 4
+
+/* Whose references are all taken for elements. */
+#define NAMELESS_ROLES (1U << ROLE_ARRAY | 1U << ROLE_PART | 1U << ROLE_HIDDEN)
 
 struct link_table {
     ARRAY(struct holder_link) links;
@@ -19,6 +24,7 @@ struct linker {
     struct link_table seen;
     u32_array numbers; /* of those, in the shared table */
     uint32_t holder;
+    size_t unnamed; /* at least as many as its fields that are still needed */
     struct error *error;
     bool failed;
     char apart[64]; /* keeps the next thread's off its cache lines */
@@ -26,9 +32,9 @@ struct linker {
 
 struct linking {
     struct holder_links *links;
-    const struct interpreter *interpreter;
     const struct heap *heap;
     const struct tree *tree;
+    u8_array roles; /* by shape */
     ARRAY(struct linker) linkers;
     pthread_mutex_t lock;
     struct link_table shared;
@@ -48,6 +54,7 @@ static void linking_free(struct linking *linking)
         array_free(&linking->linkers.at[i].numbers);
     }
     array_free(&linking->linkers);
+    array_free(&linking->roles);
     link_table_free(&linking->shared);
 }
 
@@ -57,6 +64,11 @@ void holder_links_free(struct holder_links *links)
     array_free(&links->named);
     array_free(&links->listed);
     array_free(&links->runtime_types);
+}
+
+HOT_INLINE enum role role_of(const struct linking *linking, uint32_t node)
+{
+    return linking->roles.at[linking->heap->shape_of.at[node]];
 }
 
 HOT_INLINE bool same_link(const struct holder_link *a, const struct holder_link *b)
@@ -126,51 +138,88 @@ static bool link_field(void *context, const struct field *field)
             .runtimes_own = field->kind == FIELD_INSTANCE &&
                             bitset_has(&links->runtime_types, field->declared_in)};
         linker->failed = !number_link(linker, &link, &links->hangings.at[node].link);
+        linker->unnamed -= role_of(linking, node) != ROLE_PART;
     }
-    return !linker->failed;
+    return !linker->failed && linker->unnamed;
 }
 
-HOT_INLINE void link_node(struct linker *linker, uint32_t node, struct edge_range edges)
+/* Reads the holder's fields, as far as they are needed. */
+HOT_INLINE void link_fields(struct linker *linker, uint32_t holder, enum role role)
 {
     const struct linking *linking = linker->linking;
-    const struct hanging *hangings = linking->links->hangings.at;
-    enum role role = role_of_node(linking->interpreter, node);
-    if (role == ROLE_DATA || linking->tree->strength.at[node] == UNREACHABLE)
-        return;
-    struct weak_range weak = heap_weak_edges(linking->heap, node);
-    if (role == ROLE_ARRAY || is_inner_role(role)) {
-        for (const uint32_t *target = edges.begin; target < edges.end; target++)
-            link_element(linking, node, *target);
-        for (const struct weak_edge *edge = weak.begin; edge < weak.end; edge++)
-            link_element(linking, node, edge->to);
-        return;
+    struct edge_range edges = graph_edges(&linking->heap->graph, holder);
+    struct weak_range weak = heap_weak_edges(linking->heap, holder);
+    bool hides_parts = role == ROLE_COLLECTION && bitset_has(&linking->links->runtime_types,
+                                                             heap_type_of(linking->heap, holder));
+    size_t unnamed = (size_t)(weak.end - weak.begin);
+    bool has_others = false;
+    for (const uint32_t *target = edges.begin; target < edges.end; target++) {
+        if (linking->links->hangings.at[*target].dominator_plus_one != holder + 1)
+            has_others = true;
+        else
+            unnamed += !hides_parts || role_of(linking, *target) != ROLE_PART;
     }
-    while (edges.begin < edges.end && hangings[*edges.begin].dominator_plus_one != node + 1)
-        edges.begin++;
-    if (edges.begin < edges.end || weak.begin != weak.end) {
-        linker->holder = node;
-        inspect_fields(&linker->inspector, node, link_field, linker);
+    /* A collection's other targets may be elements, which are to be listed. */
+    linker->unnamed = unnamed + (role == ROLE_COLLECTION && has_others);
+    linker->holder = holder;
+    if (linker->unnamed)
+        inspect_fields(&linker->inspector, holder, link_field, linker);
+}
+
+HOT_INLINE void link_elements(const struct linking *linking, uint32_t holder)
+{
+    struct edge_range edges = graph_edges(&linking->heap->graph, holder);
+    struct weak_range weak = heap_weak_edges(linking->heap, holder);
+    for (const uint32_t *target = edges.begin; target < edges.end; target++)
+        link_element(linking, holder, *target);
+    for (const struct weak_edge *edge = weak.begin; edge < weak.end; edge++)
+        link_element(linking, holder, edge->to);
+}
+
+HOT_INLINE void prefetch_targets(const struct linking *linking, uint32_t holder)
+{
+    const struct graph *graph = &linking->heap->graph;
+    size_t first = ascending_get(&graph->first_edge, holder);
+    for (size_t edge = first; edge < MIN(first + EDGES_PREFETCHED, graph->targets.count); edge++)
+        __builtin_prefetch(&linking->links->hangings.at[graph->targets.at[edge]]);
+}
+
+/* Nodes are sorted into two lists without a branch, since roles come in no order. */
+static bool link_batch(struct linker *linker, uint32_t first, uint32_t end)
+{
+    const struct linking *linking = linker->linking;
+    uint32_t with_fields[NODES_A_BATCH];
+    uint32_t with_elements[NODES_A_BATCH];
+    size_t field_count = 0;
+    size_t element_count = 0;
+    for (uint32_t node = first; node < end; node++) {
+        unsigned role =
+            linking->tree->strength.at[node] == UNREACHABLE ? 0 : 1U << role_of(linking, node);
+        with_fields[field_count] = with_elements[element_count] = node;
+        field_count += (role & ~(NAMELESS_ROLES | 1U << ROLE_DATA)) != 0;
+        element_count += (role & NAMELESS_ROLES) != 0;
     }
+    for (size_t i = 0; i < element_count; i++) {
+        prefetch_targets(linking, with_elements[MIN(i + HOLDERS_AHEAD, element_count - 1)]);
+        link_elements(linking, with_elements[i]);
+    }
+    for (size_t i = 0; i < field_count && !linker->failed; i++) {
+        prefetch_targets(linking, with_fields[MIN(i + HOLDERS_AHEAD, field_count - 1)]);
+        link_fields(linker, with_fields[i], role_of(linking, with_fields[i]));
+    }
+    return !linker->failed;
 }
 
 static bool link_nodes(void *context, unsigned worker, size_t task, struct error *error)
 {
     struct linking *linking = context;
     struct linker *linker = &linking->linkers.at[worker];
-    const struct graph *graph = &linking->heap->graph;
-    uint32_t node = (uint32_t)(task * NODES_A_TASK);
-    size_t end = MIN((task + 1) * NODES_A_TASK, graph_node_count(graph));
-    size_t fetched = ascending_get(&graph->first_edge, node);
+    size_t end = MIN((task + 1) * NODES_A_TASK, graph_node_count(&linking->heap->graph));
     linker->error = error;
-    for (; node < end && !linker->failed; node++) {
-        struct edge_range edges = graph_edges(graph, node);
-        size_t ahead =
-            MIN(ascending_get(&graph->first_edge, node) + EDGES_AHEAD, graph->targets.count);
-        for (fetched = MAX(fetched + EDGES_AHEAD, ahead) - EDGES_AHEAD; fetched < ahead; fetched++)
-            __builtin_prefetch(&linking->links->hangings.at[graph->targets.at[fetched]]);
-        link_node(linker, node, edges);
-    }
-    return !linker->failed && inspector_check(&linker->inspector, error);
+    for (size_t first = task * NODES_A_TASK; first < end; first += NODES_A_BATCH)
+        if (!link_batch(linker, (uint32_t)first, (uint32_t)MIN(first + NODES_A_BATCH, end)))
+            return false;
+    return inspector_check(&linker->inspector, error);
 }
 
 static void note_dominators(void *context, unsigned worker, size_t begin, size_t end)
@@ -192,15 +241,18 @@ bool holder_links_find(struct holder_links *links, const struct interpreter *int
     const struct heap *heap = interpreter->inspector.heap;
     size_t count = graph_node_count(&heap->graph);
     SCOPED(linking_free)
-    struct linking linking = {links, interpreter, heap, tree, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct linking linking = {links, heap, tree, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!array_resize(&links->hangings, count, error) ||
         !bitset_init(&links->listed, count, error) ||
         !bitset_init(&links->runtime_types, heap->types.count, error) ||
+        !array_resize(&linking.roles, heap->shapes.count, error) ||
         !array_resize(&linking.linkers, threads, error))
         return false;
     for (uint32_t type = 0; type < heap->types.count; type++)
         if (interpreter->language->is_runtime_class(heap_type_name(heap, type)))
             bitset_add(&links->runtime_types, type);
+    for (size_t shape = 0; shape < heap->shapes.count; shape++)
+        linking.roles.at[shape] = interpreter->roles.at[heap->shapes.at[shape].type];
     for (unsigned i = 0; i < threads; i++) {
         linking.linkers.at[i].linking = &linking;
         inspector_init(&linking.linkers.at[i].inspector, heap);
