@@ -125,7 +125,7 @@ static bool write_files(struct answer *answer, const struct exporter *exporter)
     for (size_t i = 0; i < MOST_PARTS && exporter->parts[i].write; i++)
         if (!begin_draft(answer, &exporter->parts[i], folder, &drafts))
             return false;
-    for (size_t i = 0; i < drafts.count; i++)
+    for (size_t i = 0; i < MOST_PARTS && exporter->parts[i].write; i++)
         if (!write_draft(answer, &exporter->parts[i], &drafts, i))
             return false;
     if (!snapshot_check(answer->snapshot, answer->error) ||
@@ -168,7 +168,9 @@ static bool build(struct answer *answer)
     bool is_binary = exporter->parts[0].write == export_pprof;
     if (request->as_json || ((!request->output || is_binary) && isatty(STDOUT_FILENO)))
         return fail_usage(answer->error, "export needs -o and the file to write");
-    return exporter->parts[0].write(answer, stdout);
+    return exporter->parts[0].write(answer, stdout) &&
+           ((fflush(stdout) == 0 && !ferror(stdout)) ||
+            fail(answer->error, "cannot write the result: %s", strerror(errno)));
 }
 
 static void print(struct page *page, const struct answer *answer)

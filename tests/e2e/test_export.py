@@ -475,6 +475,13 @@ def test_a_failure_to_write_leaves_nothing(tmp_path, kind):
     assert "File too large" in done.stderr
 
 
+def test_a_full_standard_output_is_reported():
+    with open("/dev/full", "w") as full:
+        command = [PROGRAM, "export", JVM, "--format", "heapsnapshot"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and "No space left" in done.stderr
+
+
 def test_what_cannot_be_exported_is_refused(tmp_path):
     source = small_dump().write(tmp_path / "objects.csv")
     before, output = source.read_bytes(), tmp_path / "out"
