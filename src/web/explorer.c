@@ -154,9 +154,8 @@ void reply_with_view(struct explorer *explorer, const char *name,
         char **word = words;
         for (size_t at = 0; at < text.chars.count; at += strlen(*word++) + 1)
             *word = text.chars.at + at;
-        if (turn.snapshot.heap.totals.absent && !view_named(name, NULL)->heap_optional)
-            error_set(&turn.error, false, "the recording holds no heap snapshot");
-        else
+        if (view_named(name, NULL)->heap_optional ||
+            snapshot_check_has_heap(&turn.snapshot, &turn.error))
             result = ask_view(&turn.answer, words);
     }
     reply->status = OK;

@@ -44,15 +44,9 @@ static bool sort_earlier_file(struct report *report, const char *path)
     SCOPED(snapshot_close) struct snapshot glance = {0};
     SCOPED(snapshot_close) struct snapshot opened = {.heap_optional = true};
     struct open_options options = {answer->request->read, !answer->request->no_cache};
-    struct stat output;
     if (!source_open(&glance.source, path, answer->error) ||
         !format_recognise(&glance.source, &glance.format, answer->error))
         return false;
-    if (stat(answer->request->output, &output) == 0 &&
-        output.st_dev == glance.source.opened.st_dev &&
-        output.st_ino == glance.source.opened.st_ino)
-        return fail(answer->error, "%s: is an input, which is never changed; name another file",
-                    path);
     if (!source_is_file(&glance.source))
         return fail(answer->error, "%s: only the last of a report's files may be a pipe", path);
     if (strcmp(glance.format->name, "hfr") == 0 &&
