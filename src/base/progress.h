@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#define PROGRESS_MAX_PHASES 32
+#define PROGRESS_MAX_PHASES 64
 
 struct phase_time {
     const char *name;

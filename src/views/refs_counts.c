@@ -4,7 +4,7 @@
 
 #define MOST_POINTS 200
 
-struct tally {
+struct course {
     uint64_t object;
     hf_name class_name;
     int64_t count;
@@ -21,13 +21,13 @@ struct tally {
 struct counter {
     struct answer *answer;
     const struct definitions *definitions;
-    ARRAY(struct tally) tallies;
+    ARRAY(struct course) courses;
     struct map rows; /* by object */
 };
 
 static void counter_free(struct counter *counter)
 {
-    array_free(&counter->tallies);
+    array_free(&counter->courses);
     map_free(&counter->rows);
 }
 
@@ -37,14 +37,14 @@ static bool tally_line(void *context, const struct ledger_line *line, struct err
     if (!line->object || line->count == HF_UNKNOWN)
         return true;
     if (map_get(&counter->rows, line->object) == NONE &&
-        (!map_put(&counter->rows, line->object, (uint32_t)counter->tallies.count, error) ||
-         !array_push(&counter->tallies, error,
-                     (struct tally){line->object, .class_name = line->class_name})))
+        (!map_put(&counter->rows, line->object, (uint32_t)counter->courses.count, error) ||
+         !array_push(&counter->courses, error,
+                     (struct course){line->object, .class_name = line->class_name})))
         return false;
-    struct tally *tally = &counter->tallies.at[map_get(&counter->rows, line->object)];
-    tally->count = line->count;
-    tally->peak = MAX(tally->peak, line->count);
-    tally->changes++;
+    struct course *course = &counter->courses.at[map_get(&counter->rows, line->object)];
+    course->count = line->count;
+    course->peak = MAX(course->peak, line->count);
+    course->changes++;
     return true;
 }
 
@@ -63,25 +63,25 @@ static bool plot_line(void *context, const struct ledger_line *line, struct erro
     uint32_t row = line->count == HF_UNKNOWN ? NONE : map_get(&counter->rows, line->object);
     if (row == NONE)
         return true;
-    struct tally *tally = &counter->tallies.at[row];
-    uint64_t run = tally->changes <= MOST_POINTS ? 1 : tally->changes / (MOST_POINTS / 2 - 1) + 1;
-    if (line->count > tally->held_peak) {
-        tally->held_peak = line->count;
-        tally->held_peak_ticks = line->event->ticks;
+    struct course *course = &counter->courses.at[row];
+    uint64_t run = course->changes <= MOST_POINTS ? 1 : course->changes / (MOST_POINTS / 2 - 1) + 1;
+    if (line->count > course->held_peak) {
+        course->held_peak = line->count;
+        course->held_peak_ticks = line->event->ticks;
     }
-    if (tally->seen++ % run && tally->seen != tally->changes)
+    if (course->seen++ % run && course->seen != course->changes)
         return true;
-    int64_t peak = tally->held_peak;
-    tally->held_peak = 0;
+    int64_t peak = course->held_peak;
+    course->held_peak = 0;
     return (peak <= line->count ||
-            add_point(counter, tally->points, tally->held_peak_ticks, peak)) &&
-           add_point(counter, tally->points, line->event->ticks, line->count);
+            add_point(counter, course->points, course->held_peak_ticks, peak)) &&
+           add_point(counter, course->points, line->event->ticks, line->count);
 }
 
 static int highest_first(const void *left, const void *right)
 {
-    const struct tally *a = left;
-    const struct tally *b = right;
+    const struct course *a = left;
+    const struct course *b = right;
     return a->count != b->count       ? COMPARE(b->count, a->count)
            : a->changes != b->changes ? COMPARE(b->changes, a->changes)
                                       : COMPARE(a->object, b->object);
@@ -91,23 +91,24 @@ static bool choose_objects(struct counter *counter, struct opened_recording *ope
 {
     struct answer *answer = counter->answer;
     json_t *list = answer_new_list(answer, answer->result, "objects");
-    size_t shown = MIN(counter->tallies.count, answer->request->limit);
-    array_sort(&counter->tallies, highest_first);
+    size_t shown = MIN(counter->courses.count, answer->request->limit);
+    array_sort(&counter->courses, highest_first);
     map_free(&counter->rows);
     for (uint32_t i = 0; list && i < shown; i++) {
-        struct tally *tally = &counter->tallies.at[i];
+        struct course *course = &counter->courses.at[i];
         json_t *row = answer_new_row(answer, list);
         if (!row ||
-            !describe_ledger_object(answer, opened, row, "id", tally->object, tally->class_name) ||
+            !describe_ledger_object(answer, opened, row, "id", course->object,
+                                    course->class_name) ||
             !answer_merge(answer, row,
-                          json_pack("{sI sI sI}", "count", (json_int_t)tally->count, "peak",
-                                    (json_int_t)tally->peak, "changes",
-                                    (json_int_t)tally->changes)) ||
-            !(tally->points = answer_new_list(answer, row, "points")) ||
-            !map_put(&counter->rows, tally->object, i, answer->error))
+                          json_pack("{sI sI sI}", "count", (json_int_t)course->count, "peak",
+                                    (json_int_t)course->peak, "changes",
+                                    (json_int_t)course->changes)) ||
+            !(course->points = answer_new_list(answer, row, "points")) ||
+            !map_put(&counter->rows, course->object, i, answer->error))
             return false;
     }
-    return list && answer_omit(answer, counter->tallies.count - shown);
+    return list && answer_omit(answer, counter->courses.count - shown);
 }
 
 bool add_counts(struct answer *answer, struct opened_recording *opened, struct ledger *ledger)

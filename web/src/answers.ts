@@ -1,0 +1,311 @@
+// The commands' JSON, as far as the pages use it. The manual describes each key.
+
+export interface Answer {
+  warnings?: string[];
+  shortened?: boolean;
+  omitted?: { rows: number; retained?: number };
+}
+
+export interface Named {
+  id?: string | null;
+  class?: string | null;
+  label?: string;
+}
+
+export interface Value extends Named {
+  type?: string;
+  /** An integer too large for a number is a string. */
+  value?: string | number | boolean | null;
+  boxed?: string;
+  partial?: boolean;
+  length?: number;
+  size?: number;
+  retained?: number;
+}
+
+export interface Place {
+  function?: string | null;
+  file?: string | null;
+  line?: number | null;
+  runtime?: boolean;
+}
+
+export interface Step extends Named {
+  via?: string;
+  variable?: string;
+  inside?: boolean;
+  folded?: number;
+  stack?: Place[];
+}
+
+export interface Part {
+  name: string;
+  count: number;
+  shallow: number;
+}
+
+export interface Holding {
+  holder: string;
+  path: Step[];
+}
+
+export interface Suspect extends Named, Holding {
+  retained: number;
+  share: number;
+  description?: string;
+  off_heap?: number;
+  contents: Part[];
+  cause?: { why: string; fix: string; evidence?: string };
+  other_holders: Holding[];
+  allocations?: (Place & { bytes: number })[];
+}
+
+export interface Summary extends Answer {
+  description: string;
+  runtime?: string;
+  written?: string;
+  file_bytes: number;
+  objects: number;
+  bytes: number;
+  unreachable_bytes: number;
+  recording?: { pid: number; state: string; started: string; events: number };
+}
+
+export interface Leaks extends Answer {
+  bytes: number;
+  objects: number;
+  threshold: number;
+  suspects: Suspect[];
+}
+
+export interface Holder {
+  id?: string;
+  via?: string;
+  class: string;
+  count: number;
+  retained: number;
+  rest?: boolean;
+  children?: Holder[];
+}
+
+export interface Holders extends Answer {
+  bytes: number;
+  holders: Holder[];
+}
+
+export interface ClassRow extends Part {
+  retained: number;
+}
+
+export interface Classes extends Answer {
+  classes: ClassRow[];
+}
+
+export interface Local extends Value {
+  variable?: string;
+  shared?: boolean;
+}
+
+export interface Thread extends Named {
+  name?: string;
+  count: number;
+  retained: number;
+  state?: string;
+  out_of_memory?: boolean;
+  frames: { label: string; retained: number; locals: Local[] }[];
+}
+
+export interface Threads extends Answer {
+  count: number;
+  retained: number;
+  threads: Thread[];
+}
+
+export interface WasteRow extends Named {
+  kind: string;
+  saving: number;
+  count: number;
+  holder?: string;
+  value?: string;
+}
+
+export interface Waste extends Answer {
+  bytes: number;
+  saving: number;
+  kinds: Record<string, { count: number | null; saving: number | null; note?: string }>;
+  waste: WasteRow[];
+}
+
+export interface ClassChange extends Part {
+  count_change: number;
+  shallow_change: number;
+  sizes: number[];
+}
+
+export interface Diff extends Answer {
+  bytes_change: number;
+  objects_change: number;
+  dumps: { file: string; bytes: number }[];
+  suspects: (Suspect & { growth: number; sizes: number[]; steady?: boolean })[];
+  classes: ClassChange[];
+}
+
+export interface Culprit extends Place {
+  class?: string;
+  uncertain?: boolean;
+  stack: Place[];
+}
+
+export interface Refs extends Answer {
+  outstanding: number;
+  events: number;
+  sites: (Culprit & { kind: string; outstanding: number; taken?: number })[];
+  errors: (Culprit & { kind: string; count: number; created?: Place[]; deleted?: Place[] })[];
+}
+
+export interface Counts extends Answer {
+  objects: (Named & { count: number; peak: number; changes: number; points: [number, number][] })[];
+}
+
+export interface AllocationNode {
+  name: string;
+  live_bytes: number;
+  allocated_bytes: number;
+  children?: AllocationNode[];
+}
+
+export interface AllocationSite extends Place {
+  class: string;
+  live_bytes: number;
+  allocated_bytes: number;
+  age_ns: number;
+}
+
+export interface Allocs extends Answer {
+  live_bytes: number;
+  allocated_bytes: number;
+  samples: number;
+  sites: AllocationSite[];
+  tree: AllocationNode[];
+}
+
+export interface Call {
+  name: string;
+  calls: number;
+  unwinds: number;
+  total_ns: number;
+  self_ns: number;
+  children?: Call[];
+}
+
+export interface Trace extends Answer {
+  calls: number;
+  methods: Call[];
+  tree: Call[];
+}
+
+export interface Root {
+  register?: string;
+  offset?: number;
+  slot?: number;
+  value: string | null;
+  new_value?: string;
+  base?: string;
+  object_moved_to?: string;
+  reason?: string;
+  variable?: string;
+  class?: string;
+}
+
+export interface ScannedFrame extends Place {
+  depth: number;
+  registers: Root[];
+  slots: Root[];
+  invalid_registers: Root[];
+  invalid_slots: Root[];
+}
+
+export interface Collection {
+  number: number;
+  kind: string;
+  time_ns: number;
+  afterwards: boolean;
+  finished: boolean;
+  dropped: number;
+  threads: { id: number; name: string | null; omitted: number; frames: ScannedFrame[] }[];
+}
+
+export interface FaultyRoot extends Root, Place {
+  collection: number;
+  thread: string | null;
+  suspects?: (Place & { collection: number })[];
+}
+
+export interface Roots extends Answer {
+  invalid: FaultyRoot[];
+  unfixed: FaultyRoot[];
+  collections: Collection[];
+}
+
+export interface Sections {
+  summary: Summary;
+  leaks: Leaks;
+  holders: Holders;
+  classes: Classes;
+  threads: Threads;
+  waste: Waste;
+  diff: Diff;
+  refs: Refs;
+  counts: Counts;
+  allocs: Allocs;
+  trace: Trace;
+  roots: Roots;
+}
+
+export interface Ranked extends Step {
+  id: string;
+  shallow: number;
+  retained: number;
+  share: number;
+}
+
+export interface Top extends Answer {
+  parent?: Ranked;
+  objects: Ranked[];
+}
+
+export interface Member extends Value, Step {
+  index?: number;
+  key?: Value;
+}
+
+export type ListName = 'entries' | 'fields' | 'referrers';
+
+export interface Shown extends Answer, Value, Partial<Record<ListName, Member[]>> {
+  shallow: number;
+  share?: number;
+  reachability?: string;
+  contents?: Part[];
+  more?: Partial<Record<ListName, number | null>>;
+}
+
+export interface Why extends Answer {
+  paths: Holding[];
+}
+
+export interface MergedStep extends Step {
+  count: number;
+  children?: MergedStep[];
+}
+
+export interface WhyClass extends Answer {
+  count: number;
+  paths: MergedStep[];
+}
+
+export interface Rows extends Answer {
+  columns: string[];
+  rows: Record<string, string | number | null>[];
+  more_rows: boolean;
+  hint?: string;
+}

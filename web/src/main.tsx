@@ -1,0 +1,125 @@
+import { type JSX, render } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { Sections } from './answers';
+import { embedded, hasSection } from './data';
+import { baseName } from './format';
+import { Allocations } from './pages/Allocations';
+import { Calls } from './pages/Calls';
+import { Classes } from './pages/Classes';
+import { Collections } from './pages/Collections';
+import { Dominators } from './pages/Dominators';
+import { Growth } from './pages/Growth';
+import { Instances } from './pages/Instances';
+import { Memory } from './pages/Memory';
+import { OneObject } from './pages/OneObject';
+import { References } from './pages/References';
+import { Search } from './pages/Search';
+import { Sql } from './pages/Sql';
+import { Threads } from './pages/Threads';
+import { Verdict } from './pages/Verdict';
+import { Waste } from './pages/Waste';
+import { Empty } from './parts/Status';
+import { go, href, type Route, useRoute } from './route';
+
+interface Page {
+  name: string;
+  title: string;
+  Body: (parameters: Route['parameters']) => JSX.Element;
+  section?: keyof Sections;
+  needsServer?: boolean;
+  unlisted?: boolean;
+}
+
+const EXPLORING = { section: 'leaks', needsServer: true } as const;
+
+const ALL_PAGES: Page[] = [
+  { name: '', title: 'Verdict', Body: Verdict },
+  { name: 'growth', title: 'Growth', Body: Growth, section: 'diff' },
+  { name: 'memory', title: 'Memory map', Body: Memory, section: 'holders' },
+  { name: 'dominators', title: 'Dominators', Body: Dominators, ...EXPLORING },
+  { name: 'classes', title: 'Classes', Body: Classes, section: 'classes' },
+  { name: 'threads', title: 'Threads', Body: Threads, section: 'threads' },
+  { name: 'waste', title: 'Waste', Body: Waste, section: 'waste' },
+  { name: 'references', title: 'References', Body: References, section: 'refs' },
+  { name: 'allocations', title: 'Allocations', Body: Allocations, section: 'allocs' },
+  { name: 'calls', title: 'Calls', Body: Calls, section: 'trace' },
+  { name: 'collections', title: 'Collections', Body: Collections, section: 'roots' },
+  { name: 'sql', title: 'SQL', Body: Sql, ...EXPLORING },
+  { name: 'object', title: 'Object', Body: OneObject, ...EXPLORING, unlisted: true },
+  { name: 'class', title: 'Class', Body: Instances, ...EXPLORING, unlisted: true },
+  { name: 'search', title: 'Search', Body: Search, ...EXPLORING, unlisted: true },
+];
+
+const PAGES = ALL_PAGES.filter(
+  ({ section, needsServer }) =>
+    (!section || hasSection(section)) && (embedded.explorer || !needsServer),
+);
+
+function SearchBox(): JSX.Element {
+  function search(event: Event): void {
+    event.preventDefault();
+    const text = String(new FormData(event.target as HTMLFormElement).get('for')).trim();
+    if (text) go(href('search', { for: text }));
+  }
+  return (
+    <form role="search" onSubmit={search}>
+      <input
+        type="search"
+        name="for"
+        aria-label="Search the heap"
+        placeholder="Class, id or text  /"
+      />
+    </form>
+  );
+}
+
+/** `/` goes to the page's own filter, or else to the search box. */
+function focusSearch(event: KeyboardEvent): void {
+  if (event.key !== '/' || (event.target as Element).matches('input, textarea')) return;
+  const boxes = document.querySelectorAll<HTMLElement>('input[type=search]');
+  boxes[boxes.length - 1]?.focus();
+  event.preventDefault();
+}
+
+function App(): JSX.Element {
+  const { page: name, parameters } = useRoute();
+  const page = PAGES.find((page) => page.name === name);
+  const subject = parameters.id ?? parameters.name ?? parameters.for;
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    document.title = [subject, page?.title, baseName(embedded.file)].filter(Boolean).join(' · ');
+    if (!main.current?.contains(document.activeElement))
+      main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [page, subject]);
+  return (
+    <>
+      <nav aria-label="Pages">
+        <header>
+          <b>Holdfast</b>
+          <span title={embedded.file}>{baseName(embedded.file)}</span>
+        </header>
+        {PAGES.some((page) => page.name === 'search') && <SearchBox />}
+        {PAGES.filter((page) => !page.unlisted).map((listed) => (
+          <a href={href(listed.name)} aria-current={listed === page ? 'page' : undefined}>
+            {listed.title}
+          </a>
+        ))}
+        <footer>
+          {!embedded.strings && <p>The text of strings is left out.</p>}
+          <p>Version {embedded.version}</p>
+        </footer>
+      </nav>
+      <main ref={main} tabIndex={-1}>
+        {page ? (
+          <page.Body key={`${name} ${subject}`} {...parameters} />
+        ) : (
+          <Empty>There is no such page{embedded.explorer ? '' : ' in a report'}.</Empty>
+        )}
+      </main>
+    </>
+  );
+}
+
+addEventListener('keydown', focusSearch);
+render(<App />, document.body.appendChild(document.createElement('div')));
