@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 build = cmake -S . -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(JOBS)
 checked = -DHOLDFAST_TESTS=ON -DHOLDFAST_WERROR=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo
 
-.PHONY: all demo test lint format bench clean
+.PHONY: all demo test lint format web bench clean
 
 all:
 	@$(call build,build) || { $(INSTALL) --list build; exit 1; }
@@ -24,6 +24,7 @@ demo:
 test:
 	@$(INSTALL) build java node python test
 	@scripts/install-devtools
+	@scripts/install-web
 	@$(MAKE) all
 	@$(call build,build/tsan,$(checked) -DHOLDFAST_SANITIZE=thread)
 	@$(call build,build/asan,$(checked) '-DHOLDFAST_SANITIZE=address$(comma)undefined')
@@ -38,10 +39,16 @@ lint:
 format:
 	clang-format -i $$(git ls-files '*.[ch]')
 
+# The bundle is committed, so that a build needs no Node.
+web:
+	@scripts/install-web
+	cd web && npx prettier --log-level warn --write src build.mjs && node build.mjs
+
 # For the options, run `make bench BENCH=--help`.
 bench:
-	@$(INSTALL) build java node python test bench
+	@$(INSTALL) build java node python test bench browser
 	@scripts/install-devtools
+	@scripts/install-web
 	@$(MAKE) all
 	python3 -B bench/bench.py $(BENCH)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from appending import bench_appends
 from flight import bench_roots
 from measure import Result, measure, run_once
+from pages import bench_explorer, bench_report
 from python_binding import bench_python
 from recording import bench_agent
 from walking import bench_walks
@@ -194,6 +195,9 @@ def bench(workload: Workload, given_peers: list[str], repeats: int) -> None:
         )
     if workload.name in INVESTIGATED:
         bench_investigation(dump, ours, repeats)
+    if workload.name == "service-20":
+        bench_report(dump, repeats)
+        bench_explorer(dump)
     forget_indexes(dump)
     print("  Phases of the best cold run, with the peak so far:")
     print("".join(f"  {line}\n" for line in ours.best.stderr.splitlines()), end="")

@@ -1,9 +1,10 @@
 // Writes the bundle that is compiled into the program: node build.mjs [FOLDER]
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
 
-const here = import.meta.dirname;
+const here = fileURLToPath(new URL('.', import.meta.url));
 const folder = process.argv[2] ?? `${here}/bundle`;
 const read = (path) => readFileSync(`${here}/${path}`, 'utf8');
 

@@ -31,6 +31,7 @@ struct linker {
 };
 
 struct linking {
+    const struct interpreter *interpreter;
     struct holder_links *links;
     const struct heap *heap;
     const struct tree *tree;
@@ -126,7 +127,7 @@ static bool link_field(void *context, const struct field *field)
     if (node == NONE || (field->strength != STRONG && linking->tree->strength.at[node] == STRONG))
         return true;
     if (field->kind == FIELD_ELEMENT || field->kind == FIELD_KEY ||
-        field->reported_kind == HF_REF_KEY) {
+        field->reported_kind == HF_REF_KEY || hides_name(linking->interpreter, field)) {
         link_element(linking, linker->holder, node);
     } else if (links->hangings.at[node].dominator_plus_one == linker->holder + 1 &&
                links->hangings.at[node].link < FIRST_NAMED_LINK) {
@@ -241,7 +242,7 @@ bool holder_links_find(struct holder_links *links, const struct interpreter *int
     const struct heap *heap = interpreter->inspector.heap;
     size_t count = graph_node_count(&heap->graph);
     SCOPED(linking_free)
-    struct linking linking = {links, heap, tree, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct linking linking = {interpreter, links, heap, tree, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!array_resize(&links->hangings, count, error) ||
         !bitset_init(&links->listed, count, error) ||
         !bitset_init(&links->runtime_types, heap->types.count, error) ||

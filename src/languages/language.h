@@ -168,6 +168,9 @@ bool interpreter_init(struct interpreter *interpreter, const struct heap *heap,
                       const struct language *language, struct error *error);
 void interpreter_free(struct interpreter *interpreter);
 
+/* Whether `hides_text` is set, and the field's name is a key or may be one. */
+bool hides_name(const struct interpreter *interpreter, const struct field *field);
+
 static inline enum role role_of_node(const struct interpreter *interpreter, uint32_t node)
 {
     return interpreter->roles.at[heap_type_of(interpreter->inspector.heap, node)];

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Past this, the smaller stacks count only toward the callers that they share with the larger. */
+/* Past this, the smaller stacks count only toward the frames that they share with the larger. */
 #define MOST_NODES 10000
 
 struct grower {
@@ -58,14 +58,12 @@ bool add_allocation_tree(struct answer *answer, struct opened_recording *opened,
     for (size_t i = 0; i < rows.count && !grower.failed; i++) {
         const struct survivors *row = rows.at[i];
         const json_t *stack = name_stack(&opened->namer, row->stack, answer->error);
-        json_t *list = tree;
         if (!stack)
             return false;
-        for (size_t depth = MIN(json_array_size(stack), MAX_DEPTH - 1); list && depth--;)
+        json_t *list = charge(&grower, tree,
+                              defined_name(&opened->recorded.definitions, row->class_name), row);
+        for (size_t depth = 0; list && depth < MIN(json_array_size(stack), MAX_DEPTH); depth++)
             list = charge(&grower, list, string_at(json_array_get(stack, depth), "function"), row);
-        if (list)
-            charge(&grower, list, defined_name(&opened->recorded.definitions, row->class_name),
-                   row);
     }
     return !grower.failed;
 }

@@ -69,11 +69,11 @@ void add_reference(struct text *text, const struct field *field, bool with_index
 bool describe_reference(struct answer *answer, json_t *row, const struct step *step,
                         bool with_index)
 {
-    const struct field *field = &step->via;
-    bool is_hidden = field->kind == FIELD_KEY && answer->snapshot->interpreter.hides_text;
-    const char *name = is_hidden                   ? NULL
-                       : field->kind == FIELD_ROOT ? root_kind_name((enum root_kind)field->index)
-                                                   : field->name;
+    bool is_hidden = hides_name(&answer->snapshot->interpreter, &step->via);
+    const struct field hidden = {FIELD_KEY, .strength = step->via.strength};
+    const struct field *field = is_hidden ? &hidden : &step->via;
+    const char *name =
+        field->kind == FIELD_ROOT ? root_kind_name((enum root_kind)field->index) : field->name;
     bool indexed = with_index && field->index != NONE &&
                    (field->kind == FIELD_ELEMENT || field->kind == FIELD_FRAME);
     SCOPED_TEXT struct text via = {0};

@@ -1,6 +1,7 @@
 /* Results are at most a few hundred deep, so these recurse. */
 #include "web/pruning.h"
 
+#include "render/table.h"
 #include "web/html.h"
 
 #include <string.h>
@@ -59,6 +60,34 @@ static void apply_cut(json_t *value, struct cut *cut, size_t depth)
         apply_cut(json_array_get(value, i), cut, depth + 1);
 }
 
+/* What the nodes of the results' trees are measured in. */
+static const char *const WEIGHTS[] = {"retained", "total_ns", "allocated_bytes", "live_bytes"};
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool cut_twigs(json_t *nodes, const double least[COUNT_OF(WEIGHTS)])
+{
+    bool has_cut = false;
+    for (size_t i = json_array_size(nodes); i--;) {
+        json_t *node = json_array_get(nodes, i);
+        bool stays = false;
+        for (size_t weight = 0; weight < COUNT_OF(WEIGHTS); weight++)
+            stays |= (double)number_at(node, WEIGHTS[weight]) > least[weight];
+        has_cut |= stays ? cut_twigs(json_object_get(node, "children"), least)
+                         : json_array_remove(nodes, i) == 0;
+    }
+    return has_cut;
+}
+
+static bool thin_tree(json_t *result, double share)
+{
+    json_t *tree = json_object_get(result, json_object_get(result, "tree") ? "tree" : "holders");
+    double least[COUNT_OF(WEIGHTS)] = {0};
+    for (size_t i = 0; i < json_array_size(tree); i++)
+        for (size_t weight = 0; weight < COUNT_OF(WEIGHTS); weight++)
+            least[weight] += share * (double)number_at(json_array_get(tree, i), WEIGHTS[weight]);
+    return cut_twigs(tree, least);
+}
+
 bool fit_result(json_t *result, size_t most_bytes, struct error *error)
 {
     SCOPED_TEXT struct text text = {0};
@@ -69,6 +98,7 @@ bool fit_result(json_t *result, size_t most_bytes, struct error *error)
         add_inert_json(&text, result);
         if (text.failed || text.chars.count <= most_bytes || !cut.most_rows)
             break;
+        cut.has_cut |= thin_tree(result, 0.25 / (double)(rows + 1));
         cut.most_rows = rows;
         cut.most_depth = 4 * rows;
     }

@@ -135,6 +135,7 @@ static bool build(struct answer *answer)
         !answer_warn(answer, "a report has the events of only one recording, which is %s",
                      report.events))
         return false;
+    progress_begin(&answer->work->progress, "writing the page", 0);
     SCOPED_TEXT struct text page = {0};
     add_html(&page, main_file, report.sections, false, request->strings);
     return text_check(&page, answer->error) && write_page(answer, &page);

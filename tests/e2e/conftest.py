@@ -10,7 +10,7 @@ from jvm import SOURCES, find_jdks
 
 SANITIZER_STATUS = 99
 
-pytest.register_assert_rewrite("holdfast", "installed", "pythons", "running", "tracing")
+pytest.register_assert_rewrite("holdfast", "installed", "pythons", "running", "serving", "tracing")
 
 
 @pytest.fixture(autouse=True)

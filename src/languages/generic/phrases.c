@@ -113,7 +113,8 @@ void generic_add_links(const struct interpreter *interpreter, const struct path 
             spoken[count++] = step;
     text_add(text, count > MOST_LINKS ? " ... " : "");
     for (size_t i = count - MIN(count, MOST_LINKS); i < count; i++)
-        add_link(spoken[i], interpreter->hides_text ? HOLDER_EXAMPLE : style, text);
+        hides_name(interpreter, &spoken[i]->via) ? text_add(text, "[*]")
+                                                 : add_link(spoken[i], style, text);
 }
 
 static const char *noun_for(const struct heap *heap, const struct step *anchor)

@@ -287,15 +287,18 @@ static void add_chain(const struct interpreter *interpreter, const struct path *
     for (const struct step *step = anchor + 1; step < end; step++) {
         bool repeats = step->via.kind == FIELD_INSTANCE && step->via.name == step[-1].via.name;
         if (is_spoken(interpreter, step) && left-- <= LONGEST_CHAIN && !repeats)
-            add_link(step, interpreter->hides_text ? HOLDER_EXAMPLE : style, text);
+            hides_name(interpreter, &step->via) ? text_add(text, "[*]")
+                                                : add_link(step, style, text);
     }
 }
 
 /* An EventEmitter keeps its listeners in `_events`, under the event's name. */
-static void add_event(const struct path *path, struct text *text)
+static void add_event(const struct interpreter *interpreter, const struct path *path,
+                      struct text *text)
 {
     for (const struct step *step = path->steps + path->length; --step > path->steps;)
-        if (step[-1].via.name && strcmp(step[-1].via.name, "_events") == 0 && step->via.name) {
+        if (step[-1].via.name && strcmp(step[-1].via.name, "_events") == 0 && step->via.name &&
+            !hides_name(interpreter, &step->via)) {
             text_printf(text, ", listening for \"%s\"", step->via.name);
             return;
         }
@@ -335,5 +338,5 @@ void js_add_holder(struct interpreter *interpreter, const struct path *path,
     }
     if (timer && timer < anchor.step && anchor.kind == ANCHOR_VARIABLE)
         text_add(text, ", which a pending timer keeps");
-    add_event(path, text);
+    add_event(interpreter, path, text);
 }

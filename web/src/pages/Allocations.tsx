@@ -26,8 +26,9 @@ function Body({ of, at, bytes }: { of: Allocs; at?: string; bytes?: string }): J
   const root = useMemo(
     () =>
       rootOf(
-        'All stacks',
+        'All allocations',
         branchesOf(of.tree, (node) => ({ name: node.name, value: node[key] })),
+        of[key],
       ),
     [of, key],
   );
@@ -37,6 +38,9 @@ function Body({ of, at, bytes }: { of: Allocs; at?: string; bytes?: string }): J
         {allocationsHeadline(of)}{' '}
         <Choice name="bytes" chosen={bytes} among={['live', 'allocated']} />
       </h1>
+      <p class="facts">
+        Each class, then the methods that allocated it, and below them their callers.
+      </p>
       {root.value ? (
         <Chart root={root} at={at} layOut={layOutIcicle} format={size} />
       ) : (

@@ -20,6 +20,12 @@ interface SiteProps {
   children: ComponentChildren;
 }
 
+/** Without the interpreter's own, unless those are all. */
+function telling(frames: Place[]): Place[] {
+  const own = frames.filter((frame) => !frame.runtime);
+  return own.length ? own : frames;
+}
+
 function Site({ site, rank, related, children }: SiteProps): JSX.Element {
   const stacks = Object.entries({ Stack: site.stack, ...related });
   return (
@@ -38,7 +44,7 @@ function Site({ site, rank, related, children }: SiteProps): JSX.Element {
             !!frames?.length && (
               <section>
                 <h3>{title}</h3>
-                <Stack frames={frames.slice(0, 12)} />
+                <Stack frames={telling(frames).slice(0, 12)} />
               </section>
             ),
         )}

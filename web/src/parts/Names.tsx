@@ -89,7 +89,7 @@ export function Stack({ frames }: { frames: Place[] }): JSX.Element {
   return (
     <ol class="stack">
       {frames.map((frame) => (
-        <li class={frame.runtime ? 'faint' : ''}>{place(frame)}</li>
+        <li>{place(frame)}</li>
       ))}
     </ol>
   );
