@@ -70,8 +70,9 @@ target_link_libraries(holdfast_core PUBLIC holdfast_probe_static PkgConfig::LIBR
                       Threads::Threads)
 
 add_executable(holdfast ${cli_sources})
-pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
-target_link_libraries(holdfast PRIVATE holdfast_core PkgConfig::HTTP)
+pkg_check_modules(HTTP REQUIRED libmicrohttpd>=0.9.71)
+target_include_directories(holdfast PRIVATE ${HTTP_INCLUDE_DIRS})
+target_link_libraries(holdfast PRIVATE holdfast_core ${CMAKE_DL_LIBS})
 set(bundle ${PROJECT_SOURCE_DIR}/web/bundle)
 set_source_files_properties(src/web/html.c PROPERTIES COMPILE_DEFINITIONS HOLDFAST_BUNDLE="${bundle}"
                             OBJECT_DEPENDS "${bundle}/page.js;${bundle}/page.css;${bundle}/hashes.txt")

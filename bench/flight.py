@@ -29,6 +29,7 @@ def bench_ocaml(folder: Path, repeats: int) -> None:
     roots = json.loads(run_once([HOLDFAST, "roots", recording, "--json"]).stdout)
     trials = {"plain": lambda: run_once(plain).seconds}
     trials["--roots"] = lambda: run_once(recorded).seconds
+    trials["plain again, to show the noise"] = trials["plain"]
     compare(f"seconds, with {roots['collections'][0]['number']} collections", trials, repeats)
 
 

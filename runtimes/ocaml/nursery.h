@@ -21,6 +21,13 @@ static inline bool is_young(const struct nursery *nursery, value root)
     return !(root & 1) && root > nursery->start && root < nursery->end;
 }
 
+/* All domains collect together. */
+static inline bool is_in_any_nursery(const struct nursery *own, value root)
+{
+    return runtime.has_domains ? root > *runtime.nurseries_start && root < *runtime.nurseries_end
+                               : is_young(own, root);
+}
+
 enum fault { NO_FAULT, IN_FREE_SPACE, AT_NO_BLOCK, FAULT_COUNT };
 
 #define FAULT_TEXTS                                                                              \

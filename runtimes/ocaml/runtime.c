@@ -91,10 +91,12 @@ const char *runtime_find(void)
     runtime.has_domains = version && version->layout.domain;
     runtime.minor_count = runtime_symbol("caml_minor_collections_count");
     runtime.compaction_count = runtime_symbol("caml_compactions_count");
-    bool is_whole = runtime.has_domains
-                        ? found.tables && found.find && runtime.minor_count &&
-                              runtime.compaction_count && runtime_symbol("caml_state")
-                        : found.state && found.table && found.mask;
+    runtime.nurseries_start = runtime_symbol("caml_minor_heaps_start");
+    runtime.nurseries_end = runtime_symbol("caml_minor_heaps_end");
+    bool is_whole = runtime.has_domains ? found.tables && found.find && runtime.minor_count &&
+                                              runtime.compaction_count && runtime.nurseries_start &&
+                                              runtime.nurseries_end && runtime_symbol("caml_state")
+                                        : found.state && found.table && found.mask;
     if (!version || !is_whole || !found.extract || !found.inlined_in || !found.locate) {
         snprintf(refusal, sizeof refusal, "its OCaml%s%s is not 4.13, 4.14 or 5.3",
                  *runtime.version ? " " : "", runtime.version);

@@ -64,8 +64,10 @@ struct runtime {
     char version[16];
     bool has_domains;
     struct state_layout layout;
-    const uintptr_t *minor_count; /* these two only in 5 */
+    const uintptr_t *minor_count; /* the rest only in 5 */
     const uintptr_t *compaction_count;
+    const uintptr_t *nurseries_start;
+    const uintptr_t *nurseries_end;
 };
 
 extern struct runtime runtime;

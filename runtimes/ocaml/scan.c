@@ -8,11 +8,15 @@
 /* Deeper frames have no room in the ring, and are only checked. */
 #define DEEPEST_RECORDED 2048
 
+/* A check between collections looks only where a stub can lately have returned. */
+#define DEEPEST_CHECKED 32
+
 enum purpose { TO_MARK, TO_FIX, TO_RECALL, TO_CHECK };
 
 struct pass {
     struct scanner *scanner;
     enum purpose purpose;
+    uint32_t most_frames;
     struct nursery nursery;
     uint32_t turn;
     size_t next; /* of those remembered */
@@ -81,6 +85,8 @@ static bool examine(struct pass *pass, value now, struct hf_root *root)
     struct scanner *scanner = pass->scanner;
     enum fault fault =
         is_young(&pass->nursery, now) ? judge(&pass->nursery, now, &root->base) : NO_FAULT;
+    if (pass->purpose == TO_MARK && is_in_any_nursery(&pass->nursery, now))
+        scanner->frames_that_move = pass->frame.depth + 1;
     pass->has_fault |= fault != NO_FAULT;
     root->value = now;
     root->invalid = scanner->words->faults[fault];
@@ -144,8 +150,7 @@ static uint32_t walk(struct pass *pass, const uintptr_t *state)
         enter_frame(pass, depth++, frame->pc, frame[1].pc, NULL);
         block = visit_local_roots(pass, block, frame->sp, frame[1].sp);
     }
-    for (struct frame frame = first_frame(state);
-         frame.descriptor && (pass->purpose != TO_FIX || depth < DEEPEST_RECORDED);
+    for (struct frame frame = first_frame(state); frame.descriptor && depth < pass->most_frames;
          step_to_caller(&frame)) {
         const struct descriptor *descriptor = frame.descriptor;
         enter_frame(pass, depth++, descriptor->return_address, return_address_of(&frame),
@@ -157,7 +162,7 @@ static uint32_t walk(struct pass *pass, const uintptr_t *state)
                 is_register(*live) ? scanner->words->registers[*live / 2 % REGISTER_COUNT] : *live);
     }
     /* Those of C code that has called back into OCaml are in frames that were not unwound. */
-    while (block) {
+    while (block && depth < pass->most_frames) {
         enter_frame(pass, depth++, 0, 0, NULL);
         block = visit_local_roots(pass, block, (const char *)block, (const char *)(block + 1));
     }
@@ -192,7 +197,8 @@ static void find_c_frames(struct scanner *scanner, const uintptr_t *state, const
     }
 }
 
-static uint32_t record_phase(struct scanner *scanner, const uintptr_t *state, enum purpose purpose)
+static uint32_t record_phase(struct scanner *scanner, const uintptr_t *state, enum purpose purpose,
+                             uint32_t most_frames)
 {
     static _Thread_local pid_t thread;
     thread = thread ? thread : (pid_t)syscall(SYS_gettid);
@@ -200,30 +206,32 @@ static uint32_t record_phase(struct scanner *scanner, const uintptr_t *state, en
     hf_roots_thread(scanner->ring,
                     runtime.has_domains ? (int64_t)(int)state[runtime.layout.domain] : thread,
                     scanner->name);
-    return walk(&(struct pass){scanner, purpose, .nursery = nursery_of(state)}, state);
+    return walk(&(struct pass){scanner, purpose, most_frames, .nursery = nursery_of(state)}, state);
 }
 
 void scan_for_marking(struct scanner *scanner, const uintptr_t *state, const void *from)
 {
     find_c_frames(scanner, state, from);
-    scanner->remembered_count = 0;
-    uint32_t depth = record_phase(scanner, state, TO_MARK);
+    scanner->remembered_count = scanner->frames_that_move = 0;
+    uint32_t depth = record_phase(scanner, state, TO_MARK, UINT32_MAX);
     scanner->unrecorded = depth > DEEPEST_RECORDED ? depth - DEEPEST_RECORDED : 0;
 }
 
 void scan_for_fixing(struct scanner *scanner, const uintptr_t *state)
 {
-    record_phase(scanner, state, TO_FIX);
+    record_phase(scanner, state, TO_FIX,
+                 scanner->frames_that_move < DEEPEST_RECORDED ? scanner->frames_that_move
+                                                              : DEEPEST_RECORDED);
 }
 
 void scan_as_remembered(struct scanner *scanner, const uintptr_t *state)
 {
-    record_phase(scanner, state, TO_RECALL);
+    scanner->frames_that_move = record_phase(scanner, state, TO_RECALL, DEEPEST_RECORDED);
 }
 
 bool has_invalid_root(struct scanner *scanner, const uintptr_t *state)
 {
-    struct pass pass = {scanner, TO_CHECK, .nursery = nursery_of(state)};
+    struct pass pass = {scanner, TO_CHECK, DEEPEST_CHECKED, .nursery = nursery_of(state)};
     scanner->c_frame_count = 0;
     walk(&pass, state);
     return pass.has_fault;

@@ -35,7 +35,8 @@ struct scanner {
         value value;
     } remembered[MOST_REMEMBERED];
     size_t remembered_count;
-    uint32_t unrecorded; /* frames that were too deep */
+    uint32_t frames_that_move; /* down to the last that has a root which may */
+    uint32_t unrecorded;       /* frames that were too deep */
 
     struct c_frame c_frames[MOST_C_FRAMES + 1];
     size_t c_frame_count;

@@ -1,4 +1,5 @@
 #include "web/commands.h"
+#include "web/http_library.h"
 #include "web/server.h"
 
 #include <signal.h>
@@ -10,6 +11,8 @@ static struct explorer explorer;
 
 static bool build(struct answer *answer)
 {
+    if (!http_load(answer->error))
+        return false;
     if (explorer_init(&explorer, answer))
         return true;
     explorer_free(&explorer);

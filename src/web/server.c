@@ -1,10 +1,10 @@
 #include "web/server.h"
 
 #include "web/html.h"
+#include "web/http_library.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <microhttpd.h>
 #include <poll.h>
 #include <string.h>
 #include <strings.h>
@@ -75,14 +75,15 @@ static void answer_question(struct server *server, struct MHD_Connection *connec
                             const char *view, struct reply *reply)
 {
     struct parameters parameters = {0};
-    MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, take_parameter, &parameters);
+    http.get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, take_parameter, &parameters);
     if (parameters.is_malformed) {
         reply_with_error(reply, MHD_HTTP_BAD_REQUEST,
                          "there are too many parameters, or one has no value or has a NUL");
         return;
     }
     struct running *place = take_place(
-        server, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+        server,
+        http.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     reply_with_view(server->explorer, view, parameters.at, parameters.count, &place->cancelled,
                     reply);
     pthread_mutex_lock(&server->lock);
@@ -104,13 +105,13 @@ static enum MHD_Result send_reply(const struct server *server, struct MHD_Connec
     };
     struct MHD_Response *response =
         body->failed ? NULL
-                     : MHD_create_response_from_buffer(body->chars.count, body->chars.at,
-                                                       MHD_RESPMEM_MUST_COPY);
+                     : http.create_response_from_buffer(body->chars.count, body->chars.at,
+                                                        MHD_RESPMEM_MUST_COPY);
     enum MHD_Result sent = response ? MHD_YES : MHD_NO;
     for (size_t i = 0; sent && i < COUNT_OF(headers); i++)
-        sent = MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    sent = sent ? MHD_queue_response(connection, status, response) : MHD_NO;
-    MHD_destroy_response(response);
+        sent = http.add_response_header(response, headers[i][0], headers[i][1]);
+    sent = sent ? http.queue_response(connection, status, response) : MHD_NO;
+    http.destroy_response(response);
     return sent;
 }
 
@@ -124,8 +125,9 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     struct server *server = context;
     struct reply reply = {0};
     const char *route = past_token(server, path);
-    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
-    if (!is_loopback_name(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
+    const char *length =
+        http.lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+    if (!is_loopback_name(http.lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
         reply_with_error(&reply, MHD_HTTP_FORBIDDEN, "the host must be localhost or 127.0.0.1");
     else if (!route)
         reply_with_error(&reply, MHD_HTTP_FORBIDDEN,
@@ -133,7 +135,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     else if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         reply_with_error(&reply, MHD_HTTP_METHOD_NOT_ALLOWED, "the method must be GET");
     else if ((length && strcmp(length, "0") != 0) ||
-             MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding"))
+             http.lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding"))
         reply_with_error(&reply, MHD_HTTP_BAD_REQUEST, "a request has no body");
     else if (!*was_seen)
         return *was_seen = server, MHD_YES;
@@ -172,14 +174,14 @@ bool server_start(struct server *server, struct explorer *explorer, uint16_t por
         return false;
     struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
     errno = 0;
-    server->daemon = MHD_start_daemon(
+    server->daemon = http.start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, port, NULL,
         NULL, handle, server, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LONGEST_REQUEST,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (!server->daemon)
         return fail(error, "cannot listen on port %u: %s", port, strerror(errno));
-    server->port = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
+    server->port = http.get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
     return true;
 }
 
@@ -200,6 +202,6 @@ void server_stop(struct server *server)
     server->is_stopping = true;
     pthread_mutex_unlock(&server->lock);
     server_cancel_abandoned(server);
-    MHD_stop_daemon(server->daemon);
+    http.stop_daemon(server->daemon);
     text_free(&server->policy);
 }
