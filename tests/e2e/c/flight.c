@@ -38,11 +38,14 @@ static void scan(hf_roots *roots, hf_phase phase, int64_t thread, uint64_t numbe
     hf_roots_phase(roots, phase);
     hf_roots_thread(roots, thread, 0);
     for (uint32_t depth = 0; depth < frames; depth++) {
-        hf_roots_frame(roots, &(struct hf_root_frame){sizeof(struct hf_root_frame), depth,
-                                                      {method, 7, HF_UNKNOWN}, 0x100, 0x110, 0x220});
-        hf_roots_add(roots, &(struct hf_root){
-                                sizeof(struct hf_root), HF_IN_STACK, -8, address_of(number, depth),
-                                .new_value = phase == HF_FIXING ? address_of(number + 1, depth) : 0});
+        hf_roots_frame(
+            roots,
+            &(struct hf_root_frame){
+                sizeof(struct hf_root_frame), depth, {method, 7, HF_UNKNOWN}, 0x100, 0x110, 0x220});
+        hf_roots_add(
+            roots,
+            &(struct hf_root){sizeof(struct hf_root), HF_IN_STACK, -8, address_of(number, depth),
+                              .new_value = phase == HF_FIXING ? address_of(number + 1, depth) : 0});
     }
 }
 
