@@ -6,13 +6,19 @@
 
 #include <microhttpd.h>
 
-#define HTTP_FUNCTIONS(X)                                                        \
-    X(start_daemon)                                                              \
-    X(stop_daemon)                                                               \
-    X(get_daemon_info)                                                           \
-    X(get_connection_info) X(get_connection_values_n) X(lookup_connection_value) \
-        X(create_response_from_buffer) X(add_response_header) X(queue_response)  \
-            X(destroy_response)
+// clang-format off
+#define HTTP_FUNCTIONS(X) \
+    X(start_daemon) \
+    X(stop_daemon) \
+    X(get_daemon_info) \
+    X(get_connection_info) \
+    X(get_connection_values_n) \
+    X(lookup_connection_value) \
+    X(create_response_from_buffer) \
+    X(add_response_header) \
+    X(queue_response) \
+    X(destroy_response)
+// clang-format on
 
 #define HTTP_MEMBER(name) __typeof__(MHD_##name) *name;
 
