@@ -23,7 +23,7 @@ if(HOLDFAST_SANITIZE STREQUAL "thread")
 elseif(HOLDFAST_SANITIZE)
   set(selection -m "not unsanitized")
 endif()
-add_test(NAME end_to_end COMMAND ${launcher} ${PYTEST} -q -rs -n auto --maxprocesses 4
+add_test(NAME end_to_end COMMAND ${launcher} ${PYTEST} -q -rs --durations 10 -n auto --maxprocesses 4
                                  --dist loadfile ${selection}
                                  ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
 set_tests_properties(end_to_end PROPERTIES ENVIRONMENT

@@ -148,7 +148,9 @@ static bool divide(struct search *search, const struct heap *heap, unsigned thre
         search->parts[i].begin = (uint32_t)(parent + 1 + count * i / search->part_count);
         search->parts[i].end = (uint32_t)(parent + 1 + count * (i + 1) / search->part_count);
     }
-    if (ranking->types && !array_resize(&search->is_wanted, heap->shapes.count, error))
+    if (!ranking->types)
+        return true;
+    if (!array_resize(&search->is_wanted, heap->shapes.count, error))
         return false;
     for (size_t i = 0; i < search->is_wanted.count; i++)
         search->is_wanted.at[i] = bitset_has(ranking->types, heap->shapes.at[i].type);

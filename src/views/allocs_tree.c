@@ -32,7 +32,8 @@ static json_t *charge(struct grower *grower, json_t *list, const char *name,
                       const struct survivors *row)
 {
     size_t i = 0;
-    while (i < json_array_size(list) && strcmp(string_at(json_array_get(list, i), "name"), name))
+    while (i < json_array_size(list) &&
+           strcmp(string_at(json_array_get(list, i), "name"), name) != 0)
         i++;
     if (i == json_array_size(list) && grower->node_count++ < MOST_NODES)
         grower->failed |= !answer_add_row(grower->answer, list,

@@ -12,6 +12,8 @@ from installed import WARNINGS, output_of, sanitizer_flags
 
 SOURCES = Path(__file__).parent / "live"
 GUEST_OPTIONS = "handle_segv=0:detect_leaks=0:exitcode=99"
+# `record --roots` preloads a binding into every program, before any sanitizer's runtime.
+PRELOADING = {"ASAN_OPTIONS": f"{GUEST_OPTIONS}:verify_asan_link_order=0"}
 # It reserves the addresses where ASan keeps its shadow memory.
 ZGC = pytest.param("Z", marks=pytest.mark.unsanitized)
 

@@ -10,7 +10,7 @@ import pytest
 
 from holdfast import ask, run
 from installed import output_of
-from running import GUEST_OPTIONS
+from running import PRELOADING
 
 SOURCES = Path(__file__).parent / "ocaml"
 
@@ -42,9 +42,7 @@ class Ocaml:
     def record(self, *command, option="--roots", status=0):
         """Returns what it printed, and the recording."""
         path = self.folder / "app.hfr"
-        environment = self.environment | {
-            "ASAN_OPTIONS": f"{GUEST_OPTIONS}:verify_asan_link_order=0"
-        }
+        environment = self.environment | PRELOADING
         done = run(
             *["record", option, "-o", path, "--", *command],
             **dict(status=status, cwd=self.folder, env=environment),

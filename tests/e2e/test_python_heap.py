@@ -175,7 +175,7 @@ def test_allocations_are_sampled_with_their_stacks(one_python, tmp_path):
 
 @pytest.mark.unsanitized
 def test_pip_installs_it_from_the_checkout_with_stubs(one_python, tmp_path):
-    one_python.require("pip, setuptools, wheel")
+    one_python.require("setuptools, wheel, pip")
     checkout, site = tmp_path / "checkout", tmp_path / "site"
     shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns("build", ".git", "tests"))
     options = ["--no-index", "--no-build-isolation", "--target", site, checkout]

@@ -1,5 +1,6 @@
 """The flight recorder, as c/flight.c and LLVM's stack maps feed it, and on the JVM."""
 
+import os
 import platform
 import shutil
 import signal
@@ -10,7 +11,7 @@ import pytest
 
 from holdfast import ask, refusal, run
 from installed import C_SOURCES, output_of
-from running import Attached, line_of
+from running import PRELOADING, Attached, line_of
 
 STATEPOINTS = Path(__file__).parent / "statepoints"
 
@@ -183,7 +184,9 @@ def test_a_jvms_roots_after_each_collection(live, tmp_path):
     path, log = tmp_path / "app.hfr", tmp_path / "gc.log"
     flags = f"-Xcheck:jni -XX:+UseSerialGC -Xloggc:{log}"
     command = live.command("backlog:10", "collect:5", flags=flags)
-    said = run("record", "--roots=3", "-o", path, "--", *command, input=b"")
+    said = run(
+        "record", "--roots=3", "-o", path, "--", *command, input=b"", env=os.environ | PRELOADING
+    )
     assert "WARNING" not in said.stdout
     pauses = sum("Pause" in line or "GC (" in line for line in log.read_text().splitlines())
     assert check_backlog(path, 3)[0]["number"] == pauses

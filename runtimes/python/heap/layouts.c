@@ -169,7 +169,8 @@ static void adopt_nearest_known(struct layout *layout, const PyTypeObject *struc
     }
 }
 
-const struct layout *layouts_add(struct layouts *layouts, PyTypeObject *type)
+__attribute__((nonnull)) const struct layout *layouts_add(struct layouts *layouts,
+                                                          PyTypeObject *type)
 {
     size_t most_slots = Py_ARRAY_LENGTH(UNLISTED);
     for (const PyTypeObject *base = type; base; base = base->tp_base)
