@@ -102,7 +102,7 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
     struct kind *kind = &finder->tallies.at[key];
     if (!kind->count++)
         finder->used_keys.at[finder->used_keys.count++] = key;
-    kind->objects += finder->tree->end.at[position] - position;
+    kind->objects += tree_end(finder->tree, position) - position;
     kind->bytes += retained;
     kind->largest = MAX(kind->largest, retained);
 }
@@ -113,16 +113,14 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
 static void meet_elements(const struct pass *pass, uint32_t position, unsigned wrappers)
 {
     const struct finder *finder = pass->finder;
-    const uint32_t *end = finder->tree->end.at;
-    const uint32_t *shape_at = finder->tree->shape.at;
     const uint8_t *shape_roles = finder->shape_roles.at;
     /* In a user's subclass, an array or a collection may as well be a field of the user's. */
     bool is_collection =
-        shape_roles[shape_at[position]] == ROLE_COLLECTION &&
+        shape_roles[tree_shape_at(finder->tree, position)] == ROLE_COLLECTION &&
         finder->language->is_runtime_class(heap_type_name(finder->heap, type_at(finder, position)));
     uint32_t next_child = position + 1;
-    for (uint32_t at = position + 1, stop = end[position]; at < stop;) {
-        enum role role = shape_roles[shape_at[at]];
+    for (uint32_t at = position + 1, stop = tree_end(finder->tree, position); at < stop;) {
+        enum role role = shape_roles[tree_shape_at(finder->tree, at)];
         if (is_inner_role(role)) {
             at++;
             continue;
@@ -130,12 +128,12 @@ static void meet_elements(const struct pass *pass, uint32_t position, unsigned w
         bool backs = is_collection && wrappers < MOST_WRAPPERS &&
                      (role == ROLE_ARRAY || role == ROLE_COLLECTION);
         while (backs && next_child < at)
-            next_child = end[next_child];
+            next_child = tree_end(finder->tree, next_child);
         if (backs && next_child == at)
             meet_elements(pass, at, wrappers + 1);
         else
             meet_child(pass, at);
-        at = end[at];
+        at = tree_end(finder->tree, at);
     }
 }
 
@@ -143,20 +141,19 @@ static void meet_elements(const struct pass *pass, uint32_t position, unsigned w
 static void meet_payloads(const struct pass *pass, uint32_t position)
 {
     const struct finder *finder = pass->finder;
-    const uint32_t *end = finder->tree->end.at;
     uint32_t link_type = type_at(finder, position);
     /* A collection's own array is not a link in a chain of arrays. */
     bool stop_at_collections = finder->roles[link_type] == ROLE_ARRAY;
-    for (uint32_t at = position + 1, next_link = at; at < end[position];) {
-        while (next_link < end[position] &&
+    for (uint32_t at = position + 1, next_link = at; at < tree_end(finder->tree, position);) {
+        while (next_link < tree_end(finder->tree, position) &&
                (next_link < at || type_at(finder, next_link) != link_type))
             next_link++;
-        if (next_link < end[at] &&
+        if (next_link < tree_end(finder->tree, at) &&
             !(stop_at_collections && finder->roles[type_at(finder, at)] == ROLE_COLLECTION)) {
             at++;
         } else {
             meet_child(pass, at);
-            at = end[at];
+            at = tree_end(finder->tree, at);
         }
     }
 }
@@ -205,7 +202,7 @@ static void classify(const struct finder *finder, struct group *group)
 {
     for (size_t i = 0; i < group->members.count; i++) {
         uint32_t member = group->members.at[i];
-        group->objects += finder->tree->end.at[member] - member;
+        group->objects += tree_end(finder->tree, member) - member;
         group->bytes += tree_retained(finder->tree, member);
     }
     uint32_t typical = group->members.at[group->members.count / 2];

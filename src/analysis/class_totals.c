@@ -38,27 +38,26 @@ static bool sweep_piece(void *context, unsigned worker, size_t piece, struct err
     const struct sweep *sweep = context;
     const struct tree *tree = sweep->tree;
     const struct shape_entry *shapes = sweep->shapes.at;
-    const uint32_t *shape_at = tree->shape.at;
-    const uint32_t *end_at = tree->end.at;
     struct tally *tallies = sweep->tallies.at + piece * sweep->group_count;
-    uint32_t begin = (uint32_t)(tree->end.count * piece / sweep->piece_count);
-    uint32_t end = (uint32_t)(tree->end.count * (piece + 1) / sweep->piece_count);
+    uint32_t begin = (uint32_t)(tree->node.count * piece / sweep->piece_count);
+    uint32_t end = (uint32_t)(tree->node.count * (piece + 1) / sweep->piece_count);
 
     /* Members above the piece's start are counted by earlier pieces, but cover part of this one. */
     SCOPED_ARRAY u32_array above = {0};
     if (!tree_ancestors(tree, begin, &above, error))
         return false;
     for (size_t i = above.count - 1; i-- > 0;)
-        tallies[shapes[shape_at[above.at[i]]].group].covered_until = end_at[above.at[i]];
+        tallies[shapes[tree_shape_at(tree, above.at[i])].group].covered_until =
+            tree_end(tree, above.at[i]);
 
     for (uint32_t position = begin; position < end; position++) {
-        struct shape_entry shape = shapes[shape_at[position]];
+        struct shape_entry shape = shapes[tree_shape_at(tree, position)];
         struct tally *tally = &tallies[shape.group];
         uint64_t retained = tree_retained(tree, position);
         tally->count++;
         tally->shallow += shape.size;
         tally->retained += retained * (position >= tally->covered_until);
-        tally->covered_until = MAX(tally->covered_until, end_at[position]);
+        tally->covered_until = MAX(tally->covered_until, tree_end(tree, position));
     }
     return true;
 }
@@ -67,10 +66,10 @@ bool total_groups(const struct heap *heap, const struct tree *tree, const uint32
                   uint32_t group_count, unsigned threads, group_totals *totals, struct error *error)
 {
     SCOPED(sweep_free)
-    struct sweep sweep = {.tree = tree,
-                          .group_count = group_count,
-                          .piece_count =
-                              MIN(MIN(threads, MOST_PIECES), tree->end.count / SMALLEST_PIECE + 1)};
+    struct sweep sweep = {
+        .tree = tree,
+        .group_count = group_count,
+        .piece_count = MIN(MIN(threads, MOST_PIECES), tree->node.count / SMALLEST_PIECE + 1)};
     if (!array_resize(totals, group_count, error) ||
         !array_resize(&sweep.shapes, heap->shapes.count, error) ||
         !array_resize(&sweep.tallies, sweep.piece_count * group_count, error))
@@ -112,7 +111,7 @@ bool retained_together(const struct heap *heap, const struct tree *tree, const b
     *freed = tree_reachable(tree);
     freed->bytes -= heap->totals.bytes_outside_objects;
     for (size_t i = 0; i < search.queue.count; i++) {
-        const struct shape *shape = &heap->shapes.at[heap->shape_of.at[search.queue.at[i]]];
+        const struct shape *shape = &heap->shapes.at[heap_shape_of(heap, search.queue.at[i])];
         freed->count -= shape->count > 0;
         freed->bytes -= shape->size;
     }

@@ -28,13 +28,12 @@ static uint32_t next_member(const bitset *set, uint32_t from, uint32_t end)
 static void count_range(const struct counting *counting, uint32_t begin, uint32_t end)
 {
     const struct tree *tree = counting->tree;
-    const uint32_t *shape_at = tree->shape.at;
     uint32_t *counts = counting->counts;
     for (uint32_t position = begin; position < end; position++)
-        counts[(size_t)shape_at[position] * LANES + position % LANES]++;
+        counts[(size_t)tree_shape_at(tree, position) * LANES + position % LANES]++;
     for (uint32_t position = begin; counting->weakly_held && position < end; position++)
         if (tree->strength.at[tree->node.at[position]] != STRONG)
-            *counting->weakly_held += counting->heap->shapes.at[shape_at[position]].size;
+            *counting->weakly_held += counting->heap->shapes.at[tree_shape_at(tree, position)].size;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -59,11 +58,11 @@ bool find_contents(const struct heap *heap, const struct tree *tree, const u32_a
                                                                      : NULL};
     for (size_t i = 0; i < members->count; i++) {
         uint32_t at = members->at[i];
-        uint32_t end = tree->end.at[at];
+        uint32_t end = tree_end(tree, at);
         for (uint32_t from = at + 1; at < end; from = at) {
             uint32_t stop = excluded ? next_member(excluded, from, end) : end;
             count_range(&counting, at, stop);
-            at = stop < end ? tree->end.at[stop] : end;
+            at = stop < end ? tree_end(tree, stop) : end;
         }
     }
 

@@ -25,6 +25,7 @@
 #define PROGRESS_STEP (1U << 20)
 #define NOTES_AT_ONCE 64
 #define POPULATE_STEPS 64
+#define LAST_STEPS 4 /* are left to the search, whose stack has shrunk by then */
 #define SHORT_CLIMB 4
 
 /* For prefetching. */
@@ -36,7 +37,10 @@
 /* Joins are counted from 1 in preorder. The later phases reuse the earlier ones' fields. */
 struct join {
     uint32_t number;
-    uint32_t owner; /* the nearest join above it; in the end, at or above its dominator */
+    union {
+        uint32_t owner;    /* the nearest join above it; in the end, at or above its dominator */
+        uint32_t ancestor; /* while paths are compressed, and the owner is put aside */
+    };
     union {
         uint32_t last_source; /* the number of the source of the edge found last, or 0 */
         uint32_t least_semi;  /* over the joins from this one up to, but without, `ancestor` */
@@ -45,9 +49,6 @@ struct join {
     union {
         uint32_t last_owner; /* that source's owner */
         uint32_t semi;
-    };
-    union {
-        uint32_t ancestor;
         uint32_t jump;
     };
 };
@@ -67,7 +68,7 @@ struct solver {
     uint32_t count;
 
     bitset is_join;
-    u32_array join_by_rank; /* 0 until it is visited */
+    u32_array join_by_rank; /* 0 until it is visited; after the search, each join's owner */
     ARRAY(struct pending) stack;
     ARRAY(struct join) joins;
     struct pending notes[NOTES_AT_ONCE]; /* whose targets are joins, not nodes */
@@ -136,7 +137,7 @@ static void fetch_far_targets(const struct solver *solver, struct edge_range edg
 {
     const struct graph *graph = solver->graph;
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
-        __builtin_prefetch(&graph->first_edge.low.at[*edge]);
+        graph_prefetch(graph, *edge);
         __builtin_prefetch(&solver->is_join.at[*edge / 32]);
     }
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
@@ -151,11 +152,10 @@ static void fetch_coming_elements(const struct solver *solver)
 {
     const struct graph *graph = solver->graph;
     const struct pending *top = solver->stack.at + solver->stack.count;
-    uintptr_t first_edge = (uintptr_t)&graph->first_edge.low.at[top[-2 * LOOK_AHEAD].target];
     uintptr_t edges = (uintptr_t)graph_edges(graph, top[-LOOK_AHEAD].target).begin;
     __builtin_prefetch(&solver->is_join.at[top[-2 * LOOK_AHEAD].target / 32]);
     __builtin_prefetch(join_slot(solver, top[-LOOK_AHEAD].target));
-    prefetch_around(first_edge, 2, 1);
+    graph_prefetch(graph, top[-2 * LOOK_AHEAD].target);
     prefetch_around(edges, 4, 1);
 }
 
@@ -175,15 +175,15 @@ HOT_INLINE bool descend(struct solver *solver, struct pending edge, uint32_t *sl
         uint32_t owner = edge.owner;
         if (slot) {
             owner = *slot = (uint32_t)solver->joins.count++;
-            solver->joins.at[owner] = (struct join){.number = number,
-                                                    .owner = edge.owner,
-                                                    .last_source = edge.source,
-                                                    .ancestor = edge.owner};
+            solver->joins.at[owner] =
+                (struct join){.number = number, .owner = edge.owner, .last_source = edge.source};
         }
         solver->nodes[number] = node;
         solver->parents[number] = edge.source;
-        if (UNLIKELY(number % PROGRESS_STEP == 0))
+        if (UNLIKELY(number % PROGRESS_STEP == 0)) {
             solver->progress->done = number;
+            array_discard(&solver->stack, solver->stack.count, solver->stack.capacity);
+        }
 
         struct edge_range edges = graph_edges(solver->graph, node);
         size_t degree = (size_t)(edges.end - edges.begin);
@@ -243,7 +243,7 @@ static bool search_or_populate(void *context, unsigned worker, size_t task, stru
     const struct search_job *job = context;
     if (task == 0)
         return search(job->solver, error);
-    for (size_t step = 0; step < POPULATE_STEPS; step++)
+    for (size_t step = 0; step < POPULATE_STEPS - LAST_STEPS; step++)
         for (size_t i = 0; i < COUNT_OF(job->arrays); i++)
             array_populate(&job->arrays[i], job->sizes[i] * step / POPULATE_STEPS,
                            job->sizes[i] * (step + 1) / POPULATE_STEPS);
@@ -271,7 +271,6 @@ HOT_INLINE uint32_t least_semi_above(struct join *joins, uint32_t from, uint32_t
 /* Fetches the start of one path that will be needed, and the second step of a sooner one. */
 HOT_INLINE void fetch_paths(const struct join *joins, uint32_t later, uint32_t sooner)
 {
-    __builtin_prefetch(&joins[later].least_semi);
     __builtin_prefetch(&joins[later].ancestor);
     __builtin_prefetch(&joins[joins[sooner].ancestor].ancestor);
 }
@@ -281,6 +280,9 @@ static uint64_t find_semidominators(struct solver *solver)
 {
     uint64_t steps = 0;
     struct join *joins = solver->joins.at;
+    uint32_t *owners = solver->join_by_rank.at; /* from join 1 */
+    for (size_t w = 1; w < solver->joins.count; w++)
+        owners[w - 1] = joins[w].owner;
     const uint64_t *links = solver->links.at;
     size_t links_left = solver->links.count;
     for (uint32_t w = (uint32_t)solver->joins.count - 1; w > 1; w--) {
@@ -324,7 +326,7 @@ static uint64_t find_immediate_dominators(struct solver *solver)
     for (uint32_t w = 2, count = (uint32_t)solver->joins.count; w < count; w++) {
         struct join *join = &joins[w];
         uint32_t dominator = join->semi;
-        uint32_t above = join->owner;
+        uint32_t above = join->owner = solver->join_by_rank.at[w - 1];
         if (joins[above].number > dominator) {
             for (unsigned climbed = 0; joins[joins[above].owner].number > dominator;
                  climbed++, steps++) {
@@ -371,9 +373,10 @@ bool dominators_find(const struct graph *graph, struct work *work, struct domina
         return false;
     result->node.count = result->dominator.count = solver.count;
     array_free(&solver.stack);
-    array_free(&solver.join_by_rank);
+    array_free(&solver.is_join);
 
     progress_begin(&work->progress, "finding dominators", 0);
+    graph_evict(graph);
     radix_sort_by_high_half(&solver.links, (uint32_t)solver.joins.count);
     if (!range_min_build(&solver.least_parent, solver.parents, solver.count, error))
         return false;

@@ -23,7 +23,7 @@ static uint32_t source_of(const struct graph *graph, uint64_t edge, uint32_t low
 {
     uint64_t count = graph_node_count(graph);
     for (uint64_t step = 1; step;) {
-        bool beyond = low + step >= count || ascending_get(&graph->first_edge, low + step) > edge;
+        bool beyond = low + step >= count || graph_first_edge(graph, low + step) > edge;
         low += beyond ? 0 : (uint32_t)step;
         step = beyond ? step / 2 : step * 2;
     }

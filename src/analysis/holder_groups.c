@@ -187,7 +187,8 @@ HOT_INLINE void add_positions(const struct grouping *grouping, uint32_t begin, u
                               struct amount *sum)
 {
     for (uint32_t position = begin; position < end; position++) {
-        const struct shape *shape = &grouping->heap->shapes.at[grouping->tree->shape.at[position]];
+        const struct shape *shape =
+            &grouping->heap->shapes.at[tree_shape_at(grouping->tree, position)];
         sum->count += shape->count != 0;
         sum->bytes += shape->count ? shape->size : 0;
     }
@@ -201,7 +202,7 @@ static bool group_positions(struct grouping *grouping)
         while (position >= scope.end)
             scope = grouping->scopes.at[--grouping->scopes.count];
         uint32_t type = tree_type_at(tree, grouping->heap, position);
-        uint32_t end = tree->end.at[position];
+        uint32_t end = tree_end(tree, position);
         uint32_t step = NONE;
         if (!find_step(grouping, scope.group, position, type, &step))
             return false;

@@ -69,7 +69,7 @@ void holder_links_free(struct holder_links *links)
 
 HOT_INLINE enum role role_of(const struct linking *linking, uint32_t node)
 {
-    return linking->roles.at[linking->heap->shape_of.at[node]];
+    return linking->roles.at[heap_shape_of(linking->heap, node)];
 }
 
 HOT_INLINE bool same_link(const struct holder_link *a, const struct holder_link *b)
@@ -180,7 +180,7 @@ HOT_INLINE void link_elements(const struct linking *linking, uint32_t holder)
 HOT_INLINE void prefetch_targets(const struct linking *linking, uint32_t holder)
 {
     const struct graph *graph = &linking->heap->graph;
-    size_t first = ascending_get(&graph->first_edge, holder);
+    size_t first = graph_first_edge(graph, holder);
     for (size_t edge = first; edge < MIN(first + EDGES_PREFETCHED, graph->targets.count); edge++)
         __builtin_prefetch(&linking->links->hangings.at[graph->targets.at[edge]]);
 }

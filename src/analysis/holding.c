@@ -147,8 +147,8 @@ HOT_INLINE void prefetch_ahead(const struct heap *heap, const u32_array *nodes, 
     if (at + 2 * (size_t)PREFETCH_DISTANCE >= nodes->count)
         return;
     uint32_t later = nodes->at[at + 2 * (size_t)PREFETCH_DISTANCE];
-    __builtin_prefetch(&heap->graph.first_edge.low.at[later]);
-    __builtin_prefetch(&heap->shape_of.at[later]);
+    graph_prefetch(&heap->graph, later);
+    packed_prefetch(&heap->packed_shape_of, later);
     __builtin_prefetch(graph_edges(&heap->graph, nodes->at[at + PREFETCH_DISTANCE]).begin);
 }
 
@@ -156,15 +156,14 @@ HOT_INLINE void prefetch_ahead(const struct heap *heap, const u32_array *nodes, 
 HOT_INLINE uint64_t follow(struct builder *builder, uint32_t node)
 {
     const struct shape_facts *shapes = builder->shapes.at;
-    const uint32_t *shape_of = builder->heap->shape_of.at;
-    struct shape_facts own = shapes[shape_of[node]];
+    struct shape_facts own = shapes[heap_shape_of(builder->heap, node)];
     struct edge_range edges = graph_edges(&builder->heap->graph, node);
     for (const uint32_t *edge = edges.begin; edge != edges.end; edge++) {
         if (edges.end - edge > PREFETCH_DISTANCE)
-            __builtin_prefetch(&shape_of[edge[PREFETCH_DISTANCE]]);
+            packed_prefetch(&builder->heap->packed_shape_of, edge[PREFETCH_DISTANCE]);
         if (!claim(builder, *edge))
             continue;
-        enum role role = shapes[shape_of[*edge]].role;
+        enum role role = shapes[heap_shape_of(builder->heap, *edge)].role;
         if (role == ROLE_STACK)
             append(&builder->waiting, *edge);
         else if (is_inner_role(role) || (role == ROLE_ARRAY && own.role == ROLE_COLLECTION) ||
@@ -183,7 +182,7 @@ HOT_INLINE bool expand(struct builder *builder, size_t place)
     uint32_t node = holding->node.at[place];
     size_t first = holding->node.count;
     holding->first_child.at[place] = (uint32_t)first;
-    if (builder->shapes.at[builder->heap->shape_of.at[node]].role == ROLE_LOADER)
+    if (builder->shapes.at[heap_shape_of(builder->heap, node)].role == ROLE_LOADER)
         place_classes(builder, node);
     insides->count = 0;
     uint64_t weight = follow(builder, node);

@@ -85,7 +85,7 @@ static bool find_common_dominator(const struct tree *tree, const u32_array *memb
     SCOPED_ARRAY u32_array above = {0};
     if (!tree_ancestors(tree, members->at[0], &above, error))
         return false;
-    while (tree->end.at[above.at[above.count - 1]] <= members->at[members->count - 1])
+    while (tree_end(tree, above.at[above.count - 1]) <= members->at[members->count - 1])
         above.count--;
     *position = above.at[above.count - 1];
     return true;

@@ -23,7 +23,7 @@ static bool is_under_goal(const struct finder *finder, uint32_t node)
 {
     uint32_t goal = referrers_position(finder->referrers, finder->goal);
     uint32_t position = referrers_position(finder->referrers, node);
-    return position >= goal && position < finder->tree->end.at[goal];
+    return position >= goal && position < tree_end(finder->tree, goal);
 }
 
 /* The next referrer of `to` that could lie on a path to the goal; NONE if there is none. */

@@ -151,7 +151,7 @@ static bool try_referrers(struct inquiry *inquiry, struct suspect *suspect, cons
         uint32_t position = locator_position(&inquiry->locator, from);
         const struct frame *frame = heap_frame(namer->heap, from);
         if (from == join->from || (i > first && edges->at[i] == edges->at[i - 1]) ||
-            (position >= own && position < namer->tree->end.at[own]) ||
+            (position >= own && position < tree_end(namer->tree, own)) ||
             (frame && is_runtime_frame(namer->interpreter, frame)))
             continue;
         tried++;

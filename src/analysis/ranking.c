@@ -53,7 +53,7 @@ static uint64_t largest_in(size_t band)
 HOT_INLINE uint32_t first_from(const struct search *search, uint32_t position, uint32_t end)
 {
     const uint8_t *is_wanted = search->is_wanted.at;
-    while (is_wanted && position < end && !is_wanted[search->tree->shape.at[position]])
+    while (is_wanted && position < end && !is_wanted[tree_shape_at(search->tree, position)])
         position++;
     return position;
 }
@@ -62,7 +62,7 @@ HOT_INLINE uint32_t first_from(const struct search *search, uint32_t position, u
     for (uint32_t position = first_from(search, (part)->begin, (part)->end);                   \
          (position) < (part)->end;                                                             \
          (position) = (search)->is_wanted.at ? first_from(search, (position) + 1, (part)->end) \
-                                             : (search)->tree->end.at[position])
+                                             : tree_end((search)->tree, position))
 
 static bool count_bands(void *context, unsigned worker, size_t index, struct error *error)
 {
@@ -142,7 +142,7 @@ static bool divide(struct search *search, const struct heap *heap, unsigned thre
 {
     const struct ranking *ranking = search->ranking;
     uint32_t parent = ranking->types ? 0 : ranking->parent;
-    uint64_t count = search->tree->end.at[parent] - parent - 1;
+    uint64_t count = tree_end(search->tree, parent) - parent - 1;
     search->part_count = ranking->types ? MIN(threads, MOST_PARTS) : 1;
     for (size_t i = 0; i < search->part_count; i++) {
         search->parts[i].begin = (uint32_t)(parent + 1 + count * i / search->part_count);

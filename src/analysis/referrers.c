@@ -106,7 +106,7 @@ static void place_all_edges(const struct builder *builder)
     const uint32_t *queue = builder->search.queue.at;
     for (size_t i = 0, count = builder->search.queue.count; i < count; i++) {
         if (i + 4 * PREFETCH_DISTANCE < count) {
-            __builtin_prefetch(&graph->first_edge.low.at[queue[i + 4 * PREFETCH_DISTANCE]]);
+            graph_prefetch(graph, queue[i + 4 * PREFETCH_DISTANCE]);
             __builtin_prefetch(graph_edges(graph, queue[i + 3 * PREFETCH_DISTANCE]).begin);
             struct edge_range ahead = graph_edges(graph, queue[i + 2 * PREFETCH_DISTANCE]);
             for (const uint32_t *edge = ahead.begin; edge < ahead.end; edge++) {

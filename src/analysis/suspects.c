@@ -70,7 +70,7 @@ bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_a
     size_t first = suspects->list.count;
     if (!find_accumulations(namer->interpreter, namer->tree, under, suspects->threshold, &found,
                             namer->error) ||
-        !bitset_init(&suspects->is_member, namer->tree->end.count, namer->error))
+        !bitset_init(&suspects->is_member, namer->tree->node.count, namer->error))
         return false;
     array_sort(&found, by_size);
     for (size_t i = 0; i < found.count; i++) {
@@ -88,7 +88,7 @@ bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_a
 static bool lies_under(const struct tree *tree, const u32_array *positions, uint32_t position)
 {
     size_t after = array_lower_bound(&positions->raw, sizeof position, 0, position + 1);
-    return after && position < tree->end.at[positions->at[after - 1]];
+    return after && position < tree_end(tree, positions->at[after - 1]);
 }
 
 bool suspects_disclaim(struct namer *namer, struct suspects *suspects, const u32_array *positions)
@@ -123,7 +123,7 @@ static bool recount(const struct namer *namer, struct suspects *suspects)
     struct suspect *list = suspects->list.at;
     SCOPED_ARRAY u64_array members = {0}; /* pair_key(position, suspect) */
     array_free(&suspects->is_member);
-    if (!bitset_init(&suspects->is_member, tree->end.count, namer->error))
+    if (!bitset_init(&suspects->is_member, tree->node.count, namer->error))
         return false;
     for (uint32_t i = 0; i < suspects->list.count; i++) {
         list[i].accumulation.bytes = 0;
@@ -132,12 +132,12 @@ static bool recount(const struct namer *namer, struct suspects *suspects)
                             pair_key(list[i].accumulation.members.at[j], i)))
                 return false;
     }
-    radix_sort_by_high_half(&members, (uint32_t)tree->end.count);
+    radix_sort_by_high_half(&members, (uint32_t)tree->node.count);
     /* The front of the array, which has been read, is the stack of members that are still open. */
     for (size_t i = 0, open = 0; i < members.count; i++) {
         uint64_t member = members.at[i];
         uint32_t position = (uint32_t)(member >> 32);
-        while (open && tree->end.at[members.at[open - 1] >> 32] <= position)
+        while (open && tree_end(tree, members.at[open - 1] >> 32) <= position)
             open--;
         bitset_add(&suspects->is_member, position);
         list[(uint32_t)member].accumulation.bytes += tree_retained(tree, position);

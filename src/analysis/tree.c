@@ -1,67 +1,15 @@
 #include "analysis/tree.h"
 
+#include "analysis/preorder.h"
 #include "analysis/weak_reach.h"
+#include "heap/packing.h"
 
 #include <wchar.h>
-
-struct permutation {
-    const uint32_t *index;
-    const uint32_t *from;
-    uint32_t *to;
-};
-
-static void scatter(void *context, unsigned worker, size_t begin, size_t end)
-{
-    (void)worker;
-    struct permutation move = *(struct permutation *)context;
-    for (size_t i = begin; i < end; i++)
-        move.to[move.index[i]] = move.from[i];
-}
-
-static void gather(void *context, unsigned worker, size_t begin, size_t end)
-{
-    (void)worker;
-    struct permutation move = *(struct permutation *)context;
-    for (size_t i = begin; i < end; i++)
-        move.to[i] = move.from[move.index[i]];
-}
-
-/* Replaces each dominator by the node's own position, and leaves its subtree's end in `ends`,
- * which starts as zeros. */
-static void assign_positions(uint32_t *dominators, uint32_t *ends, uint32_t count)
-{
-    uint32_t *descendants = ends;
-    for (uint32_t number = count; number-- > 1;)
-        descendants[dominators[number]] += descendants[number] + 1;
-
-    /* A node's entry says where its next child goes, and so finishes as its end. */
-    uint32_t *next = ends;
-    next[0] = 1;
-    for (uint32_t number = 1; number < count; number++) {
-        uint32_t position = next[dominators[number]];
-        next[dominators[number]] = position + descendants[number] + 1;
-        next[number] = position + 1;
-        dominators[number] = position;
-    }
-}
-
-static bool sum_sizes(struct tree *tree, const struct heap *heap, struct error *error)
-{
-    uint64_t total = 0;
-    size_t count = tree->shape.count;
-    const struct shape *shapes = heap->shapes.at;
-    const uint32_t *shape_at = tree->shape.at;
-    for (size_t position = 0; position < count; position++) {
-        if (!ascending_set(&tree->bytes_before, position, total, error))
-            return false;
-        total += shapes[shape_at[position]].size;
-    }
-    return ascending_set(&tree->bytes_before, count, total, error);
-}
 
 /* Nearly everything is strong, so that is found by subtraction. */
 static void total_by_strength(struct tree *tree, const struct heap *heap)
 {
+    static const uint64_t ALL_STRONG = UINT64_MAX / UINT8_MAX * STRONG;
     struct amount *strong = &tree->by_strength[STRONG];
     strong->bytes = heap->totals.bytes_outside_objects;
     for (size_t i = 0; i < heap->shapes.count; i++) {
@@ -70,7 +18,10 @@ static void total_by_strength(struct tree *tree, const struct heap *heap)
     }
     const uint8_t *strength = tree->strength.at;
     for (uint32_t node = 0, count = heap->totals.object_count; node < count; node++) {
-        if (LIKELY(strength[node] == STRONG) || !heap->shapes.at[heap->shape_of.at[node]].count)
+        while (count - node > sizeof ALL_STRONG &&
+               !memcmp(strength + node, &ALL_STRONG, sizeof ALL_STRONG))
+            node += sizeof ALL_STRONG;
+        if (strength[node] == STRONG || !heap->shapes.at[heap_shape_of(heap, node)].count)
             continue;
         tree->by_strength[strength[node]].count++;
         tree->by_strength[strength[node]].bytes += heap_shallow_size(heap, node);
@@ -79,75 +30,29 @@ static void total_by_strength(struct tree *tree, const struct heap *heap)
     }
 }
 
-struct numbering {
-    struct tree *tree;
-    const struct heap *heap;
-    struct dominators *found;
-    uint32_t *ends;
-};
-
-/* Positions are assigned serially, so a second thread takes the page faults of the next step and
- * does the totals meanwhile. */
-static bool number_or_total(void *context, unsigned worker, size_t task, struct error *error)
-{
-    (void)worker, (void)error;
-    struct numbering *job = context;
-    size_t count = job->found->node.count;
-    if (task == 0) {
-        assign_positions(job->found->dominator.at, job->ends, (uint32_t)count);
-    } else {
-        array_populate(&job->tree->node.raw, 0, count * sizeof *job->tree->node.at);
-        total_by_strength(job->tree, job->heap);
-    }
-    return true;
-}
-
-/* Four columns go in and four come out, each taking the memory of one that is finished with. */
-static bool lay_out(struct tree *tree, const struct heap *heap, struct dominators *found,
-                    unsigned threads, struct error *error)
-{
-    size_t count = found->node.count;
-    SCOPED_ARRAY u32_array ends = {0};
-    if (!array_resize(&ends, count, error) || !array_resize(&tree->node, count, error))
-        return false;
-    parallel_for(threads, 2, number_or_total, &(struct numbering){tree, heap, found, ends.at},
-                 error);
-    array_evict(&tree->strength);
-    const uint32_t *positions = found->dominator.at;
-
-    parallel_slices(threads, count, scatter,
-                    &(struct permutation){positions, found->node.at, tree->node.at});
-    array_move(&tree->end, &found->node);
-    parallel_slices(threads, count, scatter,
-                    &(struct permutation){positions, ends.at, tree->end.at});
-    array_move(&tree->shape, &ends);
-    parallel_slices(threads, count, gather,
-                    &(struct permutation){tree->node.at, heap->shape_of.at, tree->shape.at});
-    array_move(&tree->bytes_before.low, &found->dominator);
-    return array_resize(&tree->bytes_before.low, count + 1, error) && sum_sizes(tree, heap, error);
-}
-
 bool tree_build(struct tree *tree, struct heap *heap, struct work *work, struct error *error)
 {
     SCOPED(dominators_free) struct dominators found = {0};
-    array_evict(&heap->shape_of);
+    if (!heap_pack(heap, work, error))
+        return false;
+    array_evict(&heap->packed_shape_of.words);
     if (!dominators_find(&heap->graph, work, &found, error) ||
         !add_weakly_reachable(heap, work, &found, &tree->strength, error))
         return false;
 
     progress_begin(&work->progress, "adding up sizes", 0);
-    graph_evict(&heap->graph);
-    return lay_out(tree, heap, &found, work->threads, error);
+    total_by_strength(tree, heap);
+    array_evict(&tree->strength);
+    return lay_out_in_preorder(tree, heap, &found, work->threads, error);
 }
 
 void tree_list_columns(struct tree *tree, struct columns *columns)
 {
     columns_add_scalars(columns, &tree->by_strength);
     columns_add(columns, &tree->node);
-    columns_add(columns, &tree->end);
-    columns_add(columns, &tree->shape);
-    columns_add(columns, &tree->bytes_before.low);
-    columns_add(columns, &tree->bytes_before.carries);
+    columns_add_packed(columns, &tree->descendants);
+    columns_add_packed(columns, &tree->shape);
+    columns_add_packed(columns, &tree->bytes_before);
     columns_add(columns, &tree->strength);
 }
 
@@ -174,8 +79,8 @@ bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ances
 {
     ancestors->count = 0;
     for (uint32_t at = 0; at <= position; at++) {
-        while (tree->end.at[at] <= position)
-            at = tree->end.at[at];
+        while (tree_end(tree, at) <= position)
+            at = tree_end(tree, at);
         if (!array_push(ancestors, error, at))
             return false;
     }
@@ -187,7 +92,7 @@ void keep_outermost(const struct tree *tree, u32_array *positions)
     array_sort(positions, compare_u32);
     size_t kept = 0;
     for (size_t i = 0; i < positions->count && positions->at[i] != NONE; i++)
-        if (!kept || positions->at[i] >= tree->end.at[positions->at[kept - 1]])
+        if (!kept || positions->at[i] >= tree_end(tree, positions->at[kept - 1]))
             positions->at[kept++] = positions->at[i];
     positions->count = kept;
 }

@@ -1,5 +1,5 @@
 /* The dominator tree, laid out in its own preorder, so that all that a node retains is the range
- * of positions from its own up to `end`. A retained size is then the difference of two running
+ * of positions from its own up to its end. A retained size is then the difference of two running
  * totals, and a question about a subtree is a sequential scan. The root is at position 0. */
 #pragma once
 
@@ -14,32 +14,43 @@ struct amount {
 struct tree {
     /* By position. */
     u32_array node;
-    u32_array end;
-    u32_array shape;
-    struct ascending bytes_before; /* one more entry than there are positions */
+    struct packed descendants;
+    struct packed shape;
+    struct packed bytes_before; /* one more entry than there are positions */
 
     u8_array strength; /* by node */
     struct amount by_strength[STRENGTH_COUNT];
 };
 
+/* Packs the heap first. */
 bool tree_build(struct tree *tree, struct heap *heap, struct work *work, struct error *error);
 void tree_list_columns(struct tree *tree, struct columns *columns);
 
+HOT_INLINE uint32_t tree_end(const struct tree *tree, size_t position)
+{
+    return (uint32_t)(position + 1 + packed_get(&tree->descendants, position));
+}
+
+HOT_INLINE uint32_t tree_shape_at(const struct tree *tree, size_t position)
+{
+    return (uint32_t)packed_get(&tree->shape, position);
+}
+
 HOT_INLINE uint64_t tree_retained(const struct tree *tree, uint32_t position)
 {
-    return ascending_get(&tree->bytes_before, tree->end.at[position]) -
-           ascending_get(&tree->bytes_before, position);
+    return packed_get(&tree->bytes_before, tree_end(tree, position)) -
+           packed_get(&tree->bytes_before, position);
 }
 
 HOT_INLINE uint32_t tree_type_at(const struct tree *tree, const struct heap *heap,
                                  uint32_t position)
 {
-    return heap->shapes.at[tree->shape.at[position]].type;
+    return heap->shapes.at[tree_shape_at(tree, position)].type;
 }
 
 #define FOR_EACH_CHILD(child, tree, parent)                                   \
-    for (uint32_t child = (parent) + 1, child##_end = (tree)->end.at[parent]; \
-         (child) < child##_end; (child) = (tree)->end.at[child])
+    for (uint32_t child = (parent) + 1, child##_end = tree_end(tree, parent); \
+         (child) < child##_end; (child) = tree_end(tree, child))
 
 /* All the reachable objects, however weakly. */
 struct amount tree_reachable(const struct tree *tree);

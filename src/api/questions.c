@@ -45,6 +45,8 @@ static bool check_command(const struct command *command, const struct command *d
     const struct read_options *opened = &defaults->request.read;
     if (command->view && command->view->options & TAKES_SNAPSHOT_OPTIONS && command->request.output)
         return fail_usage(error, "-o goes with a process id, not a file");
+    if (command->memory)
+        return fail_usage(error, "--memory limits a whole process, so only the program takes it");
     if (command->action != ACTION_RUN || command->output != OUTPUT_JSON || command->timings)
         return fail_usage(error, "--help, --version, --csv and --timings give no JSON");
     return (read->dump == opened->dump && read->all_references == opened->all_references &&

@@ -1,6 +1,8 @@
 #include "base/array.h"
 
 #include "base/private_file.h"
+#include "base/quantity.h"
+#include "base/resident.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define HUGE_PAGE (2 * MIB)
@@ -20,14 +23,34 @@
 #define MADV_POPULATE_WRITE 23 /* a kernel before 5.14 refuses it, which costs only speed */
 #endif
 
-static uint64_t budget = UINT64_MAX;
+static uint64_t whole_budget = UINT64_MAX;
+static atomic_uint_fast64_t budget = UINT64_MAX; /* lower, once too much is expected */
 static char spill_folder[PATH_MAX];
 static atomic_uint_fast64_t anonymous_bytes;
 
 void array_set_budget(uint64_t bytes, const char *folder)
 {
-    budget = folder ? bytes : UINT64_MAX;
+    budget = whole_budget = folder ? bytes : UINT64_MAX;
     snprintf(spill_folder, sizeof spill_folder, "%s", folder ? folder : "");
+}
+
+bool array_expect(uint64_t bytes, struct error *error)
+{
+    if (bytes <= whole_budget)
+        return true;
+    budget = MIN(budget, (uint64_t)((double)whole_budget / (double)bytes * (double)whole_budget));
+    /* What is expected includes room that is never touched, so a little too much may still fit. */
+    if (bytes / 2 <= whole_budget)
+        return true;
+    struct statvfs disk;
+    if (!private_folder_create(spill_folder, error))
+        return false;
+    uint64_t room = statvfs(spill_folder, &disk) ? UINT64_MAX : disk.f_bavail * disk.f_frsize;
+    return room >= bytes - budget ||
+           fail(error,
+                "there is too little memory, so up to %s must spill to %s, which has %s free; set "
+                "HOLDFAST_CACHE to a folder on another disk",
+                readable_size(bytes - budget).text, spill_folder, readable_size(room).text);
 }
 
 static bool fail_allocation(size_t bytes, struct error *error)
@@ -55,13 +78,17 @@ static bool remap(struct array *array, size_t bytes, struct error *error)
     if (refusal)
         return fail(error, "cannot spill to %s: %s", spill_folder, strerror(refusal));
 
+    if (spilled)
+        resident_forget(array->at);
     int flags = spilled ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     void *mapping = array->at ? mremap(array->at, array->bytes, bytes, MREMAP_MAYMOVE)
                               : mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags,
                                      spilled ? array->spill_fd : -1, 0);
     if (mapping == MAP_FAILED)
         return fail_allocation(bytes, error);
-    if (!spilled) {
+    if (spilled) {
+        resident_track(mapping, bytes);
+    } else {
         madvise(mapping, bytes, MADV_HUGEPAGE);
         anonymous_bytes += bytes - array->bytes;
     }
@@ -167,6 +194,7 @@ void array_free(void *any_array)
         anonymous_bytes -= array->bytes;
         break;
     case ARRAY_SPILLED:
+        resident_forget(array->at);
         munmap(array->at, array->bytes);
         close(array->spill_fd);
         break;
@@ -183,11 +211,39 @@ void array_move(void *to, void *from)
     *(struct array *)from = (struct array){0};
 }
 
-void array_evict(void *any_array)
+void array_evict(const void *any_array)
 {
-    struct array *array = any_array;
+    const struct array *array = any_array;
     if (array->backing == ARRAY_SPILLED)
         madvise(array->at, array->bytes, MADV_DONTNEED);
+}
+
+void array_trim_to(struct array *array, size_t item_size)
+{
+    size_t bytes = round_up(array->count * item_size + 1, HUGE_PAGE);
+    bool is_mapped = array->backing == ARRAY_ANONYMOUS || array->backing == ARRAY_SPILLED;
+    struct error ignored;
+    if (!is_mapped || bytes >= array->bytes || !remap(array, bytes, &ignored))
+        return;
+    array->capacity = bytes / item_size;
+    if (array->backing == ARRAY_SPILLED)
+        (void)!ftruncate(array->spill_fd, (off_t)bytes);
+}
+
+void array_discard_bytes(const struct array *array, size_t first_byte, size_t end_byte)
+{
+    first_byte = round_up(first_byte, HUGE_PAGE);
+    end_byte -= end_byte % HUGE_PAGE;
+    if (first_byte < end_byte &&
+        (array->backing == ARRAY_ANONYMOUS || array->backing == ARRAY_SPILLED))
+        madvise((char *)array->at + first_byte, end_byte - first_byte, MADV_DONTNEED);
+}
+
+void array_use_sparsely(void *any_array)
+{
+    const struct array *array = any_array;
+    if (array->backing == ARRAY_ANONYMOUS)
+        madvise(array->at, array->bytes, MADV_NOHUGEPAGE);
 }
 
 void array_populate(const struct array *array, size_t first_byte, size_t end_byte)

@@ -79,7 +79,19 @@ void array_move(void *to, void *from);
 
 /* Says that the coming phase does not use the array. If it is spilled it leaves resident memory;
  * its contents stay. */
-void array_evict(void *any_array);
+void array_evict(const void *any_array);
+
+/* Gives back the room past the last item. */
+#define array_trim(array) array_trim_to(&(array)->raw, sizeof *(array)->at)
+void array_trim_to(struct array *array, size_t item_size);
+
+/* Gives back the memory under some items, whose values are then lost. */
+#define array_discard(array, begin, end) \
+    array_discard_bytes(&(array)->raw, (begin) * sizeof *(array)->at, (end) * sizeof *(array)->at)
+void array_discard_bytes(const struct array *array, size_t first_byte, size_t end_byte);
+
+/* Says that few of its items will be touched, so that each should not take a huge page. */
+void array_use_sparsely(void *any_array);
 
 /* Has the kernel supply the memory under some of an array's bytes now, so that a spare thread can
  * take the page faults off a busy one. The array must not grow meanwhile. */
@@ -87,3 +99,7 @@ void array_populate(const struct array *array, size_t first_byte, size_t end_byt
 
 /* Process-wide, as memory is. With no folder, arrays never spill. */
 void array_set_budget(uint64_t bytes, const char *spill_folder);
+
+/* Says that the work ahead may have arrays of so many bytes. The further that is past the budget,
+ * the sooner they spill, since what stays cannot make way later. Fails if the disk has no room. */
+bool array_expect(uint64_t bytes, struct error *error);

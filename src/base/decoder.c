@@ -169,10 +169,37 @@ void decoder_tell(const struct decoder *decoder, struct seek_point *point)
     point->state.next_in = point->state.next_out = NULL;
 }
 
+static void move_to(struct decoder *decoder, uint64_t packed_offset)
+{
+    if (packed_offset == decoder_packed_offset(decoder))
+        return;
+    decoder->input_offset = packed_offset;
+    decoder->input.count = decoder->used = 0;
+    decoder->input_ended = false;
+}
+
 void decoder_seek(struct decoder *decoder, const struct seek_point *point)
 {
     *decoder->gzip = point->state;
-    decoder->input_offset = point->packed_offset;
-    decoder->input.count = decoder->used = 0;
-    decoder->input_ended = false;
+    move_to(decoder, point->packed_offset);
+}
+
+void decoder_seek_member(struct decoder *decoder, uint64_t packed_offset)
+{
+    begin_gzip_member(decoder->gzip);
+    move_to(decoder, packed_offset);
+}
+
+bool decoder_end_member(struct decoder *decoder)
+{
+    struct error ignored;
+    size_t made = 0;
+    for (uint64_t before = UINT64_MAX; !made && decoder->gzip->block_state != ISAL_BLOCK_FINISH;) {
+        if (before == decoder_packed_offset(decoder))
+            return false;
+        before = decoder_packed_offset(decoder);
+        if (!top_up(decoder, &ignored) || !step_gzip(decoder, &(uint8_t){0}, 1, &made, &ignored))
+            return false;
+    }
+    return !made;
 }

@@ -41,6 +41,10 @@ bool decoder_read(struct decoder *decoder, uint8_t *bytes, size_t size, size_t *
 /* For seekable gzip only. */
 void decoder_tell(const struct decoder *decoder, struct seek_point *point);
 void decoder_seek(struct decoder *decoder, const struct seek_point *point);
+void decoder_seek_member(struct decoder *decoder, uint64_t packed_offset);
+
+/* Whether the member that is being read has no more bytes, and has a right checksum. */
+bool decoder_end_member(struct decoder *decoder);
 
 static inline uint64_t decoder_packed_offset(const struct decoder *decoder)
 {

@@ -1,5 +1,6 @@
 #include "base/unpacking.h"
 
+#include "base/gzip_members.h"
 #include "base/private_file.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@
 
 #define PIECE_SIZE CHUNK_SIZE
 
-/* Unpacking is serial, so two threads take turns at it: one writes while the other unpacks. */
+/* One stream is serial, so two threads take turns at it: one writes while the other unpacks. */
 #define UNPACKING_THREADS 2
 
 struct unpacking {
@@ -51,9 +52,11 @@ static bool next_piece(struct unpacking *unpacking, uint8_t *piece, uint64_t *of
     return true;
 }
 
-static bool is_all_zeros(const uint8_t *bytes, size_t size)
+/* Empty arrays can be most of a heap, and holes take no disk. */
+bool write_unpacked(int copy_fd, const uint8_t *bytes, size_t size, uint64_t offset)
 {
-    return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
+    bool is_all_zeros = !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
+    return is_all_zeros || write_fully(copy_fd, bytes, size, offset);
 }
 
 static bool unpack_pieces(void *context, unsigned worker, size_t index, struct error *error)
@@ -72,23 +75,15 @@ static bool unpack_pieces(void *context, unsigned worker, size_t index, struct e
         pthread_mutex_unlock(lock);
         if (!unpacked || !got)
             return unpacked;
-        /* Empty arrays can be most of a heap, and holes take no disk. */
-        if (!unpacking->write_errno && !is_all_zeros(piece.at, got) &&
-            !write_fully(unpacking->copy_fd, piece.at, got, offset))
+        if (!unpacking->write_errno && !write_unpacked(unpacking->copy_fd, piece.at, got, offset))
             unpacking->write_errno = errno;
     }
 }
 
-bool source_unpack(struct source *source, int copy_fd, const char *copy_folder, struct work *work,
-                   struct error *error)
+static bool unpack_in_order(struct unpacking *unpacking, struct work *work, struct error *error)
 {
+    struct source *source = unpacking->source;
     struct decoder *decoder = &source->chunks->decoder;
-    struct unpacking unpacking = {.source = source,
-                                  .progress = &work->progress,
-                                  .copy_fd = copy_fd,
-                                  .write_errno = copy_fd < 0 ? errno : 0,
-                                  .keeps_seek_points =
-                                      source->packing == PACKING_GZIP && source_is_file(source)};
     if (source_is_file(source)) {
         decoder_close(decoder);
         if (!decoder_open(decoder, source->name, source->file_fd, true, error))
@@ -97,7 +92,22 @@ bool source_unpack(struct source *source, int copy_fd, const char *copy_folder, 
     source->size = 0;
     progress_begin(&work->progress, source->packing ? "unpacking" : "receiving",
                    source_is_file(source) ? (uint64_t)source->opened.st_size : 0);
-    if (!parallel_for(work->threads, UNPACKING_THREADS, unpack_pieces, &unpacking, error))
+    return parallel_for(work->threads, UNPACKING_THREADS, unpack_pieces, unpacking, error);
+}
+
+bool source_unpack(struct source *source, int copy_fd, const char *copy_folder, struct work *work,
+                   struct error *error)
+{
+    struct unpacking unpacking = {.source = source,
+                                  .progress = &work->progress,
+                                  .copy_fd = copy_fd,
+                                  .write_errno = copy_fd < 0 ? errno : 0,
+                                  .keeps_seek_points =
+                                      source->packing == PACKING_GZIP && source_is_file(source)};
+    bool done = false;
+    if ((unpacking.keeps_seek_points && copy_fd >= 0 &&
+         !unpack_gzip_members(source, copy_fd, work, &done, error)) ||
+        (!done && !unpack_in_order(&unpacking, work, error)))
         return false;
 
     if (!unpacking.write_errno && (ftruncate(copy_fd, (off_t)source->size) != 0 ||

@@ -27,3 +27,6 @@ struct unpacked_chunks {
 
 bool read_through_seek_points(const struct source *source, uint64_t offset, uint8_t *bytes,
                               size_t size, struct error *error);
+
+/* Of at least a byte. False leaves the cause in errno. */
+bool write_unpacked(int copy_fd, const uint8_t *bytes, size_t size, uint64_t offset);

@@ -59,9 +59,8 @@ bool find_instances(const struct namer *namer, const char *class_name, u32_array
             heap->shapes.at[shape].count && bitset_has(&types, heap->shapes.at[shape].type);
         left += wanted.at[shape] ? heap->shapes.at[shape].count : 0;
     }
-    const uint32_t *shape_of = heap->shape_of.at;
     for (uint32_t node = 0; left && node < heap->totals.object_count; node++) {
-        if (LIKELY(!wanted.at[shape_of[node]]))
+        if (LIKELY(!wanted.at[heap_shape_of(heap, node)]))
             continue;
         left--;
         if (namer->tree->strength.at[node] == STRONG && !array_push(nodes, namer->error, node))

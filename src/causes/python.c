@@ -33,7 +33,8 @@ bool explain_lru_cache(struct namer *namer, struct suspect *suspect)
 static uint32_t largest_child(const struct tree *tree, uint32_t position)
 {
     uint32_t largest = NONE;
-    for (uint32_t child = position + 1; child < tree->end.at[position]; child = tree->end.at[child])
+    for (uint32_t child = position + 1; child < tree_end(tree, position);
+         child = tree_end(tree, child))
         if (largest == NONE || tree_retained(tree, child) > tree_retained(tree, largest))
             largest = child;
     return largest;

@@ -54,7 +54,7 @@ bool explain_weak_map(struct namer *namer, struct suspect *suspect)
     size_t held = 0;
     uint32_t example = NONE;
     for (size_t i = 1; i < count; i++) {
-        if (nodes[i] > nodes[0] && nodes[i] < namer->tree->end.at[nodes[0]]) {
+        if (nodes[i] > nodes[0] && nodes[i] < tree_end(namer->tree, nodes[0])) {
             held++;
             example = nodes[i];
         }

@@ -73,6 +73,8 @@ static bool run(struct command *command, struct outcome *outcome, struct error *
     struct answer answer = {&command->request, &snapshot, &work, result, .error = error};
     if (!result)
         return fail_memory(error);
+    if (command->memory && !snapshots_limit_memory(command->memory, error))
+        return false;
 
     struct progress_bar bar;
     bool has_terminal = command->view->input != INPUT_PROGRAM;

@@ -142,6 +142,11 @@ static bool set_list(struct command *command, const char *value)
     return parse_choice(value, LISTS, &command->request.list);
 }
 
+static bool set_memory(struct command *command, const char *value)
+{
+    return parse_size(value, &command->memory) && command->memory >= 64 * MIB;
+}
+
 static bool set_port(struct command *command, const char *value)
 {
     uint64_t port = 0;
@@ -392,6 +397,8 @@ const struct option_spec OPTIONS[] = {
     {"no-cache", NULL, "neither read nor write the cached index", TAKES_READ_OPTIONS, set_no_cache},
     {"threads", "N", "how many threads to use; one for each core by default", TAKES_READ_OPTIONS,
      set_threads},
+    {"memory", "SIZE", "the most memory to use, from 64M; the rest spills to the cache folder", 0,
+     set_memory},
     {"timings", NULL, "print each phase's time and peak memory on standard error",
      TAKES_READ_OPTIONS, set_timings},
     {"help", NULL, "show this help", 0, set_help},

@@ -14,6 +14,7 @@ struct command {
     enum output output;
     bool timings;
     unsigned threads;
+    uint64_t memory; /* 0 if not given */
 };
 
 struct option_spec {

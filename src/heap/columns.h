@@ -2,9 +2,9 @@
  * so the code that saves, loads and frees them needs to know none of them. */
 #pragma once
 
-#include "base/array.h"
+#include "base/packed.h"
 
-#define MAX_COLUMNS 64
+#define MAX_COLUMNS 80
 
 struct column {
     struct array *array; /* or, if NULL: */
@@ -24,6 +24,13 @@ struct columns {
 #define columns_add_scalars(columns, address) \
     ((columns)->at[(columns)->count++] =      \
          (struct column){.scalars = (address), .item_size = sizeof *(address)})
+
+static inline void columns_add_packed(struct columns *columns, struct packed *packed)
+{
+    columns_add_scalars(columns, &packed->count);
+    columns_add(columns, &packed->blocks);
+    columns_add(columns, &packed->words);
+}
 
 static inline void columns_free(const struct columns *columns)
 {

@@ -43,14 +43,15 @@ bool graph_from_edges(struct graph *graph, uint32_t node_count, u64_array *edges
     return true;
 }
 
-void graph_evict(struct graph *graph)
+void graph_evict(const struct graph *graph)
 {
-    array_evict(&graph->first_edge.low);
+    array_evict(&graph->packed_first_edge.words);
     array_evict(&graph->targets);
 }
 
 void graph_free(struct graph *graph)
 {
     ascending_free(&graph->first_edge);
+    packed_free(&graph->packed_first_edge);
     array_free(&graph->targets);
 }

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "base/ascending.h"
+#include "base/packed.h"
 
 #define MAX_NODES (UINT32_MAX - 1)
 
 struct graph {
     uint32_t root;
-    struct ascending first_edge; /* one more entry than there are nodes */
+    struct ascending first_edge;     /* one more entry than there are nodes */
+    struct packed packed_first_edge; /* takes its place in a heap that has been read */
     u32_array targets;
 };
 
@@ -19,14 +21,26 @@ struct edge_range {
 
 HOT_INLINE uint32_t graph_node_count(const struct graph *graph)
 {
-    return (uint32_t)(graph->first_edge.low.count - 1);
+    return (uint32_t)(graph->first_edge.low.count + graph->packed_first_edge.count - 1);
+}
+
+HOT_INLINE uint64_t graph_first_edge(const struct graph *graph, size_t node)
+{
+    return LIKELY(graph->packed_first_edge.count) ? packed_get(&graph->packed_first_edge, node)
+                                                  : ascending_get(&graph->first_edge, node);
 }
 
 HOT_INLINE struct edge_range graph_edges(const struct graph *graph, uint32_t node)
 {
-    return (struct edge_range){graph->targets.at + ascending_get(&graph->first_edge, node),
-                               graph->targets.at +
-                                   ascending_get(&graph->first_edge, (size_t)node + 1)};
+    return (struct edge_range){graph->targets.at + graph_first_edge(graph, node),
+                               graph->targets.at + graph_first_edge(graph, (size_t)node + 1)};
+}
+
+/* So that `graph_edges` need not wait for memory. */
+HOT_INLINE void graph_prefetch(const struct graph *graph, uint32_t node)
+{
+    if (LIKELY(graph->packed_first_edge.count))
+        packed_prefetch(&graph->packed_first_edge, node);
 }
 
 bool graph_has_edge(const struct graph *graph, uint32_t from, uint32_t to);
@@ -39,5 +53,5 @@ bool graph_end_node(struct graph *graph, struct error *error);
 bool graph_from_edges(struct graph *graph, uint32_t node_count, u64_array *edges,
                       struct error *error);
 
-void graph_evict(struct graph *graph);
+void graph_evict(const struct graph *graph);
 void graph_free(struct graph *graph);

@@ -4,16 +4,21 @@
 
 #include <string.h>
 
+/* In all the arrays that there are at once, edges apart. */
+#define ROOM_FOR_OBJECT 32
+
 void heap_list_columns(struct heap *heap, struct columns *columns)
 {
     columns_add_scalars(columns, &heap->totals);
     columns_add_scalars(columns, &heap->graph.root);
     columns_add(columns, &heap->graph.first_edge.low);
     columns_add(columns, &heap->graph.first_edge.carries);
+    columns_add_packed(columns, &heap->graph.packed_first_edge);
     columns_add(columns, &heap->graph.targets);
     columns_add(columns, &heap->weak_edges);
     columns_add(columns, &heap->has_weak_edges);
     columns_add(columns, &heap->shape_of);
+    columns_add_packed(columns, &heap->packed_shape_of);
     columns_add(columns, &heap->shapes);
     columns_add(columns, &heap->types);
     columns_add(columns, &heap->roots);
@@ -166,4 +171,9 @@ bool heap_add_fact(struct heap *heap, const char *key, const char *text, uint64_
     return names_intern(&heap->names, key, &fact.key, error) &&
            names_intern(&heap->names, text ? text : "", &fact.text, error) &&
            array_push(&heap->facts, error, fact);
+}
+
+bool heap_expect(uint64_t objects, uint64_t edges, struct error *error)
+{
+    return array_expect(objects * ROOM_FOR_OBJECT + edges * sizeof(uint32_t), error);
 }

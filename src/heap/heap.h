@@ -28,7 +28,7 @@ struct type {
     enum type_kind kind;
 };
 
-/* Objects of one type and size share a shape, so one 4-byte column gives both. A shape whose count
+/* Objects of one type and size share a shape, so one column gives both. A shape whose count
  * is 0 is for nodes that paths go through but no total includes, such as frames. */
 struct shape {
     uint64_t size;
@@ -158,7 +158,8 @@ struct heap_reader;
 struct heap {
     struct heap_totals totals;
     struct graph graph;
-    u32_array shape_of;
+    u32_array shape_of; /* while it is being read; see packing.h */
+    struct packed packed_shape_of;
     ARRAY(struct shape) shapes;
     ARRAY(struct type) types;
     ARRAY(struct weak_edge) weak_edges;
@@ -192,14 +193,20 @@ static inline bool heap_is_object(const struct heap *heap, uint32_t node)
     return node < heap->totals.object_count;
 }
 
+HOT_INLINE uint32_t heap_shape_of(const struct heap *heap, uint32_t node)
+{
+    return LIKELY(heap->packed_shape_of.count) ? (uint32_t)packed_get(&heap->packed_shape_of, node)
+                                               : heap->shape_of.at[node];
+}
+
 static inline uint32_t heap_type_of(const struct heap *heap, uint32_t node)
 {
-    return heap->shapes.at[heap->shape_of.at[node]].type;
+    return heap->shapes.at[heap_shape_of(heap, node)].type;
 }
 
 static inline uint64_t heap_shallow_size(const struct heap *heap, uint32_t node)
 {
-    return heap->shapes.at[heap->shape_of.at[node]].size;
+    return heap->shapes.at[heap_shape_of(heap, node)].size;
 }
 
 static inline const char *heap_type_name(const struct heap *heap, uint32_t type)
@@ -248,7 +255,8 @@ HOT_INLINE struct weak_range heap_weak_edges(const struct heap *heap, uint32_t f
 const char *root_kind_name(enum root_kind kind);
 const char *strength_name(enum strength strength);
 
-/* For readers. */
+/* For readers. As soon as the first is known, and a bound on the second. */
+bool heap_expect(uint64_t objects, uint64_t edges, struct error *error);
 bool heap_printf_name(struct heap *heap, uint32_t *name, struct error *error, const char *format,
                       ...) PRINTF_LIKE(4, 5);
 bool heap_warn(struct heap *heap, struct error *error, const char *format, ...) PRINTF_LIKE(3, 4);

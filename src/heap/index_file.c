@@ -1,6 +1,7 @@
 #include "heap/index_file.h"
 
 #include "base/private_file.h"
+#include "base/resident.h"
 
 #include <errno.h>
 #include <isa-l/crc64.h>
@@ -160,6 +161,7 @@ bool index_file_load(int fd, uint64_t key, const struct columns *columns, bool t
     if (bytes == MAP_FAILED)
         return false;
     *mapping = (struct index_mapping){bytes, (size_t)status.st_size};
+    resident_track(bytes, mapping->size);
     if (!verify(mapping, key, columns, trusted, work)) {
         index_mapping_free(mapping);
         return false;
@@ -179,6 +181,7 @@ bool index_file_load(int fd, uint64_t key, const struct columns *columns, bool t
 
 void index_mapping_free(struct index_mapping *mapping)
 {
+    resident_forget(mapping->bytes);
     if (mapping->bytes)
         munmap(mapping->bytes, mapping->size);
     *mapping = (struct index_mapping){0};

@@ -1,6 +1,8 @@
 #include "snapshot/snapshot.h"
 
+#include "base/free_memory.h"
 #include "base/private_file.h"
+#include "base/resident.h"
 #include "snapshot/build_fingerprint.h"
 
 #include <isa-l/crc64.h>
@@ -20,15 +22,24 @@ static void opening_free(struct opening *opening)
     private_file_close(&opening->copy);
 }
 
-/* Arrays that would not fit in the machine's memory go to files in the cache folder. This is set
- * once, as other threads may be at work on other snapshots. */
+static uint64_t chosen_memory;
+
+/* Arrays that would not fit go to files in the cache folder. The rest of the memory is for those
+ * files' pages, and for all that is small. This is set once, as other threads may be at work on
+ * other snapshots. */
 static void set_memory_budget(void)
 {
     struct cache cache = {0};
     struct error ignored;
-    uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t budget = MIN(free_memory("") / 4 * 3, chosen_memory ? chosen_memory / 2 : UINT64_MAX);
     if (cache_locate(&cache, &ignored))
-        array_set_budget(memory, cache.folder[0] ? cache.folder : NULL);
+        array_set_budget(budget, cache.folder[0] ? cache.folder : scratch_folder());
+}
+
+bool snapshots_limit_memory(uint64_t bytes, struct error *error)
+{
+    chosen_memory = bytes;
+    return resident_limit(bytes, error);
 }
 
 static bool make_key(struct opening *opening, struct error *error)

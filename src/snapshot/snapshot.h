@@ -32,6 +32,9 @@ struct snapshot {
     struct error cache_trouble; /* why the index was not saved; an empty message if it was */
 };
 
+/* Holds the whole process to so much resident memory. Only before any snapshot is opened. */
+bool snapshots_limit_memory(uint64_t bytes, struct error *error);
+
 /* `snapshot` starts zeroed, and must be closed even after a failure. */
 bool snapshot_open(struct snapshot *snapshot, const char *path, const struct open_options *options,
                    struct work *work, struct error *error);

@@ -173,7 +173,7 @@ static void gather_likeness(struct walkable *walkable, uint32_t shape)
 
 HOT_INLINE const struct likeness *likeness_of(struct walkable *walkable, uint32_t node)
 {
-    uint32_t shape = walkable->heap->shape_of.at[node];
+    uint32_t shape = heap_shape_of(walkable->heap, node);
     if (UNLIKELY(!walkable->likenesses.at[shape].class_name))
         gather_likeness(walkable, shape);
     return &walkable->likenesses.at[shape];
@@ -200,7 +200,7 @@ HOT_INLINE void prefetch_from(struct walkable *walkable, hf_sink *sink, const st
         if (link->target - walkable->visited.node + NEARBY_NODES < 2 * NEARBY_NODES)
             continue;
         __builtin_prefetch(&walkable->links.objects.at[link->target]);
-        __builtin_prefetch(&walkable->heap->shape_of.at[link->target]);
+        packed_prefetch(&walkable->heap->packed_shape_of, link->target);
         hf_report_coming(sink, link->target);
     }
     walkable->prefetched = (uintptr_t)end;

@@ -65,7 +65,7 @@ static inline struct inspector *database_inspector(struct database *database)
 HOT_INLINE bool database_lists(const struct database *database, uint32_t node)
 {
     const struct heap *heap = database->heap;
-    return heap->shapes.at[heap->shape_of.at[node]].count &&
+    return heap->shapes.at[heap_shape_of(heap, node)].count &&
            database->snapshot->tree.strength.at[node] != UNREACHABLE;
 }
 

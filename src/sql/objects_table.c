@@ -178,9 +178,8 @@ static uint32_t next_of_shapes(struct objects_scan *objects)
 {
     if (!objects->matches_left)
         return NONE;
-    const uint32_t *shape_of = objects->scan.database->heap->shape_of.at;
     for (uint32_t node = objects->next_node; node < objects->end_node; node++) {
-        if (bitset_has(&objects->shapes, shape_of[node])) {
+        if (bitset_has(&objects->shapes, heap_shape_of(objects->scan.database->heap, node))) {
             objects->matches_left--;
             objects->next_node = node + 1;
             return node;
@@ -199,14 +198,16 @@ HOT_INLINE uint32_t next_of_list(struct objects_scan *objects)
         return NONE;
     if (objects->list.end - next > 2 * PREFETCH_DISTANCE) {
         uint32_t far = next[2 * PREFETCH_DISTANCE];
-        __builtin_prefetch(&database->heap->shape_of.at[far]);
+        packed_prefetch(&database->heap->packed_shape_of, far);
         __builtin_prefetch(&tree->strength.at[far]);
         const uint32_t *position_of = database->positions.position.at;
         if (position_of) {
             uint32_t near = position_of[next[PREFETCH_DISTANCE]] - 1;
             __builtin_prefetch(&position_of[far]);
-            __builtin_prefetch(&tree->end.at[near]);
-            __builtin_prefetch(&tree->bytes_before.low.at[near]);
+            if (near != NONE) {
+                packed_prefetch(&tree->descendants, near);
+                packed_prefetch(&tree->bytes_before, near);
+            }
         }
     }
     return *objects->list.begin++;
@@ -222,10 +223,10 @@ static uint32_t next_child(struct objects_scan *objects)
         objects->parent = objects->next_node++;
         uint32_t position = position_of_node(database, objects->parent);
         objects->next_child = position + 1;
-        objects->children_end = position == NONE ? 0 : tree->end.at[position];
+        objects->children_end = position == NONE ? 0 : tree_end(tree, position);
     }
     objects->position = objects->next_child;
-    objects->next_child = tree->end.at[objects->position];
+    objects->next_child = tree_end(tree, objects->position);
     return tree->node.at[objects->position];
 }
 

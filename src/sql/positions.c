@@ -51,12 +51,12 @@ uint32_t position_of_node(struct database *database, uint32_t node)
 static bool list_dominators(struct database *database)
 {
     const struct tree *tree = &database->snapshot->tree;
-    if (!array_resize(&database->positions.dominator, tree->end.count, &database->error))
+    if (!array_resize(&database->positions.dominator, tree->node.count, &database->error))
         return false;
     uint32_t *dominator = database->positions.dominator.at;
-    for (uint32_t position = 1, count = (uint32_t)tree->end.count; position < count; position++) {
+    for (uint32_t position = 1, count = (uint32_t)tree->node.count; position < count; position++) {
         uint32_t above = position - 1;
-        while (tree->end.at[above] <= position)
+        while (tree_end(tree, above) <= position)
             above = dominator[above];
         dominator[position] = above;
     }
@@ -70,13 +70,13 @@ uint32_t dominator_of_position(struct database *database, uint32_t position)
     if (position == NONE || position == 0)
         return NONE;
     if (!positions->dominator.count &&
-        positions->dominator_steps > SCANS_PER_DOMINATOR_COLUMN * tree->end.count &&
+        positions->dominator_steps > SCANS_PER_DOMINATOR_COLUMN * tree->node.count &&
         !database_record(database, list_dominators(database)))
         return NONE;
     if (positions->dominator.count)
         return tree->node.at[positions->dominator.at[position]];
     uint32_t above = position - 1;
-    while (tree->end.at[above] <= position)
+    while (tree_end(tree, above) <= position)
         above--;
     positions->dominator_steps += position - above;
     return tree->node.at[above];

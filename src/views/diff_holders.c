@@ -69,7 +69,7 @@ static bool rank_growths(struct lister *lister, uint64_t threshold)
     return !lister->ranks.count ||
            (locator_run(&lister->locator, &answer->snapshot->tree, answer->work->threads,
                         answer->error) &&
-            bitset_init(&lister->condemned.is_member, answer->snapshot->tree.end.count,
+            bitset_init(&lister->condemned.is_member, answer->snapshot->tree.node.count,
                         answer->error) &&
             namer_init(&lister->namer, &answer->snapshot->interpreter, &answer->snapshot->tree,
                        answer->work->threads, answer->error) &&

@@ -20,7 +20,7 @@ bool describe_object(struct answer *answer, json_t *row, uint32_t node, uint32_t
 bool describe_position(struct answer *answer, json_t *row, uint32_t position)
 {
     const struct tree *tree = &answer->snapshot->tree;
-    const struct shape *shape = &answer->snapshot->heap.shapes.at[tree->shape.at[position]];
+    const struct shape *shape = &answer->snapshot->heap.shapes.at[tree_shape_at(tree, position)];
     uint64_t retained = tree_retained(tree, position);
     uint32_t distance = inspect_details(&answer->snapshot->heap, tree->node.at[position]).distance;
     return describe_object(answer, row, tree->node.at[position], shape->type) &&

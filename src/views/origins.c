@@ -104,14 +104,14 @@ static bool sum_samples(const struct snapshot *snapshot, const u32_array *member
     for (size_t i = 0; i < heap->samples.count; i++)
         bitset_add(&sampled, heap->samples.at[i].node);
     for (const uint32_t *member = members->at; member < members->at + members->count; member++)
-        for (uint32_t at = *member; at < tree->end.at[*member];) {
+        for (uint32_t at = *member; at < tree_end(tree, *member);) {
             bool skipped = at != *member && excluded && bitset_has(excluded, at);
             if (!skipped && bitset_has(&sampled, tree->node.at[at])) {
                 const struct made_object *sample =
                     made_object_for(&heap->samples, tree->node.at[at]);
                 by_origin->at[sample->origin] += MIN(sample->number, (uint64_t)1 << 44);
             }
-            at = skipped ? tree->end.at[at] : at + 1;
+            at = skipped ? tree_end(tree, at) : at + 1;
         }
     return true;
 }

@@ -25,7 +25,7 @@ static bool is_threads_own(const struct listing *listing, uint32_t frame, uint32
     const struct snapshot *snapshot = listing->answer->snapshot;
     uint32_t thread = snapshot->heap.threads.at[listing->group->thread].node;
     uint32_t owner = locator_position(&listing->stacks.locator, thread == NONE ? frame : thread);
-    return owner != NONE && position >= owner && position < snapshot->tree.end.at[owner];
+    return owner != NONE && position >= owner && position < tree_end(&snapshot->tree, owner);
 }
 
 static bool add_locals(struct listing *listing, json_t *list, uint32_t frame)

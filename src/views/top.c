@@ -53,7 +53,7 @@ static bool label_children(struct answer *answer, const struct ranking *children
 static bool should_open(const struct answer *answer, const struct ranked *child, unsigned depth,
                         uint64_t whole)
 {
-    if (answer->snapshot->tree.end.at[child->position] == child->position + 1)
+    if (tree_end(&answer->snapshot->tree, child->position) == child->position + 1)
         return false;
     if (answer->request->depth)
         return depth < answer->request->depth;

@@ -71,7 +71,7 @@ HOT_INLINE enum trait audit_trait(const struct audit *audit, uint32_t node)
 {
     return audit->tree->strength.at[node] == UNREACHABLE
                ? TRAIT_NONE
-               : audit->traits.at[audit->heap->shape_of.at[node]];
+               : audit->traits.at[heap_shape_of(audit->heap, node)];
 }
 
 HOT_INLINE const struct waste_class *audit_class(const struct audit *audit, uint32_t node)

@@ -33,9 +33,9 @@ static bool list_parts(const struct audit *audit, uint32_t position, u32_array *
 {
     const struct tree *tree = audit->tree;
     parts->count = 0;
-    for (uint32_t at = position; at < tree->end.at[position];) {
+    for (uint32_t at = position; at < tree_end(tree, position);) {
         if (at != position && !is_own_part(audit, tree->node.at[at]))
-            at = tree->end.at[at];
+            at = tree_end(tree, at);
         else if (!array_push(parts, error, tree->node.at[at++]))
             return false;
     }

@@ -80,7 +80,7 @@ static struct slice slice_of(const struct audit *audit, uint32_t node)
 static struct digest digest_characters(struct reader *reader, uint32_t array, uint32_t node)
 {
     const struct audit *audit = reader->audit;
-    const struct shape *shape = &audit->heap->shapes.at[audit->heap->shape_of.at[array]];
+    const struct shape *shape = &audit->heap->shapes.at[heap_shape_of(audit->heap, array)];
     bool wide = bitset_has(&audit->wide_strings, node);
     /* With no other array of its length, it can equal only the strings that share it. */
     if (shape->count == 1 && shape->size > PIECE_SIZE && !audit->slices.count)

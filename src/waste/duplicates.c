@@ -10,7 +10,7 @@ static bool may_be_duplicate(const struct audit *audit, uint32_t array)
 {
     const struct heap *heap = audit->heap;
     uint32_t parent = audit_parent(audit, array);
-    if (parent == NONE || heap->shapes.at[heap->shape_of.at[array]].count < 2)
+    if (parent == NONE || heap->shapes.at[heap_shape_of(heap, array)].count < 2)
         return false;
     return role_of_node(audit->interpreter, parent) != ROLE_COLLECTION;
 }

@@ -116,8 +116,8 @@ static void check_against_brute_force(const struct heap *heap, const struct tree
             lost_bytes += all[other] && !without[other] ? heap_shallow_size(heap, other) : 0;
         }
         assert_int_equal(tree_retained(tree, position), lost_bytes);
-        assert_int_equal(tree->end.at[position] - position, lost_count);
-        for (uint32_t inside = position; inside < tree->end.at[position]; inside++)
+        assert_int_equal(tree_end(tree, position) - position, lost_count);
+        for (uint32_t inside = position; inside < tree_end(tree, position); inside++)
             assert_false(without[tree->node.at[inside]]);
     }
 }

@@ -191,7 +191,8 @@ static bool merge_tasks(struct scan *scan, struct error *error)
                                                : "has no objects");
     reading->heap->totals.object_count = (uint32_t)object_count;
     progress_begin(&reading->work->progress, "numbering objects", 0);
-    return id_map_build(&reading->state->ids, ranges.at, ranges.count, (uint32_t)object_count,
+    return heap_expect(object_count, reading->most_edges, error) &&
+           id_map_build(&reading->state->ids, ranges.at, ranges.count, (uint32_t)object_count,
                         error);
 }
 

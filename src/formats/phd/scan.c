@@ -126,5 +126,6 @@ bool phd_scan(struct phd_reading *reading, struct error *error)
                                 ? (uint32_t)scanner.array_header
                                 : 2 * reading->reference_size;
     struct id_run_range range = {scanner.runs.at, scanner.runs.at + scanner.runs.count};
-    return id_map_build(&reading->state->ids, &range, 1, heap->totals.object_count, error);
+    return heap_expect(heap->totals.object_count, 2 * (uint64_t)heap->totals.object_count, error) &&
+           id_map_build(&reading->state->ids, &range, 1, heap->totals.object_count, error);
 }

@@ -171,7 +171,9 @@ static bool allocate_columns(struct v8_reading *reading, struct error *error)
         return fail(error, "%s: %zu objects are more than the limit of %u",
                     reading->heap->source->name, nodes, MAX_NODES - 2);
     reading->heap->totals.object_count = (uint32_t)nodes;
-    return array_resize(&reading->node_types, nodes, error) &&
+    /* V8 has further columns, by node and by edge. */
+    return heap_expect(2 * (uint64_t)nodes, 3 * (uint64_t)edges, error) &&
+           array_resize(&reading->node_types, nodes, error) &&
            array_resize(&reading->detachedness, nodes, error) &&
            array_resize(&reading->sizes, nodes, error) &&
            array_resize(&state->id_lows, nodes, error) &&

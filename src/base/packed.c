@@ -1,0 +1,157 @@
+#include "base/packed.h"
+
+#include "base/parallel.h"
+
+#define WIDEST_UNALIGNED 57
+
+/* Runs take their places among the words in whatever order the threads come. */
+struct packing {
+    struct packed *column;
+    packed_source *source;
+    void *context;
+    size_t source_count;
+    u64_array run_totals; /* only for sums */
+    atomic_size_t words_taken;
+};
+
+static unsigned width_for(uint64_t spread)
+{
+    unsigned width = 64 - (unsigned)__builtin_clzll(spread | 1);
+    return width > WIDEST_UNALIGNED ? 64 : width;
+}
+
+static struct packed_block measure(const uint64_t *values)
+{
+    uint64_t least[2] = {values[0], values[1]};
+    uint64_t most[2] = {values[0], values[1]};
+    for (size_t i = 2; i < PACKED_BLOCK; i++) {
+        least[i % 2] = MIN(least[i % 2], values[i]);
+        most[i % 2] = MAX(most[i % 2], values[i]);
+    }
+    uint64_t lowest = MIN(least[0], least[1]);
+    return (struct packed_block){lowest, width_for(MAX(most[0], most[1]) - lowest)};
+}
+
+/* A block has as many words as each of its values has bits. With a constant width, this unrolls
+ * into shifts alone. */
+HOT_INLINE void put_bits(uint64_t *words, const uint64_t *values, uint64_t least, unsigned width)
+{
+    uint64_t word = 0;
+#pragma GCC unroll 64
+    for (unsigned i = 0; i < PACKED_BLOCK; i++) {
+        uint64_t value = values[i] - least;
+        unsigned used = i * width % 64;
+        word |= value << used;
+        if (used + width >= 64) {
+            *words++ = word;
+            word = value >> 1 >> (63 - used);
+        }
+    }
+}
+
+static void put_block(uint64_t *words, const uint64_t *values, uint64_t least, unsigned width)
+{
+#define WIDTH(bits)                           \
+    case bits:                                \
+        put_bits(words, values, least, bits); \
+        return;
+#define FOUR_WIDTHS(bits) WIDTH(bits) WIDTH((bits) + 1) WIDTH((bits) + 2) WIDTH((bits) + 3)
+    switch (width) {
+        FOUR_WIDTHS(1)
+        FOUR_WIDTHS(5)
+        FOUR_WIDTHS(9)
+    default:
+        put_bits(words, values, least, width);
+    }
+}
+
+static void take_run(const struct packing *packing, size_t first, size_t count, uint64_t *values)
+{
+    size_t given = MIN(count, packing->source_count - first);
+    packing->source(packing->context, first, given, values);
+    if (packing->run_totals.count) {
+        uint64_t total = 0;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t value = i < given ? values[i] : 0;
+            values[i] = total;
+            total += value;
+        }
+        packing->run_totals.at[first / PACKED_RUN] = total;
+    }
+    for (; count % PACKED_BLOCK; count++)
+        values[count] = values[count - 1];
+}
+
+static void pack_slice(void *context, unsigned worker, size_t begin, size_t end)
+{
+    (void)worker;
+    struct packing *packing = context;
+    uint64_t values[PACKED_RUN];
+    for (size_t first = begin; first < end; first += PACKED_RUN) {
+        size_t count = MIN(PACKED_RUN, end - first);
+        size_t block_count = (count + PACKED_BLOCK - 1) / PACKED_BLOCK;
+        struct packed_block *blocks = packing->column->blocks.at + first / PACKED_BLOCK;
+        take_run(packing, first, count, values);
+        size_t word_count = 0;
+        for (size_t i = 0; i < block_count; i++) {
+            blocks[i] = measure(values + i * PACKED_BLOCK);
+            word_count += blocks[i].place;
+        }
+        size_t word = atomic_fetch_add(&packing->words_taken, word_count);
+        for (size_t i = 0; i < block_count; i++) {
+            unsigned width = (unsigned)blocks[i].place;
+            put_block(packing->column->words.at + word, values + i * PACKED_BLOCK, blocks[i].least,
+                      width);
+            blocks[i].place |= word << 8;
+            word += width;
+        }
+    }
+}
+
+static bool pack(struct packing *packing, size_t count, uint64_t largest, unsigned threads,
+                 struct error *error)
+{
+    struct packed *column = packing->column;
+    size_t block_count = (count + PACKED_BLOCK - 1) / PACKED_BLOCK;
+    if (!array_resize(&column->blocks, block_count, error) ||
+        !array_reserve(&column->words, block_count * width_for(largest) + 1, error))
+        return false;
+    parallel_slices(threads, count, pack_slice, packing);
+    column->count = count;
+    column->words.count = packing->words_taken + 1; /* the last value's load goes past its word */
+    array_trim(&column->words);
+    return true;
+}
+
+bool packed_build(struct packed *column, size_t count, uint64_t largest, packed_source *source,
+                  void *context, unsigned threads, struct error *error)
+{
+    return pack(&(struct packing){column, source, context, .source_count = count}, count, largest,
+                threads, error);
+}
+
+bool packed_build_sums(struct packed *column, size_t count, uint64_t largest, packed_source *source,
+                       void *context, unsigned threads, struct error *error)
+{
+    SCOPED_ARRAY u64_array totals = {0};
+    if (!array_resize(&totals, count / PACKED_RUN + 1, error))
+        return false;
+    struct packing packing = {column, source, context, count, .run_totals = totals};
+    if (!pack(&packing, count + 1, MIN(largest, UINT64_MAX / PACKED_BLOCK) * PACKED_BLOCK, threads,
+              error))
+        return false;
+    uint64_t before = 0;
+    for (size_t block = PACKED_RUN / PACKED_BLOCK; block < column->blocks.count; block++) {
+        if (block % (PACKED_RUN / PACKED_BLOCK) == 0)
+            before += totals.at[block / (PACKED_RUN / PACKED_BLOCK) - 1];
+        column->blocks.at[block].least += before;
+    }
+    return true;
+}
+
+void packed_free(struct packed *column)
+{
+    array_free(&column->blocks);
+    array_free(&column->words);
+    column->count = 0;
+}
