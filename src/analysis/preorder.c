@@ -107,10 +107,10 @@ static void give_shapes(void *context, size_t first, size_t count, uint64_t *val
 static void give_sizes(void *context, size_t first, size_t count, uint64_t *values)
 {
     const struct layout *layout = context;
-    const struct packed shape_at = layout->tree->shape;
     const struct shape *shapes = layout->heap->shapes.at;
+    packed_read(&layout->tree->shape, first, count, values);
     for (size_t i = 0; i < count; i++)
-        values[i] = shapes[packed_get(&shape_at, first + i)].size;
+        values[i] = shapes[values[i]].size;
 }
 
 bool lay_out_in_preorder(struct tree *tree, const struct heap *heap, struct dominators *found,

@@ -20,26 +20,27 @@ static unsigned width_for(uint64_t spread)
     return width > WIDEST_UNALIGNED ? 64 : width;
 }
 
+/* The first value will do as a base if none is below it, as when they ascend. */
 static struct packed_block measure(const uint64_t *values)
 {
-    uint64_t least[2] = {values[0], values[1]};
-    uint64_t most[2] = {values[0], values[1]};
-    for (size_t i = 2; i < PACKED_BLOCK; i++) {
-        least[i % 2] = MIN(least[i % 2], values[i]);
-        most[i % 2] = MAX(most[i % 2], values[i]);
+    uint64_t bits = 0;
+    uint64_t bits_above_first = 0;
+    for (size_t i = 0; i < PACKED_BLOCK; i++) {
+        bits |= values[i];
+        bits_above_first |= values[i] - values[0];
     }
-    uint64_t lowest = MIN(least[0], least[1]);
-    return (struct packed_block){lowest, width_for(MAX(most[0], most[1]) - lowest)};
+    return bits_above_first < bits ? (struct packed_block){values[0], width_for(bits_above_first)}
+                                   : (struct packed_block){0, width_for(bits)};
 }
 
 /* A block has as many words as each of its values has bits. With a constant width, this unrolls
  * into shifts alone. */
-HOT_INLINE void put_bits(uint64_t *words, const uint64_t *values, uint64_t least, unsigned width)
+HOT_INLINE void put_bits(uint64_t *words, const uint64_t *values, uint64_t base, unsigned width)
 {
     uint64_t word = 0;
 #pragma GCC unroll 64
     for (unsigned i = 0; i < PACKED_BLOCK; i++) {
-        uint64_t value = values[i] - least;
+        uint64_t value = values[i] - base;
         unsigned used = i * width % 64;
         word |= value << used;
         if (used + width >= 64) {
@@ -49,11 +50,11 @@ HOT_INLINE void put_bits(uint64_t *words, const uint64_t *values, uint64_t least
     }
 }
 
-static void put_block(uint64_t *words, const uint64_t *values, uint64_t least, unsigned width)
+static void put_block(uint64_t *words, const uint64_t *values, uint64_t base, unsigned width)
 {
-#define WIDTH(bits)                           \
-    case bits:                                \
-        put_bits(words, values, least, bits); \
+#define WIDTH(bits)                          \
+    case bits:                               \
+        put_bits(words, values, base, bits); \
         return;
 #define FOUR_WIDTHS(bits) WIDTH(bits) WIDTH((bits) + 1) WIDTH((bits) + 2) WIDTH((bits) + 3)
     switch (width) {
@@ -61,7 +62,7 @@ static void put_block(uint64_t *words, const uint64_t *values, uint64_t least, u
         FOUR_WIDTHS(5)
         FOUR_WIDTHS(9)
     default:
-        put_bits(words, values, least, width);
+        put_bits(words, values, base, width);
     }
 }
 
@@ -100,7 +101,7 @@ static void pack_slice(void *context, unsigned worker, size_t begin, size_t end)
         size_t word = atomic_fetch_add(&packing->words_taken, word_count);
         for (size_t i = 0; i < block_count; i++) {
             unsigned width = (unsigned)blocks[i].place;
-            put_block(packing->column->words.at + word, values + i * PACKED_BLOCK, blocks[i].least,
+            put_block(packing->column->words.at + word, values + i * PACKED_BLOCK, blocks[i].base,
                       width);
             blocks[i].place |= word << 8;
             word += width;
@@ -144,9 +145,26 @@ bool packed_build_sums(struct packed *column, size_t count, uint64_t largest, pa
     for (size_t block = PACKED_RUN / PACKED_BLOCK; block < column->blocks.count; block++) {
         if (block % (PACKED_RUN / PACKED_BLOCK) == 0)
             before += totals.at[block / (PACKED_RUN / PACKED_BLOCK) - 1];
-        column->blocks.at[block].least += before;
+        column->blocks.at[block].base += before;
     }
     return true;
+}
+
+void packed_read(const struct packed *column, size_t first, size_t count, uint64_t *values)
+{
+    for (size_t index = first, end = first + count; index < end;) {
+        struct packed_block block = column->blocks.at[index / PACKED_BLOCK];
+        const uint8_t *bytes = packed_bytes(column, block.place, 0);
+        size_t width = (uint8_t)block.place;
+        size_t stop = MIN(end, (index | (PACKED_BLOCK - 1)) + 1);
+        uint64_t mask = UINT64_MAX >> (64 - width);
+#pragma GCC unroll 4
+        for (size_t bit = index % PACKED_BLOCK * width; index < stop; index++, bit += width) {
+            uint64_t bits;
+            memcpy(&bits, bytes + bit / 8, sizeof bits);
+            *values++ = block.base + (bits >> bit % 8 & mask);
+        }
+    }
 }
 
 void packed_free(struct packed *column)

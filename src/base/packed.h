@@ -1,5 +1,5 @@
 /* A column of numbers that is written once, in a byte or two each. Neighbours are mostly alike, so
- * each block of them is kept as its least and, in as few bits as will do, how far each is above. */
+ * each block of them is kept as a base and, in as few bits as will do, how far each is above. */
 #pragma once
 
 #include "base/array.h"
@@ -10,7 +10,7 @@
 #define PACKED_RUN 2048
 
 struct packed_block {
-    uint64_t least;
+    uint64_t base;
     uint64_t place; /* its first word, above a byte with the number of bits that each value has */
 };
 
@@ -20,8 +20,7 @@ struct packed {
     uint64_t count;
 };
 
-/* The values that are stored in `bytes` and the seven after it include this one, as no width is
- * from 58 to 63. */
+/* The eight bytes from here have all the value's bits, since no width is from 58 to 63. */
 HOT_INLINE const uint8_t *packed_bytes(const struct packed *column, uint64_t place, size_t index)
 {
     return (const uint8_t *)(column->words.at + (place >> 8)) +
@@ -34,13 +33,16 @@ HOT_INLINE uint64_t packed_get(const struct packed *column, size_t index)
     unsigned width = (uint8_t)block.place;
     uint64_t bits;
     memcpy(&bits, packed_bytes(column, block.place, index), sizeof bits);
-    return block.least + (bits >> (index * width % 8) & UINT64_MAX >> (64 - width));
+    return block.base + (bits >> (index * width % 8) & UINT64_MAX >> (64 - width));
 }
 
 HOT_INLINE void packed_prefetch(const struct packed *column, size_t index)
 {
     __builtin_prefetch(packed_bytes(column, column->blocks.at[index / PACKED_BLOCK].place, index));
 }
+
+/* Faster than getting each. */
+void packed_read(const struct packed *column, size_t first, size_t count, uint64_t *values);
 
 /* Gives the `count` values from `first`, which are at most PACKED_RUN. Any thread may call it. */
 typedef void packed_source(void *context, size_t first, size_t count, uint64_t *values);
