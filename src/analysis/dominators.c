@@ -1,7 +1,7 @@
 /* Semi-NCA (Georgiadis), run on the joins alone.
  *
- * Most objects have one incoming edge. Such a node is met once by the depth-first search, so it
- * needs no visited mark, and its parent is its dominator. Only joins need more, and in a typical
+ * Most objects have one incoming edge. Such a node is met once by the depth-first search, and its
+ * parent is its dominator. Only joins need more, and in a typical
  * heap they are few enough to stay in the cache. Every other node is private to its owner, the
  * nearest join above it.
  *
@@ -23,13 +23,15 @@
 #include "base/range_min.h"
 
 #define PROGRESS_STEP (1U << 20)
-#define NOTES_AT_ONCE 64
+#define NOTES_AT_ONCE 256
 #define POPULATE_STEPS 64
 #define LAST_STEPS 4 /* are left to the search, whose stack has shrunk by then */
 #define SHORT_CLIMB 4
 
 /* For prefetching. */
 #define LOOK_AHEAD 6
+#define SCOUT_STEPS 8U
+#define SCOUT_STRIDE 4U
 #define NARROW 8     /* edges of one node */
 #define NEARBY 1024U /* nodes, which are then likely to be in the cache */
 #define LONG_AGO 256 /* nodes visited since an edge was put on the stack */
@@ -68,10 +70,11 @@ struct solver {
     uint32_t count;
 
     bitset is_join;
-    u32_array join_by_rank; /* 0 until it is visited; after the search, each join's owner */
+    u64_array is_visited;   /* a bit for each node */
+    u32_array join_by_rank; /* after the search, each join's owner */
     ARRAY(struct pending) stack;
     ARRAY(struct join) joins;
-    struct pending notes[NOTES_AT_ONCE]; /* whose targets are joins, not nodes */
+    struct pending notes[NOTES_AT_ONCE]; /* edges to joins that were visited already */
     size_t note_count;
     u64_array links; /* pair_key(join, an owner that comes after it and has an edge to it) */
     struct range_min least_parent;
@@ -80,6 +83,7 @@ struct solver {
 static void solver_free(struct solver *solver)
 {
     array_free(&solver->is_join);
+    array_free(&solver->is_visited);
     array_free(&solver->join_by_rank);
     array_free(&solver->stack);
     array_free(&solver->joins);
@@ -93,13 +97,23 @@ HOT_INLINE void prefetch_around(uintptr_t address, unsigned lines_before, unsign
         __builtin_prefetch((const void *)(address + 64 * ((uintptr_t)line - lines_before)));
 }
 
-/* NULL if the node is no join. */
-HOT_INLINE uint32_t *join_slot(const struct solver *solver, uint32_t node)
+HOT_INLINE bool was_visited(const struct solver *solver, uint32_t node)
 {
-    struct bitset_word word = solver->is_join.at[node / 32];
-    return word.bits >> (node % 32) & 1
-               ? &solver->join_by_rank.at[bitset_word_rank(word, node % 32)]
-               : NULL;
+    return solver->is_visited.at[node / 64] >> (node % 64) & 1;
+}
+
+/* From nodes to joins, in passes whose cache misses overlap. */
+static void find_noted_joins(struct solver *solver)
+{
+    struct pending *end = solver->notes + solver->note_count;
+    for (struct pending *note = solver->notes; note < end; note++) {
+        note->target = bitset_rank(&solver->is_join, note->target);
+        __builtin_prefetch(&solver->join_by_rank.at[note->target]);
+    }
+    for (struct pending *note = solver->notes; note < end; note++) {
+        note->target = solver->join_by_rank.at[note->target];
+        __builtin_prefetch(&solver->joins.at[note->target]);
+    }
 }
 
 /* The newest edge stays in its join, and becomes a link only when one from another owner comes. */
@@ -109,6 +123,7 @@ static bool flush_notes(struct solver *solver, struct error *error)
     size_t count = solver->note_count;
     if (!array_reserve(&solver->links, solver->links.count + NOTES_AT_ONCE, error))
         return false;
+    find_noted_joins(solver);
     uint64_t *link = solver->links.at + solver->links.count;
     for (size_t i = 0; i < count; i++) {
         struct pending note = solver->notes[i];
@@ -123,40 +138,38 @@ static bool flush_notes(struct solver *solver, struct error *error)
     return true;
 }
 
-/* Edges to visited joins are dealt with in batches, by when the joins are in the cache. */
+/* The search does not depend on these edges, so it need not wait for their joins. */
 HOT_INLINE bool note_edge(struct solver *solver, struct pending note, struct error *error)
 {
-    __builtin_prefetch(&solver->joins.at[note.target].last_owner);
     solver->notes[solver->note_count++] = note;
     return LIKELY(solver->note_count < NOTES_AT_ONCE) || flush_notes(solver, error);
 }
 
 /* The search would wait for each far target's mark and edges in turn. Asking for them all at once
- * makes that two waits a node. */
-static void fetch_far_targets(const struct solver *solver, struct edge_range edges)
+ * makes the waits overlap. */
+HOT_INLINE void fetch_far_targets(const struct solver *solver, struct edge_range edges)
 {
-    const struct graph *graph = solver->graph;
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
-        graph_prefetch(graph, *edge);
+        __builtin_prefetch(&solver->is_visited.at[*edge / 64]);
         __builtin_prefetch(&solver->is_join.at[*edge / 32]);
     }
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
-        __builtin_prefetch(join_slot(solver, *edge));
-    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
-        __builtin_prefetch(graph_edges(graph, *edge).begin);
+        graph_prefetch_edges(solver->graph, *edge);
 }
 
 /* The next elements of a big array are known long before their turn. What an element holds was
  * mostly allocated along with it, so the nodes around it are fetched too. */
-static void fetch_coming_elements(const struct solver *solver)
+HOT_INLINE void fetch_coming_elements(const struct solver *solver)
 {
     const struct graph *graph = solver->graph;
     const struct pending *top = solver->stack.at + solver->stack.count;
-    uintptr_t edges = (uintptr_t)graph_edges(graph, top[-LOOK_AHEAD].target).begin;
-    __builtin_prefetch(&solver->is_join.at[top[-2 * LOOK_AHEAD].target / 32]);
-    __builtin_prefetch(join_slot(solver, top[-LOOK_AHEAD].target));
-    graph_prefetch(graph, top[-2 * LOOK_AHEAD].target);
-    prefetch_around(edges, 4, 1);
+    uint32_t later = top[-2 * LOOK_AHEAD].target;
+    uint32_t sooner = top[-LOOK_AHEAD].target;
+    __builtin_prefetch(&solver->is_visited.at[later / 64]);
+    if (was_visited(solver, sooner))
+        return;
+    __builtin_prefetch(&solver->is_join.at[sooner / 32]);
+    prefetch_around(graph_prefetch_edges(graph, sooner), 4, 1);
 }
 
 HOT_INLINE bool is_near(uint32_t node, uint32_t other)
@@ -166,15 +179,18 @@ HOT_INLINE bool is_near(uint32_t node, uint32_t other)
 
 /* Follows first unvisited targets for as long as there are any, from the edge's target, which is
  * unvisited. Other unvisited targets go on the stack. */
-HOT_INLINE bool descend(struct solver *solver, struct pending edge, uint32_t *slot, uint32_t *count,
+HOT_INLINE bool descend(struct solver *solver, struct pending edge, uint32_t *count,
                         struct error *error)
 {
     for (uint32_t previous = edge.target; edge.target != NONE;) {
         uint32_t node = edge.target;
         uint32_t number = (*count)++;
         uint32_t owner = edge.owner;
-        if (slot) {
-            owner = *slot = (uint32_t)solver->joins.count++;
+        struct edge_range edges = graph_edges(solver->graph, node);
+        solver->is_visited.at[node / 64] |= (uint64_t)1 << (node % 64);
+        if (bitset_has(&solver->is_join, node)) {
+            owner = (uint32_t)solver->joins.count++;
+            solver->join_by_rank.at[bitset_rank(&solver->is_join, node)] = owner;
             solver->joins.at[owner] =
                 (struct join){.number = number, .owner = edge.owner, .last_source = edge.source};
         }
@@ -185,7 +201,6 @@ HOT_INLINE bool descend(struct solver *solver, struct pending edge, uint32_t *sl
             array_discard(&solver->stack, solver->stack.count, solver->stack.capacity);
         }
 
-        struct edge_range edges = graph_edges(solver->graph, node);
         size_t degree = (size_t)(edges.end - edges.begin);
         if (!array_reserve(&solver->stack, solver->stack.count + degree, error))
             return false;
@@ -195,16 +210,14 @@ HOT_INLINE bool descend(struct solver *solver, struct pending edge, uint32_t *sl
         edge = (struct pending){NONE, number, owner};
         while (edges.end > edges.begin) {
             uint32_t target = *--edges.end;
-            uint32_t *target_slot = join_slot(solver, target);
-            if (target_slot && *target_slot) {
-                if (!note_edge(solver, (struct pending){*target_slot, number, owner}, error))
+            if (was_visited(solver, target)) {
+                if (!note_edge(solver, (struct pending){target, number, owner}, error))
                     return false;
                 continue;
             }
             if (edge.target != NONE)
                 solver->stack.at[solver->stack.count++] = edge;
             edge.target = target;
-            slot = target_slot;
         }
     }
     return true;
@@ -219,10 +232,8 @@ static bool search(struct solver *solver, struct error *error)
         struct pending edge = solver->stack.at[--solver->stack.count];
         if (count - edge.source > LONG_AGO && solver->stack.count >= (size_t)2 * LOOK_AHEAD)
             fetch_coming_elements(solver);
-        uint32_t *slot = join_slot(solver, edge.target);
-        if (slot && *slot
-                ? !note_edge(solver, (struct pending){*slot, edge.source, edge.owner}, error)
-                : !descend(solver, edge, slot, &count, error))
+        if (was_visited(solver, edge.target) ? !note_edge(solver, edge, error)
+                                             : !descend(solver, edge, &count, error))
             return false;
     }
     solver->count = count;
@@ -268,11 +279,24 @@ HOT_INLINE uint32_t least_semi_above(struct join *joins, uint32_t from, uint32_t
     return least;
 }
 
-/* Fetches the start of one path that will be needed, and the second step of a sooner one. */
-HOT_INLINE void fetch_paths(const struct join *joins, uint32_t later, uint32_t sooner)
+/* Runs up paths that will soon be needed, a step each time that the last step has been fetched. */
+struct scouts {
+    uint32_t at[SCOUT_STEPS * SCOUT_STRIDE];
+    unsigned turn;
+};
+
+#define SCOUTS_AHEAD (SCOUT_STEPS * SCOUT_STRIDE)
+
+HOT_INLINE void send_scout(struct scouts *scouts, const struct join *joins, uint32_t from,
+                           uint32_t limit)
 {
-    __builtin_prefetch(&joins[later].ancestor);
-    __builtin_prefetch(&joins[joins[sooner].ancestor].ancestor);
+    unsigned turn = scouts->turn++;
+    __builtin_prefetch(&joins[scouts->at[turn % SCOUTS_AHEAD] = from]);
+    for (unsigned step = 1; step < SCOUT_STEPS; step++) {
+        uint32_t *at = &scouts->at[(turn - step * SCOUT_STRIDE) % SCOUTS_AHEAD];
+        uint32_t next = joins[*at].ancestor;
+        __builtin_prefetch(&joins[ *at = next > limit ? next : 0]);
+    }
 }
 
 /* Each of the next two returns its steps. */
@@ -285,17 +309,19 @@ static uint64_t find_semidominators(struct solver *solver)
         owners[w - 1] = joins[w].owner;
     const uint64_t *links = solver->links.at;
     size_t links_left = solver->links.count;
+    struct scouts for_joins = {0};
+    struct scouts for_links = {0};
     for (uint32_t w = (uint32_t)solver->joins.count - 1; w > 1; w--) {
         struct join *join = &joins[w];
-        if (w > 2 * LOOK_AHEAD && join->last_owner > w + NEARBY)
-            fetch_paths(joins, join[-2 * LOOK_AHEAD].last_owner, join[-LOOK_AHEAD].last_owner);
+        if (w > SCOUTS_AHEAD && joins[w - SCOUTS_AHEAD].last_owner > w + NEARBY)
+            send_scout(&for_joins, joins, joins[w - SCOUTS_AHEAD].last_owner, w);
         uint32_t semi = least_semi_above(joins, join->last_owner, w, join->last_source, &steps);
         if (semi > join->number)
             semi = range_min_get(&solver->least_parent, (size_t)join->number + 1, (size_t)semi + 1);
         for (; links_left && links[links_left - 1] >> 32 == w; links_left--) {
             const uint64_t *link = &links[links_left - 1];
-            if (links_left > (size_t)2 * LOOK_AHEAD)
-                fetch_paths(joins, (uint32_t)link[-2 * LOOK_AHEAD], (uint32_t)link[-LOOK_AHEAD]);
+            if (links_left > SCOUTS_AHEAD)
+                send_scout(&for_links, joins, (uint32_t) * (link - SCOUTS_AHEAD), w);
             semi = least_semi_above(joins, (uint32_t)*link, w, semi, &steps);
         }
         join->least_semi = join->semi = MIN(semi, solver->parents[join->number]);
@@ -354,7 +380,8 @@ bool dominators_find(const struct graph *graph, struct work *work, struct domina
     if (!find_joins(graph, work->threads, &solver.is_join, error))
         return false;
     size_t join_count = bitset_count(&solver.is_join);
-    if (!array_resize(&solver.join_by_rank, join_count, error) ||
+    if (!array_resize(&solver.is_visited, node_count / 64 + 1, error) ||
+        !array_resize(&solver.join_by_rank, join_count, error) ||
         !array_reserve(&solver.joins, join_count + 1, error) ||
         !array_reserve(&result->node, node_count, error) ||
         !array_reserve(&result->dominator, node_count, error))
@@ -374,10 +401,11 @@ bool dominators_find(const struct graph *graph, struct work *work, struct domina
     result->node.count = result->dominator.count = solver.count;
     array_free(&solver.stack);
     array_free(&solver.is_join);
+    array_move(&result->is_reached, &solver.is_visited);
 
     progress_begin(&work->progress, "finding dominators", 0);
     graph_evict(graph);
-    radix_sort_by_high_half(&solver.links, (uint32_t)solver.joins.count);
+    radix_sort_on_threads(&solver.links, (uint32_t)solver.joins.count, work->threads);
     if (!range_min_build(&solver.least_parent, solver.parents, solver.count, error))
         return false;
     result->steps = find_semidominators(&solver);
@@ -388,5 +416,6 @@ bool dominators_find(const struct graph *graph, struct work *work, struct domina
 void dominators_free(struct dominators *dominators)
 {
     array_free(&dominators->node);
+    array_free(&dominators->is_reached);
     array_free(&dominators->dominator);
 }

@@ -7,8 +7,9 @@
  * dominates. */
 struct dominators {
     u32_array node;
-    u32_array dominator; /* the number of the immediate one; the root's is 0 */
-    uint64_t steps;      /* taken in climbing trees, which tests hold to near linear */
+    u32_array dominator;  /* the number of the immediate one; the root's is 0 */
+    u64_array is_reached; /* a bit for each node */
+    uint64_t steps;       /* taken in climbing trees, which tests hold to near linear */
 };
 
 /* O((n + m) log n) on any graph, and near linear on real ones. */

@@ -105,11 +105,18 @@ uint64_t tree_retained_by_all(const struct tree *tree, const u32_array *position
     return bytes;
 }
 
-uint32_t tree_heaviest_child(const struct tree *tree, uint32_t position)
+uint32_t tree_heaviest_child(const struct tree *tree, uint32_t position, uint32_t among)
 {
     uint32_t heaviest = NONE;
-    FOR_EACH_CHILD (child, tree, position)
-        if (heaviest == NONE || tree_retained(tree, child) > tree_retained(tree, heaviest))
+    uint64_t most = 0;
+    FOR_EACH_CHILD (child, tree, position) {
+        uint64_t retained = tree_retained(tree, child);
+        if (heaviest == NONE || retained > most) {
             heaviest = child;
+            most = retained;
+        }
+        if (!--among)
+            break;
+    }
     return heaviest;
 }

@@ -68,5 +68,5 @@ void keep_outermost(const struct tree *tree, u32_array *positions);
 /* No position may lie under another. */
 uint64_t tree_retained_by_all(const struct tree *tree, const u32_array *positions);
 
-/* The child that retains most; NONE if there is none. */
-uint32_t tree_heaviest_child(const struct tree *tree, uint32_t position);
+/* The child that retains most, among the first so many; NONE if there is none. */
+uint32_t tree_heaviest_child(const struct tree *tree, uint32_t position, uint32_t among);

@@ -3,6 +3,8 @@
  * a small dominator problem of its own. */
 #include "analysis/weak_reach.h"
 
+#include <string.h>
+
 struct weak_problem {
     const struct heap *heap;
     struct dominators *strong;
@@ -11,6 +13,7 @@ struct weak_problem {
     u32_array weak_nodes;
     bitset members;     /* the weak nodes and the branches; ranks number the small graph */
     u32_array branches; /* strong numbers */
+    bitset on_branch;   /* the same, while they are being found */
     u64_array edges;
     struct graph graph;
     struct dominators solved;
@@ -21,6 +24,7 @@ static void weak_problem_free(struct weak_problem *problem)
     array_free(&problem->weak_nodes);
     array_free(&problem->members);
     array_free(&problem->branches);
+    array_free(&problem->on_branch);
     array_free(&problem->edges);
     graph_free(&problem->graph);
     dominators_free(&problem->solved);
@@ -30,10 +34,16 @@ static void mark_strong(void *context, unsigned worker, size_t begin, size_t end
 {
     (void)worker;
     const struct weak_problem *problem = context;
-    const uint32_t *nodes = problem->strong->node.at;
+    const uint64_t *is_reached = problem->strong->is_reached.at;
     uint8_t *strength = problem->strength;
-    for (size_t i = begin; i < end; i++)
-        strength[nodes[i]] = STRONG;
+    for (size_t first = begin; first < end; first += 64) {
+        uint64_t bits = is_reached[first / 64];
+        if (bits == UINT64_MAX)
+            memset(strength + first, STRONG, 64);
+        else
+            for (; bits; bits &= bits - 1)
+                strength[first + (size_t)__builtin_ctzll(bits)] = STRONG;
+    }
 }
 
 static bool reach(struct weak_problem *problem, uint32_t node, enum strength strength,
@@ -74,25 +84,43 @@ static bool counts(const struct weak_problem *problem, uint32_t from, uint32_t t
     return problem->strength[from] != UNREACHABLE && problem->strength[to] != STRONG;
 }
 
-static bool choose_members(struct weak_problem *problem, struct error *error)
+/* Slices have whole words of the set to themselves. */
+static void find_tips(void *context, unsigned worker, size_t begin, size_t end)
+{
+    (void)worker;
+    struct weak_problem *problem = context;
+    const bitset members = problem->members;
+    const uint32_t *nodes = problem->strong->node.at;
+    for (size_t number = begin; number < end; number++)
+        if (UNLIKELY(bitset_has(&members, nodes[number])))
+            bitset_add(&problem->on_branch, (uint32_t)number);
+}
+
+static bool choose_members(struct weak_problem *problem, unsigned threads, struct error *error)
 {
     const struct heap *heap = problem->heap;
     const struct dominators *strong = problem->strong;
     bitset *members = &problem->members;
-    if (!bitset_init(members, graph_node_count(&heap->graph), error))
+    if (!bitset_init(members, graph_node_count(&heap->graph), error) ||
+        !bitset_init(&problem->on_branch, strong->node.count, error))
         return false;
     for (size_t i = 0; i < problem->weak_nodes.count; i++)
         bitset_add(members, problem->weak_nodes.at[i]);
     for (size_t i = 0; i < heap->weak_edges.count; i++)
         if (counts(problem, heap->weak_edges.at[i].from, heap->weak_edges.at[i].to))
             bitset_add(members, heap->weak_edges.at[i].from);
+    parallel_slices(threads, strong->node.count, find_tips, problem);
     for (size_t number = strong->node.count; number-- > 0;) {
-        if (LIKELY(!bitset_has(members, strong->node.at[number])))
+        if (LIKELY(!problem->on_branch.at[number / 32].bits))
+            number -= number % 32;
+        if (!bitset_has(&problem->on_branch, (uint32_t)number))
             continue;
-        bitset_add(members, strong->node.at[strong->dominator.at[number]]);
+        bitset_add(&problem->on_branch, strong->dominator.at[number]);
+        bitset_add(members, strong->node.at[number]);
         if (!array_push(&problem->branches, error, (uint32_t)number))
             return false;
     }
+    array_free(&problem->on_branch);
     return true;
 }
 
@@ -170,7 +198,8 @@ bool add_weakly_reachable(const struct heap *heap, struct work *work, struct dom
         return false;
     SCOPED(weak_problem_free)
     struct weak_problem problem = {.heap = heap, .strong = dominators, .strength = strength->at};
-    parallel_slices(work->threads, dominators->node.count, mark_strong, &problem);
+    parallel_slices(work->threads, strength->count, mark_strong, &problem);
+    array_free(&dominators->is_reached);
     for (enum strength tier = SOFT; tier > UNREACHABLE; tier--)
         if (!label_tier(&problem, tier, error))
             return false;
@@ -178,7 +207,7 @@ bool add_weakly_reachable(const struct heap *heap, struct work *work, struct dom
         return true;
 
     struct work unwatched = {.threads = work->threads};
-    if (!choose_members(&problem, error) || !build_graph(&problem, error))
+    if (!choose_members(&problem, work->threads, error) || !build_graph(&problem, error))
         return false;
     array_free(&problem.edges);
     return dominators_find(&problem.graph, &unwatched, &problem.solved, error) &&

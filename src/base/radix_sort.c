@@ -1,8 +1,11 @@
 #include "base/radix_sort.h"
 
+#include "base/parallel.h"
+
 #define DIGIT_BITS 8
 #define DIGITS (1U << DIGIT_BITS)
 #define FEW 48
+#define WORTH_THREADS 100000
 
 static void insertion_sort(uint64_t *items, size_t count)
 {
@@ -33,8 +36,26 @@ static void partition(uint64_t *items, unsigned shift, size_t *next, const size_
     }
 }
 
+struct buckets {
+    uint64_t *items;
+    const size_t *end;
+    unsigned shift;
+};
+
+static void sort_from_digit(uint64_t *items, size_t count, unsigned shift, unsigned threads);
+
 /* NOLINTNEXTLINE(misc-no-recursion): one level for each of four digits */
-static void sort_from_digit(uint64_t *items, size_t count, unsigned shift)
+static bool sort_bucket(void *context, unsigned worker, size_t digit, struct error *error)
+{
+    (void)worker, (void)error;
+    const struct buckets *buckets = context;
+    size_t start = digit ? buckets->end[digit - 1] : 0;
+    sort_from_digit(buckets->items + start, buckets->end[digit] - start, buckets->shift, 1);
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void sort_from_digit(uint64_t *items, size_t count, unsigned shift, unsigned threads)
 {
     if (count < FEW) {
         insertion_sort(items, count);
@@ -49,16 +70,25 @@ static void sort_from_digit(uint64_t *items, size_t count, unsigned shift)
         end[digit] = total += end[digit];
     }
     partition(items, shift, next, end);
-    for (size_t digit = 0, start = 0; shift > 32 && digit < DIGITS; start = end[digit++])
-        sort_from_digit(items + start, end[digit] - start, MAX(shift - DIGIT_BITS, 32));
+    struct buckets buckets = {items, end, MAX(shift - DIGIT_BITS, 32)};
+    if (shift > 32 && threads > 1 && count >= WORTH_THREADS)
+        parallel_for(threads, DIGITS, sort_bucket, &buckets, NULL);
+    else
+        for (size_t digit = 0; shift > 32 && digit < DIGITS; digit++)
+            sort_bucket(&buckets, 0, digit, NULL);
 }
 
 void radix_sort_by_high_half(u64_array *items, uint32_t largest)
 {
+    radix_sort_on_threads(items, largest, 1);
+}
+
+void radix_sort_on_threads(u64_array *items, uint32_t largest, unsigned threads)
+{
     unsigned shift = 32;
     while (largest >> (shift - 32) >= DIGITS)
         shift++;
-    sort_from_digit(items->at, items->count, shift);
+    sort_from_digit(items->at, items->count, shift, threads);
 }
 
 size_t first_with_high_half(const u64_array *items, size_t begin, size_t end, uint32_t key)

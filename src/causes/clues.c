@@ -29,7 +29,7 @@ uint32_t position_of_bulk(const struct namer *namer, const struct suspect *suspe
         enum role role = role_of_node(namer->interpreter, tree->node.at[position]);
         if (role != ROLE_COLLECTION && role != ROLE_STACK)
             break;
-        position = tree_heaviest_child(tree, position);
+        position = tree_heaviest_child(tree, position, UINT16_MAX);
     }
     return NONE;
 }

@@ -19,7 +19,7 @@ static uint32_t entry_of(const struct namer *namer, const struct suspect *suspec
         return value->from;
     uint32_t position = position_of_bulk(namer, suspect, MAP);
     for (unsigned depth = 0; depth < 2 && position != NONE; depth++) /* the table, and an entry */
-        position = tree_heaviest_child(namer->tree, position);
+        position = tree_heaviest_child(namer->tree, position, UINT32_MAX);
     uint32_t node = position == NONE ? NONE : namer->tree->node.at[position];
     return java_is_a(namer->heap, node, ENTRY) ? node : NONE;
 }
@@ -106,7 +106,7 @@ static bool find_values(const struct namer *namer, u64_array *values)
     for (uint32_t position = 0; position < tree->node.count; position++) {
         if (tree_type_at(tree, namer->heap, position) != type)
             continue;
-        uint32_t value = tree_heaviest_child(tree, position);
+        uint32_t value = tree_heaviest_child(tree, position, UINT32_MAX);
         uint32_t key = value == NONE ? NONE : live_key(namer, tree->node.at[position]);
         if (key != NONE && !array_push(values, namer->error, pair_key(key, value)))
             return false;

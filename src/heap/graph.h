@@ -43,6 +43,21 @@ HOT_INLINE void graph_prefetch(const struct graph *graph, uint32_t node)
         packed_prefetch(&graph->packed_first_edge, node);
 }
 
+/* The same, and fetches where its edges would be if its neighbours had as many each. Returns that.
+ */
+HOT_INLINE uintptr_t graph_prefetch_edges(const struct graph *graph, uint32_t node)
+{
+    if (UNLIKELY(node + (uint64_t)PACKED_BLOCK >= graph->packed_first_edge.count))
+        return 0;
+    const struct packed_block *block = &graph->packed_first_edge.blocks.at[node / PACKED_BLOCK];
+    uint64_t guess =
+        block->base + (block[1].base - block->base) * (node % PACKED_BLOCK) / PACKED_BLOCK;
+    uintptr_t address = (uintptr_t)graph->targets.at + guess * sizeof(uint32_t);
+    packed_prefetch(&graph->packed_first_edge, node);
+    __builtin_prefetch((const void *)address);
+    return address;
+}
+
 bool graph_has_edge(const struct graph *graph, uint32_t from, uint32_t to);
 
 /* To build a graph node by node: begin, then push each node's targets and end the node. */
