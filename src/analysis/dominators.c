@@ -1,9 +1,8 @@
 /* Semi-NCA (Georgiadis), run on the joins alone.
  *
  * Most objects have one incoming edge. Such a node is met once by the depth-first search, and its
- * parent is its dominator. Only joins need more, and in a typical
- * heap they are few enough to stay in the cache. Every other node is private to its owner, the
- * nearest join above it.
+ * parent is its dominator. Only joins need more, and in a typical heap they are a tenth of all.
+ * Every other node is private to its owner, the nearest join above it.
  *
  * Nodes are numbered in preorder. The semidominator of a join w is the least of:
  *
@@ -28,7 +27,7 @@
 #define LAST_STEPS 4 /* are left to the search, whose stack has shrunk by then */
 #define SHORT_CLIMB 4
 
-/* For prefetching. */
+/* For prefetching. A function that does nothing else is inlined, or GCC would drop its calls. */
 #define LOOK_AHEAD 6
 #define SCOUT_STEPS 8U
 #define SCOUT_STRIDE 4U

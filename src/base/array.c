@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define HUGE_PAGE (2 * MIB)
+#define LARGEST_SMALL_PAGE (64 * KIB)
 #define SMALLEST_MAPPED MIB
 #define FEWEST_ITEMS 8
 
@@ -220,7 +221,7 @@ void array_evict(const void *any_array)
 
 void array_trim_to(struct array *array, size_t item_size)
 {
-    size_t bytes = round_up(array->count * item_size + 1, HUGE_PAGE);
+    size_t bytes = round_up(array->count * item_size + 1, LARGEST_SMALL_PAGE);
     bool is_mapped = array->backing == ARRAY_ANONYMOUS || array->backing == ARRAY_SPILLED;
     struct error ignored;
     if (!is_mapped || bytes >= array->bytes || !remap(array, bytes, &ignored))
@@ -249,7 +250,7 @@ void array_use_sparsely(void *any_array)
 void array_populate(const struct array *array, size_t first_byte, size_t end_byte)
 {
     first_byte = round_up(first_byte, HUGE_PAGE);
-    end_byte = round_up(end_byte, HUGE_PAGE);
+    end_byte = MIN(round_up(end_byte, HUGE_PAGE), array->bytes);
     if (array->backing == ARRAY_ANONYMOUS && first_byte < end_byte)
         madvise((char *)array->at + first_byte, end_byte - first_byte, MADV_POPULATE_WRITE);
 }

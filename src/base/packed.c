@@ -121,6 +121,7 @@ static bool pack(struct packing *packing, size_t count, uint64_t largest, unsign
     column->count = count;
     column->words.count = packing->words_taken + 1; /* the last value's load goes past its word */
     array_trim(&column->words);
+    array_trim(&column->blocks);
     return true;
 }
 

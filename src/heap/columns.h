@@ -32,6 +32,13 @@ static inline void columns_add_packed(struct columns *columns, struct packed *pa
     columns_add(columns, &packed->words);
 }
 
+static inline void columns_trim(const struct columns *columns)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->at[i].array)
+            array_trim_to(columns->at[i].array, columns->at[i].item_size);
+}
+
 static inline void columns_free(const struct columns *columns)
 {
     for (size_t i = 0; i < columns->count; i++)

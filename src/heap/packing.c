@@ -43,7 +43,6 @@ bool heap_pack(struct heap *heap, struct work *work, struct error *error)
     struct graph *graph = &heap->graph;
     SCOPED_ARRAY u32_array new_number = {0};
     progress_begin(&work->progress, "packing the graph", 0);
-    array_trim(&graph->targets);
     if (!sort_shapes(heap, &new_number, error) ||
         !packed_build(&heap->packed_shape_of, heap->shape_of.count, heap->shapes.count, give_shapes,
                       &(struct renumbering){heap->shape_of.at, new_number.at}, work->threads,

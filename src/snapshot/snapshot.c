@@ -129,6 +129,7 @@ static bool build_index(struct opening *opening, struct error *error)
     struct heap *heap = &snapshot->heap;
     bool read = unpack(opening, error) &&
                 format_read(snapshot->format, heap, &opening->options->read, opening->work, error);
+    columns_trim(&snapshot->columns);
     /* A file that changed explains any other failure. */
     if (!source_check_unchanged(&snapshot->source, error) || !read ||
         !tree_build(&snapshot->tree, heap, opening->work, error))
