@@ -50,14 +50,23 @@ static bool sweep_piece(void *context, unsigned worker, size_t piece, struct err
         tallies[shapes[tree_shape_at(tree, above.at[i])].group].covered_until =
             tree_end(tree, above.at[i]);
 
-    for (uint32_t position = begin; position < end; position++) {
-        struct shape_entry shape = shapes[tree_shape_at(tree, position)];
-        struct tally *tally = &tallies[shape.group];
-        uint64_t retained = tree_retained(tree, position);
-        tally->count++;
-        tally->shallow += shape.size;
-        tally->retained += retained * (position >= tally->covered_until);
-        tally->covered_until = MAX(tally->covered_until, tree_end(tree, position));
+    uint64_t bytes_before[PACKED_RUN + MANY_DESCENDANTS];
+    for (size_t first = begin; first < end; first += PACKED_RUN) {
+        size_t known = MIN(COUNT_OF(bytes_before), tree->bytes_before.count - first);
+        packed_read(&tree->bytes_before, first, known, bytes_before);
+        for (size_t position = first; position < MIN(end, first + PACKED_RUN); position++) {
+            struct shape_entry shape = shapes[tree_shape_at(tree, position)];
+            struct tally *tally = &tallies[shape.group];
+            uint32_t own_end = tree_end(tree, position);
+            uint64_t after = LIKELY(own_end - first < known)
+                                 ? bytes_before[own_end - first]
+                                 : packed_get(&tree->bytes_before, own_end);
+            tally->count++;
+            tally->shallow += shape.size;
+            tally->retained +=
+                (after - bytes_before[position - first]) * (position >= tally->covered_until);
+            tally->covered_until = MAX(tally->covered_until, own_end);
+        }
     }
     return true;
 }

@@ -29,13 +29,9 @@ static void count_range(const struct counting *counting, uint32_t begin, uint32_
 {
     const struct tree *tree = counting->tree;
     uint32_t *counts = counting->counts;
-    uint64_t shapes[PACKED_RUN];
-    for (size_t first = begin; first < end; first += PACKED_RUN) {
-        size_t count = MIN(end - first, PACKED_RUN);
-        packed_read(&tree->shape, first, count, shapes);
-        for (size_t i = 0; i < count; i++)
-            counts[shapes[i] * LANES + i % LANES]++;
-    }
+    const struct tree local = *tree; /* which the stores to `counts` cannot change */
+    for (uint32_t position = begin; position < end; position++)
+        counts[(size_t)tree_shape_at(&local, position) * LANES + position % LANES]++;
     for (uint32_t position = begin; counting->weakly_held && position < end; position++)
         if (tree->strength.at[tree->node.at[position]] != STRONG)
             *counting->weakly_held += counting->heap->shapes.at[tree_shape_at(tree, position)].size;

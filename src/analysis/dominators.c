@@ -165,6 +165,7 @@ HOT_INLINE void fetch_coming_elements(const struct solver *solver)
     uint32_t later = top[-2 * LOOK_AHEAD].target;
     uint32_t sooner = top[-LOOK_AHEAD].target;
     __builtin_prefetch(&solver->is_visited.at[later / 64]);
+    graph_prefetch(graph, later);
     if (was_visited(solver, sooner))
         return;
     __builtin_prefetch(&solver->is_join.at[sooner / 32]);

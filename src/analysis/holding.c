@@ -148,8 +148,9 @@ HOT_INLINE void prefetch_ahead(const struct heap *heap, const u32_array *nodes, 
         return;
     uint32_t later = nodes->at[at + 2 * (size_t)PREFETCH_DISTANCE];
     graph_prefetch(&heap->graph, later);
-    packed_prefetch(&heap->packed_shape_of, later);
-    __builtin_prefetch(graph_edges(&heap->graph, nodes->at[at + PREFETCH_DISTANCE]).begin);
+    packed_prefetch_block(&heap->packed_shape_of, later);
+    graph_prefetch_edges(&heap->graph, nodes->at[at + PREFETCH_DISTANCE]);
+    packed_prefetch(&heap->packed_shape_of, nodes->at[at + PREFETCH_DISTANCE]);
 }
 
 /* Sorts what a node refers to into insides, children and the next wave. Returns its size. */

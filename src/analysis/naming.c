@@ -28,7 +28,10 @@ bool namer_init(struct namer *namer, struct interpreter *interpreter, const stru
 {
     *namer =
         (struct namer){interpreter, interpreter->inspector.heap, tree, threads, .error = error};
-    return search_init_for_naming(&namer->search, interpreter, tree, error);
+    if (!search_init_for_naming(&namer->search, interpreter, tree, error))
+        return false;
+    array_use_sparsely(&namer->search.parent); /* it goes straight down the tree */
+    return true;
 }
 
 void namer_free(struct namer *namer)

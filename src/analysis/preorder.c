@@ -1,7 +1,5 @@
 #include "analysis/preorder.h"
 
-#define MANY UINT8_MAX
-
 /* How many nodes are under each. Nearly all have few, and then `many` is never touched. */
 struct descendants {
     u8_array few;
@@ -24,13 +22,13 @@ static void descendants_free(struct descendants *counts)
 
 HOT_INLINE uint32_t get_count(const uint8_t *few, const uint32_t *many, size_t index)
 {
-    return LIKELY(few[index] < MANY) ? few[index] : many[index];
+    return LIKELY(few[index] < MANY_DESCENDANTS) ? few[index] : many[index];
 }
 
 HOT_INLINE void set_count(uint8_t *few, uint32_t *many, size_t index, uint32_t count)
 {
-    few[index] = (uint8_t)MIN(count, MANY);
-    if (UNLIKELY(count >= MANY))
+    few[index] = (uint8_t)MIN(count, MANY_DESCENDANTS);
+    if (UNLIKELY(count >= MANY_DESCENDANTS))
         many[index] = count;
 }
 
@@ -88,29 +86,33 @@ static void move_to_positions(void *context, unsigned worker, size_t begin, size
     array_discard(&job.found->dominator, begin, end);
 }
 
-static void give_descendants(void *context, size_t first, size_t count, uint64_t *values)
+static void give_many(void *context, size_t first, size_t count, uint64_t *values)
 {
     const struct descendants counts = ((const struct layout *)context)->by_position;
-    for (size_t i = 0; i < count; i++)
-        values[i] = get_count(counts.few.at, counts.many.at, first + i);
+    const uint8_t *few = counts.few.at + first;
+    memset(values, 0, count * sizeof *values);
+    for (const uint8_t *at = few; (at = memchr(at, MANY_DESCENDANTS, count - (size_t)(at - few)));
+         at++)
+        values[at - few] = counts.many.at[at - counts.few.at];
 }
 
-static void give_shapes(void *context, size_t first, size_t count, uint64_t *values)
-{
-    const struct layout *layout = context;
-    const struct packed shape_of = layout->heap->packed_shape_of;
-    const uint32_t *nodes = layout->tree->node.at + first;
-    for (size_t i = 0; i < count; i++)
-        values[i] = packed_get(&shape_of, nodes[i]);
-}
-
+/* Fills in the shapes on the way. */
 static void give_sizes(void *context, size_t first, size_t count, uint64_t *values)
 {
     const struct layout *layout = context;
+    const struct packed shape_of = layout->heap->packed_shape_of;
     const struct shape *shapes = layout->heap->shapes.at;
-    packed_read(&layout->tree->shape, first, count, values);
-    for (size_t i = 0; i < count; i++)
-        values[i] = shapes[values[i]].size;
+    const uint32_t *nodes = layout->tree->node.at + first;
+    void *column = layout->tree->shapes.at;
+    bool is_wide = layout->tree->has_wide_shapes;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t shape = packed_get(&shape_of, nodes[i]);
+        if (is_wide)
+            ((uint32_t *)column)[first + i] = (uint32_t)shape;
+        else
+            ((uint16_t *)column)[first + i] = (uint16_t)shape;
+        values[i] = shapes[shape].size;
+    }
 }
 
 bool lay_out_in_preorder(struct tree *tree, const struct heap *heap, struct dominators *found,
@@ -126,14 +128,17 @@ bool lay_out_in_preorder(struct tree *tree, const struct heap *heap, struct domi
     parallel_slices(threads, count, move_to_positions, &layout);
     dominators_free(found);
     descendants_free(&layout.by_number);
-    if (!packed_build(&tree->descendants, count, count, give_descendants, &layout, threads, error))
+    if (!packed_build(&tree->many_descendants, count, count, give_many, &layout, threads, error))
         return false;
+    array_move(&tree->few_descendants, &layout.by_position.few);
     descendants_free(&layout.by_position);
 
     uint64_t largest = 0;
     for (size_t i = 0; i < heap->shapes.count; i++)
         largest = MAX(largest, heap->shapes.at[i].size);
-    return packed_build(&tree->shape, count, heap->shapes.count, give_shapes, &layout, threads,
+    tree->has_wide_shapes = heap->shapes.count > UINT16_MAX;
+    return array_resize(&tree->shapes,
+                        count * (tree->has_wide_shapes ? sizeof(uint32_t) : sizeof(uint16_t)),
                         error) &&
            packed_build_sums(&tree->bytes_before, count, largest, give_sizes, &layout, threads,
                              error);

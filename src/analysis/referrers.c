@@ -107,7 +107,7 @@ static void place_all_edges(const struct builder *builder)
     for (size_t i = 0, count = builder->search.queue.count; i < count; i++) {
         if (i + 4 * PREFETCH_DISTANCE < count) {
             graph_prefetch(graph, queue[i + 4 * PREFETCH_DISTANCE]);
-            __builtin_prefetch(graph_edges(graph, queue[i + 3 * PREFETCH_DISTANCE]).begin);
+            graph_prefetch_edges(graph, queue[i + 3 * PREFETCH_DISTANCE]);
             struct edge_range ahead = graph_edges(graph, queue[i + 2 * PREFETCH_DISTANCE]);
             for (const uint32_t *edge = ahead.begin; edge < ahead.end; edge++) {
                 __builtin_prefetch(&reverse->first_edge.low.at[(size_t)*edge + 1]);

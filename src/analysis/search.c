@@ -34,7 +34,6 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
     if (!array_resize(&search->parent, node_count, error) ||
         !array_reserve(&search->queue, node_count, error))
         return false;
-    array_use_sparsely(&search->parent); /* most searches reach few nodes */
     for (size_t delay = DELAY_OWN_FRAME; delay < DELAY_COUNT; delay++)
         if (!array_reserve(&search->put_off[delay],
                            delay < DELAY_SOFT ? heap->frames.count + heap->roots.count
@@ -129,7 +128,7 @@ uint32_t search_step(struct search *search)
     const uint32_t *next = search->queue.at + search->head++;
     if (search->head + (size_t)2 * PREFETCH_DISTANCE < search->queue.count) {
         graph_prefetch(graph, next[(size_t)2 * PREFETCH_DISTANCE]);
-        __builtin_prefetch(graph_edges(graph, next[PREFETCH_DISTANCE]).begin);
+        graph_prefetch_edges(graph, next[PREFETCH_DISTANCE]);
     }
 
     uint32_t node = *next;

@@ -50,8 +50,10 @@ void tree_list_columns(struct tree *tree, struct columns *columns)
 {
     columns_add_scalars(columns, &tree->by_strength);
     columns_add(columns, &tree->node);
-    columns_add_packed(columns, &tree->descendants);
-    columns_add_packed(columns, &tree->shape);
+    columns_add(columns, &tree->few_descendants);
+    columns_add_packed(columns, &tree->many_descendants);
+    columns_add(columns, &tree->shapes);
+    columns_add_scalars(columns, &tree->has_wide_shapes);
     columns_add_packed(columns, &tree->bytes_before);
     columns_add(columns, &tree->strength);
 }

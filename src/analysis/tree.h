@@ -11,11 +11,16 @@ struct amount {
     uint64_t bytes;
 };
 
+#define MANY_DESCENDANTS UINT8_MAX
+
+/* Scans read the subtrees' ends and shapes most, so those take one load each. */
 struct tree {
     /* By position. */
     u32_array node;
-    struct packed descendants;
-    struct packed shape;
+    u8_array few_descendants;       /* up to MANY_DESCENDANTS */
+    struct packed many_descendants; /* 0 where they are few */
+    u8_array shapes;                /* of two bytes each, or of four if there are too many shapes */
+    uint32_t has_wide_shapes;
     struct packed bytes_before; /* one more entry than there are positions */
 
     u8_array strength; /* by node */
@@ -28,12 +33,17 @@ void tree_list_columns(struct tree *tree, struct columns *columns);
 
 HOT_INLINE uint32_t tree_end(const struct tree *tree, size_t position)
 {
-    return (uint32_t)(position + 1 + packed_get(&tree->descendants, position));
+    uint8_t few = tree->few_descendants.at[position];
+    return (uint32_t)(position + 1 +
+                      (LIKELY(few < MANY_DESCENDANTS)
+                           ? few
+                           : packed_get(&tree->many_descendants, position)));
 }
 
 HOT_INLINE uint32_t tree_shape_at(const struct tree *tree, size_t position)
 {
-    return (uint32_t)packed_get(&tree->shape, position);
+    return LIKELY(!tree->has_wide_shapes) ? ((const uint16_t *)tree->shapes.at)[position]
+                                          : ((const uint32_t *)tree->shapes.at)[position];
 }
 
 HOT_INLINE uint64_t tree_retained(const struct tree *tree, uint32_t position)

@@ -41,6 +41,12 @@ HOT_INLINE void packed_prefetch(const struct packed *column, size_t index)
     __builtin_prefetch(packed_bytes(column, column->blocks.at[index / PACKED_BLOCK].place, index));
 }
 
+/* For a turn earlier still, since `packed_prefetch` has to wait for this. */
+HOT_INLINE void packed_prefetch_block(const struct packed *column, size_t index)
+{
+    __builtin_prefetch(&column->blocks.at[index / PACKED_BLOCK]);
+}
+
 /* Faster than getting each. */
 void packed_read(const struct packed *column, size_t first, size_t count, uint64_t *values);
 

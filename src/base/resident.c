@@ -14,7 +14,7 @@
 #define LOOK_MICROSECONDS 250
 
 /* What the other threads may fault in before the watcher's next look has had its effect. */
-#define LEAST_MARGIN (24 * MIB)
+#define LEAST_MARGIN (48 * MIB)
 
 static struct {
     pthread_mutex_t lock;
@@ -26,6 +26,7 @@ static struct {
     size_t hand; /* the next piece to go is in this mapping, at this offset */
     size_t offset;
     uint64_t goal;
+    uint64_t margin;
     int statm;
 } watch = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -58,12 +59,15 @@ static uint64_t resident_bytes(void)
 static void unmap_pieces(void)
 {
     pthread_mutex_lock(&watch.lock);
-    for (size_t passed = 0; passed <= watch.count && resident_bytes() > watch.goal;) {
+    uint64_t now = 0;
+    for (size_t passed = 0; passed <= watch.count && (now = resident_bytes()) > watch.goal;) {
+        /* One fault may map as much as a piece, so a piece at a time can fall behind. */
+        size_t piece = now > watch.goal + watch.margin / 4 ? watch.goal : PIECE;
         const struct mapping *mapping = &watch.mappings[watch.hand];
         if (watch.hand < watch.count && watch.offset < mapping->bytes) {
-            madvise(mapping->at + watch.offset, MIN(PIECE, mapping->bytes - watch.offset),
+            madvise(mapping->at + watch.offset, MIN(piece, mapping->bytes - watch.offset),
                     MADV_DONTNEED);
-            watch.offset += PIECE;
+            watch.offset += piece;
             continue;
         }
         watch.hand = watch.hand + 1 < watch.count ? watch.hand + 1 : 0;
@@ -82,7 +86,8 @@ static void *keep_watch(void *unused)
 
 bool resident_limit(uint64_t bytes, struct error *error)
 {
-    watch.goal = bytes - MIN(bytes, MAX(bytes / 8, LEAST_MARGIN));
+    watch.margin = MIN(bytes / 2, MAX(bytes / 8, LEAST_MARGIN));
+    watch.goal = (bytes - watch.margin) / PIECE * PIECE;
     if ((watch.statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC)) < 0)
         return fail(error, "/proc/self/statm: %s", strerror(errno));
     /* Signals are for the threads that wait for them. */

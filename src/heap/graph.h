@@ -36,15 +36,14 @@ HOT_INLINE struct edge_range graph_edges(const struct graph *graph, uint32_t nod
                                graph->targets.at + graph_first_edge(graph, (size_t)node + 1)};
 }
 
-/* So that `graph_edges` need not wait for memory. */
+/* For a loop over a list: each of these may be called a few turns after the one before. */
 HOT_INLINE void graph_prefetch(const struct graph *graph, uint32_t node)
 {
     if (LIKELY(graph->packed_first_edge.count))
-        packed_prefetch(&graph->packed_first_edge, node);
+        packed_prefetch_block(&graph->packed_first_edge, node);
 }
 
-/* The same, and fetches where its edges would be if its neighbours had as many each. Returns that.
- */
+/* Fetches where its edges would be if its neighbours had as many each, and returns that place. */
 HOT_INLINE uintptr_t graph_prefetch_edges(const struct graph *graph, uint32_t node)
 {
     if (UNLIKELY(node + (uint64_t)PACKED_BLOCK >= graph->packed_first_edge.count))
