@@ -38,6 +38,7 @@ DEFAULT_WORKLOADS = [
     "service-20",
     "chain-10",
     "mesh-10",
+    "blobs-50",
     "service-20-gz",
     "v8-service-3",
     "v8-chain-10",
@@ -53,7 +54,7 @@ LARGEST_FOR_DEVTOOLS = 3
 
 @dataclass(frozen=True)
 class Workload:
-    """Named as [v8-]SHAPE-MILLIONS[-gz]."""
+    """Named as [v8-]SHAPE-MILLIONS[-gz], or `javac`."""
 
     name: str
 
@@ -76,7 +77,14 @@ class Workload:
         print(f"Making {path.relative_to(ROOT)}", flush=True)
         partial = path.with_name(f"partial{path.suffix}")
         if self.plain != self:
-            command = ["igzip", "-1", "-f", "-o", str(partial), str(self.plain.make())]
+            # As the JVM compresses: a member for each mebibyte.
+            members = 'split -b 1M --filter "igzip -1 -n" "$0" >"$1"'
+            command = ["sh", "-c", members, str(self.plain.make()), str(partial)]
+        elif self.name == "javac":
+            jdk = Path(os.environ.get("JAVA_HOME", "/usr/lib/jvm/default-java"))
+            program = ROOT / "bench/workloads/Compiling.java"
+            command = [f"{jdk}/bin/java", "-XX:MaxRAMPercentage=70", "-Xss16m", str(program)]
+            command += [f"{jdk}/lib/src.zip", str(partial)]
         elif self.is_v8:
             command = [
                 "node",
@@ -100,7 +108,7 @@ class Workload:
 
 
 def peers_for(workload: Workload, dump: Path, given: list[str]) -> dict[str, list[str]]:
-    millions = float(workload.arguments[1])
+    millions = float([*workload.arguments, "inf"][1])
     if workload.plain != workload:
         return {
             "plain file": [HOLDFAST, "leaks", str(workload.plain.make()), "--no-cache"],
@@ -165,6 +173,21 @@ def bench_investigation(dump: Path, cold: Result, repeats: int) -> None:
         print_row(name, result, f"{result.best.seconds / cold.best.seconds:.3f} of a cold leaks")
 
 
+def drop_from_page_cache(dump: Path) -> None:
+    with dump.open("rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def bench_hardships(dump: Path, cold: list[str], usual: Result, repeats: int) -> None:
+    trials = {
+        "--threads 1": measure([*cold, "--threads=1"], repeats),
+        "--memory 256M": measure([*cold, "--memory=256M"], repeats),
+        "not in the page cache": measure(cold, repeats, lambda: drop_from_page_cache(dump)),
+    }
+    for name, result in trials.items():
+        print_row(name, result, f"{result.best.seconds / usual.best.seconds:.2f} times the usual")
+
+
 def bench(workload: Workload, given_peers: list[str], repeats: int) -> None:
     dump = workload.make()
     cold = [HOLDFAST, "leaks", str(dump), "--no-cache", "--json", "--timings"]
@@ -184,6 +207,8 @@ def bench(workload: Workload, given_peers: list[str], repeats: int) -> None:
             f"{ours.peak_bytes / theirs.peak_bytes:.2f} times its memory",
         )
 
+    if workload.name in INVESTIGATED:
+        bench_hardships(dump, cold, ours, repeats)
     first = measure([HOLDFAST, "leaks", str(dump)], repeats, lambda: forget_indexes(dump))
     print_row("leaks, saving index", first, "")
     for view in ("top", "classes", "leaks"):
@@ -210,7 +235,7 @@ def main() -> None:
         nargs="*",
         default=DEFAULT_WORKLOADS,
         metavar="WORKLOAD",
-        help=f"[v8-]SHAPE-MILLIONS[-gz], or a topic; by default {' '.join(DEFAULT_WORKLOADS)}",
+        help=f"[v8-]SHAPE-MILLIONS[-gz], javac, or a topic; by default {' '.join(DEFAULT_WORKLOADS)}",
     )
     parser.add_argument(
         "--peer",

@@ -7,11 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MOST_MAPPINGS 1024
 #define PIECE (2 * MIB)
 #define LOOK_MICROSECONDS 250
+#define TURN_NANOSECONDS 100000
 
 /* What the other threads may fault in before the watcher's next look has had its effect. */
 #define LEAST_MARGIN (48 * MIB)
@@ -77,8 +80,24 @@ static void unmap_pieces(void)
     pthread_mutex_unlock(&watch.lock);
 }
 
+/* A thread that asks for short turns gets the next one, even when every core is busy. Before
+ * Linux 6.12 this does nothing, and a thread that has slept goes first anyway. */
+static void ask_for_short_turns(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } wish = {sizeof wish, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
+              .runtime = TURN_NANOSECONDS};
+    syscall(SYS_sched_setattr, 0, &wish, 0);
+}
+
 static void *keep_watch(void *unused)
 {
+    ask_for_short_turns();
     for (;; usleep(LOOK_MICROSECONDS))
         unmap_pieces();
     return unused;

@@ -144,7 +144,7 @@ static bool set_list(struct command *command, const char *value)
 
 static bool set_memory(struct command *command, const char *value)
 {
-    return parse_size(value, &command->memory) && command->memory >= 64 * MIB;
+    return parse_size(value, &command->memory) && command->memory >= 128 * MIB;
 }
 
 static bool set_port(struct command *command, const char *value)
@@ -397,7 +397,7 @@ const struct option_spec OPTIONS[] = {
     {"no-cache", NULL, "neither read nor write the cached index", TAKES_READ_OPTIONS, set_no_cache},
     {"threads", "N", "how many threads to use; one for each core by default", TAKES_READ_OPTIONS,
      set_threads},
-    {"memory", "SIZE", "the most memory to use, from 64M; the rest spills to the cache folder", 0,
+    {"memory", "SIZE", "the most memory to use, from 128M; the rest spills to the cache folder", 0,
      set_memory},
     {"timings", NULL, "print each phase's time and peak memory on standard error",
      TAKES_READ_OPTIONS, set_timings},

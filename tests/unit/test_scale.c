@@ -1,0 +1,174 @@
+/* Packed columns, numbers past 2^31 and 2^32, and the memory that a container allows. */
+#include "support.h"
+
+#include "analysis/dominators.h"
+#include "analysis/tree.h"
+#include "base/free_memory.h"
+#include "base/private_file.h"
+
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define PAST_2_31 ((1U << 31) + 4096)
+#define PAST_2_32 (((uint64_t)1 << 32) + 5)
+
+static void give(void *numbers, size_t first, size_t count, uint64_t *values)
+{
+    memcpy(values, (const uint64_t *)numbers + first, count * sizeof *values);
+}
+
+TEST(a_packed_column_gives_back_numbers_of_every_width)
+{
+    uint64_t seed = 1;
+    for (unsigned width = 0; width <= 64; width++) {
+        SCOPED_ARRAY u64_array numbers = {0};
+        SCOPED(packed_free) struct packed column = {0};
+        SCOPED(packed_free) struct packed sums = {0};
+        uint64_t largest = width ? UINT64_MAX >> (64 - width) : 0;
+        size_t count = width == 20 ? 1200000 : width * 64 + random_below(&seed, 2);
+        assert_ok(array_resize(&numbers, count + 1, &problem));
+        for (size_t i = 0; i < count; i++)
+            numbers.at[i] = ((uint64_t)random_below(&seed, UINT32_MAX) << 32 |
+                             random_below(&seed, UINT32_MAX)) &
+                            largest >> (i / 200 % 8);
+        assert_ok(packed_build(&column, count, largest, give, numbers.at, 3, &problem) &&
+                  packed_build_sums(&sums, count, largest, give, numbers.at, 3, &problem));
+        uint64_t sum = 0;
+        for (size_t i = 0; i <= count; sum += numbers.at[i++]) {
+            assert_true(i == count || packed_get(&column, i) == numbers.at[i]);
+            assert_true(packed_get(&sums, i) == sum);
+        }
+        uint64_t stretch[150];
+        size_t first = random_below(&seed, count);
+        size_t length = MIN(COUNT_OF(stretch), count - first);
+        packed_read(&column, first, length, stretch);
+        assert_true(memcmp(stretch, numbers.at + first, length * sizeof *stretch) == 0);
+    }
+}
+
+/* As if so many items came before the array's own. */
+#define SHIFTED(at, by) ((void *)((uintptr_t)(at) - (uintptr_t)(by) * sizeof *(at)))
+
+static struct packed far_column(struct packed *own, uint64_t *values, size_t count)
+{
+    assert_ok(packed_build(own, count, UINT64_MAX, give, values, 1, &problem));
+    struct packed far = *own;
+    far.blocks.at = SHIFTED(own->blocks.at, PAST_2_31 / PACKED_BLOCK);
+    far.count += PAST_2_31;
+    return far;
+}
+
+TEST(edges_and_subtrees_are_found_past_2_to_the_31_nodes_and_2_to_the_32_edges)
+{
+    SCOPED(packed_free) struct packed firsts = {0};
+    uint32_t targets[] = {7, PAST_2_31 + 1, 9};
+    struct graph graph = {.packed_first_edge = far_column(
+                              &firsts, (uint64_t[]){PAST_2_32, PAST_2_32 + 2, PAST_2_32 + 3}, 3)};
+    graph.targets.at = SHIFTED(targets, PAST_2_32);
+    assert_int_equal(graph_node_count(&graph), PAST_2_31 + 2);
+    assert_ptr_equal(graph_edges(&graph, PAST_2_31 + 1).begin, targets + 2);
+    assert_true(graph_has_edge(&graph, PAST_2_31, PAST_2_31 + 1));
+    assert_false(graph_has_edge(&graph, PAST_2_31, 9));
+
+    SCOPED(packed_free) struct packed many = {0};
+    SCOPED(packed_free) struct packed bytes = {0};
+    uint64_t before[302];
+    for (size_t i = 0; i < COUNT_OF(before); i++)
+        before[i] = i * PAST_2_32;
+    uint8_t few[301] = {MANY_DESCENDANTS};
+    struct tree tree = {.many_descendants = far_column(&many, (uint64_t[]){300}, 1),
+                        .bytes_before = far_column(&bytes, before, COUNT_OF(before))};
+    tree.few_descendants.at = SHIFTED(few, PAST_2_31);
+    assert_int_equal(tree_end(&tree, PAST_2_31), PAST_2_31 + 301);
+    assert_int_equal(tree_retained(&tree, PAST_2_31), 301 * PAST_2_32);
+    assert_int_equal(tree_heaviest_child(&tree, PAST_2_31, UINT32_MAX), PAST_2_31 + 1);
+}
+
+/* The nodes before them have no edges, so their part of each column is never touched. */
+TEST(dominators_are_found_among_nodes_past_2_to_the_31)
+{
+#ifdef __SANITIZE_THREAD__
+    skip(); /* it has one thread, and gigabytes of shadow */
+#endif
+    static const uint32_t EDGES[][2] = {{0, 1}, {1, 2}, {1, 3}, {2, 4}, {3, 4}, {4, 5}, {4, 1}};
+    static const uint32_t DOMINATORS[] = {0, 0, 1, 1, 1, 4};
+    SCOPED(graph_free) struct graph graph = {.root = PAST_2_31};
+    SCOPED(dominators_free) struct dominators found = {0};
+    assert_ok(array_resize(&graph.first_edge.low, (size_t)PAST_2_31 + 1, &problem) &&
+              array_reserve(&graph.targets, 1, &problem));
+    for (uint32_t node = 0; node < COUNT_OF(DOMINATORS); node++) {
+        for (size_t i = 0; i < COUNT_OF(EDGES); i++)
+            assert_ok(EDGES[i][0] != node ||
+                      array_push(&graph.targets, &problem, PAST_2_31 + EDGES[i][1]));
+        assert_ok(graph_end_node(&graph, &problem));
+    }
+    assert_ok(dominators_find(&graph, &(struct work){.threads = 1}, &found, &problem));
+    assert_int_equal(found.node.count, COUNT_OF(DOMINATORS));
+    for (size_t i = 0; i < found.node.count; i++)
+        assert_int_equal(found.node.at[found.dominator.at[i]] - PAST_2_31,
+                         DOMINATORS[found.node.at[i] - PAST_2_31]);
+}
+
+/* Pairs of a path and its text, then NULL. */
+static uint64_t free_memory_with(const char *const *files)
+{
+    char root[] = P_tmpdir "/holdfast-XXXXXX";
+    char path[PATH_MAX];
+    assert_ok(mkdtemp(root));
+    for (const char *const *file = files; *file; file += 2) {
+        snprintf(path, sizeof path, "%s/%s", root, *file);
+        assert_ok(private_folder_create(dirname(path), &problem));
+        snprintf(path, sizeof path, "%s/%s", root, *file);
+        FILE *out = fopen(path, "w");
+        assert_ok(out && fputs(file[1], out) >= 0 && fclose(out) == 0);
+    }
+    uint64_t bytes = free_memory(root);
+    for (const char *const *file = files; *file; file += 2) {
+        snprintf(path, sizeof path, "%s/%s", root, *file);
+        while (strlen(path) >= strlen(root) && remove(path) == 0)
+            *strrchr(path, '/') = '\0';
+    }
+    return bytes;
+}
+
+#define MACHINE "proc/meminfo", "MemTotal: 900 kB\nMemFree: 1 kB\nMemAvailable:    800 kB\n"
+
+TEST(free_memory_is_the_least_that_the_machine_and_each_group_allow)
+{
+    assert_int_equal(free_memory_with((const char *[]){MACHINE, NULL}), 800 * KIB);
+    assert_int_equal(
+        free_memory_with((const char *[]){
+            MACHINE, "proc/self/cgroup", "0::/pod/app\n", "sys/fs/cgroup/pod/app/memory.max",
+            "max\n", "sys/fs/cgroup/pod/memory.max", "5000\n", "sys/fs/cgroup/pod/memory.stat",
+            "anon_thp 9\nanon 1000\nfile 3000\nshmem 100\n", NULL}),
+        3900);
+    /* Version 1, in a container that has its own group mounted at the top. */
+    assert_int_equal(free_memory_with((const char *[]){MACHINE, "proc/self/cgroup",
+                                                       "5:cpu:/x\n4:memory:/docker/abc\n0::/\n",
+                                                       "sys/fs/cgroup/memory/memory.limit_in_bytes",
+                                                       "7000\n", "sys/fs/cgroup/memory/memory.stat",
+                                                       "total_rss_huge 5\ntotal_rss 2000\n", NULL}),
+                     5000);
+}
+
+TEST(a_spill_that_no_disk_could_hold_is_refused_beforehand)
+{
+    array_set_budget(GIB, P_tmpdir);
+    assert_ok(array_expect(GIB, &problem));
+    assert_false(array_expect((uint64_t)1 << 60, &problem));
+    array_set_budget(0, NULL);
+    assert_non_null(strstr(problem.message, "must spill to " P_tmpdir));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_packed_column_gives_back_numbers_of_every_width),
+        cmocka_unit_test(edges_and_subtrees_are_found_past_2_to_the_31_nodes_and_2_to_the_32_edges),
+        cmocka_unit_test(dominators_are_found_among_nodes_past_2_to_the_31),
+        cmocka_unit_test(free_memory_is_the_least_that_the_machine_and_each_group_allow),
+        cmocka_unit_test(a_spill_that_no_disk_could_hold_is_refused_beforehand),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
