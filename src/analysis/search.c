@@ -1,6 +1,8 @@
 #include "analysis/search.h"
 
 #define PREFETCH_DISTANCE 8
+#define TARGETS_PREFETCHED 8
+#define FAR_REACHING 2000000 /* steps */
 
 HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
 {
@@ -20,6 +22,7 @@ static void continue_from_last(struct search *search)
 
 void search_reset(struct search *search)
 {
+    search->descended_to = NONE;
     while (search->queue.count)
         search->parent.at[search->queue.at[--search->queue.count]] = 0;
     visit(search, search->heap->graph.root, search->heap->graph.root);
@@ -126,9 +129,16 @@ uint32_t search_step(struct search *search)
     const struct heap *heap = search->heap;
     const struct graph *graph = &heap->graph;
     const uint32_t *next = search->queue.at + search->head++;
-    if (search->head + (size_t)2 * PREFETCH_DISTANCE < search->queue.count) {
-        graph_prefetch(graph, next[(size_t)2 * PREFETCH_DISTANCE]);
-        graph_prefetch_edges(graph, next[PREFETCH_DISTANCE]);
+    if (UNLIKELY(search->head == FAR_REACHING))
+        array_use_densely(&search->parent);
+    if (search->head + (size_t)3 * PREFETCH_DISTANCE < search->queue.count) {
+        graph_prefetch(graph, next[(size_t)3 * PREFETCH_DISTANCE]);
+        graph_prefetch_edges(graph, next[(size_t)2 * PREFETCH_DISTANCE]);
+        struct edge_range coming = graph_edges(graph, next[PREFETCH_DISTANCE]);
+        for (size_t i = 0; i < TARGETS_PREFETCHED && coming.begin + i < coming.end; i++)
+            __builtin_prefetch(&search->parent.at[coming.begin[i]]);
+        __builtin_prefetch(&search->tree->strength.at[next[PREFETCH_DISTANCE]]);
+        __builtin_prefetch(&heap->has_weak_edges.at[next[PREFETCH_DISTANCE] / 32]);
     }
 
     uint32_t node = *next;
@@ -166,6 +176,8 @@ bool search_reach(struct search *search, uint32_t node)
 bool search_descend_to(struct search *search, uint32_t position, struct error *error)
 {
     SCOPED_ARRAY u32_array dominators = {0};
+    if (search->descended_to == position)
+        return true;
     if (!tree_ancestors(search->tree, position, &dominators, error))
         return false;
     search_reset(search);
@@ -182,6 +194,7 @@ bool search_descend_to(struct search *search, uint32_t position, struct error *e
         *last = node;
         continue_from_last(search);
     }
+    search->descended_to = position;
     return true;
 }
 

@@ -20,7 +20,8 @@ struct search {
     const struct tree *tree;
     bool prefers_fields;
     u8_array frame_delays;
-    uint32_t goal; /* an edge that is as good as any to this node is not put off */
+    uint32_t descended_to; /* the position that it has gone on from, or NONE */
+    uint32_t goal;         /* an edge that is as good as any to this node is not put off */
 
     u32_array parent; /* by node, plus one; 0 until the node is reached */
     u32_array queue;  /* all that was reached, in order */

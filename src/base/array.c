@@ -24,6 +24,10 @@
 #define MADV_POPULATE_WRITE 23 /* a kernel before 5.14 refuses it, which costs only speed */
 #endif
 
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* likewise, before 6.1 */
+#endif
+
 static uint64_t whole_budget = UINT64_MAX;
 static atomic_uint_fast64_t budget = UINT64_MAX; /* lower, once too much is expected */
 static char spill_folder[PATH_MAX];
@@ -245,6 +249,13 @@ void array_use_sparsely(void *any_array)
     const struct array *array = any_array;
     if (array->backing == ARRAY_ANONYMOUS)
         madvise(array->at, array->bytes, MADV_NOHUGEPAGE);
+}
+
+void array_use_densely(void *any_array)
+{
+    const struct array *array = any_array;
+    if (array->backing == ARRAY_ANONYMOUS && madvise(array->at, array->bytes, MADV_HUGEPAGE) == 0)
+        madvise(array->at, array->bytes, MADV_COLLAPSE);
 }
 
 void array_populate(const struct array *array, size_t first_byte, size_t end_byte)

@@ -92,6 +92,7 @@ void array_discard_bytes(const struct array *array, size_t first_byte, size_t en
 
 /* Says that few of its items will be touched, so that each should not take a huge page. */
 void array_use_sparsely(void *any_array);
+void array_use_densely(void *any_array); /* takes that back */
 
 /* Has the kernel supply the memory under some of an array's bytes now, so that a spare thread can
  * take the page faults off a busy one. The array must not grow meanwhile. */
