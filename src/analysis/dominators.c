@@ -288,12 +288,14 @@ struct scouts {
 #define SCOUTS_AHEAD (SCOUT_STEPS * SCOUT_STRIDE)
 
 HOT_INLINE void send_scout(struct scouts *scouts, const struct join *joins, uint32_t from,
-                           uint32_t limit)
+                           uint32_t limit, bool goes_far)
 {
     unsigned turn = scouts->turn++;
     __builtin_prefetch(&joins[scouts->at[turn % SCOUTS_AHEAD] = from]);
     for (unsigned step = 1; step < SCOUT_STEPS; step++) {
         uint32_t *at = &scouts->at[(turn - step * SCOUT_STRIDE) % SCOUTS_AHEAD];
+        if (!goes_far && step > 1)
+            break;
         uint32_t next = joins[*at].ancestor;
         __builtin_prefetch(&joins[ *at = next > limit ? next : 0]);
     }
@@ -313,15 +315,17 @@ static uint64_t find_semidominators(struct solver *solver)
     struct scouts for_links = {0};
     for (uint32_t w = (uint32_t)solver->joins.count - 1; w > 1; w--) {
         struct join *join = &joins[w];
+        /* Only where paths have been long so far do the later steps repay their cost. */
+        bool goes_far = steps > 2 * (solver->links.count - links_left + solver->joins.count - w);
         if (w > SCOUTS_AHEAD && joins[w - SCOUTS_AHEAD].last_owner > w + NEARBY)
-            send_scout(&for_joins, joins, joins[w - SCOUTS_AHEAD].last_owner, w);
+            send_scout(&for_joins, joins, joins[w - SCOUTS_AHEAD].last_owner, w, goes_far);
         uint32_t semi = least_semi_above(joins, join->last_owner, w, join->last_source, &steps);
         if (semi > join->number)
             semi = range_min_get(&solver->least_parent, (size_t)join->number + 1, (size_t)semi + 1);
         for (; links_left && links[links_left - 1] >> 32 == w; links_left--) {
             const uint64_t *link = &links[links_left - 1];
             if (links_left > SCOUTS_AHEAD)
-                send_scout(&for_links, joins, (uint32_t) * (link - SCOUTS_AHEAD), w);
+                send_scout(&for_links, joins, (uint32_t) * (link - SCOUTS_AHEAD), w, goes_far);
             semi = least_semi_above(joins, (uint32_t)*link, w, semi, &steps);
         }
         join->least_semi = join->semi = MIN(semi, solver->parents[join->number]);
