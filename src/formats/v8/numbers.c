@@ -12,6 +12,9 @@
 #define BLOCK 64
 #define BLOCKS_AT_ONCE 64
 #define LONGEST_PIECE (16 * MIB)
+#define STRETCH (256 * KIB)
+#define MOST_STRETCHES 32
+#define MOST_SURVEYORS 8
 #define EACH_BYTE(value) (0x0101010101010101U * (value))
 
 void find_commas_portably(const uint8_t *bytes, size_t blocks, uint64_t *masks)
@@ -73,7 +76,65 @@ static uint32_t count_commas(const uint8_t *bytes, size_t size)
     return count;
 }
 
-bool outline_numbers(struct cursor *cursor, struct number_array *array, struct error *error)
+/* What is known of a stretch of the file before it is known to be inside the array. */
+struct survey {
+    const struct source *source;
+    uint64_t offset;
+    u8_array buffers[MOST_SURVEYORS];
+    struct {
+        uint32_t
+            length; /* up to and with its last comma; 0 if it has none, or the array ends in it */
+        uint32_t commas;
+    } stretches[MOST_STRETCHES];
+};
+
+static void survey_free(struct survey *survey)
+{
+    for (size_t i = 0; i < MOST_SURVEYORS; i++)
+        array_free(&survey->buffers[i]);
+}
+
+static bool survey_stretch(void *context, unsigned worker, size_t index, struct error *error)
+{
+    struct survey *survey = context;
+    u8_array *bytes = &survey->buffers[worker];
+    if (!array_reserve(bytes, STRETCH, error) ||
+        !source_read(survey->source, survey->offset + index * STRETCH, bytes->at, STRETCH, error))
+        return false;
+    const uint8_t *last = memchr(bytes->at, ']', STRETCH) ? NULL : memrchr(bytes->at, ',', STRETCH);
+    survey->stretches[index].length = last ? (uint32_t)(last + 1 - bytes->at) : 0;
+    survey->stretches[index].commas = count_commas(bytes->at, survey->stretches[index].length);
+    return true;
+}
+
+/* Takes the cursor over most of a long array on all cores, and leaves it after a comma. */
+static bool outline_bulk(struct cursor *cursor, struct number_array *array, unsigned threads,
+                         struct error *error)
+{
+    SCOPED(survey_free) struct survey survey = {cursor->source, .offset = cursor_offset(cursor)};
+    uint64_t start = survey.offset;
+    for (size_t count = 1, taken = 1; taken == count; survey.offset += count * STRETCH) {
+        count = MIN(MIN(2 * count, MOST_STRETCHES), (cursor->limit - survey.offset) / STRETCH);
+        if (!count)
+            break;
+        if (!parallel_for(MIN(threads, MOST_SURVEYORS), count, survey_stretch, &survey, error))
+            return false;
+        for (taken = 0; taken < count && survey.stretches[taken].length; taken++) {
+            uint64_t end = survey.offset + taken * STRETCH + survey.stretches[taken].length;
+            struct number_piece piece = {start, array->count, (uint32_t)(end - start),
+                                         survey.stretches[taken].commas};
+            if (!array_push(&array->pieces, error, piece))
+                return false;
+            array->count += piece.count;
+            start = end;
+        }
+    }
+    cursor_seek(cursor, start, cursor->limit);
+    return true;
+}
+
+bool outline_numbers(struct cursor *cursor, struct number_array *array, unsigned threads,
+                     struct error *error)
 {
     uint8_t byte = 0;
     if (!json_expect(cursor, "[", &byte, error))
@@ -83,6 +144,8 @@ bool outline_numbers(struct cursor *cursor, struct number_array *array, struct e
         return false;
     array->complete = byte == ']';
     cursor->at += array->complete;
+    if (!array->complete && !outline_bulk(cursor, array, threads, error))
+        return false;
     for (uint64_t start = cursor_offset(cursor); !array->complete;) {
         if (!cursor_need(cursor, 1, error))
             return false;

@@ -23,7 +23,8 @@ struct number_array {
 };
 
 /* Moves past the array that comes next. If the file ends inside it, the pieces so far stand. */
-bool outline_numbers(struct cursor *cursor, struct number_array *array, struct error *error);
+bool outline_numbers(struct cursor *cursor, struct number_array *array, unsigned threads,
+                     struct error *error);
 
 /* Finds the commas in `blocks` blocks of 64 bytes, a bit for each byte. */
 typedef void comma_finder(const uint8_t *bytes, size_t blocks, uint64_t *masks);

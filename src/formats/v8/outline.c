@@ -171,7 +171,7 @@ static bool read_member(struct v8_reading *reading, struct cursor *cursor, struc
     if (table ? table->numbers.offset != 0 : is_header && reading->nodes.stride)
         return fail_corrupt(cursor->source, cursor_offset(cursor), error, "`%s` comes twice", key);
     if (table)
-        return outline_numbers(cursor, &table->numbers, error);
+        return outline_numbers(cursor, &table->numbers, reading->work->threads, error);
     if (is_header)
         return read_header(reading, cursor, error);
     if (strcmp(key, "strings") == 0)

@@ -191,6 +191,16 @@ static int by_node(const void *left, const void *right)
     return COMPARE(((const struct location *)left)->node, ((const struct location *)right)->node);
 }
 
+void v8_sort_locations(struct v8_reading *reading)
+{
+    const struct location *locations = reading->state->locations.at;
+    for (size_t i = 1; i < reading->state->locations.count; i++)
+        if (locations[i].node < locations[i - 1].node) {
+            array_sort(&reading->state->locations, by_node);
+            break;
+        }
+}
+
 bool v8_read_tables(struct v8_reading *reading, struct error *error)
 {
     struct row_table *const tables[] = {&reading->nodes, &reading->edges, &reading->locations};
@@ -214,11 +224,5 @@ bool v8_read_tables(struct v8_reading *reading, struct error *error)
     }
     if (!reading->has_long_ids)
         array_free(&reading->state->id_highs);
-    const struct location *locations = reading->state->locations.at;
-    for (size_t i = 1; i < reading->state->locations.count; i++)
-        if (locations[i].node < locations[i - 1].node) {
-            array_sort(&reading->state->locations, by_node);
-            break;
-        }
     return sum_edge_counts(reading, error);
 }

@@ -87,6 +87,14 @@ static bool apply_rule(void *context, unsigned worker, size_t index, struct erro
     return RULES[index](context, error);
 }
 
+static bool read_strings_or_sort(void *context, unsigned worker, size_t index, struct error *error)
+{
+    (void)worker;
+    if (index)
+        v8_sort_locations(context);
+    return index || v8_read_strings(context, error);
+}
+
 static bool warn_of_loss(const struct v8_reading *reading, struct error *error)
 {
     struct heap *heap = reading->heap;
@@ -130,7 +138,7 @@ static bool read_v8(struct heap *heap, const struct read_options *options, struc
     SCOPED(reading_free)
     struct v8_reading reading = {.heap = heap, .state = heap->reader_state, .work = work};
     if (!v8_read_outline(&reading, error) || !v8_read_tables(&reading, error) ||
-        !v8_read_strings(&reading, error))
+        !parallel_for(work->threads, 2, read_strings_or_sort, &reading, error))
         return false;
     progress_begin(&work->progress, "applying DevTools' rules", 0);
     return parallel_for(work->threads, 3, apply_rule, &reading, error) &&
