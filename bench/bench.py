@@ -235,7 +235,8 @@ def main() -> None:
         nargs="*",
         default=DEFAULT_WORKLOADS,
         metavar="WORKLOAD",
-        help=f"[v8-]SHAPE-MILLIONS[-gz], javac, or a topic; by default {' '.join(DEFAULT_WORKLOADS)}",
+        help="[v8-]SHAPE-MILLIONS[-gz], javac, or a topic; by default "
+        + " ".join(DEFAULT_WORKLOADS),
     )
     parser.add_argument(
         "--peer",
