@@ -66,7 +66,7 @@ TEST(edges_and_subtrees_are_found_past_2_to_the_31_nodes_and_2_to_the_32_edges)
     struct graph graph = {.packed_first_edge = far_column(
                               &firsts, (uint64_t[]){PAST_2_32, PAST_2_32 + 2, PAST_2_32 + 3}, 3)};
     graph.targets.at = SHIFTED(targets, PAST_2_32);
-    assert_int_equal(graph_node_count(&graph), PAST_2_31 + 2);
+    assert_ok(graph.packed_first_edge.count && graph_node_count(&graph) == PAST_2_31 + 2);
     assert_ptr_equal(graph_edges(&graph, PAST_2_31 + 1).begin, targets + 2);
     assert_true(graph_has_edge(&graph, PAST_2_31, PAST_2_31 + 1));
     assert_false(graph_has_edge(&graph, PAST_2_31, 9));
