@@ -1,5 +1,6 @@
 #include "base/private_file.h"
 #include "base/quantity.h"
+#include "formats/recording/hfr.h"
 #include "views/output_file.h"
 #include "web/asking.h"
 #include "web/commands.h"
@@ -33,7 +34,7 @@ static void note_file(struct report *report, const struct snapshot *snapshot, co
 {
     if (has_heap)
         report->heaps[report->heap_count++] = path;
-    if (strcmp(snapshot->format->name, "hfr") == 0)
+    if (snapshot->format == &HFR_FORMAT)
         report->events = path;
 }
 
@@ -49,7 +50,7 @@ static bool sort_earlier_file(struct report *report, const char *path)
         return false;
     if (!source_is_file(&glance.source))
         return fail(answer->error, "%s: only the last of a report's files may be a pipe", path);
-    if (strcmp(glance.format->name, "hfr") == 0 &&
+    if (glance.format == &HFR_FORMAT &&
         !snapshot_open(&opened, path, &options, answer->work, answer->error))
         return false;
     note_file(report, &glance, path, !opened.heap.totals.absent);

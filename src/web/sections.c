@@ -1,5 +1,6 @@
 #include "web/sections.h"
 
+#include "common/event_names.h"
 #include "web/asking.h"
 
 #include <string.h>
@@ -18,7 +19,7 @@ const struct section SECTIONS[SECTION_COUNT] = {
     {"waste", {"waste", "--limit=100"}, "looking for waste", NULL, 64 * KIB},
     {"refs", {"refs", "--limit=50"}, "balancing the ledger", "holdfast.ledger", 128 * KIB},
     {"counts", {"refs", "--counts", "--limit=24"}, "plotting counts", "holdfast.ledger", 96 * KIB},
-    {"allocs", {"allocs", "--limit=30"}, "reading samples", "holdfast.allocation", 200 * KIB},
+    {"allocs", {"allocs", "--limit=30"}, "reading samples", ALLOCATION_EVENT, 200 * KIB},
     {"trace", {"trace", "--limit=1500"}, "reading the trace", "holdfast.enter", 250 * KIB},
     {"roots", {"roots", "--limit=40"}, "reading roots", "holdfast.scan", 200 * KIB},
 };

@@ -10,19 +10,13 @@ import pytest
 
 from holdfast import ask, run
 from installed import output_of
-from running import PRELOADING
+from running import PRELOADING, line_of
 
 SOURCES = Path(__file__).parent / "ocaml"
 
 # HOLDFAST_OCAMLS has the prefixes of conda's, which need these to run with the system's tools.
 PREFIXES = [prefix for prefix in os.environ.get("HOLDFAST_OCAMLS", "").split(":") if prefix]
 TOOLS = {"CONDA_OCAML_CC": "cc", "CONDA_OCAML_AS": "as", "CONDA_OCAML_MKEXE": "cc -Wl,-E"}
-
-
-def line_of(words, source):
-    lines = (SOURCES / source).read_text().splitlines()
-    (number,) = [number for number, line in enumerate(lines, 1) if words in line]
-    return number
 
 
 class Ocaml:
@@ -81,7 +75,7 @@ def test_a_clean_run_has_the_collections_that_the_runtime_counted(ocaml):
     for frame in frames_of(roots, "Main.allocate.loop"):
         (root,) = frame["registers"]
         assert root["value"] != root["new_value"]
-        assert frame["line"] == line_of("let rec loop", "main.ml")
+        assert frame["line"] == line_of("let rec loop", SOURCES / "main.ml")
         assert 0 < int(frame["pc"], 16) - int(frame["start"], 16) < 256
     callers = frames_of(roots, "Main.allocate")
     assert [frame["return_address"] for frame in frames_of(roots, "Main.allocate.loop")] == [
@@ -98,7 +92,10 @@ def test_a_stub_without_camlparam_is_found(ocaml, mode, status):
     _, path = ocaml.record("./main.exe", mode, status=status)
     invalid = ask("roots", path)["invalid"][0]
     assert (invalid["function"], invalid["file"]) == ("Main.use", "main.ml")
-    assert (invalid["line"], "offset" in invalid) == (line_of("  collect ();", "main.ml"), True)
+    assert (invalid["line"], "offset" in invalid) == (
+        line_of("  collect ();", SOURCES / "main.ml"),
+        True,
+    )
     assert [(row["function"], Path(row["file"]).name) for row in invalid["suspects"]] == [
         ("careless", "stubs.c")
     ]
