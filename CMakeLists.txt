@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(holdfast VERSION 0.1.0 LANGUAGES C)
+project(holdfast VERSION 1.0.0 LANGUAGES C)
 
 option(HOLDFAST_TESTS "Build the tests, which need cmocka, pytest and a JDK" OFF)
 option(HOLDFAST_WERROR "Treat warnings as errors" OFF)
@@ -52,13 +52,15 @@ add_custom_command(
   DEPENDS ${all_sources}
   VERBATIM)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.[ch] src/web/*.[ch])
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.[ch])
+file(GLOB manual_sources CONFIGURE_DEPENDS src/manual/*.[ch])
+file(GLOB web_sources CONFIGURE_DEPENDS src/web/*.[ch])
 file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.[ch] src/walk/*.[ch])
 set(core_sources ${all_sources})
-list(REMOVE_ITEM core_sources ${cli_sources} ${probe_sources})
+list(REMOVE_ITEM core_sources ${cli_sources} ${manual_sources} ${web_sources} ${probe_sources})
 
 add_library(holdfast_core_objects OBJECT ${core_sources} runtimes/common/channel.c
-                                         build_fingerprint.c)
+                                         src/probe/checksum.c build_fingerprint.c)
 target_include_directories(holdfast_core_objects PRIVATE src include runtimes)
 target_link_libraries(holdfast_core_objects PRIVATE PkgConfig::LIBRARIES)
 
@@ -69,14 +71,18 @@ target_include_directories(holdfast_core PUBLIC src runtimes)
 target_link_libraries(holdfast_core PUBLIC holdfast_probe_static PkgConfig::LIBRARIES
                       Threads::Threads)
 
-add_executable(holdfast ${cli_sources})
+add_library(holdfast_web STATIC ${web_sources})
 pkg_check_modules(HTTP REQUIRED libmicrohttpd>=0.9.71)
-target_include_directories(holdfast PRIVATE ${HTTP_INCLUDE_DIRS})
-target_link_libraries(holdfast PRIVATE holdfast_core ${CMAKE_DL_LIBS})
+target_include_directories(holdfast_web PRIVATE ${HTTP_INCLUDE_DIRS})
+target_link_libraries(holdfast_web PUBLIC holdfast_core ${CMAKE_DL_LIBS})
 set(bundle ${PROJECT_SOURCE_DIR}/web/bundle)
 set_source_files_properties(src/web/html.c PROPERTIES COMPILE_DEFINITIONS HOLDFAST_BUNDLE="${bundle}"
                             OBJECT_DEPENDS "${bundle}/page.js;${bundle}/page.css;${bundle}/hashes.txt")
+
+add_executable(holdfast ${cli_sources})
+target_link_libraries(holdfast PRIVATE holdfast_web)
 install(TARGETS holdfast)
+include(cmake/manual.cmake)
 
 # ThreadSanitizer cannot be loaded into a runtime that was built without it.
 if(NOT HOLDFAST_SANITIZE STREQUAL "thread")
@@ -89,3 +95,5 @@ if(HOLDFAST_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/package.cmake)

@@ -9,7 +9,7 @@ build = cmake -S . -B $(1) $(2) --log-level=WARNING && cmake --build $(1) -j $(J
 checked = -DHOLDFAST_TESTS=ON -DHOLDFAST_WERROR=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo \
 	'-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O2 -g1 -DNDEBUG'
 
-.PHONY: all demo test lint format web bench clean
+.PHONY: all demo test package lint format web bench clean
 
 all:
 	@$(call build,build) || { $(INSTALL) --list build; exit 1; }
@@ -31,7 +31,13 @@ test:
 	@$(call build,build/asan,$(checked) '-DHOLDFAST_SANITIZE=address$(comma)undefined')
 	cd build/tsan && ctest --verbose
 	cd build/asan && ctest --verbose
-	/usr/bin/python3 -B -m pytest -q -rs -m unsanitized tests/e2e
+	/usr/bin/python3 -B -m pytest -q -m unsanitized tests/e2e
+
+# With the bindings for whichever JDK and Pythons are installed.
+package:
+	@$(INSTALL) build package
+	@$(call build,build/package,-DCMAKE_INSTALL_PREFIX=/usr -DHOLDFAST_ZSH_FOLDER=share/zsh/vendor-completions)
+	cd build/package && cpack -B ..
 
 lint:
 	@$(INSTALL) build java node python test lint

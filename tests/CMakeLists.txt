@@ -17,13 +17,15 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${name}>)
 endforeach()
 
+add_subdirectory(fuzz)
+
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 if(HOLDFAST_SANITIZE STREQUAL "thread")
   set(selection -m threaded)
 elseif(HOLDFAST_SANITIZE)
   set(selection -m "not unsanitized")
 endif()
-add_test(NAME end_to_end COMMAND ${launcher} ${PYTEST} -q -rs --durations 10 -n auto --maxprocesses 4
+add_test(NAME end_to_end COMMAND ${launcher} ${PYTEST} -q --durations 10 -n auto --maxprocesses 4
                                  --dist loadfile ${selection}
                                  ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
 set_tests_properties(end_to_end PROPERTIES ENVIRONMENT

@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-/* Of the library that is running, such as "0.1.0"; in static storage. */
+/* Of the library that is running, such as "1.0.0"; in static storage. */
 const char *hf_version(void);
 
 /* Why this thread's latest call of a function below failed, as the command would say it; "" if it
@@ -32,11 +32,13 @@ struct hf_open_options {
     const char *android_heap; /* --heap */
 };
 
-/* Reads the dump, or its cached index. `options` may be NULL. The file stays open, and must not
- * change, until hf_close(). HF_IO_ERROR if it cannot be opened, HF_FAILED if not understood. */
+/* Reads the dump, or its cached index. A recording with no snapshot has an empty heap. `options`
+ * may be NULL. The file stays open, and must not change, until hf_close(). HF_IO_ERROR if it cannot
+ * be opened, HF_FAILED if not understood. */
 hf_status hf_open(const char *path, const struct hf_open_options *options, hf_heap **heap);
 
-/* Runs a command, and gives what it prints with --json. The caller releases `*json` with free().
+/* Runs a command that takes a file, but for `report` and `serve`, and gives what it prints with
+ * --json. The caller releases `*json` with free().
  *
  * `words` are those of the command line after `holdfast`, without the file, and end with NULL:
  * {"why", "shop.Item", "--limit", "3", NULL}. For a command that takes several files, the heap is
@@ -53,7 +55,7 @@ hf_status hf_find(hf_heap *heap, const char *name, hf_id *object);
 hf_status hf_id_text(hf_heap *heap, hf_id object, char text[HF_ID_TEXT_SIZE]);
 
 /* The bytes that would be freed with the object; 0 for garbage. The first call takes a pass over
- * the heap and 4 bytes an object, and later ones are look-ups. */
+ * the heap, and later ones are look-ups. */
 hf_status hf_retained(hf_heap *heap, hf_id object, uint64_t *bytes);
 
 #ifdef __cplusplus

@@ -19,7 +19,7 @@ extern "C" {
 
 #define HF_LONGEST_NAME 4096
 
-/* Such as "0.1.0", in static storage. */
+/* Such as "1.0.0", in static storage. */
 const char *hf_probe_version(void);
 
 /* ---- Snapshots ---- */
@@ -317,13 +317,14 @@ typedef enum hf_happening {
 
 #define HF_CALLS (HF_ENTERED | HF_EXITED | HF_UNWOUND)
 
-/* A method, field or class, known by its address. The runtime keeps it, unchanged, until the hub is
- * closed. Any text may be NULL, and a class has only its `class_name`. It will never grow. */
+/* A method, field or class, known by its address. The runtime keeps it, and changes nothing in it,
+ * until the hub is closed. Any text may be NULL, and a class has only its `class_name`. It will
+ * never grow. */
 struct hf_symbol {
     const char *class_name;
     const char *name;
     const char *file;
-    uint64_t reserved; /* the library's; 0 at first */
+    uint64_t reserved; /* 0 at first; the library writes to it */
 };
 
 /* It will never grow. */

@@ -4,7 +4,7 @@
  * Growth. A struct that begins with `size` may gain members at its end. Set `size` to the sizeof
  * that you were compiled with: members that you lack take their defaults, and ones that the
  * library lacks must be zero in options and are ignored in reports. Enums may gain values, so
- * expect unknown ones.
+ * expect unknown ones. Limits may rise, and figures of memory are only this release's.
  *
  * Unknown values. An unknown number is HF_UNKNOWN, an unknown object 0, unknown text NULL.
  *
@@ -24,6 +24,10 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* Of these headers. A minor version only adds. */
+#define HF_VERSION_MAJOR 1
+#define HF_VERSION_MINOR 0
 
 /* The last value of every enum, which keeps it 32 bits wide. */
 #define HF_ENUM_LIMIT 0x7fffffff
@@ -110,7 +114,8 @@ typedef enum hf_kind {
     HF_ROOT_THREAD = 26,
     HF_ROOT_OTHER = 27,
 
-    HF_REF_PROPERTY = 64, /* to a map's value; its key is in `name`, `index` or `key` */
+    HF_REF_PROPERTY = 64, /* to a map's value; its key is in `name`, `key` or, if from 0 to
+                           * INT32_MAX, `index` */
     HF_REF_KEY = 65,      /* to an object that serves as a map's key */
     HF_REF_CELL = 66,     /* to a variable of a closure's scope */
     HF_REF_UPVALUE = 67,
@@ -373,9 +378,6 @@ struct hf_binding {
 /* Makes a heap of a runtime. The binding is copied. The caller ends with hf_close(). */
 hf_status hf_heap_create(const struct hf_binding *binding, void *context, hf_heap **heap);
 
-/* The heap's context if it has this binding's three required functions, and otherwise NULL. */
-void *hf_heap_context(const hf_heap *heap, const struct hf_binding *binding);
-
 /* For use inside the call that was given the sink, on its thread. What they are given need only
  * last until they return. False means that no more is wanted: return HF_OK soon. A report that
  * makes no sense, such as an edge to 0, is dropped. */
@@ -386,10 +388,6 @@ bool hf_report_field(hf_sink *sink, const struct hf_field *field);
 bool hf_report_array(hf_sink *sink, hf_type type, const void *elements, size_t count);
 bool hf_report_string(hf_sink *sink, const char *text, size_t bytes, bool whole);
 bool hf_report_object(hf_sink *sink, hf_id object);
-
-/* A hint from a heap that numbers its objects: an edge to this one will be reported soon. Given
- * several edges ahead, it hides the wait for the object's tag. It never changes a result. */
-void hf_report_coming(hf_sink *sink, uint64_t number);
 
 /* Tells every tag table that an object has died, before its id is used again. An id that has no
  * tag, or never was an object, is ignored, so an allocator may report all that it frees. */

@@ -4,6 +4,9 @@ set(HOLDFAST_PYTHONS "" CACHE STRING "More Python interpreters to build the bind
 string(REPLACE ":" ";" candidates "$ENV{HOLDFAST_PYTHONS}")
 list(APPEND candidates ${HOLDFAST_PYTHONS} /usr/bin/python3 python3 python3.11 python3.12
      python3.13 python3.14)
+if(CMAKE_CROSSCOMPILING)
+  set(candidates ${HOLDFAST_PYTHONS}) # the others are this machine's
+endif()
 set(question "import sys, sysconfig as c
 assert sys.implementation.name == 'cpython' and (3, 11) <= sys.version_info < (3, 15)
 assert not c.get_config_var('Py_GIL_DISABLED')

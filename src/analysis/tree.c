@@ -76,6 +76,29 @@ uint32_t tree_position_of(const struct tree *tree, uint32_t node)
     return found ? (uint32_t)(found - nodes) : NONE;
 }
 
+struct position_listing {
+    const uint32_t *nodes;
+    uint32_t *positions;
+};
+
+static void list_some_positions(void *context, unsigned worker, size_t begin, size_t end)
+{
+    (void)worker;
+    const struct position_listing *listing = context;
+    for (size_t position = begin; position < end; position++)
+        listing->positions[listing->nodes[position]] = (uint32_t)position + 1;
+}
+
+bool tree_list_positions(const struct tree *tree, unsigned threads, u32_array *positions,
+                         struct error *error)
+{
+    if (!array_resize(positions, tree->strength.count, error))
+        return false;
+    parallel_slices(threads, tree->node.count, list_some_positions,
+                    &(struct position_listing){tree->node.at, positions->at});
+    return true;
+}
+
 bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ancestors,
                     struct error *error)
 {

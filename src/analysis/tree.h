@@ -68,6 +68,10 @@ struct amount tree_reachable(const struct tree *tree);
 /* A scan of the tree; for several nodes, use a locator. NONE for garbage. */
 uint32_t tree_position_of(const struct tree *tree, uint32_t node);
 
+/* Fills an empty array with each node's position plus one, which is 0 for garbage. */
+bool tree_list_positions(const struct tree *tree, unsigned threads, u32_array *positions,
+                         struct error *error);
+
 /* The positions from the root down to `position`. */
 bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ancestors,
                     struct error *error);

@@ -1,5 +1,7 @@
 #include "api/dump.h"
 
+#include "command/parsing.h"
+#include "walk/private.h"
 #include "walk/sized.h"
 
 #include <inttypes.h>
@@ -52,6 +54,7 @@ static hf_status open_dump(struct dump *dump, const char *path,
         return conclude_failure(&call.error, HF_FAILED);
     const struct request *request = &dump->defaults.request;
     struct work work = {.threads = dump->defaults.threads};
+    dump->snapshot.heap_optional = true;
     if (snapshot_open(&dump->snapshot, dump->path,
                       &(struct open_options){request->read, !request->no_cache}, &work,
                       &call.error) &&

@@ -1,6 +1,7 @@
 /* What a caller may ask of an open dump. */
 #include "api/dump.h"
 #include "command/answering.h"
+#include "command/parsing.h"
 #include "views/subjects.h"
 
 #include <stdlib.h>
@@ -43,8 +44,11 @@ static bool check_command(const struct command *command, const struct command *d
 {
     const struct read_options *read = &command->request.read;
     const struct read_options *opened = &defaults->request.read;
-    if (command->view && command->view->options & TAKES_SNAPSHOT_OPTIONS && command->request.output)
-        return fail_usage(error, "-o goes with a process id, not a file");
+    const struct request *request = &command->request;
+    if (command->view && command->view->options & TAKES_SNAPSHOT_OPTIONS &&
+        (request->output || request->gzip || request->no_gc || request->force))
+        return fail_usage(error,
+                          "-o, --gzip, --no-gc and --force go with a process id, not a file");
     if (command->memory)
         return fail_usage(error, "--memory limits a whole process, so only the program takes it");
     if (command->action != ACTION_RUN || command->output != OUTPUT_JSON || command->timings)
@@ -140,16 +144,6 @@ hf_status hf_id_text(hf_heap *heap, hf_id object, char text[HF_ID_TEXT_SIZE])
     return status;
 }
 
-static bool index_positions(struct dump *dump, struct error *error)
-{
-    const struct tree *tree = &dump->snapshot.tree;
-    if (!array_resize(&dump->positions, graph_node_count(&dump->snapshot.heap.graph), error))
-        return false;
-    for (uint32_t position = 0; position < tree->node.count; position++)
-        dump->positions.at[tree->node.at[position]] = position + 1;
-    return true;
-}
-
 hf_status hf_retained(hf_heap *heap, hf_id object, uint64_t *bytes)
 {
     struct dump *dump = NULL;
@@ -159,7 +153,9 @@ hf_status hf_retained(hf_heap *heap, hf_id object, uint64_t *bytes)
         return status;
     struct error error;
     pthread_mutex_lock(&dump->lock);
-    bool indexed = dump->positions.count || index_positions(dump, &error);
+    bool indexed =
+        dump->positions.count ||
+        tree_list_positions(&dump->snapshot.tree, dump->defaults.threads, &dump->positions, &error);
     pthread_mutex_unlock(&dump->lock);
     if (!indexed)
         return conclude_failure(&error, HF_FAILED);

@@ -32,3 +32,10 @@ static inline uint64_t round_up(uint64_t value, uint64_t step)
 {
     return (value + step - 1) / step * step;
 }
+
+/* Folds a 128-bit product, so that keys which differ only in their high bits still spread. */
+HOT_INLINE uint64_t hash_number(uint64_t key)
+{
+    __uint128_t product = (__uint128_t)key * 0x9e3779b97f4a7c15U;
+    return (uint64_t)(product >> 64) ^ (uint64_t)product;
+}

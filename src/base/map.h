@@ -14,13 +14,6 @@ struct map {
     size_t count;
 };
 
-/* Folds a 128-bit product, so that keys which differ only in their high bits still spread. */
-HOT_INLINE uint64_t hash_number(uint64_t key)
-{
-    __uint128_t product = (__uint128_t)key * 0x9e3779b97f4a7c15U;
-    return (uint64_t)(product >> 64) ^ (uint64_t)product;
-}
-
 HOT_INLINE struct map_slot *map_slot_for(const struct map *map, uint64_t key)
 {
     size_t mask = map->slots.count - 1;

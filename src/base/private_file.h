@@ -27,6 +27,9 @@ bool private_file_unnamed(const char *folder, int *fd, struct error *error);
 /* $TMPDIR, or else /var/tmp, which unlike /tmp is rarely in memory. */
 const char *scratch_folder(void);
 
+/* "." for a bare name. The two may be one buffer. */
+void folder_of(const char *path, char folder[PATH_MAX]);
+
 /* Creates the folder and its missing parents. */
 bool private_folder_create(const char *path, struct error *error);
 

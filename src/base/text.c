@@ -120,3 +120,8 @@ bool glob_matches(const char *pattern, const char *string)
     }
     return pattern[strspn(pattern, "*")] == '\0';
 }
+
+bool name_is_like(const char *pattern, const char *name)
+{
+    return strpbrk(pattern, "*?") ? glob_matches(pattern, name) : strstr(name, pattern) != NULL;
+}

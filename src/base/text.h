@@ -40,3 +40,6 @@ bool ends_with(const char *string, const char *suffix);
 /* Whether all of `string` matches `pattern`, in which only `*` and `?` are special: brackets
  * belong to the names of array classes. */
 bool glob_matches(const char *pattern, const char *string);
+
+/* As a glob; but a pattern with no wildcard may be any part of the name. */
+bool name_is_like(const char *pattern, const char *name);

@@ -1,5 +1,7 @@
 #include "base/unicode.h"
 
+#include <string.h>
+
 #define REPLACEMENT 0xfffdU
 
 static bool is_high_surrogate(uint32_t unit)
@@ -97,4 +99,24 @@ size_t utf8_prefix_size(const char *string, size_t *characters)
         while ((string[size] & 0xc0) == 0x80);
     *characters = count;
     return size;
+}
+
+void text_add_json_string(struct text *text, const char *string)
+{
+    const uint8_t *at = (const uint8_t *)string;
+    const uint8_t *end = at + strlen(string);
+    text_add(text, "\"");
+    for (;;) {
+        const uint8_t *plain = at;
+        while (*at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
+            at++;
+        text_add_bytes(text, (const char *)plain, (size_t)(at - plain));
+        if (at == end)
+            break;
+        uint32_t character = utf8_next(&at, end);
+        if (character > 0xffff)
+            text_printf(text, "\\u%04x", 0xd800 + ((character - 0x10000) >> 10 & 0x3ff));
+        text_printf(text, "\\u%04x", character > 0xffff ? 0xdc00 + (character & 0x3ff) : character);
+    }
+    text_add(text, "\"");
 }

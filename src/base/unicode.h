@@ -16,5 +16,8 @@ void text_add_utf16(struct text *text, const uint8_t *bytes, size_t units, bool 
 uint32_t utf8_next(const uint8_t **at, const uint8_t *end);
 void text_add_character(struct text *text, uint32_t character);
 
+/* In quotes and in ASCII, so that it cannot control a terminal. */
+void text_add_json_string(struct text *text, const char *string);
+
 /* The bytes in the first `*characters` characters. It lowers that count to what the string has. */
 size_t utf8_prefix_size(const char *string, size_t *characters);

@@ -59,6 +59,5 @@ bool writer_add_zeros(struct writer *writer, uint64_t size, struct error *error)
 bool writer_finish(struct writer *writer, struct error *error)
 {
     return writer_flush(writer, error) &&
-           ((ftruncate(writer->fd, (off_t)writer->offset) == 0 && fdatasync(writer->fd) == 0) ||
-            fail_to_write(writer, error));
+           (ftruncate(writer->fd, (off_t)writer->offset) == 0 || fail_to_write(writer, error));
 }

@@ -23,7 +23,7 @@ bool writer_make_room(struct writer *writer, size_t size, struct error *error);
 bool writer_seek(struct writer *writer, uint64_t offset, struct error *error);
 bool writer_add_zeros(struct writer *writer, uint64_t size, struct error *error);
 
-/* Makes the file end at the writer's position, and waits until all of it is on disk. */
+/* Makes the file end at the writer's position. */
 bool writer_finish(struct writer *writer, struct error *error);
 
 HOT_INLINE uint64_t writer_offset(const struct writer *writer)

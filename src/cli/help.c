@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include "command/usage.h"
+
 #define MARGIN 2
 #define COMMAND_COLUMN 12
 #define OPTION_COLUMN 27
@@ -42,8 +44,7 @@ static void print_first_examples(struct page *page, const struct view *const *vi
 
 static void print_general_help(struct page *page, const struct view *const *own_views)
 {
-    page_write(page, STYLE_PLAIN,
-               "Holdfast finds what holds the memory in a heap dump or a running JVM.");
+    page_write(page, STYLE_PLAIN, "Holdfast " PURPOSE ".");
     page_newline(page);
     page_heading(page, "Usage:");
     page_indent(page, MARGIN);
@@ -66,16 +67,10 @@ static void print_general_help(struct page *page, const struct view *const *own_
 
 static void print_view_help(struct page *page, const struct view *view)
 {
+    SCOPED_TEXT struct text text = {0};
+    add_usage(&text, view);
     page_write(page, STYLE_STRONG, "Usage: ");
-    page_printf(page, STYLE_PLAIN, "holdfast %s %s%s%s%s%s%s", view->name,
-                view->input == INPUT_FILE      ? "FILE "
-                : view->input == INPUT_PROGRAM ? "[OPTIONS] "
-                                               : "",
-                view->options & TAKES_FILES       ? "FILE... "
-                : view->options & TAKES_ANY_FILES ? "[FILE...] "
-                                                  : "",
-                view->options & TAKES_OUTPUT ? "-o OUT " : "", view->argument ? view->argument : "",
-                view->argument ? " " : "", view->input == INPUT_PROGRAM ? "" : "[OPTIONS]");
+    page_printf(page, STYLE_PLAIN, "holdfast %s %s", view->name, text_string(&text));
     page_newline(page);
     page_newline(page);
     page_write(page, STYLE_PLAIN, view->description);
@@ -87,9 +82,12 @@ static void print_view_help(struct page *page, const struct view *view)
         if (!view_takes(view, option))
             continue;
         page_indent(page, MARGIN);
-        page_printf(page, STYLE_ACCENT, "--%s%s%s", option->name, needs_value(option) ? " " : "",
-                    option->value ? option->value : "");
-        print_meaning(page, OPTION_COLUMN, option->help);
+        text_clear(&text);
+        add_option_usage(&text, option);
+        page_write(page, STYLE_ACCENT, text_string(&text));
+        text_clear(&text);
+        add_option_help(&text, view, option);
+        print_meaning(page, OPTION_COLUMN, text_string(&text));
     }
 }
 

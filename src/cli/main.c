@@ -2,6 +2,7 @@
 #include "cli/help.h"
 #include "cli/progress_bar.h"
 #include "command/answering.h"
+#include "command/parsing.h"
 #include "views/taking.h"
 #include "web/commands.h"
 
@@ -48,10 +49,12 @@ static bool compute(struct command *command, struct answer *answer, struct taken
     struct request *request = &command->request;
     if (command->view->input != INPUT_FILE)
         return build_answer(command, answer);
+    /* Or else libdw would tell a server which libraries a recording has, and wait for it. */
+    unsetenv("DEBUGINFOD_URLS");
     if (command->view->options & TAKES_SNAPSHOT_OPTIONS && !take_input(answer, request, taken))
         return false;
     struct open_options options = {request->read, !request->no_cache};
-    answer->snapshot->heap_optional = command->view->heap_optional;
+    answer->snapshot->heap_optional = true; /* the view says whether it needs one */
     if (!snapshot_open(answer->snapshot, request->file, &options, answer->work, answer->error))
         return false;
     progress_begin(&answer->work->progress, "working out the answer", 0);
@@ -112,7 +115,7 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);       /* a limit on file size then only makes a write fail */
 
     struct command command = default_command();
-    command.own_views = (const struct view *const[]){&REPORT_VIEW, &SERVE_VIEW, NULL};
+    command.own_views = PAGE_VIEWS;
     struct error error;
     struct outcome outcome = {0};
     if (parse_command(argv + (argc > 0), &command, &error) && act(&command, &outcome, &error)) {

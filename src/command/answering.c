@@ -1,11 +1,26 @@
 #include "command/answering.h"
 
+#include "base/quantity.h"
+
+/* CSV has no place to say so. */
+static bool warn_of_omitted_rows(const struct command *command, struct answer *answer)
+{
+    uint64_t rows = command->output == OUTPUT_CSV ? omitted_from(answer->result, NULL) : 0;
+    return !rows || command->request.limit_given ||
+           answer_warn(answer, "the table lacks %s more row%s; --limit 0 gives them all",
+                       readable_count(rows).text, plural(rows));
+}
+
 bool build_answer(const struct command *command, struct answer *answer)
 {
-    bool built = command->view->build(answer) && answer_add_warnings(answer, command->view);
-    return (command->view->input != INPUT_FILE ||
-            snapshot_check(answer->snapshot, answer->error)) &&
-           built;
+    const struct view *view = command->view;
+    if (view->input != INPUT_FILE)
+        return view->build(answer) && answer_add_warnings(answer, view);
+    bool built =
+        (view->heap_optional || snapshot_check_has_heap(answer->snapshot, answer->error)) &&
+        view->build(answer) && answer_add_warnings(answer, view) &&
+        warn_of_omitted_rows(command, answer);
+    return snapshot_check(answer->snapshot, answer->error) && built;
 }
 
 static bool write_result(const struct command *command, const struct answer *answer, FILE *out)

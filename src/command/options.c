@@ -1,7 +1,6 @@
 #include "command/options.h"
 
 #include "base/quantity.h"
-#include "command/words.h"
 #include "holdfast/probe.h"
 #include "live/process.h"
 
@@ -9,7 +8,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
 {
@@ -332,7 +330,7 @@ const struct option_spec OPTIONS[] = {
     {"bounded", NULL, "drop traced events, and count them, rather than wait for the file",
      TAKES_RECORD_OPTIONS, set_bounded},
     {"events", NULL, "list the events themselves, in order", TAKES_TRACE_OPTIONS, set_raw_events},
-    {"method", "PATTERN", "report only on the methods that match", TAKES_TRACE_OPTIONS, set_method},
+    {"method", "PATTERN", "only the methods that match", TAKES_TRACE_OPTIONS, set_method},
     {"format", EXPORT_FORMATS, "what to write", TAKES_EXPORT_OPTIONS, set_format},
     {"measure", MEASURES, "what pprof and folded show; by default, what the file has",
      TAKES_EXPORT_OPTIONS, set_measure},
@@ -359,8 +357,12 @@ const struct option_spec OPTIONS[] = {
      TAKES_LEDGER_OPTIONS | TAKES_ROOTS_OPTIONS, set_symbols},
     {"threshold", "SIZE|N%", "the least that a suspect holds, down to 0.1%", TAKES_THRESHOLD,
      set_threshold},
-    {"fail-over", "SIZE", "exit with status 3 if a suspect passes this size", TAKES_FAIL_OVER,
+    {"fail-over", "SIZE", "exit with status 3 if a suspect holds more than this", TAKES_THRESHOLD,
      set_fail_over},
+    {"threshold", "SIZE|N%", "the least growth that makes a suspect", TAKES_GROWTH_OPTIONS,
+     set_threshold},
+    {"fail-over", "SIZE", "exit with status 3 if a suspect grew by more than this",
+     TAKES_GROWTH_OPTIONS, set_fail_over},
     {"gzip", NULL, "have the JVM compress its dump, as a name with .gz does",
      TAKES_SNAPSHOT_OPTIONS, set_gzip},
     {"no-gc", NULL, "have the JVM dump its garbage too, and not collect first",
@@ -387,18 +389,18 @@ const struct option_spec OPTIONS[] = {
     {"json", NULL, "print the result as JSON", 0, set_json},
     {"csv", NULL, "print the table as CSV", TAKES_CSV, set_csv},
     {"references", REFERENCES, "with all, soft and weak references retain like any other",
-     TAKES_READ_OPTIONS, set_references},
+     TAKES_HEAP_OPTIONS, set_references},
     {"dump", "N", "which of a file's dumps to read, from 1; the last by default",
-     TAKES_READ_OPTIONS, set_dump},
-    {"heap", SPACES, "which of Android's heaps to count; app by default", TAKES_READ_OPTIONS,
+     TAKES_HEAP_OPTIONS, set_dump},
+    {"heap", SPACES, "which of Android's heaps to count; app by default", TAKES_HEAP_OPTIONS,
      set_space},
-    {"mapping", "FILE", "restore names from an R8 or ProGuard mapping", TAKES_READ_OPTIONS,
+    {"mapping", "FILE", "restore names from an R8 or ProGuard mapping", TAKES_HEAP_OPTIONS,
      set_mapping},
     {"no-cache", NULL, "neither read nor write the cached index", TAKES_READ_OPTIONS, set_no_cache},
     {"threads", "N", "how many threads to use; one for each core by default", TAKES_READ_OPTIONS,
      set_threads},
-    {"memory", "SIZE", "the most memory to use, from 128M; the rest spills to the cache folder", 0,
-     set_memory},
+    {"memory", "SIZE", "the most memory to use, from 128M; the rest spills to the cache folder",
+     TAKES_READ_OPTIONS, set_memory},
     {"timings", NULL, "print each phase's time and peak memory on standard error",
      TAKES_READ_OPTIONS, set_timings},
     {"help", NULL, "show this help", 0, set_help},
@@ -412,100 +414,4 @@ const struct option_spec *option_for(const struct view *view, const struct optio
         if (strcmp(option->name, first->name) == 0 && view_takes(view, option))
             return option;
     return first;
-}
-
-static bool apply_options(given_options *given, struct command *command, struct error *error)
-{
-    for (size_t i = 0; i < given->count; i++) {
-        const struct option_spec *option = option_for(command->view, given->at[i].option);
-        given->at[i].option = option;
-        if (needs_value(option) ? !given->at[i].value : !option->value && given->at[i].value)
-            return fail_usage(error, "put --%s after the command", option->name);
-        if (view_takes(command->view, option) && !option->apply(command, given->at[i].value))
-            return fail_usage(error, "'%s' will not do for --%s %s (%s)", given->at[i].value,
-                              option->name, option->value, option->help);
-    }
-    return true;
-}
-
-static bool choose_view(char ***words, struct command *command, struct error *error)
-{
-    if (**words && strcmp(**words, "help") == 0) {
-        command->action = ACTION_HELP;
-        ++*words;
-    }
-    const char *first = **words;
-    if (!first)
-        return true;
-    command->view = view_named(first, command->own_views);
-    if (command->view) {
-        ++*words;
-        return true;
-    }
-    if (command->request.file)
-        return fail_usage(error, "'%s' is not a command", first);
-    bool names_a_file =
-        strpbrk(first, "./-") || parse_pid(first, &(pid_t){0}) || access(first, F_OK) == 0;
-    if (!names_a_file)
-        return fail_usage(error, "'%s' is neither a command nor a file", first);
-    command->view = &LEAKS_VIEW;
-    return true;
-}
-
-struct command default_command(void)
-{
-    return (struct command){.threads = parallel_core_count(), .request.fail_over = UINT64_MAX};
-}
-
-bool parse_command(char **words, struct command *command, struct error *error)
-{
-    SCOPED_ARRAY given_options given = {0};
-    if (!take_options(words, &given, error) || !choose_view(&words, command, error) ||
-        !apply_options(&given, command, error))
-        return false;
-    if (command->action != ACTION_RUN)
-        return true;
-    if (!command->view)
-        return fail_usage(error, "give a command and a heap dump");
-
-    const struct view *view = command->view;
-    struct request *request = &command->request;
-    for (size_t i = 0; i < given.count; i++)
-        if (!view_takes(view, given.at[i].option))
-            return fail_usage(error, "%s does not take --%s", view->name, given.at[i].option->name);
-    request->earlier_files = words;
-    for (; (view->options & (TAKES_FILES | TAKES_ANY_FILES)) && words[0] &&
-           (words[1] || request->file);
-         words++)
-        request->earlier_count++;
-    if ((view->options & TAKES_FILES) && !request->earlier_count)
-        return fail_usage(error, "%s needs two or more heap dumps, oldest first", view->name);
-    if (request->file && view->input != INPUT_FILE)
-        return fail_usage(error, "%s is not a question about a file", view->name);
-    if (view->input == INPUT_FILE && !request->file && *words)
-        request->file = *words++;
-    request->program = words;
-    while (view->input == INPUT_PROGRAM && *words)
-        words++;
-    request->argument = *words && view->argument ? *words++ : NULL;
-    request->as_json = command->output == OUTPUT_JSON;
-    if (view->input == INPUT_FILE && !request->file)
-        return fail_usage(error, "%s needs a %s", view->name,
-                          view->heap_optional ? "file" : "heap dump");
-    if (!request->argument && view->argument && view->argument[0] != '[')
-        return fail_usage(error, "%s needs %s%s", view->name, view->argument,
-                          request->file ? " after the file" : "");
-    if ((view->options & TAKES_OUTPUT) && !request->output)
-        return fail_usage(error, "%s needs -o and the file to write", view->name);
-    if (request->raw_events && command->output == OUTPUT_CSV)
-        return fail_usage(error, "--events gives text or --json, but no --csv");
-    if (request->counts && command->output == OUTPUT_CSV)
-        return fail_usage(error, "--counts gives text or --json, but no --csv");
-    if (*words)
-        return fail_usage(error, "unexpected argument '%s'", *words);
-    if (!request->limit_given)
-        request->limit =
-            view->gives_all_rows && command->output != OUTPUT_TEXT ? 0 : view->default_limit;
-    request->limit = request->limit ? request->limit : UINT64_MAX;
-    return true;
 }

@@ -36,7 +36,9 @@ static inline bool needs_value(const struct option_spec *option)
 
 static inline bool view_takes(const struct view *view, const struct option_spec *option)
 {
-    unsigned own = view ? view->options | (view->input == INPUT_FILE ? TAKES_READ_OPTIONS : 0) : 0;
+    unsigned own = view ? view->options : 0;
+    if (view && view->input == INPUT_FILE)
+        own |= TAKES_READ_OPTIONS | (view->ignores_heap ? 0 : TAKES_HEAP_OPTIONS);
     return !option->only_for || (own & option->only_for);
 }
 
@@ -45,9 +47,3 @@ const struct option_spec *option_for(const struct view *view, const struct optio
 
 /* False unless the value names one of Android's heaps. */
 bool set_space(struct command *command, const char *value);
-
-struct command default_command(void);
-
-/* Changes the defaults by what the words say. Those end with NULL, and are rearranged. If the
- * command already has its file, the words leave that out. */
-bool parse_command(char **words, struct command *command, struct error *error);

@@ -90,16 +90,29 @@ static size_t find_scopes(Dwarf_Die *unit, Dwarf_Addr address, Dwarf_Die scopes[
     return around;
 }
 
+/* libdw goes by .debug_aranges alone, which clang does not write. */
+static Dwarf_Die *find_unit(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
+    if (unit && dwarf_haspc(unit, address - *bias) > 0)
+        return unit;
+    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));)
+        if (dwarf_haspc(unit, address - *bias) > 0)
+            return unit;
+    return NULL;
+}
+
 bool symbols_visit(const struct symbols *symbols, uint64_t address, place_visitor *visit,
                    void *context)
 {
     struct source_place place = {0};
     if (!symbols->module)
         return visit(context, place);
-    Dwfl_Line *line = dwfl_module_getsrc(symbols->module, address);
-    place.file = line ? dwfl_lineinfo(line, NULL, &place.line, NULL, NULL, NULL) : NULL;
     Dwarf_Addr bias = 0;
-    Dwarf_Die *unit = line ? dwfl_module_addrdie(symbols->module, address, &bias) : NULL;
+    Dwarf_Die *unit = find_unit(symbols->module, address, &bias);
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    if (line && dwarf_lineno(line, &place.line) == 0)
+        place.file = dwarf_linesrc(line, NULL, NULL);
     Dwarf_Die scopes[MOST_SCOPES];
     bool going = true;
     for (size_t i = find_scopes(unit, address - bias, scopes); going && !place.function && i--;) {

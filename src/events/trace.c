@@ -205,7 +205,7 @@ bool symbol_matches(struct symbol_filter *filter, uint64_t symbol)
     SCOPED_TEXT struct text name = {0};
     struct error ignored;
     add_symbol_name(&name, filter->definitions, symbol);
-    answer = glob_matches(filter->pattern, text_string(&name));
+    answer = name_is_like(filter->pattern, text_string(&name));
     map_put(&filter->answers, symbol, answer, &ignored);
     return answer;
 }

@@ -9,23 +9,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#define MAGIC "holdfast index\n"
 #define PAGE (4 * KIB)
 
 /* Columns are checksummed in blocks so that all cores can share the work. */
 #define BLOCK (4 * MIB)
-
-struct header {
-    uint64_t checksum; /* of the rest of the header */
-    char magic[sizeof MAGIC];
-    uint64_t key;
-    uint64_t file_size;
-    struct entry {
-        uint64_t offset;
-        uint64_t size;
-        uint64_t checksum; /* the sum over its blocks, each seeded with its offset */
-    } entries[MAX_COLUMNS];
-};
 
 struct block {
     size_t column;
@@ -46,32 +33,32 @@ static uint64_t column_size(const struct column *column)
     return (column->array ? column->array->count : 1) * column->item_size;
 }
 
-static uint64_t header_checksum(const struct header *header)
+uint64_t index_header_checksum(const struct index_header *header)
 {
     return crc64_ecma_refl(0, (const uint8_t *)header + sizeof header->checksum,
                            sizeof *header - sizeof header->checksum);
 }
 
-static void lay_out(const struct columns *columns, struct header *header)
+static void lay_out(const struct columns *columns, struct index_header *header)
 {
     header->file_size = sizeof *header;
     for (size_t i = 0; i < columns->count; i++) {
         uint64_t size = column_size(&columns->at[i]);
         uint64_t offset = size ? round_up(header->file_size, PAGE) : 0;
-        header->entries[i] = (struct entry){.offset = offset, .size = size};
+        header->entries[i] = (struct index_entry){.offset = offset, .size = size};
         header->file_size = MAX(header->file_size, offset + size);
     }
 }
 
 uint64_t index_file_size(const struct columns *columns)
 {
-    struct header header;
+    struct index_header header;
     lay_out(columns, &header);
     return header.file_size;
 }
 
 static bool add_blocks(struct transfer *transfer, size_t column, const uint8_t *bytes,
-                       const struct entry *entry, struct error *error)
+                       const struct index_entry *entry, struct error *error)
 {
     for (uint64_t done = 0; done < entry->size; done += BLOCK) {
         struct block block = {column, bytes + done, entry->offset + done,
@@ -102,7 +89,7 @@ static void transfer_free(struct transfer *transfer)
 bool index_file_write(int fd, uint64_t key, const struct columns *columns, struct work *work,
                       struct error *error)
 {
-    struct header header = {.magic = MAGIC, .key = key};
+    struct index_header header = {.magic = INDEX_MAGIC, .key = key};
     lay_out(columns, &header);
     progress_begin(&work->progress, "saving the index", header.file_size);
 
@@ -117,27 +104,30 @@ bool index_file_write(int fd, uint64_t key, const struct columns *columns, struc
         return false;
     for (size_t i = 0; i < columns->count; i++)
         header.entries[i].checksum = transfer.checksums[i];
-    header.checksum = header_checksum(&header);
+    header.checksum = index_header_checksum(&header);
     return write_fully(fd, &header, sizeof header, 0) || fail(error, "%s", strerror(errno));
 }
 
 static bool verify(const struct index_mapping *mapping, uint64_t key, const struct columns *columns,
                    bool trusted, struct work *work)
 {
-    const struct header *header = mapping->bytes;
-    if (header->checksum != header_checksum(header) ||
-        memcmp(header->magic, MAGIC, sizeof MAGIC) != 0 || header->key != key ||
+    const struct index_header *header = mapping->bytes;
+    if (header->checksum != index_header_checksum(header) ||
+        memcmp(header->magic, INDEX_MAGIC, sizeof INDEX_MAGIC) != 0 || header->key != key ||
         header->file_size != mapping->size)
         return false;
 
     struct error ignored;
+    uint64_t end = sizeof *header;
     SCOPED(transfer_free) struct transfer transfer = {.fd = -1, .work = work};
     for (size_t i = 0; i < columns->count; i++) {
         const struct column *column = &columns->at[i];
-        const struct entry *entry = &header->entries[i];
-        if (entry->offset > mapping->size || entry->size > mapping->size - entry->offset ||
-            entry->offset % PAGE || (!column->array && entry->size != column->item_size))
+        const struct index_entry *entry = &header->entries[i];
+        if (entry->offset != (entry->size ? round_up(end, PAGE) : 0) ||
+            entry->offset > mapping->size || entry->size > mapping->size - entry->offset ||
+            (column->array ? entry->size % column->item_size : entry->size != column->item_size))
             return false;
+        end = MAX(end, entry->offset + entry->size);
         const uint8_t *bytes = (const uint8_t *)mapping->bytes + entry->offset;
         if (!trusted && !add_blocks(&transfer, i, bytes, entry, &ignored))
             return false;
@@ -146,14 +136,14 @@ static bool verify(const struct index_mapping *mapping, uint64_t key, const stru
     for (size_t i = 0; i < columns->count; i++)
         if (!trusted && transfer.checksums[i] != header->entries[i].checksum)
             return false;
-    return true;
+    return end == mapping->size;
 }
 
 bool index_file_load(int fd, uint64_t key, const struct columns *columns, bool trusted,
                      struct work *work, struct index_mapping *mapping)
 {
     struct stat status;
-    if (fstat(fd, &status) != 0 || (size_t)status.st_size < sizeof(struct header))
+    if (fstat(fd, &status) != 0 || (size_t)status.st_size < sizeof(struct index_header))
         return false;
     progress_begin(&work->progress, "loading the index", 0);
     /* An index is never written to once it has a name, so it cannot shrink under the mapping. */
@@ -167,10 +157,10 @@ bool index_file_load(int fd, uint64_t key, const struct columns *columns, bool t
         return false;
     }
 
-    const struct header *header = mapping->bytes;
+    const struct index_header *header = mapping->bytes;
     for (size_t i = 0; i < columns->count; i++) {
         const struct column *column = &columns->at[i];
-        const struct entry *entry = &header->entries[i];
+        const struct index_entry *entry = &header->entries[i];
         if (!column->array)
             memcpy(column->scalars, bytes + entry->offset, entry->size);
         else

@@ -5,6 +5,22 @@
 #include "base/parallel.h"
 #include "heap/columns.h"
 
+#define INDEX_MAGIC "holdfast index\n"
+
+struct index_header {
+    uint64_t checksum; /* of the rest of the header */
+    char magic[sizeof INDEX_MAGIC];
+    uint64_t key;
+    uint64_t file_size;
+    struct index_entry {
+        uint64_t offset;
+        uint64_t size;
+        uint64_t checksum; /* the sum over its blocks, each seeded with its offset */
+    } entries[MAX_COLUMNS];
+};
+
+uint64_t index_header_checksum(const struct index_header *header);
+
 /* Keeps loaded columns valid. */
 struct index_mapping {
     void *bytes;

@@ -24,6 +24,24 @@ const char *field_kind_name(enum field_kind kind)
     return NAMES[kind];
 }
 
+bool field_is_class_link(const struct field *field)
+{
+    return field->kind == FIELD_RUNTIME && strcmp(field->name, CLASS_LINK) == 0;
+}
+
+const char *field_table_name(const struct field *field)
+{
+    if (field->kind == FIELD_ROOT)
+        return root_kind_name((enum root_kind)field->index);
+    return field->name == UNNAMED_FIELD ? NULL : field->name;
+}
+
+uint32_t field_table_index(const struct field *field)
+{
+    return field->kind == FIELD_ELEMENT || field->kind == FIELD_FRAME ? (uint32_t)field->index
+                                                                      : NONE;
+}
+
 double field_real(const struct field *field)
 {
     float narrow = 0;

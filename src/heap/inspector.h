@@ -52,6 +52,15 @@ double field_real(const struct field *field);
 /* The name of a field that a dump does not name. Its `declared_in` is the holder's own type. */
 extern const char UNNAMED_FIELD[];
 
+/* The name of an object's link to its class, a field of the kind FIELD_RUNTIME. */
+#define CLASS_LINK "<class>"
+bool field_is_class_link(const struct field *field);
+
+/* A reference as a row of a table has these. The name is NULL, and the index NONE, if it has none.
+ */
+const char *field_table_name(const struct field *field);
+uint32_t field_table_index(const struct field *field);
+
 /* Returns whether to go on. It must not use the inspector. */
 typedef bool field_visitor(void *context, const struct field *field);
 

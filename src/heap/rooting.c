@@ -23,6 +23,19 @@ static int by_holder(const void *left, const void *right)
     return COMPARE(pair_key(a->slot_plus_one, a->name), pair_key(b->slot_plus_one, b->name));
 }
 
+bool heap_add_local(struct heap *heap, struct frame frame, struct root root, struct error *error)
+{
+    const struct frame *last = heap->frames.count ? &heap->frames.at[heap->frames.count - 1] : NULL;
+    if ((!last || last->thread != frame.thread || last->depth != frame.depth) &&
+        !array_push(&heap->frames, error, frame))
+        return false;
+    if (heap->frames.count >= MAX_NODES - heap->totals.object_count)
+        return fail(error, "the heap has more than %u objects and frames, which is the limit",
+                    MAX_NODES);
+    root.holder = heap->totals.object_count + (uint32_t)heap->frames.count - 1;
+    return array_push(&heap->roots, error, root);
+}
+
 void heap_sort_roots(struct heap *heap)
 {
     array_sort(&heap->roots, by_holder);

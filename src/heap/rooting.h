@@ -7,6 +7,10 @@
 bool heap_add_synthetic_shape(struct heap *heap, const char *name, uint32_t *shape,
                               struct error *error);
 
+/* Adds a root that a frame holds, and the frame if it is new. They must come in the order of their
+ * frames. The root's `holder` is filled in. */
+bool heap_add_local(struct heap *heap, struct frame frame, struct root root, struct error *error);
+
 void heap_sort_roots(struct heap *heap);
 void heap_sort_threads(struct heap *heap);
 

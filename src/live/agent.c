@@ -1,6 +1,7 @@
 #include "live/agent.h"
 
 #include "base/descriptor.h"
+#include "base/private_file.h"
 #include "jvm/protocol.h"
 #include "live/attach.h"
 #include "live/shared_folder.h"

@@ -4,6 +4,8 @@
 #include "common/channel.h"
 #include "live/process.h"
 
+#define OCAML_BINDING_FILE "libholdfast-ocaml.so"
+
 /* Beside the program in a build, or where it is installed. */
 bool binding_locate(const char *name, char path[PATH_MAX]);
 bool agent_locate(char path[PATH_MAX], struct error *error);

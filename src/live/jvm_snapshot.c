@@ -1,6 +1,7 @@
 #include "live/jvm_snapshot.h"
 
 #include "base/descriptor.h"
+#include "base/private_file.h"
 #include "base/quantity.h"
 #include "formats/hprof/companion_layout.h"
 #include "formats/recording/hfr.h"

@@ -19,7 +19,6 @@
 
 #define TICK_MILLISECONDS 100
 #define STAGED_NAME "recording.hfr"
-#define OCAML_BINDING_FILE "libholdfast-ocaml.so"
 #define TOOL_OPTIONS "JAVA_TOOL_OPTIONS"
 
 /* The first process to find the name free takes it. An earlier file is put aside meanwhile, and

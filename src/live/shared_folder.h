@@ -42,9 +42,6 @@ void shared_folder_keep(struct shared_folder *folder);
 /* False leaves the cause in errno. */
 bool copy_contents(int from, int to);
 
-/* "." for a bare name. */
-void folder_of(const char *path, char folder[PATH_MAX]);
-
 /* Fails unless the folder is there and the name is free or a regular file's. */
 bool check_output(const char *output, struct error *error);
 

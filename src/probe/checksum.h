@@ -1,4 +1,4 @@
-/* CRC-32C. The guest may link only libc, so it cannot share the reader's. */
+/* CRC-32C, for the reader too: ISA-L's reads past the end of its input. */
 #pragma once
 
 #include "base/common.h"

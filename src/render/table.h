@@ -2,9 +2,8 @@
  * makes the table a tree, and a count of rows that were `omitted` from them. */
 #pragma once
 
+#include "render/members.h"
 #include "render/page.h"
-
-#include <jansson.h>
 
 enum cell {
     CELL_TEXT,
@@ -41,9 +40,3 @@ bool table_write_csv(FILE *out, const struct table *table, const json_t *holder)
 /* One cell: escaped, quoted if need be, and never a formula. */
 void text_add_csv_cell(struct text *text, const char *string, bool always_quoted);
 void write_csv_text(FILE *out, const char *string, struct text *scratch);
-
-/* Members of a result. An absent one is "" or 0. */
-const char *string_at(const json_t *object, const char *key);
-uint64_t number_at(const json_t *object, const char *key);
-int64_t change_at(const json_t *object, const char *key);
-double real_at(const json_t *object, const char *key);

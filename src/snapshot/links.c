@@ -101,7 +101,7 @@ static bool add_link(void *context, const struct field *field)
     struct link_decoder *decoder = context;
     if (!heap_is_object(decoder->inspector.heap, field->target) ||
         (field->kind == FIELD_RUNTIME && field->target == decoder->class_node &&
-         strcmp(field->name, "<class>") == 0))
+         strcmp(field->name, CLASS_LINK) == 0))
         return true;
     struct link link = {field->target, label_of(decoder, field)};
     decoder->out_of_memory = link.label == NONE || decoder->found.count == UINT32_MAX ||

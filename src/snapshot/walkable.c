@@ -1,6 +1,8 @@
 /* The binding's objects and their references. */
 #include "snapshot/walkable.h"
 
+#include "walk/private.h"
+
 #include <string.h>
 
 #define LINKS_AHEAD 8
@@ -63,7 +65,7 @@ static hf_kind kind_of_runtime_link(const char *name)
         const char *name;
         hf_kind kind;
     } LINKS[] = {
-        {"<class>", HF_REF_CLASS},
+        {CLASS_LINK, HF_REF_CLASS},
         {"<superclass>", HF_REF_SUPERCLASS},
         {"<loader>", HF_REF_LOADER},
         {"<signers>", HF_REF_SIGNERS},

@@ -12,18 +12,6 @@ void positions_free(struct positions *positions)
     array_free(&positions->dominator);
 }
 
-static bool list_positions(struct database *database)
-{
-    const u32_array *nodes = &database->snapshot->tree.node;
-    u32_array *position = &database->positions.position;
-    if (!array_resize(position, graph_node_count(&database->heap->graph), &database->error))
-        return false;
-    uint32_t *position_of = position->at;
-    for (uint32_t i = 0, count = (uint32_t)nodes->count; i < count; i++)
-        position_of[nodes->at[i]] = i + 1;
-    return true;
-}
-
 uint32_t position_of_node(struct database *database, uint32_t node)
 {
     struct positions *positions = &database->positions;
@@ -37,7 +25,8 @@ uint32_t position_of_node(struct database *database, uint32_t node)
     if (positions->position.count)
         return positions->position.at[node] - 1;
     if (positions->position_steps > SCANS_PER_POSITION_COLUMN * tree->node.count)
-        return database_record(database, list_positions(database))
+        return database_record(database,
+                               tree_list_positions(tree, 1, &positions->position, &database->error))
                    ? positions->position.at[node] - 1
                    : NONE;
     if (positions->last_node_plus_one != node + 1) {

@@ -29,17 +29,12 @@ static bool gather(void *context, const struct field *field)
 {
     struct gathering *gathering = context;
     /* The graph leaves out links to classes that are roots, so the reverse index has only some. */
-    if (field->target == NONE ||
-        (field->kind == FIELD_RUNTIME && strcmp(field->name, "<class>") == 0))
+    if (field->target == NONE || field_is_class_link(field))
         return true;
-    bool indexed = field->kind == FIELD_ELEMENT || field->kind == FIELD_FRAME;
-    struct reference reference = {.name = field->kind == FIELD_ROOT
-                                              ? root_kind_name((enum root_kind)field->index)
-                                          : field->name == UNNAMED_FIELD ? NULL
-                                                                         : field->name,
+    struct reference reference = {.name = field_table_name(field),
                                   .id = (uint64_t)field->value,
                                   .target = field->target,
-                                  .index = indexed ? (uint32_t)field->index : NONE,
+                                  .index = field_table_index(field),
                                   .ordinal = (uint32_t)gathering->list->count,
                                   .kind = (uint8_t)field->kind,
                                   .strength = (uint8_t)field->strength};

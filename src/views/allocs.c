@@ -118,7 +118,7 @@ static bool build(struct answer *answer)
     for (size_t i = 0; list && i < shown; i++)
         if (!describe_site(answer, &opened, answer_new_row(answer, list), language, &sites.at[i]))
             return false;
-    return list && answer_omit(answer, sites.count - shown) &&
+    return list && answer_omit(answer, answer->result, NULL, sites.count - shown) &&
            (!answer->request->as_json || add_allocation_tree(answer, &opened, &survival));
 }
 
@@ -140,8 +140,9 @@ static void print_site(struct page *page, size_t rank, const json_t *site)
     page_write(page, STYLE_ACCENT, text_string(&place));
     page_newline(page);
     page_indent(page, indent);
-    page_printf(page, STYLE_PLAIN, "of %s allocated here, mostly %s",
-                readable_size(number_at(site, "allocated_bytes")).text, string_at(site, "class"));
+    page_printf(page, STYLE_PLAIN, "of %s allocated here%s%s",
+                readable_size(number_at(site, "allocated_bytes")).text,
+                *string_at(site, "class") ? ", mostly " : "", string_at(site, "class"));
     if (number_at(site, "live_bytes")) {
         page_printf(page, STYLE_PLAIN, "; from %s live sample%s",
                     readable_count(number_at(site, "live_samples")).text,
@@ -193,6 +194,7 @@ const struct view ALLOCS_VIEW = {
     .options = TAKES_CSV,
     .default_limit = 10,
     .heap_optional = true,
+    .ignores_heap = true,
     .build = build,
     .print = print,
     .table = &TABLE,

@@ -61,8 +61,8 @@ bool add_allocation_tree(struct answer *answer, struct opened_recording *opened,
         const json_t *stack = name_stack(&opened->namer, row->stack, answer->error);
         if (!stack)
             return false;
-        json_t *list = charge(&grower, tree,
-                              defined_name(&opened->recorded.definitions, row->class_name), row);
+        const char *class_name = defined_name(&opened->recorded.definitions, row->class_name);
+        json_t *list = charge(&grower, tree, *class_name ? class_name : "(any type)", row);
         for (size_t depth = 0; list && depth < MIN(json_array_size(stack), MAX_DEPTH); depth++)
             list = charge(&grower, list, string_at(json_array_get(stack, depth), "function"), row);
     }

@@ -163,6 +163,12 @@ static bool add_together(struct listing *listing)
                                 (json_int_t)freed.bytes));
 }
 
+static bool warn_of_unknown_class(struct answer *answer, const char *pattern)
+{
+    fail_unknown_class(answer, pattern);
+    return answer_warn(answer, "%s", answer->error->message);
+}
+
 static bool build(struct answer *answer)
 {
     const struct heap *heap = &answer->snapshot->heap;
@@ -180,6 +186,8 @@ static bool build(struct answer *answer)
                       answer->error))
         return false;
     keep_and_sort_rows(&listing);
+    if (!bitset_count(&listing.matched) && !warn_of_unknown_class(answer, pattern))
+        return false;
     return add_rows(&listing) && (!answer->request->together || add_together(&listing));
 }
 

@@ -2,6 +2,8 @@
 #include "base/quantity.h"
 #include "views/objects.h"
 
+#include <string.h>
+
 /* Each node's row, by its index. */
 typedef ARRAY(json_t *) row_list;
 
@@ -10,11 +12,14 @@ static bool describe_node(struct answer *answer, json_t *row, const struct holde
 {
     struct inspector *inspector = &answer->snapshot->interpreter.inspector;
     const char *via = names_get(&holders->names, node->via);
+    const char *what = names_get(&holders->names, node->what);
+    const char *class =
+        node->example == NONE ? NULL : heap_class_name(inspector->heap, node->example);
     return row &&
            answer_merge(
                answer, row,
-               json_pack("{ss* ss ss* sI sI sI sI sf}", "via", *via ? via : NULL, "class",
-                         names_get(&holders->names, node->what), "id",
+               json_pack("{ss* ss* ss* ss* sI sI sI sI sf}", "via", *via ? via : NULL, "class",
+                         class, "label", class && strcmp(class, what) == 0 ? NULL : what, "id",
                          node->example == NONE ? NULL : inspect_id(inspector, node->example).text,
                          "count", (json_int_t)node->instances, "shallow",
                          (json_int_t)node->own.bytes, "objects", (json_int_t)node->retained.count,
@@ -59,6 +64,7 @@ static const struct table_column COLUMNS[] = {
     {"id", "Largest", CELL_ID, NULL},
     {"via", NULL, CELL_TEXT, NULL},
     {"class", "Holder", CELL_TEXT, compose_object},
+    {"label", NULL, CELL_TEXT, NULL},
 };
 
 static const struct table TABLE = {"holders", COLUMNS, COUNT_OF(COLUMNS)};

@@ -34,6 +34,11 @@ static bool build(struct answer *answer)
         !suspects_gather(&namer, &suspects, NULL) || !find_causes(&namer, &suspects) ||
         !suspects_finish(&namer, &suspects))
         return false;
+    uint64_t asked = chosen_threshold(request, reachable.bytes);
+    if (MIN(asked ? asked : UINT64_MAX, request->fail_over) < suspects.threshold &&
+        !answer_warn(answer, "no suspect is looked for under 0.1%% of the heap, which is %s",
+                     readable_size(suspects.threshold).text))
+        return false;
     size_t shown = MIN(suspects.list.count, request->limit);
     if (!find_other_holders(&namer, suspects.list.at, shown) ||
         !answer_merge(answer, answer->result,
@@ -49,7 +54,7 @@ static bool build(struct answer *answer)
         if (!describe_suspect(answer, answer_new_row(answer, list), &suspects.list.at[i],
                               &suspects.is_member))
             return false;
-    return list && answer_omit(answer, suspects.list.count - shown);
+    return list && answer_omit(answer, answer->result, NULL, suspects.list.count - shown);
 }
 
 static void print_row(struct page *page, const struct snapshot *snapshot, size_t rank,
@@ -69,7 +74,7 @@ static void print(struct page *page, const struct answer *answer)
 {
     const json_t *result = answer->result;
     const json_t *suspects = json_object_get(result, "suspects");
-    uint64_t omitted = number_at(json_object_get(result, "omitted"), "rows");
+    uint64_t omitted = omitted_from(result, NULL);
     uint64_t count = json_array_size(suspects) + omitted;
     if (json_object_get(result, "snapshot"))
         print_taken(page, json_object_get(result, "snapshot"));
@@ -129,7 +134,7 @@ const struct view LEAKS_VIEW = {
         "least 5% of the heap and 1 MiB, or 8 MiB if it "
         "is all the runtime's own.",
     .examples = EXAMPLES,
-    .options = TAKES_THRESHOLD | TAKES_FAIL_OVER | TAKES_CSV | TAKES_SNAPSHOT_OPTIONS,
+    .options = TAKES_THRESHOLD | TAKES_CSV | TAKES_SNAPSHOT_OPTIONS,
     .default_limit = 10,
     .build = build,
     .print = print,

@@ -1,7 +1,10 @@
 #include "views/output_file.h"
 
+#include "base/quantity.h"
+
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
@@ -21,9 +24,11 @@ static bool is_input(const struct answer *answer, const struct stat *file)
 }
 
 /* Publishing replaces a name, whatever it is the name of. */
-bool check_output_path(const struct answer *answer, const char *path)
+static bool check_path(const struct answer *answer, const char *path)
 {
     struct stat output;
+    if (strcmp(path, "-") == 0)
+        return fail_usage(answer->error, "this cannot go to standard output; give -o a file");
     if (stat(path, &output) == 0 && is_input(answer, &output))
         return fail(answer->error, "%s: is the input, which is never changed; name another file",
                     path);
@@ -33,4 +38,45 @@ bool check_output_path(const struct answer *answer, const char *path)
                                            S_ISDIR(output.st_mode)   ? "a folder"
                                            : S_ISLNK(output.st_mode) ? "a symbolic link"
                                                                      : "a device, pipe or socket");
+}
+
+bool output_file_begin(struct output_file *file, const struct answer *answer, const char *path,
+                       const char *folder)
+{
+    char beside[PATH_MAX];
+    if ((size_t)snprintf(file->path, sizeof file->path, "%s", path) >= sizeof file->path)
+        return fail(answer->error, "%s: %s", path, strerror(ENAMETOOLONG));
+    folder_of(path, beside);
+    return check_path(answer, path) &&
+           private_file_create(&file->draft, folder ? folder : beside, answer->error);
+}
+
+bool output_file_finish(const struct output_file *file, const struct answer *answer)
+{
+    return (fsync(file->draft.fd) == 0 ||
+            fail(answer->error, "%s: %s", file->path, strerror(errno))) &&
+           snapshot_check(answer->snapshot, answer->error);
+}
+
+bool output_file_publish(struct output_file *file, struct answer *answer)
+{
+    struct stat status = {0};
+    fstat(file->draft.fd, &status);
+    return answer_merge(answer, answer->result,
+                        json_pack("{so sI}", "file", json_of_bytes(answer->request->output, ""),
+                                  "file_bytes",
+                                  change_at(answer->result, "file_bytes") + status.st_size)) &&
+           check_path(answer, file->path) &&
+           private_file_publish(&file->draft, file->path, answer->error);
+}
+
+void output_file_close(struct output_file *file)
+{
+    private_file_close(&file->draft);
+}
+
+void print_written(struct page *page, const json_t *result)
+{
+    page_printf(page, STYLE_PLAIN, "Wrote %s (%s)", string_at(result, "file"),
+                readable_size(number_at(result, "file_bytes")).text);
 }

@@ -1,12 +1,26 @@
-/* The file that a view of a dump or a recording writes. */
+/* A file that a view of a dump or a recording writes. It gets its name only when it is whole. */
 #pragma once
 
 #include "views/view.h"
 
-/* Fails if publishing under that name would replace an input, or what is no file. */
-bool check_output_path(const struct answer *answer, const char *path);
+struct output_file {
+    struct private_file draft;
+    char path[PATH_MAX];
+};
 
-static inline bool check_output_name(const struct answer *answer)
-{
-    return check_output_path(answer, answer->request->output);
-}
+#define OUTPUT_FILE_CLOSED ((struct output_file){.draft.fd = -1})
+
+/* Fails if publishing under that name would replace an input, or what is no file. The draft is made
+ * in `folder`, or with NULL beside `path`. */
+bool output_file_begin(struct output_file *file, const struct answer *answer, const char *path,
+                       const char *folder);
+
+/* Waits for the disk, and fails if the input has changed meanwhile. */
+bool output_file_finish(const struct output_file *file, const struct answer *answer);
+
+/* Says in the result what was written, after any other files. */
+bool output_file_publish(struct output_file *file, struct answer *answer);
+void output_file_close(struct output_file *file);
+
+/* Begins a line with the name and size that the result has. */
+void print_written(struct page *page, const json_t *result);

@@ -2,8 +2,8 @@
 #include "live/agent.h"
 #include "live/python_process.h"
 #include "live/recording_run.h"
-#include "views/notices.h"
 #include "views/record_stream.h"
+#include "views/trace/notices.h"
 
 #include <glob.h>
 #include <string.h>
@@ -85,8 +85,8 @@ static bool add_file(struct answer *answer, json_t *list, const char *path, uint
     return (!dropped || answer_warn(answer, "%s lacks %s event%s, which had to be dropped", path,
                                     readable_count(dropped).text, plural(dropped))) &&
            answer_add_row(answer, list,
-                          json_pack("{so sI sI sb ss ss}", "file", json_of_bytes(path, ""), "bytes",
-                                    (json_int_t)source.size, "pid",
+                          json_pack("{so sI sI sb ss ss}", "file", json_of_bytes(path, ""),
+                                    "file_bytes", (json_int_t)source.size, "pid",
                                     (json_int_t)recording.process.pid, "whole", whole, "command",
                                     text_string(&recording.process.command), "language",
                                     text_string(&recording.process.language))) &&
@@ -106,7 +106,11 @@ static bool warn_of_nothing(struct answer *answer)
                        answer->request->settings.roots
                            ? "dynamically linked native program of OCaml 4.13, 4.14 or 5.3"
                            : "Python that took its binding from PYTHONPATH",
-                       *no_agent.message ? "; " : "", no_agent.message);
+                       *no_agent.message ? "; " : "", no_agent.message) &&
+           (!answer->request->settings.roots ||
+            binding_locate(OCAML_BINDING_FILE, (char[PATH_MAX]){0}) ||
+            answer_warn(answer, "this Holdfast has no OCaml binding (" OCAML_BINDING_FILE
+                                "), which is built only for x86-64"));
 }
 
 /* The other processes put their ids before the suffix. */
@@ -172,7 +176,7 @@ static void print(struct page *out, const struct answer *answer)
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *row = json_array_get(list, i);
         page_printf(&page, STYLE_PLAIN, "Wrote %s (%s), of process %d: ", string_at(row, "file"),
-                    readable_size(number_at(row, "bytes")).text, (int)number_at(row, "pid"));
+                    readable_size(number_at(row, "file_bytes")).text, (int)number_at(row, "pid"));
         page_write_fitted(&page, STYLE_FAINT, string_at(row, "command"));
         page_newline(&page);
     }

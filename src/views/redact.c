@@ -1,9 +1,5 @@
-#include "base/private_file.h"
 #include "base/quantity.h"
-#include "base/unicode.h"
 #include "views/output_file.h"
-
-#include <libgen.h>
 
 #define COUNT_COLUMN 15
 
@@ -92,33 +88,25 @@ static bool write_copy(struct answer *answer, struct redaction *redaction)
 {
     struct snapshot *snapshot = answer->snapshot;
     const char *path = answer->request->output;
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", path);
-    SCOPED(private_file_close) struct private_file file = {.fd = -1};
-    if (!private_file_create(&file, dirname(folder), answer->error))
+    SCOPED(output_file_close) struct output_file file = OUTPUT_FILE_CLOSED;
+    if (!output_file_begin(&file, answer, path, NULL))
         return false;
-    redaction->writer = (struct writer){.fd = file.fd, .name = path};
+    redaction->writer = (struct writer){.fd = file.draft.fd, .name = path};
     if (!choose(answer, redaction) ||
         !snapshot->format->redact(&snapshot->heap, &answer->request->read, redaction, answer->work,
                                   answer->error))
         return false;
     progress_begin(&answer->work->progress, "waiting for the disk", 0);
     /* If the input changed, then what was taken for a reference may have been data. */
-    return writer_finish(&redaction->writer, answer->error) &&
-           snapshot_check(snapshot, answer->error) && check_output_name(answer) &&
-           private_file_publish(&file, path, answer->error);
+    return writer_finish(&redaction->writer, answer->error) && output_file_finish(&file, answer) &&
+           output_file_publish(&file, answer);
 }
 
 static bool report(struct answer *answer, const struct redaction *redaction)
 {
-    SCOPED_TEXT struct text path = {0};
-    const char *output = answer->request->output;
-    text_add_modified_utf8(&path, (const uint8_t *)output, strlen(output));
-    if (!answer_set_text(answer, answer->result, "output", &path) ||
-        !answer_merge(answer, answer->result,
-                      json_pack("{ss sI s{} s{}}", "format", answer->snapshot->format->name,
-                                "file_bytes", (json_int_t)writer_offset(&redaction->writer),
-                                "removed", "kept")))
+    if (!answer_merge(
+            answer, answer->result,
+            json_pack("{ss s{} s{}}", "format", answer->snapshot->format->name, "removed", "kept")))
         return false;
     for (size_t i = 0; i < TALLY_COUNT; i++)
         if (!answer_set(answer, json_object_get(answer->result, TALLIES[i].group), TALLIES[i].key,
@@ -139,10 +127,7 @@ static bool build(struct answer *answer)
     if (!snapshot->format->redact)
         return fail(answer->error, "%s: %s", snapshot->source.name,
                     snapshot->format->why_not_redacted);
-    if (strcmp(answer->request->output, "-") == 0)
-        return fail_usage(answer->error, "redact writes to a file, not to standard output");
-    return check_output_name(answer) && write_copy(answer, &redaction) &&
-           report(answer, &redaction);
+    return write_copy(answer, &redaction) && report(answer, &redaction);
 }
 
 static void print_tallies(struct page *page, const json_t *result, const char *group)
@@ -173,8 +158,8 @@ static void print_list(struct page *page, const char *title, const json_t *list)
 static void print(struct page *page, const struct answer *answer)
 {
     const json_t *result = answer->result;
-    page_printf(page, STYLE_PLAIN, "Wrote %s (%s), which only you can read.",
-                string_at(result, "output"), readable_size(number_at(result, "file_bytes")).text);
+    print_written(page, result);
+    page_write(page, STYLE_PLAIN, ", which only you can read.");
     page_newline(page);
     page_heading(page, "Removed");
     print_tallies(page, result, "removed");

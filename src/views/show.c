@@ -34,14 +34,6 @@ static bool add_value(struct answer *answer, json_t *row, const struct field *fi
            add_retained(answer, row, field->target);
 }
 
-static bool note_omitted(struct answer *answer, const char *list, json_t *count)
-{
-    if (!json_object_get(answer->result, "more") &&
-        !answer_set(answer, answer->result, "more", json_object()))
-        return false;
-    return answer_set(answer, json_object_get(answer->result, "more"), list, count);
-}
-
 struct gathering {
     ARRAY(struct field) fields;
     uint64_t most;
@@ -106,8 +98,7 @@ static bool add_fields(struct answer *answer, uint32_t node, bool is_array, bool
             !add_value(answer, row, field))
             return false;
     }
-    return list && (!found.omitted ||
-                    note_omitted(answer, "fields", json_integer((json_int_t)found.omitted)));
+    return list && (!found.omitted || answer_omit(answer, answer->result, "fields", found.omitted));
 }
 
 static bool add_elements(struct answer *answer, const struct array_info *array)
@@ -127,7 +118,7 @@ static bool add_elements(struct answer *answer, const struct array_info *array)
             return false;
     }
     return end == array->length ||
-           note_omitted(answer, "entries", json_integer((json_int_t)(array->length - end)));
+           answer_omit(answer, answer->result, "entries", array->length - end);
 }
 
 static bool add_entry(struct answer *answer, json_t *list, const struct entry *entry, bool is_map)
@@ -169,15 +160,15 @@ static bool add_entries(struct answer *answer, uint32_t node)
 
     /* Where the walk reached the end, it is a better witness than a counter. */
     if (!entries.more && !entries.incomplete &&
-        !answer_set(answer, answer->result, "size", json_integer((json_int_t)entries.next_index)))
+        !answer_set(answer, answer->result, "entry_count",
+                    json_integer((json_int_t)entries.next_index)))
         return false;
-    uint64_t size = number_at(answer->result, "size");
+    uint64_t size = number_at(answer->result, "entry_count");
     uint64_t shown_to = entries.from + entries.list.count;
     return (!entries.incomplete || answer_set(answer, answer->result, "incomplete", json_true())) &&
            (!entries.more ||
-            note_omitted(answer, "entries",
-                         size > shown_to ? json_integer((json_int_t)(size - shown_to))
-                                         : json_null()));
+            (size > shown_to ? answer_omit(answer, answer->result, "entries", size - shown_to)
+                             : answer_set(answer, answer->result, "more_entries", json_true())));
 }
 
 /* A row for each of the referrer's references, but one for all the elements of an array. A list
@@ -229,7 +220,7 @@ static bool add_referrers(struct answer *answer, uint32_t node)
         else if (!add_referrer(answer, list, from, node, walk.weak, is_alone))
             return false;
     }
-    return list && (!omitted || note_omitted(answer, "referrers", json_integer(omitted)));
+    return list && answer_omit(answer, answer->result, "referrers", (uint64_t)omitted);
 }
 
 static bool add_contents(struct answer *answer, uint32_t position)
@@ -244,8 +235,7 @@ static bool add_contents(struct answer *answer, uint32_t position)
         !describe_classes(answer, answer->result, &contents, most))
         return false;
     return contents.by_type.count <= most ||
-           note_omitted(answer, "contents",
-                        json_integer((json_int_t)(contents.by_type.count - most)));
+           answer_omit(answer, answer->result, "contents", contents.by_type.count - most);
 }
 
 static bool add_lists(struct answer *answer, uint32_t node, uint32_t position)

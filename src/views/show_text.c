@@ -69,16 +69,15 @@ static const struct table SECTIONS[] = {
 static void print_section(struct page *page, const json_t *result, const struct table *table)
 {
     const json_t *rows = json_object_get(result, table->rows_key);
-    const json_t *more = json_object_get(json_object_get(result, "more"), table->rows_key);
+    uint64_t omitted = omitted_from(result, table->rows_key);
     const json_t *last = json_array_get(rows, json_array_size(rows) - 1);
     if (!last)
         return;
     page_newline(page);
     table_print(page, table, result);
-    if (more) {
+    if (omitted || (table == SECTIONS && json_object_get(result, "more_entries"))) {
         page_printf(page, STYLE_FAINT, "(%s more; ",
-                    json_is_null(more) ? "some"
-                                       : readable_count((uint64_t)json_integer_value(more)).text);
+                    omitted ? readable_count(omitted).text : "some");
         if (table == SECTIONS)
             page_printf(page, STYLE_FAINT, "go on with --from %" PRIu64 ")",
                         number_at(last, "index") + 1);
@@ -96,10 +95,10 @@ static void print_heading(struct page *page, const json_t *result)
     if (json_object_get(result, "length"))
         page_printf(page, STYLE_PLAIN, ", of length %s",
                     readable_count(number_at(result, "length")).text);
-    if (json_object_get(result, "size"))
+    if (json_object_get(result, "entry_count"))
         page_printf(page, STYLE_PLAIN, ", of %s entr%s",
-                    readable_count(number_at(result, "size")).text,
-                    number_at(result, "size") == 1 ? "y" : "ies");
+                    readable_count(number_at(result, "entry_count")).text,
+                    number_at(result, "entry_count") == 1 ? "y" : "ies");
     page_newline(page);
     page_printf(page, STYLE_PLAIN, "It takes %s and ",
                 readable_size(number_at(result, "shallow")).text);

@@ -51,7 +51,7 @@ const struct view SNAPSHOT_VIEW = {
         "Has the JVM write an ordinary HPROF dump, which pauses it, and adds a small file beside "
         "that with each local's slot and name. If the JVM is being recorded, that also says where "
         "its global references and sampled objects were made. The other commands find the second "
-        "file by themselves.",
+        "file by themselves. A Python process that is under holdfast record writes one .hfr file.",
     .examples = EXAMPLES,
     .options = TAKES_OUTPUT | TAKES_SNAPSHOT_OPTIONS,
     .build = build,

@@ -120,7 +120,25 @@ static bool match_member(void *context, const struct field *field)
     return !search->is_found;
 }
 
-/* `member` is `.name` or `[index]`. */
+/* Of `.name`, `[index]`, `[name]` or `["name"]`, in which the name may have dots. */
+static size_t member_length(const char *member)
+{
+    const char *end = *member != '[' ? NULL
+                      : member[1] == '"' || member[1] == '\''
+                          ? strstr(member + 2, (char[]){member[1], ']', '\0'})
+                          : member;
+    end = end ? strchr(end, ']') : NULL;
+    return end ? (size_t)(end + 1 - member) : 1 + strcspn(member + 1, ".[");
+}
+
+static void add_member_name(struct text *name, const char *member)
+{
+    size_t length = strlen(member);
+    bool bracketed = *member == '[' && member[length - 1] == ']';
+    size_t quote = bracketed && length > 3 && strchr("\"'", member[1]);
+    text_add_bytes(name, member + 1 + quote, length - 1 - bracketed - 2 * quote);
+}
+
 static bool follow_member(struct answer *answer, const char *member, struct field *subject)
 {
     struct interpreter *interpreter = &answer->snapshot->interpreter;
@@ -132,7 +150,11 @@ static bool follow_member(struct answer *answer, const char *member, struct fiel
     char *rest = NULL;
     struct member_search search = {.index = strtoull(member + 1, &rest, 10), .found = subject};
     bool indexed = *member == '[' && isdigit((unsigned char)member[1]) && strcmp(rest, "]") == 0;
-    search.near.wanted = indexed ? NULL : member + 1;
+    SCOPED_TEXT struct text name = {0};
+    add_member_name(&name, member);
+    if (!text_check(&name, answer->error))
+        return false;
+    search.near.wanted = indexed ? NULL : text_string(&name);
     struct array_info array;
     SCOPED(entries_free) struct entries entries = {.from = search.index, .most = 1};
     if (indexed && inspect_array(inspector, node, &array)) {
@@ -155,7 +177,7 @@ static bool follow_member(struct answer *answer, const char *member, struct fiel
                 indexed         ? "element"
                 : class == NONE ? "field"
                                 : "static field",
-                indexed ? member : member + 1, text_string(&near));
+                indexed ? member : text_string(&name), text_string(&near));
 }
 
 bool find_subject(struct answer *answer, const char *argument, struct field *subject)
@@ -178,7 +200,7 @@ bool find_subject(struct answer *answer, const char *argument, struct field *sub
     if (!length)
         return fail_unknown_class(answer, argument);
     for (const char *member = argument + length; *member; member += length) {
-        length = 1 + strcspn(member + 1, ".[");
+        length = member_length(member);
         text_clear(&part);
         text_add_bytes(&part, member, length);
         if (!text_check(&part, answer->error) ||

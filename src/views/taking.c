@@ -24,7 +24,7 @@ static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *o
     stat(output, &written);
     return answer_merge(answer, row,
                         json_pack("{si so sn sI sI sb}", "pid", pid, "file",
-                                  json_of_bytes(output, ""), "companion", "bytes",
+                                  json_of_bytes(output, ""), "companion", "file_bytes",
                                   (json_int_t)written.st_size, "pause_ns", (json_int_t)pause,
                                   "pause_exact", true));
 }
@@ -48,7 +48,7 @@ bool take_snapshot(struct answer *answer, const char *pid, const char *output, j
                json_pack("{si so so? sI sI sb sI sI sI sI}", "pid", order.pid, "file",
                          json_of_bytes(output, ""), "companion",
                          receipt.has_companion ? json_of_bytes(output, COMPANION_SUFFIX) : NULL,
-                         "bytes", (json_int_t)receipt.bytes, "pause_ns",
+                         "file_bytes", (json_int_t)receipt.bytes, "pause_ns",
                          (json_int_t)(totals->pause ? totals->pause : receipt.dumping),
                          "pause_exact", totals->pause != 0, "locals", (json_int_t)totals->locals,
                          "named_locals", (json_int_t)totals->named_locals, "globals",
@@ -58,7 +58,7 @@ bool take_snapshot(struct answer *answer, const char *pid, const char *output, j
 void print_taken(struct page *page, const json_t *row)
 {
     page_printf(page, STYLE_PLAIN, "Wrote %s (%s). The %s was paused for %s%s.",
-                string_at(row, "file"), readable_size(number_at(row, "bytes")).text,
+                string_at(row, "file"), readable_size(number_at(row, "file_bytes")).text,
                 json_object_get(row, "locals") ? "JVM" : "process",
                 json_is_true(json_object_get(row, "pause_exact")) ? "" : "at most ",
                 readable_duration(number_at(row, "pause_ns")).text);

@@ -84,7 +84,7 @@ static bool add_frames(struct listing *listing, json_t *thread_row)
     size_t end = heap_first_frame(heap, thread + 1);
     for (uint32_t at = 0; list && (at < depth || next < end); at++) {
         if (at == answer->request->depth && at)
-            return answer_set(answer, thread_row, "more_frames", json_integer(MAX(depth - at, 1)));
+            return answer_omit(answer, thread_row, "frames", MAX(depth - at, 1));
         json_t *row = answer_new_row(answer, list);
         json_t *locals = row && describe_site(answer, row, &(struct frame){thread, at}) &&
                                  answer_set(answer, row, "retained",
@@ -154,8 +154,7 @@ static bool build(struct answer *answer)
     return answer_merge(answer, answer->result,
                         json_pack("{sI sI}", "count", (json_int_t)all.count, "retained",
                                   (json_int_t)all.bytes)) &&
-           (!omitted ||
-            answer_set(answer, answer->result, "omitted", json_pack("{sI}", "rows", omitted)));
+           answer_omit(answer, answer->result, NULL, (uint64_t)omitted);
 }
 
 static void begin_line(struct page *page, enum style style, uint64_t bytes, size_t indent)
@@ -212,10 +211,10 @@ static void print_thread(struct page *page, const json_t *thread)
     page_newline(page);
     for (size_t i = 0; i < json_array_size(frames); i++)
         print_frame(page, json_array_get(frames, i));
-    if (json_object_get(thread, "more_frames")) {
+    if (omitted_from(thread, "frames")) {
         begin_line(page, STYLE_FAINT, 0, 2);
         page_printf(page, STYLE_FAINT, "(%s more)",
-                    readable_count(number_at(thread, "more_frames")).text);
+                    readable_count(omitted_from(thread, "frames")).text);
         page_newline(page);
     }
 }

@@ -84,7 +84,7 @@ bool describe_instance(struct answer *answer, json_t *row, uint32_t node, size_t
     if (role_of_node(interpreter, node) == ROLE_COLLECTION)
         collection = interpreter->language->describe_collection(interpreter, node, false);
     return !collection.size_known ||
-           answer_set(answer, row, "size", json_integer((json_int_t)collection.size));
+           answer_set(answer, row, "entry_count", json_integer((json_int_t)collection.size));
 }
 
 bool describe_value(struct answer *answer, json_t *row, const struct field *field, size_t longest)
@@ -145,8 +145,8 @@ void compose_value(const json_t *row, struct text *text)
         text_add(text, "...");
     if (!value && json_object_get(row, "length"))
         text_printf(text, " of length %s", readable_count(number_at(row, "length")).text);
-    if (json_object_get(row, "size"))
-        text_printf(text, " of %s", readable_count(number_at(row, "size")).text);
+    if (json_object_get(row, "entry_count"))
+        text_printf(text, " of %s", readable_count(number_at(row, "entry_count")).text);
     if (!value && !*class_name)
         text_add(text, "(not in the dump)");
 }

@@ -73,9 +73,9 @@ bool answer_set_text(struct answer *answer, json_t *object, const char *key,
            (!text->chars.count || answer_set(answer, object, key, json_string(text_string(text))));
 }
 
-bool answer_omit(struct answer *answer, uint64_t rows)
+bool answer_omit(struct answer *answer, json_t *holder, const char *list, uint64_t rows)
 {
-    return !rows || answer_set(answer, answer->result, "omitted",
+    return !rows || answer_set(answer, holder, omission_key(list).text,
                                json_pack("{sI}", "rows", (json_int_t)rows));
 }
 
@@ -127,7 +127,7 @@ bool answer_add_warnings(struct answer *answer, const struct view *view)
 
 void print_omitted(struct page *page, const json_t *result)
 {
-    uint64_t omitted = number_at(json_object_get(result, "omitted"), "rows");
+    uint64_t omitted = omitted_from(result, NULL);
     if (!omitted)
         return;
     page_newline(page);

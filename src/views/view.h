@@ -1,6 +1,6 @@
 /* A view answers one command. It builds its result as a JSON document, and its text and CSV are
- * drawn from that document, so the three cannot disagree. A new command is one file and one row
- * in view.c. */
+ * drawn from that document, so that they agree; only what is too large to hold is streamed. A new
+ * command is one file or folder, and one row in view.c. */
 #pragma once
 
 #include "common/settings.h"
@@ -39,6 +39,7 @@ struct request {
     const char *class_pattern; /* or NULL */
     enum shown_list list;
     bool as_json;
+    bool as_csv;
 
     /* For a page. */
     bool strings;
@@ -80,7 +81,7 @@ enum view_option {
     TAKES_CLASS_OPTIONS = 2,
     TAKES_THRESHOLD = 4,
     TAKES_CSV = 8,
-    TAKES_FAIL_OVER = 16,
+    TAKES_GROWTH_OPTIONS = 16,
     TAKES_FROM = 32,
     TAKES_OUTPUT = 64, /* and needs it */
     TAKES_FILES = 128, /* two or more, and no other argument */
@@ -96,6 +97,7 @@ enum view_option {
     TAKES_ANY_FILES = 1 << 17, /* one or more, and no other argument */
     TAKES_STRINGS = 1 << 18,
     TAKES_PORT = 1 << 19,
+    TAKES_HEAP_OPTIONS = 1 << 20, /* as every view of a file does that heeds its heap */
 };
 
 enum view_input { INPUT_FILE, INPUT_NONE, INPUT_PROGRAM };
@@ -125,6 +127,7 @@ struct view {
     bool has_exact_reals; /* values from the heap, rather than only shares */
     bool reads_values;    /* and so warns if the dump is redacted */
     bool heap_optional;   /* it has something to say of a recording with no snapshot */
+    bool ignores_heap;    /* it reads only a recording's events */
     bool gives_all_rows;  /* as JSON and CSV, unless there is a --limit */
 
     bool (*build)(struct answer *answer);
@@ -183,8 +186,9 @@ json_t *answer_new_row(struct answer *answer, json_t *list);
 bool answer_set_text(struct answer *answer, json_t *object, const char *key,
                      const struct text *text);
 
-/* Notes that so many rows were left out, if any were. */
-bool answer_omit(struct answer *answer, uint64_t rows);
+/* Notes that so many rows were left out of one of the holder's lists, or with NULL of its main one,
+ * if any were. */
+bool answer_omit(struct answer *answer, json_t *holder, const char *list, uint64_t rows);
 
 /* A string of two parts, of which the first may be any bytes, as a path may. */
 json_t *json_of_bytes(const char *bytes, const char *suffix);

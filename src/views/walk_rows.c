@@ -90,31 +90,10 @@ void add_walk_line(struct text *text, const struct heap *heap, const struct hf_o
     add_object(text, heap, visit->object);
 }
 
-static bool is_plain_in_json(char byte)
-{
-    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
-}
-
-/* As ASCII, like all of our JSON. */
 static void add_json_text(struct text *text, const char *lead, const char *string)
 {
     text_add(text, lead);
-    text_add(text, string ? "\"" : "null");
-    if (!string)
-        return;
-    for (const char *end = string + strlen(string); string < end;) {
-        const char *plain = string;
-        while (is_plain_in_json(*string))
-            string++;
-        text_add_bytes(text, plain, (size_t)(string - plain));
-        if (string == end)
-            break;
-        uint32_t character = utf8_next((const uint8_t **)&string, (const uint8_t *)end);
-        if (character > 0xffff)
-            text_printf(text, "\\u%04x", 0xd800 + ((character - 0x10000) >> 10 & 0x3ff));
-        text_printf(text, "\\u%04x", character > 0xffff ? 0xdc00 + (character & 0x3ff) : character);
-    }
-    text_add(text, "\"");
+    string ? text_add_json_string(text, string) : text_add(text, "null");
 }
 
 static void add_json_id(struct text *text, const char *lead, const struct heap *heap, hf_id id)

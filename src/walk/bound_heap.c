@@ -1,5 +1,6 @@
 #include "walk/bound_heap.h"
 
+#include "walk/private.h"
 #include "walk/sized.h"
 
 #include <stdlib.h>

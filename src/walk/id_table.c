@@ -1,6 +1,6 @@
 #include "walk/id_table.h"
 
-#include "base/map.h"
+#include "base/common.h"
 
 #include <stdlib.h>
 #include <string.h>

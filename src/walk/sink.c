@@ -1,5 +1,6 @@
 #include "walk/sink.h"
 
+#include "walk/private.h"
 #include "walk/sized.h"
 
 size_t element_size_of(hf_type type)

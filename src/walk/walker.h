@@ -2,7 +2,7 @@
  * see and change, and the reports of an object itself and of its values. */
 #pragma once
 
-#include "base/map.h"
+#include "base/common.h"
 #include "walk/tags.h"
 
 #include <string.h>

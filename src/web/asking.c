@@ -1,6 +1,7 @@
 #include "web/asking.h"
 
 #include "command/answering.h"
+#include "command/parsing.h"
 
 json_t *ask_view(const struct answer *on_behalf, char **words)
 {

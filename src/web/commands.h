@@ -5,3 +5,4 @@
 
 extern const struct view REPORT_VIEW;
 extern const struct view SERVE_VIEW;
+extern const struct view *const PAGE_VIEWS[]; /* ends with NULL */

@@ -1,5 +1,3 @@
-#include "base/private_file.h"
-#include "base/quantity.h"
 #include "formats/recording/hfr.h"
 #include "views/output_file.h"
 #include "web/asking.h"
@@ -9,9 +7,7 @@
 #include "web/sections.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <string.h>
-#include <unistd.h>
 
 #define MOST_FILES 100
 #define DIFF_BYTES (200 * KIB)
@@ -100,20 +96,11 @@ static bool add_sections_of(struct report *report, const char *path)
             (report->heap_count < 2 || add_growth(report, &asker)));
 }
 
-static bool write_page(struct answer *answer, const struct text *page)
+static bool write_page(struct answer *answer, struct output_file *file, const struct text *page)
 {
-    const char *path = answer->request->output;
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", path);
-    SCOPED(private_file_close) struct private_file file = {.fd = -1};
-    if (!private_file_create(&file, dirname(folder), answer->error))
-        return false;
-    if (!write_fully(file.fd, page->chars.at, page->chars.count, 0) || fsync(file.fd) != 0)
-        return fail(answer->error, "%s: %s", path, strerror(errno));
-    return check_output_name(answer) && private_file_publish(&file, path, answer->error) &&
-           answer_merge(answer, answer->result,
-                        json_pack("{so sI}", "output", json_of_bytes(path, ""), "bytes",
-                                  (json_int_t)page->chars.count));
+    return (write_fully(file->draft.fd, page->chars.at, page->chars.count, 0) ||
+            fail(answer->error, "%s: %s", file->path, strerror(errno))) &&
+           output_file_finish(file, answer) && output_file_publish(file, answer);
 }
 
 static bool build(struct answer *answer)
@@ -122,7 +109,8 @@ static bool build(struct answer *answer)
     SCOPED(report_free) struct report report = {answer, .sections = json_object()};
     if (request->earlier_count >= MOST_FILES)
         return fail_usage(answer->error, "a report takes at most %d files", MOST_FILES);
-    if (!check_output_name(answer))
+    SCOPED(output_file_close) struct output_file file = OUTPUT_FILE_CLOSED;
+    if (!output_file_begin(&file, answer, request->output, NULL))
         return false;
     for (size_t i = 0; i < request->earlier_count; i++)
         if (!sort_earlier_file(&report, request->earlier_files[i]))
@@ -139,13 +127,12 @@ static bool build(struct answer *answer)
     progress_begin(&answer->work->progress, "writing the page", 0);
     SCOPED_TEXT struct text page = {0};
     add_html(&page, main_file, report.sections, false, request->strings);
-    return text_check(&page, answer->error) && write_page(answer, &page);
+    return text_check(&page, answer->error) && write_page(answer, &file, &page);
 }
 
 static void print(struct page *page, const struct answer *answer)
 {
-    page_printf(page, STYLE_PLAIN, "Wrote %s (%s)", string_at(answer->result, "output"),
-                readable_size(number_at(answer->result, "bytes")).text);
+    print_written(page, answer->result);
     page_newline(page);
     page_write(
         page, STYLE_FAINT,

@@ -1,6 +1,7 @@
 #include "web/sections.h"
 
 #include "common/event_names.h"
+#include "probe/layout.h"
 #include "web/asking.h"
 
 #include <string.h>
@@ -17,10 +18,14 @@ const struct section SECTIONS[SECTION_COUNT] = {
      400 * KIB},
     {"threads", {"threads", "--limit=200"}, "reading stacks", NULL, 400 * KIB},
     {"waste", {"waste", "--limit=100"}, "looking for waste", NULL, 64 * KIB},
-    {"refs", {"refs", "--limit=50"}, "balancing the ledger", "holdfast.ledger", 128 * KIB},
-    {"counts", {"refs", "--counts", "--limit=24"}, "plotting counts", "holdfast.ledger", 96 * KIB},
+    {"refs", {"refs", "--limit=50"}, "balancing the ledger", HFR_LEDGER_SWITCH_EVENT, 128 * KIB},
+    {"counts",
+     {"refs", "--counts", "--limit=24"},
+     "plotting counts",
+     HFR_LEDGER_SWITCH_EVENT,
+     96 * KIB},
     {"allocs", {"allocs", "--limit=30"}, "reading samples", ALLOCATION_EVENT, 200 * KIB},
-    {"trace", {"trace", "--limit=1500"}, "reading the trace", "holdfast.enter", 250 * KIB},
+    {"trace", {"trace", "--limit=1500"}, "reading the trace", HFR_STRAND_EVENT, 250 * KIB},
     {"roots", {"roots", "--limit=40"}, "reading roots", "holdfast.scan", 200 * KIB},
 };
 

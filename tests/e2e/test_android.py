@@ -36,8 +36,7 @@ com.shop.Thumbnail -> a.b:
 """
 
 
-@pytest.fixture
-def art_dump(tmp_path):
+def write_art_dump(path, picture_size=100_000):
     dump = Hprof(id_size=4, ids=range(0x12C00000, 1 << 31, 0x100), version="1.0.3")
     dump.classes.clear()
     header = [("shadow$_klass_", OBJECT), ("shadow$_monitor_", INT)]
@@ -72,7 +71,7 @@ def art_dump(tmp_path):
     dump.roots.append(b"\x8d" + dump.id(dump.primitives(bytes(500))))
     enter("A")
     thumbnail = dump.add_class("a.b", [("a", OBJECT)], instance_size=12)
-    recent = [instance(thumbnail, dump.primitives(bytes(100_000))) for _ in range(20)]
+    recent = [instance(thumbnail, dump.primitives(bytes(picture_size))) for _ in range(20)]
     cache_id = dump.new_id()
     statics = [
         ("c", OBJECT, dump.array(dump.add_class("a.b[]"), recent)),
@@ -92,7 +91,12 @@ def art_dump(tmp_path):
     dump.roots.append(b"\x03" + dump.id(0x70000000) + u4(1) + u4(0))
     dump.roots.append(b"\x8e" + dump.id(thread) + u4(1) + u4(-1))
     dump.roots.append(b"\x90" + dump.id(dump.primitives(bytes(52))))
-    return dump.write(tmp_path / "synthetic-art.hprof")
+    return dump.write(path)
+
+
+@pytest.fixture
+def art_dump(tmp_path):
+    return write_art_dump(tmp_path / "synthetic-art.hprof")
 
 
 def test_art_sizes_and_heaps(art_dump):

@@ -457,7 +457,7 @@ def test_outputs_are_private_and_replace_earlier_ones(tmp_path):
     folder = export(LUA, "csv", tmp_path / "new/tables", "--name", "first")
     answer = ask("export", LUA, "--format", "csv", "-o", folder, "--name", "second")
     assert table(folder, "refs")[0]["snapshot"] == "second"
-    assert answer["bytes"] == sum(path.stat().st_size for path in folder.iterdir())
+    assert answer["file_bytes"] == sum(path.stat().st_size for path in folder.iterdir())
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (folder, *folder.iterdir())]
     assert modes == [0o700, 0o600, 0o600, 0o600]
 

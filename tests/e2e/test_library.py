@@ -53,7 +53,7 @@ def test_a_cmake_project_finds_the_moved_package(installation, tmp_path):
     for name in ("asker.c", "check.h"):
         shutil.copy(C_SOURCES / name, tmp_path)
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.16)\nproject(user C)\nfind_package(holdfast 0.1 REQUIRED)"
+        "cmake_minimum_required(VERSION 3.16)\nproject(user C)\nfind_package(holdfast 1.0 REQUIRED)"
         "\nadd_executable(asker asker.c)\ntarget_link_libraries(asker holdfast::holdfast)\n"
     )
     assert output_of(installation.build(tmp_path) / "asker") == run("--version").stdout

@@ -36,7 +36,7 @@ def test_collections_have_the_entries_that_their_iterators_give(java):
         found = [spell(row) for row in shown["entries"]]
         order = sorted if name in UNORDERED else list
         assert order(found) == order(expected), name
-        assert shown["size"] == len(expected) and "more" not in shown, name
+        assert shown["entry_count"] == len(expected) and "omitted_entries" not in shown, name
 
 
 @pytest.mark.parametrize("name", ["arrayList", "arrayDeque", "treeMap", "concurrentMap", "hashSet"])
@@ -44,7 +44,7 @@ def test_a_slice_of_a_collection(one_java, name):
     dump, subject = one_java.dump("Values"), f"Collected.{name}"
     whole = entries(dump, subject, "--limit", 0)
     assert entries(dump, subject, "--from", 30, "--limit", 5) == whole[30:35]
-    assert ask("show", dump, subject, "--from", 30, "--limit", 5)["more"]["entries"] == 9
+    assert ask("show", dump, subject, "--from", 30, "--limit", 5)["omitted_entries"] == {"rows": 9}
     assert entries(dump, subject, "--from", 1000) == []
     assert "go on with --from 20" in run("show", dump, subject).stdout
 
@@ -73,7 +73,7 @@ def test_fields_have_their_values(java):
         "colour": "GREEN",
         "nothing": None,
     }
-    assert fields["names"]["size"] == 2
+    assert fields["names"]["entry_count"] == 2
     (inherited,) = [row for row in shown["fields"] if "declared_in" in row]
     assert (inherited["declared_in"], inherited["value"]) == ("Values$Base", 1)
     assert sum(row["shallow"] for row in shown["contents"]) <= shown["retained"]

@@ -20,7 +20,7 @@ def test_a_frame_has_its_locals_and_what_they_retain(java):
     frame = frame_in(first, "hold")
     assert (frame["class"], frame["line"]) == ("Leaks", line_of("holds the backlog"))
     backlog = max(frame["locals"], key=lambda local: local["retained"])
-    assert (backlog["size"], backlog["shared"]) == (20_000, False)
+    assert (backlog["entry_count"], backlog["shared"]) == (20_000, False)
     assert ITEMS < backlog["retained"] <= frame["retained"] <= first["retained"] < 1.1 * ITEMS
     assert ask("top", dump, frame["id"])["parent"]["retained"] == frame["retained"]
     assert [frame["depth"] for frame in first["frames"]] == list(range(len(first["frames"])))

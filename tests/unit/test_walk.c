@@ -1,5 +1,6 @@
 /* Walks of random graphs against brute force, and what callbacks and bindings may get up to. */
 #include "toy_heap.h"
+#include "walk/private.h"
 
 #define MOST_OBJECTS 6000
 #define ROOT_ROW MOST_OBJECTS

@@ -4,6 +4,7 @@
 #include "support.h"
 
 #include "holdfast/walk.h"
+#include "walk/private.h"
 
 #include <string.h>
 

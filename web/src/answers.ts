@@ -19,7 +19,7 @@ export interface Value extends Named {
   boxed?: string;
   partial?: boolean;
   length?: number;
-  size?: number;
+  entry_count?: number;
   retained?: number;
 }
 
@@ -81,7 +81,8 @@ export interface Leaks extends Answer {
 export interface Holder {
   id?: string;
   via?: string;
-  class: string;
+  class?: string;
+  label?: string;
   count: number;
   retained: number;
   rest?: boolean;
@@ -232,7 +233,7 @@ export interface Collection {
   afterwards: boolean;
   finished: boolean;
   dropped: number;
-  threads: { id: number; name: string | null; omitted: number; frames: ScannedFrame[] }[];
+  threads: { id: number; name: string | null; omitted_frames?: { rows: number }; frames: ScannedFrame[] }[];
 }
 
 export interface FaultyRoot extends Root, Place {
@@ -281,12 +282,14 @@ export interface Member extends Value, Step {
 
 export type ListName = 'entries' | 'fields' | 'referrers';
 
-export interface Shown extends Answer, Value, Partial<Record<ListName, Member[]>> {
+type Lists = Record<ListName, Member[]> & Record<`omitted_${ListName}`, { rows: number }>;
+
+export interface Shown extends Answer, Value, Partial<Lists> {
   shallow: number;
   share?: number;
   reachability?: string;
   contents?: Part[];
-  more?: Partial<Record<ListName, number | null>>;
+  more_entries?: boolean;
 }
 
 export interface Why extends Answer {

@@ -66,6 +66,14 @@ static bool describe(const struct reading *reading, struct error *error)
            heap_add_fact(heap, "root_records", NULL, reading->root_records.count, error);
 }
 
+/* The JDK's serviceability agent, in older releases, lists the threads and none of their locals. */
+static bool lacks_locals(const struct reading *reading)
+{
+    const struct heap *heap = reading->heap;
+    return !reading->android && heap->threads.count > 1 && !heap->frames.count &&
+           !heap->sites.count;
+}
+
 static bool warn(const struct reading *reading, uint32_t inferred, struct error *error)
 {
     struct heap *heap = reading->heap;
@@ -82,6 +90,10 @@ static bool warn(const struct reading *reading, uint32_t inferred, struct error 
                    readable_size(MAX(catalog->missing_bytes, 1)).text,
                    readable_count(heap->totals.dangling_references).text))
         return false;
+    if (!inferred && lacks_locals(reading))
+        return heap_warn(heap, error,
+                         "the dump has no stacks, as one from jhsdb may not, so what only local "
+                         "variables hold counts as garbage; see it with classes --unreachable");
     return !inferred ||
            heap_warn(heap, error,
                      "%s, so %s roots were inferred from what nothing else refers to; garbage "

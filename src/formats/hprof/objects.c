@@ -90,7 +90,7 @@ HOT_INLINE void report(struct visit *visit, struct field field)
 static void report_class(struct visit *visit, uint64_t class_id)
 {
     report(visit,
-           (struct field){.kind = FIELD_RUNTIME, .name = "<class>", .value = (int64_t)class_id});
+           (struct field){.kind = FIELD_RUNTIME, .name = CLASS_LINK, .value = (int64_t)class_id});
 }
 
 static bool visit_instance(struct visit *visit, const struct record *record)

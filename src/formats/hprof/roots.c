@@ -151,11 +151,8 @@ static bool add_frames(struct resolver *resolver, struct error *error)
     array_sort(&resolver->locals, by_frame);
     for (size_t i = 0; i < resolver->locals.count; i++) {
         const struct local *local = &resolver->locals.at[i];
-        if ((!i || by_frame(local - 1, local)) && !array_push(&heap->frames, error, local->frame))
-            return false;
-        uint32_t holder = heap->totals.object_count + (uint32_t)heap->frames.count - 1;
-        if (!array_push(&heap->roots, error,
-                        (struct root){holder, local->node, .kind = local->kind}))
+        if (!heap_add_local(heap, local->frame,
+                            (struct root){.node = local->node, .kind = local->kind}, error))
             return false;
     }
     return true;

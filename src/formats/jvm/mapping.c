@@ -1,5 +1,7 @@
 /*   com.acme.Cache -> a.b:
+ *   # {"id":"sourceFile","fileName":"Cache.kt"}
  *       java.util.Map entries -> c
+ *       1:2:void com.acme.Moved.run():0:0 -> e
  *       3:7:void put(java.lang.String):41:45 -> d
  */
 #include "formats/jvm/mapping.h"
@@ -8,6 +10,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,18 +48,39 @@ static bool add_member(struct mapping *mapping, uint32_t class, char *original,
     char *parameters = strchr(name, '(');
     if (parameters) {
         char *after = strchrnul(parameters, ')');
-        read_lines(after + (*after == ')'), &member.first_original_line,
-                   &member.last_original_line);
+        after += *after == ')';
+        member.has_original_lines = *after == ':';
+        read_lines(after, &member.first_original_line, &member.last_original_line);
         *parameters = '\0';
     }
+    char *dot = strrchr(name, '.');
+    if (dot)
+        *dot = '\0';
     uint32_t obfuscated_name = 0;
-    if (!intern(mapping, name, "", &member.original, error) ||
+    if ((dot && !intern(mapping, name, "", &member.moved_from, error)) ||
+        !intern(mapping, dot ? dot + 1 : name, "", &member.original, error) ||
         !intern(mapping, obfuscated, parameters ? "(" : "", &obfuscated_name, error))
         return false;
     uint64_t key = pair_key(class, obfuscated_name);
     member.next = map_get(&mapping->first_member, key);
     return map_put(&mapping->first_member, key, (uint32_t)mapping->members.count, error) &&
            array_push(&mapping->members, error, member);
+}
+
+static bool add_comment(struct mapping *mapping, uint32_t class, const char *comment,
+                        struct error *error)
+{
+    if (!class || !strstr(comment, "sourceFile"))
+        return true;
+    json_error_t trouble = {0};
+    json_auto_t *note = json_loads(comment, 0, &trouble);
+    const char *file = json_string_value(json_object_get(note, "fileName"));
+    uint32_t name = 0;
+    if (!file)
+        return note || (*trouble.text && json_error_code(&trouble) != json_error_out_of_memory) ||
+               fail_memory(error);
+    return intern(mapping, file, "", &name, error) &&
+           map_put(&mapping->source_file, map_get(&mapping->original_class, class), name, error);
 }
 
 /* Sets `*understood`, or leaves it if the line is not of a mapping. */
@@ -70,7 +94,9 @@ static bool add_line(struct mapping *mapping, char *line, uint32_t *class, bool 
     char *arrow = strstr(line, ARROW);
     bool is_class = length && line[length - 1] == ':';
     *understood = !*line || *line == '#' || (arrow && (is_class || *class));
-    if (!*understood || !arrow || *line == '#')
+    if (*line == '#')
+        return add_comment(mapping, *class, line + 1, error);
+    if (!*understood || !arrow)
         return true;
     *arrow = '\0';
     if (!is_class)
@@ -107,8 +133,8 @@ bool mapping_read(struct mapping *mapping, const char *path, struct error *error
 
 void mapping_free(struct mapping *mapping)
 {
-    array_free(&mapping->names.chars);
-    map_free(&mapping->names.by_hash);
+    names_free(&mapping->names);
+    map_free(&mapping->source_file);
     map_free(&mapping->original_class);
     map_free(&mapping->first_member);
     array_free(&mapping->members);
@@ -127,6 +153,14 @@ static bool find_member(struct mapping *mapping, const char *class_name, const c
     return true;
 }
 
+/* Leaves the name as it is if `original` is NONE. */
+static bool restore(const struct mapping *mapping, struct heap *heap, uint32_t original,
+                    uint32_t *name, struct error *error)
+{
+    return original == NONE ||
+           names_intern(&heap->names, names_get(&mapping->names, original), name, error);
+}
+
 bool mapping_rename_field(struct mapping *mapping, struct heap *heap, uint32_t class_name,
                           uint32_t *name, struct error *error)
 {
@@ -135,10 +169,8 @@ bool mapping_rename_field(struct mapping *mapping, struct heap *heap, uint32_t c
                      error))
         return false;
     /* Fields of different types may share an obfuscated name, and a dump cannot tell them apart. */
-    if (index == NONE || mapping->members.at[index].next != NONE)
-        return true;
-    const char *original = names_get(&mapping->names, mapping->members.at[index].original);
-    return names_intern(&heap->names, original, name, error);
+    return index == NONE || mapping->members.at[index].next != NONE ||
+           restore(mapping, heap, mapping->members.at[index].original, name, error);
 }
 
 bool mapping_rename_site(struct mapping *mapping, struct heap *heap, struct site *site,
@@ -158,14 +190,19 @@ bool mapping_rename_site(struct mapping *mapping, struct heap *heap, struct site
         agreed &= member->original == mapping->members.at[first].original;
         found = line && member->first_line <= line && line <= member->last_line ? member : NULL;
     }
-    if (found && found->first_original_line)
+    if (found && found->has_original_lines)
         site->line = (int32_t)MIN(found->first_original_line + (line - found->first_line),
                                   found->last_original_line);
     if (!found && agreed && first != NONE)
         found = &mapping->members.at[first];
-    return (!found || names_intern(&heap->names, names_get(&mapping->names, found->original),
-                                   &site->method, error)) &&
-           mapping_rename_class(mapping, heap, &site->class_name, error);
+    uint32_t class = 0;
+    if (!intern(mapping, heap_name(heap, site->class_name), "", &class, error))
+        return false;
+    class =
+        found && found->moved_from ? found->moved_from : map_get(&mapping->original_class, class);
+    return restore(mapping, heap, found ? found->original : NONE, &site->method, error) &&
+           restore(mapping, heap, class, &site->class_name, error) &&
+           restore(mapping, heap, map_get(&mapping->source_file, class), &site->file, error);
 }
 
 bool mapping_rename_class(struct mapping *mapping, struct heap *heap, uint32_t *name,

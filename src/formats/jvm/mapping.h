@@ -6,16 +6,19 @@
 
 struct mapped_member {
     uint32_t original;   /* in the mapping's names */
+    uint32_t moved_from; /* the class that it was written in, if that is another; or 0 */
     uint32_t next;       /* the next with the same obfuscated name, or NONE */
     uint32_t first_line; /* of a method's obfuscated lines; 0 if it has none */
     uint32_t last_line;
     uint32_t first_original_line;
     uint32_t last_original_line;
+    bool has_original_lines;
 };
 
 struct mapping {
     struct names names;
     struct map original_class; /* both sides are names */
+    struct map source_file;    /* by original class */
     struct map first_member; /* by pair_key(obfuscated class, obfuscated name); methods end in ( */
     ARRAY(struct mapped_member) members;
     struct text scratch;

@@ -130,7 +130,7 @@ static bool visit_fields(struct inspector *inspector, uint32_t node, field_visit
         report(&visit, &field);
     }
     if (record.kind != PHD_CLASS)
-        report_link(&visit, "<class>", type->node);
+        report_link(&visit, CLASS_LINK, type->node);
     report_definitions(&visit, node);
     return !decoder.failed;
 }

@@ -226,18 +226,12 @@ static bool add_frames(struct rooter *rooter, struct error *error)
         javacore->locks.at[i].thread = thread_by_place.at[javacore->locks.at[i].thread];
     array_sort(&javacore->locks, by_frame);
 
-    const struct javacore_lock *last = NULL;
     for (size_t i = 0; i < javacore->locks.count; i++) {
         const struct javacore_lock *lock = &javacore->locks.at[i];
         uint32_t node = confirm(rooter->reading, lock->object, TRAIT_THREAD);
-        if (node == NONE)
-            continue;
-        if ((!last || by_frame(last, lock)) &&
-            !array_push(&heap->frames, error, (struct frame){lock->thread, lock->depth}))
-            return false;
-        last = lock;
-        uint32_t holder = heap->totals.object_count + (uint32_t)heap->frames.count - 1;
-        if (!array_push(&heap->roots, error, (struct root){holder, node, .kind = ROOT_STACK_LOCAL}))
+        if (node != NONE &&
+            !heap_add_local(heap, (struct frame){lock->thread, lock->depth},
+                            (struct root){.node = node, .kind = ROOT_STACK_LOCAL}, error))
             return false;
     }
     return true;

@@ -80,7 +80,7 @@ static const char *name_of_link(uint32_t kind)
 {
     switch (kind) {
     case HF_REF_CLASS:
-        return "<class>";
+        return CLASS_LINK;
     case HF_REF_LOADER:
         return "<loader>";
     case HF_REF_SIGNERS:

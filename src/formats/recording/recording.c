@@ -3,8 +3,8 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "base/unicode.h"
+#include "probe/checksum.h"
 
-#include <isa-l/crc.h>
 #include <string.h>
 
 #define CHUNK_HEADER_SIZE sizeof(struct hfr_chunk_header)
@@ -26,17 +26,12 @@ static void outliner_free(struct outliner *outliner)
     map_free(&outliner->snapshot_by_number);
 }
 
-static uint32_t crc32c(const void *bytes, uint32_t size)
-{
-    return ~crc32_iscsi((unsigned char *)bytes, (int)size, UINT32_MAX);
-}
-
 bool recording_read_sealed(const struct recording *recording, struct chunk_place chunk,
                            u8_array *bytes, struct error *error)
 {
     return array_reserve(bytes, 1, error) && array_resize(bytes, chunk.size, error) &&
            source_read(recording->source, chunk.offset, bytes->at, chunk.size, error) &&
-           (crc32c(bytes->at, chunk.size) == chunk.checksum ||
+           (checksum_add(0, bytes->at, chunk.size) == chunk.checksum ||
             fail_corrupt(recording->source, chunk.offset - CHUNK_HEADER_SIZE, error,
                          "a chunk's contents do not match their checksum"));
 }
@@ -202,7 +197,7 @@ static bool read_chunks(struct outliner *outliner)
             return false;
         struct chunk_place chunk = {at + sizeof header, header.size, header.checksum};
         if (header.size > HFR_LARGEST_CHUNK ||
-            crc32c(&header, offsetof(struct hfr_chunk_header, header_checksum)) !=
+            checksum_add(0, &header, offsetof(struct hfr_chunk_header, header_checksum)) !=
                 header.header_checksum)
             return (outliner->has_status && at >= recording->status.length) ||
                    fail_chunk(outliner, chunk, "a chunk's header is damaged");

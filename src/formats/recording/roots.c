@@ -123,24 +123,6 @@ static int by_frame(const void *left, const void *right)
     return COMPARE(pair_key(a->thread, a->depth), pair_key(b->thread, b->depth));
 }
 
-/* Roots come in the order of their frames, so a frame that has its node is the last that has. */
-static bool find_holder(struct heap *heap, const struct listed_root *root, uint32_t *holder,
-                        struct error *error)
-{
-    *holder = NONE;
-    if (root->thread == NONE)
-        return true;
-    struct frame last =
-        heap->frames.count ? heap->frames.at[heap->frames.count - 1] : (struct frame){NONE, NONE};
-    if ((last.thread != root->thread || last.depth != root->depth) &&
-        !array_push(&heap->frames, error, (struct frame){root->thread, root->depth}))
-        return false;
-    *holder = heap->totals.object_count + (uint32_t)heap->frames.count - 1;
-    return heap->frames.count < MAX_NODES - heap->totals.object_count ||
-           fail(error, "the heap has more than %u objects and frames, which is the limit",
-                MAX_NODES);
-}
-
 bool hfr_settle_roots(struct hfr_reading *reading)
 {
     struct heap *heap = reading->heap;
@@ -153,13 +135,16 @@ bool hfr_settle_roots(struct hfr_reading *reading)
     array_sort(&reading->roots, by_frame);
     for (size_t i = 0; i < reading->roots.count; i++) {
         const struct listed_root *listed = &reading->roots.at[i];
-        struct root root = {.node = id_map_get(&reading->state->ids, listed->edge.target),
+        struct root root = {.holder = NONE,
+                            .node = id_map_get(&reading->state->ids, listed->edge.target),
                             .kind = root_kind_of(listed->edge.slot.kind),
                             .name = listed->edge.slot.name,
                             .slot_plus_one = listed->edge.slot.index + 1};
         heap->totals.dangling_references += root.node == NONE;
-        if (root.node != NONE && (!find_holder(heap, listed, &root.holder, reading->error) ||
-                                  !array_push(&heap->roots, reading->error, root)))
+        struct frame frame = {listed->thread, listed->depth};
+        if (root.node != NONE &&
+            (frame.thread == NONE ? !array_push(&heap->roots, reading->error, root)
+                                  : !heap_add_local(heap, frame, root, reading->error)))
             return false;
     }
     heap_number_root(heap);

@@ -1,5 +1,6 @@
 /* Writes a snapshot anew from the parts that are understood: its header, nodes, edges, locations
  * and strings. The copy of a file that is cut short ends in the same array. */
+#include "base/unicode.h"
 #include "formats/v8/json.h"
 #include "formats/v8/reading.h"
 #include "formats/v8/redaction.h"
@@ -228,15 +229,11 @@ static bool write_table(struct snapshot_copy *copy, const char *lead, const stru
 
 static bool write_string(struct writer *writer, const struct text *text, struct error *error)
 {
-    bool written = text_check(text, error) && writer_add_string(writer, ",\n\"", error);
-    for (const char *at = text_string(text); written && *at; at++) {
-        char escape[sizeof "\\u0000"];
-        bool plain = (uint8_t)*at >= ' ' && *at != '"' && *at != '\\';
-        if (!plain)
-            snprintf(escape, sizeof escape, "\\u%04x", (uint8_t)*at);
-        written = writer_add(writer, plain ? at : escape, plain ? 1 : strlen(escape), error);
-    }
-    return written && writer_add_string(writer, "\"", error);
+    SCOPED_TEXT struct text quoted = {0};
+    text_add(&quoted, ",\n");
+    text_add_json_string(&quoted, text_string(text));
+    return text_check(text, error) && text_check(&quoted, error) &&
+           writer_add_string(writer, text_string(&quoted), error);
 }
 
 static bool write_strings(struct snapshot_copy *copy, struct error *error)

@@ -55,7 +55,8 @@ static void mark_export_names(const struct v8_reading *reading, uint32_t table, 
     const struct graph *graph = &reading->heap->graph;
     struct edge_range edges = graph_edges(graph, table);
     for (const uint32_t *edge = edges.begin; edge + 1 < edges.end; edge++)
-        if (node_kind(reading, edge[1]) == NODE_HIDDEN &&
+        if ((node_kind(reading, edge[1]) == NODE_HIDDEN ||
+             node_kind(reading, edge[1]) == NODE_NATIVE) &&
             node_kind(reading, edge[0]) == NODE_TEXT && reading->sizes.at[edge[1]] <= LARGEST_CELL)
             uses[MIN(reading->state->node_names.at[edge[0]], most)] |= NEEDED_AS_NAME;
 }

@@ -89,6 +89,15 @@ static void add_pairs(const struct slots *slots, uint64_t first, unsigned stride
     }
 }
 
+/* Newer V8s leave out a WeakMap's slots, and so its keys. */
+static bool add_weak_value(void *context, const struct field *field)
+{
+    struct entries *entries = context;
+    if (field->kind == FIELD_RUNTIME && strcmp(field->name, "WeakMap value") == 0)
+        entries_add(entries, UNRECORDED, field->target);
+    return !entries->more;
+}
+
 /* The built-in collection that the object is or extends; NULL if none. */
 static const char *base_of(struct inspector *inspector, uint32_t node)
 {
@@ -115,6 +124,8 @@ bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries 
     entries->failed |= slots.failed;
     entries->is_map = ends_with(base, "Map");
     entries->incomplete = true;
+    if (entries->is_map && slots.weak && !slots.list.count)
+        inspect_fields(inspector, table, add_weak_value, entries);
     if (entries->is_map && slots.list.count) {
         uint64_t first = slots.weak
                              ? TABLE_HEADER

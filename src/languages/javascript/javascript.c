@@ -32,12 +32,20 @@ static const struct {
     {"Object", ROLE_PLAIN},
 };
 
+/* Newer V8s give each kind of what older ones called `(system)` a class of its own. Scopes and the
+ * stores of data always had one. */
+static bool is_internal(const char *class_name)
+{
+    return starts_with(class_name, "system / ") && !starts_with(class_name, "system / Context") &&
+           !ends_with(class_name, "BufferData") && !ends_with(class_name, "StringData");
+}
+
 static enum role role_of(const struct heap *heap, uint32_t type)
 {
     for (size_t i = 0; i < COUNT_OF(BUILT_INS); i++)
         if (strcmp(heap_type_name(heap, type), BUILT_INS[i].name) == 0)
             return BUILT_INS[i].role;
-    return ROLE_PLAIN;
+    return is_internal(heap_type_name(heap, type)) ? ROLE_HIDDEN : ROLE_PLAIN;
 }
 
 static bool is_runtime_class(const char *class_name)
@@ -55,10 +63,15 @@ static const char *short_name(const char *class_name)
     return class_name;
 }
 
-/* Which lists of properties get to be classes depends on how common each is. */
+/* Which lists of properties get to be classes depends on how common each is, and a scope's
+ * class has an id in it. */
 static void add_class_family(const char *class_name, bool loosely, struct text *text)
 {
-    text_add(text, loosely && *class_name == '{' ? "Object" : class_name);
+    const char *scope = strstr(class_name, " / scope @");
+    if (scope)
+        text_add_bytes(text, class_name, (size_t)(scope - class_name));
+    else
+        text_add(text, loosely && *class_name == '{' ? "Object" : class_name);
 }
 
 bool js_is_a(const struct heap *heap, uint32_t node, const char *class_name)

@@ -78,7 +78,7 @@ uint32_t js_find_global(struct inspector *inspector, const char *name)
     const struct heap *heap = inspector->heap;
     uint32_t best = NONE;
     ptrdiff_t most = 0;
-    if (strcmp(name, "globalThis") != 0)
+    if (strcmp(name, "globalThis") != 0 && strcmp(name, "global") != 0)
         return NONE;
     for (uint32_t node = 0; node < heap->totals.object_count; node++) {
         struct edge_range edges = graph_edges(&heap->graph, node);

@@ -105,8 +105,8 @@ function OneCollection({ of, isNewest }: { of: Collection; isNewest: boolean }):
           <table class="plain frames">
             <caption>
               Thread {thread.name ?? thread.id}
-              {thread.omitted > 0 && (
-                <span class="faint">, without {counted(thread.omitted, 'frame')}</span>
+              {thread.omitted_frames && (
+                <span class="faint">, without {counted(thread.omitted_frames.rows, 'frame')}</span>
               )}
             </caption>
             {thread.frames.map((frame) => (

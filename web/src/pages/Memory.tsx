@@ -10,7 +10,7 @@ import { Loaded } from '../parts/Status';
 
 const describe = (holder: Holder): Described => ({
   lead: holder.via,
-  name: holder.class,
+  name: holder.label ?? holder.class ?? '',
   value: holder.retained,
   detail: counted(holder.count, holder.rest ? 'smaller holder' : 'object'),
   id: holder.id,

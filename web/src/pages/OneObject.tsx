@@ -41,8 +41,8 @@ function MemberCells({ member, isReferrer }: { member: Member; isReferrer: boole
 function Members({ id, list }: { id: string; list: ListName }): JSX.Element | null {
   const first = useView<Shown>('show', { arg: id, list, ...pageOf(0) });
   const rows = first.result?.[list]?.length ?? 0;
-  const more = first.result?.more?.[list];
-  const length = rows + (more ?? 0);
+  const hasMore = list === 'entries' && first.result?.more_entries;
+  const length = rows + (first.result?.[`omitted_${list}`]?.rows ?? 0);
   if (!length) return null;
 
   function row(index: number, peek: Peek): ListRow | undefined {
@@ -57,7 +57,7 @@ function Members({ id, list }: { id: string; list: ListName }): JSX.Element | nu
     <>
       <h2>
         {TITLES[list]}{' '}
-        <span class="faint">{more === null ? `the first ${count(length)}` : count(length)}</span>
+        <span class="faint">{hasMore ? `the first ${count(length)}` : count(length)}</span>
       </h2>
       <LongList
         label={TITLES[list]}

@@ -71,7 +71,7 @@ export function AnyValue({ of }: { of: Value }): JSX.Element {
     <code class={of.value === null ? 'faint' : 'literal'}>{literal(of)}</code>
   );
   if (!of.id) return <>{shown}</>;
-  const amount = of.size ?? (shown ? undefined : of.length);
+  const amount = of.entry_count ?? (shown ? undefined : of.length);
   return (
     <>
       {shown} <ObjectName object={of} />

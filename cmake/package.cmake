@@ -1,0 +1,15 @@
+# The Debian package of `make package`.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The Holdfast project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "memory debugger for the JVM, Android, Node, Python and OCaml")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "Tells you what holds the memory in a heap dump or a running program,\ndown to the field, thread, frame and variable.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # which also has ldconfig run
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# `serve` loads it only when it starts, so dpkg-shlibdeps cannot see it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libmicrohttpd12)
+include(CPack)

@@ -1,0 +1,104 @@
+#include "manual/pages.h"
+
+#include <string.h>
+
+static const char *const STATUSES[] = {
+    "0", "Done.", "1", "Failed.", "2", "Wrong usage.", "3", "A --fail-over limit was passed.", NULL,
+};
+
+static const char *const VARIABLES[] = {
+    "HOLDFAST_CACHE",
+    "The folder of cached indexes; by default $XDG_CACHE_HOME/holdfast or ~/.cache/holdfast.",
+    "HOLDFAST_CACHE_LIMIT",
+    "The most that it may hold; 8G by default.",
+    "TMPDIR",
+    "Where compressed and piped input is unpacked; /var/tmp by default.",
+    "NO_COLOR",
+    "Turns colour off.",
+    NULL,
+};
+
+/* One line of roff, in which the text is only text, and can be pasted into a shell. */
+static void add_line(struct text *out, const char *lead, const char *text)
+{
+    text_printf(out, "%s\\&", lead);
+    size_t start = out->chars.count;
+    text_add(out, text);
+    text_replace(out, start, '\\', "\\e");
+    text_replace(out, start, '-', "\\-");
+    text_replace(out, start, '\'', "\\(aq");
+    text_replace(out, start, '"', "\\(dq");
+    text_replace(out, start, '`', "\\(ga");
+    text_replace(out, start, '~', "\\(ti");
+    text_add(out, "\n");
+}
+
+static void add_entry(struct text *out, const char *term, const char *meaning)
+{
+    add_line(out, ".TP\n.B ", term);
+    add_line(out, "", meaning);
+}
+
+static void add_entries(struct text *out, const char *const *pairs)
+{
+    for (; *pairs; pairs += 2)
+        add_entry(out, pairs[0], pairs[1]);
+}
+
+/* Those that nearly every command takes are listed once. */
+static bool is_common(const struct option_spec *option)
+{
+    return !(option->only_for & ~(unsigned)(TAKES_READ_OPTIONS | TAKES_HEAP_OPTIONS));
+}
+
+/* The view's own options; with NULL, the common ones. */
+static void add_options(struct text *out, const struct view *view)
+{
+    for (const struct option_spec *option = OPTIONS; option->name; option++) {
+        SCOPED_TEXT struct text usage = {0};
+        if (view ? is_common(option) || !view_takes(view, option) : !is_common(option))
+            continue;
+        add_option_usage(&usage, option);
+        add_entry(out, text_string(&usage), option->help);
+    }
+}
+
+static void add_command(struct text *out, const struct view *view)
+{
+    SCOPED_TEXT struct text line = {0};
+    text_printf(&line, "holdfast %s ", view->name);
+    add_usage(&line, view);
+    add_line(out, ".SS ", text_string(&line));
+    add_line(out, "", view->description);
+    add_options(out, view);
+    text_add(out, ".PP\nFor example:\n");
+    for (const char *const *example = view->examples; *example; example += 2) {
+        text_clear(&line);
+        text_printf(&line, "holdfast %s %s", view->name, example[0]);
+        add_entry(out, text_string(&line), example[1]);
+    }
+}
+
+void add_man_page(struct text *out, const struct view *const *views)
+{
+    text_add(out, ".TH HOLDFAST 1 \"\" \"Holdfast " HOLDFAST_VERSION "\"\n.nh\n.ad l\n"
+                  ".SH NAME\nholdfast \\- " PURPOSE "\n"
+                  ".SH SYNOPSIS\n.B holdfast\nCOMMAND FILE [ARGUMENT] [OPTIONS]\n.br\n"
+                  ".B holdfast\nFILE\n"
+                  ".SH DESCRIPTION\nHoldfast reads heap dumps of HotSpot, Android, OpenJ9 and V8, "
+                  "and its own recordings of JVMs, Python and OCaml. With only a file, it runs\n"
+                  ".BR leaks .\n");
+    for (const struct view *const *view = views; *view; view++)
+        add_entry(out, (*view)->name, (*view)->summary);
+    text_add(out, ".SH COMMON OPTIONS\nThe commands that read a file take these.\n");
+    add_options(out, NULL);
+    text_add(out, ".SH COMMANDS\n");
+    for (const struct view *const *view = views; *view; view++)
+        add_command(out, *view);
+    text_add(out, ".SH EXIT STATUS\n.B record\npasses on its program's status. Otherwise:\n");
+    add_entries(out, STATUSES);
+    text_add(out, ".SH ENVIRONMENT\n");
+    add_entries(out, VARIABLES);
+    text_add(out, ".SH SEE ALSO\nThe whole manual is in\n.I share/doc/holdfast\n"
+                  "under the prefix that Holdfast is installed in.\n");
+}

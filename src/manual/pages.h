@@ -1,0 +1,9 @@
+/* What is generated from the tables of commands and options. */
+#pragma once
+
+#include "command/usage.h"
+
+/* `views` ends with NULL. */
+void add_man_page(struct text *out, const struct view *const *views);
+void add_bash_completion(struct text *out, const struct view *const *views);
+void add_zsh_completion(struct text *out, const struct view *const *views);

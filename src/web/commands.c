@@ -1,0 +1,3 @@
+#include "web/commands.h"
+
+const struct view *const PAGE_VIEWS[] = {&REPORT_VIEW, &SERVE_VIEW, NULL};

@@ -1,0 +1,120 @@
+#include "questions.h"
+
+#include "command/answering.h"
+#include "command/parsing.h"
+#include "probe/checksum.h"
+#include "web/commands.h"
+
+#include <string.h>
+
+#define QUESTIONS_AT_A_TIME 3
+#define MOST_WORDS 10
+
+static const char *const HEAP_QUESTIONS[] = {
+    "summary",
+    "leaks|--threshold=1%",
+    "leaks|--threshold=1%|--json",
+    "classes|--by=loader|--unreachable",
+    "classes|--by=package|--together|--csv",
+    "top|--depth=5",
+    "top|--class|CLASS",
+    "holders",
+    "why|OBJECT",
+    "why|CLASS",
+    "show|OBJECT",
+    "show|OBJECT|--from=1|--json",
+    "threads",
+    "diff|FILE|--threshold=1%",
+    "waste",
+    "walk|--limit=500",
+    "sql|SELECT *, label(id), text(id), field(id, 0), field(id, 'length') FROM objects",
+    "sql|SELECT * FROM refs JOIN objects ON id = target ORDER BY retained DESC",
+    "sql|SELECT * FROM classes, roots LIMIT 200",
+    "sql|SELECT * FROM frames",
+    "redact|-o|out",
+    "export|--format=pprof|-o|out",
+    "export|--format=heapsnapshot|-o|out",
+    "export|--format=csv|-o|tables",
+    "report|-o|out",
+};
+
+static const char *const EVENT_QUESTIONS[] = {
+    "summary",
+    "refs|--unfold",
+    "refs|--all",
+    "refs|--counts",
+    "allocs",
+    "roots",
+    "roots|--follow=0x1000",
+    "trace",
+    "trace|--events",
+    "export|--format=chrome|-o|out",
+    "export|--format=folded|-o|out",
+    "export|--format=pprof|--measure=allocated|-o|out",
+    "report|-o|out",
+};
+
+void ask_question(struct snapshot *snapshot, const struct read_options *read, const char *question,
+                  uint64_t choice, FILE *out)
+{
+    const struct heap *heap = &snapshot->heap;
+    struct node_id object = {"0x1"};
+    const char *class_name = "*";
+    if (heap->totals.object_count) {
+        uint32_t node = (uint32_t)(choice % heap->totals.object_count);
+        object = inspect_id(&snapshot->interpreter.inspector, node);
+        class_name = heap_class_name(heap, node);
+    }
+    char line[256];
+    char *rest = strcpy(line, question);
+    char *words[MOST_WORDS] = {0};
+    for (char **word = words; (*word = strsep(&rest, "|")); word++)
+        *word = strcmp(*word, "OBJECT") == 0  ? object.text
+                : strcmp(*word, "CLASS") == 0 ? (char *)class_name
+                : strcmp(*word, "FILE") == 0  ? (char *)snapshot->source.name
+                                              : *word;
+
+    struct command command = default_command();
+    command.own_views = PAGE_VIEWS;
+    command.request = (struct request){
+        .file = snapshot->source.name, .read = *read, .no_cache = true, .fail_over = UINT64_MAX};
+    json_auto_t *result = json_object();
+    struct error error = {0};
+    struct answer answer = {&command.request, snapshot, &(struct work){.threads = 1}, result,
+                            .error = &error};
+    bool answered = parse_command(words, &command, &error) && build_answer(&command, &answer) &&
+                    write_answer(&command, &answer, out);
+    snapshot->interpreter.hides_text = false;
+    /* No allocation fails here, so that message would hide another cause. */
+    REQUIRE(answered || (error.message[0] && !error_is_memory(&error)));
+}
+
+static void ask_some(struct snapshot *snapshot, const struct read_options *read,
+                     const char *const *questions, size_t count, struct input input)
+{
+    FILE *out = fopen("/dev/null", "w");
+    uint64_t choice = checksum_add(0, input.bytes, input.size);
+    REQUIRE(out);
+    for (size_t i = 0; i < QUESTIONS_AT_A_TIME + (input.thorough ? count : 0); i++) {
+        choice = hash_number(choice + 1);
+        size_t place = i < QUESTIONS_AT_A_TIME ? choice % count : i - QUESTIONS_AT_A_TIME;
+        ask_question(snapshot, read, questions[place], choice >> 16, out);
+    }
+    fclose(out);
+}
+
+void ask_questions(const char *path, const char *mapping, struct input input)
+{
+    SCOPED(snapshot_close) struct snapshot snapshot = {.heap_optional = true};
+    struct open_options options = {{.all_references = input.size % 8 == 7, .mapping = mapping},
+                                   false};
+    struct error error = {0};
+    if (!snapshot_open(&snapshot, path, &options, &(struct work){.threads = 1}, &error)) {
+        REQUIRE(error.message[0] && !error_is_memory(&error));
+        return;
+    }
+    if (!snapshot.heap.totals.absent)
+        ask_some(&snapshot, &options.read, HEAP_QUESTIONS, COUNT_OF(HEAP_QUESTIONS), input);
+    if (strcmp(snapshot.format->name, "hfr") == 0)
+        ask_some(&snapshot, &options.read, EVENT_QUESTIONS, COUNT_OF(EVENT_QUESTIONS), input);
+}

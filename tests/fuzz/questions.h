@@ -1,0 +1,13 @@
+/* Putting the program's commands to a file. */
+#pragma once
+
+#include "command/options.h"
+#include "targets.h"
+
+/* The input chooses which. `mapping` may be NULL. */
+void ask_questions(const char *path, const char *mapping, struct input input);
+
+/* The words are separated by bars. OBJECT and CLASS stand for ones that `choice` picks, and FILE
+ * for the snapshot's. A refusal must have a message. */
+void ask_question(struct snapshot *snapshot, const struct read_options *read, const char *question,
+                  uint64_t choice, FILE *out);
