@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/memory_failures.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +12,8 @@ void error_set(struct error *error, bool wrong_usage, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    if (error_is_memory(error))
+        note_memory_failure();
     error->wrong_usage = wrong_usage;
 }
 

@@ -1,3 +1,4 @@
+#include "base/memory_failures.h"
 #include "base/quantity.h"
 #include "cli/help.h"
 #include "cli/progress_bar.h"
@@ -109,14 +110,23 @@ static bool act(struct command *command, struct outcome *outcome, struct error *
            fail(error, "cannot write the result: %s", strerror(errno));
 }
 
+static void *allocate_for_json(size_t size)
+{
+    void *memory = malloc(size);
+    if (!memory)
+        note_memory_failure();
+    return memory;
+}
+
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
     signal(SIGXFSZ, SIG_IGN);       /* a limit on file size then only makes a write fail */
+    json_set_alloc_funcs(allocate_for_json, free);
 
     struct command command = default_command();
     command.own_views = PAGE_VIEWS;
-    struct error error;
+    struct error error = {0};
     struct outcome outcome = {0};
     if (parse_command(argv + (argc > 0), &command, &error) && act(&command, &outcome, &error)) {
         if (outcome.verdict.message[0])

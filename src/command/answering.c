@@ -1,5 +1,6 @@
 #include "command/answering.h"
 
+#include "base/memory_failures.h"
 #include "base/quantity.h"
 
 /* CSV has no place to say so. */
@@ -14,13 +15,14 @@ static bool warn_of_omitted_rows(const struct command *command, struct answer *a
 bool build_answer(const struct command *command, struct answer *answer)
 {
     const struct view *view = command->view;
+    answer->memory_failures = memory_failures();
     if (view->input != INPUT_FILE)
         return view->build(answer) && answer_add_warnings(answer, view);
     bool built =
         (view->heap_optional || snapshot_check_has_heap(answer->snapshot, answer->error)) &&
         view->build(answer) && answer_add_warnings(answer, view) &&
         warn_of_omitted_rows(command, answer);
-    return snapshot_check(answer->snapshot, answer->error) && built;
+    return answer_check(answer) && built;
 }
 
 static bool write_result(const struct command *command, const struct answer *answer, FILE *out)
@@ -42,8 +44,10 @@ static bool write_result(const struct command *command, const struct answer *ans
 
 bool write_answer(const struct command *command, struct answer *answer, FILE *out)
 {
-    if (command->view->stream &&
-        (!command->view->streams || command->view->streams(&command->request)))
-        return command->view->stream(answer, out, command->output == OUTPUT_JSON);
-    return write_result(command, answer, out) || ferror(out) || fail_memory(answer->error);
+    const struct view *view = command->view;
+    bool written =
+        view->stream && (!view->streams || view->streams(&command->request))
+            ? view->stream(answer, out, command->output == OUTPUT_JSON) && answer_check(answer)
+            : write_result(command, answer, out) || ferror(out) || fail_memory(answer->error);
+    return written && check_memory_held(answer->memory_failures, answer->error);
 }

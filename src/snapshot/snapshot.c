@@ -1,6 +1,7 @@
 #include "snapshot/snapshot.h"
 
 #include "base/free_memory.h"
+#include "base/memory_failures.h"
 #include "base/private_file.h"
 #include "base/resident.h"
 #include "snapshot/build_fingerprint.h"
@@ -14,6 +15,7 @@ struct opening {
     struct snapshot *snapshot;
     const struct open_options *options;
     struct work *work;
+    uint64_t memory_failures;
     struct private_file copy; /* the unpacked input */
 };
 
@@ -131,7 +133,8 @@ static bool build_index(struct opening *opening, struct error *error)
                 format_read(snapshot->format, heap, &opening->options->read, opening->work, error);
     columns_trim(&snapshot->columns);
     /* A file that changed explains any other failure. */
-    if (!source_check_unchanged(&snapshot->source, error) || !read ||
+    if (!source_check_unchanged(&snapshot->source, error) ||
+        !check_memory_held(opening->memory_failures, error) || !read ||
         !tree_build(&snapshot->tree, heap, opening->work, error))
         return false;
     if (snapshot->caching)
@@ -161,8 +164,11 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
     static pthread_once_t budgeted = PTHREAD_ONCE_INIT;
     pthread_once(&budgeted, set_memory_budget);
     SCOPED(opening_free)
-    struct opening opening = {
-        .snapshot = snapshot, .options = options, .work = work, .copy.fd = -1};
+    struct opening opening = {.snapshot = snapshot,
+                              .options = options,
+                              .work = work,
+                              .memory_failures = memory_failures(),
+                              .copy.fd = -1};
     if (!cache_locate(&snapshot->cache, error) || !source_open(&snapshot->source, path, error) ||
         !format_recognise(&snapshot->source, &snapshot->format, error) ||
         !prepare(snapshot, error) || !make_key(&opening, error))

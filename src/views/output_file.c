@@ -55,7 +55,7 @@ bool output_file_finish(const struct output_file *file, const struct answer *ans
 {
     return (fsync(file->draft.fd) == 0 ||
             fail(answer->error, "%s: %s", file->path, strerror(errno))) &&
-           snapshot_check(answer->snapshot, answer->error);
+           answer_check(answer);
 }
 
 bool output_file_publish(struct output_file *file, struct answer *answer)

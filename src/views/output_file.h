@@ -15,7 +15,7 @@ struct output_file {
 bool output_file_begin(struct output_file *file, const struct answer *answer, const char *path,
                        const char *folder);
 
-/* Waits for the disk, and fails if the input has changed meanwhile. */
+/* Waits for the disk, and then checks the answer. */
 bool output_file_finish(const struct output_file *file, const struct answer *answer);
 
 /* Says in the result what was written, after any other files. */

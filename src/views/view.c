@@ -1,5 +1,6 @@
 #include "views/view.h"
 
+#include "base/memory_failures.h"
 #include "base/quantity.h"
 #include "base/unicode.h"
 #include "heap/redaction.h"
@@ -38,6 +39,12 @@ bool answer_merge(struct answer *answer, json_t *object, json_t *members)
 bool answer_set(struct answer *answer, json_t *object, const char *key, json_t *value)
 {
     return json_object_set_new(object, key, value) == 0 || fail_memory(answer->error);
+}
+
+bool answer_check(const struct answer *answer)
+{
+    return snapshot_check(answer->snapshot, answer->error) &&
+           check_memory_held(answer->memory_failures, answer->error);
 }
 
 bool answer_check_rows(const struct answer *answer, size_t coming)

@@ -109,6 +109,7 @@ struct answer {
     struct work *work;
     json_t *result;
     size_t row_count;
+    uint64_t memory_failures; /* when it was begun */
     struct error *error;
     struct error verdict;         /* what passed --fail-over; an empty message if nothing did */
     int status;                   /* of a program that it ran */
@@ -174,6 +175,9 @@ uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes);
 bool answer_merge(struct answer *answer, json_t *object, json_t *members);
 bool answer_set(struct answer *answer, json_t *object, const char *key, json_t *value);
 bool answer_add_row(struct answer *answer, json_t *list, json_t *row);
+
+/* Fails if the file has changed or could not be read, or memory ran out, since it was begun. */
+bool answer_check(const struct answer *answer);
 
 /* Fails if that many more rows would be too many. */
 bool answer_check_rows(const struct answer *answer, size_t coming);

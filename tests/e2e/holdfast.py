@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -29,6 +30,14 @@ def refusal(*arguments, status=1):
     done = run(*arguments, status=status)
     assert done.stdout == "" and done.stderr.count("\n") == 1, done.stderr
     return done.stderr
+
+
+def commands():
+    return re.findall(r"^  (\w+)  +", run("--help").stdout, re.M)
+
+
+def options_of(command):
+    return re.findall(r"^  (--[\w-]+)", run(command, "--help").stdout, re.M)
 
 
 def classes(dump, *options):

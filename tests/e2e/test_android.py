@@ -27,7 +27,7 @@ MAPPING = """# compiler: R8
 com.shop.ImageCache -> a.a:
 # {"id":"sourceFile","fileName":"ImageCache.kt"}
     java.util.List entries -> b
-    com.shop.Thumbnail[] recent -> c
+    com.shop.Thumbnail[] com.shop.Merged.recent -> c
     1:4:void com.shop.Decoder.decode():7:10 -> d
     1:4:void load(int):41:44 -> d
     5:9:void clear():60:64 -> d
@@ -124,8 +124,10 @@ def test_a_mapping_restores_names(art_dump, tmp_path, save):
     mapping.write_bytes(save(MAPPING).encode())
     assert holders("--mapping", mapping) == [
         ("static com.shop.ImageCache.recent", "com.shop.Thumbnail[] of 20 com.shop.Thumbnail"),
-        ('local in com.shop.ImageCache.load (Cache.kt:43), thread "loader"', "byte[]"),
+        ('local in com.shop.ImageCache.load (ImageCache.kt:43), thread "loader"', "byte[]"),
     ]
+    mapping.write_text("Host -> a.a:\n    1:9:void com.shop.Moved.run():0:0 -> d\n")
+    assert holders("--mapping", mapping)[1][0].startswith("local in com.shop.Moved.run (Cache.kt)")
     mapping.write_text("other.Thing -> z.z:\n")
     assert "another build" in run(art_dump, "--mapping", mapping).stderr
     mapping.write_text("a -> b:\nnot a mapping\n")

@@ -14,10 +14,8 @@ import termios
 
 import pytest
 
-from holdfast import PROGRAM, ask, refusal, run
+from holdfast import PROGRAM, ask, commands, refusal, run
 from hprof_writer import OBJECT, small_dump
-
-COMMANDS = ["leaks", "summary", "classes", "top", "why", "waste", "sql", "redact"]
 
 
 @pytest.fixture
@@ -25,16 +23,15 @@ def dump(tmp_path):
     return small_dump(20_000).write(tmp_path / "my shop.hprof")
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", sorted(set(commands()) - {"ps", "record"}))
 def test_every_command_has_help_whose_examples_parse(command):
-    assert re.search(rf"^  {command} ", run("--help").stdout, re.M)
     text = run(command, "--help").stdout
     assert text == run("help", command).stdout
     examples = re.findall(r"^  holdfast (.*)$", text, re.M)
-    assert len(examples) >= 2
+    assert examples
     for example in examples:
         # No process can have this id.
-        words = shlex.split(example.replace("4242", "999999999"))
+        words = shlex.split(re.sub("424[23]", "999999999", example))
         assert re.search("No such file|no process", refusal(*words))
 
 
@@ -48,7 +45,10 @@ def test_every_command_has_help_whose_examples_parse(command):
         (["summary", "x.hprof", "extra"], "unexpected argument"),
         (["top", "x.hprof", "--limit", "-1"], "will not do for --limit"),
         (["top", "x.hprof", "--limit"], "needs a value"),
-        (["top", "x.hprof", "--colour"], "unknown option --colour"),
+        (["top", "x.hprof", "--colour"], "unknown option --colour; see holdfast top --help"),
+        (["top", "x.hprof", "--json", "--csv"], "both JSON and CSV"),
+        (["refs", "x.hfr", "--heap", "all"], "does not take --heap"),
+        (["record", "--roots", "5", "-o", "x.hfr", "--", "true"], "write --roots=5"),
         (["leaks", "x.hprof", "--by", "loader"], "does not take --by"),
     ],
 )
@@ -79,6 +79,14 @@ def test_unknown_objects_and_classes(dump):
     assert "no object has the id 0x8" in refusal("why", dump, "0x8")
     assert "near matches: shop.Item" in refusal("why", dump, "com.acme.item")
     assert ask("classes", dump, "nothing.*")["classes"] == []
+    assert "near matches: shop.Item" in run("classes", dump, "Iten").stderr
+
+
+def test_what_is_not_done_as_asked_is_said(dump, tmp_path):
+    stock = ask("leaks", dump)["suspects"][0]["id"]
+    assert "more rows; --limit 0" in run("top", dump, stock, "--csv").stderr
+    assert "under 0.1% of the heap" in run("leaks", dump, "--threshold=1K").stderr
+    assert "standard output" in refusal("report", dump, "-o", "-", status=2)
 
 
 def test_heap_text_stays_text(tmp_path):

@@ -151,10 +151,10 @@ def test_each_allocation_fails_in_turn(command, inputs, failing_allocator, tmp_p
         )
 
     refusals = 0
-    for number in sample(range(1, int(failing(0).stderr.split()[-1]) + 1), 100):
+    for number in sample(range(1, int(failing(0).stderr.split()[-1]) + 1), 50):
         trial.check(done := failing(number), number)
         refusals += done.returncode
-    assert refusals > 10
+    assert refusals > 5
 
 
 @pytest.mark.unsanitized

@@ -237,3 +237,12 @@ def test_locals_of_an_unknown_thread_are_still_roots(tmp_path):
     suspect = ask("leaks", dump.write(tmp_path / "local.hprof"))["suspects"][0]
     assert suspect["holder"] == "local in an unknown frame, thread with serial 9"
     assert suspect["id"] == hex(held)
+
+
+def test_a_dump_with_threads_but_no_stacks_says_that_locals_are_missing(tmp_path):
+    """As jhsdb of JDK 17 writes it."""
+    dump = small_dump()
+    thread = dump.add_class("java/lang/Thread")
+    for serial in (1, 2):
+        dump.roots.append(b"\x08" + dump.id(dump.instance(thread)) + u4(serial) + u4(1))
+    assert "jhsdb" in ask("leaks", dump.write(tmp_path / "dump"))["warnings"][0]

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import surface
 from holdfast import ROOT, ask, run
 from installed import C_SOURCES, output_of
 
@@ -33,11 +34,10 @@ def test_a_library_exports_what_its_headers_declare_with_a_version(installation,
     text = "".join((ROOT / "include/holdfast" / header).read_text() for header in headers)
     declared = re.findall(r"^(?!static)\w[\w *]*?\b(hf_\w+)\(", text, re.M)
     symbols = output_of("nm", "-D", "--defined-only", installation.libraries / f"lib{library}.so")
-    version = library.upper().replace("-", "_") + "_0.1"
-    assert {line.split()[-1] for line in symbols.splitlines()} == {
-        version,
-        *(f"{name}@@{version}" for name in declared),
-    }
+    exported = set(re.findall(r" [^A] (\S+)$", symbols, re.M))
+    public = {symbol for symbol in exported if not symbol.endswith("@@HOLDFAST_PRIVATE")}
+    assert {symbol.partition("@@")[0] for symbol in public} == set(declared)
+    assert public <= set(surface.symbols())
 
 
 @pytest.mark.parametrize("library", ["holdfast", "holdfast-probe"])

@@ -47,6 +47,13 @@ def test_version_1_roots():
     assert moved["register"] == "rbx" and moved["value"] != moved["new_value"]
 
 
+def test_a_filter_hides_no_invalid_root_in_silence():
+    path = STORED / "version-1-roots.hfr.gz"
+    hidden = ask("roots", path, "--function", "nothing")
+    assert (hidden["invalid"], hidden["omitted_invalid"]) == ([], {"rows": 1})
+    assert "no recorded frame matches" in hidden["warnings"][-1]
+
+
 def test_version_1_companion():
     path = STORED / "version-1-app.hprof.zst"
     worker = str(ask("threads", path, "--limit", 0)["threads"])

@@ -10,7 +10,7 @@ import pytest
 
 from chromium import snapshot_page
 from holdfast import ROOT, ask, classes, whole_tree
-from snapshot_writer import Snapshot
+from snapshot_writer import Snapshot, small_snapshot
 
 DEVTOOLS = ROOT / "build/devtools"
 NO_DISTANCE = -5
@@ -138,3 +138,25 @@ def test_detached_dom_in_real_chromium(tmp_path):
     assert first["accumulates"] == {"count": 300, "class": "Detached <div>"}
     assert classes(path)["Detached <span>"]["count"] == 300 * 40
     assert_equals_devtools(path)
+
+
+def test_newer_v8s_internals_are_not_taken_for_the_programs(tmp_path):
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    page = """
+        globalThis.wide = {};
+        for (let i = 0; i < 12; i++) wide['p' + i] = i;
+        wide.big = Array.from({length: 30000}, (_, i) => ({i, more: [i]}));
+        globalThis.pending = new Promise(() => {});
+        for (let i = 0; i < 9000; i++) { const kept = [i]; pending.then(function waiter() { kept }) }
+        globalThis.keys = [{}, {}, {}];
+        globalThis.notes = new WeakMap(keys.map((key) => [key, new Date()]));
+        globalThis.odd = {'a.b': new Date()}; 0"""
+    path = snapshot_page(shutil.which("chromium"), page, tmp_path)
+    found = {row["holder"]: row for row in ask("leaks", path, "--threshold=300K")["suspects"]}
+    assert found["globalThis.wide.big"]["other_holders"] == []
+    assert found["globalThis.pending"]["description"].startswith("Promise of 9,000 Function")
+    assert [row["class"] for row in ask("show", path, "globalThis.notes")["entries"]] == ["Date"] * 3
+    assert ask("show", path, 'globalThis.odd["a.b"]')["class"] == "Date"
+    changed = ask("diff", small_snapshot().write(tmp_path / "small"), path, "--limit=0")["classes"]
+    assert changed and not [row for row in changed if "scope @" in row["name"]]

@@ -13,5 +13,6 @@ int main(int argc, char **argv)
         scratch_leave();
         free((void *)input.bytes);
     }
+    printf("%d passed\n", argc - 2);
     return 0;
 }

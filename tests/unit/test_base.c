@@ -7,9 +7,12 @@
 #include "base/quantity.h"
 #include "base/range_min.h"
 #include "base/unicode.h"
+#include "probe/checksum.h"
 
+#include <isa-l/crc64.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 TEST(an_array_keeps_its_items_through_every_backing)
@@ -152,6 +155,21 @@ TEST(sizes_are_read_and_written_as_people_do)
     assert_false(parse_size("-1", &bytes) || parse_size("5X", &bytes) || parse_size("99E", &bytes));
 }
 
+/* The index is mapped, and a small array may end where the allocator's memory does. */
+TEST(checksums_read_nothing_past_their_input)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    uint8_t *bytes = mmap(NULL, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_int_equal(mprotect(bytes + page, page, PROT_NONE), 0);
+    for (size_t size = 0; size < 2048; size++) {
+        assert_int_equal(checksum_add(1, bytes + page - size, size),
+                         checksum_add_portably(1, bytes, size));
+        assert_int_equal(crc64_ecma_refl(1, bytes + page - size, size),
+                         crc64_ecma_refl_base(1, bytes, size));
+    }
+    munmap(bytes, 2 * page);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_parallel_loop_reports_its_earliest_failure),
         cmocka_unit_test(a_cursor_reads_any_stretch_and_a_shrunken_file_is_an_error),
         cmocka_unit_test(heap_encodings_become_valid_utf8),
+        cmocka_unit_test(checksums_read_nothing_past_their_input),
         cmocka_unit_test(globs_treat_brackets_as_letters),
         cmocka_unit_test(sizes_are_read_and_written_as_people_do),
     };

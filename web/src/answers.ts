@@ -233,7 +233,12 @@ export interface Collection {
   afterwards: boolean;
   finished: boolean;
   dropped: number;
-  threads: { id: number; name: string | null; omitted_frames?: { rows: number }; frames: ScannedFrame[] }[];
+  threads: {
+    id: number;
+    name: string | null;
+    omitted_frames?: { rows: number };
+    frames: ScannedFrame[];
+  }[];
 }
 
 export interface FaultyRoot extends Root, Place {

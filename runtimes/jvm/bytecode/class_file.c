@@ -120,7 +120,8 @@ static bool read_constants(struct class_file *file, struct span *rest, uint32_t 
 {
     file->constants = calloc(count + 1, sizeof *file->constants);
     file->constant_count = file->constants ? count : 0;
-    for (uint32_t i = 1; i < file->constant_count; i++) {
+    uint32_t i = 1;
+    for (; i < file->constant_count; i++) {
         file->constants[i] = (uint32_t)(file->whole.size - rest->size) + 1;
         uint32_t tag = span_number(rest, 1);
         if (tag >= sizeof CONSTANT_SIZES || !CONSTANT_SIZES[tag])
@@ -129,7 +130,7 @@ static bool read_constants(struct class_file *file, struct span *rest, uint32_t 
         i += tag == CONSTANT_LONG || tag == CONSTANT_DOUBLE;
     }
     file->constants_end = file->whole.size - rest->size;
-    return file->constants && !rest->overrun;
+    return file->constants && !rest->overrun && i == count;
 }
 
 bool class_file_open_constants(struct class_file *file, const uint8_t *bytes, size_t size,

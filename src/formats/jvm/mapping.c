@@ -72,15 +72,12 @@ static bool add_comment(struct mapping *mapping, uint32_t class, const char *com
 {
     if (!class || !strstr(comment, "sourceFile"))
         return true;
-    json_error_t trouble = {0};
-    json_auto_t *note = json_loads(comment, 0, &trouble);
+    json_auto_t *note = json_loads(comment, 0, NULL);
     const char *file = json_string_value(json_object_get(note, "fileName"));
     uint32_t name = 0;
-    if (!file)
-        return note || (*trouble.text && json_error_code(&trouble) != json_error_out_of_memory) ||
-               fail_memory(error);
-    return intern(mapping, file, "", &name, error) &&
-           map_put(&mapping->source_file, map_get(&mapping->original_class, class), name, error);
+    return !file ||
+           (intern(mapping, file, "", &name, error) &&
+            map_put(&mapping->source_file, map_get(&mapping->original_class, class), name, error));
 }
 
 /* Sets `*understood`, or leaves it if the line is not of a mapping. */

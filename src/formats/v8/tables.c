@@ -69,7 +69,7 @@ static const char *store_field(struct v8_reading *reading, enum field_use use, s
         STORE(state->id_lows.at, , true, (uint32_t)value, "");
     case USE_NODE_SIZE:
         STORE(reading->sizes.at, , value < LARGEST_SIZE, value,
-              "a node's size is negative or over 1 TiB");
+              "a node's size is negative, or 1 TiB or more");
     case USE_EDGE_COUNT:
         STORE(graph->first_edge.low.at, , value <= UINT32_MAX, (uint32_t)value,
               "a node has too many edges");

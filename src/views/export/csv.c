@@ -130,7 +130,7 @@ static void write_object(struct row_writer *writer)
     bulk_add(bulk, "\n");
 }
 
-/* The rows are those of `refs` in SQL, and the root's as well. */
+/* The rows are those of `refs` in SQL, and the root's as well. A local has its variable's name. */
 static bool write_reference(void *context, const struct field *field)
 {
     struct row_writer *writer = context;
@@ -142,7 +142,8 @@ static bool write_reference(void *context, const struct field *field)
     add_node(writer, writer->node);
     add_node(writer, field->target);
     add_word(writer, field_kind_name(field->kind));
-    const char *name = field_table_name(field);
+    const char *name =
+        field->kind == FIELD_ROOT && field->name ? field->name : field_table_name(field);
     add_heap_text(writer, name ? name : "");
     bulk_add(writer->bulk, ",");
     if (field_table_index(field) != NONE)

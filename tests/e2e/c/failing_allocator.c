@@ -2,10 +2,12 @@
  * With 0 none does, and their number is the last line of standard error. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define NEXT(function)                                                        \
@@ -29,9 +31,20 @@ __attribute__((destructor)) static void end(void)
         fprintf(stderr, "%ld\n", count);
 }
 
+/* libdw uses what it gets without looking. */
+static bool is_for_libdw(void)
+{
+    void *frames[16];
+    Dl_info module;
+    for (int i = backtrace(frames, sizeof frames / sizeof *frames); i--;)
+        if (dladdr(frames[i], &module) && strstr(module.dli_fname, "/libdw."))
+            return true;
+    return false;
+}
+
 static bool fails(void)
 {
-    if (doomed < 0 || ++count != doomed)
+    if (doomed < 0 || ++count != doomed || is_for_libdw())
         return false;
     errno = ENOMEM;
     return true;

@@ -1,0 +1,77 @@
+"""The flags, JSON keys and exported symbols of this build, a line each. Running this prints them."""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from holdfast import ROOT, ask, commands, options_of
+from snapshot_writer import small_snapshot
+
+STORED = Path(__file__).parent / "stored"
+JVM, LUA, LEDGER, PYTHON, TRACE, ROOTS = (
+    STORED / f"version-1-{name}"
+    for name in "app.hprof.zst lua.hfr.gz jvm.hfr.gz python.hfr.gz trace.hfr.gz roots.hfr.gz".split()
+)
+
+
+def questions(folder):
+    v8, later = (small_snapshot(count).write(folder / f"{count}.json") for count in (20, 40))
+    for dump, name in ((JVM, "Live$Job"), (LUA, "Session"), (v8, "Item")):
+        yield from ((command, dump) for command in ("summary", "threads", "waste"))
+        yield from ((command, dump, "--limit=9") for command in ("top", "holders", "classes"))
+        yield "leaks", dump, "--threshold=1%", "--limit=9"
+        yield "walk", dump, "--limit=3000"
+        yield "why", dump, name
+        suspect = ask("leaks", dump, "--threshold=1%")["suspects"][0]["id"]
+        yield from ((command, dump, suspect, "--limit=2") for command in ("why", "show", "top"))
+    yield "classes", JVM, "--by=loader", "--together", "--unreachable"
+    yield "diff", v8, v8, later
+    yield "sql", JVM, "SELECT id FROM objects WHERE class = 'Job'"
+    yield from (("redact", dump, "-o", folder / "out") for dump in (JVM, v8))
+    yield "report", v8, "-o", folder / "out"
+    yield "export", TRACE, "--format=chrome", "--limit=9", "-o", folder / "out"
+    for ledger in (LEDGER, PYTHON):
+        yield from (("refs", ledger, option) for option in ("--unfold", "--all", "--counts"))
+    yield from ((command, LEDGER) for command in ("summary", "allocs"))
+    yield from (("trace", TRACE, option) for option in ("--limit=0", "--limit=1", "--events"))
+    yield from (("roots", ROOTS, option) for option in ("--limit=0", "--limit=1"))
+    yield "roots", ROOTS, "--follow", ask("roots", ROOTS)["invalid"][0]["value"]
+
+
+def keys_of(value, path=""):
+    """Each key's path and type. A tree's levels count as one."""
+    if isinstance(value, list):
+        for item in value:
+            yield from keys_of(item, path)
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            inner = path if key == "children" else f"{path}.{key}"
+            if member is not None:
+                yield f"{path}.{key}", type(member).__name__
+            yield from keys_of(member, inner)
+
+
+def json_keys():
+    with tempfile.TemporaryDirectory() as folder:
+        for command, *words in questions(Path(folder)):
+            yield from ((command + path, kind) for path, kind in keys_of(ask(command, *words)))
+
+
+def flags():
+    return {f"{command} {option}" for command in commands() for option in options_of(command)}
+
+
+def symbols():
+    """By the linker's scripts, which test_library holds the libraries to."""
+    for script in (ROOT / "cmake").glob("*.map"):
+        for version, names in re.findall(r"(\w+\.\d+) \{(.*?)\}", script.read_text(), re.S):
+            yield from (f"{name}@@{version}" for name in re.findall(r"hf_\w+", names))
+
+
+def surface():
+    return {*flags(), *map(" ".join, json_keys()), *symbols()}
+
+
+if __name__ == "__main__":
+    sys.stdout.write("".join(f"{line}\n" for line in sorted(surface())))
