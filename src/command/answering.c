@@ -45,9 +45,8 @@ static bool write_result(const struct command *command, const struct answer *ans
 bool write_answer(const struct command *command, struct answer *answer, FILE *out)
 {
     const struct view *view = command->view;
-    bool written =
-        view->stream && (!view->streams || view->streams(&command->request))
-            ? view->stream(answer, out, command->output == OUTPUT_JSON) && answer_check(answer)
-            : write_result(command, answer, out) || ferror(out) || fail_memory(answer->error);
-    return written && check_memory_held(answer->memory_failures, answer->error);
+    if (view->stream && (!view->streams || view->streams(&command->request)))
+        return view->stream(answer, out, command->output == OUTPUT_JSON);
+    return (write_result(command, answer, out) || ferror(out) || fail_memory(answer->error)) &&
+           check_memory_held(answer->memory_failures, answer->error);
 }

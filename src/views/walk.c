@@ -95,13 +95,13 @@ static bool stream_walk(struct answer *answer, FILE *out, bool as_json)
         !walkable_init(&stream.walkable, answer->snapshot, answer->work->threads, answer->error))
         return false;
     if (!as_json)
-        return write_rows(&stream);
+        return write_rows(&stream) && answer_check(answer);
 
     fputs("{\n  \"warnings\": ", out);
     if (json_dumpf(json_object_get(answer->result, "warnings"), out, JSON_ENSURE_ASCII) != 0)
         return ferror(out) || fail_memory(answer->error);
     fputs(",\n  \"references\": [", out);
-    if (!write_rows(&stream))
+    if (!write_rows(&stream) || !answer_check(answer))
         return false;
     fprintf(out, "\n  ],\n  \"complete\": %s\n}\n", stream.cut_short ? "false" : "true");
     return true;

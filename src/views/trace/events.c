@@ -146,7 +146,7 @@ bool stream_notices(struct answer *answer, FILE *out, bool as_json)
         fprintf(out, ",\n  \"dropped\": %" PRIu64 ",\n  \"events\": [",
                 recording_lost_events(&recorded->recording));
     }
-    if (!trace_read(&listing.trace, answer->error))
+    if (!trace_read(&listing.trace, answer->error) || !answer_check(answer))
         return false;
     if (as_json)
         fprintf(out, "\n  ],\n  \"complete\": %s\n}\n", listing.trace.is_done ? "false" : "true");
