@@ -1,5 +1,7 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+set(launcher ${CMAKE_CROSSCOMPILING_EMULATOR})
+
 # Old sanitizer runtimes cannot start under the wider address randomisation of new kernels.
 find_program(SETARCH setarch)
 if(SETARCH AND HOLDFAST_SANITIZE)
