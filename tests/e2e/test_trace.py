@@ -193,6 +193,15 @@ def test_frames_that_were_running_are_marked_and_their_ends_noticed(traced, star
     assert "serve (found running)" in run("trace", path).stdout
 
 
+def test_a_thread_that_an_earlier_trace_saw_has_its_frames_once(one_traced, start, path):
+    jvm = start(one_traced.command("Service", "serve"))
+    for _ in range(2):
+        recorder = Attached(jvm, path, *WORK)
+        jvm.do("request")
+        recorder.stop()
+        assert set(paths_of(ask("trace", path)["tree"])) == {"serve", "serve handle", "serve leaf"}
+
+
 def test_attaching_and_detaching_while_threads_run(one_traced, start, path):
     jvm = start(one_traced.command("Service", "spin:3"))
     for options in ([], ["--events", "all"], ["--bounded"]):

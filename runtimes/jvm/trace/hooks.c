@@ -24,9 +24,10 @@ struct caller {
 HOT struct caller find_caller(JNIEnv *jni, jint number, jlong thread)
 {
     struct woven_method *method = woven_methods[(uint32_t)number % MOST_WOVEN_METHODS];
-    if (!method || method->generation != trace.generation || !method->generation)
+    uint32_t generation = trace.generation;
+    if (!method || method->generation != generation || !generation)
         return (struct caller){0};
-    struct java_strand *own = own_strand(jni, thread);
+    struct java_strand *own = own_strand(jni, thread, generation);
     if (thread && own)
         own->is_mounting = atomic_load_explicit(&method->may_be_mounting, memory_order_relaxed);
     return (struct caller){own ? method : NULL, own, NULL};

@@ -123,10 +123,14 @@ static struct java_strand *exchange_virtual(int64_t id)
     return own_strands.virtual = found;
 }
 
-struct java_strand *strands_find_own(JNIEnv *jni, jlong virtual_id)
+struct java_strand *strands_find_own(JNIEnv *jni, jlong virtual_id, uint32_t generation)
 {
-    if (!virtual_id)
+    if (!virtual_id) {
+        /* Each recording may have seeded a strand for the thread, which must not have two. */
+        destroy(own_strands.platform);
+        own_strands.generation = generation;
         return own_strands.platform = find_platform(jni);
+    }
     if (!exchange_virtual(virtual_id) &&
         (own_strands.virtual = create(jni, strands_own_thread(jni), virtual_id))) {
         own_strands.virtual->carriers = 1;
@@ -138,7 +142,8 @@ struct java_strand *strands_find_own(JNIEnv *jni, jlong virtual_id)
 void JNICALL strands_on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     (void)jvmti;
-    destroy(own_strands.platform ? own_strands.platform : unshelve(id_of(jni, thread)));
+    destroy(unshelve(id_of(jni, thread)));
+    destroy(own_strands.platform);
     own_strands.platform = NULL;
     if (own_strands.virtual)
         exchange_virtual(0);

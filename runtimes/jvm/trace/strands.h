@@ -37,6 +37,7 @@ struct java_strand {
 struct own_strands {
     struct java_strand *platform;
     struct java_strand *virtual; /* the last that ran here */
+    uint32_t generation;         /* of the recording that `platform` is for */
 };
 
 extern QUICK_THREAD_LOCAL struct own_strands own_strands;
@@ -46,13 +47,15 @@ void strands_prepare(JNIEnv *jni);
 /* A local reference, to give JVMTI in place of NULL. NULL if the thread has no object yet. */
 jthread strands_own_thread(JNIEnv *jni);
 
-struct java_strand *strands_find_own(JNIEnv *jni, jlong virtual_id);
+struct java_strand *strands_find_own(JNIEnv *jni, jlong virtual_id, uint32_t generation);
 
 /* NULL without memory. */
-static inline struct java_strand *own_strand(JNIEnv *jni, jlong virtual_id)
+static inline struct java_strand *own_strand(JNIEnv *jni, jlong virtual_id, uint32_t generation)
 {
     struct java_strand *own = virtual_id ? own_strands.virtual : own_strands.platform;
-    return own && (!virtual_id || own->id == virtual_id) ? own : strands_find_own(jni, virtual_id);
+    return own && (virtual_id ? own->id == virtual_id : own_strands.generation == generation)
+               ? own
+               : strands_find_own(jni, virtual_id, generation);
 }
 
 /* Gives entries to the frames that are running, even on threads that will report nothing more. */

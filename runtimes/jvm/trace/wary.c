@@ -8,6 +8,8 @@
  * with old code may be seen under that frame until the next tick, though it has returned. */
 #define SYNCS_IN_TICK 8
 
+#define USUAL_DEPTH 256
+
 static void update(struct java_strand *own)
 {
     own->is_wary = own->must_sync || own->in_flight || own->old_depth || own->delegation_count;
@@ -22,19 +24,27 @@ static void forget_earlier_recordings(struct java_strand *own)
     own->in_flight = own->old_depth = own->delegation_count = 0;
 }
 
+/* From malloc. Another thread's stack may grow between two questions, so its depth is not asked. */
+static jvmtiFrameInfo *whole_stack(jthread thread, jint *depth)
+{
+    for (jint room = USUAL_DEPTH;; room *= 4) {
+        jvmtiFrameInfo *frames = reallocarray(NULL, (size_t)room, sizeof *frames);
+        if (!frames || (*trace.jvmti)->GetStackTrace(trace.jvmti, thread, 0, room, frames, depth))
+            *depth = 0;
+        if (*depth < room)
+            return frames;
+        free(frames);
+    }
+}
+
 size_t wary_list_frames(void *context, struct hf_symbol **methods, size_t most)
 {
     struct java_strand *own = context;
-    jvmtiEnv *jvmti = trace.jvmti;
     void *jni = NULL;
     jint depth = 0;
     (*jvm.vm)->GetEnv(jvm.vm, &jni, JNI_VERSION_1_6);
     jthread thread = own->other ? own->other : strands_own_thread(jni);
-    if (!own->is_mounting)
-        (*jvmti)->GetFrameCount(jvmti, thread, &depth);
-    jvmtiFrameInfo *frames = calloc((size_t)depth + 1, sizeof *frames);
-    if (!frames || !depth || (*jvmti)->GetStackTrace(jvmti, thread, 0, depth, frames, &depth))
-        depth = 0;
+    jvmtiFrameInfo *frames = own->is_mounting ? NULL : whole_stack(thread, &depth);
     size_t count = 0;
     for (jint i = 0; i < depth; i++) {
         struct known *method = frames[i].location < 0 ? NULL : known_method(jni, frames[i].method);

@@ -164,6 +164,7 @@ public class Service {
                 e.printStackTrace();
             }
         }, name);
+        thread.setDaemon(true);
         THREADS.add(thread);
         thread.start();
     }
