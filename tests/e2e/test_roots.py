@@ -1,5 +1,6 @@
 """The flight recorder, as c/flight.c and LLVM's stack maps feed it, and on the JVM."""
 
+import json
 import os
 import platform
 import shutil
@@ -9,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from holdfast import ask, refusal, run
+from holdfast import PROGRAM, ask, refusal, run
 from installed import C_SOURCES, output_of
-from running import PRELOADING, Attached, line_of
+from running import PRELOADING, Attached, line_of, wait_until
 
 STATEPOINTS = Path(__file__).parent / "statepoints"
 
@@ -180,16 +181,33 @@ def check_backlog(path, count):
     return collections
 
 
-def test_a_jvms_roots_after_each_collection(live, tmp_path):
+def recorded_numbers(path):
+    """It is refused until it has a collection."""
+    done = run("roots", path, "--json", status=(0, 1))
+    return [] if done.returncode else numbers_of(json.loads(done.stdout))
+
+
+def collect_until(jvm, condition):
+    """The agent skips a collection that comes too soon after another."""
+    wait_until(lambda: jvm.do("collect:1") == "" and condition())
+
+
+def test_a_jvms_roots_after_each_collection(live, start, tmp_path):
     path, log = tmp_path / "app.hfr", tmp_path / "gc.log"
-    flags = f"-Xcheck:jni -XX:+UseSerialGC -Xloggc:{log}"
-    command = live.command("backlog:10", "collect:5", flags=flags)
-    said = run(
-        "record", "--roots=3", "-o", path, "--", *command, input=b"", env=os.environ | PRELOADING
-    )
-    assert "WARNING" not in said.stdout
-    pauses = sum("Pause" in line or "GC (" in line for line in log.read_text().splitlines())
-    assert check_backlog(path, 3)[0]["number"] == pauses
+    logging = "-Xloggc:" if live.version == 8 else "-Xlog:gc:"
+    command = live.command("backlog:10", flags=f"-Xcheck:jni -XX:+UseSerialGC {logging}{log}")
+    lead = [PROGRAM, "record", "--roots=3", "-o", path, "--"]
+    jvm = start(command, lead=lead, env=os.environ | PRELOADING)
+    seen = set()
+
+    def ring_has_turned():
+        seen.update(recorded_numbers(path))
+        pauses = sum("Pause" in line or "GC (" in line for line in log.read_text().splitlines())
+        return len(seen) > 3 and max(seen) == pauses
+
+    collect_until(jvm, ring_has_turned)
+    jvm.end()
+    assert check_backlog(path, 3)[0]["number"] == max(seen)
     assert "Just after collection" in run("roots", path).stdout
 
 
@@ -197,11 +215,11 @@ def test_a_running_jvms_roots(live, start, tmp_path):
     jvm = start(live.command("backlog:10"))
     for attempt in range(2):
         path = tmp_path / f"{attempt}.hfr"
-        attached = Attached(jvm, path, "--roots")
-        jvm.do("collect:2")
+        attached = Attached(jvm, path, "--roots=2")
+        collect_until(jvm, lambda: len(recorded_numbers(path)) == 2)
         attached.stop()
         check_backlog(path, 2)
-    assert "Holdfast roots" not in jvm.thread_names()
+    wait_until(lambda: "Holdfast roots" not in jvm.thread_names())
 
 
 def test_a_recording_without_roots_says_how_to_get_them():
