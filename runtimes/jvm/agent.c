@@ -55,5 +55,6 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
 {
     (void)reserved;
+    jvm.has_been_attached = true;
     return options && settle_in(vm) && jvm_prepare() && session_start(options) ? JNI_OK : JNI_ERR;
 }

@@ -101,7 +101,7 @@ jint own_java_frames(JNIEnv *jni, jint depth, const void *rest, const jvmtiFrame
     if ((*jvm.jvmti)->GetStackTrace(jvm.jvmti, NULL, 0, depth, last->frames, &last->count))
         last->count = 0;
     /* Some of a virtual thread's frames may be in the heap. */
-    if (last->size && jvm_on_virtual_thread(jni))
+    if (last->size && jvm_may_be_on_virtual_thread(jni))
         last->size = 0;
     return last->count;
 }

@@ -7,5 +7,5 @@
 #define MOST_JAVA_FRAMES 128
 
 /* Gives their number; they last until the thread's next call. `rest`, unless NULL, is a place on
- * the stack that is beyond the native frames and before the Java ones. */
+ * the stack that is beyond the native frames and before the Java ones. `jni` may be NULL. */
 jint own_java_frames(JNIEnv *jni, jint depth, const void *rest, const jvmtiFrameInfo **frames);

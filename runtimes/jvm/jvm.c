@@ -10,7 +10,8 @@
 #define IS_VIRTUAL_THREAD 234
 #define CAN_SUPPORT_VIRTUAL_THREADS 44
 
-typedef void (*any_function)(void);
+#define MOST_LOCAL_CAPACITY 65536 /* that HotSpot grants */
+
 typedef jvmtiError (*on_virtual_threads)(jvmtiEnv *, jint except_count, const jthread *except);
 
 struct jvm jvm;
@@ -91,6 +92,12 @@ bool jvm_threw(JNIEnv *jni)
     return threw;
 }
 
+/* The check adds the references that there are, but only to a request that is above its plan. */
+void jvm_allow_references(JNIEnv *jni)
+{
+    (*jni)->EnsureLocalCapacity(jni, MOST_LOCAL_CAPACITY);
+}
+
 void jvm_free(void *memory)
 {
     if (memory)
@@ -152,12 +159,13 @@ bool jvm_add_virtual_thread_capability(jvmtiEnv *jvmti)
     return jvm.version >= FIRST_WITH_VIRTUAL_THREADS && !(*jvmti)->AddCapabilities(jvmti, &wanted);
 }
 
-bool jvm_on_virtual_thread(JNIEnv *jni)
+bool jvm_may_be_on_virtual_thread(JNIEnv *jni)
 {
     jthread thread = NULL;
-    if (jvm.version < FIRST_WITH_VIRTUAL_THREADS ||
-        (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &thread))
+    if (jvm.version < FIRST_WITH_VIRTUAL_THREADS)
         return false;
+    if (!jni || (*jni)->ExceptionCheck(jni) || (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &thread))
+        return true;
     bool is_virtual =
         ((jboolean(*)(JNIEnv *, jobject))entry_of(*jni, IS_VIRTUAL_THREAD))(jni, thread);
     (*jni)->DeleteLocalRef(jni, thread);

@@ -11,10 +11,13 @@
 
 #define FIRST_WITH_VIRTUAL_THREADS 21
 
+typedef void (*any_function)(void);
+
 struct jvm {
     JavaVM *vm;
     jvmtiEnv *jvmti; /* the one that lasts */
     int version;     /* 8, 17, 25 */
+    _Atomic bool has_been_attached;
     /* JNI as it was before any hook, so that the agent's own references are not in the ledger. */
     const struct JNINativeInterface_ *plain;
 };
@@ -33,6 +36,10 @@ bool jvm_start_thread(const char *name, void (*work)(JNIEnv *jni, void *argument
 /* Whether the call before it threw; the exception is dropped. */
 bool jvm_threw(JNIEnv *jni);
 
+/* For a frame in which JVMTI has given many local references, or a callback's inside such a frame.
+ * -Xcheck:jni would complain of them at the next call. */
+void jvm_allow_references(JNIEnv *jni);
+
 void jvm_free(void *memory);
 
 /* For SCOPED, on a pointer to what JVMTI allocated. */
@@ -47,7 +54,10 @@ void jvm_class_name(jclass class, char name[LONGEST_CLASS_NAME]);
 int32_t jvm_line_at(jmethodID method, jlocation location);
 
 bool jvm_add_virtual_thread_capability(jvmtiEnv *jvmti);
-bool jvm_on_virtual_thread(JNIEnv *jni);
+
+/* True too if JNI cannot be asked: `jni` is NULL, or an exception is pending. */
+bool jvm_may_be_on_virtual_thread(JNIEnv *jni);
+
 bool jvm_suspend_virtual_threads(jvmtiEnv *jvmti);
 void jvm_resume_virtual_threads(jvmtiEnv *jvmti);
 

@@ -25,15 +25,28 @@ static struct JNINativeInterface_ next; /* what the hooks call; only their membe
 static bool installed;
 static struct quarantine quarantines[WEAK_GLOBAL + 1];
 
-/* JNI allows no other call inside a critical region. */
+/* JNI allows no other call inside a critical region. A thread may have entered or left one while
+ * the hooks were out, so after an attach its depth is unknown until it makes such another call. */
+static _Atomic uint32_t attachments;
 static QUICK_THREAD_LOCAL unsigned critical_depth;
+static QUICK_THREAD_LOCAL uint32_t depth_known_in;
+
+/* NULL if the thread may be in a critical region. */
+static JNIEnv *if_allowed(JNIEnv *jni, enum kind kind)
+{
+    if (depth_known_in != attachments && kind != CRITICAL) {
+        depth_known_in = attachments;
+        critical_depth = 0;
+    }
+    return depth_known_in == attachments && !critical_depth ? jni : NULL;
+}
 
 static struct hf_ledger_entry entry_for(JNIEnv *jni, const struct recorder *recorder,
                                         const void *caller, enum kind kind)
 {
     struct hf_ledger_entry entry = HF_LEDGER_ENTRY_INIT;
     entry.kind = kinds[kind];
-    entry.stack = intern_own_stack(jni, recorder, caller,
+    entry.stack = intern_own_stack(if_allowed(jni, kind), recorder, caller,
                                    recorder->settings.full_stacks ? MOST_JAVA_FRAMES : 1);
     return entry;
 }
@@ -46,7 +59,7 @@ static struct hf_ledger_entry acquisition(JNIEnv *jni, const struct recorder *re
     struct hf_ledger_entry entry = entry_for(jni, recorder, caller, kind);
     jint hash = 0;
     jobject strong = kind == WEAK_GLOBAL ? (*jni)->NewLocalRef(jni, object) : object;
-    if (strong && !critical_depth) {
+    if (strong && if_allowed(jni, kind)) {
         jclass class = (*jni)->GetObjectClass(jni, strong);
         entry.class_name = intern_class(recorder, class);
         (*jni)->DeleteLocalRef(jni, class);
@@ -78,7 +91,7 @@ static void add_release(JNIEnv *jni, const struct recorder *recorder, const void
 static jobject create(JNIEnv *jni, const void *caller, enum kind kind, jobject object)
 {
     USING_RECORDER(recorder);
-    if (!recorder)
+    if (!recorder || !recorder->settings.refs)
         return quarantines[kind].real.create(jni, object);
     jobject handle = quarantine_create(&quarantines[kind], jni, object);
     if (handle)
@@ -89,7 +102,7 @@ static jobject create(JNIEnv *jni, const void *caller, enum kind kind, jobject o
 static void destroy(JNIEnv *jni, const void *caller, enum kind kind, jobject handle)
 {
     USING_RECORDER(recorder);
-    if (!recorder || !handle) {
+    if (!recorder || !recorder->settings.refs || !handle) {
         quarantines[kind].real.destroy(jni, handle);
         return;
     }
@@ -188,8 +201,6 @@ static void JNICALL hook_ReleasePrimitiveArrayCritical(JNIEnv *jni, jarray array
     note_release(jni, CALLER, CRITICAL, elements);
 }
 
-typedef void (*any_function)(void);
-
 #define HOOK(Function) \
     {offsetof(struct JNINativeInterface_, Function), (any_function)hook_##Function},
 #define HOOK_PAIR(Name) HOOK(Get##Name) HOOK(Release##Name)
@@ -249,6 +260,7 @@ const char *references_start(JNIEnv *jni, const struct recorder *recorder)
     jclass class = (*jni)->FindClass(jni, "java/lang/Void");
     jobject filler = jvm_threw(jni) ? NULL : jvm.plain->NewGlobalRef(jni, class);
     quarantines[GLOBAL].filler = quarantines[WEAK_GLOBAL].filler = filler;
+    attachments += !installed && jvm.has_been_attached;
     installed = installed || (filler && install());
     return installed && filler ? NULL : "the JVM does not let its JNI functions be replaced";
 }

@@ -26,6 +26,13 @@ void site_cache_clear(struct site_cache *cache)
         cache->rows[i].check = 0;
 }
 
+/* Without JNI, it lasts until the native method returns. */
+static void drop_reference(JNIEnv *jni, jobject reference)
+{
+    if (jni)
+        (*jni)->DeleteLocalRef(jni, reference);
+}
+
 static hf_method intern_method(JNIEnv *jni, hf_recording *recording, jmethodID id)
 {
     jvmtiEnv *jvmti = jvm.jvmti;
@@ -39,7 +46,7 @@ static hf_method intern_method(JNIEnv *jni, hf_recording *recording, jmethodID i
     jvm_class_name(class, class_name);
     (*jvmti)->GetMethodName(jvmti, id, &name, NULL, NULL);
     (*jvmti)->GetSourceFileName(jvmti, class, &file);
-    (*jni)->DeleteLocalRef(jni, class);
+    drop_reference(jni, class);
     hf_intern_method(recording, class_name, name, file, &method);
     return method;
 }
@@ -64,13 +71,13 @@ static void name_own_thread(JNIEnv *jni, hf_recording *recording)
 {
     jvmtiThreadInfo info = {0};
     char system_name[17] = "";
-    if (!jvm_on_virtual_thread(jni))
+    if (!jvm_may_be_on_virtual_thread(jni))
         (*jvm.jvmti)->GetThreadInfo(jvm.jvmti, NULL, &info);
     prctl(PR_GET_NAME, system_name);
     hf_record_thread_name(recording, info.name ? info.name : system_name);
     jvm_free(info.name);
-    (*jni)->DeleteLocalRef(jni, info.thread_group);
-    (*jni)->DeleteLocalRef(jni, info.context_class_loader);
+    drop_reference(jni, info.thread_group);
+    drop_reference(jni, info.context_class_loader);
 }
 
 static hf_stack intern_frames(JNIEnv *jni, const struct recorder *recorder, void *const *addresses,

@@ -12,8 +12,8 @@ void site_cache_clear(struct site_cache *cache);
 
 struct hf_site site_of(JNIEnv *jni, const struct recorder *recorder, jvmtiFrameInfo frame);
 
-/* The calling thread's top Java frames, and its native ones from `caller` unless that is NULL. It
- * makes no JNI call for a stack that it has just been asked about. */
+/* The calling thread's top Java frames, and its native ones from `caller` unless that is NULL.
+ * `jni` is NULL where no call of JNI is allowed. An exception may be pending. */
 hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const void *caller,
                           jint depth);
 

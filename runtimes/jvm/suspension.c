@@ -108,8 +108,7 @@ static int suspend_round(struct suspension *suspension, jobject spared)
     if ((*jvmti)->GetCurrentThread(jvmti, &current) ||
         (*jvmti)->GetAllThreads(jvmti, &count, &threads))
         return -1;
-    (*jni)->EnsureLocalCapacity(jni, count + 8); /* or -Xcheck:jni complains */
-    jvm_threw(jni);
+    jvm_allow_references(jni);
     jint wanted = 0;
     for (jint i = 0; i < count; i++)
         if (!(*jni)->IsSameObject(jni, threads[i], current) &&

@@ -158,6 +158,17 @@ def test_attaching_again_and_again_leaves_the_jvm_as_it_was(live, start, path):
     wait_until(lambda: not any("Holdfast" in name for name in jvm.thread_names()))
 
 
+def test_the_agent_breaks_no_rule_that_the_jvm_checks(live, start, path):
+    """It attaches while a thread is in a critical region, which allows no other call of JNI."""
+    jvm = start(live.command("pinner", "depth:1", "leak:1", flags="-Xcheck:jni"))
+    recording = Attached(jvm, path, "--refs", "--full-stacks", "--trace", "Live.*")
+    assert [jvm.do(step) for step in ("depth:2", "depth:0", "depth:1")] == [""] * 3
+    assert jvm.do("throwAndRelease") == "caught"
+    recording.stop()
+    assert jvm.do("depth:0") == ""
+    assert outstanding(path) == {("Java_Natives_followDepth", "critical"): 1}
+
+
 def test_if_holdfast_is_killed_the_agent_finishes_by_itself(one_live, start, path):
     jvm = start(one_live.command())
     recording = Attached(jvm, path, "--refs")

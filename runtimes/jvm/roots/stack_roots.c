@@ -164,6 +164,7 @@ static void name_threads(struct stack_roots *roots)
     jfieldID field = class ? (*jni)->GetFieldID(jni, class, "tid", "J") : NULL;
     if (jvm_threw(jni) || (*jvm.jvmti)->GetAllThreads(jvm.jvmti, &count, &threads))
         return;
+    jvm_allow_references(jni);
     for (jint i = 0; i < count; i++) {
         uint64_t id = (uint64_t)(*jni)->GetLongField(jni, threads[i], field);
         struct known_name *known = row_for(roots->threads, id);
@@ -171,6 +172,9 @@ static void name_threads(struct stack_roots *roots)
         if (known->key != id && !(*jvm.jvmti)->GetThreadInfo(jvm.jvmti, threads[i], &info))
             *known = (struct known_name){id, noted_name(roots->recorder->recording, info.name)};
         jvm_free(info.name);
+        (*jni)->DeleteLocalRef(jni, info.thread_group);
+        (*jni)->DeleteLocalRef(jni, info.context_class_loader);
+        (*jni)->DeleteLocalRef(jni, threads[i]);
     }
 }
 

@@ -11,6 +11,7 @@ static atomic_bool are_linked;
 /* Has the loader find the hooks' class; with none, it is initialised too. */
 static bool find_hooks(JNIEnv *jni, jobject loader)
 {
+    jvm_allow_references(jni);
     if ((*jni)->PushLocalFrame(jni, 4) != JNI_OK)
         return !jvm_threw(jni);
     jclass class = (*jni)->FindClass(jni, "java/lang/Class");

@@ -16,6 +16,7 @@ struct loaded_classes loaded_classes(JNIEnv *jni)
     }
     loaded.jni = jni;
     (*trace.jvmti)->GetLoadedClasses(trace.jvmti, &loaded.count, &loaded.at);
+    jvm_allow_references(jni);
     return loaded;
 }
 

@@ -183,6 +183,7 @@ void strands_seed(JNIEnv *jni)
     SCOPED(jvm_release) jthread *threads = NULL;
     jint count = 0;
     (*trace.jvmti)->GetAllThreads(trace.jvmti, &count, &threads);
+    jvm_allow_references(jni);
     for (jint i = 0; i < count; i++) {
         seed(jni, threads[i]);
         (*jni)->DeleteLocalRef(jni, threads[i]);

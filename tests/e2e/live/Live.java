@@ -314,6 +314,22 @@ public class Live {
         System.out.println(Natives.deleteStale(new Apple(), new Pear()) ? "survived" : "lost");
     }
 
+    static void pinner(int unused) {
+        start("pinner", () -> Natives.followDepth(new int[5]));
+    }
+
+    static void depth(int depth) {
+        Natives.goToDepth(depth);
+    }
+
+    static void throwAndRelease(int unused) {
+        try {
+            Natives.throwAndRelease(new IllegalStateException());
+        } catch (IllegalStateException expected) {
+            System.out.println("caught");
+        }
+    }
+
     static void hooked(int unused) {
         System.out.println(Natives.isHooked() ? "hooked" : "plain");
     }
@@ -343,6 +359,12 @@ final class Natives {
     static native void deleteTwice(Object object);
 
     static native boolean deleteStale(Object first, Object second);
+
+    static native void followDepth(int[] numbers);
+
+    static native void goToDepth(int depth);
+
+    static native void throwAndRelease(Throwable failure);
 
     static native boolean isHooked();
 }

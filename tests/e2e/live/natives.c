@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <jni.h>
 #include <string.h>
+#include <unistd.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters)
@@ -75,6 +76,32 @@ JNIEXPORT jboolean JNICALL Java_Natives_deleteStale(JNIEnv *jni, jclass class, j
     if (survived)
         (*jni)->DeleteGlobalRef(jni, victim);
     return survived;
+}
+
+static _Atomic int wanted_depth;
+static _Atomic int depth;
+
+/* Enters and leaves critical regions, to stay as deep as is wanted. */
+JNIEXPORT void JNICALL Java_Natives_followDepth(JNIEnv *jni, jclass class, jintArray numbers)
+{
+    for (void *pinned[2] = {0};; usleep(1000)) {
+        for (; depth < wanted_depth; depth++)
+            pinned[depth] = (*jni)->GetPrimitiveArrayCritical(jni, numbers, NULL);
+        for (; depth > wanted_depth; depth--)
+            (*jni)->ReleasePrimitiveArrayCritical(jni, numbers, pinned[depth - 1], 0);
+    }
+}
+
+JNIEXPORT void JNICALL Java_Natives_goToDepth(JNIEnv *jni, jclass class, jint wanted)
+{
+    for (wanted_depth = wanted; depth != wanted;)
+        usleep(1000);
+}
+
+JNIEXPORT void JNICALL Java_Natives_throwAndRelease(JNIEnv *jni, jclass class, jthrowable failure)
+{
+    (*jni)->Throw(jni, failure);
+    (*jni)->DeleteGlobalRef(jni, kept);
 }
 
 JNIEXPORT jboolean JNICALL Java_Natives_isHooked(JNIEnv *jni, jclass class)
