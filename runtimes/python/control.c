@@ -18,6 +18,7 @@ static struct {
     _Atomic pid_t thread_id;
     pid_t process; /* 0 unless the thread is there */
     int listener;
+    bool is_stopping;
 } control;
 
 /* A daemon closes every descriptor, and may have the number for something else by now. */
@@ -95,10 +96,16 @@ void control_start(void)
 /* If the program has closed the listener, the thread may wait on it for ever, and is left to. */
 void control_stop(void)
 {
+    while (control.is_stopping) {
+        PyThreadState *own = PyEval_SaveThread();
+        sched_yield();
+        PyEval_RestoreThread(own);
+    }
     bool is_running = control.process == getpid() && owns_listener();
     control.process = 0;
     if (!is_running)
         return;
+    control.is_stopping = true;
     shutdown(control.listener, SHUT_RDWR);
     PyThreadState *own = PyEval_SaveThread();
     pthread_join(control.thread, NULL);
@@ -107,4 +114,5 @@ void control_stop(void)
         sched_yield();
     PyEval_RestoreThread(own);
     close(control.listener);
+    control.is_stopping = false;
 }

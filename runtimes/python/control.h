@@ -3,4 +3,6 @@
 #pragma once
 
 void control_start(void);
+
+/* It lets go of the GIL meanwhile, and waits for another thread that is stopping it. */
 void control_stop(void);

@@ -66,18 +66,24 @@ void recorder_finish(void)
     recorder.recording = NULL;
 }
 
+/* A child that inherited the listener would keep its parent from having that name again. */
+static size_t forks_under_way;
+
 void recorder_before_fork(void)
 {
+    forks_under_way++;
     control_stop();
 }
 
 void recorder_after_fork(bool is_child)
 {
+    forks_under_way = is_child ? 0 : forks_under_way - 1;
     if (!recorder.recording)
         return;
     if (is_child)
         watches_forget();
-    control_start();
+    if (!forks_under_way)
+        control_start();
 }
 
 hf_stack intern_stack(void *const *addresses, size_t count)

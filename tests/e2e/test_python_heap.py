@@ -144,6 +144,13 @@ def test_a_fork_finds_one_thread_and_both_processes_answer(service, tmp_path):
     service.do("")
 
 
+def test_threads_that_fork_at_once_leave_it_answering(service, tmp_path):
+    descriptors = os.listdir(f"/proc/{service.pid}/fd")
+    service.do("fork_on_threads")
+    assert len(os.listdir(f"/proc/{service.pid}/fd")) == len(descriptors)
+    assert ask("snapshot", service.pid, "-o", tmp_path / "heap.hfr")["bytes"]
+
+
 def test_a_python_that_is_not_recorded_is_left_alone(tmp_path):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as other:
         assert "holdfast record" in refusal("snapshot", other.pid, "-o", tmp_path / "x.hfr")
