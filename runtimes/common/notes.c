@@ -64,8 +64,7 @@ struct allocation_events define_allocation_events(hf_recording *recording)
                                                {"followed_bytes", HF_AS_UNSIGNED},
                                                {"sample", HF_AS_UNSIGNED}};
     struct allocation_events events = {0};
-    hf_intern_event(recording, ALLOCATION_EVENT, COLUMNS, sizeof COLUMNS / sizeof *COLUMNS,
-                    &events.allocation);
+    hf_intern_event(recording, ALLOCATION_EVENT, COLUMNS, COUNT_OF(COLUMNS), &events.allocation);
     hf_intern_event(recording, DEATH_EVENT, &(struct hf_column){"sample", HF_AS_UNSIGNED}, 1,
                     &events.death);
     hf_intern_event(recording, COLLECTION_EVENT, &(struct hf_column){"last_sample", HF_AS_UNSIGNED},

@@ -1,7 +1,15 @@
 /* Writes the events of event_names.h, for any binding. */
 #pragma once
 
+#include "common/macros.h"
+
 #include <holdfast/probe.h>
+
+/* The kinds of notice that a trace takes from a runtime's hooks. */
+#define EVERYTHING_IT_SEES (HF_ALLOCATED - 1)
+
+/* The id in a notice of an object that is not null, but is not told from others. */
+#define UNIDENTIFIED 1
 
 /* What a trace was asked for. A later note replaces an earlier. */
 void note_pattern(hf_recording *recording, const char *text, bool is_field, bool has_matched);
@@ -29,7 +37,7 @@ void note(hf_recording *recording, const char *kind, const struct hf_column *col
           const uint64_t *values, size_t count);
 
 #define NOTE(recording, kind, columns, ...) \
-    note(recording, kind, columns, (uint64_t[]){__VA_ARGS__}, sizeof(columns) / sizeof *(columns))
+    note(recording, kind, columns, (uint64_t[]){__VA_ARGS__}, COUNT_OF(columns))
 
 /* 0 on failure. */
 hf_name noted_name(hf_recording *recording, const char *text);

@@ -1,5 +1,7 @@
 #include "jvm/java_frames.h"
 
+#include "common/own_stack.h"
+
 #include <pthread.h>
 
 #define LARGEST_COPY (64 << 10)
@@ -35,16 +37,10 @@ static void make_key(void)
 static void find_bounds(struct last_stack *last)
 {
     static QUICK_THREAD_LOCAL char among_variables;
-    pthread_attr_t attributes;
-    void *low = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return;
-    pthread_attr_getstack(&attributes, &low, &size);
-    pthread_attr_destroy(&attributes);
+    struct stack_extent stack = own_stack_extent();
     uintptr_t variables = (uintptr_t)&among_variables - OWN_VARIABLES;
-    last->low = (uintptr_t)low;
-    last->high = variables - last->low < size ? variables : last->low + size;
+    last->low = stack.low;
+    last->high = variables - stack.low < stack.size ? variables : stack.low + stack.size;
 }
 
 /* It is too large for a thread-local variable in a library that is loaded late. */

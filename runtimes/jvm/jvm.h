@@ -1,13 +1,11 @@
 /* The JVM as the agent's files share it, and the parts of JVMTI that older headers lack. */
 #pragma once
 
+#include "common/macros.h"
+
 #include <holdfast/probe.h>
 #include <jvmti.h>
 #include <stdlib.h>
-
-#define COUNT_OF(items) (sizeof(items) / sizeof((items)[0]))
-#define SCOPED(release) __attribute__((cleanup(release)))
-#define QUICK_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
 
 #define FIRST_WITH_VIRTUAL_THREADS 21
 

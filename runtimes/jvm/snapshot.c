@@ -1,6 +1,8 @@
 #include "jvm/snapshot.h"
 
 #include "common/event_names.h"
+#include "common/monotonic.h"
+#include "common/notes.h"
 #include "jvm/allocations.h"
 #include "jvm/suspension.h"
 
@@ -10,7 +12,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 /* In rounds of a millisecond, not counting any time that the JVM spends at a safepoint. */
@@ -35,25 +36,16 @@ struct snapshot {
     struct mark before;
 };
 
-static int64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void make_mark(struct mark *mark)
 {
+    static const struct hf_column COLUMNS[] = {{"number", HF_AS_UNSIGNED}};
     static _Atomic uint64_t last_number;
     USING_RECORDER(recorder);
     const char *path = recorder ? hf_recording_path(recorder->recording) : NULL;
-    hf_event event = 0;
     *mark = (struct mark){.number = ++last_number};
     if (!path)
         return;
-    hf_intern_event(recorder->recording, MARK_EVENT, &(struct hf_column){"number", HF_AS_UNSIGNED},
-                    1, &event);
-    hf_record(recorder->recording, event, &mark->number, 1);
+    NOTE(recorder->recording, MARK_EVENT, COLUMNS, mark->number);
     mark->generation = recorder->generation;
     snprintf(mark->path, sizeof mark->path, "%s", path);
 }
@@ -82,7 +74,7 @@ static void hold_still_for_dump(struct snapshot *snapshot, jobject attach_thread
     bool with_virtual = jvm_add_virtual_thread_capability(snapshot->jvmti);
     jobject virtual_threads = with_virtual ? list_virtual_threads(jni) : NULL;
     struct suspension suspension = {.jvmti = snapshot->jvmti, .jni = jni};
-    int64_t start = nanoseconds();
+    uint64_t start = monotonic_nanoseconds();
     if (!suspension_begin(&suspension, attach_thread, with_virtual) ||
         !locals_gather(&snapshot->locals, snapshot->jvmti, jni, virtual_threads))
         snapshot->missing = "the JVM would not have its threads suspended and their stacks read";
@@ -92,7 +84,7 @@ static void hold_still_for_dump(struct snapshot *snapshot, jobject attach_thread
     if (!snapshot->missing && !wait_for_dump(snapshot, &suspension))
         snapshot->missing = "the dump was slow to begin, so the threads were let go; try again";
     suspension_end(&suspension);
-    snapshot->pause = snapshot->missing ? 0 : nanoseconds() - start;
+    snapshot->pause = snapshot->missing ? 0 : (int64_t)(monotonic_nanoseconds() - start);
 }
 
 static void send_findings(struct snapshot *snapshot, const struct exhibit *exhibit,

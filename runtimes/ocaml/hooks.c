@@ -88,7 +88,7 @@ static void restore_errno(const int *saved)
     errno = *saved;
 }
 
-#define KEEPING_ERRNO __attribute__((cleanup(restore_errno), unused)) int saved_errno = errno
+#define KEEPING_ERRNO SCOPED(restore_errno) UNUSED int saved_errno = errno
 
 static void on_minor_begin(void)
 {

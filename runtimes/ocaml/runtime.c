@@ -1,5 +1,7 @@
 #include "ocaml/runtime.h"
 
+#include "common/macros.h"
+
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -59,8 +61,8 @@ static bool read_stated_version(void)
 static const struct version *find_version(void)
 {
     bool is_stated = read_stated_version();
-    for (const struct version *version = VERSIONS;
-         version < VERSIONS + sizeof VERSIONS / sizeof *VERSIONS; version++) {
+    for (const struct version *version = VERSIONS; version < VERSIONS + COUNT_OF(VERSIONS);
+         version++) {
         size_t length = strlen(version->name);
         if (is_stated ? strncmp(runtime.version, version->name, length) == 0 &&
                             runtime.version[length] == '.'

@@ -3,6 +3,7 @@
 #include "python/heap/snapshot.h"
 
 #include "common/channel.h"
+#include "common/monotonic.h"
 #include "python/protocol.h"
 #include "python/recorder.h"
 
@@ -30,13 +31,6 @@ static bool owns_listener(void)
            size == python_address(getpid(), &wanted) && memcmp(&wanted, &found, size) == 0;
 }
 
-static int64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void answer(struct channel *channel)
 {
     struct ucred peer;
@@ -47,10 +41,10 @@ static void answer(struct channel *channel)
         !channel_receive(channel, &request) || !message_is(&request, "snapshot"))
         return;
     PyGILState_STATE state = PyGILState_Ensure();
-    int64_t start = nanoseconds();
+    uint64_t start = monotonic_nanoseconds();
     hf_status status = snapshot_write(request.words[1]);
     const char *failure = status == HF_IO_ERROR ? strerror(errno) : hf_status_text(status);
-    int64_t pause = nanoseconds() - start;
+    int64_t pause = (int64_t)(monotonic_nanoseconds() - start);
     PyGILState_Release(state);
     if (status == HF_OK)
         CHANNEL_SEND(channel, "written", decimal(pause).text);

@@ -20,17 +20,9 @@
 #include <internal/pycore_interpframe.h>
 #endif
 
+#include "common/macros.h"
+
 #include <holdfast/probe.h>
-
-#define SCOPED(release) __attribute__((cleanup(release)))
-#define UNUSED __attribute__((unused))
-
-/* glibc keeps room for a few such bytes even in libraries that come by dlopen. */
-#ifdef __GLIBC__
-#define QUICK_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
-#else
-#define QUICK_THREAD_LOCAL _Thread_local
-#endif
 
 static inline void release_object(PyObject *const *object)
 {

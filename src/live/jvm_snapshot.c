@@ -2,11 +2,11 @@
 
 #include "base/descriptor.h"
 #include "base/quantity.h"
+#include "common/monotonic.h"
 #include "formats/hprof/companion_layout.h"
 #include "formats/recording/hfr.h"
 #include "live/agent.h"
 #include "live/attach.h"
-#include "live/monotonic.h"
 #include "live/shared_folder.h"
 
 #include <string.h>

@@ -1,11 +1,3 @@
 #pragma once
 
-#include <stdint.h>
-#include <time.h>
-
-static inline uint64_t monotonic_nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
+#include "common/monotonic.h"

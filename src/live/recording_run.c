@@ -2,10 +2,10 @@
 
 #include "base/descriptor.h"
 #include "base/private_file.h"
+#include "common/monotonic.h"
 #include "jvm/protocol.h"
 #include "live/agent.h"
 #include "live/attach.h"
-#include "live/monotonic.h"
 #include "live/shared_folder.h"
 #include "python/protocol.h"
 

@@ -19,6 +19,7 @@ ZGC = pytest.param("Z", marks=pytest.mark.unsanitized)
 
 
 def line_of(words, source="natives.c"):
+    """`source` is a name in live/, or a whole path."""
     lines = (SOURCES / source).read_text().splitlines()
     (number,) = [number for number, line in enumerate(lines, 1) if words in line]
     return number

@@ -14,6 +14,7 @@ import hfr
 from holdfast import PROGRAM, ask, refusal, run
 from installed import output_of
 from running import ZGC, Attached, line_of, wait_until
+from tracing import record
 
 LEAK = ("remember", line_of("/* leaks"))
 
@@ -22,10 +23,6 @@ LEAK = ("remember", line_of("/* leaks"))
 def path(tmp_path):
     (tmp_path / "out").mkdir()
     return tmp_path / "out/app.hfr"
-
-
-def record(path, command, *options, status=0):
-    return run("record", *options, "-o", path, "--", *command, status=status, input=b"")
 
 
 def place(frame):

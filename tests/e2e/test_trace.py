@@ -10,9 +10,10 @@ import pytest
 
 import hfr
 from holdfast import ask, refusal, run
-from running import Attached, wait_until
+from running import Attached, line_of, wait_until
 from tracing import SOURCES, calls_of, counts_of, events_of, paths_of, record
 
+SERVICE = SOURCES / "Service.java"
 WORK = ["--trace", "Service$Work.*"]
 LEAF, PAIR = "Service$Work.leaf", "Service$Work.pair"
 
@@ -20,12 +21,6 @@ LEAF, PAIR = "Service$Work.leaf", "Service$Work.pair"
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "app.hfr"
-
-
-def line_of(words):
-    lines = (SOURCES / "Service.java").read_text().splitlines()
-    (number,) = [number for number, line in enumerate(lines, 1) if words in line]
-    return number
 
 
 def test_counts_are_exact_on_every_thread_and_once_compiled(traced, path):
@@ -107,10 +102,11 @@ def test_a_watch_sees_its_field_through_subclasses_and_no_namesake(traced, path)
     instances = [event["instance"] for event in events_of(path)]
     assert len(set(instances[1:4])) == 1 and len(set(instances)) == 3
     most, first, _ = ask("trace", path)["watched"]
-    assert (most["count"], most["line"], most["last"]["thread"]) == (3, line_of("int[i]"), "main")
+    assert (most["count"], most["last"]["thread"]) == (3, "main")
+    assert most["line"] == line_of("int[i]", SERVICE)
     assert [(frame["function"], frame["line"]) for frame in first["stack"][:2]] == [
-        ("Service$Cache.put", line_of("entries = value")),
-        (USE, line_of('put("first")')),
+        ("Service$Cache.put", line_of("entries = value", SERVICE)),
+        (USE, line_of('put("first")', SERVICE)),
     ]
     text = run("trace", path).stdout + run("trace", path, "--events").stdout
     assert "3 writes by Service$Clients.use" in text and "\x1b" not in text

@@ -1,11 +1,11 @@
 #include "jvm/roots/collections.h"
 
+#include "common/monotonic.h"
 #include "jvm/roots/stack_roots.h"
 
 #include <errno.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <time.h>
 
 /* The pauses may take this share of the time, and so many seconds may be saved up. */
 #define SHARE_OF_TIME 0.01
@@ -39,12 +39,12 @@ static void follow(JNIEnv *jni, const struct recorder *recorder, hf_roots *ring)
     hf_name kind = 0;
     uint64_t recorded = 0;
     double saved = MOST_SAVED;
-    double then = seconds_now();
+    double then = monotonic_seconds();
     hf_intern_name(recorder->recording, "collection", &kind);
     for (bool is_last = false; !is_last;) {
         wait_for(&has_news);
         is_last = !is_running;
-        double now = seconds_now();
+        double now = monotonic_seconds();
         saved += SHARE_OF_TIME * (now - then);
         saved = saved < MOST_SAVED ? saved : MOST_SAVED;
         then = now;

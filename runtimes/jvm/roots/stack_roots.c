@@ -1,11 +1,10 @@
 #include "jvm/roots/stack_roots.h"
 
+#include "common/monotonic.h"
 #include "common/notes.h"
 #include "jvm/class_bytes.h"
 #include "jvm/sites.h"
 #include "jvm/variables.h"
-
-#include <time.h>
 
 #define MOST_ROOTS 32768
 #define MOST_TAGS 50000 /* since each costs every collection a little */
@@ -27,13 +26,6 @@ struct known_name {
     uint64_t key;
     hf_name name;
 };
-
-double seconds_now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 /* HotSpot reports the stacks first, and to go past them would cost a pass over the heap. */
 static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceInfo *info,
@@ -85,14 +77,14 @@ double stack_roots_read(struct stack_roots *roots, const _Atomic uint64_t *colle
                         uint64_t *collection)
 {
     jvmtiHeapCallbacks callbacks = {.heap_reference_callback = on_reference};
-    double start = seconds_now();
+    double start = monotonic_seconds();
     roots->count = roots->unscanned = 0;
     roots->collection_count = collection_count;
     roots->collection = *collection_count;
     if (has_tags(roots))
         (*roots->tags)->FollowReferences(roots->tags, 0, NULL, NULL, &callbacks, roots);
     *collection = roots->collection;
-    return seconds_now() - start;
+    return monotonic_seconds() - start;
 }
 
 static hf_name tag_class_of(struct stack_roots *roots, jobject object)

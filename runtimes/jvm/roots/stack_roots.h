@@ -27,8 +27,6 @@ struct stack_roots {
     struct known_name *threads;
 };
 
-double seconds_now(void);
-
 /* Returns the seconds that it took. `*collection` gets what the count was in the pause. */
 double stack_roots_read(struct stack_roots *roots, const _Atomic uint64_t *collection_count,
                         uint64_t *collection);

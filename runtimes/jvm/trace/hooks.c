@@ -1,6 +1,7 @@
 /* Any Java code can call a hook with any numbers, so each is checked. */
 #include "jvm/trace/hooks.h"
 
+#include "common/notes.h"
 #include "jvm/sites.h"
 #include "jvm/trace/members.h"
 #include "jvm/trace/state.h"
@@ -9,10 +10,8 @@
 #include <string.h>
 
 #define HOT static inline __attribute__((always_inline))
-#define UNUSED __attribute__((unused))
 #define WATCH_DEPTH 32
 #define LONGEST_TEXT 100 /* in chars, of up to three bytes each */
-#define UNIDENTIFIED 1
 
 /* Who is reporting. All are NULL if nothing should be. */
 struct caller {

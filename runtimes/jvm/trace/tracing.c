@@ -1,5 +1,6 @@
 #include "jvm/trace/tracing.h"
 
+#include "common/notes.h"
 #include "jvm/sites.h"
 #include "jvm/trace/installation.h"
 #include "jvm/trace/selection.h"
@@ -11,7 +12,6 @@
 
 #define TICK_MICROSECONDS 10000
 #define TICKS_BETWEEN_REWRITES 20
-#define EVERYTHING_IT_SEES (HF_ALLOCATED - 1)
 
 struct trace_state trace;
 

@@ -1,6 +1,7 @@
 #include "python/ledger/audit.h"
 
 #include "common/event_names.h"
+#include "common/monotonic.h"
 #include "common/notes.h"
 #include "python/heap/census.h"
 #include "python/modules.h"
@@ -21,13 +22,6 @@ static bool is_heap_damaged;
 /* Of the extensions that have changed a count. */
 static struct variables extensions[MOST_EXTENSIONS];
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 static void meet_extension(const void *address)
 {
     struct variables found = variables_near(address);
@@ -40,7 +34,7 @@ static void meet_extension(const void *address)
 bool audit_is_affordable(void)
 {
     return !is_heap_damaged &&
-           seconds_spent < FREE_SECONDS + SHARE_OF_TIME * (now() - first_moment);
+           seconds_spent < FREE_SECONDS + SHARE_OF_TIME * (monotonic_seconds() - first_moment);
 }
 
 static bool is_due(const struct watch *watch)
@@ -149,10 +143,10 @@ static bool take_census(struct census *census)
 {
     if (is_heap_damaged)
         return false;
-    double start = now();
+    double start = monotonic_seconds();
     first_moment = first_moment > 0 ? first_moment : start;
     bool taken = census_take(census);
-    seconds_spent += now() - start;
+    seconds_spent += monotonic_seconds() - start;
     return taken;
 }
 

@@ -4,10 +4,9 @@
 
 #if !PYTHON_FROM(12)
 
+#include "common/own_stack.h"
 #include "python/hooks.h"
 #include "python/recorder.h"
-
-#include <pthread.h>
 
 #define SUSPENDS (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)
 
@@ -21,15 +20,11 @@ static _Thread_local const PyFrameObject *troubled;
 static uintptr_t stack_floor(void)
 {
     static QUICK_THREAD_LOCAL uintptr_t floor;
-    pthread_attr_t attributes;
-    if (!floor && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *low = NULL;
-        size_t size = 0;
-        pthread_attr_getstack(&attributes, &low, &size);
-        pthread_attr_destroy(&attributes);
-        floor = (uintptr_t)low + size / 2;
+    if (!floor) {
+        struct stack_extent stack = own_stack_extent();
+        floor = stack.size ? stack.low + stack.size / 2 : 1;
     }
-    return floor = floor ? floor : 1;
+    return floor;
 }
 
 static PyObject *evaluate(PyThreadState *thread, frame_t *frame, int is_throwing)

@@ -1,10 +1,9 @@
 #include "python/trace/reports.h"
 
+#include "common/notes.h"
 #include "python/names.h"
 
 #include <pthread.h>
-
-#define UNIDENTIFIED 1
 
 hf_hub *hub;
 

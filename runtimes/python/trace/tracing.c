@@ -5,8 +5,6 @@
 #include "common/notes.h"
 #include "python/recorder.h"
 
-#define EVERYTHING_IT_SEES (HF_ALLOCATED - 1)
-
 static hf_listener *tracer;
 
 static void confess(const char *reason)
