@@ -9,4 +9,4 @@
 bool class_bytes_prepare(jvmtiEnv *jvmti);
 
 /* From malloc; NULL if the class has none to give, as a hidden one has not. */
-uint8_t *class_bytes_of(jvmtiEnv *jvmti, jclass class, size_t *size);
+uint8_t *class_bytes_of(jvmtiEnv *jvmti, JNIEnv *jni, jclass class, size_t *size);

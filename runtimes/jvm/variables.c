@@ -21,7 +21,7 @@ bool open_class(struct open_class *open, jvmtiEnv *jvmti, JNIEnv *jni, jweak cla
         return false;
     size_t size = 0;
     jvm_class_name(open->class, open->name);
-    open->bytes = jvmti ? class_bytes_of(jvmti, open->class, &size) : NULL;
+    open->bytes = jvmti ? class_bytes_of(jvmti, jni, open->class, &size) : NULL;
     if (open->bytes && !class_file_open(&open->file, open->bytes, size))
         class_file_free(&open->file);
     return true;

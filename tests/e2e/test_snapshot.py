@@ -71,6 +71,22 @@ def test_every_stack_local_has_a_slot_and_every_receiver_its_name(live, start, d
         assert all("variable" in local for _, local in held if local["slot"] == 0)
 
 
+def test_a_class_file_is_fetched_again_only_after_a_redefinition(one_live, start, dump, tmp_path):
+    """HotSpot leaks a copy for each fetch."""
+    log = tmp_path / "redefined.txt"
+    jvm = start(one_live.command("backlog:10000", flags=f"-Xlog:redefine+class+load=debug:{log}"))
+
+    def count_fetches():
+        before = log.read_text().count("loading name=Live ")
+        run("snapshot", jvm.pid, "-o", dump)
+        assert first_holder(dump) == HOLDER
+        return log.read_text().count("loading name=Live ") - before
+
+    assert [count_fetches(), count_fetches()] == [1, 0]
+    Attached(jvm, tmp_path / "app.hfr", "--trace", "Live.leak").stop()
+    assert count_fetches() == 1
+
+
 @pytest.mark.parametrize("flags", ["-Xint", "-Xbatch -XX:-TieredCompilation"])
 def test_no_name_is_wrong_in_threads_that_never_rest(live, start, dump, flags):
     jvm = start(live.command("jugglers:3", "progress:200000", flags=flags))
