@@ -55,7 +55,7 @@ static void on_freed(void *block)
     uint16_t *cell = cell_at(&cells, block, false);
     if (cell && *cell & IS_SAMPLE && recorder.recording)
         hf_record(recorder.recording, samples.events.death,
-                  &(uint64_t){table_get(&samples.numbers, (uintptr_t)block)}, 1);
+                  &(uint64_t){table_take(&samples.numbers, (uintptr_t)block)}, 1);
     if (cell)
         *cell = 0;
 }

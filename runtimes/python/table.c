@@ -28,6 +28,23 @@ uintptr_t *table_place(struct table *table, uintptr_t key)
     return &row->value;
 }
 
+/* A later row moves into the gap if a search for it would pass there. */
+uintptr_t table_take(struct table *table, uintptr_t key)
+{
+    size_t mask = table->capacity - 1;
+    size_t gap = (size_t)(table_row_for(table, key) - table->rows);
+    uintptr_t value = table->rows[gap].value;
+    for (size_t i = (gap + 1) & mask; table->rows[i].key; i = (i + 1) & mask) {
+        if (((i - table_hash(table->rows[i].key)) & mask) >= ((i - gap) & mask)) {
+            table->rows[gap] = table->rows[i];
+            gap = i;
+        }
+    }
+    table->rows[gap] = (struct table_row){0};
+    table->count--;
+    return value;
+}
+
 void table_free(struct table *table)
 {
     free(table->rows);

@@ -15,9 +15,14 @@ struct table {
     size_t count;
 };
 
+static inline size_t table_hash(uintptr_t key)
+{
+    return key * 0x9e3779b97f4a7c15U >> 32;
+}
+
 static inline struct table_row *table_row_for(const struct table *table, uintptr_t key)
 {
-    for (size_t i = key * 0x9e3779b97f4a7c15U >> 32;; i++) {
+    for (size_t i = table_hash(key);; i++) {
         struct table_row *row = &table->rows[i & (table->capacity - 1)];
         if (row->key == key || !row->key)
             return row;
@@ -32,6 +37,10 @@ static inline uintptr_t table_get(const struct table *table, uintptr_t key)
 
 /* Where the key's value is, which starts as 0. NULL without memory. */
 uintptr_t *table_place(struct table *table, uintptr_t key);
+
+/* Removes a key that is there, and returns its value. */
+uintptr_t table_take(struct table *table, uintptr_t key);
+
 void table_free(struct table *table);
 
 struct pointers {
