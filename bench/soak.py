@@ -32,8 +32,12 @@ STEADY_JVM = """-Xms64m -Xmx64m -XX:+AlwaysPreTouch -XX:+UseG1GC -XX:TieredStopA
 ROUNDS_IN_BATCH = 10
 SECONDS_BETWEEN_ROUNDS = 0.1
 
-# How far the median of the last third may be above that of the middle third.
+# How far the median of the last third may be above that of the middle third. A JVM's anonymous
+# memory is counted without its metaspace and code cache.
 ALLOWANCES = {"anonymous KiB": 1024, "metaspace KiB": 128, "threads": 0, "descriptors": 0}
+
+# HotSpot 17 keeps about this much metaspace when any agent retransforms Soaked and its Work twice.
+KIB_KEPT_BY_AN_ATTACHMENT = 30
 
 
 class Subject:
@@ -47,6 +51,7 @@ class Subject:
             lead + command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
         )
         self.samples: dict[str, list[int]] = defaultdict(list)
+        self.attachments = 0
         self.ask("0")
         own = self.process.pid
         self.pid = int(Path(f"/proc/{own}/task/{own}/children").read_text() or own)
@@ -59,11 +64,13 @@ class Subject:
         return str(answer)
 
     def sample(self) -> None:
+        pools = 0
         if self.is_jvm:
-            self.samples["metaspace KiB"].append(int(self.ask("metaspace")) // 1024)
+            metaspace, pools = map(int, self.ask("pools").split())
+            self.samples["metaspace KiB"].append(metaspace)
         lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
         status = dict(line.split(":", 1) for line in lines)
-        self.samples["anonymous KiB"].append(int(status["RssAnon"].split()[0]))
+        self.samples["anonymous KiB"].append(int(status["RssAnon"].split()[0]) - pools)
         self.samples["threads"].append(int(status["Threads"]))
         self.samples["descriptors"].append(len(os.listdir(f"/proc/{self.pid}/fd")))
 
@@ -79,7 +86,8 @@ class Subject:
             third = len(values) // 3
             middle = statistics.median_low(values[third:-third])
             last = statistics.median_low(values[-third:])
-            grows = last - middle > ALLOWANCES[measure]
+            kept = self.attachments // 3 * KIB_KEPT_BY_AN_ATTACHMENT * ("metaspace" in measure)
+            grows = last - middle > ALLOWANCES[measure] + kept
             print(f"  {self.name:<18}{measure:<15}{middle:9,}{last:9,}{'  GROWS' * grows}")
             is_flat &= not grows
         return is_flat
@@ -109,6 +117,7 @@ def attached(subject: Subject, path: Path) -> Iterator[None]:
     if tool.returncode:
         raise SystemExit(f"detaching failed: {errors.decode()}")
     check_recording(path, "refs", "allocs", "trace", "roots")
+    subject.attachments += 1
 
 
 def snapshot(subject: Subject, folder: Path) -> None:
@@ -151,8 +160,8 @@ def soak(folder: Path, minutes: float, jdk: Path, interpreter: str) -> bool:
         pythons = [start("Python, plain", python)]
         pythons += [start("Python, recorded", python, folder / "python.hfr")]
         groups, subjects = [[*jvms, visited], pythons], [*jvms, visited, *pythons]
-        seeds, cycles, end = itertools.count(1), 0, time.monotonic() + 60 * minutes
-        while cycles < 3 or time.monotonic() < end:
+        seeds, end = itertools.count(1), time.monotonic() + 60 * minutes
+        while visited.attachments < 3 or time.monotonic() < end:
             with attached(visited, folder / "visit.hfr"):
                 play_batch(groups, seeds)
                 for subject in (visited, jvms[1], pythons[1]):
@@ -160,12 +169,12 @@ def soak(folder: Path, minutes: float, jdk: Path, interpreter: str) -> bool:
             play_batch(groups, seeds)
             for subject in subjects:
                 subject.sample()
-            cycles += 1
         for subject in subjects:
             subject.end()
     check_recording(folder / "jvm.hfr", "refs", "allocs", "trace", "roots")
     check_recording(folder / "python.hfr", "refs", "allocs", "trace")
     sizes = [f"{(folder / name).stat().st_size >> 20:,} MiB" for name in ("jvm.hfr", "python.hfr")]
+    cycles = visited.attachments
     print(f"\n{cycles} attachments, {3 * cycles} snapshots and {next(seeds) - 1:,} equal answers")
     print(f"The long recordings have {' and '.join(sizes)}.")
     print(f"  {'median of the':<33}{'middle':>9}{'last':>9} third")

@@ -10,9 +10,12 @@ import java.util.Random;
 import java.util.concurrent.FutureTask;
 import java.util.function.LongUnaryOperator;
 
-/** Answers a seed with a digest of a round of work, and "metaspace" with the bytes in use. */
+/** Answers a seed with a digest of a round of work, and "pools" with two sizes in KiB. */
 public class Soaked {
     static final byte[][] SURVIVORS = new byte[256][];
+
+    /** Long enough for the labels to use up a trace's room for strings during the warm-up. */
+    static final String PREAMBLE = String.format("%-90s", "work");
 
     static native int borrow(Object object, int[] numbers, String text);
 
@@ -23,7 +26,7 @@ public class Soaked {
         Work(int seed) {
             if (seed % 7 == 0)
                 throw new IllegalArgumentException("a multiple of seven");
-            label = "work " + seed;
+            label = PREAMBLE + seed;
         }
 
         static long descend(int depth) {
@@ -82,18 +85,21 @@ public class Soaked {
         return digest;
     }
 
-    static long metaspace() {
+    /** The metaspace in use, and all that HotSpot has committed for classes and compiled code. */
+    static String pools() {
         System.gc();
+        long metaspace = 0;
         for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans())
             if (pool.getName().equals("Metaspace"))
-                return pool.getUsage().getUsed();
-        throw new IllegalStateException("this JVM has no metaspace");
+                metaspace = pool.getUsage().getUsed();
+        long all = ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage().getCommitted();
+        return metaspace / 1024 + " " + all / 1024;
     }
 
     public static void main(String[] arguments) throws Exception {
         System.loadLibrary("soaked");
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
         for (String line; (line = input.readLine()) != null; )
-            System.out.println(line.equals("metaspace") ? metaspace() : round(Long.parseLong(line)));
+            System.out.println(line.equals("pools") ? pools() : round(Long.parseLong(line)));
     }
 }

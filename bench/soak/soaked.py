@@ -30,7 +30,7 @@ def descend(depth: int) -> int:
 
 def steps(seed: int, basket: Basket) -> Iterator[str]:
     chance = random.Random(seed)
-    for _ in range(30):
+    for _ in range(10):
         basket.passing.append(bytes(chance.randrange(1 << 15)))
         try:
             yield Order(chance.randrange(1 << 30)).label * descend(4)
@@ -51,6 +51,10 @@ def play_round(seed: int) -> int:
         other = pool.submit(digest, seed + (1 << 40))
         return digest(seed) + other.result() + int(eval(f"lambda: {seed}")())
 
+
+# A recording's table of names has a fixed size, and these touch each of its pages beforehand.
+for number in range(8000):
+    exec(f"def warm_up_{number}(): pass\nwarm_up_{number}()", {"__name__": __name__})
 
 for line in sys.stdin:
     print(play_round(int(line)), flush=True)
