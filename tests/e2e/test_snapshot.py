@@ -1,5 +1,6 @@
 """`ps`, `snapshot` and `leaks PID`: the names of locals, and the safety of the JVM."""
 
+import glob
 import gzip
 import os
 import re
@@ -211,14 +212,14 @@ def test_a_jvm_that_a_signal_would_harm_gets_none(live, start, dump):
     for counters in "+-":
         jvm = start(live.command(flags=f"-XX:+DisableAttachMechanism -XX:{counters}UsePerfData"))
         assert "DisableAttachMechanism" in refusal("snapshot", jvm.pid, "-o", dump)
-    thread = max(map(int, os.listdir(f"/proc/{jvm.pid}/task")))
+    thread = os.listdir(f"/proc/{jvm.pid}/task")[1]  # the one that runs main()
     assert "is a thread" in refusal("snapshot", thread, "-o", dump)
 
 
 def test_threads_resume_if_holdfast_is_killed_or_stopped(live, start, dump):
     jvm = start(live.command("backlog:60000", "jugglers:1"))
     command = [PROGRAM, "snapshot", str(jvm.pid), "-o", dump]
-    moments = [lambda: "Holdfast" in jvm.thread_names(), lambda: list(dump.parent.glob(".*/*"))]
+    moments = [lambda: "Holdfast" in jvm.thread_names(), lambda: glob.glob(f"{dump.parent}/.*/*")]
     for has_come in moments:
         for number in (signal.SIGKILL, signal.SIGSTOP):
             with subprocess.Popen(command, stdout=subprocess.DEVNULL) as holdfast:
