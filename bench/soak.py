@@ -27,7 +27,8 @@ PYTHON_OPTIONS = f"{EVERYTHING} --trace __main__.* --type Order".split()
 # The heap and the JVM's own threads are all there from the start, so any growth is of another kind.
 STEADY_JVM = """-Xms64m -Xmx64m -XX:+AlwaysPreTouch -XX:+UseG1GC -XX:TieredStopAtLevel=1
     -XX:-UseDynamicNumberOfGCThreads -XX:-UseDynamicNumberOfCompilerThreads
-    -XX:+IgnoreUnrecognizedVMOptions -XX:+EnableDynamicAgentLoading""".split()
+    -XX:+IgnoreUnrecognizedVMOptions -XX:+EnableDynamicAgentLoading
+    --enable-native-access=ALL-UNNAMED""".split()
 
 ROUNDS_IN_BATCH = 10
 SECONDS_BETWEEN_ROUNDS = 0.1
