@@ -1,5 +1,7 @@
 #include "jvm/java_frames.h"
 
+#include "common/own_stack.h"
+
 #include <pthread.h>
 
 #define LARGEST_COPY (64 << 10)
@@ -35,16 +37,10 @@ static void make_key(void)
 static void find_bounds(struct last_stack *last)
 {
     static QUICK_THREAD_LOCAL char among_variables;
-    pthread_attr_t attributes;
-    void *low = NULL;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return;
-    pthread_attr_getstack(&attributes, &low, &size);
-    pthread_attr_destroy(&attributes);
+    struct stack_extent stack = own_stack_extent();
     uintptr_t variables = (uintptr_t)&among_variables - OWN_VARIABLES;
-    last->low = (uintptr_t)low;
-    last->high = variables - last->low < size ? variables : last->low + size;
+    last->low = stack.low;
+    last->high = variables - stack.low < stack.size ? variables : stack.low + stack.size;
 }
 
 /* It is too large for a thread-local variable in a library that is loaded late. */
@@ -101,7 +97,7 @@ jint own_java_frames(JNIEnv *jni, jint depth, const void *rest, const jvmtiFrame
     if ((*jvm.jvmti)->GetStackTrace(jvm.jvmti, NULL, 0, depth, last->frames, &last->count))
         last->count = 0;
     /* Some of a virtual thread's frames may be in the heap. */
-    if (last->size && jvm_on_virtual_thread(jni))
+    if (last->size && jvm_may_be_on_virtual_thread(jni))
         last->size = 0;
     return last->count;
 }

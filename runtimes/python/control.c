@@ -3,6 +3,7 @@
 #include "python/heap/snapshot.h"
 
 #include "common/channel.h"
+#include "common/monotonic.h"
 #include "python/protocol.h"
 #include "python/recorder.h"
 
@@ -18,6 +19,7 @@ static struct {
     _Atomic pid_t thread_id;
     pid_t process; /* 0 unless the thread is there */
     int listener;
+    bool is_stopping;
 } control;
 
 /* A daemon closes every descriptor, and may have the number for something else by now. */
@@ -27,13 +29,6 @@ static bool owns_listener(void)
     socklen_t size = sizeof found;
     return getsockname(control.listener, (struct sockaddr *)&found, &size) == 0 &&
            size == python_address(getpid(), &wanted) && memcmp(&wanted, &found, size) == 0;
-}
-
-static int64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 static void answer(struct channel *channel)
@@ -46,10 +41,10 @@ static void answer(struct channel *channel)
         !channel_receive(channel, &request) || !message_is(&request, "snapshot"))
         return;
     PyGILState_STATE state = PyGILState_Ensure();
-    int64_t start = nanoseconds();
+    uint64_t start = monotonic_nanoseconds();
     hf_status status = snapshot_write(request.words[1]);
     const char *failure = status == HF_IO_ERROR ? strerror(errno) : hf_status_text(status);
-    int64_t pause = nanoseconds() - start;
+    int64_t pause = (int64_t)(monotonic_nanoseconds() - start);
     PyGILState_Release(state);
     if (status == HF_OK)
         CHANNEL_SEND(channel, "written", decimal(pause).text);
@@ -95,10 +90,16 @@ void control_start(void)
 /* If the program has closed the listener, the thread may wait on it for ever, and is left to. */
 void control_stop(void)
 {
+    while (control.is_stopping) {
+        PyThreadState *own = PyEval_SaveThread();
+        sched_yield();
+        PyEval_RestoreThread(own);
+    }
     bool is_running = control.process == getpid() && owns_listener();
     control.process = 0;
     if (!is_running)
         return;
+    control.is_stopping = true;
     shutdown(control.listener, SHUT_RDWR);
     PyThreadState *own = PyEval_SaveThread();
     pthread_join(control.thread, NULL);
@@ -107,4 +108,5 @@ void control_stop(void)
         sched_yield();
     PyEval_RestoreThread(own);
     close(control.listener);
+    control.is_stopping = false;
 }

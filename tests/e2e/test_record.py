@@ -14,6 +14,7 @@ import hfr
 from holdfast import PROGRAM, ask, refusal, run
 from installed import output_of
 from running import ZGC, Attached, line_of, wait_until
+from tracing import record
 
 LEAK = ("remember", line_of("/* leaks"))
 
@@ -22,10 +23,6 @@ LEAK = ("remember", line_of("/* leaks"))
 def path(tmp_path):
     (tmp_path / "out").mkdir()
     return tmp_path / "out/app.hfr"
-
-
-def record(path, command, *options, status=0):
-    return run("record", *options, "-o", path, "--", *command, status=status, input=b"")
 
 
 def place(frame):
@@ -156,6 +153,17 @@ def test_attaching_again_and_again_leaves_the_jvm_as_it_was(live, start, path):
         assert outstanding(path)["remember", "global"] == count and not ask("refs", path)["errors"]
     run("record", *options, "-o", path, "-p", jvm.pid, "--for", "100ms")
     wait_until(lambda: not any("Holdfast" in name for name in jvm.thread_names()))
+
+
+def test_the_agent_breaks_no_rule_that_the_jvm_checks(live, start, path):
+    """It attaches while a thread is in a critical region, which allows no other call of JNI."""
+    jvm = start(live.command("pinner", "depth:1", "leak:1", flags="-Xcheck:jni"))
+    recording = Attached(jvm, path, "--refs", "--full-stacks", "--trace", "Live.*")
+    assert [jvm.do(step) for step in ("depth:2", "depth:0", "depth:1")] == [""] * 3
+    assert jvm.do("throwAndRelease") == "caught"
+    recording.stop()
+    assert jvm.do("depth:0") == ""
+    assert outstanding(path) == {("Java_Natives_followDepth", "critical"): 1}
 
 
 def test_if_holdfast_is_killed_the_agent_finishes_by_itself(one_live, start, path):

@@ -1,5 +1,6 @@
 """`ps`, `snapshot` and `leaks PID`: the names of locals, and the safety of the JVM."""
 
+import glob
 import gzip
 import os
 import re
@@ -69,6 +70,22 @@ def test_every_stack_local_has_a_slot_and_every_receiver_its_name(live, start, d
     assert len(held) > 30 and all("slot" in local for _, local in held)
     if any("variable" in local for frame, local in held if frame["class"].startswith("java.")):
         assert all("variable" in local for _, local in held if local["slot"] == 0)
+
+
+def test_a_class_file_is_fetched_again_only_after_a_redefinition(one_live, start, dump, tmp_path):
+    """HotSpot leaks a copy for each fetch."""
+    log = tmp_path / "redefined.txt"
+    jvm = start(one_live.command("backlog:10000", flags=f"-Xlog:redefine+class+load=debug:{log}"))
+
+    def count_fetches():
+        before = log.read_text().count("loading name=Live ")
+        run("snapshot", jvm.pid, "-o", dump)
+        assert first_holder(dump) == HOLDER
+        return log.read_text().count("loading name=Live ") - before
+
+    assert [count_fetches(), count_fetches()] == [1, 0]
+    Attached(jvm, tmp_path / "app.hfr", "--trace", "Live.leak").stop()
+    assert count_fetches() == 1
 
 
 @pytest.mark.parametrize("flags", ["-Xint", "-Xbatch -XX:-TieredCompilation"])
@@ -195,14 +212,14 @@ def test_a_jvm_that_a_signal_would_harm_gets_none(live, start, dump):
     for counters in "+-":
         jvm = start(live.command(flags=f"-XX:+DisableAttachMechanism -XX:{counters}UsePerfData"))
         assert "DisableAttachMechanism" in refusal("snapshot", jvm.pid, "-o", dump)
-    thread = max(map(int, os.listdir(f"/proc/{jvm.pid}/task")))
+    thread = os.listdir(f"/proc/{jvm.pid}/task")[1]  # the one that runs main()
     assert "is a thread" in refusal("snapshot", thread, "-o", dump)
 
 
 def test_threads_resume_if_holdfast_is_killed_or_stopped(live, start, dump):
     jvm = start(live.command("backlog:60000", "jugglers:1"))
     command = [PROGRAM, "snapshot", str(jvm.pid), "-o", dump]
-    moments = [lambda: "Holdfast" in jvm.thread_names(), lambda: list(dump.parent.glob(".*/*"))]
+    moments = [lambda: "Holdfast" in jvm.thread_names(), lambda: glob.glob(f"{dump.parent}/.*/*")]
     for has_come in moments:
         for number in (signal.SIGKILL, signal.SIGSTOP):
             with subprocess.Popen(command, stdout=subprocess.DEVNULL) as holdfast:

@@ -10,9 +10,10 @@ import pytest
 
 import hfr
 from holdfast import ask, refusal, run
-from running import Attached, wait_until
+from running import Attached, line_of, wait_until
 from tracing import SOURCES, calls_of, counts_of, events_of, paths_of, record
 
+SERVICE = SOURCES / "Service.java"
 WORK = ["--trace", "Service$Work.*"]
 LEAF, PAIR = "Service$Work.leaf", "Service$Work.pair"
 
@@ -20,12 +21,6 @@ LEAF, PAIR = "Service$Work.leaf", "Service$Work.pair"
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "app.hfr"
-
-
-def line_of(words):
-    lines = (SOURCES / "Service.java").read_text().splitlines()
-    (number,) = [number for number, line in enumerate(lines, 1) if words in line]
-    return number
 
 
 def test_counts_are_exact_on_every_thread_and_once_compiled(traced, path):
@@ -107,10 +102,11 @@ def test_a_watch_sees_its_field_through_subclasses_and_no_namesake(traced, path)
     instances = [event["instance"] for event in events_of(path)]
     assert len(set(instances[1:4])) == 1 and len(set(instances)) == 3
     most, first, _ = ask("trace", path)["watched"]
-    assert (most["count"], most["line"], most["last"]["thread"]) == (3, line_of("int[i]"), "main")
+    assert (most["count"], most["last"]["thread"]) == (3, "main")
+    assert most["line"] == line_of("int[i]", SERVICE)
     assert [(frame["function"], frame["line"]) for frame in first["stack"][:2]] == [
-        ("Service$Cache.put", line_of("entries = value")),
-        (USE, line_of('put("first")')),
+        ("Service$Cache.put", line_of("entries = value", SERVICE)),
+        (USE, line_of('put("first")', SERVICE)),
     ]
     text = run("trace", path).stdout + run("trace", path, "--events").stdout
     assert "3 writes by Service$Clients.use" in text and "\x1b" not in text
@@ -191,6 +187,15 @@ def test_frames_that_were_running_are_marked_and_their_ends_noticed(traced, star
         "+serve* +handle* -handle* +leaf -leaf +handle -handle +leaf -leaf +handle -handle* -serve*"
     )
     assert "serve (found running)" in run("trace", path).stdout
+
+
+def test_a_thread_that_an_earlier_trace_saw_has_its_frames_once(one_traced, start, path):
+    jvm = start(one_traced.command("Service", "serve"))
+    for _ in range(2):
+        recorder = Attached(jvm, path, *WORK)
+        jvm.do("request")
+        recorder.stop()
+        assert set(paths_of(ask("trace", path)["tree"])) == {"serve", "serve handle", "serve leaf"}
 
 
 def test_attaching_and_detaching_while_threads_run(one_traced, start, path):

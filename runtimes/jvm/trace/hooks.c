@@ -1,6 +1,7 @@
 /* Any Java code can call a hook with any numbers, so each is checked. */
 #include "jvm/trace/hooks.h"
 
+#include "common/notes.h"
 #include "jvm/sites.h"
 #include "jvm/trace/members.h"
 #include "jvm/trace/state.h"
@@ -9,10 +10,8 @@
 #include <string.h>
 
 #define HOT static inline __attribute__((always_inline))
-#define UNUSED __attribute__((unused))
 #define WATCH_DEPTH 32
 #define LONGEST_TEXT 100 /* in chars, of up to three bytes each */
-#define UNIDENTIFIED 1
 
 /* Who is reporting. All are NULL if nothing should be. */
 struct caller {
@@ -24,9 +23,10 @@ struct caller {
 HOT struct caller find_caller(JNIEnv *jni, jint number, jlong thread)
 {
     struct woven_method *method = woven_methods[(uint32_t)number % MOST_WOVEN_METHODS];
-    if (!method || method->generation != trace.generation || !method->generation)
+    uint32_t generation = trace.generation;
+    if (!method || method->generation != generation || !generation)
         return (struct caller){0};
-    struct java_strand *own = own_strand(jni, thread);
+    struct java_strand *own = own_strand(jni, thread, generation);
     if (thread && own)
         own->is_mounting = atomic_load_explicit(&method->may_be_mounting, memory_order_relaxed);
     return (struct caller){own ? method : NULL, own, NULL};
