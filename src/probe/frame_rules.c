@@ -5,6 +5,8 @@
 #include <link.h>
 #include <string.h>
 
+#define WORD ((int64_t)sizeof(uintptr_t))
+
 #if defined(__aarch64__)
 enum { FP_REGISTER = 29, SP_REGISTER = 31 };
 #else
@@ -231,7 +233,7 @@ static uint64_t run_common(struct machine *machine, const uint8_t *record)
 
 static bool is_slot(int64_t at)
 {
-    return at >= INT16_MIN && at <= 0;
+    return at >= INT16_MIN * WORD && at <= 0 && at % WORD == 0;
 }
 
 static struct frame_rule rule_in(const uint8_t *record, uint64_t distance)
@@ -252,7 +254,8 @@ static struct frame_rule rule_in(const uint8_t *record, uint64_t distance)
         return (struct frame_rule){.base = FRAME_UNKNOWN};
     return (struct frame_rule){row.cfa_register == SP_REGISTER ? FRAME_FROM_SP : FRAME_FROM_FP,
                                (uint32_t)row.cfa_offset & 0x3fffffff,
-                               (int16_t)row.return_address_at, (int16_t)row.fp_at};
+                               (int16_t)(row.return_address_at / WORD),
+                               (int16_t)(row.fp_at / WORD)};
 }
 
 /* .eh_frame_hdr, in the one form that linkers write. */

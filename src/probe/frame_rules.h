@@ -10,7 +10,8 @@ enum frame_base {
     FRAME_FROM_FP,
 };
 
-/* The caller's stack pointer is the base plus `size`, and the rest is saved relative to that. */
+/* The caller's stack pointer is the base plus `size`, and the rest is saved so many words from
+ * that. AArch64 saves them at a frame's far end. */
 struct frame_rule {
     uint32_t base : 2;
     uint32_t size : 30;

@@ -72,12 +72,13 @@ __attribute__((no_sanitize("address", "thread"))) static bool
 step(struct registers *at, struct frame_rule rule, struct stack_bounds bounds)
 {
     uintptr_t sp = (rule.base == FRAME_FROM_SP ? at->sp : at->fp) + rule.size;
-    size_t reach = (size_t)-MIN(rule.return_address_at, rule.fp_at);
+    size_t reach = (size_t)-MIN(rule.return_address_at, rule.fp_at) * sizeof sp;
     if (rule.base == FRAME_UNKNOWN || at->sp < bounds.low || sp <= at->sp || sp > bounds.high ||
-        reach > sp - at->sp || (sp | (uintptr_t)(rule.return_address_at | rule.fp_at)) % sizeof sp)
+        reach > sp - at->sp || sp % sizeof sp)
         return false;
-    at->pc = *(const uintptr_t *)(sp + (uintptr_t)rule.return_address_at) & ADDRESS_BITS;
-    at->fp = rule.fp_at ? *(const uintptr_t *)(sp + (uintptr_t)rule.fp_at) : at->fp;
+    const uintptr_t *words = (const uintptr_t *)sp;
+    at->pc = words[rule.return_address_at] & ADDRESS_BITS;
+    at->fp = rule.fp_at ? words[rule.fp_at] : at->fp;
     at->sp = sp;
     return true;
 }

@@ -63,8 +63,8 @@ static bool add_definitions(struct answer *answer, json_t *row,
     for (size_t i = 0; added && i < definitions->threads.count; i++) {
         const struct recorded_thread *thread = &definitions->threads.at[i];
         added = answer_add_row(answer, threads,
-                               json_pack("{so ss}", "id", pack_count(thread->system_id), "name",
-                                         defined_name(definitions, thread->name)));
+                               json_pack("{so ss}", "thread_id", pack_count(thread->system_id),
+                                         "name", defined_name(definitions, thread->name)));
     }
     for (size_t i = 0; added && i < definitions->modules.count; i++) {
         const struct recorded_module *module = &definitions->modules.at[i];

@@ -43,14 +43,14 @@ def sanitizer_environment():
 class Program:
     """Live.java and its library, compiled for one JDK."""
 
-    def __init__(self, jdk, folder):
+    def __init__(self, jdk, folder, compiler="cc"):
         self.jdk, self.version, self.folder = jdk, jdk.version, folder
         headers = (jdk.home / "bin/javac").resolve().parents[1] / "include"
         flags = ["-g", "-fPIC", "-D_GNU_SOURCE", "-isystem", headers, "-isystem", headers / "linux"]
         output_of(jdk.home / "bin/javac", "-g", "-d", folder, SOURCES / "Live.java")
         output_of("c++", *flags, "-c", SOURCES / "natives.cpp", "-o", folder / "cpp.o")
         output_of(
-            *["cc", *WARNINGS, *flags, "-O2", "-shared", SOURCES / "natives.c", folder / "cpp.o"],
+            *[compiler, *WARNINGS, *flags, "-O2", "-shared", SOURCES / "natives.c", folder / "cpp.o"],
             *["-o", folder / "libnatives.so"],
         )
 

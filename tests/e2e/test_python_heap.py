@@ -148,7 +148,7 @@ def test_threads_that_fork_at_once_leave_it_answering(service, tmp_path):
     descriptors = os.listdir(f"/proc/{service.pid}/fd")
     service.do("fork_on_threads")
     assert len(os.listdir(f"/proc/{service.pid}/fd")) == len(descriptors)
-    assert ask("snapshot", service.pid, "-o", tmp_path / "heap.hfr")["bytes"]
+    assert ask("snapshot", service.pid, "-o", tmp_path / "heap.hfr")["file_bytes"]
 
 
 def test_a_python_that_is_not_recorded_is_left_alone(tmp_path):

@@ -13,7 +13,7 @@ import pytest
 import hfr
 from holdfast import PROGRAM, ask, refusal, run
 from installed import output_of
-from running import ZGC, Attached, line_of, wait_until
+from running import ZGC, Attached, Program, line_of, wait_until
 from tracing import record
 
 LEAK = ("remember", line_of("/* leaks"))
@@ -112,6 +112,11 @@ def test_an_objects_history_has_its_counts_thread_and_full_stack(one_live, path)
     packed = path.with_name("packed")
     packed.write_bytes(gzip.compress(path.read_bytes()))
     assert ask("refs", packed) == ask("refs", path)
+
+
+def test_a_library_from_clang_has_lines_and_inlined_frames(one_live, path, tmp_path):
+    record(path, Program(one_live.jdk, tmp_path, compiler="clang").command("leak:1"), "--refs")
+    assert place(ask("refs", path)["sites"][0]) == LEAK
 
 
 def test_the_jdks_own_references_are_folded(one_live, path):

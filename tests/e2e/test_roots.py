@@ -52,7 +52,7 @@ def test_each_threads_ring_has_the_last_ten_collections(record):
     assert (numbers_of(roots), roots["invalid"]) == (list(range(1000, 990, -1)), [])
     for collection in roots["collections"]:
         number = collection["number"]
-        assert [thread["id"] for thread in collection["threads"]] == [0, 1, 2, 3]
+        assert [thread["thread_id"] for thread in collection["threads"]] == [0, 1, 2, 3]
         for frame in frames_of(collection):
             before, after = (address_of(n, frame["depth"]) for n in (number, number + 1))
             assert frame["slots"] == [{"offset": -8, "value": before, "new_value": after}]
@@ -64,7 +64,7 @@ def test_each_threads_ring_has_the_last_ten_collections(record):
             ]
             assert collection["time_ns"] <= frame["time_ns"] <= frame["fixing_time_ns"]
     narrowed = ask("roots", path, "--thread", 2, "--function", "sell")["collections"][0]
-    assert [thread["id"] for thread in narrowed["threads"]] == [2]
+    assert [thread["thread_id"] for thread in narrowed["threads"]] == [2]
     assert ask("roots", path, "--function", "Shop.buy*")["collections"][0]["threads"] == []
 
 

@@ -234,7 +234,7 @@ export interface Collection {
   finished: boolean;
   dropped: number;
   threads: {
-    id: number;
+    thread_id: number;
     name: string | null;
     omitted_frames?: { rows: number };
     frames: ScannedFrame[];

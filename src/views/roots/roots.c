@@ -162,11 +162,11 @@ static bool add_threads(struct flight *flight, json_t *row, uint32_t collection)
         const struct scanned_frame *frame = &scans->frames.at[i];
         if (!is_frame_wanted(flight, frame))
             continue;
-        if ((!thread || change_at(thread, "id") != frame->thread) &&
+        if ((!thread || change_at(thread, "thread_id") != frame->thread) &&
             !answer_add_row(answer, threads,
                             thread =
-                                json_pack("{sI so? s[]}", "id", (json_int_t)frame->thread, "name",
-                                          pack_name(flight, frame->thread_name), "frames")))
+                                json_pack("{sI so? s[]}", "thread_id", (json_int_t)frame->thread,
+                                          "name", pack_name(flight, frame->thread_name), "frames")))
             return false;
         json_t *frames = json_object_get(thread, "frames");
         bool left_out = json_array_size(frames) == answer->request->limit ||

@@ -142,7 +142,7 @@ static void print_collection(struct page *page, const json_t *collection)
         const json_t *thread = json_array_get(threads, i);
         const json_t *frames = json_object_get(thread, "frames");
         page_printf(page, STYLE_PLAIN, "  thread \"%s\" (%" PRId64 ")", string_at(thread, "name"),
-                    change_at(thread, "id"));
+                    change_at(thread, "thread_id"));
         page_newline(page);
         for (size_t j = 0; j < json_array_size(frames); j++)
             print_frame(page, json_array_get(frames, j));

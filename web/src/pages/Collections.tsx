@@ -104,7 +104,7 @@ function OneCollection({ of, isNewest }: { of: Collection; isNewest: boolean }):
         of.threads.map((thread) => (
           <table class="plain frames">
             <caption>
-              Thread {thread.name ?? thread.id}
+              Thread {thread.name ?? thread.thread_id}
               {thread.omitted_frames && (
                 <span class="faint">, without {counted(thread.omitted_frames.rows, 'frame')}</span>
               )}
