@@ -109,8 +109,11 @@ def attached(subject: Subject, path: Path) -> Iterator[None]:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as tool:
         try:
             assert tool.stderr
-            if not any(b"recording JVM" in line for line in tool.stderr):
-                raise SystemExit(f"{' '.join(command)} failed")
+            said = b""
+            while b"recording JVM" not in said:
+                if not (line := tool.stderr.readline()):
+                    raise SystemExit(f"attaching failed, with {tool.wait()}: {said.decode()}")
+                said += line
             yield
         finally:
             tool.terminate()
@@ -149,6 +152,8 @@ def build_java(jdk: Path, folder: Path) -> list[str]:
 
 def soak(folder: Path, minutes: float, jdk: Path, interpreter: str) -> bool:
     java, python = build_java(jdk, folder), [interpreter, "-B", f"{SOURCES}/soaked.py"]
+    # Each new thread may get another arena, whose high-water mark would look like growth.
+    os.environ["MALLOC_ARENA_MAX"] = "1"
     with ExitStack() as stack:
 
         def start(name: str, command: list[str], recording: Path | None = None) -> Subject:
