@@ -51,6 +51,9 @@ typedef ARRAY(uint64_t) u64_array;
 #define array_append(array, items, added, error) \
     array_copy_in(&(array)->raw, items, added, sizeof *(array)->at, error)
 
+/* An empty array may be NULL, to which not even 0 may be added. */
+#define array_end(array) ((array)->count ? (array)->at + (array)->count : (array)->at)
+
 #define array_sort(array, compare) array_sort_items(&(array)->raw, sizeof *(array)->at, compare)
 
 bool array_grow(struct array *array, size_t wanted, size_t item_size, struct error *error);

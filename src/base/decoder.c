@@ -27,7 +27,7 @@ static bool top_up(struct decoder *decoder, struct error *error)
     input->count = waiting(decoder);
     decoder->used = 0;
     while (!decoder->input_ended && input->count < INPUT_RESERVE) {
-        uint8_t *room = input->at + input->count;
+        uint8_t *room = array_end(input);
         size_t size = INPUT_SIZE - input->count;
         ssize_t got = decoder->seekable
                           ? pread(decoder->fd, room, size, (off_t)decoder->input_offset)

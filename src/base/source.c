@@ -111,9 +111,11 @@ bool source_check_unchanged(const struct source *source, struct error *error)
 {
     struct stat now;
     if (!source_is_file(source) ||
-        (fstat(source->file_fd, &now) == 0 && now.st_size == source->opened.st_size &&
-         now.st_mtim.tv_sec == source->opened.st_mtim.tv_sec &&
-         now.st_mtim.tv_nsec == source->opened.st_mtim.tv_nsec))
+        (fstat(source->file_fd, &now) == 0 &&
+         (source->may_grow ? now.st_size >= source->opened.st_size
+                           : now.st_size == source->opened.st_size &&
+                                 now.st_mtim.tv_sec == source->opened.st_mtim.tv_sec &&
+                                 now.st_mtim.tv_nsec == source->opened.st_mtim.tv_nsec)))
         return true;
     return fail(error, "%s: the file changed while it was being read; is it still being written?",
                 source->name);

@@ -23,6 +23,7 @@ struct source {
     uint8_t head[SOURCE_HEAD_SIZE];
     size_t head_size;
 
+    bool may_grow; /* its format can be read while it is being added to */
     int file_fd;
     struct stat opened;
     enum packing packing;
@@ -60,7 +61,7 @@ bool source_read(const struct source *source, uint64_t offset, void *bytes, size
 /* Differs between files, and between versions of one file. Only if `source_is_file`. */
 uint64_t source_fingerprint(const struct source *source);
 
-/* Fails if the file was written to since it was opened. */
+/* Fails if the file was written to since it was opened; or, if it `may_grow`, was shortened. */
 bool source_check_unchanged(const struct source *source, struct error *error);
 
 void source_error(const struct source *source, uint64_t offset, struct error *error,

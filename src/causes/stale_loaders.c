@@ -69,8 +69,7 @@ static void listing_free(struct listing *listing)
 static bool list_loaders(struct namer *namer, struct listing *listing, loader_list *loaders)
 {
     const struct heap *heap = namer->heap;
-    for (const struct type *type = heap->types.at; type < heap->types.at + heap->types.count;
-         type++) {
+    for (const struct type *type = heap->types.at; type < array_end(&heap->types); type++) {
         if (type->loader == NONE || type->node == NONE || !is_programs_own(namer, type->loader))
             continue;
         uint32_t index = map_get(&listing->by_node, type->loader);
@@ -124,7 +123,7 @@ static bool locate_loaders(const struct namer *namer, loader_list *loaders)
     SCOPED(locator_free) struct locator locator = {0};
     if (!locator_init(&locator, namer->heap, namer->error))
         return false;
-    for (struct loader *loader = loaders->at; loader < loaders->at + loaders->count; loader++) {
+    for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++) {
         if (loader->staleness == LOADER_IN_USE && !is_open_question(loader))
             loader->positions.count = 0;
         for (size_t i = 0; i < loader->positions.count; i++)
@@ -132,7 +131,7 @@ static bool locate_loaders(const struct namer *namer, loader_list *loaders)
     }
     if (!locator_run(&locator, namer->tree, namer->threads, namer->error))
         return false;
-    for (struct loader *loader = loaders->at; loader < loaders->at + loaders->count; loader++) {
+    for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++) {
         for (size_t i = 0; i < loader->positions.count; i++)
             loader->positions.at[i] = locator_position(&locator, loader->positions.at[i]);
         keep_outermost(namer->tree, &loader->positions);
@@ -164,7 +163,7 @@ static bool find_holders(struct namer *namer, uint64_t threshold, loader_list *l
     if (!bitset_init(&wanted, graph_node_count(&namer->heap->graph), namer->error))
         return false;
     bool any = false;
-    for (struct loader *loader = loaders->at; loader < loaders->at + loaders->count; loader++) {
+    for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++) {
         /* A small loader with no twin is given the benefit of the doubt. */
         loader->held |= loader->twin == NONE &&
                         tree_retained_by_all(namer->tree, &loader->positions) < threshold;
@@ -175,7 +174,7 @@ static bool find_holders(struct namer *namer, uint64_t threshold, loader_list *l
     if (any && !scan_for_referrers(namer->heap, namer->tree, &wanted, namer->threads, &edges,
                                    namer->error))
         return false;
-    for (struct loader *loader = loaders->at; loader < loaders->at + loaders->count; loader++)
+    for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++)
         for (size_t i = first_edge_to(&edges, loader->node);
              !loader->held && i < edges.count && edges.at[i] >> 32 == loader->node; i++)
             if (!holds_as_loader(namer, (uint32_t)edges.at[i], loader->node, &loader->held))
@@ -214,10 +213,10 @@ bool judge_loaders(struct namer *namer, uint64_t threshold, loader_list *loaders
     if (!locate_loaders(namer, loaders) || !find_holders(namer, threshold, loaders) ||
         !bitset_init(&has_held_twin, loaders->count, namer->error))
         return false;
-    for (const struct loader *loader = loaders->at; loader < loaders->at + loaders->count; loader++)
+    for (const struct loader *loader = loaders->at; loader < array_end(loaders); loader++)
         if (loader->held && loader->twin != NONE)
             bitset_add(&has_held_twin, loader->twin);
-    for (struct loader *loader = loaders->at; loader < loaders->at + loaders->count; loader++)
+    for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++)
         if (is_open_question(loader) &&
             !judge(namer, loader, loader->twin != NONE && bitset_has(&has_held_twin, loader->twin)))
             return false;

@@ -166,7 +166,7 @@ static bool drop_unheld_objects(struct ledger *ledger, struct error *error)
 {
     SCOPED(map_free) struct map old = ledger->count_by_object;
     ledger->count_by_object = (struct map){0};
-    for (const struct map_slot *slot = old.slots.at; slot < old.slots.at + old.slots.count; slot++)
+    for (const struct map_slot *slot = old.slots.at; slot < array_end(&old.slots); slot++)
         if (slot->value_plus_one > 1 &&
             !map_put(&ledger->count_by_object, slot->key, slot->value_plus_one - 1, error))
             return false;

@@ -67,7 +67,7 @@ static int64_t charge_by_habit(struct court *court)
 /* Calls that have no habit yet come first. Returns what none could take. */
 static int64_t charge_the_rest(struct court *court, int64_t rest)
 {
-    struct party *end = court->parties.at + court->parties.count;
+    struct party *end = array_end(&court->parties);
     size_t candidates = 0;
     int64_t room = 0;
     struct party *exact = NULL;
@@ -147,7 +147,7 @@ static int fit(const struct court *court, const struct share *hold, const struct
 
 static bool release(const struct court *court, struct life *life, struct share given)
 {
-    struct share *end = life->held.at + life->held.count;
+    struct share *end = array_end(&life->held);
     while (given.count) {
         struct share *best = NULL;
         for (struct share *hold = life->held.at; hold < end; hold++)

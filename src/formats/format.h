@@ -23,6 +23,7 @@ struct format {
     const char *language;
     bool (*recognises)(const uint8_t *head, size_t size);
 
+    bool grows;     /* a file can be read while it is being written */
     unsigned takes; /* the read_option bits that it heeds */
 
     /* Optional. Changes whenever the other files that `read` would use beside this one do. */

@@ -28,7 +28,7 @@ HOT_INLINE void bulk_add_bytes(struct bulk *bulk, const char *bytes, size_t leng
         bulk_add_past_buffer(bulk, bytes, length);
         return;
     }
-    memcpy(bulk->buffer.at + bulk->buffer.count, bytes, length);
+    memcpy(array_end(&bulk->buffer), bytes, length);
     bulk->buffer.count += length;
 }
 
@@ -54,7 +54,7 @@ HOT_INLINE void bulk_add_number(struct bulk *bulk, uint64_t number, char after)
         digits[--first] = (char)('0' + number % 10);
     while (number /= 10);
     /* A copy of fixed length is no call. */
-    memcpy(bulk->buffer.at + bulk->buffer.count, digits + first, LONGEST);
+    memcpy(array_end(&bulk->buffer), digits + first, LONGEST);
     bulk->buffer.count += LONGEST - first;
 }
 

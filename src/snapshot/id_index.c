@@ -33,7 +33,7 @@ static bool build(struct id_index *index)
             return false;
     }
     return id_collector_flush(&collector, ignored) && runs.count &&
-           id_map_build(&index->map, &(struct id_run_range){runs.at, runs.at + runs.count}, 1,
+           id_map_build(&index->map, &(struct id_run_range){runs.at, array_end(&runs)}, 1,
                         heap->totals.object_count, ignored);
 }
 

@@ -68,6 +68,7 @@ static bool prepare(struct snapshot *snapshot, struct error *error)
 {
     struct heap *heap = &snapshot->heap;
     const struct format *format = snapshot->format;
+    snapshot->source.may_grow = format->grows && !snapshot->source.packing;
     heap->source = &snapshot->source;
     heap->reader = format->reader;
     heap->reader_state = calloc(1, format->state_size);

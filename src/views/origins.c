@@ -103,7 +103,7 @@ static bool sum_samples(const struct snapshot *snapshot, const u32_array *member
         return false;
     for (size_t i = 0; i < heap->samples.count; i++)
         bitset_add(&sampled, heap->samples.at[i].node);
-    for (const uint32_t *member = members->at; member < members->at + members->count; member++)
+    for (const uint32_t *member = members->at; member < array_end(members); member++)
         for (uint32_t at = *member; at < tree_end(tree, *member);) {
             bool skipped = at != *member && excluded && bitset_has(excluded, at);
             if (!skipped && bitset_has(&sampled, tree->node.at[at])) {

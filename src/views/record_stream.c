@@ -1,6 +1,6 @@
 #include "views/record_stream.h"
 
-#include "live/monotonic.h"
+#include "common/monotonic.h"
 
 #define SETTLING_NANOSECONDS 50000000
 

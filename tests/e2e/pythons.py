@@ -11,7 +11,7 @@ import pytest
 
 from holdfast import PROGRAM, run
 from installed import output_of
-from running import sanitizer_environment
+from running import line_of, sanitizer_environment
 
 SOURCES = Path(__file__).parent / "python"
 PACKAGES = Path(PROGRAM).parent / "python/packages"
@@ -22,9 +22,7 @@ QUESTION = (
 
 
 def planted_line(words):
-    lines = (SOURCES / "planted.c").read_text().splitlines()
-    (number,) = [number for number, line in enumerate(lines, 1) if words in line]
-    return number
+    return line_of(words, SOURCES / "planted.c")
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,12 @@ import pytest
 
 from holdfast import ask, classes, run
 from jvm import SOURCES
+from running import line_of
 
 ITEM = 16 + 416  # an Item and its payload
 ITEMS = 20_000 * ITEM
-
-
-def line_of(text):
-    lines = (SOURCES / "Leaks.java").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if text in line)
-
-
-HOLD = f"local in Leaks.hold (Leaks.java:{line_of('holds the backlog')})"
+LEAKS = SOURCES / "Leaks.java"
+HOLD = f"local in Leaks.hold (Leaks.java:{line_of('holds the backlog', LEAKS)})"
 LISTENERS = "Leaks$Application.registry -> Leaks$Registry.listeners"
 LIST = "ArrayList of 20,000 Leaks$Item"
 
@@ -143,7 +138,7 @@ def test_a_dump_on_out_of_memory_names_the_users_field_not_the_jdks_frame(java):
     first = suspects(java.dump("Leaks", "outOfMemory"))[0]
     assert (first["holder"], first["class"]) == ("static Leaks.first", "java.util.ArrayList")
     first = suspects(java.dump("Leaks", "outOfMemoryInLocal"))[0]
-    line = line_of('events.add("event")')
+    line = line_of('events.add("event")', LEAKS)
     assert (
         first["holder"] == f'local in Leaks.outOfMemoryInLocal (Leaks.java:{line}), thread "main"'
     )

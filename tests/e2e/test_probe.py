@@ -12,6 +12,7 @@ import pytest
 import hfr
 from holdfast import ask, refusal, run
 from installed import C_SOURCES, output_of
+from running import wait_until
 
 STACKS = 50
 
@@ -38,6 +39,16 @@ def steps_of(recording):
 
 def summary_of(path):
     return ask("summary", path)["recording"]
+
+
+def test_a_recording_is_read_whole_while_it_grows(recorder, tmp_path):
+    path, counts = tmp_path / "app.hfr", []
+    with subprocess.Popen([recorder, "threads", path, "400000"]) as process:
+        wait_until(lambda: path.exists() and path.stat().st_size > 1 << 20)
+        while not counts or process.poll() is None:
+            counts.append((summary := summary_of(path))["events"])
+            assert summary["missing_blocks"] == 0 and not summary["cut"]
+    assert counts == sorted(counts) and counts[-1] <= summary_of(path)["events"] == 8 * 400_000
 
 
 def test_the_checksum_is_crc32c():

@@ -1,12 +1,12 @@
 #include "jvm/bytecode/rewrite.h"
 
+#include "common/macros.h"
 #include "jvm/bytecode/stack_map.h"
 
-#define SCOPED(release) __attribute__((cleanup(release)))
 #define DECLARATION_HEAD_SIZE 6
-#define MOST_MAPPED_SLOTS                                                  \
-    (16 << 20) /* frames times locals, since each frame is written in full \
-                */
+
+/* Frames times locals, since each frame is written in full. */
+#define MOST_MAPPED_SLOTS (16 << 20)
 
 static const char MALFORMED[] = "its bytecode is not understood";
 static const char NO_MEMORY[] = "the JVM's process is out of memory";

@@ -130,7 +130,7 @@ static bool name_frame(struct join *join, const struct dumped_local *dumped,
     uint32_t holder = heap->totals.object_count + (uint32_t)frame;
     for (size_t i = 0; i < count; i++) {
         struct root *root = heap->roots.at + heap_first_root_to(heap, holder, dumped[i].node);
-        const struct root *end = heap->roots.at + heap->roots.count;
+        const struct root *end = array_end(&heap->roots);
         while (root < end && root->holder == holder && root->node == dumped[i].node &&
                (root->kind != ROOT_STACK_LOCAL || root->slot_plus_one))
             root++;

@@ -125,7 +125,7 @@ bool phd_scan(struct phd_reading *reading, struct error *error)
     reading->array_header = scanner.array_header <= LARGEST_ARRAY_HEADER
                                 ? (uint32_t)scanner.array_header
                                 : 2 * reading->reference_size;
-    struct id_run_range range = {scanner.runs.at, scanner.runs.at + scanner.runs.count};
+    struct id_run_range range = {scanner.runs.at, array_end(&scanner.runs)};
     return heap_expect(heap->totals.object_count, 2 * (uint64_t)heap->totals.object_count, error) &&
            id_map_build(&reading->state->ids, &range, 1, heap->totals.object_count, error);
 }

@@ -1,13 +1,26 @@
 #include "formats/recording/blocks.h"
 
+#include <string.h>
+
+static bool read_bytes(const struct recording *recording, const struct block_place *place,
+                       u8_array *bytes, struct error *error)
+{
+    struct chunk_place chunk = place->chunk;
+    if (place->sealed)
+        return recording_read_sealed(recording, chunk, bytes, error);
+    if (!array_resize(bytes, chunk.size, error))
+        return false;
+    if (place->ring)
+        return source_read(recording->source, chunk.offset, bytes->at, chunk.size, error);
+    memcpy(bytes->at, recording->open_blocks.at + place->copy, chunk.size);
+    return true;
+}
+
 bool block_load(struct block_reader *reader, const struct recording *recording,
                 const struct block_place *place, struct error *error)
 {
     struct chunk_place chunk = place->chunk;
-    if (place->sealed ? !recording_read_sealed(recording, chunk, &reader->bytes, error)
-                      : !array_resize(&reader->bytes, chunk.size, error) ||
-                            !source_read(recording->source, chunk.offset, reader->bytes.at,
-                                         chunk.size, error))
+    if (!read_bytes(recording, place, &reader->bytes, error))
         return false;
     /* A process that is still running may have used the block again meanwhile. */
     uint64_t commit = 0;

@@ -144,6 +144,7 @@ const struct format HFR_FORMAT = {
     .name = "hfr",
     .language = "generic",
     .recognises = recognises,
+    .grows = true,
     .takes = READ_DUMP | READ_REFERENCES,
     .state_size = sizeof(struct hfr_state),
     .list_columns = list_columns,

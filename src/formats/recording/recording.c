@@ -88,6 +88,23 @@ static bool read_process(struct outliner *outliner, struct chunk_place chunk)
            text_check(&process->command, error);
 }
 
+/* One that has been used again since its header was read is sealed further on, and is left out. */
+static bool add_open_block(struct outliner *outliner, block_places *places,
+                           struct block_place place)
+{
+    struct recording *recording = outliner->recording;
+    u8_array *copies = &recording->open_blocks;
+    struct hfr_block after;
+    place.copy = copies->count;
+    if (!array_resize(copies, place.copy + place.chunk.size, outliner->error) ||
+        !source_read(recording->source, place.chunk.offset, copies->at + place.copy,
+                     place.chunk.size, outliner->error) ||
+        !source_read(recording->source, place.chunk.offset, &after, sizeof after, outliner->error))
+        return false;
+    return after.commit >> 32 != place.sequence || after.thread != place.thread ||
+           after.ticks != place.ticks || array_push(places, outliner->error, place);
+}
+
 /* The block has `room` bytes from `at`. */
 static bool add_block(struct outliner *outliner, struct chunk_place chunk, uint64_t at,
                       uint32_t room, enum hfr_purpose purpose, bool sealed)
@@ -102,15 +119,15 @@ static bool add_block(struct outliner *outliner, struct chunk_place chunk, uint6
     struct recording *recording = outliner->recording;
     block_places *places =
         purpose == HFR_FOR_DEFINITIONS ? &recording->definitions : &recording->events;
-    return !sequence || array_push(places, outliner->error,
-                                   (struct block_place){
-                                       .chunk = {chunk.offset + at, (uint32_t)size, chunk.checksum},
-                                       .ticks = block.ticks,
-                                       .ring = purpose == HFR_FOR_RECENT_EVENTS ? chunk.offset : 0,
-                                       .thread = block.thread,
-                                       .sequence = sequence,
-                                       .lost = block.lost,
-                                       .sealed = sealed});
+    struct block_place place = {.chunk = {chunk.offset + at, (uint32_t)size, chunk.checksum},
+                                .ticks = block.ticks,
+                                .ring = purpose == HFR_FOR_RECENT_EVENTS ? chunk.offset : 0,
+                                .thread = block.thread,
+                                .sequence = sequence,
+                                .lost = block.lost,
+                                .sealed = sealed};
+    return !sequence || (sealed || place.ring ? array_push(places, outliner->error, place)
+                                              : add_open_block(outliner, places, place));
 }
 
 static bool add_ring(struct outliner *outliner, struct chunk_place chunk)
@@ -211,6 +228,21 @@ static bool read_chunks(struct outliner *outliner)
     return true;
 }
 
+/* A block that was sealed before its ring was read may lie past the size that the file had. */
+static bool read_new_chunks(struct outliner *outliner)
+{
+    struct recording *recording = outliner->recording;
+    const struct source *source = recording->source;
+    struct stat now;
+    if (source->plain_fd != source->file_fd || fstat(source->file_fd, &now) != 0 ||
+        (uint64_t)now.st_size <= source->size)
+        return true;
+    recording->grown = *source;
+    recording->grown.size = (uint64_t)now.st_size;
+    recording->source = outliner->cursor.source = &recording->grown;
+    return read_chunks(outliner);
+}
+
 static bool read_file_header(struct outliner *outliner)
 {
     const struct source *source = outliner->recording->source;
@@ -271,7 +303,7 @@ bool recording_open(struct recording *recording, const struct source *source, st
     SCOPED(outliner_free) struct outliner outliner = {.recording = recording, .error = error};
     recording->source = source;
     cursor_init(&outliner.cursor, source);
-    if (!read_file_header(&outliner) || !read_chunks(&outliner))
+    if (!read_file_header(&outliner) || !read_chunks(&outliner) || !read_new_chunks(&outliner))
         return false;
     if (!outliner.has_status)
         return fail_corrupt(source, recording->whole_to, error,
@@ -288,6 +320,7 @@ void recording_free(struct recording *recording)
     text_free(&recording->process.command);
     array_free(&recording->definitions);
     array_free(&recording->events);
+    array_free(&recording->open_blocks);
     for (size_t i = 0; i < recording->snapshots.count; i++)
         array_free(&recording->snapshots.at[i].parts);
     array_free(&recording->snapshots);

@@ -17,6 +17,7 @@ struct block_place {
     struct chunk_place chunk; /* the block's header and its committed records */
     uint64_t ticks;
     uint64_t ring; /* the offset of a ring of recent events that it is in; otherwise 0 */
+    size_t copy;   /* where an open block of any other ring is in `open_blocks` */
     uint32_t thread;
     uint32_t sequence;
     uint32_t lost;
@@ -55,6 +56,8 @@ struct recording {
     uint64_t missing_blocks; /* of events, between those that are there */
     block_places definitions;
     block_places events;
+    u8_array open_blocks; /* copies, since a process that is running will use them again */
+    struct source grown; /* `source` points here, a view with a later size, if the file has grown */
     ARRAY(struct stored_snapshot) snapshots; /* in the order of their beginnings */
 };
 

@@ -193,7 +193,7 @@ bool hfr_scan(struct hfr_reading *reading)
     if (reader.failed || !id_collector_flush(&scan.ids, error) ||
         !array_reserve(&scan.runs, 1, error))
         return false;
-    struct id_run_range range = {scan.runs.at, scan.runs.at + scan.runs.count};
+    struct id_run_range range = {scan.runs.at, array_end(&scan.runs)};
     return id_map_build(&reading->state->ids, &range, 1, reading->heap->totals.object_count,
                         error) &&
            link_classes(reading);

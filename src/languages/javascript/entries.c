@@ -79,7 +79,7 @@ static uint64_t first_map_slot(const struct slots *slots, uint64_t size)
 static void add_pairs(const struct slots *slots, uint64_t first, unsigned stride,
                       struct entries *entries)
 {
-    const struct slot *end = slots->list.at + slots->list.count;
+    const struct slot *end = array_end(&slots->list);
     for (const struct slot *slot = slots->list.at; slot < end && !entries->more; slot++) {
         bool is_key = (slot->index - first) % stride == 0;
         uint32_t key = is_key ? slot->node : UNRECORDED;

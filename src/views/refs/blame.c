@@ -70,8 +70,7 @@ static int most_first(const void *left, const void *right)
 static bool add_up(struct balance *balance)
 {
     const struct blame *blame = &balance->blame;
-    for (const struct life *life = blame->lives.at; life < blame->lives.at + blame->lives.count;
-         life++) {
+    for (const struct life *life = blame->lives.at; life < array_end(&blame->lives); life++) {
         balance->unexplained += life->unexplained - life->from_before;
         for (size_t i = 0; i < life->held.count; i++)
             if (!charge(balance, life, &life->held.at[i]))

@@ -67,9 +67,7 @@ static void trace_on(struct story *story, uint32_t first)
     const struct scanned_root *root = scans->roots.at;
     for (uint32_t collection = first; collection < scans->collections.count; collection++) {
         addresses[collection + 1] = addresses[collection];
-        for (; root < scans->roots.at + scans->roots.count &&
-               collection_of(scans, root) <= collection;
-             root++)
+        for (; root < array_end(&scans->roots) && collection_of(scans, root) <= collection; root++)
             if (collection_of(scans, root) == collection && has_moved(root) && !root->invalid &&
                 object_before(root) == addresses[collection])
                 addresses[collection + 1] = object_after(root);
