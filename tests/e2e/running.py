@@ -50,7 +50,15 @@ class Program:
         output_of(jdk.home / "bin/javac", "-g", "-d", folder, SOURCES / "Live.java")
         output_of("c++", *flags, "-c", SOURCES / "natives.cpp", "-o", folder / "cpp.o")
         output_of(
-            *[compiler, *WARNINGS, *flags, "-O2", "-shared", SOURCES / "natives.c", folder / "cpp.o"],
+            *[
+                compiler,
+                *WARNINGS,
+                *flags,
+                "-O2",
+                "-shared",
+                SOURCES / "natives.c",
+                folder / "cpp.o",
+            ],
             *["-o", folder / "libnatives.so"],
         )
 

@@ -83,7 +83,9 @@ class Trial:
     """One command, run again and again in an empty folder that also has its cache."""
 
     def __init__(self, command, inputs, folder):
-        self.words = [inputs / word if (inputs / word).exists() else word for word in command.split()]
+        self.words = [
+            inputs / word if (inputs / word).exists() else word for word in command.split()
+        ]
         self.folder = folder / "trial"
         self.right = self.run()
         self.outputs, self.cached = self.list_outputs(), self.list_cached()

@@ -108,7 +108,7 @@ def test_bash_completes_commands_options_and_choices(installation):
 )
 def test_zsh_completes_at_a_real_prompt(installation, tmp_path, typed, completed):
     (tmp_path / "shop.hprof").touch()
-    setup = "fpath=($FOLDER $fpath); autoload compinit; compinit -uD; holdfast() { echo \"<$*>\" }"
+    setup = 'fpath=($FOLDER $fpath); autoload compinit; compinit -uD; holdfast() { echo "<$*>" }'
     session = r"""zmodload zsh/zpty; zpty shell zsh -fi
         zpty -w shell "$1; echo re''ady"; zpty -r shell line '*ready*'
         zpty -w shell "holdfast $2"$'\t'X; zpty -r shell line '*<*X>*'; print -r -- $line"""

@@ -120,5 +120,7 @@ def test_sizes_that_a_file_only_claims_take_no_memory(tmp_path):
     path.write_text(json.dumps(snapshot))
     assert "memory" not in run("summary", path, status=(0, 1), preexec_fn=cap).stderr
     head = struct.pack("<HHII", hfr.PROCESS, 0, (16 << 20) + 1, 0)
-    path.write_bytes(hfr.MAGIC + struct.pack("<Q", 1) + head + struct.pack("<I", hfr.checksum(head)))
+    path.write_bytes(
+        hfr.MAGIC + struct.pack("<Q", 1) + head + struct.pack("<I", hfr.checksum(head))
+    )
     assert "header is damaged" in refusal("summary", path)

@@ -61,15 +61,13 @@ def test_memory_spread_over_many_classes_is_no_suspect(one_java):
     ]
     uses = [f"T{n}.table[0]++;" for n in range(50)]
     source = one_java.folder / "Spread.java"
-    source.write_text(
-        f"""public class Spread {{
+    source.write_text(f"""public class Spread {{
             {" ".join(tables)}
             public static void main(String[] args) throws Exception {{
                 {" ".join(uses)}
                 Dumps.dump(args[0], true);
             }}
-        }}"""
-    )
+        }}""")
     one_java.jdk.compile(one_java.folder, source)
     dump = one_java.dump("Spread")
     assert suspects(dump) == []

@@ -26,7 +26,9 @@ public class Cache {
 }"""
 
 # test_serve, test_ocaml and test_python_counts have these with the programs that they need.
-ELSEWHERE = re.compile(r"serve |app\.exe|0x[0-9a-f]+|kubectl|roots app.hfr$|/tmp/shop|--refs .*python3")
+ELSEWHERE = re.compile(
+    r"serve |app\.exe|0x[0-9a-f]+|kubectl|roots app.hfr$|/tmp/shop|--refs .*python3"
+)
 
 
 def commands_of(page):

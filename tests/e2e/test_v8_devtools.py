@@ -156,7 +156,9 @@ def test_newer_v8s_internals_are_not_taken_for_the_programs(tmp_path):
     found = {row["holder"]: row for row in ask("leaks", path, "--threshold=300K")["suspects"]}
     assert found["globalThis.wide.big"]["other_holders"] == []
     assert found["globalThis.pending"]["description"].startswith("Promise of 9,000 Function")
-    assert [row["class"] for row in ask("show", path, "globalThis.notes")["entries"]] == ["Date"] * 3
+    assert [row["class"] for row in ask("show", path, "globalThis.notes")["entries"]] == [
+        "Date"
+    ] * 3
     assert ask("show", path, 'globalThis.odd["a.b"]')["class"] == "Date"
     changed = ask("diff", small_snapshot().write(tmp_path / "small"), path, "--limit=0")["classes"]
     assert changed and not [row for row in changed if "scope @" in row["name"]]

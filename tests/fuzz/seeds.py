@@ -34,7 +34,18 @@ def run(*command):
 
 def made_by_tests(work):
     files = [TESTS / f"test_{name}.py" for name in GENERATORS]
-    run(sys.executable, "-B", "-m", "pytest", "-q", "--basetemp", work, "-k", "not gib and not jvm", *files)
+    run(
+        sys.executable,
+        "-B",
+        "-m",
+        "pytest",
+        "-q",
+        "--basetemp",
+        work,
+        "-k",
+        "not gib and not jvm",
+        *files,
+    )
     taken = Counter()
     for path in sorted(work.rglob("*")):
         if not path.is_file() or path.stat().st_size > LARGEST:
