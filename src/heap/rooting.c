@@ -25,8 +25,9 @@ static int by_holder(const void *left, const void *right)
 
 bool heap_add_local(struct heap *heap, struct frame frame, struct root root, struct error *error)
 {
-    const struct frame *last = heap->frames.count ? &heap->frames.at[heap->frames.count - 1] : NULL;
-    if ((!last || last->thread != frame.thread || last->depth != frame.depth) &&
+    size_t count = heap->frames.count;
+    if ((!count || heap->frames.at[count - 1].thread != frame.thread ||
+         heap->frames.at[count - 1].depth != frame.depth) &&
         !array_push(&heap->frames, error, frame))
         return false;
     if (heap->frames.count >= MAX_NODES - heap->totals.object_count)

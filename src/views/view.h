@@ -137,7 +137,8 @@ struct view {
     bool (*write_csv)(FILE *out, const json_t *result); /* if there is no fixed table */
 
     /* In place of `print`, for a result too large to hold: `build` only checks the request, and
-     * this writes the rows as it finds them, and then calls `answer_check`. A failure to write is left in the stream. */
+     * this writes the rows as it finds them, and then calls `answer_check`. A failure to write is
+     * left in the stream. */
     bool (*stream)(struct answer *answer, FILE *out, bool as_json);
     bool (*streams)(const struct request *request); /* NULL if it always does */
 };

@@ -1,4 +1,4 @@
-"""The flags, JSON keys and exported symbols of this build, a line each. Running this prints them."""
+"""The flags, JSON keys and exported symbols of this build. Running this prints them."""
 
 import re
 import sys
@@ -9,9 +9,9 @@ from holdfast import ROOT, ask, commands, options_of
 from snapshot_writer import small_snapshot
 
 STORED = Path(__file__).parent / "stored"
-JVM, LUA, LEDGER, PYTHON, TRACE, ROOTS = (
-    STORED / f"version-1-{name}"
-    for name in "app.hprof.zst lua.hfr.gz jvm.hfr.gz python.hfr.gz trace.hfr.gz roots.hfr.gz".split()
+JVM = STORED / "version-1-app.hprof.zst"
+LUA, LEDGER, PYTHON, TRACE, ROOTS = (
+    STORED / f"version-1-{name}.hfr.gz" for name in "lua jvm python trace roots".split()
 )
 
 

@@ -148,7 +148,7 @@ def test_newer_v8s_internals_are_not_taken_for_the_programs(tmp_path):
         for (let i = 0; i < 12; i++) wide['p' + i] = i;
         wide.big = Array.from({length: 30000}, (_, i) => ({i, more: [i]}));
         globalThis.pending = new Promise(() => {});
-        for (let i = 0; i < 9000; i++) { const kept = [i]; pending.then(function waiter() { kept }) }
+        for (let i = 0; i < 9000; i++) { const own = [i]; pending.then(function wait() { own }) }
         globalThis.keys = [{}, {}, {}];
         globalThis.notes = new WeakMap(keys.map((key) => [key, new Date()]));
         globalThis.odd = {'a.b': new Date()}; 0"""
