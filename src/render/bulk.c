@@ -1,7 +1,8 @@
 #include "render/bulk.h"
 
+#include "base/turns.h"
+
 #include <errno.h>
-#include <pthread.h>
 
 #define BUFFER_SIZE MIB
 
@@ -11,10 +12,8 @@ struct bulk_order {
     void *context;
     ARRAY(struct bulk) bulks; /* by worker */
 
-    pthread_mutex_t lock;
-    pthread_cond_t turn_passed;
-    size_t turn; /* the task that may write */
-    int cause;   /* the errno of a failure to write, which belongs to the thread that met it */
+    struct turns turns; /* to write */
+    int cause; /* the errno of a failure to write, which belongs to the thread that met it */
 };
 
 bool bulk_open(struct bulk *bulk, FILE *out, struct error *error)
@@ -31,12 +30,8 @@ void bulk_free(struct bulk *bulk)
 static void write_in_turn(const struct bulk *bulk, const char *bytes, size_t length)
 {
     struct bulk_order *order = bulk->order;
-    if (order) {
-        pthread_mutex_lock(&order->lock);
-        while (order->turn != bulk->task)
-            pthread_cond_wait(&order->turn_passed, &order->lock);
-        pthread_mutex_unlock(&order->lock);
-    }
+    if (order)
+        turn_await(&order->turns, bulk->task);
     if (!ferror(bulk->out) && fwrite(bytes, 1, length, bulk->out) != length && order)
         order->cause = errno;
 }
@@ -53,7 +48,6 @@ void bulk_add_past_buffer(struct bulk *bulk, const char *bytes, size_t length)
     write_in_turn(bulk, bytes, length);
 }
 
-/* A task that fails still takes its turn, or later ones would wait for ever. */
 static bool run_in_order(void *context, unsigned worker, size_t index, struct error *error)
 {
     struct bulk_order *order = context;
@@ -61,18 +55,14 @@ static bool run_in_order(void *context, unsigned worker, size_t index, struct er
     bulk.task = index;
     bool done = ferror(order->out) || order->task(order->context, worker, index, &bulk, error);
     bulk_flush(&bulk);
-    pthread_mutex_lock(&order->lock);
-    order->turn++;
-    pthread_cond_broadcast(&order->turn_passed);
-    pthread_mutex_unlock(&order->lock);
+    turn_pass(&order->turns);
     return done;
 }
 
 bool bulk_for(FILE *out, unsigned threads, size_t count, bulk_task *task, void *context,
               struct error *error)
 {
-    struct bulk_order order = {out, task, context, .lock = PTHREAD_MUTEX_INITIALIZER,
-                               .turn_passed = PTHREAD_COND_INITIALIZER};
+    struct bulk_order order = {out, task, context, .turns = FIRST_TURN};
     bool done = array_resize(&order.bulks, threads, error);
     for (size_t i = 0; done && i < threads; i++) {
         order.bulks.at[i].order = &order;

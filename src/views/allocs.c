@@ -127,10 +127,7 @@ static void print_site(struct page *page, size_t rank, const json_t *site)
     SCOPED_TEXT struct text place = {0};
     compose_place(site, &place);
     page->failed |= place.failed;
-    page_newline(page);
-    page_printf(page, STYLE_STRONG, "%-2zu ", rank);
-    size_t indent = page->column;
-    page_indent(page, indent);
+    size_t indent = print_rank(page, rank);
     if (number_at(site, "live_bytes"))
         page_printf(page, STYLE_STRONG, "%s live for %s  ",
                     readable_size(number_at(site, "live_bytes")).text,

@@ -151,10 +151,7 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
                    const char *size, const char *note, const json_t *suspect)
 {
     const json_t *cause = json_object_get(suspect, "cause");
-    page_newline(page);
-    page_printf(page, STYLE_STRONG, "%-2zu ", rank);
-    size_t indent = page->column;
-    page_indent(page, indent);
+    size_t indent = print_rank(page, rank);
     page_printf(page, STYLE_STRONG, "%s  ", size);
     page_write(page, STYLE_ACCENT, string_at(suspect, "holder"));
     print_detail(page, indent, "", string_at(suspect, "description"));

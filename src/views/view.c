@@ -132,6 +132,14 @@ bool answer_add_warnings(struct answer *answer, const struct view *view)
     return !caveat || answer_add_row(answer, warnings, json_string(caveat));
 }
 
+size_t print_rank(struct page *page, size_t rank)
+{
+    page_newline(page);
+    page_printf(page, STYLE_STRONG, "%-2zu ", rank);
+    page_indent(page, page->column);
+    return page->column;
+}
+
 void print_omitted(struct page *page, const json_t *result)
 {
     uint64_t omitted = omitted_from(result, NULL);

@@ -203,6 +203,9 @@ bool answer_warn(struct answer *answer, const char *format, ...) PRINTF_LIKE(2, 
 /* Adds what the user should know about this dump to the list of warnings. */
 bool answer_add_warnings(struct answer *answer, const struct view *view);
 
+/* Begins a numbered paragraph, and returns the column of its text. */
+size_t print_rank(struct page *page, size_t rank);
+
 /* Says how many rows were `omitted`, if any were. */
 void print_omitted(struct page *page, const json_t *result);
 

@@ -130,5 +130,7 @@ def test_a_mapping_restores_names(art_dump, tmp_path, save):
     assert holders("--mapping", mapping)[1][0].startswith("local in com.shop.Moved.run (Cache.kt)")
     mapping.write_text("other.Thing -> z.z:\n")
     assert "another build" in run(art_dump, "--mapping", mapping).stderr
+    mapping.write_text(MAPPING.replace("\n", "\r"))
+    assert "CR alone" in refusal(art_dump, "--mapping", mapping)
     mapping.write_text("a -> b:\nnot a mapping\n")
     assert "line 2" in refusal(art_dump, "--mapping", mapping)

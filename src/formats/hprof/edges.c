@@ -2,6 +2,7 @@
  *
  * Where a task's edges belong is known only once all earlier tasks have counted theirs. So each
  * task decodes into a buffer, waits its turn to claim a place, and then copies. */
+#include "base/turns.h"
 #include "formats/hprof/references.h"
 
 struct edge_pass {
@@ -9,10 +10,7 @@ struct edge_pass {
     struct shape_table shapes;
     u64_array first_spans; /* of each task, and then the end */
     struct edge_worker workers[MAX_THREADS];
-
-    pthread_mutex_t lock;
-    pthread_cond_t turn_changed;
-    size_t turn;
+    struct turns turns;
 };
 
 static void edge_pass_free(struct edge_pass *pass)
@@ -52,14 +50,9 @@ static bool run_task(void *context, unsigned worker_number, size_t task, struct 
                 decode_spans(worker, spans + pass->first_spans.at[task],
                              spans + pass->first_spans.at[task + 1], error);
 
-    /* Even a task that failed takes its turn, or later ones would wait for ever. */
-    pthread_mutex_lock(&pass->lock);
-    while (pass->turn != task)
-        pthread_cond_wait(&pass->turn_changed, &pass->lock);
+    turn_await(&pass->turns, task);
     done = done && claim_place(heap, worker, &first_edge, error);
-    pass->turn++;
-    pthread_cond_broadcast(&pass->turn_changed);
-    pthread_mutex_unlock(&pass->lock);
+    turn_pass(&pass->turns);
     if (!done)
         return false;
 
@@ -109,9 +102,7 @@ bool hprof_read_edges(struct reading *reading, struct error *error)
 {
     struct heap *heap = reading->heap;
     SCOPED(edge_pass_free)
-    struct edge_pass pass = {.reading = reading,
-                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                             .turn_changed = PTHREAD_COND_INITIALIZER};
+    struct edge_pass pass = {.reading = reading, .turns = FIRST_TURN};
     uint64_t total_bytes = 0;
     if (!plan_tasks(&pass, &total_bytes, error) || !allocate_columns(reading, error) ||
         !shape_table_init(&pass.shapes, reading, error))

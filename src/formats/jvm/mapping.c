@@ -117,7 +117,12 @@ bool mapping_read(struct mapping *mapping, const char *path, struct error *error
     for (size_t number = 1; sound && getline(&line, &capacity, file) >= 0; number++) {
         bool understood = false;
         size_t skipped = starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-        sound = add_line(mapping, line + skipped, &class, &understood, error) &&
+        const char *carriage_return = strchr(line, '\r');
+        if (carriage_return && carriage_return[strspn(carriage_return, "\r\n")] &&
+            isprint((unsigned char)*line))
+            sound = fail(error, "%s: line %zu ends with CR alone; save it with LF or CRLF", path,
+                         number);
+        sound = sound && add_line(mapping, line + skipped, &class, &understood, error) &&
                 (understood ||
                  fail(error, "%s: line %zu is not part of an R8 or ProGuard mapping in UTF-8", path,
                       number));

@@ -193,8 +193,8 @@ bool hfr_scan(struct hfr_reading *reading)
     if (reader.failed || !id_collector_flush(&scan.ids, error) ||
         !array_reserve(&scan.runs, 1, error))
         return false;
+    uint32_t objects = reading->heap->totals.object_count;
     struct id_run_range range = {scan.runs.at, array_end(&scan.runs)};
-    return id_map_build(&reading->state->ids, &range, 1, reading->heap->totals.object_count,
-                        error) &&
-           link_classes(reading);
+    return heap_expect(objects, 2 * (uint64_t)objects, error) &&
+           id_map_build(&reading->state->ids, &range, 1, objects, error) && link_classes(reading);
 }

@@ -124,10 +124,7 @@ static void print_error(struct page *page, const json_t *error)
 
 static void print_site(struct page *page, size_t rank, const json_t *site)
 {
-    page_newline(page);
-    page_printf(page, STYLE_STRONG, "%-2zu ", rank);
-    size_t indent = page->column;
-    page_indent(page, indent);
+    size_t indent = print_rank(page, rank);
     page_printf(page, STYLE_STRONG, "%s outstanding  ",
                 readable_count(number_at(site, "outstanding")).text);
     print_culprit(page, site);
