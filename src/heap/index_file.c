@@ -60,6 +60,7 @@ uint64_t index_file_size(const struct columns *columns)
 static bool add_blocks(struct transfer *transfer, size_t column, const uint8_t *bytes,
                        const struct index_entry *entry, struct error *error)
 {
+    transfer->checksums[column] = hash_number(column + 1);
     for (uint64_t done = 0; done < entry->size; done += BLOCK) {
         struct block block = {column, bytes + done, entry->offset + done,
                               MIN(BLOCK, entry->size - done)};

@@ -15,7 +15,7 @@ struct index_header {
     struct index_entry {
         uint64_t offset;
         uint64_t size;
-        uint64_t checksum; /* the sum over its blocks, each seeded with its offset */
+        uint64_t checksum; /* of its number, plus each block's seeded with its offset */
     } entries[MAX_COLUMNS];
 };
 

@@ -51,7 +51,7 @@ def test_a_filter_hides_no_invalid_root_in_silence():
     path = STORED / "version-1-roots.hfr.gz"
     hidden = ask("roots", path, "--function", "nothing")
     assert (hidden["invalid"], hidden["omitted_invalid"]) == ([], {"rows": 1})
-    assert "no recorded frame matches" in hidden["warnings"][-1]
+    assert "no recorded frame matches" in hidden["warnings"][0]
 
 
 def test_version_1_companion():

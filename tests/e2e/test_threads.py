@@ -1,7 +1,8 @@
 """`threads`, on stacks planted in live JVMs (java/Leaks.java)."""
 
 from holdfast import ask, run
-from test_live_leaks import ITEMS, line_of
+from running import line_of
+from test_live_leaks import ITEMS, LEAKS
 
 
 def threads(dump, *options):
@@ -18,7 +19,7 @@ def test_a_frame_has_its_locals_and_what_they_retain(java):
     first = threads(dump)[0]
     assert (first["name"], first["state"], first["daemon"]) == ("wörker-世-0", "waiting", True)
     frame = frame_in(first, "hold")
-    assert (frame["class"], frame["line"]) == ("Leaks", line_of("holds the backlog"))
+    assert (frame["class"], frame["line"]) == ("Leaks", line_of("holds the backlog", LEAKS))
     backlog = max(frame["locals"], key=lambda local: local["retained"])
     assert (backlog["entry_count"], backlog["shared"]) == (20_000, False)
     assert ITEMS < backlog["retained"] <= frame["retained"] <= first["retained"] < 1.1 * ITEMS

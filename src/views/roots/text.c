@@ -189,9 +189,9 @@ void print_roots(struct page *page, const struct answer *answer)
     page_printf(page, STYLE_STRONG, "%s invalid root%s",
                 json_array_size(invalid) ? readable_count(json_array_size(invalid)).text : "No",
                 plural(json_array_size(invalid)));
-    uint64_t hidden = omitted_from(result, "invalid") + omitted_from(result, "unfixed");
+    uint64_t hidden = omitted_from(result, "invalid");
     if (hidden)
-        page_printf(page, STYLE_ALERT, " in these frames, but %s faulty in others",
+        page_printf(page, STYLE_ALERT, " in these frames, but %s in others",
                     readable_count(hidden).text);
     if (count)
         page_printf(page, STYLE_PLAIN, "; the recorder has %s collection%s",
