@@ -79,6 +79,8 @@ bool decoder_open(struct decoder *decoder, const char *name, int fd, bool seekab
         if (!(decoder->zstd = ZSTD_createDStream()))
             return fail_memory(error);
         ZSTD_DCtx_setParameter(decoder->zstd, ZSTD_d_windowLogMax, LARGEST_ZSTD_WINDOW_LOG);
+        uint64_t size = ZSTD_getFrameContentSize(decoder->input.at, decoder->input.count);
+        decoder->declared_size = size < ZSTD_CONTENTSIZE_ERROR ? size : 0;
     }
     return true;
 }

@@ -19,6 +19,7 @@ struct decoder {
     int fd;
     bool seekable;
     enum packing packing;
+    uint64_t declared_size; /* the least that it unpacks to, if its header says; or 0 */
 
     u8_array input;
     size_t used;           /* of `input` */

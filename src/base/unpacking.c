@@ -32,7 +32,7 @@ static bool next_piece(struct unpacking *unpacking, uint8_t *piece, uint64_t *of
     if (unpacking->ended || (unpacking->write_errno && !unpacking->keeps_seek_points))
         return true;
     unpacking->ended = true;
-    if (source->size > MAX_UNPACKED_SIZE)
+    if (MAX(source->size, decoder->declared_size) > MAX_UNPACKED_SIZE)
         return fail(error, "%s: it unpacks to more than 1 TiB, which is the limit", source->name);
     if (unpacking->keeps_seek_points && source->size % CHUNK_SIZE == 0) {
         size_t count = source->seek_points.count;

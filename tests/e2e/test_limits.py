@@ -87,6 +87,13 @@ def test_the_size_of_a_v8_node(tmp_path):
     assert "corrupt at offset" in refusal(snapshot.write(tmp_path / "past"))
 
 
+def test_a_zstd_frame_that_declares_over_a_tebibyte(tmp_path):
+    start = small_dump().header() + bytes(8000)
+    frame = b"\x28\xb5\x2f\xfd\xc0\x58" + struct.pack("<Q", (1 << 40) + 1)
+    (tmp_path / "dump").write_bytes(frame + (len(start) << 3).to_bytes(3, "little") + start)
+    assert "more than 1 TiB" in refusal(tmp_path / "dump")
+
+
 def test_rows_in_an_answer(tmp_path):
     dump = Hprof()
     array = dump.primitives(bytes(2_000_001))

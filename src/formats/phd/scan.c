@@ -99,7 +99,8 @@ static bool scan_records(struct scanner *scanner, struct error *error)
         if (record.kind == PHD_END)
             return true;
         if (totals->object_count == MAX_NODES - 1)
-            return fail(error, "the heap has more than %u objects, which is the limit", MAX_NODES);
+            return fail(error, "%s: more than %u objects, which is the limit",
+                        reading->heap->source->name, MAX_NODES);
         if (!id_collector_add(&scanner->ids, record.address, error) ||
             (record.kind == PHD_CLASS && !add_class(scanner, &record, first_reference, error)))
             return false;

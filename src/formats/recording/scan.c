@@ -81,7 +81,8 @@ static bool add_object(struct scan *scan, struct heap_record *record)
     struct error *error = reading->error;
     struct object_record object = decode_object(state, &record->body);
     if (heap->totals.object_count == MAX_NODES - 1)
-        return fail(error, "the heap has more than %u objects, which is the limit", MAX_NODES - 1);
+        return fail(error, "%s: more than %u objects, which is the limit", heap->source->name,
+                    MAX_NODES - 1);
     if (object.bytes > LARGEST_HEAP - scan->total_bytes) {
         reading->impossible_sizes++;
         object.bytes = 0;
