@@ -5,6 +5,7 @@
 #include "base/unpacking.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -198,5 +199,5 @@ bool unpack_gzip_members(struct source *source, int copy_fd, struct work *work, 
     array_free(&source->seek_points);
     return !error_is_memory(error) &&
            (ftruncate(copy_fd, 0) == 0 ||
-            fail(error, "%s: cannot empty its temporary copy", source->name));
+            fail(error, "%s: cannot empty its temporary copy: %s", source->name, strerror(errno)));
 }

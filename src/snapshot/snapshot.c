@@ -177,7 +177,8 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
     snapshot->caching = options->use_cache && source_is_file(&snapshot->source);
     if (load_index(&opening) ? !unpack(&opening, error) : !build_index(&opening, error))
         return false;
-    return (snapshot->heap_optional || snapshot_check_has_heap(snapshot, error)) &&
+    return check_memory_held(opening.memory_failures, error) &&
+           (snapshot->heap_optional || snapshot_check_has_heap(snapshot, error)) &&
            interpreter_init(&snapshot->interpreter, &snapshot->heap, language_of(snapshot), error);
 }
 

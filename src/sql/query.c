@@ -79,7 +79,9 @@ static bool compile(struct query *query, const char *sql, struct error *error)
     if (!sqlite3_stmt_readonly(query->statement) || !query->column_count)
         return fail(error, ONLY_READS);
     if (!is_blank(connection, rest))
-        return fail(error, "give one statement; this follows the first: %.60s", rest);
+        return sqlite3_errcode(connection) == SQLITE_NOMEM
+                   ? fail_memory(error)
+                   : fail(error, "give one statement; this follows the first: %.60s", rest);
     if (!sqlite3_bind_parameter_count(query->statement))
         return true;
     /* It would be NULL, and is most likely one of V8's ids. */

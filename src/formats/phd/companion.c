@@ -1,8 +1,10 @@
 #include "formats/phd/companion.h"
 
+#include "base/memory_failures.h"
 #include "base/text.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <isa-l/crc64.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +59,8 @@ bool javacore_find(const struct source *dump, struct javacore_path *path)
         return false;
     snprintf(path->text, path->file_name + 1, "%s", dump->name);
     DIR *folder = opendir(slash ? path->text : ".");
+    if (!folder && errno == ENOMEM)
+        note_memory_failure();
     if (!folder)
         return false;
     uint64_t best = UINT64_MAX;

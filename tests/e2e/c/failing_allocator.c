@@ -1,4 +1,4 @@
-/* Preloaded. Allocation number $FAIL_ALLOCATION fails, counting from 1 and from the start of main.
+/* Preloaded. Allocation number $FAIL_ALLOCATION fails, counting from 1.
  * With 0 none does, and their number is the last line of standard error. */
 #include <dlfcn.h>
 #include <errno.h>
@@ -22,6 +22,7 @@ static atomic_long count;
 __attribute__((constructor)) static void begin(void)
 {
     const char *number = getenv("FAIL_ALLOCATION");
+    backtrace(&(void *){0}, 1); /* its first call loads a library, which cannot be done in malloc */
     doomed = number ? strtol(number, NULL, 10) : -1;
 }
 
@@ -31,10 +32,10 @@ __attribute__((destructor)) static void end(void)
         fprintf(stderr, "%ld\n", count);
 }
 
-/* libdw uses what it gets without looking. */
+/* libdw uses some of what it gets without looking. */
 static bool is_for_libdw(void)
 {
-    void *frames[16];
+    void *frames[64];
     Dl_info module;
     for (int i = backtrace(frames, sizeof frames / sizeof *frames); i--;)
         if (dladdr(frames[i], &module) && strstr(module.dli_fname, "/libdw."))
