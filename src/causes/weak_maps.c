@@ -46,7 +46,7 @@ bool explain_weak_map(struct namer *namer, struct suspect *suspect)
         return true;
     size_t count = 1;
     for (size_t i = 0; i < entries.list.count; i++)
-        if (entries.list.at[i].key != NONE &&
+        if (entries.list.at[i].key < UNRECORDED &&
             namer->tree->strength.at[entries.list.at[i].key] == STRONG)
             nodes[count++] = entries.list.at[i].key;
     if (!locate_all(namer->heap, namer->tree, namer->threads, nodes, count, namer->error))
