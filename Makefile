@@ -31,7 +31,7 @@ test:
 	@$(call build,build/asan,$(checked) '-DHOLDFAST_SANITIZE=address$(comma)undefined')
 	cd build/tsan && ctest --verbose
 	cd build/asan && ctest --verbose
-	/usr/bin/python3 -B -m pytest -q -m unsanitized tests/e2e
+	/usr/bin/python3 -B -m pytest -q -n auto --maxprocesses 4 --dist loadfile -m unsanitized tests/e2e
 
 # With the bindings for whichever JDK and Pythons are installed.
 package:

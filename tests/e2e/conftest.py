@@ -71,16 +71,22 @@ JDKS = find_jdks()
 USUAL_JDK = min(JDKS, key=lambda jdk: abs(jdk.version - 17))
 
 
+@pytest.fixture(scope="session")
+def java_programs(tmp_path_factory):
+    """pytest keeps only one parameter's value of a fixture, and would compile at every turn."""
+    return functools.cache(lambda jdk: Java(jdk, tmp_path_factory.mktemp("java")))
+
+
 @pytest.fixture(scope="session", params=JDKS, ids=str)
-def java(request, tmp_path_factory):
+def java(request, java_programs):
     """Each installed JDK in turn."""
-    return Java(request.param, tmp_path_factory.mktemp("java"))
+    return java_programs(request.param)
 
 
 @pytest.fixture(scope="session")
-def one_java(tmp_path_factory):
+def one_java(java_programs):
     """The JDK nearest to 17, for tests that are not about the JVM."""
-    return Java(USUAL_JDK, tmp_path_factory.mktemp("java"))
+    return java_programs(USUAL_JDK)
 
 
 @pytest.fixture(scope="session")
@@ -164,16 +170,21 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture(scope="session")
-def python(request, tmp_path_factory):
-    """Each installed Python that has a binding, in turn."""
-    return request.param.prepared(tmp_path_factory.mktemp("python"))
+def python_programs(tmp_path_factory):
+    return functools.cache(lambda python: python.prepared(tmp_path_factory.mktemp("python")))
 
 
 @pytest.fixture(scope="session")
-def one_python(tmp_path_factory):
+def python(request, python_programs):
+    """Each installed Python that has a binding, in turn."""
+    return python_programs(request.param)
+
+
+@pytest.fixture(scope="session")
+def one_python(python_programs):
     """Debian's, if that is here."""
     from pythons import find_pythons
 
     if not find_pythons():
         pytest.skip("the Python binding was not built")
-    return find_pythons()[0].prepared(tmp_path_factory.mktemp("python"))
+    return python_programs(find_pythons()[0])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SOURCES = Path(__file__).parent / "java"
+QUICK_START = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
 PRIMITIVES = dict(zip("ZCFDBSIJ", "boolean char float double byte short int long".split()))
 
 
@@ -20,8 +21,11 @@ class Jdk:
         return f"jdk{self.version}"
 
     def compile(self, out, *sources, classpath=""):
-        command = [self.home / "bin/javac", "-nowarn", "-cp", classpath or out, "-d", out, *sources]
-        subprocess.run(command, check=True, capture_output=True)
+        """`sources` may begin with options."""
+        command = [self.home / "bin/javac", *QUICK_START, "-nowarn", "-encoding", "UTF-8"]
+        command += ["-cp", classpath or out, "-d", out, *sources]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
 
     def run(self, *arguments, check=True):
         done = subprocess.run(

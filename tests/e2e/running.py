@@ -47,7 +47,7 @@ class Program:
         self.jdk, self.version, self.folder = jdk, jdk.version, folder
         headers = (jdk.home / "bin/javac").resolve().parents[1] / "include"
         flags = ["-g", "-fPIC", "-D_GNU_SOURCE", "-isystem", headers, "-isystem", headers / "linux"]
-        output_of(jdk.home / "bin/javac", "-g", "-d", folder, SOURCES / "Live.java")
+        jdk.compile(folder, "-g", SOURCES / "Live.java")
         output_of("c++", *flags, "-c", SOURCES / "natives.cpp", "-o", folder / "cpp.o")
         output_of(
             *[

@@ -175,7 +175,9 @@ def test_an_unwritable_path_is_an_os_error(one_python, tmp_path):
 def test_allocations_are_sampled_with_their_stacks(one_python, tmp_path):
     path = tmp_path / "r.hfr"
     one_python.record(path, "--allocs --interval 16K", "leaks.py", "global", tmp_path / "x.hfr")
-    site = max(ask("allocs", path)["sites"], key=lambda site: site["live_bytes"])
+    sites = ask("allocs", path)["sites"]
+    # What the imports keep is about as large, and depends on the environment.
+    site = next(site for site in sites if not site["function"].endswith("<module>"))
     assert site["function"] == "__main__.Session.__init__"
     assert 2_400_000 < site["live_bytes"] < 3_800_000
 

@@ -117,7 +117,7 @@ def test_events_are_those_of_jvmti(traced, oracle, tmp_path):
 
 def compile_text(traced, folder, name, text, *options):
     (folder / f"{name}.java").write_text(text)
-    traced.tool("javac", "-encoding", "UTF-8", *options, "-d", folder, folder / f"{name}.java")
+    traced.jdk.compile(folder, *options, folder / f"{name}.java")
 
 
 def test_jumps_that_become_wide(one_traced, oracle, tmp_path):

@@ -114,7 +114,7 @@ def test_virtual_threads_have_names_mounted_or_not(live, start, dump):
 
 def test_a_class_without_names_gives_only_slots(one_live, start, dump, tmp_path):
     source = Path(__file__).parent / "live/Live.java"
-    output_of(one_live.jdk.home / "bin/javac", "-d", tmp_path, source)
+    one_live.jdk.compile(tmp_path, source)
     command = [
         tmp_path if word == one_live.folder else word for word in one_live.command("backlog:10000")
     ]

@@ -107,6 +107,7 @@ def test_escapes_in_names_and_sizes_past_32_bits(tmp_path):
         assert classes(tmp_path / "x")[name]["shallow"] == 5 << 32
 
 
+@pytest.mark.unsanitized
 def test_a_snapshot_past_4_gib(tmp_path):
     document = small_snapshot().document()
     path = tmp_path / "huge.heapsnapshot"

@@ -14,7 +14,7 @@ class Traced:
 
     def __init__(self, jdk, folder):
         self.jdk, self.version, self.folder = jdk, jdk.version, folder
-        self.tool("javac", "-encoding", "UTF-8", "-g", "-d", folder, *SOURCES.glob("*.java"))
+        jdk.compile(folder, "-g", *SOURCES.glob("*.java"))
 
     def tool(self, name, *arguments):
         return output_of(self.jdk.home / "bin" / name, *arguments)
