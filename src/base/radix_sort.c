@@ -63,6 +63,13 @@ static void sort_from_digit(uint64_t *items, size_t count, unsigned shift, unsig
     }
     size_t next[DIGITS];
     size_t end[DIGITS] = {0};
+    uint64_t differences = 0;
+    for (size_t i = 0; i < count; i++)
+        differences |= items[i] ^ items[0];
+    /* One key often fills a bucket, as when all objects refer to a few. */
+    if (!(differences >> 32))
+        return;
+    shift = MIN(shift, MAX(64 - DIGIT_BITS - (unsigned)__builtin_clzll(differences), 32));
     for (size_t i = 0; i < count; i++)
         end[(items[i] >> shift) % DIGITS]++;
     for (size_t digit = 0, total = 0; digit < DIGITS; digit++) {

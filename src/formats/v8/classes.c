@@ -26,11 +26,13 @@ static bool spread_state(struct v8_reading *reading, enum detachedness state, st
 {
     const struct graph *graph = &reading->heap->graph;
     uint8_t *states = reading->detachedness.at;
+    const uint8_t *end = states + reading->nodes.rows;
     SCOPED_ARRAY u32_array stack = {0};
-    for (uint32_t node = 0; node < reading->nodes.rows; node++)
-        if (states[node] == state && node_kind(reading, node) == NODE_NATIVE &&
-            !array_push(&stack, error, node))
+    for (const uint8_t *at = states; (at = memchr(at, (int)state, (size_t)(end - at))); at++) {
+        uint32_t node = (uint32_t)(at - states);
+        if (node_kind(reading, node) == NODE_NATIVE && !array_push(&stack, error, node))
             return false;
+    }
     while (stack.count) {
         uint32_t node = stack.at[--stack.count];
         FOR_EACH_EDGE (edge, graph, node) {

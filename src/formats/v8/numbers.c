@@ -1,6 +1,7 @@
 #include "formats/v8/numbers.h"
 
 #include "formats/v8/json.h"
+#include "formats/v8/plain_numbers.h"
 
 #include <endian.h>
 #include <string.h>
@@ -226,6 +227,10 @@ bool parse_numbers(comma_finder *find, const uint8_t *bytes, size_t size, uint64
                 sound = parse_number(start, comma, numbers++);
                 start = sound ? comma + 1 : start;
             }
+        }
+        if (sound && start - bytes >= PLAIN_LOOK_BACK) {
+            start = parse_plain_numbers(start, end, &numbers, numbers_end);
+            block = MAX(block, start);
         }
     }
     while (sound && start < end) {

@@ -134,13 +134,13 @@ HOT_INLINE void prefetch_queued_edges(const struct v8_reading *reading, const u3
 
 bool v8_read_outline(struct v8_reading *reading, struct error *error);
 bool v8_read_tables(struct v8_reading *reading, struct error *error);
-void v8_sort_locations(struct v8_reading *reading);
+bool v8_sort_locations(struct v8_reading *reading, struct error *error);
 bool v8_read_strings(struct v8_reading *reading, struct error *error);
 
-/* DevTools' rules. These only read the edges, so the first two run beside the other three. */
+/* DevTools' rules. These only read the edges, so after detachedness they run side by side. */
+bool v8_spread_detachedness(struct v8_reading *reading, struct error *error);
 bool v8_find_ignored_edges(struct v8_reading *reading, struct error *error);
 bool v8_find_distances(struct v8_reading *reading, struct error *error);
-bool v8_spread_detachedness(struct v8_reading *reading, struct error *error);
 bool v8_move_sizes(struct v8_reading *reading, struct error *error);
 bool v8_find_classes(struct v8_reading *reading, struct error *error);
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 struct flood {
-    const struct v8_reading *reading;
+    struct v8_reading *reading;
     bitset reached;
     u32_array queue;
     size_t head;
@@ -22,7 +22,7 @@ static void flood_free(struct flood *flood)
     array_free(&flood->queue);
 }
 
-static bool flood_init(struct flood *flood, const struct v8_reading *reading, struct error *error)
+static bool flood_init(struct flood *flood, struct v8_reading *reading, struct error *error)
 {
     flood->reading = reading;
     return bitset_init(&flood->reached, reading->nodes.rows, error) &&
@@ -47,83 +47,112 @@ static void ignore(struct v8_reading *reading, uint64_t edge)
     reading->ignored.at[edge / 64] |= (uint64_t)1 << (edge % 64);
 }
 
-/* Spreads along all edges but the weak ones, or along only those that count. */
-HOT_INLINE void flood_spread(struct flood *flood, bool only_counted)
+/* By all the rules but that of the page's objects. */
+HOT_INLINE bool may_count(const struct v8_reading *reading, uint32_t from, uint64_t edge)
 {
-    const struct v8_reading *reading = flood->reading;
+    enum edge_kind kind = edge_kind(reading, edge);
+    const struct v8_state *state = reading->state;
+    return kind != EDGE_WEAK && (kind != EDGE_SHORTCUT || from == 0) &&
+           reading->heap->graph.targets.at[edge] != from &&
+           (kind != EDGE_WEAK_MAP ||
+            reading->weak_map_tables.at[state->edge_names.at[edge]] != v8_id_of(state, from));
+}
+
+enum course { ALL_BUT_WEAK, COUNTED, IGNORING_AS_IT_GOES };
+
+HOT_INLINE void flood_from(struct flood *flood, uint32_t node, enum course course)
+{
+    struct v8_reading *reading = flood->reading;
     const struct graph *graph = &reading->heap->graph;
-    for (; flood->head < flood->queue.count; flood->head++) {
-        prefetch_queued_edges(reading, &flood->queue, flood->head);
-        FOR_EACH_EDGE (edge, graph, flood->queue.at[flood->head])
-            if (only_counted ? !is_ignored(reading, edge) : edge_kind(reading, edge) != EDGE_WEAK)
-                flood_add(flood, graph->targets.at[edge]);
+    FOR_EACH_EDGE (edge, graph, node) {
+        if (course == ALL_BUT_WEAK ? edge_kind(reading, edge) != EDGE_WEAK
+            : course == COUNTED    ? !is_ignored(reading, edge)
+                                   : may_count(reading, node, edge))
+            flood_add(flood, graph->targets.at[edge]);
+        else if (course == IGNORING_AS_IT_GOES)
+            ignore(reading, edge);
     }
 }
 
-HOT_INLINE bool counts(const struct v8_reading *reading, const bitset *page_owned, uint32_t from,
-                       uint64_t edge)
+HOT_INLINE void flood_spread(struct flood *flood, enum course course)
 {
-    enum edge_kind kind = edge_kind(reading, edge);
-    uint32_t to = reading->heap->graph.targets.at[edge];
-    const struct v8_state *state = reading->state;
-    if (kind == EDGE_WEAK || to == from ||
-        (kind == EDGE_WEAK_MAP &&
-         reading->weak_map_tables.at[state->edge_names.at[edge]] == v8_id_of(state, from)))
-        return false;
-    return from == 0 ||
-           (kind != EDGE_SHORTCUT && (bitset_has(page_owned, from) || !bitset_has(page_owned, to)));
+    for (; flood->head < flood->queue.count; flood->head++) {
+        prefetch_queued_edges(flood->reading, &flood->queue, flood->head);
+        flood_from(flood, flood->queue.at[flood->head], course);
+    }
 }
 
-static bool mark_ignored(struct v8_reading *reading, struct error *error)
+/* The page's objects that counted edges lead to from its roots, which are most of a heap. Their
+ * edges need no rule that depends on what else the page has, so this one pass settles them. */
+static void flood_core_of_page(struct flood *flood)
 {
+    const struct v8_reading *reading = flood->reading;
     const struct graph *graph = &reading->heap->graph;
-    SCOPED(flood_free) struct flood page = {0};
-    if (!flood_init(&page, reading, error) ||
-        !array_resize(&reading->ignored, graph->targets.count / 64 + 1, error))
-        return false;
     FOR_EACH_EDGE (edge, graph, 0) {
         uint32_t child = graph->targets.at[edge];
         if (edge_kind(reading, edge) == EDGE_SHORTCUT ||
             (edge_kind(reading, edge) == EDGE_ELEMENT &&
              node_is(reading, child, NODE_SYNTHETIC, NAME_DOM_TREES)))
-            flood_add(&page, child);
+            flood_add(flood, child);
     }
-    flood_spread(&page, false);
-    for (uint32_t node = 0; node < reading->nodes.rows; node++)
+    flood_spread(flood, IGNORING_AS_IT_GOES);
+}
+
+static bool ignore_outside_core(struct v8_reading *reading, const bitset *core, struct error *error)
+{
+    const struct graph *graph = &reading->heap->graph;
+    SCOPED(flood_free) struct flood page = {0};
+    if (!flood_init(&page, reading, error))
+        return false;
+    memcpy(page.reached.at, core->at, core->count * sizeof *core->at);
+    for (size_t word = 0; word < reading->ignored.count; word++)
+        for (uint64_t bits = reading->ignored.at[word]; bits; bits &= bits - 1) {
+            uint64_t edge = word * 64 + (unsigned)__builtin_ctzll(bits);
+            if (edge_kind(reading, edge) != EDGE_WEAK)
+                flood_add(&page, graph->targets.at[edge]);
+        }
+    flood_spread(&page, ALL_BUT_WEAK);
+
+    for (uint32_t node = 0; node < reading->nodes.rows; node++) {
+        if (bitset_has(core, node))
+            continue;
+        bool is_engines = node != 0 && !bitset_has(&page.reached, node);
         FOR_EACH_EDGE (edge, graph, node)
-            if (UNLIKELY(!counts(reading, &page.reached, node, edge)))
+            if (!may_count(reading, node, edge) ||
+                (is_engines && bitset_has(&page.reached, graph->targets.at[edge])))
                 ignore(reading, edge);
+    }
     return true;
 }
 
-static bool find_orphans(struct v8_reading *reading, struct error *error)
+static bool find_orphans(struct flood *flood, struct error *error)
 {
+    struct v8_reading *reading = flood->reading;
     const struct graph *graph = &reading->heap->graph;
     uint32_t node_count = (uint32_t)reading->nodes.rows;
-    SCOPED(flood_free) struct flood flood = {0};
     SCOPED_ARRAY bitset retained = {0};
-    if (!flood_init(&flood, reading, error) || !bitset_init(&retained, node_count, error))
+    if (!bitset_init(&retained, node_count, error))
         return false;
-    flood_add(&flood, 0);
-    flood_spread(&flood, true);
+    flood_add(flood, 0);
+    flood_spread(flood, COUNTED);
 
     /* Only unreached nodes have counted edges to unreached ones. */
     for (uint32_t node = 0; node < node_count; node++)
-        if (!bitset_has(&flood.reached, node))
+        if (!bitset_has(&flood->reached, node))
             FOR_EACH_EDGE (edge, graph, node)
                 if (!is_ignored(reading, edge))
                     bitset_add(&retained, graph->targets.at[edge]);
     for (uint32_t node = 0; node < node_count; node++) {
-        if (bitset_has(&flood.reached, node) || bitset_has(&retained, node))
+        if (bitset_has(&flood->reached, node) || bitset_has(&retained, node))
             continue;
         if (!array_push(&reading->orphans, error, node))
             return false;
-        flood_add(&flood, node);
+        flood_add(flood, node);
     }
-    flood_spread(&flood, true);
+    flood_spread(flood, COUNTED);
 
     for (uint32_t node = 0; node < node_count; node++) {
-        if (bitset_has(&flood.reached, node))
+        if (bitset_has(&flood->reached, node))
             continue;
         if (!array_push(&reading->orphans, error, node))
             return false;
@@ -135,7 +164,12 @@ static bool find_orphans(struct v8_reading *reading, struct error *error)
 
 bool v8_find_ignored_edges(struct v8_reading *reading, struct error *error)
 {
-    return mark_ignored(reading, error) && find_orphans(reading, error);
+    SCOPED(flood_free) struct flood counted = {0};
+    if (!flood_init(&counted, reading, error) ||
+        !array_resize(&reading->ignored, reading->heap->graph.targets.count / 64 + 1, error))
+        return false;
+    flood_core_of_page(&counted);
+    return ignore_outside_core(reading, &counted.reached, error) && find_orphans(&counted, error);
 }
 
 static bool make_roots(struct v8_reading *reading, struct error *error)

@@ -35,7 +35,7 @@ struct string_pass {
     u32_array offsets;
     u32_array numbers; /* an array's slot, or a pair */
     struct map pair_by_hash;
-    uint64_t highest_index;
+    uint32_t highest_index[MAX_THREADS]; /* that each worker met */
 };
 
 static void string_pass_free(struct string_pass *pass)
@@ -48,17 +48,59 @@ static void string_pass_free(struct string_pass *pass)
     map_free(&pass->pair_by_hash);
 }
 
-/* An ES module's exports are a table in which each name comes before its cell. */
-static void mark_export_names(const struct v8_reading *reading, uint32_t table, uint8_t *uses,
-                              size_t most)
+/* Any thread may. Nearly always the need is known already, and nothing is written. */
+HOT_INLINE void add_need(u8_array uses, uint32_t string, enum need need)
 {
-    const struct graph *graph = &reading->heap->graph;
-    struct edge_range edges = graph_edges(graph, table);
+    uint8_t *use = &uses.at[MIN(string, uses.count - 1)];
+    if (!(__atomic_load_n(use, __ATOMIC_RELAXED) & need))
+        __atomic_fetch_or(use, (uint8_t)need, __ATOMIC_RELAXED);
+}
+
+/* An ES module's exports are a table in which each name comes before its cell. */
+static void mark_export_names(const struct string_pass *pass, uint32_t table)
+{
+    const struct v8_reading *reading = pass->reading;
+    struct edge_range edges = graph_edges(&reading->heap->graph, table);
     for (const uint32_t *edge = edges.begin; edge + 1 < edges.end; edge++)
         if ((node_kind(reading, edge[1]) == NODE_HIDDEN ||
              node_kind(reading, edge[1]) == NODE_NATIVE) &&
             node_kind(reading, edge[0]) == NODE_TEXT && reading->sizes.at[edge[1]] <= LARGEST_CELL)
-            uses[MIN(reading->state->node_names.at[edge[0]], most)] |= NEEDED_AS_NAME;
+            add_need(pass->uses, reading->state->node_names.at[edge[0]], NEEDED_AS_NAME);
+}
+
+static void mark_needs_of_nodes(void *context, unsigned worker, size_t begin, size_t end)
+{
+    struct string_pass *pass = context;
+    const struct v8_reading *reading = pass->reading;
+    const uint32_t *names = reading->state->node_names.at;
+    const u8_array uses = pass->uses;
+    uint32_t highest = pass->highest_index[worker];
+    for (uint32_t node = (uint32_t)begin; node < end; node++) {
+        enum node_kind kind = node_kind(reading, node);
+        highest = MAX(highest, names[node]);
+        if (kind != NODE_TEXT)
+            add_need(uses, names[node], NEEDED_AS_NAME);
+        if (kind == NODE_ARRAY)
+            mark_export_names(pass, node);
+    }
+    pass->highest_index[worker] = highest;
+}
+
+static void mark_needs_of_edges(void *context, unsigned worker, size_t begin, size_t end)
+{
+    struct string_pass *pass = context;
+    const uint8_t *kinds = pass->reading->state->edge_kinds.at;
+    const uint32_t *names = pass->reading->state->edge_names.at;
+    const u8_array uses = pass->uses;
+    uint32_t highest = pass->highest_index[worker];
+    for (size_t edge = begin; edge < end; edge++) {
+        if (kinds[edge] & EDGE_NUMBERED)
+            continue;
+        highest = MAX(highest, names[edge]);
+        add_need(uses, names[edge],
+                 kinds[edge] == EDGE_INTERNAL ? NEEDED_AS_INTERNAL : NEEDED_AS_NAME);
+    }
+    pass->highest_index[worker] = highest;
 }
 
 static bool mark_needs(struct string_pass *pass, struct error *error)
@@ -70,27 +112,8 @@ static bool mark_needs(struct string_pass *pass, struct error *error)
         reading->strings_offset ? (reading->heap->source->size - reading->strings_offset) / 3 : 0;
     if (!array_resize(&pass->uses, most + 1, error))
         return false;
-    uint8_t *uses = pass->uses.at;
-    uint32_t highest = 0;
-    for (uint32_t node = 0; node < state->node_names.count; node++) {
-        highest = MAX(highest, state->node_names.at[node]);
-        if (node_kind(reading, node) != NODE_TEXT)
-            uses[MIN(state->node_names.at[node], most)] |= NEEDED_AS_NAME;
-        if (node_kind(reading, node) == NODE_ARRAY)
-            mark_export_names(reading, node, uses, most);
-    }
-    const uint8_t *kinds = state->edge_kinds.at;
-    const uint32_t *names = state->edge_names.at;
-    for (size_t edge = 0, count = state->edge_names.count; edge < count; edge++) {
-        if (kinds[edge] & EDGE_NUMBERED)
-            continue;
-        highest = MAX(highest, names[edge]);
-        uint8_t need = kinds[edge] == EDGE_INTERNAL ? NEEDED_AS_INTERNAL : NEEDED_AS_NAME;
-        uint8_t *use = &uses[MIN(names[edge], most)];
-        if (!(*use & need))
-            *use |= need;
-    }
-    pass->highest_index = highest;
+    parallel_slices(reading->work->threads, state->node_names.count, mark_needs_of_nodes, pass);
+    parallel_slices(reading->work->threads, state->edge_names.count, mark_needs_of_edges, pass);
     return true;
 }
 
@@ -231,10 +254,13 @@ bool v8_read_strings(struct v8_reading *reading, struct error *error)
     if (!array_push(&state->text, error, '\0') || !mark_needs(&pass, error) ||
         (reading->strings_offset && !read_strings(&pass, error) && !pass.cursor.overran))
         return false;
-    if (!reading->heap->totals.truncated && pass.highest_index >= reading->string_count)
+    uint64_t highest = 0;
+    for (unsigned i = 0; i < reading->work->threads; i++)
+        highest = MAX(highest, pass.highest_index[i]);
+    if (!reading->heap->totals.truncated && highest >= reading->string_count)
         return fail_corrupt(source, reading->strings_offset, error,
                             "there are %" PRIu64 " strings, but a name is number %" PRIu64,
-                            reading->string_count, pass.highest_index);
+                            reading->string_count, highest);
 
     parallel_slices(reading->work->threads, state->edge_names.count, rename_edges, &pass);
     return rename_nodes(&pass, error);

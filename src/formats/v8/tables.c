@@ -35,13 +35,22 @@ struct field_run {
 
 /* Stores `expression` for each `value`, and returns what is wrong unless each is `valid`. */
 #define STORE(column, member, valid, expression, complaint) \
-    for (size_t i = 0; i < run.count; i++) {                \
-        uint64_t value = run.values[i * run.stride];        \
-        if (UNLIKELY(!(valid)))                             \
-            return complaint;                               \
-        (column)[run.first_row + i] member = (expression);  \
-    }                                                       \
-    return NULL
+    do { \
+        __auto_type rows = (column) + run.first_row; \
+        for (size_t i = 0; i < run.count; i++) { \
+            uint64_t value = run.values[i * run.stride]; \
+            if (UNLIKELY(!(valid))) \
+                return complaint; \
+            rows[i] member = (expression); \
+        } \
+        return NULL; \
+    } while (0)
+
+/* Divides by the stride, many times faster. Exact below 2^58, which is past any file's size. */
+HOT_INLINE uint64_t row_of(uint64_t index, uint64_t reciprocal)
+{
+    return (uint64_t)((unsigned __int128)index * reciprocal >> 64);
+}
 
 static const char *store_field(struct v8_reading *reading, enum field_use use, struct field_run run)
 {
@@ -49,6 +58,8 @@ static const char *store_field(struct v8_reading *reading, enum field_use use, s
     struct v8_state *state = reading->state;
     struct graph *graph = &reading->heap->graph;
     const uint64_t stride = reading->nodes.stride;
+    const uint64_t reciprocal = UINT64_MAX / stride + 1;
+    const uint64_t edge_types = reading->edge_type_count;
     /* A cut file may have lost the nodes that its other arrays refer to. */
     const uint64_t end =
         reading->nodes.numbers.complete ? reading->nodes.rows * stride : UINT64_MAX;
@@ -76,20 +87,20 @@ static const char *store_field(struct v8_reading *reading, enum field_use use, s
     case USE_DETACHEDNESS:
         STORE(reading->detachedness.at, , true, value & 3, "");
     case USE_EDGE_TYPE:
-        STORE(state->edge_kinds.at, , value < reading->edge_type_count, reading->edge_kinds[value],
+        STORE(state->edge_kinds.at, , value < edge_types, reading->edge_kinds[value],
               "an edge's type is not in `meta`");
     case USE_EDGE_NAME:
         STORE(state->edge_names.at, , true, (uint32_t)value, "");
     case USE_EDGE_TARGET:
-        STORE(graph->targets.at, , value < end && value % stride == 0,
-              value / stride < last ? (uint32_t)(value / stride) : 0, BAD_NODE);
+        STORE(graph->targets.at, , value < end && row_of(value, reciprocal) * stride == value,
+              row_of(value, reciprocal) < last ? (uint32_t)row_of(value, reciprocal) : 0, BAD_NODE);
     case USE_LOCATION_NODE:
-        STORE(state->locations.at, .node, true, (uint32_t)MIN(value / stride, NONE), "");
+        STORE(state->locations.at, .node, true, (uint32_t)MIN(row_of(value, reciprocal), NONE), "");
     case USE_LOCATION_LINE:
         STORE(state->locations.at, .line, true, (uint32_t)value, "");
     case USE_LOCATION_SCRIPT:
         STORE(state->locations.at, .script, true,
-              value / stride < last ? (uint32_t)(value / stride) : 0, "");
+              row_of(value, reciprocal) < last ? (uint32_t)row_of(value, reciprocal) : 0, "");
     case USE_NATIVE_SIZE:
         for (size_t i = 0; i < run.count; i++)
             if (run.values[i * run.stride])
@@ -186,19 +197,25 @@ static bool allocate_columns(struct v8_reading *reading, struct error *error)
            array_resize(&state->locations, reading->locations.rows, error);
 }
 
-static int by_node(const void *left, const void *right)
-{
-    return COMPARE(((const struct location *)left)->node, ((const struct location *)right)->node);
-}
-
-void v8_sort_locations(struct v8_reading *reading)
+/* A location's place is its node's rank. Of several for one node, the first stands. */
+bool v8_sort_locations(struct v8_reading *reading, struct error *error)
 {
     const struct location *locations = reading->state->locations.at;
-    for (size_t i = 1; i < reading->state->locations.count; i++)
-        if (locations[i].node < locations[i - 1].node) {
-            array_sort(&reading->state->locations, by_node);
-            break;
-        }
+    size_t count = reading->state->locations.count;
+    SCOPED_ARRAY bitset located = {0};
+    SCOPED_ARRAY ARRAY(struct location) sorted = {0};
+    if (!bitset_init(&located, reading->nodes.rows, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (locations[i].node < reading->nodes.rows)
+            bitset_add(&located, locations[i].node);
+    if (!array_resize(&sorted, bitset_count(&located), error))
+        return false;
+    for (size_t i = count; i--;)
+        if (locations[i].node < reading->nodes.rows)
+            sorted.at[bitset_rank(&located, locations[i].node)] = locations[i];
+    array_move(&reading->state->locations, &sorted);
+    return true;
 }
 
 bool v8_read_tables(struct v8_reading *reading, struct error *error)

@@ -73,26 +73,25 @@ static bool find_shapes(struct v8_reading *reading, struct error *error)
     return true;
 }
 
-static bool find_sizes_and_classes(struct v8_reading *reading, struct error *error)
-{
-    return v8_spread_detachedness(reading, error) && v8_move_sizes(reading, error) &&
-           v8_find_classes(reading, error) && find_shapes(reading, error);
-}
+typedef bool reading_step(struct v8_reading *reading, struct error *error);
 
-static bool apply_rule(void *context, unsigned worker, size_t index, struct error *error)
-{
-    static bool (*const RULES[])(struct v8_reading *, struct error *) = {
-        v8_find_ignored_edges, find_sizes_and_classes, v8_find_distances};
-    (void)worker;
-    return RULES[index](context, error);
-}
+struct stage {
+    struct v8_reading *reading;
+    reading_step *const *steps;
+};
 
-static bool read_strings_or_sort(void *context, unsigned worker, size_t index, struct error *error)
+static bool run_step(void *context, unsigned worker, size_t index, struct error *error)
 {
     (void)worker;
-    if (index)
-        v8_sort_locations(context);
-    return index || v8_read_strings(context, error);
+    const struct stage *stage = context;
+    return stage->steps[index](stage->reading, error);
+}
+
+static bool run_side_by_side(struct v8_reading *reading, reading_step *const *steps, size_t count,
+                             struct error *error)
+{
+    return parallel_for(reading->work->threads, count, run_step, &(struct stage){reading, steps},
+                        error);
 }
 
 static bool warn_of_loss(const struct v8_reading *reading, struct error *error)
@@ -134,15 +133,20 @@ static bool describe(const struct v8_reading *reading, struct error *error)
 static bool read_v8(struct heap *heap, const struct read_options *options, struct work *work,
                     struct error *error)
 {
+    /* In each stage the longest come first. */
+    static reading_step *const NAMING[] = {v8_read_strings, v8_sort_locations};
+    static reading_step *const RULES[] = {v8_find_distances, v8_find_ignored_edges, v8_move_sizes,
+                                          v8_find_classes};
+    static reading_step *const SETTLING[] = {v8_settle_edges, find_shapes};
     (void)options;
     SCOPED(reading_free)
     struct v8_reading reading = {.heap = heap, .state = heap->reader_state, .work = work};
     if (!v8_read_outline(&reading, error) || !v8_read_tables(&reading, error) ||
-        !parallel_for(work->threads, 2, read_strings_or_sort, &reading, error))
+        !run_side_by_side(&reading, NAMING, COUNT_OF(NAMING), error))
         return false;
     progress_begin(&work->progress, "applying DevTools' rules", 0);
-    return parallel_for(work->threads, 3, apply_rule, &reading, error) &&
-           v8_settle_edges(&reading, error) && describe(&reading, error);
+    return v8_spread_detachedness(&reading, error) && run_side_by_side(&reading, RULES, COUNT_OF(RULES), error) &&
+           run_side_by_side(&reading, SETTLING, COUNT_OF(SETTLING), error) && describe(&reading, error);
 }
 
 const struct format V8_FORMAT = {
