@@ -28,7 +28,7 @@
 #define SHORT_CLIMB 4
 
 /* For prefetching. A function that does nothing else is inlined, or GCC would drop its calls. */
-#define LOOK_AHEAD 6
+#define LOOK_AHEAD 3
 #define SCOUT_STEPS 8U
 #define SCOUT_STRIDE 4U
 #define NARROW 8     /* edges of one node */
@@ -156,25 +156,50 @@ HOT_INLINE void fetch_far_targets(const struct solver *solver, struct edge_range
         graph_prefetch_edges(solver->graph, *edge);
 }
 
-/* The next elements of a big array are known long before their turn. What an element holds was
- * mostly allocated along with it, so the nodes around it are fetched too. */
-HOT_INLINE void fetch_coming_elements(const struct solver *solver)
-{
-    const struct graph *graph = solver->graph;
-    const struct pending *top = solver->stack.at + solver->stack.count;
-    uint32_t later = top[-2 * LOOK_AHEAD].target;
-    uint32_t sooner = top[-LOOK_AHEAD].target;
-    __builtin_prefetch(&solver->is_visited.at[later / 64]);
-    graph_prefetch(graph, later);
-    if (was_visited(solver, sooner))
-        return;
-    __builtin_prefetch(&solver->is_join.at[sooner / 32]);
-    prefetch_around(graph_prefetch_edges(graph, sooner), 4, 1);
-}
-
 HOT_INLINE bool is_near(uint32_t node, uint32_t other)
 {
     return node - other + NEARBY <= 2 * NEARBY;
+}
+
+/* What a node holds was mostly allocated along with it, so the nodes around it are fetched too. */
+HOT_INLINE void fetch_neighbourhood(const struct solver *solver, uint32_t node)
+{
+    __builtin_prefetch(&solver->is_join.at[node / 32]);
+    prefetch_around(graph_prefetch_edges(solver->graph, node), 4, 3);
+}
+
+HOT_INLINE void fetch_mark(const struct solver *solver, uint32_t node)
+{
+    __builtin_prefetch(&solver->is_visited.at[node / 64]);
+    graph_prefetch(solver->graph, node);
+}
+
+HOT_INLINE void fetch_beyond(const struct solver *solver, uint32_t node, bool is_soon)
+{
+    if (was_visited(solver, node))
+        return;
+    struct edge_range edges = graph_edges(solver->graph, node);
+    edges.end = edges.begin + MIN(edges.end - edges.begin, NARROW);
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
+        if (is_near(*edge, node))
+            continue;
+        if (!is_soon)
+            fetch_mark(solver, *edge);
+        else if (!was_visited(solver, *edge))
+            fetch_neighbourhood(solver, *edge);
+    }
+}
+
+/* The next elements of a big array are known long before their turn, and so in time is what they
+ * refer to. Each step here reads what the one before has fetched. */
+HOT_INLINE void fetch_coming_elements(const struct solver *solver)
+{
+    const struct pending *top = solver->stack.at + solver->stack.count;
+    fetch_mark(solver, top[-4 * LOOK_AHEAD].target);
+    if (!was_visited(solver, top[-3 * LOOK_AHEAD].target))
+        fetch_neighbourhood(solver, top[-3 * LOOK_AHEAD].target);
+    fetch_beyond(solver, top[-2 * LOOK_AHEAD].target, false);
+    fetch_beyond(solver, top[-LOOK_AHEAD].target, true);
 }
 
 /* Follows first unvisited targets for as long as there are any, from the edge's target, which is
@@ -230,7 +255,7 @@ static bool search(struct solver *solver, struct error *error)
     uint32_t count = 0;
     while (solver->stack.count) {
         struct pending edge = solver->stack.at[--solver->stack.count];
-        if (count - edge.source > LONG_AGO && solver->stack.count >= (size_t)2 * LOOK_AHEAD)
+        if (count - edge.source > LONG_AGO && solver->stack.count >= (size_t)4 * LOOK_AHEAD)
             fetch_coming_elements(solver);
         if (was_visited(solver, edge.target) ? !note_edge(solver, edge, error)
                                              : !descend(solver, edge, &count, error))
@@ -317,8 +342,10 @@ static uint64_t find_semidominators(struct solver *solver)
         struct join *join = &joins[w];
         /* Only where paths have been long so far do the later steps repay their cost. */
         bool goes_far = steps > 2 * (solver->links.count - links_left + solver->joins.count - w);
-        if (w > SCOUTS_AHEAD && joins[w - SCOUTS_AHEAD].last_owner > w + NEARBY)
-            send_scout(&for_joins, joins, joins[w - SCOUTS_AHEAD].last_owner, w, goes_far);
+        const struct join *coming = &joins[w - MIN(w, SCOUTS_AHEAD)];
+        if (coming->last_owner > w + NEARBY)
+            send_scout(&for_joins, joins, coming->last_owner, w, goes_far);
+        range_min_prefetch(&solver->least_parent, coming->number, coming->last_source);
         uint32_t semi = least_semi_above(joins, join->last_owner, w, join->last_source, &steps);
         if (semi > join->number)
             semi = range_min_get(&solver->least_parent, (size_t)join->number + 1, (size_t)semi + 1);

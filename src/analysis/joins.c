@@ -2,6 +2,7 @@
 
 /* Each thread needs two bits a node of its own, and a few threads saturate memory. */
 #define MOST_COUNTERS 4
+#define LOOK_AHEAD 32
 
 struct counting {
     const uint32_t *targets;
@@ -32,6 +33,8 @@ static void count_edges(void *context, unsigned worker, size_t begin, size_t end
     for (size_t i = begin; i < begin + quarter; i++) {
         uint32_t four[] = {targets[i], targets[i + quarter], targets[i + 2 * quarter],
                            targets[i + 3 * quarter]};
+        for (size_t k = 0; k < 4 && i + LOOK_AHEAD < begin + quarter; k++)
+            __builtin_prefetch(&words[targets[i + LOOK_AHEAD + k * quarter] / 32]);
         sight(words, four[0]);
         sight(words, four[1]);
         sight(words, four[2]);

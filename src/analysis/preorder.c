@@ -1,5 +1,8 @@
 #include "analysis/preorder.h"
 
+#define LOOK_AHEAD ((size_t)128)
+#define SAMPLE_STRIDE 4
+
 /* How many nodes are under each. Nearly all have few, and then `many` is never touched. */
 struct descendants {
     u8_array few;
@@ -106,6 +109,11 @@ static void give_sizes(void *context, size_t first, size_t count, uint64_t *valu
     void *column = layout->tree->shapes.at;
     bool is_wide = layout->tree->has_wide_shapes;
     for (size_t i = 0; i < count; i++) {
+        /* Neighbours in the tree mostly are in the file, so a sample finds the far places. */
+        if (i % SAMPLE_STRIDE == 0 && first + i + 2 * LOOK_AHEAD < layout->tree->node.count) {
+            packed_prefetch_block(&shape_of, nodes[i + 2 * LOOK_AHEAD]);
+            packed_prefetch(&shape_of, nodes[i + LOOK_AHEAD]);
+        }
         uint64_t shape = packed_get(&shape_of, nodes[i]);
         if (is_wide)
             ((uint32_t *)column)[first + i] = (uint32_t)shape;

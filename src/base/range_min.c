@@ -1,7 +1,5 @@
 #include "base/range_min.h"
 
-#define BLOCK 32
-
 HOT_INLINE uint32_t least_of(const uint32_t *values, size_t begin, size_t end, uint32_t least)
 {
     for (size_t i = begin; i < end; i++)
@@ -13,12 +11,12 @@ bool range_min_build(struct range_min *index, const uint32_t *values, size_t cou
                      struct error *error)
 {
     index->values = values;
-    for (u32_array *level = index->levels; count >= BLOCK; level++) {
-        count /= BLOCK;
+    for (u32_array *level = index->levels; count >= RANGE_MIN_BLOCK; level++) {
+        count /= RANGE_MIN_BLOCK;
         if (!array_resize(level, count, error))
             return false;
         for (size_t block = 0; block < count; block++)
-            level->at[block] = least_of(values + block * BLOCK, 0, BLOCK, NONE);
+            level->at[block] = least_of(values + block * RANGE_MIN_BLOCK, 0, RANGE_MIN_BLOCK, NONE);
         values = level->at;
     }
     return true;
@@ -35,12 +33,12 @@ uint32_t range_min_get(const struct range_min *index, size_t begin, size_t end)
     uint32_t least = NONE;
     const uint32_t *values = index->values;
     for (const u32_array *level = index->levels;; values = level++->at) {
-        size_t first_block = (begin + BLOCK - 1) / BLOCK;
-        size_t end_block = end / BLOCK;
+        size_t first_block = (begin + RANGE_MIN_BLOCK - 1) / RANGE_MIN_BLOCK;
+        size_t end_block = end / RANGE_MIN_BLOCK;
         if (first_block >= end_block)
             return least_of(values, begin, end, least);
-        least = least_of(values, begin, first_block * BLOCK, least);
-        least = least_of(values, end_block * BLOCK, end, least);
+        least = least_of(values, begin, first_block * RANGE_MIN_BLOCK, least);
+        least = least_of(values, end_block * RANGE_MIN_BLOCK, end, least);
         begin = first_block;
         end = end_block;
     }

@@ -1,8 +1,8 @@
 /* JSON arrays of whole numbers, which are nearly all of a snapshot.
  *
  * A quick first pass counts commas and cuts the array into pieces, each of which then knows the
- * index of its first number and can be parsed on any core. What `plain_numbers.h` does not take goes
- * a number at a time: up to eight digits are checked and converted at once in a register. */
+ * index of its first number and can be parsed on any core. What `plain_numbers.h` does not take
+ * goes a number at a time: up to eight digits are checked and converted at once in a register. */
 #pragma once
 
 #include "base/cursor.h"

@@ -35,15 +35,15 @@ struct field_run {
 
 /* Stores `expression` for each `value`, and returns what is wrong unless each is `valid`. */
 #define STORE(column, member, valid, expression, complaint) \
-    do { \
-        __auto_type rows = (column) + run.first_row; \
-        for (size_t i = 0; i < run.count; i++) { \
-            uint64_t value = run.values[i * run.stride]; \
-            if (UNLIKELY(!(valid))) \
-                return complaint; \
-            rows[i] member = (expression); \
-        } \
-        return NULL; \
+    do {                                                    \
+        __auto_type rows = (column) + run.first_row;        \
+        for (size_t i = 0; i < run.count; i++) {            \
+            uint64_t value = run.values[i * run.stride];    \
+            if (UNLIKELY(!(valid)))                         \
+                return complaint;                           \
+            rows[i] member = (expression);                  \
+        }                                                   \
+        return NULL;                                        \
     } while (0)
 
 /* Divides by the stride, many times faster. Exact below 2^58, which is past any file's size. */

@@ -145,8 +145,10 @@ static bool read_v8(struct heap *heap, const struct read_options *options, struc
         !run_side_by_side(&reading, NAMING, COUNT_OF(NAMING), error))
         return false;
     progress_begin(&work->progress, "applying DevTools' rules", 0);
-    return v8_spread_detachedness(&reading, error) && run_side_by_side(&reading, RULES, COUNT_OF(RULES), error) &&
-           run_side_by_side(&reading, SETTLING, COUNT_OF(SETTLING), error) && describe(&reading, error);
+    return v8_spread_detachedness(&reading, error) &&
+           run_side_by_side(&reading, RULES, COUNT_OF(RULES), error) &&
+           run_side_by_side(&reading, SETTLING, COUNT_OF(SETTLING), error) &&
+           describe(&reading, error);
 }
 
 const struct format V8_FORMAT = {
