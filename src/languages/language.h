@@ -18,6 +18,13 @@ enum role {
     ROLE_STACK, /* a thread or a frame */
 };
 
+/* What a group of roots stands for, in a dump that groups them under one node and has no frames. */
+enum root_group {
+    GROUP_LASTING,
+    GROUP_LOCALS,
+    GROUP_SCRATCH, /* what the runtime happens to be working on */
+};
+
 /* One reference on a path from the root. */
 struct step {
     uint32_t node;
@@ -154,6 +161,9 @@ struct language {
 
     /* The object that a name means anywhere in a program; NONE if there is none. */
     uint32_t (*find_global)(struct inspector *inspector, const char *name);
+
+    /* For a node that one of the runtime's internal roots refers to. */
+    enum root_group (*root_group_of)(const struct heap *heap, uint32_t node);
 
     /* The runtime's version, if the heap tells it. */
     void (*add_runtime)(struct interpreter *interpreter, struct text *text);

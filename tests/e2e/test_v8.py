@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from holdfast import ask, classes, refusal, run
-from snapshot_writer import small_snapshot
+from snapshot_writer import Snapshot, small_snapshot
 
 SCRIPT = Path(__file__).resolve().parent / "js/leaks.js"
 
@@ -116,6 +116,36 @@ def test_a_snapshot_past_4_gib(tmp_path):
         file.seek(1 << 32)
         file.write(b'",' + json.dumps(document).encode()[1:])
     assert ask("leaks", path)["suspects"][0]["holder"] == "globalThis.stock"
+
+
+@pytest.mark.parametrize(
+    "holders, expected",
+    [
+        (["(Handle scope)", "(Identity map)", "(Stack roots)", "page"], "globalThis.shop.stock"),
+        (["(Handle scope)", "(Stack roots)"], "a local variable"),
+        (["(Handle scope)"], "(Handle scope)"),
+    ],
+)
+def test_the_engines_passing_handles_are_the_last_resort(tmp_path, holders, expected):
+    """As in Chrome, whose page is itself reached only through the engine's roots."""
+    heap = Snapshot()
+    roots = heap.node("synthetic", "(GC roots)", 0)
+    heap.edge(heap.root, "element", 1, roots)
+    stock = heap.node("object", "Array", 16)
+    for number in range(20):
+        heap.edge(stock, "element", number, heap.node("object", "Item", 100_000))
+    for number, name in enumerate(holders):
+        group = heap.node("synthetic", name.replace("page", "(Global handles)"), 0)
+        heap.edge(roots, "element", number, group)
+        if name != "page":
+            heap.edge(group, "element", 1, stock)
+            continue
+        top, shop = heap.node("object", "global", 40), heap.node("object", "Shop", 16)
+        heap.edge(group, "element", 1, top)
+        heap.edge(top, "property", "shop", shop)
+        heap.edge(shop, "property", "stock", stock)
+    path = heap.write(tmp_path / "held.heapsnapshot")
+    assert ask("leaks", path)["suspects"][0]["holder"] == expected
 
 
 def test_a_synthetic_arkts_snapshot(tmp_path):

@@ -125,4 +125,5 @@ const struct language JAVASCRIPT = {
     .list_entries = js_list_entries,
     .unbox = unbox,
     .find_global = js_find_global,
+    .root_group_of = js_root_group_of,
 };

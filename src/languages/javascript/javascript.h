@@ -28,6 +28,7 @@ extern const struct waste_rules JAVASCRIPT_WASTE;
 
 /* phrases.c */
 uint32_t js_find_global(struct inspector *inspector, const char *name);
+enum root_group js_root_group_of(const struct heap *heap, uint32_t node);
 bool js_is_global_object(const struct heap *heap, uint32_t node);
 void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void js_add_holder(struct interpreter *interpreter, const struct path *path,

@@ -13,6 +13,18 @@ static const char *name_of(const struct heap *heap, uint32_t node)
     return node == NONE ? "" : inspect_details(heap, node).name;
 }
 
+/* A compiler at work on another thread has handles to whatever its function mentions. */
+enum root_group js_root_group_of(const struct heap *heap, uint32_t node)
+{
+    static const char *const SCRATCH[] = {"(Handle scope)", "(Identity map)", "(Relocatable)",
+                                          "(Strong roots)"};
+    const char *name = name_of(heap, node);
+    for (size_t i = 0; i < COUNT_OF(SCRATCH); i++)
+        if (strcmp(name, SCRATCH[i]) == 0)
+            return GROUP_SCRATCH;
+    return strcmp(name, "(Stack roots)") == 0 ? GROUP_LOCALS : GROUP_LASTING;
+}
+
 /* Newer versions of V8 put "system / Script / " before the path. */
 static const char *script_of(struct inspector *inspector, uint32_t function)
 {
@@ -246,7 +258,7 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
         add_export(&interpreter->inspector, step[-2].from, step->from, text);
     } else if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_INFERRED) {
         text_add(text, "an inferred root");
-    } else if (strcmp(name_of(heap, step->node), "(Stack roots)") == 0) {
+    } else if (js_root_group_of(heap, step->node) == GROUP_LOCALS) {
         text_add(text, "a local variable");
     } else {
         const char *name = name_of(heap, step->node);
