@@ -33,7 +33,7 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
                  struct error *error)
 {
     uint32_t node_count = graph_node_count(&heap->graph);
-    *search = (struct search){.heap = heap, .tree = tree, .group_list = NONE, .goal = NONE};
+    *search = (struct search){.heap = heap, .tree = tree, .groups.list = NONE, .goal = NONE};
     if (!array_resize(&search->parent, node_count, error) ||
         !array_reserve(&search->queue, node_count, error))
         return false;
@@ -45,31 +45,6 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
             return false;
     search_reset(search);
     return true;
-}
-
-static bool find_group_delays(struct search *search, const struct language *language,
-                              struct error *error)
-{
-    static const uint8_t DELAYS[] = {[GROUP_LASTING] = DELAY_NONE,
-                                     [GROUP_LOCALS] = DELAY_OWN_FRAME,
-                                     [GROUP_SCRATCH] = DELAY_RUNTIME_FRAME};
-    const struct heap *heap = search->heap;
-    for (size_t i = 0; i < heap->roots.count && search->group_list == NONE; i++) {
-        if (heap->roots.at[i].kind != ROOT_VM_INTERNAL)
-            continue;
-        struct edge_range edges = graph_edges(&heap->graph, heap->roots.at[i].node);
-        search->group_delays.count = 0;
-        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
-            uint8_t delay = DELAYS[language->root_group_of(heap, *edge)];
-            if (!array_push(&search->group_delays, error, delay))
-                return false;
-            if (delay != DELAY_NONE)
-                search->group_list = heap->roots.at[i].node;
-        }
-    }
-    size_t most = heap->frames.count + heap->roots.count + search->group_delays.count;
-    return array_reserve(&search->put_off[DELAY_OWN_FRAME], most, error) &&
-           array_reserve(&search->put_off[DELAY_RUNTIME_FRAME], most, error);
 }
 
 bool search_init_for_naming(struct search *search, const struct interpreter *interpreter,
@@ -84,14 +59,17 @@ bool search_init_for_naming(struct search *search, const struct interpreter *int
                         is_runtime_frame(interpreter, &heap->frames.at[i]) ? DELAY_RUNTIME_FRAME
                                                                            : DELAY_OWN_FRAME))
             return false;
-    return !interpreter->language->root_group_of ||
-           find_group_delays(search, interpreter->language, error);
+    if (!find_root_groups(interpreter, &search->groups, error))
+        return false;
+    size_t most = heap->frames.count + heap->roots.count + search->groups.kinds.count;
+    return array_reserve(&search->put_off[DELAY_OWN_FRAME], most, error) &&
+           array_reserve(&search->put_off[DELAY_RUNTIME_FRAME], most, error);
 }
 
 void search_free(struct search *search)
 {
     array_free(&search->frame_delays);
-    array_free(&search->group_delays);
+    array_free(&search->groups.kinds);
     array_free(&search->parent);
     array_free(&search->queue);
     for (size_t delay = 0; delay < DELAY_COUNT; delay++)
@@ -152,10 +130,12 @@ static void follow_roots(struct search *search)
 static void follow_groups(struct search *search, struct edge_range edges)
 {
     for (size_t i = 0; edges.begin + i < edges.end; i++) {
-        if (search->group_delays.at[i] == DELAY_NONE)
-            visit(search, search->group_list, edges.begin[i]);
+        enum root_group kind = search->groups.kinds.at[i];
+        if (kind == GROUP_LASTING)
+            visit(search, search->groups.list, edges.begin[i]);
         else
-            put_off(search, search->group_delays.at[i], search->group_list, edges.begin[i]);
+            put_off(search, kind == GROUP_LOCALS ? DELAY_OWN_FRAME : DELAY_RUNTIME_FRAME,
+                    search->groups.list, edges.begin[i]);
     }
 }
 
@@ -187,7 +167,7 @@ uint32_t search_step(struct search *search)
         /* What is left are the frames of threads that have no object, which come first. */
         while (edges.begin < edges.end && heap_is_object(heap, edges.end[-1]))
             edges.end--;
-    } else if (UNLIKELY(node == search->group_list)) {
+    } else if (UNLIKELY(node == search->groups.list)) {
         follow_groups(search, edges);
         edges.end = edges.begin;
     }

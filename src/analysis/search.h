@@ -3,6 +3,7 @@
  * `search_init` nothing can fail, and a search costs only what it visits. */
 #pragma once
 
+#include "analysis/root_groups.h"
 #include "analysis/tree.h"
 #include "languages/language.h"
 
@@ -20,8 +21,7 @@ struct search {
     const struct tree *tree;
     bool prefers_fields;
     u8_array frame_delays;
-    uint32_t group_list;   /* the node that refers to the groups of roots, or NONE */
-    u8_array group_delays; /* by its edges */
+    struct root_groups groups;
     uint32_t descended_to; /* the position that it has gone on from, or NONE */
     uint32_t goal;         /* an edge that is as good as any to this node is not put off */
 

@@ -118,34 +118,51 @@ def test_a_snapshot_past_4_gib(tmp_path):
     assert ask("leaks", path)["suspects"][0]["holder"] == "globalThis.stock"
 
 
-@pytest.mark.parametrize(
-    "holders, expected",
-    [
-        (["(Handle scope)", "(Identity map)", "(Stack roots)", "page"], "globalThis.shop.stock"),
-        (["(Handle scope)", "(Stack roots)"], "a local variable"),
-        (["(Handle scope)"], "(Handle scope)"),
-    ],
-)
-def test_the_engines_passing_handles_are_the_last_resort(tmp_path, holders, expected):
+def held_by_groups(path, holders, items=20, orders=0):
     """As in Chrome, whose page is itself reached only through the engine's roots."""
     heap = Snapshot()
     roots = heap.node("synthetic", "(GC roots)", 0)
     heap.edge(heap.root, "element", 1, roots)
     stock = heap.node("object", "Array", 16)
-    for number in range(20):
-        heap.edge(stock, "element", number, heap.node("object", "Item", 100_000))
-    for number, name in enumerate(holders):
-        group = heap.node("synthetic", name.replace("page", "(Global handles)"), 0)
+    for number, name in enumerate(["(Handle scope)", "(Stack roots)", "(Global handles)"]):
+        group = heap.node("synthetic", name, 0)
         heap.edge(roots, "element", number, group)
-        if name != "page":
+        if name in holders:
             heap.edge(group, "element", 1, stock)
-            continue
-        top, shop = heap.node("object", "global", 40), heap.node("object", "Shop", 16)
-        heap.edge(group, "element", 1, top)
-        heap.edge(top, "property", "shop", shop)
+    top, shop = heap.node("object", "global", 40), heap.node("object", "Shop", 16)
+    heap.edge(group, "element", 1, top)
+    heap.edge(top, "property", "shop", shop)
+    if "shop" in holders:
         heap.edge(shop, "property", "stock", stock)
-    path = heap.write(tmp_path / "held.heapsnapshot")
+    for number in range(items):
+        heap.edge(stock, "element", number, heap.node("object", "Item", 100_000))
+    backlog = heap.node("object", "Array", 16)
+    heap.edge(top, "property", "backlog", backlog)
+    for number in range(orders):
+        heap.edge(backlog, "element", number, heap.node("object", "Order", 100_000))
+    return heap.write(path)
+
+
+@pytest.mark.parametrize(
+    "holders, expected",
+    [
+        (["(Handle scope)", "(Stack roots)", "shop"], "globalThis.shop.stock"),
+        (["(Handle scope)", "(Stack roots)"], "a local variable"),
+        (["(Handle scope)"], "(Handle scope)"),
+    ],
+)
+def test_the_engines_passing_handles_are_the_last_resort(tmp_path, holders, expected):
+    path = held_by_groups(tmp_path / "held", holders)
     assert ask("leaks", path)["suspects"][0]["holder"] == expected
+    (grown,) = ask("diff", held_by_groups(tmp_path / "before", holders, 10), path)["suspects"]
+    assert (grown["holder"], grown["growth"]) == (expected, 1_000_000)
+
+
+def test_a_passing_handle_is_no_growth(tmp_path):
+    before = held_by_groups(tmp_path / "before", ["shop"])
+    after = held_by_groups(tmp_path / "after", ["shop", "(Handle scope)"], orders=5)
+    (grown,) = ask("diff", before, after)["suspects"]
+    assert (grown["holder"], grown["growth"]) == ("globalThis.backlog", 500_000)
 
 
 def test_a_synthetic_arkts_snapshot(tmp_path):
