@@ -71,7 +71,7 @@ static void name_own_thread(JNIEnv *jni, hf_recording *recording)
 {
     jvmtiThreadInfo info = {0};
     char system_name[17] = "";
-    if (!jvm_may_be_on_virtual_thread(jni))
+    if (jni && !jvm_may_be_on_virtual_thread(jni))
         (*jvm.jvmti)->GetThreadInfo(jvm.jvmti, NULL, &info);
     prctl(PR_GET_NAME, system_name);
     hf_record_thread_name(recording, info.name ? info.name : system_name);
@@ -91,6 +91,13 @@ static hf_stack intern_frames(JNIEnv *jni, const struct recorder *recorder, void
     return stack;
 }
 
+/* Before giving any thread's frames. In a critical region that is a deadlock, since one that is
+ * being unmounted may be waiting for a collection. */
+static bool waits_for_virtual_threads(void)
+{
+    return jvm.version >= 19 && jvm.version < 25;
+}
+
 hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const void *caller,
                           jint depth)
 {
@@ -103,6 +110,8 @@ hf_stack intern_own_stack(JNIEnv *jni, const struct recorder *recorder, const vo
     const void *rest = NULL;
     size_t address_count =
         caller ? hf_native_stack(caller, addresses, MOST_NATIVE_FRAMES, &rest) : 0;
+    if (!jni && waits_for_virtual_threads())
+        return intern_frames(jni, recorder, addresses, address_count, NULL, 0);
     jvmtiFrameInfo top;
     const jvmtiFrameInfo *frames = &top;
     jint count =

@@ -29,10 +29,10 @@ static void *tell_made(const struct domain *domain, void *block, size_t size)
     return block;
 }
 
-static void tell_freed(void *block)
+static void tell_freed(void *block, bool is_readable)
 {
     for (size_t i = block ? count_listening() : 0; i--;)
-        listeners[i]->on_freed(block);
+        listeners[i]->on_freed(block, is_readable);
 }
 
 static void *hooked_malloc(void *context, size_t size)
@@ -50,14 +50,16 @@ static void *hooked_calloc(void *context, size_t count, size_t size)
 static void *hooked_realloc(void *context, void *old, size_t size)
 {
     const struct domain *domain = context;
-    tell_freed(old);
-    return tell_made(domain, domain->next.realloc(domain->next.ctx, old, size), size);
+    void *block = domain->next.realloc(domain->next.ctx, old, size);
+    if (block)
+        tell_freed(old, false);
+    return tell_made(domain, block, size);
 }
 
 static void hooked_free(void *context, void *block)
 {
     const struct domain *domain = context;
-    tell_freed(block);
+    tell_freed(block, true);
     domain->next.free(domain->next.ctx, block);
 }
 

@@ -7,8 +7,8 @@
 struct allocator_listener {
     /* `is_for_object` if it came from PyObject_Malloc, as every object and some buffers do. */
     void (*on_made)(void *block, size_t size, bool is_for_object);
-    void (*on_freed)(void *block);
-    bool wants_buffers; /* from PyMem_Malloc too */
+    void (*on_freed)(void *block, bool is_readable); /* it is not after a realloc */
+    bool wants_buffers;                              /* from PyMem_Malloc too */
 };
 
 /* There is room for two. */

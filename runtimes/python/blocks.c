@@ -50,7 +50,7 @@ static void on_made(void *block, size_t size, bool is_for_object)
                            (is_due && take_sample(block, size) ? IS_SAMPLE : 0));
 }
 
-static void on_freed(void *block)
+static void on_freed(void *block, UNUSED bool is_readable)
 {
     uint16_t *cell = cell_at(&cells, block, false);
     if (cell && *cell & IS_SAMPLE && recorder.recording)

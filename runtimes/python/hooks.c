@@ -77,8 +77,9 @@ bool hooks_set_profile(Py_tracefunc function)
 
 bool hooks_set_trace(Py_tracefunc function)
 {
+    bool was_kept = !tracer || PyThreadState_Get()->c_tracefunc == on_trace;
     tracer = function;
-    return !function || install_everywhere();
+    return function ? install_everywhere() : was_kept;
 }
 
 #if PYTHON_FROM(12)

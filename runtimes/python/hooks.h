@@ -4,7 +4,8 @@
 #include "python/cpython.h"
 
 /* For every thread, and those that `threading` starts later. NULL takes it out. False if some
- * thread has a function of the program's. */
+ * thread has a function of the program's, or if the program took out this thread's trace function.
+ */
 bool hooks_set_profile(Py_tracefunc function);
 bool hooks_set_trace(Py_tracefunc function);
 

@@ -82,8 +82,21 @@ static PyObject *baseline(UNUSED PyObject *module, UNUSED PyObject *nothing)
     return baseline_take() ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
 
+/* A second import, in any interpreter, gets a copy of the module and skips PyInit__binding. */
+static PyObject *require_main(UNUSED PyObject *module, UNUSED PyObject *nothing)
+{
+    if (PyInterpreterState_Get() != PyInterpreterState_Main())
+        return PyErr_Format(PyExc_ImportError, "holdfast does not work in subinterpreters");
+    Py_RETURN_NONE;
+}
+
+/* Once in a process, though the package may be imported again, even after Py_Finalize. */
 static PyObject *start(UNUSED PyObject *module, UNUSED PyObject *nothing)
 {
+    static bool has_started;
+    if (has_started)
+        Py_RETURN_FALSE;
+    has_started = true;
     recorder_start();
     return PyBool_FromLong(recorder.recording != NULL);
 }
@@ -121,6 +134,7 @@ static struct PyModuleDef MODULE = {
             {"watch", watch, METH_O,
              "watch(object, /)\n--\n\nRecords each change of the object's reference count, under "
              "holdfast record --refs, until the result is closed."},
+            {"require_main", require_main, METH_NOARGS, NULL},
             {"start", start, METH_NOARGS, NULL},
             {"wants_types", wants_types, METH_NOARGS, NULL},
             {"finish", finish, METH_NOARGS, NULL},
@@ -135,8 +149,9 @@ PyMODINIT_FUNC PyInit__binding(void);
 
 PyMODINIT_FUNC PyInit__binding(void)
 {
-    if (PyInterpreterState_Get() != PyInterpreterState_Main())
-        return PyErr_Format(PyExc_ImportError, "holdfast works only in the main interpreter");
+    OWNED *is_main = require_main(NULL, NULL);
+    if (!is_main)
+        return NULL;
     modules_prepare();
     PyObject *module = names_prepare() && census_prepare() ? PyModule_Create(&MODULE) : NULL;
     if (module && PyModule_AddType(module, &WATCH_TYPE))

@@ -183,6 +183,18 @@ def test_allocations_are_sampled_with_their_stacks(one_python, tmp_path):
 
 
 @pytest.mark.unsanitized
+def test_a_block_that_could_not_grow_is_still_live(python, tmp_path):
+    program = """
+def make(): return bytearray(50_000_000)
+kept = make()
+try: kept *= 10**8
+except MemoryError: print("refused")"""
+    assert python.record(tmp_path / "r.hfr", "--allocs", "-c", program).stdout == "refused\n"
+    site = ask("allocs", tmp_path / "r.hfr")["sites"][0]
+    assert site["function"] == "__main__.make" and 45e6 < site["live_bytes"] < 55e6
+
+
+@pytest.mark.unsanitized
 def test_pip_installs_it_from_the_checkout_with_stubs(one_python, tmp_path):
     one_python.require("setuptools, wheel, pip")
     checkout, site = tmp_path / "checkout", tmp_path / "site"

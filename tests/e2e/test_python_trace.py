@@ -62,3 +62,38 @@ def test_a_deep_recursion_does_not_overflow_the_c_stack(python, path):
     assert done.stdout == "0\n"
     calls = counts_of(path)["__main__.down"][0]
     assert calls == 100_001 or (python.minor < 12 and "calls are missing" in done.stderr)
+
+
+SUBINTERPRETER = """
+try:
+    import _interpreters as interpreters
+    other = interpreters.create("legacy")
+except ImportError:
+    import _xxsubinterpreters as interpreters
+    other = interpreters.create(isolated=False)
+interpreters.destroy(other)
+"""
+SECOND_IMPORT = """
+import os, sys, holdfast
+sys.path.append(os.path.dirname(holdfast.__path__[0]))
+for _ in range(4):
+    del sys.modules["holdfast"]
+    import holdfast
+"""
+
+
+@pytest.mark.parametrize("between", [SUBINTERPRETER, SECOND_IMPORT], ids=["other", "same"])
+def test_importing_the_binding_again_starts_and_ends_nothing(python, path, between):
+    done = python.record(path, "--trace __main__.f", "-c", f"def f(): pass\nf(){between}f()")
+    assert counts_of(path) == {"__main__.f": (2, 0)}
+    assert [file.name for file in path.parent.glob("*.hfr")] == [path.name]
+    assert ("recorded in a subinterpreter" in done.stderr) == (between == SUBINTERPRETER)
+
+
+def test_lines_are_all_counted_or_the_loss_is_told(python, path):
+    program = "import sys\ndef f():\n  return 1\nf(); sys.settrace(sys.gettrace()); f(); f()"
+    done = python.record(path, "--trace __main__.f --events lines", "-c", program)
+    (line,) = ask("trace", path)["lines"]
+    assert (line["count"], "hooks" in done.stderr) == (
+        (1, True) if python.minor < 12 else (3, False)
+    )

@@ -294,3 +294,12 @@ def test_a_snapshot_of_a_recorded_jvm_says_where_things_were_made(live, start, p
     assert root["stack"] == line["stack"] and place(root["stack"][0]) == LEAK
     assert "at Java_Natives_keep (natives.c:" in run("why", dump, pinned["id"]).stdout
     assert "not a recording" in refusal("refs", dump)
+
+
+@pytest.mark.parametrize("options", [[], ["--full-stacks"]])
+def test_nested_pins_beside_virtual_threads_do_not_deadlock(traced, tmp_path, options):
+    if traced.version < 21:
+        pytest.skip("needs virtual threads")
+    command = traced.command("-Xmx32m", "-XX:+UseG1GC", "Deflating")
+    done = run("record", "--refs", *options, "-o", tmp_path / "r.hfr", "--", *command)
+    assert done.stdout == "done\n" and ask("refs", tmp_path / "r.hfr")["errors"] == []

@@ -165,6 +165,85 @@ def test_a_method_too_large_for_its_hooks_is_left_alone_and_reported(one_traced,
     assert [row["name"] for row in ask("trace", path)["caveats"]] == ["Huge.huge"]
 
 
+def test_a_stack_map_too_large_for_hotspot_is_not_written(one_traced, tmp_path):
+    variables = "".join(f'String s{number} = "";' for number in range(1000))
+    text = f"""public class Wide {{
+        static void wide(boolean flag) {{ {variables} {"if (flag) {}" * 5800} }}
+        public static void main(String[] words) {{ wide(true); }}
+    }}"""
+    compile_text(one_traced, tmp_path, "Wide", text)
+    done = record(tmp_path / "t.hfr", one_traced.command("Wide", folder=tmp_path), "--trace=Wide.*")
+    assert "Wide.wide was left alone: it has too many local variables" in done.stderr
+
+
+def write_class(folder, name, code, handlers=(), lines=(), frames=()):
+    """For what javac never writes. `main` has the code, in which constant 1 is `Thread.dumpStack`,
+    2 is `Throwable`, and 3 is `Object`."""
+    texts = [
+        name,
+        "java/lang/Thread",
+        "dumpStack",
+        "()V",
+        "java/lang/Throwable",
+        "java/lang/Object",
+    ]
+    texts += ["main", "([Ljava/lang/String;)V", "Code", "LineNumberTable", "StackMapTable"]
+    texts += ["SourceFile"]
+    at = {text: 7 + index for index, text in enumerate(texts)}
+    classes = ["java/lang/Throwable", "java/lang/Object", name, "java/lang/Thread"]
+    pool = struct.pack(">BHH", 10, 5, 6)
+    pool += b"".join(struct.pack(">BH", 7, at[text]) for text in classes)
+    pool += struct.pack(">BHH", 12, at["dumpStack"], at["()V"])
+    pool += b"".join(struct.pack(">BH", 1, len(text)) + text.encode() for text in texts)
+
+    def numbers(*values):
+        return struct.pack(f">{len(values)}H", *values)
+
+    def listed(items):
+        return numbers(len(items)) + b"".join(items)
+
+    def attribute(kind, body):
+        return struct.pack(">HI", at[kind], len(body)) + body
+
+    body = struct.pack(">HHI", 2, 2, len(code)) + bytes(code)
+    body += listed([numbers(*row) for row in handlers])
+    line_table = attribute("LineNumberTable", listed([numbers(*row) for row in lines]))
+    body += listed([line_table, attribute("StackMapTable", listed(frames))])
+    method = numbers(9, at["main"], at["([Ljava/lang/String;)V"], 1) + attribute("Code", body)
+    (folder / f"{name}.class").write_bytes(
+        numbers(0xCAFE, 0xBABE, 0, 52, 7 + len(texts))
+        + pool
+        + numbers(0x21, 4, 3, 0, 0)
+        + listed([method])
+        + listed([attribute("SourceFile", numbers(at[name]))])
+    )
+
+
+def test_two_lines_for_one_instruction_mean_what_they_do_to_hotspot(traced, tmp_path):
+    nop, dump_stack, null, throw = [0], [184, 0, 1], [1], [191]
+    code = nop + dump_stack + dump_stack + null + throw
+    write_class(tmp_path, "Twice", code, lines=[(0, 5), (1, 10), (1, 20)])
+    command = traced.command("Twice", folder=tmp_path)
+    plain = subprocess.run(command, capture_output=True, text=True)
+    done = record(tmp_path / "t.hfr", command, "--trace", "Twice.*", *FULLY, status=1)
+    for output in (plain.stderr, done.stderr):
+        assert re.findall(r"Twice:(\d+)", output) == ["10", "20", "20"]
+    assert [row["thrown"]["line"] for row in ask("trace", tmp_path / "t.hfr")["exceptions"]] == [20]
+
+
+def test_a_frame_inside_a_handler_that_covers_itself(traced, tmp_path):
+    null, throw, store, load, leave = 1, 191, 76, 43, 177
+    throwable = bytes([7, 0, 2])
+    caught, stored = bytes([64 + 2]) + throwable, bytes([252, 0, 0]) + throwable
+    code = [null, throw, store, load, leave]
+    write_class(tmp_path, "Framed", code, handlers=[(0, 4, 2, 0)], frames=[caught, stored])
+    record(
+        tmp_path / "t.hfr", traced.command("Framed", folder=tmp_path), "--trace=Framed.*", *FULLY
+    )
+    kinds = [event["kind"] for event in events_of(tmp_path / "t.hfr")]
+    assert kinds == ["enter", "throw", "catch", "exit"]
+
+
 def classes_in(traced, *modules):
     if traced.version < 9:
         pytest.skip("needs modules")

@@ -101,7 +101,7 @@ TEST(plain_numbers_with_two_bytes_changed_are_read_as_the_grammar_says)
         char *at = text.chars.at + random_below(&chance, text.chars.count - 2);
         char first = at[0];
         /* A swap keeps the count of commas, so that only the grammar can be at fault. */
-        at[0] = seed % 2 ? at[1] : BYTES[random_below(&chance, strlen(BYTES))];
+        at[0] = *(seed % 2 ? at + 1 : BYTES + random_below(&chance, strlen(BYTES)));
         at[1] = first;
         bool is_sound = parse_slowly(text_string(&text), expected);
         assert_int_equal(parse(fastest_comma_finder(), &text, read, &bad_at), is_sound);

@@ -145,7 +145,8 @@ static bool take_handlers(struct code *code, struct span *body)
     return code->handlers;
 }
 
-/* There may be several tables. As in HotSpot, the first row for a place counts. */
+/* There may be several tables. As in HotSpot, the first row for a place counts there, and
+ * the last for the instructions after it. */
 static void find_lines(struct code *code)
 {
     struct span list = code->attributes;
@@ -157,15 +158,22 @@ static void find_lines(struct code *code)
             uint32_t index = 0;
             bool found = code_find(code, span_number(&table, 2), &index);
             uint32_t line = span_number(&table, 2);
-            if (found && !code->instructions[index].starts_line) {
-                code->instructions[index].starts_line = true;
-                code->instructions[index].line = (int32_t)line;
-            }
+            if (!found)
+                continue;
+            struct instruction *instruction = &code->instructions[index];
+            instruction->later_line = (int32_t)line;
+            if (!instruction->starts_line)
+                instruction->line = (int32_t)line;
+            instruction->starts_line = true;
         }
     }
-    for (uint32_t i = 1; i < code->count; i++)
-        if (!code->instructions[i].starts_line)
-            code->instructions[i].line = code->instructions[i - 1].line;
+    int32_t line = -1;
+    for (struct instruction *at = code->instructions; at < code->instructions + code->count; at++) {
+        if (at->starts_line)
+            line = at->later_line;
+        else
+            at->line = line;
+    }
 }
 
 /* Code that lacks a map which it would need is not type-checked: either the old verifier takes it,

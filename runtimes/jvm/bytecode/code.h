@@ -11,8 +11,9 @@ struct instruction {
     uint8_t opcode;
     bool is_target; /* of a jump or a switch */
     bool starts_line;
-    int32_t line;     /* -1 if unknown */
-    uint32_t operand; /* the slot or constant; for a jump, the instruction that it reaches */
+    int32_t line;       /* -1 if unknown */
+    int32_t later_line; /* of what follows, if it starts a line */
+    uint32_t operand;   /* the slot or constant; for a jump, the instruction that it reaches */
 };
 
 /* In instructions. */

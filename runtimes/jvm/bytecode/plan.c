@@ -58,6 +58,19 @@ static void guess_at_constructor(struct plan *plan)
         plan->steps[i].hides_holder = code->instructions[i].opcode == OP_PUTFIELD;
 }
 
+static bool find_frames(struct plan *plan)
+{
+    struct flow flow;
+    flow_begin(&flow, plan->code);
+    for (uint32_t i = 0; !flow.failed && i < plan->code->count; i++) {
+        flow_arrive(&flow, i);
+        plan->steps[i].has_frame = flow.has_frame;
+        flow_execute(&flow, i);
+    }
+    flow_free(&flow);
+    return !flow.failed;
+}
+
 static bool is_only_caught_into(const struct code *code, uint32_t index)
 {
     return index && !code->instructions[index].is_target &&
@@ -72,7 +85,8 @@ static void plan_handler(struct plan *plan, const struct handler *handler)
     plan->steps[handler->target].catches = plan->traced & TRACE_EXCEPTIONS;
     for (uint32_t i = handler->target; i >= handler->start && i < handler->end; i++) {
         unsigned opcode = code->instructions[i].opcode;
-        if (code->instructions[i].is_target ||
+        /* A frame would not declare the local that keeps the exception meanwhile. */
+        if (code->instructions[i].is_target || (i > handler->target && plan->steps[i].has_frame) ||
             (opcode != OP_ALOAD && opcode != OP_ASTORE && opcode != OP_MONITOREXIT))
             break;
         plan->steps[i].is_quiet = true;
@@ -108,6 +122,9 @@ bool plan_make(struct plan *plan, const struct code *code, uint32_t traced, stru
     if (is_constructor && !code->needs_stack_map)
         guess_at_constructor(plan);
     else if (is_constructor && !follow_constructor(plan))
+        return false;
+    if (traced & TRACE_EXCEPTIONS && code->handler_count && code->needs_stack_map &&
+        !find_frames(plan))
         return false;
     for (uint32_t i = 0; i < code->handler_count; i++)
         plan_handler(plan, &code->handlers[i]);

@@ -21,6 +21,7 @@ struct step {
     bool accesses;
     bool is_watched;
     bool hides_holder; /* which is unready, so that it cannot be passed */
+    bool has_frame;    /* in the stack map; looked for only where it matters */
     bool delegates;
     /* A handler covers its own beginning. A hook there that threw would loop for ever, and the JIT
      * would refuse the method; so its hooks are put off until the last such instruction is done. */

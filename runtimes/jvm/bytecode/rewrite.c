@@ -8,7 +8,11 @@
 /* Frames times locals, since each frame is written in full. */
 #define MOST_MAPPED_SLOTS (16 << 20)
 
+/* HotSpot keeps a map in one piece of metaspace, and aborts if that is over 4 or 16 MiB. */
+#define LARGEST_STACK_MAP (3 << 20)
+
 static const char MALFORMED[] = "its bytecode is not understood";
+static const char TOO_MANY_LOCALS[] = "it has too many local variables";
 static const char NO_MEMORY[] = "the JVM's process is out of memory";
 
 /* Leaves room for the size, and returns where the body begins. */
@@ -64,6 +68,17 @@ static bool move(const struct weave *weave, uint32_t *location)
     return true;
 }
 
+/* The first of several rows counts only at its exact place, which hooks now come before. Returns
+ * the instruction's own place if its rows are needed there too, or else 0. */
+static uint32_t second_place_of_lines(const struct weave *weave, uint32_t location)
+{
+    uint32_t index = 0;
+    if (!code_find(weave->plan->code, location, &index) || index == weave->plan->code->count)
+        return 0;
+    const struct instruction *instruction = &weave->plan->code->instructions[index];
+    return instruction->line != instruction->later_line ? weave->placements[index].own : 0;
+}
+
 /* Of lines, or else of variables. A row that is on no instruction is left out. */
 static void add_table(struct bytes *out, const struct weave *weave, struct span table,
                       bool has_lines)
@@ -75,18 +90,24 @@ static void add_table(struct bytes *out, const struct weave *weave, struct span 
         uint32_t start = span_number(&table, 2);
         uint32_t end = start + span_number(&table, has_lines ? 0 : 2);
         struct span rest = span_take(&table, has_lines ? 2 : 6);
+        uint32_t again = has_lines ? second_place_of_lines(weave, start) : 0;
         if (!move(weave, &start) || !move(weave, &end))
             continue;
         bytes_add_number(out, start, 2);
         bytes_add_number(out, end - start, has_lines ? 0 : 2);
         bytes_add_span(out, rest);
         count++;
+        if (again > start && count + left <= UINT16_MAX) {
+            bytes_add_number(out, again, 2);
+            bytes_add_span(out, rest);
+            count++;
+        }
     }
     bytes_set_number(out, count_offset, count, 2);
 }
 
 /* The JVM reads no others, and their locations would be wrong. */
-static bool add_code_attributes(struct bytes *out, const struct weave *weave)
+static const char *add_code_attributes(struct bytes *out, const struct weave *weave)
 {
     const struct code *code = weave->plan->code;
     size_t count_offset = out->size;
@@ -108,11 +129,11 @@ static bool add_code_attributes(struct bytes *out, const struct weave *weave)
     }
     bytes_set_number(out, count_offset, count, 2);
     if (!code->needs_stack_map)
-        return true;
+        return NULL;
     size_t body = begin_attribute(out, pool_text(weave->pool, span_of("StackMapTable")));
     bool understood = stack_map_write(out, weave);
     end_attribute(out, body);
-    return understood;
+    return !understood ? MALFORMED : out->size - body > LARGEST_STACK_MAP ? TOO_MANY_LOCALS : NULL;
 }
 
 static const char *add_code(struct bytes *out, const struct weave *weave)
@@ -122,7 +143,7 @@ static const char *add_code(struct bytes *out, const struct weave *weave)
         return "with its hooks it would pass the limit of 64 KiB of bytecode";
     if (weave->max_locals > UINT16_MAX || weave->max_stack > UINT16_MAX ||
         (uint64_t)code->count * (code->max_locals + code->max_stack) > MOST_MAPPED_SLOTS)
-        return "it has too many local variables";
+        return TOO_MANY_LOCALS;
     bytes_add_number(out, weave->max_stack, 2);
     bytes_add_number(out, weave->max_locals, 2);
     bytes_add_number(out, weave->out.size, 4);
@@ -133,9 +154,8 @@ static const char *add_code(struct bytes *out, const struct weave *weave)
     bytes_set_number(out, count_offset, handler_count, 2);
     if (handler_count > UINT16_MAX)
         return "it has too many exception handlers";
-    if (!add_code_attributes(out, weave))
-        return MALFORMED;
-    return weave->pool->full ? "its class has no room for more constants" : NULL;
+    const char *refusal = add_code_attributes(out, weave);
+    return refusal || !weave->pool->full ? refusal : "its class has no room for more constants";
 }
 
 static const char *add_method(struct bytes *out, const struct weave *weave)

@@ -12,6 +12,9 @@ def import_binding(packages: str) -> None:
     try:
         __import__("holdfast._binding")
     except ImportError as error:
+        if "subinterpreters" in str(error):
+            sys.stderr.write("holdfast: nothing is recorded in a subinterpreter\n")
+            return
         sys.stderr.write(
             "holdfast: nothing is recorded in %s (%s); run pip install in Holdfast's checkout "
             "with that Python, which must be CPython 3.11 to 3.14\n" % (sys.executable, error)

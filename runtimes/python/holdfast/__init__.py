@@ -22,6 +22,7 @@ def _look_for_types_in_extensions() -> None:
     loader.exec_module = exec_module
 
 
+_binding.require_main()
 baseline()
 if _binding.start():
     atexit.register(_binding.finish)

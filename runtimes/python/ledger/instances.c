@@ -113,12 +113,12 @@ static void on_made(void *block, size_t size, bool is_for_object)
     }
 }
 
-static void on_freed(void *block)
+static void on_freed(void *block, bool is_readable)
 {
     if (block != candidate.block)
         return;
     /* It has lived and died unseen. */
-    for (size_t i = 0; i < type_count; i++)
+    for (size_t i = 0; is_readable && i < type_count; i++)
         created_count +=
             has_room_for(&types[i], candidate.size) &&
             Py_TYPE((PyObject *)(candidate.block + types[i].header_size)) == types[i].type;

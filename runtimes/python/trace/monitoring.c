@@ -195,7 +195,7 @@ static bool claim_tool(void)
 const char *hooks_for_tracing(bool on)
 {
     long mask = 0;
-    bool ready = on ? claim_tool() && register_handlers(&mask) : monitoring != NULL;
+    bool ready = on ? claim_tool() && register_handlers(&mask) : tool >= FIRST_TOOL;
     return ready && succeeded(PyObject_CallMethod(monitoring, "set_events", "il", tool, mask))
                ? NULL
                : HOOKS_TAKEN;
