@@ -8,7 +8,7 @@ static bool describe_jvm(struct answer *answer, json_t *list, const struct jvm_p
     const struct perf_data *counters = &process->counters;
     return answer_add_row(
         answer, list,
-        json_pack("{si sI ss? so? sI sb ss}", "pid", process->pid, "user",
+        json_pack("{si sI ss? so? sI sb ss}", "pid", process->pid, "uid",
                   (json_int_t)process->user, "version",
                   *counters->version ? counters->version : NULL, "heap",
                   counters->heap_used ? json_integer((json_int_t)counters->heap_used) : NULL,

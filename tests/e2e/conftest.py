@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from jvm import SOURCES, find_jdks
+from jvm import SOURCES, find_jdks, usual_jdk
 
 SANITIZER_STATUS = 99
 
@@ -68,7 +68,6 @@ class Java:
 
 
 JDKS = find_jdks()
-USUAL_JDK = min(JDKS, key=lambda jdk: abs(jdk.version - 17))
 
 
 @pytest.fixture(scope="session")
@@ -86,7 +85,7 @@ def java(request, java_programs):
 @pytest.fixture(scope="session")
 def one_java(java_programs):
     """The JDK nearest to 17, for tests that are not about the JVM."""
-    return java_programs(USUAL_JDK)
+    return java_programs(usual_jdk())
 
 
 @pytest.fixture(scope="session")
@@ -120,7 +119,7 @@ def live(request, live_programs):
 
 @pytest.fixture(scope="session")
 def one_live(live_programs):
-    return live_programs(USUAL_JDK)
+    return live_programs(usual_jdk())
 
 
 @pytest.fixture
@@ -159,7 +158,7 @@ def traced(request, traced_programs):
 
 @pytest.fixture(scope="session")
 def one_traced(traced_programs):
-    return traced_programs(USUAL_JDK)
+    return traced_programs(usual_jdk())
 
 
 def pytest_generate_tests(metafunc):

@@ -1,5 +1,6 @@
 """Finding JDKs, and running the test programs on them."""
 
+import functools
 import os
 import re
 import shutil
@@ -35,6 +36,7 @@ class Jdk:
         return done.stdout
 
 
+@functools.cache
 def find_jdks():
     """One JDK of each version: from HOLDFAST_JDKS (homes, as in PATH), the PATH and the system."""
     homes = [Path(home) for home in os.environ.get("HOLDFAST_JDKS", "").split(":") if home]
@@ -48,6 +50,10 @@ def find_jdks():
             version = int(re.search(r"javac (?:1\.)?(\d+)", said.stdout + said.stderr)[1])
             found.setdefault(version, Jdk(home, version))
     return list(found.values())
+
+
+def usual_jdk():
+    return min(find_jdks(), key=lambda jdk: abs(jdk.version - 17))
 
 
 def source_name(name):

@@ -1,11 +1,14 @@
 """The flags, JSON keys and exported symbols of this build. Running this prints them."""
 
+import json
 import re
 import sys
 import tempfile
 from pathlib import Path
 
-from holdfast import ROOT, ask, commands, options_of
+from holdfast import ROOT, ask, commands, options_of, run
+from jvm import usual_jdk
+from running import Attached, Program, Running
 from snapshot_writer import small_snapshot
 
 STORED = Path(__file__).parent / "stored"
@@ -39,6 +42,27 @@ def questions(folder):
     yield "roots", ROOTS, "--follow", ask("roots", ROOTS)["invalid"][0]["value"]
 
 
+def live_answers(folder):
+    jvm = Running(Program(usual_jdk(), folder).command("backlog:10"))
+    try:
+        recording = Attached(jvm, folder / "live.hfr", "--refs", "--allocs", "--stream", "--json")
+        jvm.do("leak:1")
+        snapshot = ask("snapshot", jvm.pid, "-o", folder / "live.hprof")
+        entry, *_, result = map(json.loads, recording.stop()[0].splitlines())
+        # Its frames are like those of `refs`, and their keys depend on the JDK's debug information.
+        entry["stack"] = []
+        return {"ps": ask("ps"), "snapshot": snapshot, "record": result, "record-stream": entry}
+    finally:
+        jvm.end()
+
+
+def answers(folder):
+    yield from ((command, ask(command, *words)) for command, *words in questions(folder))
+    yield from live_answers(folder).items()
+    launched = run("record", "--refs", "--json", "-o", folder / "out", "--", "true")
+    yield "record", json.loads(launched.stdout)
+
+
 def keys_of(value, path=""):
     """Each key's path and type. A tree's levels count as one."""
     if isinstance(value, list):
@@ -54,8 +78,8 @@ def keys_of(value, path=""):
 
 def json_keys():
     with tempfile.TemporaryDirectory() as folder:
-        for command, *words in questions(Path(folder)):
-            yield from ((command + path, kind) for path, kind in keys_of(ask(command, *words)))
+        for command, answer in answers(Path(folder)):
+            yield from ((command + path, kind) for path, kind in keys_of(answer))
 
 
 def flags():
