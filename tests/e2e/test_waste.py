@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import operator
 import random
 import shutil
 import subprocess
@@ -94,13 +95,15 @@ def planted_rows(dump):
 
 
 def bytes_freed(*histograms):
-    """In the classes that changed by at least a byte an account; the JVM has a life of its own."""
-    before, after = (
-        Counter({name: size for name, (_, size) in read_histogram(path.read_text()).items()})
-        for path in histograms
-    )
-    before.subtract(after)
-    return sum(size for size in before.values() if abs(size) >= ACCOUNTS)
+    """In the classes that changed with the accounts. The JVM has a life of its own: on a busy
+    machine its cleaner frees dozens of objects several collections late."""
+    before, after = (read_histogram(path.read_text()) for path in histograms)
+    freed = 0
+    for name in before.keys() | after.keys():
+        count, size = map(operator.sub, before.get(name, (0, 0)), after.get(name, (0, 0)))
+        if abs(count) >= ACCOUNTS / 2 or name.endswith("[]") and abs(size) >= ACCOUNTS:
+            freed += size
+    return freed
 
 
 def assert_savings_are_real(dump):
