@@ -4,13 +4,17 @@ import gzip
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from holdfast import PROGRAM, ROOT, ask, classes, refusal, run
 from hprof_writer import small_dump
+from running import wait_until
+from serving import Served
 from snapshot_writer import small_snapshot
 
 MIB = 1 << 20
@@ -48,14 +52,26 @@ def test_spilling_and_threads_change_no_answer(service, cache):
 
 
 @pytest.mark.unsanitized
-def test_a_limit_on_memory_holds(service):
-    dump = service(6)
+def test_what_cannot_be_unmapped_stays_within_a_limit_on_memory(service):
+    capped = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (128 * MIB,) * 2)}
     for question in (["leaks"], ["holders"], ["why", "HeapShapes$Job"], ["waste"]):
-        words = [question[0], dump, *question[1:], "--no-cache"]
-        (expected, unlimited), (answer, peak) = with_peak(*words), with_peak(
-            *words, "--memory=128M", "--threads=1"
-        )
-        assert answer == expected and peak <= 128 * MIB < unlimited
+        words = [question[0], service(6), *question[1:], "--no-cache", "--threads=1"]
+        assert ask(*words, "--memory=128M", **capped) == ask(*words)
+        assert "out of memory" in run(*words, status=1, **capped).stderr
+
+
+@pytest.mark.unsanitized
+def test_spilled_pages_are_unmapped_down_to_the_limit(service):
+    """How soon depends on the scheduler, so the peak is the benchmark's to measure."""
+
+    def resident(served):
+        status = Path(f"/proc/{served.process.pid}/status").read_text()
+        return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) << 10
+
+    with Served(service(6)) as free, Served(service(6), "--memory=128M") as limited:
+        assert limited.ask("holders") == free.ask("holders")
+        assert resident(free) > 128 * MIB
+        wait_until(lambda: resident(limited) <= 128 * MIB)
 
 
 @pytest.mark.unsanitized
