@@ -82,8 +82,10 @@ set_source_files_properties(src/web/html.c PROPERTIES COMPILE_DEFINITIONS HOLDFA
 add_executable(holdfast ${cli_sources})
 target_link_libraries(holdfast PRIVATE holdfast_web)
 if(HOLDFAST_SANITIZE)
-  # The tests start it thousands of times, and would each time relocate the sanitizers' tables.
-  target_link_options(holdfast PRIVATE -no-pie)
+  # The tests start it thousands of times, and would each time relocate the sanitizers' tables
+  # and load their libraries. Clang links those statically anyway.
+  target_link_options(holdfast PRIVATE -no-pie
+                      "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 install(TARGETS holdfast)
 include(cmake/manual.cmake)

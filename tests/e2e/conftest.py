@@ -48,8 +48,9 @@ class Java:
     def dump(self, *program, flags=""):
         if (program, flags) not in self.dumps:
             path = self.folder / f"{len(self.dumps)}.hprof"
+            fills_the_heap = "outOfMemory" in program[-1]
             self.jdk.run(
-                "-Xmx96m",
+                "-Xmx32m" if fills_the_heap else "-Xmx96m",
                 "-XX:+HeapDumpOnOutOfMemoryError",
                 f"-XX:HeapDumpPath={path}",
                 *flags.split(),
@@ -57,7 +58,7 @@ class Java:
                 self.folder,
                 *program,
                 path,
-                check="outOfMemory" not in program[-1],
+                check=not fills_the_heap,
             )
             self.dumps[program, flags] = path
         return self.dumps[program, flags]

@@ -198,7 +198,8 @@ except MemoryError: print("refused")"""
 def test_pip_installs_it_from_the_checkout_with_stubs(one_python, tmp_path):
     one_python.require("setuptools, wheel, pip")
     checkout, site = tmp_path / "checkout", tmp_path / "site"
-    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns("build", ".git", "tests"))
+    unneeded = shutil.ignore_patterns("build", ".git", "tests", "node_modules")
+    shutil.copytree(ROOT, checkout, ignore=unneeded)
     options = ["--no-index", "--no-build-isolation", "--target", site, checkout]
     output_of(one_python.path, "-m", "pip", "install", *options)
     assert {"py.typed", "_binding.pyi"} <= set(os.listdir(site / "holdfast"))
