@@ -42,6 +42,8 @@ if(HOLDFAST_SANITIZE)
   add_compile_options(-fsanitize=${HOLDFAST_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${HOLDFAST_SANITIZE})
+  # These misfire at the tests' -O1. The release build keeps them.
+  add_compile_options("$<$<C_COMPILER_ID:GNU>:-Wno-format-truncation;-Wno-stringop-overread>")
 endif()
 
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS src/*.[ch])
