@@ -12,6 +12,9 @@ if(SETARCH AND HOLDFAST_SANITIZE)
 endif()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+if(HOLDFAST_SANITIZE STREQUAL "thread")
+  list(FILTER unit_tests EXCLUDE REGEX test_numbers) # long, and on one thread
+endif()
 foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

@@ -8,6 +8,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DEEPEST = 200
+THOROUGH = bool(os.environ.get("HOLDFAST_THOROUGH"))
+DAMAGE_ROUNDS = 300 if THOROUGH else 25
 PROGRAM = os.environ.get("HOLDFAST", str(ROOT / "build/holdfast"))
 
 

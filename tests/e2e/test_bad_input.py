@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from holdfast import refusal, run
+from holdfast import DAMAGE_ROUNDS, refusal, run
 from hprof_writer import OBJECT, Hprof, record, small_dump, u4
 
 
@@ -77,7 +77,7 @@ def test_random_damage_gives_an_answer_or_one_line(tmp_path, seed):
     chance = random.Random(seed)
     clean = small_dump(8).write(tmp_path / "clean.hprof").read_bytes()
     commands = [["leaks", "--threshold=1%"], ["top"], ["why", "*"], ["classes"], ["summary"]]
-    for attempt in range(60):
+    for attempt in range(DAMAGE_ROUNDS):
         data = bytearray(clean)
         for _ in range(chance.choice([1, 1, 2, 6])):
             data[chance.randrange(len(data))] = chance.choice(

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from holdfast import PROGRAM, ask, run
+from holdfast import PROGRAM, THOROUGH, ask, run
 from hprof_writer import small_dump
 from installed import C_SOURCES, output_of
 from snapshot_writer import small_snapshot
@@ -128,7 +128,7 @@ class Trial:
 
 def sample(places, most):
     places = list(places)
-    if os.environ.get("HOLDFAST_THOROUGH") or len(places) <= most:
+    if THOROUGH or len(places) <= most:
         return places
     return random.Random(1).sample(places, most)
 

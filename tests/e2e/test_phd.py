@@ -9,7 +9,7 @@ import shutil
 
 import pytest
 
-from holdfast import ask, classes, only_instance, refusal, run, whole_tree
+from holdfast import DAMAGE_ROUNDS, ask, classes, only_instance, refusal, run, whole_tree
 from phd_writer import PRIMITIVES, Phd, javacore
 
 JAVA_6 = "heapdump.20100112.141124.11580.0002.phd"
@@ -335,11 +335,11 @@ def check_damage(dump, core, rounds):
 def test_random_damage_to_a_synthetic_dump(tmp_path, encoding):
     shop = Shop(*encoding)
     (tmp_path / JAVACORE).write_bytes(shop.javacore())
-    check_damage(shop.write(tmp_path / DUMP), tmp_path / JAVACORE, 60)
+    check_damage(shop.write(tmp_path / DUMP), tmp_path / JAVACORE, DAMAGE_ROUNDS)
 
 
 @pytest.mark.parametrize("name", [JAVA_6, JAVA_8])
 def test_random_damage_to_a_public_dump(corpus, tmp_path, name):
     for each in (name, javacore_of(name)):
         shutil.copyfile(corpus / each, tmp_path / each)
-    check_damage(tmp_path / name, tmp_path / javacore_of(name), 60)
+    check_damage(tmp_path / name, tmp_path / javacore_of(name), DAMAGE_ROUNDS)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from holdfast import ask, classes, refusal, run
+from holdfast import DAMAGE_ROUNDS, ask, classes, refusal, run
 from snapshot_writer import Snapshot, small_snapshot
 
 SCRIPT = Path(__file__).resolve().parent / "js/leaks.js"
@@ -207,7 +207,7 @@ def test_a_corrupt_snapshot_is_named_with_its_offset(tmp_path, old, new, cause):
 def test_random_damage_gives_an_answer_or_one_line(tmp_path, seed):
     chance = random.Random(seed)
     clean = small_snapshot().write(tmp_path / "clean").read_bytes()
-    for attempt in range(60):
+    for attempt in range(DAMAGE_ROUNDS):
         data = bytearray(clean)
         for _ in range(chance.choice([1, 2])):
             data[chance.randrange(len(data) // 4, len(data))] = chance.choice(
