@@ -1,6 +1,6 @@
 #include "analysis/class_totals.h"
 
-#include "analysis/search.h"
+#include "analysis/paths/search.h"
 
 /* Each piece of the tree needs a table of its own, so there are few. */
 #define MOST_PIECES 8

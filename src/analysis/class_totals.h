@@ -1,7 +1,7 @@
 /* Counts and sizes for groups of types: single classes, packages, or a loader's classes. */
 #pragma once
 
-#include "analysis/tree.h"
+#include "analysis/dominators/tree.h"
 
 struct group_total {
     struct amount reachable;

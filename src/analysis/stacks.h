@@ -1,7 +1,7 @@
 /* Threads with what they retain, and virtual threads that have the same stack taken together. */
 #pragma once
 
-#include "analysis/locator.h"
+#include "analysis/dominators/locator.h"
 #include "languages/language.h"
 
 struct stack_group {

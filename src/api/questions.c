@@ -2,7 +2,7 @@
 #include "api/dump.h"
 #include "command/answering.h"
 #include "command/parsing.h"
-#include "views/subjects.h"
+#include "views/dump/subjects.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Objects that an app has itself marked as due to be gone. */
-#include "analysis/locator.h"
+#include "analysis/dominators/locator.h"
 #include "causes/detectors.h"
 
 /* Each costs a search. */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "analysis/suspects.h"
+#include "analysis/suspects/suspects.h"
 #include "languages/java/java.h"
 
 bool explain_weak_map(struct namer *namer, struct suspect *suspect);

@@ -1,6 +1,6 @@
 /* A direct buffer is a few dozen bytes in the heap, and its capacity outside it. */
-#include "analysis/locator.h"
-#include "analysis/merged_paths.h"
+#include "analysis/dominators/locator.h"
+#include "analysis/paths/merged_paths.h"
 #include "causes/detectors.h"
 
 #define BUFFER "java.nio.DirectByteBuffer"

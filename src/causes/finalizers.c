@@ -1,6 +1,6 @@
 /* Objects that only wait for finalize() are normal just after a collection. A backlog is a long
  * queue of them, which the finalizer thread has been handed and has not worked off. */
-#include "analysis/locator.h"
+#include "analysis/dominators/locator.h"
 #include "base/quantity.h"
 #include "causes/detectors.h"
 

@@ -1,6 +1,6 @@
 /* A stale class loader as a suspect. Its holder is the pin: the reference from outside to anything
  * that belongs to it. */
-#include "analysis/locator.h"
+#include "analysis/dominators/locator.h"
 #include "causes/stale_loaders.h"
 
 /* Many instances may pin a loader in the same way, and each path costs a few reads. */

@@ -2,8 +2,8 @@
  * loader, since whoever means to keep one does so. */
 #include "causes/stale_loaders.h"
 
-#include "analysis/edge_scan.h"
-#include "analysis/locator.h"
+#include "analysis/dominators/locator.h"
+#include "analysis/paths/edge_scan.h"
 
 #define URL_LOADER "java.net.URLClassLoader"
 #define TOMCAT_LOADER "org.apache.catalina.loader.WebappClassLoaderBase"

@@ -1,5 +1,5 @@
 /* A key that is strongly reachable, but only through its own map, is held by a value. */
-#include "analysis/locator.h"
+#include "analysis/dominators/locator.h"
 #include "causes/detectors.h"
 
 #define MAP "java.util.WeakHashMap"

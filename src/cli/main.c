@@ -4,7 +4,7 @@
 #include "cli/progress_bar.h"
 #include "command/answering.h"
 #include "command/parsing.h"
-#include "views/taking.h"
+#include "views/live/live_input.h"
 #include "web/commands.h"
 
 #include <errno.h>

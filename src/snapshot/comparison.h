@@ -1,8 +1,8 @@
 /* Several dumps of one program, compared. Two are open at a time, or three for a moment. */
 #pragma once
 
-#include "analysis/class_history.h"
-#include "analysis/growth.h"
+#include "analysis/growth/class_history.h"
+#include "analysis/growth/growth.h"
 #include "snapshot/snapshot.h"
 
 struct dump_facts {

@@ -2,7 +2,7 @@
  * This is the one place that knows formats, analyses and languages alike. */
 #pragma once
 
-#include "analysis/referrers.h"
+#include "analysis/paths/referrers.h"
 #include "formats/format.h"
 #include "heap/cache.h"
 #include "languages/language.h"

@@ -2,7 +2,7 @@
  * dominator, so the next is always a child of one already given, and the first few are cheap. */
 #pragma once
 
-#include "analysis/tree.h"
+#include "analysis/dominators/tree.h"
 
 struct candidate {
     uint64_t retained;

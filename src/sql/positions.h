@@ -4,7 +4,7 @@
  * of all the answers would, the column is built. */
 #pragma once
 
-#include "analysis/tree.h"
+#include "analysis/dominators/tree.h"
 
 struct positions {
     uint64_t position_steps;

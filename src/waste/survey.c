@@ -1,6 +1,6 @@
 /* The first pass over the file reads strings and collections. Beside it run two passes over the
  * graph, which cannot be split. */
-#include "analysis/search.h"
+#include "analysis/paths/search.h"
 #include "waste/audit.h"
 
 enum { TASK_SEARCH, TASK_COUNT_REFERRERS, GRAPH_TASKS };

@@ -2,7 +2,7 @@
  * saving. No byte is counted under two kinds. */
 #pragma once
 
-#include "analysis/tree.h"
+#include "analysis/dominators/tree.h"
 #include "languages/waste_rules.h"
 #include "waste/places.h"
 

@@ -1,8 +1,8 @@
 /* The dominator tree against its definition: a node retains what is lost when it is taken out. */
 #include "support.h"
 
-#include "analysis/dominators.h"
-#include "analysis/tree.h"
+#include "analysis/dominators/dominators.h"
+#include "analysis/dominators/tree.h"
 #include "heap/rooting.h"
 
 #include <stdio.h>

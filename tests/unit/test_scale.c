@@ -1,8 +1,8 @@
 /* Packed columns, numbers past 2^31 and 2^32, and the memory that a container allows. */
 #include "support.h"
 
-#include "analysis/dominators.h"
-#include "analysis/tree.h"
+#include "analysis/dominators/dominators.h"
+#include "analysis/dominators/tree.h"
 #include "base/free_memory.h"
 #include "base/private_file.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/quantity.h"
 #include "base/unicode.h"
+#include "views/recording/trace/notices.h"
 #include "views/stacks.h"
-#include "views/trace/notices.h"
 
 #include <inttypes.h>
 

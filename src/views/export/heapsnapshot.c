@@ -140,7 +140,7 @@ static bool takes_edge(struct conversion *conversion, const struct field *field)
             heap_type_of_class_object(conversion->heap, field->target) == NONE);
 }
 
-/* See analysis/weak_reach.h. */
+/* See analysis/dominators/weak_reach.h. */
 static bool retains(const struct conversion *conversion, const struct field *field)
 {
     if (conversion->strength[field->target] != STRONG)

@@ -1,12 +1,12 @@
 #include "views/export/profile.h"
 
-#include "analysis/holder_tree.h"
+#include "analysis/holder_tree/holder_tree.h"
 #include "common/event_names.h"
 #include "events/profile.h"
 #include "formats/recording/hfr.h"
 #include "render/stack_profile.h"
-#include "views/survivors.h"
-#include "views/trace/notices.h"
+#include "views/recording/survivors.h"
+#include "views/recording/trace/notices.h"
 
 /* Without --limit. A flame graph cannot draw what is narrower. */
 #define USUAL_HOLDERS 10000

@@ -1,0 +1,45 @@
+/* Each class's objects in each of several dumps, matched by a name that lasts from run to run. */
+#pragma once
+
+#include "analysis/growth/spanning_tree.h"
+
+/* Between the first dump and the last, in a format whose ids last. */
+struct turnover {
+    struct amount added;
+    struct amount removed;
+    size_t first_new; /* in `new_nodes` */
+};
+
+struct class_history {
+    size_t dump_count;
+    struct names names;
+    struct map class_of_name;
+
+    /* By class. */
+    u32_array name;
+    ARRAY(struct amount) amounts;     /* `dump_count` for each */
+    ARRAY(struct turnover) turnovers; /* empty if the ids were not compared, or do not match */
+    u32_array new_nodes;              /* of the last dump, by class and then id */
+};
+
+/* A dump that has been counted. */
+struct census {
+    const struct holding *holding;
+    u32_array class_of_type;
+};
+
+/* `census` starts zeroed; it is needed only for `compare_ids`. */
+bool take_census(struct class_history *history, size_t dump, const struct holding *holding,
+                 const struct tree *tree, unsigned threads, struct census *census,
+                 struct error *error);
+
+/* Call this after the last census. It finds nothing if the dumps are of different processes. */
+bool compare_ids(struct class_history *history, const struct census *first,
+                 const struct census *last, unsigned threads, struct error *error);
+
+void class_history_free(struct class_history *history);
+
+static inline const struct amount *class_amounts(const struct class_history *history, size_t class)
+{
+    return &history->amounts.at[class * history->dump_count];
+}

@@ -1,0 +1,283 @@
+#include "analysis/growth/spanning_tree.h"
+
+#include "base/radix_sort.h"
+
+#define PREFETCH_DISTANCE 8
+
+/* A hash table gives its entries in no order. From this many, sorting them repays the time. */
+#define WORTH_SORTING 4096
+
+struct seed {
+    uint32_t loader; /* a node; the root for the runtime's own */
+    uint32_t node;
+    uint64_t key;
+};
+
+struct shape_facts {
+    uint64_t size;
+    enum role role;
+};
+
+struct builder {
+    struct holding *holding;
+    const struct heap *heap;
+    const struct tree *tree;
+    struct error *error;
+
+    ARRAY(struct shape_facts) shapes;
+    ARRAY(struct seed) classes; /* by loader, then key */
+    bitset claimed;
+    u32_array insides; /* of the object in hand */
+    u32_array waiting; /* threads and frames, for the next wave */
+    u64_array sorting;
+};
+
+static void builder_free(struct builder *builder)
+{
+    array_free(&builder->shapes);
+    array_free(&builder->classes);
+    array_free(&builder->claimed);
+    array_free(&builder->insides);
+    array_free(&builder->waiting);
+    array_free(&builder->sorting);
+}
+
+void holding_free(struct holding *holding)
+{
+    array_free(&holding->node);
+    array_free(&holding->first_child);
+    array_free(&holding->weight);
+    array_free(&holding->tops);
+    array_free(&holding->type_key);
+}
+
+static bool describe_types(struct builder *builder)
+{
+    const struct heap *heap = builder->heap;
+    const struct interpreter *interpreter = builder->holding->interpreter;
+    SCOPED_TEXT struct text name = {0};
+    for (uint32_t type = 0; type < heap->types.count; type++) {
+        text_clear(&name);
+        add_lasting_name(interpreter->language, heap_type_name(heap, type), true, &name);
+        if (!array_push(&builder->holding->type_key, builder->error,
+                        hash_string(text_string(&name))))
+            return false;
+    }
+    for (size_t i = 0; i < heap->shapes.count; i++)
+        if (!array_push(&builder->shapes, builder->error,
+                        (struct shape_facts){heap->shapes.at[i].size,
+                                             interpreter->roles.at[heap->shapes.at[i].type]}))
+            return false;
+    return text_check(&name, builder->error);
+}
+
+HOT_INLINE bool claim(struct builder *builder, uint32_t node)
+{
+    if (bitset_has(&builder->claimed, node))
+        return false;
+    bitset_add(&builder->claimed, node);
+    return true;
+}
+
+/* There is room for every node. */
+HOT_INLINE void append(u32_array *nodes, uint32_t node)
+{
+    nodes->at[nodes->count++] = node;
+}
+
+static int by_loader_and_key(const void *left, const void *right)
+{
+    const struct seed *a = left;
+    const struct seed *b = right;
+    if (a->loader != b->loader)
+        return COMPARE(a->loader, b->loader);
+    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->node, b->node);
+}
+
+/* Classes and loaders are claimed beforehand, since any instance is a way to them. */
+static bool claim_classes(struct builder *builder)
+{
+    const struct heap *heap = builder->heap;
+    const uint8_t *strength = builder->tree->strength.at;
+    for (uint32_t type = 0; type < heap->types.count; type++) {
+        uint32_t node = heap->types.at[type].node;
+        uint32_t loader = heap->types.at[type].loader;
+        if (node == NONE || strength[node] != STRONG || !claim(builder, node))
+            continue;
+        if (loader == NONE || strength[loader] != STRONG ||
+            role_of_node(builder->holding->interpreter, loader) != ROLE_LOADER)
+            loader = heap->graph.root;
+        else if (claim(builder, loader))
+            append(&builder->waiting, loader);
+        if (!array_push(&builder->classes, builder->error,
+                        (struct seed){loader, node, builder->holding->type_key.at[type]}))
+            return false;
+    }
+    array_sort(&builder->classes, by_loader_and_key);
+    return true;
+}
+
+static void place_classes(struct builder *builder, uint32_t loader)
+{
+    for (size_t i = FIRST_ROW(builder->classes, struct seed, loader, loader);
+         i < builder->classes.count && builder->classes.at[i].loader == loader; i++)
+        append(&builder->holding->node, builder->classes.at[i].node);
+}
+
+static bool sort_from(struct builder *builder, u32_array *nodes, size_t first)
+{
+    size_t count = nodes->count - first;
+    size_t descents = 0;
+    for (size_t i = first + 1; i < nodes->count; i++)
+        descents += nodes->at[i] < nodes->at[i - 1];
+    if (descents < WORTH_SORTING / 4)
+        return true;
+    if (!array_resize(&builder->sorting, count, builder->error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        builder->sorting.at[i] = pair_key(nodes->at[first + i], 0);
+    radix_sort_by_high_half(&builder->sorting, graph_node_count(&builder->heap->graph));
+    for (size_t i = 0; i < count; i++)
+        nodes->at[first + i] = (uint32_t)(builder->sorting.at[i] >> 32);
+    return true;
+}
+
+HOT_INLINE void prefetch_ahead(const struct heap *heap, const u32_array *nodes, size_t at)
+{
+    if (at + 2 * (size_t)PREFETCH_DISTANCE >= nodes->count)
+        return;
+    uint32_t later = nodes->at[at + 2 * (size_t)PREFETCH_DISTANCE];
+    graph_prefetch(&heap->graph, later);
+    packed_prefetch_block(&heap->packed_shape_of, later);
+    graph_prefetch_edges(&heap->graph, nodes->at[at + PREFETCH_DISTANCE]);
+    packed_prefetch(&heap->packed_shape_of, nodes->at[at + PREFETCH_DISTANCE]);
+}
+
+/* Sorts what a node refers to into insides, children and the next wave. Returns its size. */
+HOT_INLINE uint64_t follow(struct builder *builder, uint32_t node)
+{
+    const struct shape_facts *shapes = builder->shapes.at;
+    struct shape_facts own = shapes[heap_shape_of(builder->heap, node)];
+    struct edge_range edges = graph_edges(&builder->heap->graph, node);
+    for (const uint32_t *edge = edges.begin; edge != edges.end; edge++) {
+        if (edges.end - edge > PREFETCH_DISTANCE)
+            packed_prefetch(&builder->heap->packed_shape_of, edge[PREFETCH_DISTANCE]);
+        if (!claim(builder, *edge))
+            continue;
+        enum role role = shapes[heap_shape_of(builder->heap, *edge)].role;
+        if (role == ROLE_STACK)
+            append(&builder->waiting, *edge);
+        else if (is_inner_role(role) || (role == ROLE_ARRAY && own.role == ROLE_COLLECTION) ||
+                 (role == ROLE_DATA && own.role == ROLE_DATA))
+            append(&builder->insides, *edge);
+        else
+            append(&builder->holding->node, *edge);
+    }
+    return own.size;
+}
+
+HOT_INLINE bool expand(struct builder *builder, size_t place)
+{
+    struct holding *holding = builder->holding;
+    u32_array *insides = &builder->insides;
+    uint32_t node = holding->node.at[place];
+    size_t first = holding->node.count;
+    holding->first_child.at[place] = (uint32_t)first;
+    if (builder->shapes.at[heap_shape_of(builder->heap, node)].role == ROLE_LOADER)
+        place_classes(builder, node);
+    insides->count = 0;
+    uint64_t weight = follow(builder, node);
+    for (size_t i = 0; i < insides->count; i++) {
+        size_t before = insides->count;
+        prefetch_ahead(builder->heap, insides, i);
+        weight += follow(builder, insides->at[i]);
+        if (insides->count - before >= WORTH_SORTING && !sort_from(builder, insides, before))
+            return false;
+    }
+    holding->weight.at[place] = weight;
+    return holding->node.count - first < WORTH_SORTING || sort_from(builder, &holding->node, first);
+}
+
+/* Hangs what was waiting under a new top, and goes on until nothing but threads and frames is new.
+ */
+static bool run_wave(struct builder *builder)
+{
+    struct holding *holding = builder->holding;
+    uint32_t root = builder->heap->graph.root;
+    size_t top = holding->node.count;
+    size_t room = graph_node_count(&builder->heap->graph) + holding->tops.count + 2;
+    if (room > MAX_NODES)
+        return fail(builder->error, "the dump has too many objects to compare");
+    if (!array_push(&holding->tops, builder->error, (uint32_t)top) ||
+        !array_reserve(&holding->node, room, builder->error) ||
+        !array_resize(&holding->first_child, room, builder->error) ||
+        !array_resize(&holding->weight, room, builder->error))
+        return false;
+    append(&holding->node, root);
+    for (size_t i = 0; i < builder->waiting.count; i++)
+        append(&holding->node, builder->waiting.at[i]);
+    builder->waiting.count = 0;
+    if (!top) {
+        place_classes(builder, root);
+        if (!expand(builder, top))
+            return false;
+    }
+    holding->first_child.at[top] = (uint32_t)top;
+    for (size_t place = top + 1; place < holding->node.count; place++) {
+        prefetch_ahead(builder->heap, &holding->node, place);
+        if (!expand(builder, place))
+            return false;
+    }
+    return true;
+}
+
+/* These are as good as strongly held for as long as the finalizer is behind. */
+static void await_finalizable(struct builder *builder)
+{
+    const struct heap *heap = builder->heap;
+    for (size_t i = 0; i < heap->weak_edges.count; i++) {
+        const struct weak_edge *edge = &heap->weak_edges.at[i];
+        if (edge->strength == FINALIZER && builder->tree->strength.at[edge->to] == FINALIZER &&
+            claim(builder, edge->to))
+            append(&builder->waiting, edge->to);
+    }
+}
+
+static void add_up_weights(struct holding *holding)
+{
+    size_t count = holding->node.count;
+    holding->first_child.at[count] = (uint32_t)count;
+    for (size_t place = count; place-- > 0;) {
+        uint64_t below = 0;
+        FOR_EACH_HELD (child, holding, place)
+            below += holding->weight.at[child];
+        holding->weight.at[place] += below;
+    }
+}
+
+bool holding_build(struct holding *holding, struct interpreter *interpreter,
+                   const struct tree *tree, struct error *error)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    uint32_t node_count = graph_node_count(&heap->graph);
+    *holding = (struct holding){.interpreter = interpreter, .heap = heap};
+    SCOPED(builder_free) struct builder builder = {holding, heap, tree, .error = error};
+    if (!describe_types(&builder) || !bitset_init(&builder.claimed, node_count, error) ||
+        !array_reserve(&builder.insides, node_count, error) ||
+        !array_reserve(&builder.waiting, node_count, error))
+        return false;
+    claim(&builder, heap->graph.root);
+    if (!claim_classes(&builder))
+        return false;
+    bool strong = true;
+    do {
+        if (!run_wave(&builder))
+            return false;
+        if (strong && !builder.waiting.count) {
+            await_finalizable(&builder);
+            strong = false;
+        }
+    } while (builder.waiting.count);
+    add_up_weights(holding);
+    return true;
+}

@@ -1,0 +1,68 @@
+#include "analysis/paths/edge_scan.h"
+
+#include "base/map.h"
+#include "base/radix_sort.h"
+
+#define EDGES_A_TASK ((size_t)1 << 20)
+
+struct scan {
+    const struct graph *graph;
+    const struct tree *tree;
+    const bitset *wanted;
+    u64_array by_worker[MAX_THREADS];
+};
+
+static void scan_free(struct scan *scan)
+{
+    for (size_t i = 0; i < MAX_THREADS; i++)
+        array_free(&scan->by_worker[i]);
+}
+
+/* The search starts from `low`, which is at or before the source, and widens as it goes. */
+static uint32_t source_of(const struct graph *graph, uint64_t edge, uint32_t low)
+{
+    uint64_t count = graph_node_count(graph);
+    for (uint64_t step = 1; step;) {
+        bool beyond = low + step >= count || graph_first_edge(graph, low + step) > edge;
+        low += beyond ? 0 : (uint32_t)step;
+        step = beyond ? step / 2 : step * 2;
+    }
+    return low;
+}
+
+static bool scan_edges(void *context, unsigned worker, size_t task, struct error *error)
+{
+    struct scan *scan = context;
+    const uint32_t *targets = scan->graph->targets.at;
+    const bitset wanted = *scan->wanted;
+    size_t end = MIN((task + 1) * EDGES_A_TASK, scan->graph->targets.count);
+    uint32_t from = 0;
+    for (size_t edge = task * EDGES_A_TASK; edge < end; edge++) {
+        if (LIKELY(!bitset_has(&wanted, targets[edge])))
+            continue;
+        from = source_of(scan->graph, edge, from);
+        if (scan->tree->strength.at[from] == STRONG &&
+            !array_push(&scan->by_worker[worker], error, pair_key(targets[edge], from)))
+            return false;
+    }
+    return true;
+}
+
+bool scan_for_referrers(const struct heap *heap, const struct tree *tree, const bitset *wanted,
+                        unsigned threads, u64_array *edges, struct error *error)
+{
+    SCOPED(scan_free) struct scan scan = {.graph = &heap->graph, .tree = tree, .wanted = wanted};
+    if (!parallel_for(threads, heap->graph.targets.count / EDGES_A_TASK + 1, scan_edges, &scan,
+                      error))
+        return false;
+    for (size_t i = 0; i < threads; i++)
+        if (!array_append(edges, scan.by_worker[i].at, scan.by_worker[i].count, error))
+            return false;
+    array_sort(edges, compare_u64);
+    return true;
+}
+
+size_t first_edge_to(const u64_array *edges, uint32_t node)
+{
+    return first_with_high_half(edges, 0, edges->count, node);
+}

@@ -1,0 +1,229 @@
+#include "analysis/paths/merged_paths.h"
+
+#include "analysis/paths/paths.h"
+
+/* How far up a path looks for a branch that it is repeating. */
+#define LONGEST_LOOP 8
+
+struct merger {
+    struct interpreter *interpreter;
+    const struct heap *heap;
+    const bitset *types;
+    struct search search;
+    bitset on_path;
+    bitset leads_on; /* the parents of those */
+
+    /* A label is a kind of reference and the class it leads to. By node: the label of the
+     * reference that reached it, until that is replaced by its branch. */
+    u32_array place;
+    ARRAY(struct field) labels;
+    struct map label_by_key;
+    struct map branch_by_key;
+    u32_array label_of_branch;
+
+    uint32_t labelling; /* the node whose fields are being visited */
+    struct error *error;
+    bool failed;
+};
+
+static void merger_free(struct merger *merger)
+{
+    search_free(&merger->search);
+    array_free(&merger->on_path);
+    array_free(&merger->leads_on);
+    array_free(&merger->place);
+    array_free(&merger->labels);
+    map_free(&merger->label_by_key);
+    map_free(&merger->branch_by_key);
+    array_free(&merger->label_of_branch);
+}
+
+static bool is_instance(const struct merger *merger, uint32_t node)
+{
+    return bitset_has(merger->types, heap_type_of(merger->heap, node));
+}
+
+static void reach_instances(struct merger *merger, const struct tree *tree)
+{
+    for (uint32_t node = 0; node < merger->heap->totals.object_count; node++)
+        if (is_instance(merger, node) && tree->strength.at[node] != UNREACHABLE &&
+            search_reach(&merger->search, node))
+            bitset_add(&merger->on_path, node);
+}
+
+static void mark_paths(struct merger *merger)
+{
+    const u32_array *queue = &merger->search.queue;
+    for (size_t i = queue->count; i-- > 1;) {
+        uint32_t node = queue->at[i];
+        if (!bitset_has(&merger->leads_on, node) && !bitset_has(&merger->on_path, node))
+            continue;
+        bitset_add(&merger->on_path, node);
+        bitset_add(&merger->leads_on, search_parent(&merger->search, node));
+    }
+}
+
+/* What a target is, for merging. Each class object stands alone, as do frames of different code. */
+static uint64_t identity_of(const struct merger *merger, uint32_t node)
+{
+    const struct heap *heap = merger->heap;
+    const struct frame *frame = heap_frame(heap, node);
+    if (frame)
+        return (uintptr_t)heap_frame_site(heap, frame);
+    bool alone =
+        role_of_node(merger->interpreter, node) == ROLE_CLASS && !is_instance(merger, node);
+    return pair_key(alone ? node : NONE, heap_type_of(heap, node));
+}
+
+/* Like indexes, the keys of a dictionary do not tell paths apart. */
+static const char *merging_name(const struct field *field)
+{
+    return field->kind == FIELD_KEY ? NULL : field->name;
+}
+
+static bool same_label(const struct merger *merger, const struct field *a, const struct field *b)
+{
+    return a->kind == b->kind && merging_name(a) == merging_name(b) && a->strength == b->strength &&
+           (a->kind != FIELD_ROOT || a->index == b->index) &&
+           identity_of(merger, a->target) == identity_of(merger, b->target);
+}
+
+static bool find_label(struct merger *merger, const struct field *field, uint32_t *label)
+{
+    /* Labels that collide take the following keys. */
+    uint64_t key =
+        hash_number(identity_of(merger, field->target)) + (uintptr_t)merging_name(field) * 64;
+    for (; (*label = map_get(&merger->label_by_key, key)) != NONE; key++)
+        if (same_label(merger, &merger->labels.at[*label], field))
+            return true;
+    *label = (uint32_t)merger->labels.count;
+    return map_put(&merger->label_by_key, key, *label, merger->error) &&
+           array_push(&merger->labels, merger->error, *field);
+}
+
+static bool label_reference(void *context, const struct field *field)
+{
+    struct merger *merger = context;
+    uint32_t node = field->target;
+    if (node == NONE || !bitset_has(&merger->on_path, node) ||
+        search_parent(&merger->search, node) != merger->labelling)
+        return true;
+    uint32_t *label = &merger->place.at[node];
+    if (!*label || field->strength > merger->labels.at[*label].strength)
+        merger->failed = !find_label(merger, field, label);
+    return !merger->failed;
+}
+
+/* In node order, which reads the file once from front to back. */
+static bool label_paths(struct merger *merger)
+{
+    struct field unknown = {.kind = FIELD_RUNTIME, .name = "?", .target = merger->heap->graph.root};
+    if (!array_push(&merger->labels, merger->error, unknown))
+        return false;
+    for (uint32_t node = 0; node < merger->place.count && !merger->failed; node++) {
+        merger->labelling = node;
+        if (bitset_has(&merger->leads_on, node))
+            inspect_fields(&merger->interpreter->inspector, node, label_reference, merger);
+    }
+    return !merger->failed;
+}
+
+/* The branch that a path returns to if the label continues a list, a tree or a cycle; else NONE. */
+static uint32_t repeated_branch(const struct merger *merger, const branch_list *branches,
+                                uint32_t branch, uint32_t label)
+{
+    const struct field *via = &merger->labels.at[label];
+    if (branch && via->kind == FIELD_INSTANCE &&
+        identity_of(merger, branches->at[branch].example.node) == identity_of(merger, via->target))
+        return branch;
+    /* A longer loop must close on a plain object: nested maps are not a cycle. */
+    for (unsigned steps = 0; branch && steps < LONGEST_LOOP; steps++) {
+        enum role role = role_of_node(merger->interpreter, branches->at[branch].example.node);
+        if (merger->label_of_branch.at[branch] == label && (!steps || role == ROLE_PLAIN))
+            return branch;
+        branch = branches->at[branch].parent;
+    }
+    return NONE;
+}
+
+static bool find_branch(struct merger *merger, branch_list *branches, uint32_t node,
+                        uint32_t *found)
+{
+    uint32_t from = search_parent(&merger->search, node);
+    uint32_t parent = merger->place.at[from];
+    uint32_t label = merger->place.at[node];
+    *found = map_get(&merger->branch_by_key, pair_key(parent, label));
+    if (*found != NONE)
+        return true;
+
+    *found = repeated_branch(merger, branches, parent, label);
+    if (*found != NONE) {
+        branches->at[*found].repeats = true;
+    } else {
+        *found = (uint32_t)branches->count;
+        struct branch branch = {
+            .parent = parent,
+            .example = {.node = node, .from = from, .via = merger->labels.at[label]}};
+        branch.example.via.target = node;
+        struct crossing crossing = cross_reference(
+            merger->interpreter, from, branches->at[parent].example.inside, &branch.example.via);
+        branch.example.inside = crossing.inside;
+        branch.example.element = crossing.element;
+        if (!array_push(branches, merger->error, branch) ||
+            !array_push(&merger->label_of_branch, merger->error, label))
+            return false;
+    }
+    return map_put(&merger->branch_by_key, pair_key(parent, label), *found, merger->error);
+}
+
+static bool grow_branches(struct merger *merger, branch_list *branches)
+{
+    if (!array_push(branches, merger->error,
+                    (struct branch){.example.node = merger->heap->graph.root}) ||
+        !array_push(&merger->label_of_branch, merger->error, 0))
+        return false;
+    for (size_t i = 1; i < merger->search.queue.count; i++) {
+        uint32_t node = merger->search.queue.at[i];
+        uint32_t index = 0;
+        if (!bitset_has(&merger->on_path, node))
+            continue;
+        if (!find_branch(merger, branches, node, &index))
+            return false;
+        merger->place.at[node] = index;
+        struct branch *branch = &branches->at[index];
+        branch->objects++;
+        if (is_instance(merger, node)) {
+            branch->ends_here++;
+            branch->below.count++;
+            branch->below.bytes += heap_shallow_size(merger->heap, node);
+        }
+    }
+    for (size_t i = branches->count; i-- > 1;) {
+        struct amount *above = &branches->at[branches->at[i].parent].below;
+        above->count += branches->at[i].below.count;
+        above->bytes += branches->at[i].below.bytes;
+    }
+    return true;
+}
+
+bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const bitset *types,
+                 branch_list *branches, u32_array *branch_of, struct error *error)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    uint32_t node_count = graph_node_count(&heap->graph);
+    SCOPED(merger_free)
+    struct merger merger = {
+        .interpreter = interpreter, .heap = heap, .types = types, .error = error};
+    if (!search_init_for_naming(&merger.search, interpreter, tree, error) ||
+        !bitset_init(&merger.on_path, node_count, error) ||
+        !bitset_init(&merger.leads_on, node_count, error) ||
+        !array_resize(&merger.place, node_count, error))
+        return false;
+    reach_instances(&merger, tree);
+    mark_paths(&merger);
+    if (!label_paths(&merger) || !grow_branches(&merger, branches))
+        return false;
+    if (branch_of)
+        array_move(branch_of, &merger.place);
+    return true;
+}

@@ -1,0 +1,87 @@
+#include "analysis/paths/paths.h"
+
+#define LONGEST_PERIOD 8
+#define FEWEST_REPEATS 3
+
+/* A path that folding leaves too long loses its middle. */
+#define KEPT_AT_EACH_END (MAX_STEPS / 2)
+
+/* The last index of the repeating stretch that starts at `start`; if none does, the next. */
+static size_t end_of_repeats(const struct heap *heap, const u32_array *trail, size_t start)
+{
+    for (size_t period = 1; period <= LONGEST_PERIOD; period++) {
+        size_t at = start;
+        while (at + period < trail->count &&
+               heap_type_of(heap, trail->at[at]) == heap_type_of(heap, trail->at[at + period]))
+            at++;
+        size_t repeats = (at - start + period - 1) / period;
+        if (repeats >= FEWEST_REPEATS)
+            return start + repeats * period;
+    }
+    return start + 1;
+}
+
+struct crossing cross_reference(const struct interpreter *interpreter, uint32_t from,
+                                bool from_inside, const struct field *via)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    bool from_collection = role_of_node(interpreter, from) == ROLE_COLLECTION;
+    bool runtimes_own =
+        via->kind == FIELD_ELEMENT ||
+        (via->kind == FIELD_INSTANCE &&
+         interpreter->language->is_runtime_class(heap_type_name(heap, via->declared_in)));
+    enum role role = role_of_node(interpreter, via->target);
+    runtimes_own |=
+        via->kind == FIELD_RUNTIME && (is_inner_role(role) || (from_inside && role != ROLE_CLASS));
+    if (!runtimes_own || !(from_inside || from_collection))
+        return (struct crossing){0};
+    bool inside = is_inner_role(role) || (from_collection && via->kind == FIELD_INSTANCE &&
+                                          (role == ROLE_ARRAY || role == ROLE_COLLECTION));
+    return (struct crossing){inside, !inside};
+}
+
+static void add_step(struct interpreter *interpreter, const u32_array *trail, size_t previous,
+                     size_t index, struct path *path)
+{
+    struct step *step = &path->steps[path->length++];
+    *step = (struct step){.node = trail->at[index],
+                          .from = trail->at[index - 1],
+                          .via = {.kind = FIELD_RUNTIME, .name = "?", .target = trail->at[index]},
+                          .folded = index - previous - 1};
+    inspect_edge(&interpreter->inspector, step->from, step->node, &step->via);
+    struct crossing crossing =
+        cross_reference(interpreter, step->from, path->length > 1 && step[-1].inside, &step->via);
+    step->inside = crossing.inside;
+    step->element = crossing.element;
+}
+
+void path_from_trail(struct interpreter *interpreter, const u32_array *trail, struct path *path)
+{
+    /* The indexes to keep: the first few, and then a ring of the last few. */
+    size_t kept[MAX_STEPS];
+    size_t count = 0;
+    for (size_t index = 0; index + 1 < trail->count; count++) {
+        index = end_of_repeats(interpreter->inspector.heap, trail, index);
+        kept[count < KEPT_AT_EACH_END ? count : KEPT_AT_EACH_END + count % KEPT_AT_EACH_END] =
+            index;
+    }
+    path->length = 0;
+    size_t previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == KEPT_AT_EACH_END && count > MAX_STEPS)
+            i = count - KEPT_AT_EACH_END;
+        size_t index = kept[i < KEPT_AT_EACH_END ? i : KEPT_AT_EACH_END + i % KEPT_AT_EACH_END];
+        add_step(interpreter, trail, previous, index, path);
+        previous = index;
+    }
+}
+
+void path_extend(struct path *path, const struct path *tail, size_t first)
+{
+    /* The last step says what the path leads to, so room is made in the middle. */
+    size_t room = MAX_STEPS - MIN(path->length, MAX_STEPS - 1);
+    if (first < tail->length)
+        path->length = MIN(path->length, MAX_STEPS - 1);
+    for (size_t i = MAX(first, tail->length - MIN(room, tail->length)); i < tail->length; i++)
+        path->steps[path->length++] = tail->steps[i];
+}

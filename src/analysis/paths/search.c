@@ -1,0 +1,232 @@
+#include "analysis/paths/search.h"
+
+#define PREFETCH_DISTANCE 8
+#define TARGETS_PREFETCHED 8
+#define FAR_REACHING 2000000 /* steps */
+
+HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
+{
+    if (search->parent.at[to])
+        return;
+    search->parent.at[to] = from + 1;
+    search->queue.at[search->queue.count++] = to;
+}
+
+/* Forgets what is waiting, so that the search goes on from the last node in the queue alone. */
+static void continue_from_last(struct search *search)
+{
+    search->head = search->queue.count - 1;
+    for (size_t delay = 0; delay < DELAY_COUNT; delay++)
+        search->put_off[delay].count = 0;
+}
+
+void search_reset(struct search *search)
+{
+    search->descended_to = NONE;
+    while (search->queue.count)
+        search->parent.at[search->queue.at[--search->queue.count]] = 0;
+    visit(search, search->heap->graph.root, search->heap->graph.root);
+    continue_from_last(search);
+}
+
+bool search_init(struct search *search, const struct heap *heap, const struct tree *tree,
+                 struct error *error)
+{
+    uint32_t node_count = graph_node_count(&heap->graph);
+    *search = (struct search){.heap = heap, .tree = tree, .groups.list = NONE, .goal = NONE};
+    if (!array_resize(&search->parent, node_count, error) ||
+        !array_reserve(&search->queue, node_count, error))
+        return false;
+    for (size_t delay = DELAY_OWN_FRAME; delay < DELAY_COUNT; delay++)
+        if (!array_reserve(&search->put_off[delay],
+                           delay < DELAY_SOFT ? heap->frames.count + heap->roots.count
+                                              : heap->weak_edges.count,
+                           error))
+            return false;
+    search_reset(search);
+    return true;
+}
+
+bool search_init_for_naming(struct search *search, const struct interpreter *interpreter,
+                            const struct tree *tree, struct error *error)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    if (!search_init(search, heap, tree, error))
+        return false;
+    search->prefers_fields = true;
+    for (size_t i = 0; i < heap->frames.count; i++)
+        if (!array_push(&search->frame_delays, error,
+                        is_runtime_frame(interpreter, &heap->frames.at[i]) ? DELAY_RUNTIME_FRAME
+                                                                           : DELAY_OWN_FRAME))
+            return false;
+    if (!find_root_groups(interpreter, &search->groups, error))
+        return false;
+    size_t most = heap->frames.count + heap->roots.count + search->groups.kinds.count;
+    return array_reserve(&search->put_off[DELAY_OWN_FRAME], most, error) &&
+           array_reserve(&search->put_off[DELAY_RUNTIME_FRAME], most, error);
+}
+
+void search_free(struct search *search)
+{
+    array_free(&search->frame_delays);
+    array_free(&search->groups.kinds);
+    array_free(&search->parent);
+    array_free(&search->queue);
+    for (size_t delay = 0; delay < DELAY_COUNT; delay++)
+        array_free(&search->put_off[delay]);
+}
+
+void search_block(struct search *search, uint32_t node)
+{
+    search->parent.at[node] = node + 1;
+}
+
+static void put_off(struct search *search, unsigned delay, uint32_t from, uint32_t to)
+{
+    u64_array *waiting = &search->put_off[delay];
+    waiting->at[waiting->count++] = pair_key(from, to);
+}
+
+static bool take_put_off(struct search *search)
+{
+    for (size_t delay = 0; delay < DELAY_COUNT && search->head == search->queue.count; delay++) {
+        u64_array *waiting = &search->put_off[delay];
+        for (size_t i = 0; i < waiting->count; i++)
+            visit(search, (uint32_t)(waiting->at[i] >> 32), (uint32_t)waiting->at[i]);
+        waiting->count = 0;
+    }
+    return search->head < search->queue.count;
+}
+
+static void follow_weak_edges(struct search *search, uint32_t node, struct weak_range edges)
+{
+    const uint8_t *strength = search->tree->strength.at;
+    for (const struct weak_edge *edge = edges.begin; edge != edges.end; edge++) {
+        enum strength path = MIN(edge->strength, strength[node]);
+        if (strength[edge->to] == STRONG)
+            continue;
+        if (edge->to == search->goal && path == strength[edge->to])
+            visit(search, node, edge->to);
+        else
+            put_off(search, DELAY_SOFT + (SOFT - path), node, edge->to);
+    }
+}
+
+/* Nothing names a native reference, or what a binding's runtime holds for itself, so a field that
+ * also leads there is the better answer. */
+static void follow_roots(struct search *search)
+{
+    const struct heap *heap = search->heap;
+    uint32_t root = heap->graph.root;
+    for (size_t i = heap_first_root(heap, root); i < heap->roots.count; i++) {
+        if (is_native_root(heap->roots.at[i].kind) ||
+            (heap->roots.at[i].kind == ROOT_VM_INTERNAL && heap->reader->reported_role))
+            put_off(search, DELAY_OWN_FRAME, root, heap->roots.at[i].node);
+        else
+            visit(search, root, heap->roots.at[i].node);
+    }
+}
+
+static void follow_groups(struct search *search, struct edge_range edges)
+{
+    for (size_t i = 0; edges.begin + i < edges.end; i++) {
+        enum root_group kind = search->groups.kinds.at[i];
+        if (kind == GROUP_LASTING)
+            visit(search, search->groups.list, edges.begin[i]);
+        else
+            put_off(search, kind == GROUP_LOCALS ? DELAY_OWN_FRAME : DELAY_RUNTIME_FRAME,
+                    search->groups.list, edges.begin[i]);
+    }
+}
+
+uint32_t search_step(struct search *search)
+{
+    if (search->head == search->queue.count && !take_put_off(search))
+        return NONE;
+    const struct heap *heap = search->heap;
+    const struct graph *graph = &heap->graph;
+    const uint32_t *next = search->queue.at + search->head++;
+    if (UNLIKELY(search->head == FAR_REACHING))
+        array_use_densely(&search->parent);
+    if (search->head + (size_t)3 * PREFETCH_DISTANCE < search->queue.count) {
+        graph_prefetch(graph, next[(size_t)3 * PREFETCH_DISTANCE]);
+        graph_prefetch_edges(graph, next[(size_t)2 * PREFETCH_DISTANCE]);
+        struct edge_range coming = graph_edges(graph, next[PREFETCH_DISTANCE]);
+        for (size_t i = 0; i < TARGETS_PREFETCHED && coming.begin + i < coming.end; i++)
+            __builtin_prefetch(&search->parent.at[coming.begin[i]]);
+        __builtin_prefetch(&search->tree->strength.at[next[PREFETCH_DISTANCE]]);
+        __builtin_prefetch(&heap->has_weak_edges.at[next[PREFETCH_DISTANCE] / 32]);
+    }
+
+    uint32_t node = *next;
+    const uint8_t *strength = search->tree->strength.at;
+    bool weakly_held = strength[node] != STRONG;
+    struct edge_range edges = graph_edges(graph, node);
+    if (UNLIKELY(node == graph->root) && search->prefers_fields) {
+        follow_roots(search);
+        /* What is left are the frames of threads that have no object, which come first. */
+        while (edges.begin < edges.end && heap_is_object(heap, edges.end[-1]))
+            edges.end--;
+    } else if (UNLIKELY(node == search->groups.list)) {
+        follow_groups(search, edges);
+        edges.end = edges.begin;
+    }
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
+        if (UNLIKELY(weakly_held) && strength[*edge] == STRONG)
+            continue;
+        if (UNLIKELY(search->prefers_fields && heap_frame(heap, *edge)) && *edge != search->goal)
+            put_off(search, search->frame_delays.at[*edge - heap->totals.object_count], node,
+                    *edge);
+        else
+            visit(search, node, *edge);
+    }
+    follow_weak_edges(search, node, heap_weak_edges(heap, node));
+    return node;
+}
+
+bool search_reach(struct search *search, uint32_t node)
+{
+    search->goal = node;
+    while (!search_has_reached(search, node) && search_step(search) != NONE) {
+    }
+    search->goal = NONE;
+    return search_has_reached(search, node);
+}
+
+bool search_descend_to(struct search *search, uint32_t position, struct error *error)
+{
+    SCOPED_ARRAY u32_array dominators = {0};
+    if (search->descended_to == position)
+        return true;
+    if (!tree_ancestors(search->tree, position, &dominators, error))
+        return false;
+    search_reset(search);
+    for (size_t i = 1; i < dominators.count; i++) {
+        uint32_t node = search->tree->node.at[dominators.at[i]];
+        if (!search_reach(search, node))
+            return fail(error, "the index is inconsistent; run again with --no-cache");
+        /* Nothing reached before this node is dominated by it, so none of that is needed. */
+        uint32_t *last = search->queue.at + search->queue.count - 1;
+        uint32_t *place = last;
+        while (*place != node)
+            place--;
+        *place = *last;
+        *last = node;
+        continue_from_last(search);
+    }
+    search->descended_to = position;
+    return true;
+}
+
+bool search_trail(const struct search *search, uint32_t node, u32_array *trail, struct error *error)
+{
+    trail->count = 0;
+    for (;; node = search_parent(search, node)) {
+        if (!array_push(trail, error, node))
+            return false;
+        if (node == search->heap->graph.root)
+            break;
+    }
+    reverse_nodes(trail->at, trail->count);
+    return true;
+}

@@ -1,0 +1,81 @@
+/* A breadth-first search from the root, a node at a time, that finds the shortest of the strongest
+ * paths: a weaker edge is followed only when the stronger ones lead nowhere new. After
+ * `search_init` nothing can fail, and a search costs only what it visits. */
+#pragma once
+
+#include "analysis/dominators/tree.h"
+#include "analysis/paths/root_groups.h"
+#include "languages/language.h"
+
+/* Why something is put off, from the soonest followed to the latest. */
+enum delay {
+    DELAY_NONE,
+    DELAY_OWN_FRAME,
+    DELAY_RUNTIME_FRAME,
+    DELAY_SOFT, /* and one more for each weaker strength */
+    DELAY_COUNT = DELAY_SOFT + SOFT
+};
+
+struct search {
+    const struct heap *heap;
+    const struct tree *tree;
+    bool prefers_fields;
+    u8_array frame_delays;
+    struct root_groups groups;
+    uint32_t descended_to; /* the position that it has gone on from, or NONE */
+    uint32_t goal;         /* an edge that is as good as any to this node is not put off */
+
+    u32_array parent; /* by node, plus one; 0 until the node is reached */
+    u32_array queue;  /* all that was reached, in order */
+    size_t head;
+    u64_array put_off[DELAY_COUNT]; /* pair_key(from, to) */
+};
+
+bool search_init(struct search *search, const struct heap *heap, const struct tree *tree,
+                 struct error *error);
+void search_free(struct search *search);
+
+/* A thread that runs out of memory is usually deep inside the leaking collection, so its frames are
+ * the shortest way there and the least telling. In this search fields go first, then the user's
+ * frames and native references, and the runtime's frames last. */
+bool search_init_for_naming(struct search *search, const struct interpreter *interpreter,
+                            const struct tree *tree, struct error *error);
+
+/* Goes back to the root, forgetting all that was reached. */
+void search_reset(struct search *search);
+
+/* Keeps the search away from a node. */
+void search_block(struct search *search, uint32_t node);
+
+/* Follows the edges of the next node, and returns it; NONE when there are no more. */
+uint32_t search_step(struct search *search);
+
+/* Searches until the node is reached, and returns whether it was. */
+bool search_reach(struct search *search, uint32_t node);
+
+/* Reaches the node at `position`. Every path to it passes all its dominators, so the search starts
+ * afresh from each, and so visits little. From then on it finds only what lies beyond that node. */
+bool search_descend_to(struct search *search, uint32_t position, struct error *error);
+
+static inline bool search_has_reached(const struct search *search, uint32_t node)
+{
+    return search->parent.at[node] != 0;
+}
+
+static inline uint32_t search_parent(const struct search *search, uint32_t node)
+{
+    return search->parent.at[node] - 1;
+}
+
+/* The nodes from the root to one that was reached. */
+bool search_trail(const struct search *search, uint32_t node, u32_array *trail,
+                  struct error *error);
+
+static inline void reverse_nodes(uint32_t *nodes, size_t count)
+{
+    for (size_t i = 0; i < count / 2; i++) {
+        uint32_t swapped = nodes[i];
+        nodes[i] = nodes[count - 1 - i];
+        nodes[count - 1 - i] = swapped;
+    }
+}

@@ -1,0 +1,390 @@
+/* The search goes down the dominator tree one group at a time. A group is one object, or several
+ * of one type. Its children are sorted into kinds, looking through the insides of collections and
+ * the links of linked structures, and each big kind is followed further if the cause seems to lie
+ * below it:
+ *
+ *   - A field's value is always followed: a deeper field is a better name.
+ *   - An element is followed if it dwarfs the others of its class, like one bean among many.
+ *   - Many objects are followed together if each holds more objects than there are of them: fifty
+ *     connections with a long queue each, but not a million sessions with a few events each.
+ *
+ * What nothing below explains stays with the group. */
+#include "analysis/suspects/accumulations.h"
+
+/* Bounds the recursion. Real chains of distinct holders are far shorter. */
+#define DEEPEST 64
+
+#define MOST_WRAPPERS 6
+#define FEWEST_OBJECTS_TO_BE_DEEP 64
+
+/* How much of a subtree is looked at to tell whether it is linked. */
+#define PROBE_DEPTH 24
+#define PROBE_WIDTH 32
+#define NESTED_LINKS 3
+#define SIBLING_LINKS 8
+
+struct kind {
+    uint32_t key; /* a type; for frames, a site after the types */
+    uint32_t count;
+    uint64_t objects;
+    uint64_t bytes;
+    uint64_t largest;
+};
+
+struct group {
+    u32_array members;
+    uint64_t objects;
+    uint64_t bytes;
+    uint32_t type;
+    enum role role;
+    enum accumulation_kind kind;
+};
+
+struct finder {
+    const struct heap *heap;
+    const struct tree *tree;
+    const struct language *language;
+    const uint8_t *roles;
+    u8_array shape_roles;
+    uint64_t threshold;
+    accumulation_list *found;
+    ARRAY(struct kind) tallies; /* by key; zero between uses */
+    u32_array used_keys;
+};
+
+/* One pass over a group's children, to tally them all or to collect one kind. */
+struct pass {
+    struct finder *finder;
+    uint32_t wanted_key; /* or NONE to tally */
+    u32_array *collected;
+};
+
+static void group_free(struct group *group)
+{
+    array_free(&group->members);
+}
+
+static void finder_free(struct finder *finder)
+{
+    array_free(&finder->shape_roles);
+    array_free(&finder->tallies);
+    array_free(&finder->used_keys);
+}
+
+static bool is_most_of(uint64_t part, uint64_t whole)
+{
+    return part >= whole - whole / 3;
+}
+
+static uint32_t type_at(const struct finder *finder, uint32_t position)
+{
+    return tree_type_at(finder->tree, finder->heap, position);
+}
+
+HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
+{
+    struct finder *finder = pass->finder;
+    const struct heap *heap = finder->heap;
+    uint32_t key = type_at(finder, position);
+    uint64_t retained = tree_retained(finder->tree, position);
+    if (!retained)
+        return;
+    if (UNLIKELY(heap->types.at[key].kind == TYPE_SYNTHETIC)) {
+        const struct site *site =
+            heap_frame_site(heap, heap_frame(heap, finder->tree->node.at[position]));
+        key = site ? (uint32_t)(heap->types.count + (size_t)(site - heap->sites.at)) : key;
+    }
+    if (pass->wanted_key != NONE) {
+        if (key == pass->wanted_key)
+            pass->collected->at[pass->collected->count++] = position;
+        return;
+    }
+    struct kind *kind = &finder->tallies.at[key];
+    if (!kind->count++)
+        finder->used_keys.at[finder->used_keys.count++] = key;
+    kind->objects += tree_end(finder->tree, position) - position;
+    kind->bytes += retained;
+    kind->largest = MAX(kind->largest, retained);
+}
+
+/* Meets what lies under a collection, an array or a part, going through the insides: all parts, and
+ * the arrays and backing collections that hang straight from a collection. */
+/* NOLINTNEXTLINE(misc-no-recursion): at most MOST_WRAPPERS deep */
+static void meet_elements(const struct pass *pass, uint32_t position, unsigned wrappers)
+{
+    const struct finder *finder = pass->finder;
+    const uint8_t *shape_roles = finder->shape_roles.at;
+    /* In a user's subclass, an array or a collection may as well be a field of the user's. */
+    bool is_collection =
+        shape_roles[tree_shape_at(finder->tree, position)] == ROLE_COLLECTION &&
+        finder->language->is_runtime_class(heap_type_name(finder->heap, type_at(finder, position)));
+    uint32_t next_child = position + 1;
+    for (uint32_t at = position + 1, stop = tree_end(finder->tree, position); at < stop;) {
+        enum role role = shape_roles[tree_shape_at(finder->tree, at)];
+        if (is_inner_role(role)) {
+            at++;
+            continue;
+        }
+        bool backs = is_collection && wrappers < MOST_WRAPPERS &&
+                     (role == ROLE_ARRAY || role == ROLE_COLLECTION);
+        while (backs && next_child < at)
+            next_child = tree_end(finder->tree, next_child);
+        if (backs && next_child == at)
+            meet_elements(pass, at, wrappers + 1);
+        else
+            meet_child(pass, at);
+        at = tree_end(finder->tree, at);
+    }
+}
+
+/* Meets the largest subtrees that have no link in them. */
+static void meet_payloads(const struct pass *pass, uint32_t position)
+{
+    const struct finder *finder = pass->finder;
+    uint32_t link_type = type_at(finder, position);
+    /* A collection's own array is not a link in a chain of arrays. */
+    bool stop_at_collections = finder->roles[link_type] == ROLE_ARRAY;
+    for (uint32_t at = position + 1, next_link = at; at < tree_end(finder->tree, position);) {
+        while (next_link < tree_end(finder->tree, position) &&
+               (next_link < at || type_at(finder, next_link) != link_type))
+            next_link++;
+        if (next_link < tree_end(finder->tree, at) &&
+            !(stop_at_collections && finder->roles[type_at(finder, at)] == ROLE_COLLECTION)) {
+            at++;
+        } else {
+            meet_child(pass, at);
+            at = tree_end(finder->tree, at);
+        }
+    }
+}
+
+static void meet_children(const struct pass *pass, const struct group *group)
+{
+    for (size_t i = 0; i < group->members.count; i++) {
+        uint32_t member = group->members.at[i];
+        if (group->kind == ACCUMULATES_LINKS)
+            meet_payloads(pass, member);
+        else if (group->kind == ACCUMULATES_ELEMENTS || group->role == ROLE_HIDDEN)
+            meet_elements(pass, member, 0);
+        else
+            FOR_EACH_CHILD (child, pass->finder->tree, member)
+                meet_child(pass, child);
+    }
+}
+
+/* Whether objects of the same class recur along the heaviest path, or crowd under one node. */
+static bool is_linked(const struct finder *finder, uint32_t position)
+{
+    uint32_t type = type_at(finder, position);
+    unsigned nested = 0;
+    for (unsigned depth = 0; depth < PROBE_DEPTH && position != NONE; depth++) {
+        uint32_t heaviest = NONE;
+        unsigned seen = 0;
+        unsigned siblings = 0;
+        FOR_EACH_CHILD (child, finder->tree, position) {
+            if (seen++ == PROBE_WIDTH)
+                break;
+            siblings += type_at(finder, child) == type;
+            if (heaviest == NONE ||
+                tree_retained(finder->tree, child) > tree_retained(finder->tree, heaviest))
+                heaviest = child;
+        }
+        nested += heaviest != NONE && type_at(finder, heaviest) == type;
+        if (nested >= NESTED_LINKS ||
+            (siblings >= SIBLING_LINKS && type_at(finder, position) == type))
+            return true;
+        position = heaviest;
+    }
+    return false;
+}
+
+static void classify(const struct finder *finder, struct group *group)
+{
+    for (size_t i = 0; i < group->members.count; i++) {
+        uint32_t member = group->members.at[i];
+        group->objects += tree_end(finder->tree, member) - member;
+        group->bytes += tree_retained(finder->tree, member);
+    }
+    uint32_t typical = group->members.at[group->members.count / 2];
+    group->type = type_at(finder, typical);
+    group->role = typical ? finder->roles[group->type] : ROLE_STACK;
+    if ((group->role == ROLE_PLAIN || group->role == ROLE_ARRAY) && is_linked(finder, typical))
+        group->kind = ACCUMULATES_LINKS;
+    else if (group->role == ROLE_COLLECTION || group->role == ROLE_ARRAY ||
+             group->role == ROLE_PART)
+        group->kind = ACCUMULATES_ELEMENTS;
+    else
+        group->kind = ACCUMULATES_NOTHING;
+}
+
+static bool is_deep(uint64_t count, uint64_t objects)
+{
+    return objects / count >= MAX(count, FEWEST_OBJECTS_TO_BE_DEEP);
+}
+
+typedef ARRAY(struct kind) kind_list;
+
+/* Returns, through `in_children`, the bytes of all kinds. The rest are the group's own insides. */
+static bool find_big_kinds(struct finder *finder, const struct group *group, kind_list *big,
+                           uint64_t *in_children, struct error *error)
+{
+    meet_children(&(struct pass){finder, NONE, NULL}, group);
+    bool stored = true;
+    for (size_t i = 0; i < finder->used_keys.count; i++) {
+        struct kind *kind = &finder->tallies.at[finder->used_keys.at[i]];
+        kind->key = finder->used_keys.at[i];
+        *in_children += kind->bytes;
+        stored = stored && (kind->bytes < finder->threshold || array_push(big, error, *kind));
+        *kind = (struct kind){0};
+    }
+    finder->used_keys.count = 0;
+    return stored;
+}
+
+static bool explore(struct finder *finder, struct group *group, unsigned depth, uint64_t *explained,
+                    struct error *error);
+
+/* Which children of a kind to follow: those of at least `alone` bytes singly, and perhaps the rest
+ * together. */
+struct choice {
+    uint64_t alone;
+    bool together;
+};
+
+static enum role role_of_kind(const struct finder *finder, const struct kind *kind)
+{
+    return kind->key < finder->heap->types.count ? finder->roles[kind->key] : ROLE_STACK;
+}
+
+static struct choice choose(const struct finder *finder, const struct group *group,
+                            const struct kind *kind)
+{
+    enum role role = role_of_kind(finder, kind);
+    /* Each class, loader and thread is a holder of its own, wherever it is kept. */
+    bool scope = role == ROLE_CLASS || role == ROLE_LOADER || role == ROLE_STACK;
+    if (scope || group->kind == ACCUMULATES_NOTHING)
+        return (struct choice){finder->threshold, true};
+    if (role == ROLE_DATA)
+        return (struct choice){UINT64_MAX, false};
+    if (is_most_of(kind->largest, kind->bytes))
+        return (struct choice){MAX(kind->largest, finder->threshold), false};
+    return (struct choice){UINT64_MAX, is_deep(kind->count, kind->objects)};
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST deep */
+static bool explore_kind(struct finder *finder, const struct group *group, const struct kind *kind,
+                         unsigned depth, uint64_t *explained, struct error *error)
+{
+    struct choice choice = choose(finder, group, kind);
+    if (kind->largest < choice.alone && !choice.together)
+        return true;
+    SCOPED(group_free) struct group rest = {0};
+    if (!array_reserve(&rest.members, kind->count, error))
+        return false;
+    meet_children(&(struct pass){finder, kind->key, &rest.members}, group);
+
+    uint64_t rest_bytes = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < rest.members.count; i++) {
+        uint32_t member = rest.members.at[i];
+        uint64_t retained = tree_retained(finder->tree, member);
+        SCOPED(group_free) struct group one = {0};
+        if (retained < choice.alone) {
+            rest.members.at[kept++] = member;
+            rest_bytes += retained;
+        } else if (!array_push(&one.members, error, member) ||
+                   !explore(finder, &one, depth + 1, explained, error)) {
+            return false;
+        }
+    }
+    rest.members.count = kept;
+    return !choice.together || rest_bytes < finder->threshold ||
+           explore(finder, &rest, depth + 1, explained, error);
+}
+
+static void forget_since(accumulation_list *list, size_t count)
+{
+    while (list->count > count)
+        array_free(&list->at[--list->count].members);
+}
+
+/* Adds to `*explained` the bytes of the accumulations found in or under the group. */
+/* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST deep */
+static bool explore(struct finder *finder, struct group *group, unsigned depth, uint64_t *explained,
+                    struct error *error)
+{
+    classify(finder, group);
+    bool crowd = group->members.count > 1 && group->role != ROLE_STACK && group->role != ROLE_CLASS;
+    bool descend = depth < DEEPEST && group->role != ROLE_DATA &&
+                   (!crowd || is_deep(group->members.count, group->objects));
+    SCOPED_ARRAY kind_list kinds = {0};
+    uint64_t in_children = 0;
+    if (descend && !find_big_kinds(finder, group, &kinds, &in_children, error))
+        return false;
+
+    size_t found_before = finder->found->count;
+    uint64_t below = 0;
+    uint64_t largest_rest = 0;
+    bool lists_classes = group->role == ROLE_CLASS && group->members.count > 1;
+    for (size_t i = 0; i < kinds.count; i++) {
+        uint64_t in_kind = 0;
+        if (!explore_kind(finder, group, &kinds.at[i], depth, &in_kind, error))
+            return false;
+        below += in_kind;
+        largest_rest = MAX(largest_rest, kinds.at[i].bytes - in_kind);
+        lists_classes |= group->kind == ACCUMULATES_ELEMENTS &&
+                         role_of_kind(finder, &kinds.at[i]) == ROLE_CLASS &&
+                         is_most_of(kinds.at[i].bytes, group->bytes);
+    }
+    /* Several objects are one story, unless their parts tell nearly all of it. */
+    if (crowd && !is_most_of(below, group->bytes)) {
+        forget_since(finder->found, found_before);
+        below = 0;
+    }
+
+    /* Beside an accumulation, odds and ends are not another one, however much they add up to. */
+    bool piles_up = group->kind != ACCUMULATES_NOTHING &&
+                    group->bytes - in_children + largest_rest >= finder->threshold;
+    bool is_root = group->members.at[0] == 0;
+    *explained += below;
+    /* What many classes hold between them is their loader's to answer for. */
+    if (is_root || lists_classes || (below && !piles_up))
+        return true;
+    struct accumulation accumulation = {.kind = group->kind, .bytes = group->bytes - below};
+    *explained += accumulation.bytes;
+    if (!array_push(finder->found, error, accumulation))
+        return false;
+    array_move(&finder->found->at[finder->found->count - 1].members, &group->members);
+    return true;
+}
+
+bool find_accumulations(const struct interpreter *interpreter, const struct tree *tree,
+                        const u32_array *under, uint64_t threshold, accumulation_list *found,
+                        struct error *error)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    SCOPED(finder_free)
+    struct finder finder = {.heap = heap,
+                            .tree = tree,
+                            .language = interpreter->language,
+                            .roles = interpreter->roles.at,
+                            .threshold = MAX(threshold, 1),
+                            .found = found};
+    SCOPED(group_free) struct group root = {0};
+    size_t key_count = heap->types.count + heap->sites.count;
+    uint64_t explained = 0;
+    for (size_t shape = 0; shape < heap->shapes.count; shape++)
+        if (!array_push(&finder.shape_roles, error, finder.roles[heap->shapes.at[shape].type]))
+            return false;
+    return array_resize(&finder.tallies, key_count, error) &&
+           array_reserve(&finder.used_keys, key_count, error) &&
+           (under ? array_append(&root.members, under->at, under->count, error)
+                  : array_push(&root.members, error, 0)) &&
+           explore(&finder, &root, 0, &explained, error);
+}
+
+void accumulations_free(accumulation_list *list)
+{
+    forget_since(list, 0);
+    array_free(list);
+}

@@ -1,0 +1,270 @@
+#include "analysis/class_totals.h"
+#include "base/quantity.h"
+#include "views/dump/objects.h"
+#include "views/dump/subjects.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct class_row {
+    uint32_t name; /* in the listing's names */
+    uint32_t loader;
+    uint32_t classes; /* how many types the group has */
+    uint32_t group;
+    struct group_total total;
+    uint64_t sort_key;
+};
+
+struct listing {
+    struct answer *answer;
+    bitset matched;
+    u32_array group_of_type;
+    struct map group_by_key;
+    struct names names;
+    ARRAY(struct class_row) rows; /* by group, until they are sorted */
+    group_totals totals;
+};
+
+static void listing_free(struct listing *listing)
+{
+    array_free(&listing->matched);
+    array_free(&listing->group_of_type);
+    map_free(&listing->group_by_key);
+    array_free(&listing->names.chars);
+    map_free(&listing->names.by_hash);
+    array_free(&listing->rows);
+    array_free(&listing->totals);
+}
+
+static void name_group(const struct answer *answer, uint32_t type, struct text *name)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    const char *class_name = heap_type_name(heap, type);
+    size_t package_end =
+        (size_t)(answer->snapshot->interpreter.language->short_name(class_name) - class_name);
+    uint32_t loader = heap->types.at[type].loader;
+    if (answer->request->grouping == BY_CLASS)
+        text_add(name, class_name);
+    else if (answer->request->grouping == BY_LOADER)
+        text_add(name, loader == NONE ? "(boot loader)" : heap_class_name(heap, loader));
+    else if (package_end)
+        text_add_bytes(name, class_name, package_end - 1);
+    else
+        text_add(name, heap->types.at[type].kind != TYPE_INSTANCE &&
+                               answer->snapshot->interpreter.language->is_runtime_class(class_name)
+                           ? "(primitive arrays)"
+                           : "(no package)");
+}
+
+static bool assign_group(struct listing *listing, uint32_t type)
+{
+    struct answer *answer = listing->answer;
+    enum grouping grouping = answer->request->grouping;
+    struct class_row row = {.loader = answer->snapshot->heap.types.at[type].loader,
+                            .group = (uint32_t)listing->rows.count};
+    row.loader = grouping == BY_PACKAGE ? NONE : row.loader;
+    SCOPED_TEXT struct text name = {0};
+    name_group(answer, type, &name);
+    if (!text_check(&name, answer->error) ||
+        !names_intern(&listing->names, text_string(&name), &row.name, answer->error))
+        return false;
+
+    uint64_t key = grouping == BY_CLASS ? type : pair_key(row.name, row.loader);
+    if (map_get(&listing->group_by_key, key) == NONE &&
+        (!map_put(&listing->group_by_key, key, row.group, answer->error) ||
+         !array_push(&listing->rows, answer->error, row)))
+        return false;
+    listing->group_of_type.at[type] = map_get(&listing->group_by_key, key);
+    listing->rows.at[listing->group_of_type.at[type]].classes++;
+    return true;
+}
+
+static int by_key_then_name(const void *left, const void *right, void *names)
+{
+    const struct class_row *a = left;
+    const struct class_row *b = right;
+    if (a->sort_key != b->sort_key)
+        return COMPARE(b->sort_key, a->sort_key);
+    int order = strcmp(names_get(names, a->name), names_get(names, b->name));
+    return order ? order : COMPARE(a->group, b->group);
+}
+
+static void keep_and_sort_rows(struct listing *listing)
+{
+    const struct request *request = listing->answer->request;
+    size_t kept = 0;
+    for (size_t group = LEFT_OUT + 1; group < listing->rows.count; group++) {
+        struct class_row row = listing->rows.at[group];
+        row.total = listing->totals.at[group];
+        if (request->unreachable) {
+            row.total.reachable.count += row.total.garbage.count;
+            row.total.reachable.bytes += row.total.garbage.bytes;
+        }
+        const uint64_t keys[] = {[SORT_SHALLOW] = row.total.reachable.bytes,
+                                 [SORT_RETAINED] = row.total.retained,
+                                 [SORT_COUNT] = row.total.reachable.count,
+                                 [SORT_NAME] = 0};
+        row.sort_key = keys[request->ordering];
+        if (row.total.reachable.count)
+            listing->rows.at[kept++] = row;
+    }
+    listing->rows.count = kept;
+    qsort_r(listing->rows.at, kept, sizeof *listing->rows.at, by_key_then_name, &listing->names);
+}
+
+static bool add_row(struct listing *listing, json_t *list, const struct class_row *row)
+{
+    struct answer *answer = listing->answer;
+    const struct group_total *total = &row->total;
+    struct node_id loader = {""};
+    if (row->loader != NONE)
+        loader = inspect_id(&answer->snapshot->interpreter.inspector, row->loader);
+    json_t *object = json_pack(
+        "{ss sI sI sI ss*}", "name", names_get(&listing->names, row->name), "count",
+        (json_int_t)total->reachable.count, "shallow", (json_int_t)total->reachable.bytes,
+        "retained", (json_int_t)total->retained, "loader", *loader.text ? loader.text : NULL);
+    return answer_add_row(answer, list, object) &&
+           (answer->request->grouping == BY_CLASS ||
+            answer_set(answer, object, "classes", json_integer(row->classes))) &&
+           (!answer->request->unreachable ||
+            answer_merge(answer, object,
+                         json_pack("{sI sI}", "unreachable_count", (json_int_t)total->garbage.count,
+                                   "unreachable_shallow", (json_int_t)total->garbage.bytes)));
+}
+
+static bool add_rows(struct listing *listing)
+{
+    struct answer *answer = listing->answer;
+    json_t *list = answer_new_list(answer, answer->result, "classes");
+    size_t shown = MIN(listing->rows.count, answer->request->limit);
+    struct amount rest = {0};
+    for (size_t i = 0; list && i < listing->rows.count; i++) {
+        if (i < shown && !add_row(listing, list, &listing->rows.at[i]))
+            return false;
+        rest.count += i < shown ? 0 : listing->rows.at[i].total.reachable.count;
+        rest.bytes += i < shown ? 0 : listing->rows.at[i].total.reachable.bytes;
+    }
+    return list &&
+           (shown == listing->rows.count ||
+            answer_set(answer, answer->result, "omitted",
+                       json_pack("{sI sI sI}", "rows", (json_int_t)(listing->rows.count - shown),
+                                 "count", (json_int_t)rest.count, "shallow",
+                                 (json_int_t)rest.bytes)));
+}
+
+static bool add_together(struct listing *listing)
+{
+    struct answer *answer = listing->answer;
+    struct amount freed = {0};
+    return retained_together(&answer->snapshot->heap, &answer->snapshot->tree, &listing->matched,
+                             &freed, answer->error) &&
+           answer_set(answer, answer->result, "together",
+                      json_pack("{sI sI}", "objects", (json_int_t)freed.count, "retained",
+                                (json_int_t)freed.bytes));
+}
+
+static bool warn_of_unknown_class(struct answer *answer, const char *pattern)
+{
+    fail_unknown_class(answer, pattern);
+    return answer_warn(answer, "%s", answer->error->message);
+}
+
+static bool build(struct answer *answer)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    const char *pattern = answer->request->argument ? answer->request->argument : "*";
+    SCOPED(listing_free) struct listing listing = {.answer = answer};
+    if (!match_types(answer, pattern, &listing.matched) ||
+        !array_resize(&listing.group_of_type, heap->types.count, answer->error) ||
+        !array_resize(&listing.rows, LEFT_OUT + 1, answer->error))
+        return false;
+    for (uint32_t type = 0; type < heap->types.count; type++)
+        if (bitset_has(&listing.matched, type) && !assign_group(&listing, type))
+            return false;
+    if (!total_groups(heap, &answer->snapshot->tree, listing.group_of_type.at,
+                      (uint32_t)listing.rows.count, answer->work->threads, &listing.totals,
+                      answer->error))
+        return false;
+    keep_and_sort_rows(&listing);
+    if (!bitset_count(&listing.matched) && !warn_of_unknown_class(answer, pattern))
+        return false;
+    return add_rows(&listing) && (!answer->request->together || add_together(&listing));
+}
+
+/* Only a loader's row is about the loader, and so needs its id. */
+static void compose_name(const json_t *row, struct text *text)
+{
+    text_add(text, string_at(row, "name"));
+    if (json_object_get(row, "classes") && json_object_get(row, "loader"))
+        text_printf(text, " %s", string_at(row, "loader"));
+}
+
+static const struct table_column COLUMNS[] = {
+    {"count", "Count", CELL_COUNT, NULL},
+    {"shallow", "Shallow", CELL_SIZE, NULL},
+    {"retained", "Retained", CELL_SIZE, NULL},
+    {"unreachable_count", NULL, CELL_COUNT, NULL},
+    {"unreachable_shallow", "Garbage", CELL_SIZE, NULL},
+    {"classes", "Classes", CELL_COUNT, NULL},
+    {"loader", NULL, CELL_ID, NULL},
+    {"name", "Name", CELL_TEXT, compose_name},
+};
+
+static const struct table TABLE = {"classes", COLUMNS, COUNT_OF(COLUMNS)};
+
+static void print(struct page *page, const struct answer *answer)
+{
+    const struct request *request = answer->request;
+    const json_t *first = json_array_get(json_object_get(answer->result, "classes"), 0);
+    const json_t *together = json_object_get(answer->result, "together");
+    if (!first) {
+        page_printf(page, STYLE_PLAIN, "No %sobject's class matches '%s'.",
+                    request->unreachable ? "" : "reachable ",
+                    request->argument ? request->argument : "*");
+        page_newline(page);
+        print_next(page, answer, "classes", NULL);
+        return;
+    }
+    table_print(page, &TABLE, answer->result);
+    if (together) {
+        page_newline(page);
+        page_printf(page, STYLE_PLAIN, "Together they retain %s in %s objects.",
+                    readable_size(number_at(together, "retained")).text,
+                    readable_count(number_at(together, "objects")).text);
+        page_newline(page);
+    }
+    if (request->grouping == BY_CLASS)
+        print_next(page, answer, "why", string_at(first, "name"));
+    else if (json_object_get(first, "loader"))
+        print_next(page, answer, "why", string_at(first, "loader"));
+    else
+        print_next(page, answer, "top", NULL);
+}
+
+static const char *const EXAMPLES[] = {
+    "app.hprof",
+    "the classes that take the most memory",
+    "app.hprof 'com.acme.*' --sort retained",
+    "your own classes, by what they keep alive",
+    "app.hprof --by loader",
+    "totals for each class loader",
+    "app.hprof --unreachable --limit 0 --csv",
+    "everything, garbage too, for a spreadsheet",
+    NULL,
+};
+
+const struct view CLASSES_VIEW = {
+    .name = "classes",
+    .argument = "[GLOB]",
+    .summary = "count, shallow size and retained size by class, package or loader",
+    .description =
+        "Lists the classes of the reachable objects. A class's retained size is the sum over its "
+        "instances, with those that lie inside another counted once. GLOB may use * and ?, and may "
+        "leave out the package.",
+    .examples = EXAMPLES,
+    .options = TAKES_CLASS_OPTIONS | TAKES_CSV,
+    .default_limit = 25,
+    .build = build,
+    .print = print,
+    .table = &TABLE,
+};

@@ -1,0 +1,136 @@
+#include "base/quantity.h"
+#include "base/unicode.h"
+#include "views/dump/diff/parts.h"
+
+#include <string.h>
+
+#define DEFAULT_THRESHOLD (64 * KIB)
+#define RUNTIME_THRESHOLD MIB
+
+static const char *file_of(const struct request *request, size_t dump)
+{
+    return dump < request->earlier_count ? request->earlier_files[dump] : request->file;
+}
+
+static bool describe_dump(struct answer *answer, json_t *row, size_t dump,
+                          const struct dump_facts *facts)
+{
+    SCOPED_TEXT struct text file = {0};
+    const char *path = file_of(answer->request, dump);
+    text_add_modified_utf8(&file, (const uint8_t *)path, strlen(path));
+    if (!row || !answer_set_text(answer, row, "file", &file) ||
+        !answer_merge(answer, row,
+                      json_pack("{sI sI sb}", "objects", (json_int_t)facts->reachable.count,
+                                "bytes", (json_int_t)facts->reachable.bytes, "truncated",
+                                (int)facts->truncated)))
+        return false;
+    if (dump && *facts->written && strcmp(facts->written, facts[-1].written) < 0 &&
+        !answer_warn(answer,
+                     "%s was written before the dump that it follows; give the oldest first",
+                     text_string(&file)))
+        return false;
+    /* The last dump's are added as for any command. */
+    for (const char *line = text_string(&facts->warnings);
+         *line && dump < answer->request->earlier_count; line = strchr(line, '\n') + 1)
+        if (!answer_warn(answer, "%s: %.*s", text_string(&file), (int)strcspn(line, "\n"), line))
+            return false;
+    return true;
+}
+
+static bool build(struct answer *answer)
+{
+    const struct request *request = answer->request;
+    uint64_t heap_bytes = tree_reachable(&answer->snapshot->tree).bytes;
+    uint64_t chosen = chosen_threshold(request, heap_bytes);
+    uint64_t threshold = MAX(MIN(chosen ? chosen : DEFAULT_THRESHOLD, request->fail_over), 1);
+    struct open_options options = {request->read, !request->no_cache};
+    SCOPED(comparison_free) struct comparison comparison = {0};
+    if (!compare_dumps(&comparison, request->earlier_files, request->earlier_count,
+                       answer->snapshot, &options, threshold, answer->work, answer->error))
+        return false;
+    progress_begin(&answer->work->progress, "naming the holders", 0);
+
+    const struct dump_facts *dumps = comparison.dumps.at;
+    struct amount first = dumps->reachable;
+    struct amount last = dumps[request->earlier_count].reachable;
+    if (!answer_merge(answer, answer->result,
+                      json_pack("{sI sI sI}", "objects_change",
+                                (json_int_t)(last.count - first.count), "bytes_change",
+                                (json_int_t)(last.bytes - first.bytes), "threshold",
+                                (json_int_t)threshold)))
+        return false;
+    json_t *list = answer_new_list(answer, answer->result, "dumps");
+    for (size_t i = 0; list && i < comparison.dumps.count; i++)
+        if (!describe_dump(answer, answer_new_row(answer, list), i, &dumps[i]))
+            return false;
+    return list &&
+           (!comparison.unrelated_ids ||
+            answer_warn(answer, "the ids in these snapshots do not match, as when they are of "
+                                "different processes, so no object is counted as new or gone")) &&
+           describe_growths(answer, &comparison, threshold, chosen ? 0 : RUNTIME_THRESHOLD) &&
+           describe_class_changes(answer, &comparison.classes);
+}
+
+static void print_headline(struct page *page, const json_t *result)
+{
+    const json_t *dumps = json_object_get(result, "dumps");
+    uint64_t count =
+        json_array_size(json_object_get(result, "suspects")) + omitted_from(result, "suspects");
+    page_printf(page, STYLE_STRONG, "%s holder%s grew", count ? readable_count(count).text : "No",
+                plural(count));
+    page_printf(
+        page, STYLE_PLAIN, " as reachable memory went from %s to %s (%s, %s objects)",
+        readable_size(number_at(json_array_get(dumps, 0), "bytes")).text,
+        readable_size(number_at(json_array_get(dumps, json_array_size(dumps) - 1), "bytes")).text,
+        readable_change(change_at(result, "bytes_change"), readable_size).text,
+        readable_change(change_at(result, "objects_change"), readable_count).text);
+    page_newline(page);
+    if (count)
+        return;
+    page_printf(page, STYLE_PLAIN,
+                "Nothing of the program's own grew by %s. Try a lower --threshold.",
+                readable_size(number_at(result, "threshold")).text);
+    page_newline(page);
+}
+
+static void print(struct page *page, const struct answer *answer)
+{
+    const json_t *result = answer->result;
+    print_headline(page, result);
+    print_growths(page, answer);
+    if (json_array_size(json_object_get(result, "classes"))) {
+        page_newline(page);
+        table_print(page, &CLASS_CHANGES, result);
+    }
+    const json_t *first = json_array_get(json_object_get(result, "suspects"), 0);
+    print_next(page, answer, first ? "show" : "leaks", first ? string_at(first, "id") : NULL);
+}
+
+static const char *const EXAMPLES[] = {
+    "before.hprof after.hprof",
+    "find what grew",
+    "1.heapsnapshot 2.heapsnapshot 3.heapsnapshot",
+    "put what grew at every step first",
+    "before.hprof after.hprof --fail-over 1M",
+    "fail a build if any holder grew by more than that",
+    "before.hprof after.hprof --csv --limit 0",
+    "every class that changed",
+    NULL,
+};
+
+const struct view DIFF_VIEW = {
+    .name = "diff",
+    .summary = "what grew between dumps, by holder and by class",
+    .description =
+        "Compares dumps of one program, oldest first. It lists the fields and frames that hold "
+        "more in the last than in the first, and then the classes that changed. With three or "
+        "more dumps, what grew at every step comes first. Snapshots of one V8 process are also "
+        "compared by object id. A holder is listed if it grew by 64 KiB, or by 1 MiB if it is all "
+        "the runtime's own. Ids are those of the last dump.",
+    .examples = EXAMPLES,
+    .options = TAKES_FILES | TAKES_GROWTH_OPTIONS | TAKES_CSV,
+    .default_limit = 10,
+    .build = build,
+    .print = print,
+    .table = &CLASS_CHANGES,
+};

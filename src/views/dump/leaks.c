@@ -1,0 +1,142 @@
+#include "analysis/suspects/other_holders.h"
+#include "base/quantity.h"
+#include "causes/causes.h"
+#include "views/dump/suspect_rows.h"
+#include "views/live/live_input.h"
+
+#define DEFAULT_SHARE 0.05
+#define DEFAULT_FLOOR MIB
+#define RUNTIME_FLOOR (8 * MIB)
+
+/* Each suspect costs a search, so a threshold cannot be so low that there are thousands. */
+#define SMALLEST_SHARE 0.001
+
+static struct suspects choose_thresholds(const struct request *request, uint64_t heap_bytes)
+{
+    uint64_t chosen = chosen_threshold(request, heap_bytes);
+    uint64_t threshold =
+        chosen ? chosen : MAX(DEFAULT_FLOOR, (uint64_t)(DEFAULT_SHARE * (double)heap_bytes));
+    /* A limit would mean nothing if what passes it were too small to be looked for. */
+    threshold = MIN(threshold, request->fail_over);
+    return (struct suspects){MAX(threshold, (uint64_t)(SMALLEST_SHARE * (double)heap_bytes)),
+                             .runtime_threshold = chosen ? 0 : RUNTIME_FLOOR};
+}
+
+static bool build(struct answer *answer)
+{
+    const struct request *request = answer->request;
+    struct snapshot *snapshot = answer->snapshot;
+    struct amount reachable = tree_reachable(&snapshot->tree);
+    SCOPED(suspects_free) struct suspects suspects = choose_thresholds(request, reachable.bytes);
+    SCOPED(namer_free) struct namer namer = {0};
+    if (!namer_init(&namer, &snapshot->interpreter, &snapshot->tree, answer->work->threads,
+                    answer->error) ||
+        !suspects_gather(&namer, &suspects, NULL) || !find_causes(&namer, &suspects) ||
+        !suspects_finish(&namer, &suspects))
+        return false;
+    uint64_t asked = chosen_threshold(request, reachable.bytes);
+    if (MIN(asked ? asked : UINT64_MAX, request->fail_over) < suspects.threshold &&
+        !answer_warn(answer, "no suspect is looked for under 0.1%% of the heap, which is %s",
+                     readable_size(suspects.threshold).text))
+        return false;
+    size_t shown = MIN(suspects.list.count, request->limit);
+    if (!find_other_holders(&namer, suspects.list.at, shown) ||
+        !answer_merge(answer, answer->result,
+                      json_pack("{sI sI sI sb}", "objects", (json_int_t)reachable.count, "bytes",
+                                (json_int_t)reachable.bytes, "threshold",
+                                (json_int_t)suspects.threshold, "truncated",
+                                (int)snapshot->heap.totals.truncated)))
+        return false;
+    if (shown)
+        check_fail_over(answer, suspects.list.at, "holds", suspect_size(suspects.list.at));
+    json_t *list = answer_new_list(answer, answer->result, "suspects");
+    for (size_t i = 0; list && i < shown; i++)
+        if (!describe_suspect(answer, answer_new_row(answer, list), &suspects.list.at[i],
+                              &suspects.is_member))
+            return false;
+    return list && answer_omit(answer, answer->result, NULL, suspects.list.count - shown);
+}
+
+static void print_row(struct page *page, const struct snapshot *snapshot, size_t rank,
+                      const json_t *suspect)
+{
+    char size[80];
+    if (json_object_get(suspect, "off_heap"))
+        snprintf(size, sizeof size, "%s off the heap",
+                 readable_size(number_at(suspect, "off_heap")).text);
+    else
+        snprintf(size, sizeof size, "%s (%s)", readable_size(number_at(suspect, "retained")).text,
+                 readable_share(real_at(suspect, "share")).text);
+    print_suspect(page, snapshot, rank, size, NULL, suspect);
+}
+
+static void print(struct page *page, const struct answer *answer)
+{
+    const json_t *result = answer->result;
+    const json_t *suspects = json_object_get(result, "suspects");
+    uint64_t omitted = omitted_from(result, NULL);
+    uint64_t count = json_array_size(suspects) + omitted;
+    if (json_object_get(result, "snapshot"))
+        print_taken(page, json_object_get(result, "snapshot"));
+    page_printf(page, STYLE_STRONG, "%s suspect%s", count ? readable_count(count).text : "No",
+                plural(count));
+    page_printf(page, STYLE_PLAIN, " in %s of reachable memory (%s objects)",
+                readable_size(number_at(result, "bytes")).text,
+                readable_count(number_at(result, "objects")).text);
+    page_newline(page);
+    if (!count) {
+        page_printf(page, STYLE_PLAIN,
+                    "Nothing of the program's own piles up to %s. Try a lower --threshold.",
+                    readable_size(number_at(result, "threshold")).text);
+        page_newline(page);
+    }
+    for (size_t i = 0; i < json_array_size(suspects); i++)
+        print_row(page, answer->snapshot, i + 1, json_array_get(suspects, i));
+    print_omitted(page, result);
+    const json_t *first = json_array_get(suspects, 0);
+    if (number_at(first, "count") > 1 &&
+        !answer->snapshot->interpreter.language->is_runtime_class(string_at(first, "class")))
+        print_next(page, answer, "why", string_at(first, "class"));
+    else
+        print_next(page, answer, first ? "show" : "top", first ? string_at(first, "id") : NULL);
+}
+
+static const struct table_column COLUMNS[] = {
+    {"retained", NULL, CELL_SIZE, NULL}, {"share", NULL, CELL_SHARE, NULL},
+    {"id", NULL, CELL_ID, NULL},         {"class", NULL, CELL_TEXT, NULL},
+    {"holder", NULL, CELL_TEXT, NULL},   {"description", NULL, CELL_TEXT, NULL},
+    {"off_heap", NULL, CELL_SIZE, NULL},
+};
+
+static const struct table TABLE = {"suspects", COLUMNS, COUNT_OF(COLUMNS)};
+
+static const char *const EXAMPLES[] = {
+    "app.hprof",
+    "find what holds the memory",
+    "4242",
+    "take a snapshot of that JVM first, and keep it in the cache or as -o says",
+    "app.hprof --threshold 1%",
+    "include smaller suspects",
+    "app.hprof --fail-over 50M",
+    "fail a build if any suspect holds more than that",
+    "app.hprof --json",
+    "the same, with each step of each path, for a script",
+    NULL,
+};
+
+const struct view LEAKS_VIEW = {
+    .name = "leaks",
+    .summary = "which of your fields and frames hold the memory",
+    .description =
+        "Ranks the places where memory piles up: one big collection or structure, or many small "
+        "objects of a kind. Each has its size, the field or frame that holds it, what is in it, "
+        "and a path from a root. A known cause is named, with the usual fix. A suspect holds at "
+        "least 5% of the heap and 1 MiB, or 8 MiB if it "
+        "is all the runtime's own.",
+    .examples = EXAMPLES,
+    .options = TAKES_THRESHOLD | TAKES_CSV | TAKES_SNAPSHOT_OPTIONS,
+    .default_limit = 10,
+    .build = build,
+    .print = print,
+    .table = &TABLE,
+};

@@ -1,0 +1,312 @@
+#include "analysis/suspects/contents.h"
+#include "base/quantity.h"
+#include "heap/elements.h"
+#include "views/dump/objects.h"
+#include "views/dump/show_text.h"
+#include "views/dump/subjects.h"
+#include "views/dump/values.h"
+
+#define TEXT_LENGTH 4096
+#define LONGEST_TEXT (256 * MIB)
+
+/* Unless a limit is given: a class's fields are few, but a dictionary's are not. */
+#define MOST_FIELDS 200
+#define MOST_REFERRERS 10
+#define MOST_CLASSES 10
+
+static uint64_t limit_or(const struct answer *answer, uint64_t usual)
+{
+    return answer->request->limit_given ? MIN(answer->request->limit, MAX_ROWS + 1) : usual;
+}
+
+static bool add_retained(struct answer *answer, json_t *row, uint32_t node)
+{
+    const struct snapshot *snapshot = answer->snapshot;
+    uint32_t position = node < UNRECORDED ? referrers_position(&snapshot->referrers, node) : NONE;
+    return position == NONE ||
+           answer_set(answer, row, "retained",
+                      json_integer((json_int_t)tree_retained(&snapshot->tree, position)));
+}
+
+static bool add_value(struct answer *answer, json_t *row, const struct field *field)
+{
+    return row && describe_value(answer, row, field, PREVIEW_LENGTH) &&
+           add_retained(answer, row, field->target);
+}
+
+struct gathering {
+    ARRAY(struct field) fields;
+    uint64_t most;
+    uint64_t omitted;
+    uint64_t to_pass; /* before the first that is kept */
+    bool skips_elements;
+    bool after_named_key; /* then the reference to the key itself says nothing new */
+    uint32_t only_target; /* or NONE for any */
+    struct error *error;
+    bool failed;
+};
+
+static void gathering_free(struct gathering *gathering)
+{
+    array_free(&gathering->fields);
+}
+
+static bool gather_field(void *context, const struct field *field)
+{
+    struct gathering *gathering = context;
+    bool repeats_key = field->reported_kind == HF_REF_KEY && gathering->after_named_key &&
+                       gathering->only_target == NONE;
+    gathering->after_named_key = field->kind == FIELD_KEY;
+    if (repeats_key || (field->kind == FIELD_ELEMENT && gathering->skips_elements) ||
+        (gathering->only_target != NONE && field->target != gathering->only_target))
+        return true;
+    if (gathering->to_pass)
+        gathering->to_pass--;
+    else if (gathering->fields.count == gathering->most)
+        gathering->omitted++;
+    else
+        gathering->failed = !array_push(&gathering->fields, gathering->error, *field);
+    return !gathering->failed;
+}
+
+static bool add_fields(struct answer *answer, uint32_t node, bool is_array, bool skips_elements)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    SCOPED(gathering_free)
+    struct gathering found = {.most = MAX(limit_or(answer, 0), MOST_FIELDS),
+                              .skips_elements = skips_elements,
+                              .only_target = NONE,
+                              .error = answer->error};
+    /* A binding's collections have their entries as fields. */
+    if (answer->request->list == ONLY_FIELDS ||
+        (heap->reader->reported_role &&
+         role_of_node(&answer->snapshot->interpreter, node) == ROLE_COLLECTION)) {
+        found.most = MIN(answer->request->limit, MAX_ROWS + 1);
+        found.to_pass = answer->request->from;
+    }
+    if (!is_array)
+        inspect_fields(&answer->snapshot->interpreter.inspector, node, gather_field, &found);
+    json_t *list = found.failed ? NULL : answer_new_list(answer, answer->result, "fields");
+    for (size_t i = 0; list && i < found.fields.count; i++) {
+        const struct field *field = &found.fields.at[i];
+        bool inherited =
+            field->kind == FIELD_INSTANCE && field->declared_in != heap_type_of(heap, node);
+        json_t *row = answer_new_row(answer, list);
+        if (!row || !describe_reference(answer, row, &(struct step){.via = *field}, true) ||
+            (inherited && !answer_set(answer, row, "declared_in",
+                                      json_string(heap_type_name(heap, field->declared_in)))) ||
+            !add_value(answer, row, field))
+            return false;
+    }
+    return list && (!found.omitted || answer_omit(answer, answer->result, "fields", found.omitted));
+}
+
+static bool add_elements(struct answer *answer, const struct array_info *array)
+{
+    json_t *list = answer_new_list(answer, answer->result, "entries");
+    uint64_t first = MIN(answer->request->from, array->length);
+    uint64_t end = first + MIN(array->length - first, answer->request->limit);
+    if (!list || !answer_check_rows(answer, end - first))
+        return false;
+    struct field element;
+    for (uint64_t i = first;
+         i < end && inspect_element(&answer->snapshot->interpreter.inspector, array, i, &element);
+         i++) {
+        json_t *row = answer_new_row(answer, list);
+        if (!row || !answer_set(answer, row, "index", json_integer((json_int_t)i)) ||
+            !add_value(answer, row, &element))
+            return false;
+    }
+    return end == array->length ||
+           answer_omit(answer, answer->result, "entries", array->length - end);
+}
+
+static bool add_entry(struct answer *answer, json_t *list, const struct entry *entry, bool is_map)
+{
+    json_t *row = answer_new_row(answer, list);
+    if (!row || !answer_set(answer, row, "index", json_integer((json_int_t)entry->index)))
+        return false;
+    if (is_map &&
+        (!answer_set(answer, row, "key", json_object()) ||
+         !add_value(answer, json_object_get(row, "key"), &(struct field){.target = entry->key})))
+        return false;
+    return add_value(answer, row, &(struct field){.target = entry->value});
+}
+
+static bool has_entries(struct answer *answer, uint32_t node)
+{
+    struct interpreter *interpreter = &answer->snapshot->interpreter;
+    SCOPED(entries_free) struct entries none = {0};
+    return interpreter->language->list_entries(&interpreter->inspector, node, &none);
+}
+
+static bool add_entries(struct answer *answer, uint32_t node)
+{
+    struct interpreter *interpreter = &answer->snapshot->interpreter;
+    SCOPED(entries_free)
+    struct entries entries = {.from = answer->request->from,
+                              .most = MIN(answer->request->limit, MAX_ROWS + 1),
+                              .bookmarks = answer->snapshot->bookmarks};
+    if (!interpreter->language->list_entries(&interpreter->inspector, node, &entries))
+        return true;
+    if (entries.failed)
+        return fail_memory(answer->error);
+    json_t *list = answer_new_list(answer, answer->result, "entries");
+    if (!list || !answer_check_rows(answer, entries.list.count))
+        return false;
+    for (size_t i = 0; i < entries.list.count; i++)
+        if (!add_entry(answer, list, &entries.list.at[i], entries.is_map))
+            return false;
+
+    /* Where the walk reached the end, it is a better witness than a counter. */
+    if (!entries.more && !entries.incomplete &&
+        !answer_set(answer, answer->result, "entry_count",
+                    json_integer((json_int_t)entries.next_index)))
+        return false;
+    uint64_t size = number_at(answer->result, "entry_count");
+    uint64_t shown_to = entries.from + entries.list.count;
+    return (!entries.incomplete || answer_set(answer, answer->result, "incomplete", json_true())) &&
+           (!entries.more ||
+            (size > shown_to ? answer_omit(answer, answer->result, "entries", size - shown_to)
+                             : answer_set(answer, answer->result, "more_entries", json_true())));
+}
+
+/* A row for each of the referrer's references, but one for all the elements of an array. A list
+ * that is read in stretches has exactly one, so that its rows can be counted. */
+static bool add_referrer(struct answer *answer, json_t *list, uint32_t from, uint32_t node,
+                         bool weak, bool only_one)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    struct inspector *inspector = &snapshot->interpreter.inspector;
+    SCOPED(gathering_free)
+    struct gathering found = {.most = MOST_REFERRERS, .only_target = node, .error = answer->error};
+    struct field element;
+    if (snapshot->heap.types.at[heap_type_of(&snapshot->heap, from)].kind != TYPE_OBJECT_ARRAY)
+        inspect_fields(inspector, from, gather_field, &found);
+    else if (inspect_edge(inspector, from, node, &element))
+        gather_field(&found, &element);
+    size_t before = json_array_size(list);
+    for (size_t i = 0; i < found.fields.count && !(only_one && json_array_size(list) > before);
+         i++) {
+        /* One that refers both strongly and weakly comes twice. */
+        bool strong = found.fields.at[i].strength == STRONG;
+        if (weak ? strong && graph_has_edge(&snapshot->heap.graph, from, node) : !strong)
+            continue;
+        json_t *row = answer_new_row(answer, list);
+        if (!row || !describe_object(answer, row, from, heap_type_of(&snapshot->heap, from)) ||
+            !describe_reference(answer, row, &(struct step){.via = found.fields.at[i]}, true) ||
+            !answer_set(answer, row, "reachability",
+                        json_string(strength_name(snapshot->tree.strength.at[from]))))
+            return false;
+    }
+    if (found.failed || !only_one || json_array_size(list) > before)
+        return !found.failed;
+    json_t *row = answer_new_row(answer, list);
+    return row && describe_object(answer, row, from, heap_type_of(&snapshot->heap, from));
+}
+
+static bool add_referrers(struct answer *answer, uint32_t node)
+{
+    json_t *list = answer_new_list(answer, answer->result, "referrers");
+    struct referrer_walk walk = referrers_of(&answer->snapshot->referrers, node);
+    json_int_t omitted = 0;
+    bool is_alone = answer->request->list == ONLY_REFERRERS;
+    uint64_t to_pass = is_alone ? answer->request->from : 0;
+    for (uint32_t from = 0; list && (from = referrers_next(&walk)) != NONE;) {
+        if (to_pass)
+            to_pass--;
+        else if (omitted || json_array_size(list) >= limit_or(answer, MOST_REFERRERS))
+            omitted++;
+        else if (!add_referrer(answer, list, from, node, walk.weak, is_alone))
+            return false;
+    }
+    return list && answer_omit(answer, answer->result, "referrers", (uint64_t)omitted);
+}
+
+static bool add_contents(struct answer *answer, uint32_t position)
+{
+    const struct tree *tree = &answer->snapshot->tree;
+    SCOPED(contents_free) struct contents contents = {0};
+    SCOPED_ARRAY u32_array members = {0};
+    size_t most = limit_or(answer, MOST_CLASSES);
+    if ((position != NONE && !array_push(&members, answer->error, position)) ||
+        !find_contents(&answer->snapshot->heap, tree, &members, UINT64_MAX, NULL, &contents,
+                       answer->error) ||
+        !describe_classes(answer, answer->result, &contents, most))
+        return false;
+    return contents.by_type.count <= most ||
+           answer_omit(answer, answer->result, "contents", contents.by_type.count - most);
+}
+
+static bool add_lists(struct answer *answer, uint32_t node, uint32_t position)
+{
+    enum shown_list only = answer->request->list;
+    struct array_info array;
+    bool is_array = inspect_array(&answer->snapshot->interpreter.inspector, node, &array) &&
+                    array.offset != NO_CONTENTS;
+    return ((only && only != ONLY_ENTRIES) ||
+            (is_array ? add_elements(answer, &array) : add_entries(answer, node))) &&
+           ((only && only != ONLY_FIELDS) ||
+            add_fields(answer, node, is_array,
+                       only ? has_entries(answer, node)
+                            : !!json_object_get(answer->result, "entries"))) &&
+           ((only && only != ONLY_REFERRERS) || add_referrers(answer, node)) &&
+           (only || add_contents(answer, position));
+}
+
+static bool build(struct answer *answer)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    json_t *result = answer->result;
+    struct field subject;
+    if (!find_subject(answer, answer->request->argument, &subject) ||
+        !describe_value(answer, result, &subject,
+                        answer->request->limit == UINT64_MAX ? LONGEST_TEXT : TEXT_LENGTH))
+        return false;
+    uint32_t node = subject.target;
+    if (node == NONE)
+        return answer_merge(
+            answer, result,
+            json_pack("{sn sn si si s[]}", "id", "class", "shallow", 0, "retained", 0, "fields"));
+    if (!snapshot_index_referrers(snapshot, answer->work, answer->error))
+        return false;
+
+    uint32_t position = referrers_position(&snapshot->referrers, node);
+    return answer_merge(answer, result,
+                        json_pack("{sI si ss}", "shallow",
+                                  (json_int_t)heap_shallow_size(&snapshot->heap, node), "retained",
+                                  0, "reachability",
+                                  strength_name(snapshot->tree.strength.at[node]))) &&
+           (position == NONE || describe_position(answer, result, position)) &&
+           add_lists(answer, node, position);
+}
+
+static const char *const EXAMPLES[] = {
+    "app.hprof 0x7f3a10",
+    "look inside one object",
+    "app.hprof com.acme.Cache.ENTRIES --from 100 --limit 50",
+    "fifty entries of the map in a static field",
+    "app.hprof 'Config.INSTANCE.hosts[0]'",
+    "follow fields and elements",
+    "app.heapsnapshot globalThis.cache",
+    "the same, from JavaScript's global object",
+    NULL,
+};
+
+const struct view SHOW_VIEW = {
+    .name = "show",
+    .argument = "OBJECT",
+    .summary = "one object's fields, entries and referrers, and what it retains",
+    .description =
+        "Shows an object: its fields with their values, a string's text, an array's elements or a "
+        "collection's entries, what refers to it, and what it retains by class. OBJECT is an id or "
+        "a class's name, with any number of .field and [index] after it. --limit applies to each "
+        "list, and 0 also gives a long string whole.",
+    .examples = EXAMPLES,
+    .options = TAKES_FROM,
+    .default_limit = 20,
+    .has_exact_reals = true,
+    .reads_values = true,
+    .build = build,
+    .print = print_shown_object,
+};

@@ -1,0 +1,186 @@
+#include "base/quantity.h"
+#include "views/recording/recording_summary.h"
+
+#define VALUE_COLUMN 10
+
+static json_t *pack_amount(struct amount amount)
+{
+    return json_pack("{sI sI}", "objects", (json_int_t)amount.count, "bytes",
+                     (json_int_t)amount.bytes);
+}
+
+static bool add_totals(struct answer *answer)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    const struct tree *tree = &answer->snapshot->tree;
+    struct amount reachable = tree_reachable(tree);
+    struct amount garbage = tree->by_strength[UNREACHABLE];
+    size_t class_count = 0;
+    for (size_t type = 0; type < heap->types.count; type++)
+        class_count += heap->types.at[type].node != NONE;
+
+    json_t *by_strength = json_object();
+    if (!answer_merge(
+            answer, answer->result,
+            json_pack("{sI sI sI sI sb sI sI sI so}", "objects", (json_int_t)reachable.count,
+                      "bytes", (json_int_t)reachable.bytes, "unreachable_objects",
+                      (json_int_t)garbage.count, "unreachable_bytes", (json_int_t)garbage.bytes,
+                      "truncated", (int)heap->totals.truncated, "classes", (json_int_t)class_count,
+                      "threads", (json_int_t)heap->threads.count, "dangling_references",
+                      (json_int_t)heap->totals.dangling_references, "reachability", by_strength)))
+        return false;
+    for (enum strength strength = STRONG; strength > UNREACHABLE; strength--)
+        if (!answer_set(answer, by_strength, strength_name(strength),
+                        pack_amount(tree->by_strength[strength])))
+            return false;
+    return true;
+}
+
+static bool add_roots(struct answer *answer)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    json_int_t counts[ROOT_KIND_COUNT] = {0};
+    for (size_t i = 0; i < heap->roots.count; i++)
+        counts[heap->roots.at[i].kind]++;
+    json_t *roots = json_object();
+    if (!answer_set(answer, answer->result, "roots", roots))
+        return false;
+    for (enum root_kind kind = 0; kind < ROOT_KIND_COUNT; kind++)
+        if (counts[kind] &&
+            !answer_set(answer, roots, root_kind_name(kind), json_integer(counts[kind])))
+            return false;
+    return true;
+}
+
+static bool add_format(struct answer *answer)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    const struct heap *heap = &snapshot->heap;
+    SCOPED_TEXT struct text runtime = {0};
+    if (snapshot->interpreter.language->add_runtime)
+        snapshot->interpreter.language->add_runtime(&snapshot->interpreter, &runtime);
+    if (!answer_merge(answer, answer->result,
+                      json_pack("{ss ss ss sI}", "format", snapshot->format->name, "description",
+                                heap_name(heap, heap->totals.description), "layout",
+                                heap_name(heap, heap->totals.layout), "file_bytes",
+                                (json_int_t)snapshot->source.size)) ||
+        !answer_set_text(answer, answer->result, "runtime", &runtime))
+        return false;
+    for (size_t i = 0; i < heap->facts.count; i++) {
+        const struct fact *fact = &heap->facts.at[i];
+        if (!answer_set(answer, answer->result, heap_name(heap, fact->key),
+                        fact->text ? json_string(heap_name(heap, fact->text))
+                                   : json_integer((json_int_t)fact->number)))
+            return false;
+    }
+    return true;
+}
+
+static bool build(struct answer *answer)
+{
+    return add_format(answer) && add_totals(answer) && add_roots(answer) &&
+           add_recording_summary(answer);
+}
+
+static void print_field(struct page *page, const char *title, const char *value)
+{
+    if (!*value)
+        return;
+    page_write(page, STYLE_FAINT, title);
+    page_indent(page, VALUE_COLUMN);
+    page_write(page, STYLE_PLAIN, value);
+    page_newline(page);
+}
+
+static void print_amount(struct page *page, enum style style, const char *title, uint64_t objects,
+                         uint64_t bytes, uint64_t total)
+{
+    page_printf(page, style, "%-21s%10s %6s %14s object%s", title, readable_size(bytes).text,
+                readable_share(share_of(bytes, total)).text, readable_count(objects).text,
+                plural(objects));
+    page_newline(page);
+}
+
+static void print_memory(struct page *page, const json_t *result)
+{
+    static const char *const TITLES[STRENGTH_COUNT] = {[STRONG] = "Live",
+                                                       [SOFT] = "Softly held",
+                                                       [WEAK] = "Weakly held",
+                                                       [FINALIZER] = "To be finalized",
+                                                       [PHANTOM] = "Phantom reachable"};
+    uint64_t garbage_objects = number_at(result, "unreachable_objects");
+    uint64_t garbage_bytes = number_at(result, "unreachable_bytes");
+    uint64_t total = number_at(result, "bytes") + garbage_bytes;
+    for (enum strength strength = STRONG; strength > UNREACHABLE; strength--) {
+        const json_t *amount =
+            json_object_get(json_object_get(result, "reachability"), strength_name(strength));
+        if (strength == STRONG || number_at(amount, "objects"))
+            print_amount(page, STYLE_PLAIN, TITLES[strength], number_at(amount, "objects"),
+                         number_at(amount, "bytes"), total);
+    }
+    print_amount(page, STYLE_PLAIN, "Garbage", garbage_objects, garbage_bytes, total);
+    print_amount(page, STYLE_STRONG, "Total", number_at(result, "objects") + garbage_objects, total,
+                 total);
+}
+
+static void print(struct page *page, const struct answer *answer)
+{
+    json_t *result = answer->result;
+    SCOPED_TEXT struct text line = {0};
+    static const char *const PACKINGS[] = {"", " unpacked from gzip", " unpacked from zstd"};
+    const struct source *source = &answer->snapshot->source;
+    text_printf(&line, "%s (%s%s%s)", source->name,
+                readable_size(number_at(result, "file_bytes")).text, PACKINGS[source->packing],
+                json_is_true(json_object_get(result, "truncated")) ? ", cut short" : "");
+    print_field(page, "File", text_string(&line));
+    print_field(page, "Format", string_at(result, "description"));
+    print_field(page, "Runtime", string_at(result, "runtime"));
+    print_field(page, "Written", string_at(result, "written"));
+    print_field(page, "Layout", string_at(result, "layout"));
+    print_recording_summary(page, json_object_get(result, "recording"), print_field);
+    page->failed |= line.failed;
+    if (answer->snapshot->heap.totals.absent)
+        return;
+    page_newline(page);
+    print_memory(page, result);
+    page_newline(page);
+
+    if (number_at(result, "classes"))
+        print_field(page, "Classes", readable_count(number_at(result, "classes")).text);
+    if (number_at(result, "threads"))
+        print_field(page, "Threads", readable_count(number_at(result, "threads")).text);
+    text_clear(&line);
+    const char *kind = NULL;
+    json_t *count = NULL;
+    json_object_foreach (json_object_get(result, "roots"), kind, count)
+        text_printf(&line, "%s%s %s", line.chars.count ? ", " : "",
+                    readable_count((uint64_t)json_integer_value(count)).text, kind);
+    print_field(page, "Roots", text_string(&line));
+    text_clear(&line);
+    uint64_t dangling = number_at(result, "dangling_references");
+    if (dangling)
+        text_printf(&line, "%s reference%s to ids that are not in the dump",
+                    readable_count(dangling).text, plural(dangling));
+    print_field(page, "Dangling", text_string(&line));
+    page->failed |= line.failed;
+    print_next(page, answer, "leaks", NULL);
+}
+
+static const char *const EXAMPLES[] = {
+    "app.hprof",
+    "see how much is live and how much is garbage",
+    "app.hprof --json",
+    "the same, for a script",
+    NULL,
+};
+
+const struct view SUMMARY_VIEW = {
+    .name = "summary",
+    .summary = "what the dump is, and how much of it is live, weakly held or garbage",
+    .description = "Gives the dump's format and object layout, its roots by kind, and its objects "
+                   "and bytes by how they are held.",
+    .examples = EXAMPLES,
+    .heap_optional = true,
+    .build = build,
+    .print = print,
+};

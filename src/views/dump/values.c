@@ -1,0 +1,152 @@
+#include "views/dump/values.h"
+
+#include "base/quantity.h"
+#include "base/unicode.h"
+#include "views/dump/objects.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const TYPE_NAMES[] = {
+    [VALUE_REFERENCE] = "object", [VALUE_BOOLEAN] = "boolean", [VALUE_CHAR] = "char",
+    [VALUE_FLOAT] = "float",      [VALUE_DOUBLE] = "double",   [VALUE_BYTE] = "byte",
+    [VALUE_SHORT] = "short",      [VALUE_INT] = "int",         [VALUE_LONG] = "long",
+};
+
+/* The fewest digits that read back as the same number. */
+static struct readable shortest_digits(double number, bool is_float)
+{
+    struct readable digits;
+    for (int precision = is_float ? FLT_DIG : DBL_DIG; precision <= DBL_DECIMAL_DIG; precision++) {
+        snprintf(digits.text, sizeof digits.text, "%.*g", precision, number);
+        if (is_float ? strtof(digits.text, NULL) == (float)number
+                     : strtod(digits.text, NULL) == number)
+            break;
+    }
+    return digits;
+}
+
+static json_t *pack_real(const struct field *field)
+{
+    double number = field_real(field);
+    if (!isfinite(number))
+        return json_string(isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+    return json_real(strtod(shortest_digits(number, field->type == VALUE_FLOAT).text, NULL));
+}
+
+static json_t *pack_primitive(const struct field *field)
+{
+    if (field->type == VALUE_BOOLEAN)
+        return json_boolean(field->value);
+    if (field->type == VALUE_FLOAT || field->type == VALUE_DOUBLE)
+        return pack_real(field);
+    if (field->type != VALUE_CHAR)
+        return json_integer(field->value);
+    SCOPED_TEXT struct text character = {0};
+    text_add_character(&character, (uint32_t)field->value);
+    return field->value ? json_string(text_string(&character)) : json_stringn("", 1);
+}
+
+static bool describe_contents(struct answer *answer, json_t *row, uint32_t node, size_t longest)
+{
+    struct interpreter *interpreter = &answer->snapshot->interpreter;
+    const struct language *language = interpreter->language;
+    struct field inner = {.target = node};
+    bool boxed = language->unbox(&interpreter->inspector, node, &inner);
+    if (boxed && inner.type != VALUE_REFERENCE)
+        return answer_merge(
+            answer, row,
+            json_pack("{ss so}", "boxed", TYPE_NAMES[inner.type], "value", pack_primitive(&inner)));
+    SCOPED_TEXT struct text text = {0};
+    enum text_extent extent =
+        language->add_text(&interpreter->inspector, inner.target, longest, &text);
+    return extent == NO_TEXT ||
+           (text_check(&text, answer->error) &&
+            answer_merge(answer, row,
+                         json_pack("{ss* ss}", "boxed", boxed ? "name" : NULL, "value",
+                                   text_string(&text))) &&
+            (extent == WHOLE_TEXT || answer_set(answer, row, "partial", json_true())));
+}
+
+bool describe_instance(struct answer *answer, json_t *row, uint32_t node, size_t longest)
+{
+    struct interpreter *interpreter = &answer->snapshot->interpreter;
+    if (!describe_object(answer, row, node, heap_type_of(&answer->snapshot->heap, node)) ||
+        !describe_contents(answer, row, node, longest))
+        return false;
+    struct array_info array;
+    if (inspect_array(&interpreter->inspector, node, &array))
+        return answer_set(answer, row, "length", json_integer((json_int_t)array.length));
+    struct collection collection = {0};
+    if (role_of_node(interpreter, node) == ROLE_COLLECTION)
+        collection = interpreter->language->describe_collection(interpreter, node, false);
+    return !collection.size_known ||
+           answer_set(answer, row, "entry_count", json_integer((json_int_t)collection.size));
+}
+
+bool describe_value(struct answer *answer, json_t *row, const struct field *field, size_t longest)
+{
+    if (field->type != VALUE_REFERENCE)
+        return answer_merge(
+            answer, row,
+            json_pack("{ss so}", "type", TYPE_NAMES[field->type], "value", pack_primitive(field)));
+    if (field->target == UNRECORDED || (field->target == NONE && field->value))
+        return answer_set(answer, row, "type", json_string("unrecorded"));
+    return answer_set(answer, row, "type", json_string(TYPE_NAMES[VALUE_REFERENCE])) &&
+           (field->target == NONE ? answer_set(answer, row, "value", json_null())
+                                  : describe_instance(answer, row, field->target, longest));
+}
+
+static void add_quoted(struct text *text, const json_t *string, char quote)
+{
+    static const char SPECIAL[] = "\\\n\r\t"; /* its NUL counts too */
+    static const char LETTERS[] = "\\nrt0";
+    const char *at = json_string_value(string);
+    text_add_bytes(text, &quote, 1);
+    for (const char *end = at + json_string_length(string); at < end; at++) {
+        const char *special = strchr(SPECIAL, *at);
+        text_add(text, special || *at == quote ? "\\" : "");
+        text_add_bytes(text, special ? &LETTERS[special - SPECIAL] : at, 1);
+    }
+    text_add_bytes(text, &quote, 1);
+}
+
+static void add_literal(struct text *text, const json_t *value, const char *type)
+{
+    if (json_is_integer(value))
+        text_printf(text, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_is_real(value))
+        text_add(text, shortest_digits(json_real_value(value), false).text);
+    else if (!json_is_string(value))
+        text_add(text, json_is_null(value) ? "null" : json_is_true(value) ? "true" : "false");
+    else if (strcmp(type, TYPE_NAMES[VALUE_REFERENCE]) == 0 || !*type)
+        add_quoted(text, value, '"');
+    else if (strcmp(type, TYPE_NAMES[VALUE_CHAR]) == 0)
+        add_quoted(text, value, '\'');
+    else
+        text_add(text, json_string_value(value));
+}
+
+void compose_value(const json_t *row, struct text *text)
+{
+    const json_t *value = json_object_get(row, "value");
+    const char *boxed = string_at(row, "boxed");
+    const char *class_name = string_at(row, "class");
+    bool plain_string =
+        value && !*boxed && (*class_name == '(' || ends_with(class_name, ".String"));
+    if (*class_name && !plain_string)
+        text_printf(text, "%s%s", object_name(row), value ? " " : "");
+    if (value)
+        add_literal(text, value, *boxed ? boxed : string_at(row, "type"));
+    if (json_object_get(row, "partial"))
+        text_add(text, "...");
+    if (!value && json_object_get(row, "length"))
+        text_printf(text, " of length %s", readable_count(number_at(row, "length")).text);
+    if (json_object_get(row, "entry_count"))
+        text_printf(text, " of %s", readable_count(number_at(row, "entry_count")).text);
+    if (!value && !*class_name)
+        text_add(text, "(not in the dump)");
+}

@@ -1,0 +1,110 @@
+#include "views/live/live_input.h"
+
+#include "base/quantity.h"
+#include "formats/hprof/companion_layout.h"
+#include "live/jvm_snapshot.h"
+#include "live/python_process.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define KEPT_NAME "last-snapshot"
+
+static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *output, json_t *row)
+{
+    uint64_t pause = 0;
+    struct stat written = {0};
+    if (answer->request->gzip || ends_with(output, ".gz"))
+        return fail_usage(answer->error, "Python cannot compress its snapshot; do that afterwards");
+    progress_begin(&answer->work->progress, "waiting for Python's snapshot", 0);
+    if (!python_snapshot(pid, output, &pause, answer->error))
+        return false;
+    stat(output, &written);
+    return answer_merge(answer, row,
+                        json_pack("{si so sn sI sI sb}", "pid", pid, "file",
+                                  json_of_bytes(output, ""), "companion", "file_bytes",
+                                  (json_int_t)written.st_size, "pause_ns", (json_int_t)pause,
+                                  "pause_exact", true));
+}
+
+bool take_snapshot(struct answer *answer, const char *pid, const char *output, json_t *row)
+{
+    const struct request *request = answer->request;
+    struct snapshot_order order = {0, output, request->gzip || ends_with(output, ".gz"),
+                                   request->no_gc, request->force};
+    struct snapshot_receipt receipt = {0};
+    const struct companion_totals *totals = &receipt.totals;
+    if (!parse_pid(pid, &order.pid))
+        return fail_usage(answer->error, "'%s' is not a process id", pid);
+    if (python_is_recorded(order.pid))
+        return take_python_snapshot(answer, order.pid, output, row);
+    progress_begin(&answer->work->progress, "waiting for the JVM's dump", 0);
+    return jvm_snapshot(&order, &receipt, answer->error) &&
+           (!*totals->missing.message || answer_warn(answer, "%s", totals->missing.message)) &&
+           answer_merge(
+               answer, row,
+               json_pack("{si so so? sI sI sb sI sI sI sI}", "pid", order.pid, "file",
+                         json_of_bytes(output, ""), "companion",
+                         receipt.has_companion ? json_of_bytes(output, COMPANION_SUFFIX) : NULL,
+                         "file_bytes", (json_int_t)receipt.bytes, "pause_ns",
+                         (json_int_t)(totals->pause ? totals->pause : receipt.dumping),
+                         "pause_exact", totals->pause != 0, "locals", (json_int_t)totals->locals,
+                         "named_locals", (json_int_t)totals->named_locals, "globals",
+                         (json_int_t)totals->globals, "samples", (json_int_t)totals->samples));
+}
+
+void print_taken(struct page *page, const json_t *row)
+{
+    page_printf(page, STYLE_PLAIN, "Wrote %s (%s). The %s was paused for %s%s.",
+                string_at(row, "file"), readable_size(number_at(row, "file_bytes")).text,
+                json_object_get(row, "locals") ? "JVM" : "process",
+                json_is_true(json_object_get(row, "pause_exact")) ? "" : "at most ",
+                readable_duration(number_at(row, "pause_ns")).text);
+    page_newline(page);
+}
+
+static bool choose_path(const struct request *request, const char *suffix,
+                        struct taken_input *input, struct error *error)
+{
+    struct cache cache = {0};
+    if (!cache_locate(&cache, error))
+        return false;
+    if (!request->no_cache && *cache.folder) {
+        snprintf(input->path, sizeof input->path, "%s/" KEPT_NAME "%s", cache.folder, suffix);
+        return private_folder_create(cache.folder, error);
+    }
+    snprintf(input->path, sizeof input->path, "%.4000s/holdfast-XXXXXX", scratch_folder());
+    if (!(input->temporary = mkdtemp(input->path)))
+        return fail(error, "cannot make a folder in %s; give a file with -o", scratch_folder());
+    return strcat(strcat(input->path, "/" KEPT_NAME), suffix);
+}
+
+bool take_input(struct answer *answer, struct request *request, struct taken_input *input)
+{
+    pid_t pid = 0;
+    if (!parse_pid(request->file, &pid) || access(request->file, F_OK) == 0)
+        return !(request->output || request->gzip || request->no_gc || request->force) ||
+               fail_usage(answer->error,
+                          "-o, --gzip, --no-gc and --force go with a process id, not a file");
+    json_t *row = json_object();
+    const char *path = request->output ? request->output : input->path;
+    if (!answer_set(answer, answer->result, "snapshot", row) ||
+        (!request->output && !choose_path(request, python_is_recorded(pid) ? ".hfr" : ".hprof",
+                                          input, answer->error)) ||
+        !take_snapshot(answer, request->file, path, row))
+        return false;
+    request->file = path;
+    return true;
+}
+
+void taken_input_free(struct taken_input *input)
+{
+    if (!input->temporary)
+        return;
+    unlink(input->path);
+    unlink(strcat(input->path, COMPANION_SUFFIX));
+    *strrchr(input->path, '/') = '\0';
+    rmdir(input->path);
+}

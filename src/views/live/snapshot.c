@@ -1,0 +1,59 @@
+#include "base/quantity.h"
+#include "views/live/live_input.h"
+
+static bool build(struct answer *answer)
+{
+    return take_snapshot(answer, answer->request->argument, answer->request->output,
+                         answer->result);
+}
+
+static void print_count(struct page *page, const char *lead, uint64_t count, const char *things)
+{
+    if (count)
+        page_printf(page, STYLE_PLAIN, "%s%s %s%s", lead, readable_count(count).text, things,
+                    plural(count));
+}
+
+static void print(struct page *page, const struct answer *answer)
+{
+    const json_t *result = answer->result;
+    print_taken(page, result);
+    if (*string_at(result, "companion")) {
+        page_printf(page, STYLE_PLAIN, "Keep %s beside it. That has %s locals, %s of them named",
+                    string_at(result, "companion"),
+                    readable_count(number_at(result, "locals")).text,
+                    readable_count(number_at(result, "named_locals")).text);
+        print_count(page, "; stacks for ", number_at(result, "globals"), "global reference");
+        print_count(page, "; stacks for ", number_at(result, "samples"), "sampled object");
+        page_write(page, STYLE_PLAIN, ".");
+        page_newline(page);
+    }
+    page_newline(page);
+    page_command(page, "Next: ", (const char *[]){"leaks", answer->request->output, NULL});
+}
+
+static const char *const EXAMPLES[] = {
+    "4242 -o app.hprof",
+    "dump a JVM's heap, with the names of its locals",
+    "4242 -o app.hprof.gz --no-gc",
+    "compress it, and keep the garbage",
+    "4243 -o app.hfr",
+    "the heap of a Python process that is under holdfast record",
+    NULL,
+};
+
+const struct view SNAPSHOT_VIEW = {
+    .name = "snapshot",
+    .input = INPUT_NONE,
+    .argument = "PID",
+    .summary = "dump a running JVM's or Python's heap, with the names of its locals",
+    .description =
+        "Has the JVM write an ordinary HPROF dump, which pauses it, and adds a small file beside "
+        "that with each local's slot and name. If the JVM is being recorded, that also says where "
+        "its global references and sampled objects were made. The other commands find the second "
+        "file by themselves. A Python process that is under holdfast record writes one .hfr file.",
+    .examples = EXAMPLES,
+    .options = TAKES_OUTPUT | TAKES_SNAPSHOT_OPTIONS,
+    .build = build,
+    .print = print,
+};
