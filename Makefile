@@ -7,7 +7,7 @@ MAKEFLAGS += --no-print-directory
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B $(1) $(2) --log-level=NOTICE && cmake --build $(1) -j $(JOBS)
 checked = -DHOLDFAST_TESTS=ON -DHOLDFAST_WERROR=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo \
-	'-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1 -DNDEBUG'
+	'-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1'
 
 .PHONY: all demo test package lint format web bench clean
 
