@@ -1,5 +1,7 @@
 #include "heap/redaction.h"
 
+const char HIDDEN_NAME[] = "*";
+
 void kept_free(struct kept *kept)
 {
     array_free(&kept->parts);

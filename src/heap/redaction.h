@@ -9,6 +9,9 @@
 /* Stands for each string, in a format whose text cannot be set to zero. */
 #define REDACTED "(redacted)"
 
+/* Stands for a name that may be data. Known by its address. */
+extern const char HIDDEN_NAME[];
+
 /* Bytes of an array's elements that stay. Any other object that has a part stays whole. */
 struct kept_part {
     uint32_t node;

@@ -1,14 +1,12 @@
 #include "languages/language.h"
 
+#include "heap/redaction.h"
 #include "languages/generic/generic.h"
 #include "languages/java/java.h"
 #include "languages/javascript/javascript.h"
 #include "languages/python/python.h"
 
-#include <ctype.h>
 #include <string.h>
-
-#define MOST_DIGITS_IN_NAME 3
 
 static const struct language *const LANGUAGES[] = {&JAVA, &JAVASCRIPT, &PYTHON, &GENERIC};
 
@@ -41,23 +39,14 @@ void interpreter_free(struct interpreter *interpreter)
     array_free(&interpreter->roles);
 }
 
-/* A snapshot does not tell `user.name` from `sessions[token]`. */
-static bool looks_like_code(const char *name)
+bool name_is_data(const struct field *field)
 {
-    size_t digits = 0;
-    for (const char *at = name; *at; at++) {
-        if (!isalnum((unsigned char)*at) && *at != '_' && *at != '$' && *at != '#')
-            return false;
-        digits += isdigit((unsigned char)*at) != 0;
-    }
-    return digits <= MOST_DIGITS_IN_NAME;
+    return field->kind == FIELD_KEY || field->name == HIDDEN_NAME;
 }
 
 bool hides_name(const struct interpreter *interpreter, const struct field *field)
 {
-    return interpreter->hides_text &&
-           (field->kind == FIELD_KEY || (field->reported_kind == HF_REF_PROPERTY && field->name &&
-                                         !looks_like_code(field->name)));
+    return interpreter->hides_text && name_is_data(field);
 }
 
 void add_lasting_name(const struct language *language, const char *class_name, bool loosely,

@@ -178,7 +178,11 @@ bool interpreter_init(struct interpreter *interpreter, const struct heap *heap,
                       const struct language *language, struct error *error);
 void interpreter_free(struct interpreter *interpreter);
 
-/* Whether `hides_text` is set, and the field's name is a key or may be one. */
+/* Whether the field's name is a key, or one that a masked heap has hidden because the language's
+ * redaction rules could not trace it to the source. */
+bool name_is_data(const struct field *field);
+
+/* Whether `hides_text` is set, and the field's name is data. */
 bool hides_name(const struct interpreter *interpreter, const struct field *field);
 
 static inline enum role role_of_node(const struct interpreter *interpreter, uint32_t node)
