@@ -1,5 +1,6 @@
 #include "heap/cache.h"
 
+#include "base/descriptor.h"
 #include "base/map.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -12,15 +13,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
 #define DEFAULT_LIMIT (8 * GIB)
-#define SUFFIX ".hfindex"
+#define INDEX_SUFFIX ".hfindex"
+#define COPY_SUFFIX ".hfcopy"
 #define KEY_DIGITS 16
+#define DUMP_PREFIX "holdfast-dump-"
+#define KEPT_MARK ".kept" /* in a dump's folder, once its command has ended well */
 #define LEFTOVER_AGE_SECONDS 3600
+#define EXPIRY_SECONDS 86400
 #define NANOSECONDS 1000000000
 
 /* Up to this size, checking takes a few milliseconds. */
@@ -49,9 +55,123 @@ bool cache_locate(struct cache *cache, struct error *error)
            fail_usage(error, "HOLDFAST_CACHE_LIMIT is '%s', not a size such as 20G", limit);
 }
 
-static void index_path(const struct cache *cache, uint64_t key, char path[PATH_MAX])
+static void entry_path(const struct cache *cache, uint64_t key, const char *suffix,
+                       char path[PATH_MAX])
 {
-    snprintf(path, PATH_MAX, "%s/%0*" PRIx64 SUFFIX, cache->folder, KEY_DIGITS, key);
+    snprintf(path, PATH_MAX, "%s/%0*" PRIx64 "%s", cache->folder, KEY_DIGITS, key, suffix);
+}
+
+enum entry_kind { NOT_OURS, INDEX, COPY, DUMP, LEFTOVER };
+
+struct entry {
+    char name[64];
+    bool in_use;   /* a dump that a command is taking or reading */
+    bool finished; /* a dump with its mark */
+    struct timespec used;
+    uint64_t size;
+};
+
+/* The folder may be one that the user keeps other things in, so only our names count. */
+static enum entry_kind kind_of(const char *name)
+{
+    const char *digits = name + (starts_with(name, DUMP_PREFIX) ? strlen(DUMP_PREFIX) : 0);
+    const char *rest = digits + strspn(digits, "0123456789abcdef");
+    if (strlen(name) >= sizeof(struct entry){0}.name)
+        return NOT_OURS;
+    if (digits > name)
+        return rest > digits && !*rest ? DUMP : NOT_OURS;
+    if (rest == name + KEY_DIGITS)
+        return strcmp(rest, INDEX_SUFFIX) == 0  ? INDEX
+               : strcmp(rest, COPY_SUFFIX) == 0 ? COPY
+                                                : NOT_OURS;
+    return starts_with(name, PRIVATE_FILE_PREFIX) ? LEFTOVER : NOT_OURS;
+}
+
+static int compare_times(const struct timespec *a, const struct timespec *b)
+{
+    return a->tv_sec != b->tv_sec ? COMPARE(a->tv_sec, b->tv_sec) : COMPARE(a->tv_nsec, b->tv_nsec);
+}
+
+/* The command that owns a dump holds a lock on its folder. */
+static void measure_dump(int parent, struct entry *dump)
+{
+    int fd = openat(parent, dump->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing) {
+        close_descriptor(&fd);
+        return;
+    }
+    dump->in_use = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    for (const struct dirent *file; (file = readdir(listing));) {
+        struct stat status;
+        if (strcmp(file->d_name, ".") == 0 || strcmp(file->d_name, "..") == 0 ||
+            fstatat(fd, file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        dump->finished |= strcmp(file->d_name, KEPT_MARK) == 0;
+        dump->size += (uint64_t)status.st_size;
+        if (compare_times(&status.st_atim, &dump->used) > 0)
+            dump->used = status.st_atim;
+    }
+    closedir(listing);
+}
+
+/* Fills in an entry that has its name. False if it has no place in the cache any more. */
+static bool examine(int folder, enum entry_kind kind, const struct stat *status,
+                    struct entry *entry)
+{
+    time_t age = time(NULL) - status->st_mtime;
+    if (kind == LEFTOVER)
+        return age <= LEFTOVER_AGE_SECONDS;
+    if (kind != DUMP) {
+        entry->used = status->st_atim;
+        entry->size = (uint64_t)status->st_size;
+        return kind == INDEX || age <= EXPIRY_SECONDS;
+    }
+    measure_dump(folder, entry);
+    /* One with neither lock nor mark lost its command and that command's remover at once, as when a
+     * container is killed. But an empty one may be just about to be locked. */
+    return entry->in_use || (age <= EXPIRY_SECONDS && (entry->finished || !entry->size));
+}
+
+static int most_wanted_first(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    return a->in_use != b->in_use ? COMPARE(b->in_use, a->in_use)
+                                  : compare_times(&b->used, &a->used);
+}
+
+/* Removes what has expired, and then what is over the limit. With no limit, indexes are not even
+ * looked at, since every command does this. */
+static void shrink_to(const struct cache *cache, uint64_t limit)
+{
+    DIR *folder = opendir(cache->folder);
+    if (!folder)
+        return;
+    SCOPED_ARRAY ARRAY(struct entry) entries = {0};
+    struct error ignored;
+    for (const struct dirent *file; (file = readdir(folder));) {
+        enum entry_kind kind = kind_of(file->d_name);
+        struct stat status;
+        if (kind == NOT_OURS || (kind == INDEX && limit == UINT64_MAX) ||
+            fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+            status.st_uid != geteuid())
+            continue;
+        struct entry entry = {0};
+        strcpy(entry.name, file->d_name);
+        if (!examine(dirfd(folder), kind, &status, &entry))
+            remove_tree(dirfd(folder), entry.name);
+        else if (entry.size && limit != UINT64_MAX && !array_push(&entries, &ignored, entry))
+            break;
+    }
+    array_sort(&entries, most_wanted_first);
+    uint64_t total = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        total += entries.at[i].size;
+        if (total > limit && !entries.at[i].in_use)
+            remove_tree(dirfd(folder), entries.at[i].name);
+    }
+    closedir(folder);
 }
 
 /* Checking a big index takes far longer than most answers, so one that is known to be sound is
@@ -79,10 +199,11 @@ static void seal(int fd)
 }
 
 /* Opens an entry and marks it as used. In a shared folder, someone else's is not to be trusted. */
-static int open_entry(const struct cache *cache, uint64_t key, struct stat *status)
+static int open_entry(const struct cache *cache, uint64_t key, const char *suffix,
+                      struct stat *status)
 {
     char path[PATH_MAX];
-    index_path(cache, key, path);
+    entry_path(cache, key, suffix, path);
     int fd = cache->folder[0] ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
     if (fd >= 0 && fstat(fd, status) == 0 && status->st_uid == geteuid()) {
         futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}});
@@ -97,7 +218,8 @@ bool cache_load(const struct cache *cache, uint64_t key, const struct columns *c
                 struct work *work, struct index_mapping *mapping)
 {
     struct stat status;
-    int fd = open_entry(cache, key, &status);
+    shrink_to(cache, UINT64_MAX);
+    int fd = open_entry(cache, key, INDEX_SUFFIX, &status);
     if (fd < 0)
         return false;
     bool trusted =
@@ -112,57 +234,11 @@ bool cache_load(const struct cache *cache, uint64_t key, const struct columns *c
 int cache_open_copy(const struct cache *cache, uint64_t key, uint64_t size)
 {
     struct stat status;
-    int fd = open_entry(cache, key, &status);
+    int fd = open_entry(cache, key, COPY_SUFFIX, &status);
     if (fd < 0 || (uint64_t)status.st_size == size)
         return fd;
     close(fd);
     return -1;
-}
-
-struct cached {
-    char name[KEY_DIGITS + sizeof SUFFIX];
-    struct timespec used;
-    uint64_t size;
-};
-
-static int newest_first(const void *left, const void *right)
-{
-    const struct timespec *a = &((const struct cached *)left)->used;
-    const struct timespec *b = &((const struct cached *)right)->used;
-    return a->tv_sec != b->tv_sec ? COMPARE(b->tv_sec, a->tv_sec) : COMPARE(b->tv_nsec, a->tv_nsec);
-}
-
-/* Touches only files that we named: the folder may be one that the user keeps other things in. */
-static void shrink_to(const struct cache *cache, uint64_t limit)
-{
-    DIR *folder = opendir(cache->folder);
-    if (!folder)
-        return;
-    SCOPED_ARRAY ARRAY(struct cached) indexes = {0};
-    struct error ignored;
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
-        const char *name = entry->d_name;
-        struct stat status;
-        if (fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        if (starts_with(name, PRIVATE_FILE_PREFIX) &&
-            time(NULL) - status.st_mtime > LEFTOVER_AGE_SECONDS)
-            unlinkat(dirfd(folder), name, 0);
-        struct cached index = {.used = status.st_atim, .size = (uint64_t)status.st_size};
-        if (strlen(name) + 1 != sizeof index.name || !ends_with(name, SUFFIX))
-            continue;
-        memcpy(index.name, name, sizeof index.name);
-        if (!array_push(&indexes, &ignored, index))
-            break;
-    }
-    array_sort(&indexes, newest_first);
-    uint64_t total = 0;
-    for (size_t i = 0; i < indexes.count; i++) {
-        total += indexes.at[i].size;
-        if (total > limit)
-            unlinkat(dirfd(folder), indexes.at[i].name, 0);
-    }
-    closedir(folder);
 }
 
 static bool make_room(const struct cache *cache, uint64_t size, struct error *error)
@@ -182,7 +258,7 @@ bool cache_store_copy(const struct cache *cache, uint64_t key, struct private_fi
                       uint64_t size, struct error *error)
 {
     char path[PATH_MAX];
-    index_path(cache, key, path);
+    entry_path(cache, key, COPY_SUFFIX, path);
     /* A copy has no checksums, so it must not get its name before its contents are on disk. */
     return make_room(cache, size, error) &&
            (fdatasync(copy->fd) == 0 || fail(error, "%s", strerror(errno))) &&
@@ -202,11 +278,62 @@ bool cache_store(const struct cache *cache, uint64_t key, const struct columns *
                     cache->folder);
 
     char path[PATH_MAX];
-    index_path(cache, key, path);
+    entry_path(cache, key, INDEX_SUFFIX, path);
     SCOPED(private_file_close) struct private_file file = {.fd = -1};
     if (!private_file_create(&file, cache->folder, error) ||
         !index_file_write(file.fd, key, columns, work, error))
         return false;
     seal(file.fd);
     return private_file_publish(&file, path, error);
+}
+
+static bool make_dump_folder(struct kept_dump *dump, const char *parent, const char *name,
+                             struct error *error)
+{
+    if (!private_folder_create(parent, error))
+        return false;
+    SCOPED_DESCRIPTOR int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || !temporary_folder_create(&dump->folder, fd, DUMP_PREFIX))
+        return fail(error, "cannot make a folder in %s: %s; give a file with -o", parent,
+                    strerror(errno));
+    flock(dump->folder.fd, LOCK_EX);
+    snprintf(dump->path, sizeof dump->path, "%.3900s/%s/%.64s", parent, dump->folder.name, name);
+    return true;
+}
+
+bool kept_dump_open(struct kept_dump *dump, const char *name, bool use_cache, struct error *error)
+{
+    *dump = (struct kept_dump){0};
+    if (use_cache && !cache_locate(&dump->cache, error))
+        return false;
+    if (dump->cache.folder[0] && make_dump_folder(dump, dump->cache.folder, name, error)) {
+        shrink_to(&dump->cache, dump->cache.limit);
+        return true;
+    }
+    dump->cache.folder[0] = '\0';
+    return make_dump_folder(dump, scratch_folder(), name, error);
+}
+
+bool kept_dump_fits(const struct kept_dump *dump)
+{
+    struct entry entry = {0};
+    if (!dump->cache.folder[0] || !dump->folder.name[0])
+        return false;
+    strcpy(entry.name, dump->folder.name);
+    measure_dump(dump->folder.parent, &entry);
+    return entry.size <= dump->cache.limit;
+}
+
+void kept_dump_close(struct kept_dump *dump)
+{
+    SCOPED_DESCRIPTOR int mark =
+        dump->keep && kept_dump_fits(dump)
+            ? openat(dump->folder.fd, KEPT_MARK, O_WRONLY | O_CREAT | O_CLOEXEC, 0600)
+            : -1;
+    if (mark < 0) {
+        temporary_folder_close(&dump->folder);
+        return;
+    }
+    shrink_to(&dump->cache, dump->cache.limit);
+    temporary_folder_keep(&dump->folder);
 }

@@ -3,6 +3,8 @@
 import os
 import resource
 import stat
+import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -103,6 +105,18 @@ def test_the_least_recently_used_index_makes_room(tmp_path, cache, monkeypatch):
     run(dumps[2])
     assert len(list(cache.iterdir())) == 3 and (cache / "notes.txt").exists()
     assert not read_the_dump(dumps[0]) and read_the_dump(dumps[1])
+
+
+@pytest.mark.parametrize("hours, stays", [(23, True), (25, False)])
+def test_an_unpacked_copy_expires_after_a_day_and_its_index_stays(dump, cache, hours, stays):
+    subprocess.run(["zstd", "-q", dump], check=True)
+    expected = ask("why", f"{dump}.zst", "Item")
+    (copy,) = cache.glob("*.hfcopy")
+    for entry in cache.iterdir():
+        os.utime(entry, (time.time(), time.time() - hours * 3600))
+    run(dump)
+    assert copy.exists() == stays
+    assert not read_the_dump(f"{dump}.zst") and ask("why", f"{dump}.zst", "Item") == expected
 
 
 def test_many_commands_can_share_one_cache(dump, cache):

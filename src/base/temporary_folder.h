@@ -1,0 +1,32 @@
+/* A private folder that does not outlive the process, for files that another program must write by
+ * name. (A file that we write ourselves needs no name: see `struct private_file`.)
+ *
+ * No handler runs on SIGKILL, so a child process waits on a pipe from us and removes the folder if
+ * the pipe closes. The child has its own session, so signals to our process group miss it. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+/* Zeroed, it is no folder, and can be closed. */
+struct temporary_folder {
+    char name[64]; /* in its parent */
+    int fd;
+    int parent;
+    int lifeline; /* our end of the pipe */
+    pid_t remover;
+};
+
+/* Makes a folder named `prefix` and some random digits in the open folder `parent`, which stays the
+ * caller's. False leaves the cause in errno. */
+bool temporary_folder_create(struct temporary_folder *folder, int parent, const char *prefix);
+
+/* Removes it, with all that is in it. */
+void temporary_folder_close(struct temporary_folder *folder);
+
+/* Closes it, and leaves it where it is. */
+void temporary_folder_keep(struct temporary_folder *folder);
+
+/* Removes a file, or a folder with all that is in it. Follows no link. */
+void remove_tree(int parent, const char *name);
