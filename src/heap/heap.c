@@ -95,31 +95,27 @@ size_t heap_first_frame(const struct heap *heap, uint32_t thread)
     return FIRST_ROW(heap->frames, struct frame, thread, thread);
 }
 
-const char *root_kind_name(enum root_kind kind)
+const char *root_category_name(enum root_category category)
 {
-    static const char *const NAMES[ROOT_KIND_COUNT] = {
-        [ROOT_UNKNOWN] = "unknown",
-        [ROOT_SYSTEM_CLASS] = "system-class",
-        [ROOT_JNI_GLOBAL] = "jni-global",
+    static const char *const NAMES[ROOT_CATEGORY_COUNT] = {
+        [ROOT_OTHER] = "unknown",
+        [ROOT_CLASS] = "system-class",
+        [ROOT_NATIVE_REFERENCE] = "native-reference",
         [ROOT_MONITOR] = "monitor",
         [ROOT_THREAD] = "thread",
         [ROOT_STACK_LOCAL] = "stack-local",
-        [ROOT_JNI_LOCAL] = "jni-local",
-        [ROOT_NATIVE_STACK] = "native-stack",
-        [ROOT_THREAD_BLOCK] = "thread-block",
-        [ROOT_INFERRED] = "inferred",
-        [ROOT_BOOT_CLASS] = "boot-class",
-        [ROOT_INTERNED_STRING] = "interned-string",
-        [ROOT_FINALIZING] = "finalizing",
-        [ROOT_DEBUGGER] = "debugger",
-        [ROOT_REFERENCE_CLEANUP] = "reference-cleanup",
+        [ROOT_NATIVE_LOCAL] = "native-local",
         [ROOT_VM_INTERNAL] = "vm-internal",
-        [ROOT_JNI_MONITOR] = "jni-monitor",
         [ROOT_GLOBAL] = "global",
-        [ROOT_NATIVE_REFERENCE] = "native-reference",
         [ROOT_UNRETAINED] = "unretained",
+        [ROOT_INFERRED] = "inferred",
     };
-    return NAMES[kind];
+    return NAMES[category];
+}
+
+const char *root_kind_name(const struct heap *heap, const struct root *root)
+{
+    return root->kind_name ? heap_name(heap, root->kind_name) : root_category_name(root->category);
 }
 
 const char *strength_name(enum strength strength)

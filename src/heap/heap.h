@@ -43,41 +43,33 @@ struct weak_edge {
     enum strength strength;
 };
 
-enum root_kind {
-    ROOT_UNKNOWN,
-    ROOT_SYSTEM_CLASS,
-    ROOT_BOOT_CLASS, /* one that the dump does not list as a root, though it is never unloaded */
-    ROOT_JNI_GLOBAL,
+/* Why a root is one, as far as the analyses care. A format may tell finer kinds apart by name. */
+enum root_category {
+    ROOT_OTHER,
+    ROOT_CLASS,            /* a class that is never unloaded */
+    ROOT_NATIVE_REFERENCE, /* a lasting reference that native code holds */
     ROOT_MONITOR,
     ROOT_THREAD,
     ROOT_STACK_LOCAL,
-    ROOT_JNI_LOCAL,
-    ROOT_NATIVE_STACK,
-    ROOT_THREAD_BLOCK,
-    ROOT_INTERNED_STRING,
-    ROOT_FINALIZING,
-    ROOT_DEBUGGER,
-    ROOT_REFERENCE_CLEANUP,
+    ROOT_NATIVE_LOCAL, /* held by a native frame */
     ROOT_VM_INTERNAL,
-    ROOT_JNI_MONITOR,
     ROOT_GLOBAL,
-    ROOT_NATIVE_REFERENCE, /* what a JNI global is, in another runtime */
     ROOT_UNRETAINED, /* held only by edges that do not count, in a format that drops nothing */
     ROOT_INFERRED,
-    ROOT_KIND_COUNT
+    ROOT_CATEGORY_COUNT,
+    ROOT_JNI_GLOBAL = ROOT_NATIVE_REFERENCE
 };
-
-static inline bool is_native_root(uint64_t kind)
-{
-    return kind == ROOT_JNI_GLOBAL || kind == ROOT_NATIVE_REFERENCE;
-}
 
 /* Sorted by holder, then node. */
 struct root {
     uint32_t holder; /* a frame's node, or the graph's root */
     uint32_t node;
-    enum root_kind kind;
-    uint32_t name; /* of its variable; this and the next are 0 if unknown */
+    union {
+        enum root_category category;
+        enum root_category kind;
+    };
+    uint32_t kind_name; /* the format's name for this kind of root, or 0 for its category's */
+    uint32_t name;      /* of its variable; this and the next are 0 if unknown */
     uint32_t slot_plus_one;
 };
 
@@ -170,7 +162,7 @@ struct heap {
     ARRAY(struct site) sites;
     u32_array stacks;
     ARRAY(struct origin) origins;
-    made_objects pinned;  /* by JNI global references, with their ids in the ledger */
+    made_objects pinned;  /* by native references, with their ids in the ledger */
     made_objects samples; /* of allocations, with the bytes that each stands for */
     ARRAY(struct fact) facts;
     u32_array warnings; /* names */
@@ -252,7 +244,9 @@ HOT_INLINE struct weak_range heap_weak_edges(const struct heap *heap, uint32_t f
                                                    : (struct weak_range){0};
 }
 
-const char *root_kind_name(enum root_kind kind);
+/* Such as "stack-local". Within a heap, the roots of one kind give one pointer. */
+const char *root_kind_name(const struct heap *heap, const struct root *root);
+const char *root_category_name(enum root_category category);
 const char *strength_name(enum strength strength);
 
 /* For readers. As soon as the first is known, and a bound on the second. */

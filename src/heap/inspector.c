@@ -32,7 +32,7 @@ bool field_is_class_link(const struct field *field)
 const char *field_table_name(const struct field *field)
 {
     if (field->kind == FIELD_ROOT)
-        return root_kind_name((enum root_kind)field->index);
+        return field->root_kind;
     return field->name == UNNAMED_FIELD ? NULL : field->name;
 }
 
@@ -92,9 +92,10 @@ static void visit_roots(const struct heap *heap, uint32_t holder, field_visitor 
         uint32_t name = heap->roots.at[i].name;
         struct field field = {.kind = FIELD_ROOT,
                               .name = name ? heap_name(heap, name) : NULL,
-                              .index = heap->roots.at[i].kind,
+                              .index = heap->roots.at[i].category,
                               .target = heap->roots.at[i].node,
-                              .strength = STRONG};
+                              .strength = STRONG,
+                              .root_kind = root_kind_name(heap, &heap->roots.at[i])};
         if (!visit(context, &field))
             return;
     }

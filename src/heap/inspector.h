@@ -17,7 +17,7 @@ enum field_kind {
     FIELD_VARIABLE, /* of a closure's scope */
     FIELD_RUNTIME,  /* a link that the runtime keeps, such as an object's class */
     FIELD_FRAME,    /* from a thread to a frame */
-    FIELD_ROOT,     /* from a frame or the root; `index` is the root_kind */
+    FIELD_ROOT,     /* from a frame or the root; `index` is the root_category */
 };
 
 const char *field_kind_name(enum field_kind kind);
@@ -44,6 +44,7 @@ struct field {
     uint32_t target; /* NONE unless it refers to a node */
     enum strength strength;
     uint32_t reported_kind; /* its hf_kind, where the format says more than `kind`; otherwise 0 */
+    const char *root_kind;  /* of a FIELD_ROOT, from root_kind_name */
 };
 
 /* The number in a field that is a float or a double. */
@@ -101,6 +102,7 @@ struct heap_reader {
     bool lacks_fields;     /* objects have references, but no field names, indexes or values */
     bool scans_for_ids;    /* `node_of_id` takes a pass over all nodes */
     bool keeps_ids;        /* an object has one id in all the dumps of a process */
+    bool internal_roots_are_guessed; /* they are what nothing else explains, so paths avoid them */
     uint32_t (*node_of_id)(const struct heap *heap, uint64_t id);
     bool (*id_of_node)(struct inspector *inspector, uint32_t node, uint64_t *id);
     bool (*visit_fields)(struct inspector *inspector, uint32_t node, field_visitor *visit,

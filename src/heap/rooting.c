@@ -18,9 +18,25 @@ static int by_holder(const void *left, const void *right)
     const struct root *b = right;
     if (a->holder != b->holder)
         return COMPARE(a->holder, b->holder);
-    if (a->node != b->node || a->kind != b->kind)
-        return COMPARE(pair_key(a->node, a->kind), pair_key(b->node, b->kind));
+    if (a->node != b->node || a->category != b->category)
+        return COMPARE(pair_key(a->node, a->category), pair_key(b->node, b->category));
+    if (a->kind_name != b->kind_name)
+        return COMPARE(a->kind_name, b->kind_name);
     return COMPARE(pair_key(a->slot_plus_one, a->name), pair_key(b->slot_plus_one, b->name));
+}
+
+bool heap_name_root_kind(struct heap *heap, struct root *root, const char *kind,
+                         struct error *error)
+{
+    return !kind || strcmp(kind, root_category_name(root->category)) == 0 ||
+           names_intern(&heap->names, kind, &root->kind_name, error);
+}
+
+bool heap_add_root(struct heap *heap, uint32_t node, enum root_category category, const char *kind,
+                   struct error *error)
+{
+    struct root root = {NONE, node, .category = category};
+    return heap_name_root_kind(heap, &root, kind, error) && array_push(&heap->roots, error, root);
 }
 
 bool heap_add_local(struct heap *heap, struct frame frame, struct root root, struct error *error)
@@ -152,7 +168,7 @@ static bool infer_roots(struct heap *heap, uint32_t *inferred, struct error *err
     for (size_t i = marker.starts.count; i-- > 0;)
         if (!array_push(
                 &heap->roots, error,
-                (struct root){heap->graph.root, marker.starts.at[i], .kind = ROOT_INFERRED}))
+                (struct root){heap->graph.root, marker.starts.at[i], .category = ROOT_INFERRED}))
             return false;
     heap_sort_roots(heap);
     return true;

@@ -7,6 +7,14 @@
 bool heap_add_synthetic_shape(struct heap *heap, const char *name, uint32_t *shape,
                               struct error *error);
 
+bool heap_name_root_kind(struct heap *heap, struct root *root, const char *kind,
+                         struct error *error);
+
+/* Adds a root that no frame holds. `kind` is the format's name for it, or NULL for its category's.
+ */
+bool heap_add_root(struct heap *heap, uint32_t node, enum root_category category, const char *kind,
+                   struct error *error);
+
 /* Adds a root that a frame holds, and the frame if it is new. They must come in the order of their
  * frames. The root's `holder` is filled in. */
 bool heap_add_local(struct heap *heap, struct frame frame, struct root root, struct error *error);

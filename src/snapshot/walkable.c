@@ -92,7 +92,7 @@ struct hf_edge walkable_edge(struct walkable *walkable, const struct field *fiel
     static const hf_strength STRENGTHS[STRENGTH_COUNT] = {
         [SOFT] = HF_SOFT, [WEAK] = HF_WEAK, [FINALIZER] = HF_FINALIZER, [PHANTOM] = HF_PHANTOM};
     if (field->kind == FIELD_ROOT)
-        return walkable_root_edge((enum root_kind)field->index);
+        return walkable_root_edge((enum root_category)field->index, field->root_kind);
     struct hf_edge edge = HF_EDGE_INIT;
     edge.strength = STRENGTHS[field->strength];
     hf_kind link = field->kind == FIELD_RUNTIME ? kind_of_runtime_link(field->name) : 0;

@@ -30,6 +30,7 @@ struct walkable {
     struct inspector inspector; /* for values and threads */
     struct map type_of_class;   /* by node */
     bitset rooted_threads;
+    const char *root_kinds[ROOT_CATEGORY_COUNT]; /* a kind of each category that has roots */
     bool any_suspended;
     ARRAY(struct likeness) likenesses; /* by shape */
     ARRAY(struct hf_edge) edges;       /* by label, as far as they have been wanted */
@@ -89,7 +90,9 @@ static inline const char *known_text(const char *text)
 
 /* All but the target. */
 struct hf_edge walkable_edge(struct walkable *walkable, const struct field *field);
-struct hf_edge walkable_root_edge(enum root_kind kind);
+struct hf_edge walkable_root_edge(enum root_category category, const char *kind);
+/* As hf_kind_name, but what native code holds is called what the dump's format calls it. */
+const char *walkable_kind_name(const struct walkable *walkable, hf_kind kind);
 
 bool walkable_find_rooted_threads(struct walkable *walkable, struct error *error);
 hf_status walkable_roots(void *context, hf_sink *sink);

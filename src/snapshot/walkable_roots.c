@@ -1,24 +1,25 @@
 /* The binding's roots and stacks. Frames are nodes in a snapshot, but no objects to a walk. */
 #include "snapshot/walkable.h"
 
-struct hf_edge walkable_root_edge(enum root_kind kind)
+struct hf_edge walkable_root_edge(enum root_category category, const char *kind)
 {
-    static const hf_kind KINDS[ROOT_KIND_COUNT] = {
-        [ROOT_SYSTEM_CLASS] = HF_ROOT_SYSTEM_CLASS,
-        [ROOT_BOOT_CLASS] = HF_ROOT_SYSTEM_CLASS,
-        [ROOT_JNI_GLOBAL] = HF_ROOT_JNI_GLOBAL,
-        [ROOT_NATIVE_REFERENCE] = HF_ROOT_JNI_GLOBAL,
-        [ROOT_MONITOR] = HF_ROOT_MONITOR,
-        [ROOT_JNI_MONITOR] = HF_ROOT_MONITOR,
-        [ROOT_THREAD] = HF_ROOT_THREAD,
-        [ROOT_STACK_LOCAL] = HF_ROOT_STACK_LOCAL,
-        [ROOT_JNI_LOCAL] = HF_ROOT_JNI_LOCAL,
+    static const hf_kind KINDS[ROOT_CATEGORY_COUNT] = {
+        [ROOT_CLASS] = HF_ROOT_SYSTEM_CLASS,      [ROOT_NATIVE_REFERENCE] = HF_ROOT_JNI_GLOBAL,
+        [ROOT_MONITOR] = HF_ROOT_MONITOR,         [ROOT_THREAD] = HF_ROOT_THREAD,
+        [ROOT_STACK_LOCAL] = HF_ROOT_STACK_LOCAL, [ROOT_NATIVE_LOCAL] = HF_ROOT_JNI_LOCAL,
         [ROOT_GLOBAL] = HF_ROOT_GLOBAL,
     };
     struct hf_edge edge = HF_EDGE_INIT;
-    edge.kind = KINDS[kind] ? KINDS[kind] : HF_ROOT_OTHER;
-    edge.name = KINDS[kind] || kind == ROOT_UNKNOWN ? NULL : root_kind_name(kind);
+    edge.kind = KINDS[category] ? KINDS[category] : HF_ROOT_OTHER;
+    edge.name = KINDS[category] || kind == root_category_name(ROOT_OTHER) ? NULL : kind;
     return edge;
+}
+
+const char *walkable_kind_name(const struct walkable *walkable, hf_kind kind)
+{
+    return kind == HF_ROOT_JNI_GLOBAL  ? walkable->root_kinds[ROOT_NATIVE_REFERENCE]
+           : kind == HF_ROOT_JNI_LOCAL ? walkable->root_kinds[ROOT_NATIVE_LOCAL]
+                                       : hf_kind_name(kind);
 }
 
 static bool report_held_by(struct walkable *walkable, hf_sink *sink, uint32_t holder)
@@ -27,7 +28,7 @@ static bool report_held_by(struct walkable *walkable, hf_sink *sink, uint32_t ho
     for (size_t i = heap_first_root(heap, holder);
          i < heap->roots.count && heap->roots.at[i].holder == holder; i++) {
         const struct root *root = &heap->roots.at[i];
-        struct hf_edge edge = walkable_root_edge(root->kind);
+        struct hf_edge edge = walkable_root_edge(root->category, root_kind_name(heap, root));
         edge.index = (int64_t)root->slot_plus_one - 1;
         if (root->name || came_from_binding(heap))
             edge.name = known_text(heap_name(heap, root->name));
@@ -101,10 +102,12 @@ bool walkable_find_rooted_threads(struct walkable *walkable, struct error *error
         return false;
     for (size_t i = heap_first_root(heap, heap->graph.root); i < heap->roots.count; i++) {
         uint32_t thread = heap_thread_of_object(heap, heap->roots.at[i].node);
-        if (thread != NONE && heap->roots.at[i].kind == ROOT_THREAD &&
+        if (thread != NONE && heap->roots.at[i].category == ROOT_THREAD &&
             !heap->threads.at[thread].suspended)
             bitset_add(&walkable->rooted_threads, thread);
     }
+    for (size_t i = 0; i < heap->roots.count; i++)
+        walkable->root_kinds[heap->roots.at[i].category] = root_kind_name(heap, &heap->roots.at[i]);
     for (uint32_t thread = 0; thread < heap->threads.count; thread++)
         walkable->any_suspended |= !is_rooted(walkable, thread);
     return true;

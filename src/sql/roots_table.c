@@ -27,7 +27,7 @@ static struct datum read_column(struct scan *scan, int column)
     case ROOTS_ID:
         return id_datum(database, root->node);
     case ROOTS_KIND:
-        return name_datum(root_kind_name(root->kind));
+        return name_datum(root_kind_name(heap, root));
     case ROOTS_FRAME:
         return id_datum(database, frame ? root->holder : NONE);
     case ROOTS_THREAD:

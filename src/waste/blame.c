@@ -77,7 +77,7 @@ static struct move move_from_root(const struct heap *heap, uint32_t from, const 
 {
     const struct frame *frame = heap_frame(heap, from);
     if (!frame)
-        return (struct move){MOVE_ROOT, (uint32_t)field->index, NULL};
+        return (struct move){MOVE_ROOT, 0, field->root_kind};
     const struct site *site = heap_frame_site(heap, frame);
     return (struct move){MOVE_LOCAL, site ? (uint32_t)(site - heap->sites.at) : NONE, NULL};
 }
@@ -183,8 +183,8 @@ static bool find_place(struct blame *blame, uint32_t node, uint32_t *place, stru
         if (begins_place(places->moves.at[arrival[rank]].kind))
             break;
         if (parent == NONE || !bitset_has(&blame->on_path, parent)) {
-            if (!number_move(places, (struct move){MOVE_ROOT, ROOT_UNKNOWN, NULL}, &arrival[rank],
-                             error))
+            if (!number_move(places, (struct move){MOVE_ROOT, 0, root_category_name(ROOT_OTHER)},
+                             &arrival[rank], error))
                 return false;
             break;
         }

@@ -96,7 +96,7 @@ static void add_move(struct interpreter *interpreter, struct move move, struct t
             text_add(text, heap_class_name(heap, move.subject));
         break;
     case MOVE_ROOT:
-        text_printf(text, "a root of kind %s", root_kind_name((enum root_kind)move.subject));
+        text_printf(text, "a root of kind %s", move.name);
         break;
     }
 }

@@ -19,7 +19,7 @@ enum move_kind {
     MOVE_VARIABLE,
     MOVE_LOCAL, /* the subject is a site, or NONE */
     MOVE_LABEL, /* the subject is a node, such as a class that holds a constant */
-    MOVE_ROOT,  /* the subject is a root_kind */
+    MOVE_ROOT,  /* the name is that of its kind */
 };
 
 struct move {

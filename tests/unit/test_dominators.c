@@ -58,7 +58,7 @@ static void make_random_heap(struct heap *heap, uint64_t seed)
         struct weak_edge weak = {node, random_below(&seed, count),
                                  PHANTOM + random_below(&seed, 4)};
         assert_ok(random_below(&seed, 4) || array_push(&heap->weak_edges, &problem, weak));
-        struct root root = {count, node, .kind = ROOT_UNKNOWN};
+        struct root root = {count, node, .category = ROOT_OTHER};
         assert_ok((node && random_below(&seed, 40)) || array_push(&heap->roots, &problem, root));
     }
     uint32_t inferred = 0;

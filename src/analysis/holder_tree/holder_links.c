@@ -134,7 +134,8 @@ static bool link_field(void *context, const struct field *field)
         struct holder_link link = {
             .name = field->name,
             .kind = field->kind,
-            .root_kind = field->kind == FIELD_ROOT ? (enum root_kind)field->index : ROOT_UNKNOWN,
+            .root_category = field->root_kind ? (enum root_category)field->index : ROOT_OTHER,
+            .root_kind = field->root_kind,
             .type = heap_type_of(linking->heap, node),
             .runtimes_own = field->kind == FIELD_INSTANCE &&
                             bitset_has(&links->runtime_types, field->declared_in)};

@@ -14,9 +14,10 @@ enum { LINK_SHARED, LINK_ELEMENT, FIRST_NAMED_LINK };
 struct holder_link {
     const char *name; /* or NULL */
     enum field_kind kind;
-    enum root_kind root_kind;
-    uint32_t type;     /* of the object that it leads to */
-    bool runtimes_own; /* one of the runtime's classes declares the field */
+    enum root_category root_category;
+    const char *root_kind; /* or NULL */
+    uint32_t type;         /* of the object that it leads to */
+    bool runtimes_own;     /* one of the runtime's classes declares the field */
 };
 
 struct hanging {

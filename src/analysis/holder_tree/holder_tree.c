@@ -105,9 +105,9 @@ static void keep_largest(struct cutting *cutting, uint64_t most_nodes)
 static void add_root_link(const struct holder_link *link, bool from_frame, struct text *text)
 {
     if (from_frame)
-        text_add(text, link->root_kind == ROOT_STACK_LOCAL ? "local" : "native local");
+        text_add(text, link->root_category == ROOT_STACK_LOCAL ? "local" : "native local");
     else
-        text_printf(text, "%s root", root_kind_name(link->root_kind));
+        text_printf(text, "%s root", link->root_kind);
     if (link->name)
         text_printf(text, " %s", link->name);
 }

@@ -84,7 +84,7 @@ static const char *merging_name(const struct field *field)
 static bool same_label(const struct merger *merger, const struct field *a, const struct field *b)
 {
     return a->kind == b->kind && merging_name(a) == merging_name(b) && a->strength == b->strength &&
-           (a->kind != FIELD_ROOT || a->index == b->index) &&
+           a->root_kind == b->root_kind &&
            identity_of(merger, a->target) == identity_of(merger, b->target);
 }
 

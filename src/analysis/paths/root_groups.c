@@ -6,7 +6,7 @@ bool find_root_groups(const struct interpreter *interpreter, struct root_groups 
     const struct heap *heap = interpreter->inspector.heap;
     groups->list = NONE;
     for (size_t i = 0; interpreter->language->root_group_of && i < heap->roots.count; i++) {
-        if (heap->roots.at[i].kind != ROOT_VM_INTERNAL)
+        if (heap->roots.at[i].category != ROOT_VM_INTERNAL)
             continue;
         struct edge_range edges = graph_edges(&heap->graph, heap->roots.at[i].node);
         for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {

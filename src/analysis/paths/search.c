@@ -119,8 +119,9 @@ static void follow_roots(struct search *search)
     const struct heap *heap = search->heap;
     uint32_t root = heap->graph.root;
     for (size_t i = heap_first_root(heap, root); i < heap->roots.count; i++) {
-        if (is_native_root(heap->roots.at[i].kind) ||
-            (heap->roots.at[i].kind == ROOT_VM_INTERNAL && heap->reader->reported_role))
+        if (heap->roots.at[i].category == ROOT_NATIVE_REFERENCE ||
+            (heap->roots.at[i].category == ROOT_VM_INTERNAL &&
+             heap->reader->internal_roots_are_guessed))
             put_off(search, DELAY_OWN_FRAME, root, heap->roots.at[i].node);
         else
             visit(search, root, heap->roots.at[i].node);

@@ -68,7 +68,7 @@ static bool is_worth_naming(const struct namer *namer, const struct path *path)
     if (frame)
         return !is_runtime_frame(interpreter, frame);
     if (last->via.kind == FIELD_ROOT)
-        return is_native_root(last->via.index);
+        return last->via.index == ROOT_NATIVE_REFERENCE;
     bool hidden = !last->element && (last->via.kind == FIELD_RUNTIME ||
                                      role_of_node(interpreter, last->from) == ROLE_HIDDEN);
     return !hidden && !interpreter->language->path_is_runtimes_own(interpreter, path);

@@ -60,7 +60,7 @@ static bool list_dumped(struct join *join, const struct reading *reading,
     for (size_t i = 0; i < reading->root_records.count; i++) {
         const struct root_record *record = &reading->root_records.at[i];
         uint32_t thread = map_get(&thread_by_serial, record->thread_serial);
-        if (record->kind == ROOT_STACK_LOCAL && thread != NONE &&
+        if (record->kind->category == ROOT_STACK_LOCAL && thread != NONE &&
             !array_push(&join->dumped, error,
                         (struct dumped_local){heap->threads.at[thread].id_plus_one - 1,
                                               {thread, record->detail},
@@ -132,7 +132,7 @@ static bool name_frame(struct join *join, const struct dumped_local *dumped,
         struct root *root = heap->roots.at + heap_first_root_to(heap, holder, dumped[i].node);
         const struct root *end = array_end(&heap->roots);
         while (root < end && root->holder == holder && root->node == dumped[i].node &&
-               (root->kind != ROOT_STACK_LOCAL || root->slot_plus_one))
+               (root->category != ROOT_STACK_LOCAL || root->slot_plus_one))
             root++;
         if (root == end || root->holder != holder || root->node != dumped[i].node)
             continue;

@@ -10,7 +10,7 @@
 
 struct root_record {
     uint64_t id;
-    enum root_kind kind;
+    const struct root_layout *kind;
     uint32_t thread_serial;
     uint32_t detail;
     uint64_t handle; /* of a JNI global reference; otherwise 0 */

@@ -1,30 +1,23 @@
 #include "formats/hprof/records.h"
 
-struct root_layout {
-    bool known;
-    uint8_t more_ids;
-    uint8_t numbers; /* the thread's serial, then the detail */
-    enum root_kind kind;
-};
-
 static const struct root_layout ROOT_LAYOUTS[256] = {
-    [0xff] = {true, 0, 0, ROOT_UNKNOWN},
-    [0x01] = {true, 1, 0, ROOT_JNI_GLOBAL},
-    [0x02] = {true, 0, 2, ROOT_JNI_LOCAL},
-    [0x03] = {true, 0, 2, ROOT_STACK_LOCAL},
-    [0x04] = {true, 0, 1, ROOT_NATIVE_STACK},
-    [0x05] = {true, 0, 0, ROOT_SYSTEM_CLASS},
-    [0x06] = {true, 0, 1, ROOT_THREAD_BLOCK},
-    [0x07] = {true, 0, 0, ROOT_MONITOR},
-    [0x08] = {true, 0, 2, ROOT_THREAD},
+    [0xff] = {"unknown", 0, 0, ROOT_OTHER},
+    [0x01] = {"jni-global", 1, 0, ROOT_NATIVE_REFERENCE},
+    [0x02] = {"jni-local", 0, 2, ROOT_NATIVE_LOCAL},
+    [0x03] = {"stack-local", 0, 2, ROOT_STACK_LOCAL},
+    [0x04] = {"native-stack", 0, 1, ROOT_OTHER},
+    [0x05] = {"system-class", 0, 0, ROOT_CLASS},
+    [0x06] = {"thread-block", 0, 1, ROOT_OTHER},
+    [0x07] = {"monitor", 0, 0, ROOT_MONITOR},
+    [0x08] = {"thread", 0, 2, ROOT_THREAD},
     /* Android's. */
-    [0x89] = {true, 0, 0, ROOT_INTERNED_STRING},
-    [0x8a] = {true, 0, 0, ROOT_FINALIZING},
-    [0x8b] = {true, 0, 0, ROOT_DEBUGGER},
-    [0x8c] = {true, 0, 0, ROOT_REFERENCE_CLEANUP},
-    [0x8d] = {true, 0, 0, ROOT_VM_INTERNAL},
-    [0x8e] = {true, 0, 2, ROOT_JNI_MONITOR},
-    [TAG_UNREACHABLE] = {true, 0, 0, ROOT_UNKNOWN},
+    [0x89] = {"interned-string", 0, 0, ROOT_OTHER},
+    [0x8a] = {"finalizing", 0, 0, ROOT_OTHER},
+    [0x8b] = {"debugger", 0, 0, ROOT_OTHER},
+    [0x8c] = {"reference-cleanup", 0, 0, ROOT_OTHER},
+    [0x8d] = {"vm-internal", 0, 0, ROOT_VM_INTERNAL},
+    [0x8e] = {"jni-monitor", 0, 2, ROOT_MONITOR},
+    [TAG_UNREACHABLE] = {"unknown", 0, 0, ROOT_OTHER},
 };
 
 int64_t load_value(const uint8_t *bytes, enum basic_type type, unsigned id_size)
@@ -79,7 +72,7 @@ bool read_rare_record(struct cursor *cursor, unsigned id_size, struct record *re
     if (record->tag == TAG_ARRAY_WITHOUT_DATA)
         return read_array_without_data(cursor, id_size, record, error);
     const struct root_layout *root = &ROOT_LAYOUTS[record->tag];
-    if (record->tag != TAG_CLASS && !root->known)
+    if (record->tag != TAG_CLASS && !root->name)
         return fail_corrupt(cursor->source, cursor_offset(cursor), error,
                             "0x%02x is not a kind of heap record", record->tag);
 
@@ -88,7 +81,7 @@ bool read_rare_record(struct cursor *cursor, unsigned id_size, struct record *re
     if (!bytes)
         return false;
     record->id = load_id(bytes + 1, id_size);
-    record->root_kind = root->kind;
+    record->root_kind = root;
     record->handle = root->more_ids ? load_id(bytes + 1 + id_size, id_size) : 0;
     record->thread_serial = root->numbers >= 1 ? load_be32(bytes + 1 + id_size) : 0;
     record->detail = root->numbers == 2 ? load_be32(bytes + 1 + id_size + 4) : NONE;

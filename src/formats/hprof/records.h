@@ -29,6 +29,14 @@ enum basic_type {
     BASIC_TYPE_COUNT
 };
 
+/* A kind of root record. */
+struct root_layout {
+    const char *name;
+    uint8_t more_ids;
+    uint8_t numbers; /* the thread's serial, then the detail */
+    enum root_category category;
+};
+
 struct record {
     uint8_t tag;
     uint64_t id;
@@ -40,7 +48,7 @@ struct record {
     uint8_t element_type;
 
     /* Of a root. */
-    enum root_kind root_kind;
+    const struct root_layout *root_kind;
     uint32_t thread_serial;
     uint32_t detail; /* a frame's depth or NONE; for a thread, the serial of its stack trace */
     uint64_t handle;

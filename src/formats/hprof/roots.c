@@ -5,8 +5,7 @@
 
 struct local {
     struct frame frame;
-    uint32_t node;
-    enum root_kind kind;
+    struct root root;
 };
 
 struct resolver {
@@ -27,10 +26,9 @@ static void resolver_free(struct resolver *resolver)
     text_free(&resolver->scratch);
 }
 
-static bool belongs_to_thread(enum root_kind kind)
+static bool belongs_to_thread(const struct root_layout *kind)
 {
-    return kind == ROOT_STACK_LOCAL || kind == ROOT_JNI_LOCAL || kind == ROOT_NATIVE_STACK ||
-           kind == ROOT_THREAD_BLOCK || kind == ROOT_JNI_MONITOR;
+    return kind->numbers && kind->category != ROOT_THREAD;
 }
 
 static uint32_t node_of(const struct reading *reading, uint64_t id)
@@ -103,7 +101,7 @@ static bool add_thread(struct resolver *resolver, const struct root_record *reco
     struct thread thread = {.node = NONE, .serial = record->thread_serial};
     if (map_get(&resolver->thread_by_serial, thread.serial) != NONE)
         return true;
-    if (record->kind == ROOT_THREAD) {
+    if (record->kind->category == ROOT_THREAD) {
         thread.node = node_of(resolver->reading, record->id);
         if (!add_stack(resolver, record->detail, &thread, error))
             return false;
@@ -118,7 +116,7 @@ static bool add_threads(struct resolver *resolver, struct error *error)
     struct heap *heap = reading->heap;
     const struct root_record *records = reading->root_records.at;
     for (size_t i = 0; i < reading->root_records.count; i++)
-        if (records[i].kind == ROOT_THREAD && !add_thread(resolver, &records[i], error))
+        if (records[i].kind->category == ROOT_THREAD && !add_thread(resolver, &records[i], error))
             return false;
     for (size_t i = 0; i < reading->root_records.count; i++)
         if (belongs_to_thread(records[i].kind) && !add_thread(resolver, &records[i], error))
@@ -151,8 +149,7 @@ static bool add_frames(struct resolver *resolver, struct error *error)
     array_sort(&resolver->locals, by_frame);
     for (size_t i = 0; i < resolver->locals.count; i++) {
         const struct local *local = &resolver->locals.at[i];
-        if (!heap_add_local(heap, local->frame,
-                            (struct root){.node = local->node, .kind = local->kind}, error))
+        if (!heap_add_local(heap, local->frame, local->root, error))
             return false;
     }
     return true;
@@ -167,11 +164,14 @@ static bool add_root(struct resolver *resolver, const struct root_record *record
         heap->totals.dangling_references += record->id != 0;
         return true;
     }
+    struct root root = {NONE, node, .category = record->kind->category};
+    if (!heap_name_root_kind(heap, &root, record->kind->name, error))
+        return false;
     if (!belongs_to_thread(record->kind))
-        return array_push(&heap->roots, error, (struct root){NONE, node, .kind = record->kind});
+        return array_push(&heap->roots, error, root);
     struct frame frame = {map_get(&resolver->thread_by_serial, record->thread_serial),
                           record->detail};
-    return array_push(&resolver->locals, error, (struct local){frame, node, record->kind});
+    return array_push(&resolver->locals, error, (struct local){frame, root});
 }
 
 /* The boot loader's classes are never unloaded. HotSpot lists them all except the array classes;
@@ -184,7 +184,7 @@ static bool add_boot_classes(struct reading *reading, struct error *error)
         return false;
     for (size_t i = 0; i < heap->roots.count; i++) {
         uint32_t type = heap_type_of_class_object(heap, heap->roots.at[i].node);
-        if (heap->roots.at[i].kind == ROOT_SYSTEM_CLASS && type != NONE)
+        if (heap->roots.at[i].category == ROOT_CLASS && type != NONE)
             bitset_add(&listed, type);
     }
     bool any_listed = bitset_count(&listed) > 0;
@@ -192,8 +192,7 @@ static bool add_boot_classes(struct reading *reading, struct error *error)
         const struct type *type = &heap->types.at[i];
         if (reading->state->classes.at[i].boot && !bitset_has(&listed, i) &&
             (!any_listed || type->kind != TYPE_INSTANCE) &&
-            !array_push(&heap->roots, error,
-                        (struct root){NONE, type->node, .kind = ROOT_BOOT_CLASS}))
+            !heap_add_root(heap, type->node, ROOT_CLASS, "boot-class", error))
             return false;
     }
     return true;

@@ -89,15 +89,15 @@ static bool warn_of_inference(const struct phd_reading *reading, uint32_t inferr
                               struct error *error)
 {
     struct heap *heap = reading->heap;
-    uint64_t counts[ROOT_KIND_COUNT] = {0};
+    uint64_t counts[ROOT_CATEGORY_COUNT] = {0};
     for (size_t i = 0; i < heap->roots.count; i++)
-        counts[heap->roots.at[i].kind]++;
+        counts[heap->roots.at[i].category]++;
     SCOPED_TEXT struct text text = {0};
     text_printf(&text, "a PHD has no roots or field names, so roots were inferred %s%s: ",
                 reading->javacore ? "with the help of " : "without a javacore",
                 heap_name(heap, reading->javacore));
-    text_printf(&text, "%s boot class%s", readable_count(counts[ROOT_BOOT_CLASS]).text,
-                counts[ROOT_BOOT_CLASS] == 1 ? "" : "es");
+    text_printf(&text, "%s boot class%s", readable_count(counts[ROOT_CLASS]).text,
+                counts[ROOT_CLASS] == 1 ? "" : "es");
     if (counts[ROOT_THREAD])
         text_printf(&text, ", %s thread%s", readable_count(counts[ROOT_THREAD]).text,
                     plural(counts[ROOT_THREAD]));

@@ -169,8 +169,7 @@ static bool add_classes(struct rooter *rooter, struct error *error)
         struct type *type = &heap->types.at[i];
         uint32_t loader = loader_of(rooter, i);
         type->loader = loader == BOOT ? NONE : loader;
-        if (loader == BOOT && !array_push(&heap->roots, error,
-                                          (struct root){NONE, type->node, .kind = ROOT_BOOT_CLASS}))
+        if (loader == BOOT && !heap_add_root(heap, type->node, ROOT_CLASS, "boot-class", error))
             return false;
         if (type->loader != NONE &&
             !array_push(&state->definitions, error, pair_key(loader, type->node)))
@@ -197,8 +196,7 @@ static bool add_threads(struct rooter *rooter, struct error *error)
                                 .depth = listed->depth,
                                 .name = listed->name};
         if (!map_put(&taken, node, 0, error) || !array_push(&heap->threads, error, thread) ||
-            (thread.node != NONE &&
-             !array_push(&heap->roots, error, (struct root){NONE, node, .kind = ROOT_THREAD})))
+            (thread.node != NONE && !heap_add_root(heap, node, ROOT_THREAD, NULL, error)))
             return false;
     }
     heap_sort_threads(heap);
@@ -231,7 +229,7 @@ static bool add_frames(struct rooter *rooter, struct error *error)
         uint32_t node = confirm(rooter->reading, lock->object, TRAIT_THREAD);
         if (node != NONE &&
             !heap_add_local(heap, (struct frame){lock->thread, lock->depth},
-                            (struct root){.node = node, .kind = ROOT_STACK_LOCAL}, error))
+                            (struct root){.node = node, .category = ROOT_STACK_LOCAL}, error))
             return false;
     }
     return true;

@@ -53,19 +53,19 @@ bool hfr_list_edge(struct hfr_reading *reading, uint32_t owner, struct edge_reco
            array_push(&reading->roots, reading->error, (struct listed_root){edge, thread, depth});
 }
 
-static enum root_kind root_kind_of(uint32_t kind)
+static enum root_category category_of(uint32_t kind)
 {
     switch (kind) {
     case HF_ROOT_JNI_GLOBAL:
         return ROOT_NATIVE_REFERENCE;
     case HF_ROOT_SYSTEM_CLASS:
-        return ROOT_SYSTEM_CLASS;
+        return ROOT_CLASS;
     case HF_ROOT_MONITOR:
         return ROOT_MONITOR;
     case HF_ROOT_STACK_LOCAL:
         return ROOT_STACK_LOCAL;
     case HF_ROOT_JNI_LOCAL:
-        return ROOT_JNI_LOCAL;
+        return ROOT_NATIVE_LOCAL;
     case HF_ROOT_THREAD:
         return ROOT_THREAD;
     case HF_ROOT_OTHER:
@@ -73,7 +73,7 @@ static enum root_kind root_kind_of(uint32_t kind)
     case HF_ROOT_GLOBAL:
         return ROOT_GLOBAL;
     default:
-        return ROOT_UNKNOWN;
+        return ROOT_OTHER;
     }
 }
 
@@ -106,8 +106,7 @@ static bool add_threads(struct hfr_reading *reading)
                           map_get(&rooted, listed->record.object) == NONE;
         if (!map_put(&claimed, thread.node, i, error) ||
             !array_push(&heap->threads, error, thread) ||
-            (needs_root && !array_push(&heap->roots, error,
-                                       (struct root){NONE, thread.node, .kind = ROOT_THREAD})))
+            (needs_root && !heap_add_root(heap, thread.node, ROOT_THREAD, NULL, error)))
             return false;
     }
     heap_sort_threads(heap);
@@ -137,7 +136,7 @@ bool hfr_settle_roots(struct hfr_reading *reading)
         const struct listed_root *listed = &reading->roots.at[i];
         struct root root = {.holder = NONE,
                             .node = id_map_get(&reading->state->ids, listed->edge.target),
-                            .kind = root_kind_of(listed->edge.slot.kind),
+                            .category = category_of(listed->edge.slot.kind),
                             .name = listed->edge.slot.name,
                             .slot_plus_one = listed->edge.slot.index + 1};
         heap->totals.dangling_references += root.node == NONE;

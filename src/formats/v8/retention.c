@@ -177,15 +177,15 @@ static bool make_roots(struct v8_reading *reading, struct error *error)
     struct heap *heap = reading->heap;
     FOR_EACH_EDGE (edge, &heap->graph, 0) {
         uint32_t node = heap->graph.targets.at[edge];
-        struct root root = {0, node,
-                            .kind = is_user_root(reading, node) ? ROOT_GLOBAL : ROOT_VM_INTERNAL};
+        struct root root = {
+            0, node, .category = is_user_root(reading, node) ? ROOT_GLOBAL : ROOT_VM_INTERNAL};
         if (!is_ignored(reading, edge) && !array_push(&heap->roots, error, root))
             return false;
     }
-    enum root_kind kind = reading->edges.numbers.complete ? ROOT_UNRETAINED : ROOT_INFERRED;
+    enum root_category category = reading->edges.numbers.complete ? ROOT_UNRETAINED : ROOT_INFERRED;
     for (size_t i = 0; i < reading->orphans.count; i++)
         if (!array_push(&heap->roots, error,
-                        (struct root){0, reading->orphans.at[i], .kind = kind}))
+                        (struct root){0, reading->orphans.at[i], .category = category}))
             return false;
     heap_sort_roots(heap);
     return true;

@@ -128,13 +128,13 @@ static void add_anchor(struct interpreter *interpreter, const struct step *step,
     } else if (step->via.kind != FIELD_ROOT ||
                heap_type_of_class_object(heap, step->node) != NONE) {
         java_add_label(interpreter, step->node, text);
-    } else if (step->via.index == ROOT_JNI_GLOBAL) {
+    } else if (step->via.index == ROOT_NATIVE_REFERENCE) {
         text_add(text, "a JNI global reference");
         add_maker(heap, step->node, text);
     } else if (step->via.index == ROOT_INFERRED) {
         text_add(text, "an inferred root");
     } else {
-        text_printf(text, "a root of kind %s", root_kind_name((enum root_kind)step->via.index));
+        text_printf(text, "a root of kind %s", step->via.root_kind);
     }
 }
 

@@ -58,8 +58,8 @@ void add_reference(struct text *text, const struct field *field, bool with_index
                                            : text_add(text, "<frame>");
         break;
     case FIELD_ROOT:
-        text_printf(text, "<%s root%s%s>", root_kind_name((enum root_kind)field->index),
-                    field->name ? " " : "", field->name ? field->name : "");
+        text_printf(text, "<%s root%s%s>", field->root_kind, field->name ? " " : "",
+                    field->name ? field->name : "");
         break;
     }
     if (field->strength != STRONG)
@@ -72,8 +72,7 @@ bool describe_reference(struct answer *answer, json_t *row, const struct step *s
     bool is_hidden = hides_name(&answer->snapshot->interpreter, &step->via);
     const struct field hidden = {FIELD_KEY, .strength = step->via.strength};
     const struct field *field = is_hidden ? &hidden : &step->via;
-    const char *name =
-        field->kind == FIELD_ROOT ? root_kind_name((enum root_kind)field->index) : field->name;
+    const char *name = field->kind == FIELD_ROOT ? field->root_kind : field->name;
     bool indexed = with_index && field->index != NONE &&
                    (field->kind == FIELD_ELEMENT || field->kind == FIELD_FRAME);
     SCOPED_TEXT struct text via = {0};

@@ -43,7 +43,7 @@ bool describe_root(struct answer *answer, json_t *row, const struct step *step)
     if (heap_frame(heap, step->from))
         return describe_local(answer, row, step, heap_frame(heap, step->from));
     const struct made_object *pinned = made_object_for(&heap->pinned, step->node);
-    return step->via.index != ROOT_JNI_GLOBAL || !pinned ||
+    return step->via.index != ROOT_NATIVE_REFERENCE || !pinned ||
            (answer_set(answer, row, "ledger_id", json_sprintf("0x%" PRIx64, pinned->number)) &&
             describe_origin(answer, row, pinned->origin));
 }

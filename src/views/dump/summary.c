@@ -39,16 +39,21 @@ static bool add_totals(struct answer *answer)
 static bool add_roots(struct answer *answer)
 {
     const struct heap *heap = &answer->snapshot->heap;
-    json_int_t counts[ROOT_KIND_COUNT] = {0};
-    for (size_t i = 0; i < heap->roots.count; i++)
-        counts[heap->roots.at[i].kind]++;
     json_t *roots = json_object();
     if (!answer_set(answer, answer->result, "roots", roots))
         return false;
-    for (enum root_kind kind = 0; kind < ROOT_KIND_COUNT; kind++)
-        if (counts[kind] &&
-            !answer_set(answer, roots, root_kind_name(kind), json_integer(counts[kind])))
-            return false;
+    /* Kinds are listed by category, and within one as they first occur. */
+    for (enum root_category category = 0; category < ROOT_CATEGORY_COUNT; category++)
+        for (size_t i = 0; i < heap->roots.count; i++) {
+            if (heap->roots.at[i].category != category)
+                continue;
+            const char *kind = root_kind_name(heap, &heap->roots.at[i]);
+            json_t *count = json_object_get(roots, kind);
+            if (count)
+                json_integer_set(count, json_integer_value(count) + 1);
+            else if (!answer_set(answer, roots, kind, json_integer(1)))
+                return false;
+        }
     return true;
 }
 

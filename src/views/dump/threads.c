@@ -44,7 +44,7 @@ static bool add_locals(struct listing *listing, json_t *list, uint32_t frame)
             !describe_position(answer, row, position) ||
             !answer_merge(
                 answer, row,
-                json_pack("{ss sb ss* so*}", "kind", root_kind_name(root->kind), "shared",
+                json_pack("{ss sb ss* so*}", "kind", root_kind_name(heap, root), "shared",
                           !is_threads_own(listing, frame, position), "variable",
                           root->name ? heap_name(heap, root->name) : NULL, "slot",
                           root->slot_plus_one ? json_integer(root->slot_plus_one - 1) : NULL)))

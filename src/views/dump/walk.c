@@ -70,7 +70,7 @@ static hf_action write_row(void *context, const struct hf_visit *visit)
     text_clear(row);
     text_add(row, !stream->as_json ? "" : stream->row_count ? ",\n    " : "\n    ");
     (stream->as_json ? add_walk_json : add_walk_line)(
-        row, stream->walkable.heap, visit->referrer ? &stream->referrer : NULL, visit);
+        row, &stream->walkable, visit->referrer ? &stream->referrer : NULL, visit);
     text_add(row, stream->as_json ? "" : "\n");
     stream->row_count++;
     return !row->failed && fputs(text_string(row), stream->out) != EOF ? HF_FOLLOW : HF_ABORT;

@@ -76,13 +76,14 @@ static void add_place(struct text *text, const struct hf_edge *edge)
         add_number(text, " ", edge->index, UNKNOWN_MARK);
 }
 
-void add_walk_line(struct text *text, const struct heap *heap, const struct hf_object *referrer,
-                   const struct hf_visit *visit)
+void add_walk_line(struct text *text, const struct walkable *walkable,
+                   const struct hf_object *referrer, const struct hf_visit *visit)
 {
+    const struct heap *heap = walkable->heap;
     const struct hf_edge *edge = visit->edge;
     referrer ? add_object(text, heap, referrer) : text_add(text, "root");
     text_add(text, " --(");
-    text_add(text, hf_kind_name(edge->kind));
+    text_add(text, walkable_kind_name(walkable, edge->kind));
     is_local(edge) ? add_local(text, visit) : add_place(text, edge);
     if (edge->strength != HF_STRONG)
         add_word(text, " strength=", STRENGTHS[edge->strength]);
@@ -115,14 +116,15 @@ static void add_json_local(struct text *text, const struct hf_visit *visit)
     add_number(text, ", \"slot\": ", visit->edge->index, "null");
 }
 
-void add_walk_json(struct text *text, const struct heap *heap, const struct hf_object *referrer,
-                   const struct hf_visit *visit)
+void add_walk_json(struct text *text, const struct walkable *walkable,
+                   const struct hf_object *referrer, const struct hf_visit *visit)
 {
+    const struct heap *heap = walkable->heap;
     const struct hf_edge *edge = visit->edge;
     const struct hf_object *object = visit->object;
     add_json_id(text, "{\"from\": ", heap, visit->referrer);
     add_json_text(text, ", \"from_class\": ", referrer ? referrer->class_name : NULL);
-    add_json_text(text, ", \"kind\": ", hf_kind_name(edge->kind));
+    add_json_text(text, ", \"kind\": ", walkable_kind_name(walkable, edge->kind));
     add_json_text(text, ", \"name\": ", edge->name);
     if (is_local(edge))
         add_json_local(text, visit);

@@ -2,11 +2,10 @@
  * composed as plain text rather than built as a document. */
 #pragma once
 
-#include "heap/inspector.h"
-#include "holdfast/walk.h"
+#include "snapshot/walkable.h"
 
 /* `referrer` is NULL for a root. */
-void add_walk_line(struct text *text, const struct heap *heap, const struct hf_object *referrer,
-                   const struct hf_visit *visit);
-void add_walk_json(struct text *text, const struct heap *heap, const struct hf_object *referrer,
-                   const struct hf_visit *visit);
+void add_walk_line(struct text *text, const struct walkable *walkable,
+                   const struct hf_object *referrer, const struct hf_visit *visit);
+void add_walk_json(struct text *text, const struct walkable *walkable,
+                   const struct hf_object *referrer, const struct hf_visit *visit);

@@ -291,7 +291,7 @@ static const char *name_of_edge(const struct field *field)
     if (field->name)
         return field->name;
     if (field->kind == FIELD_ROOT)
-        return root_kind_name((enum root_kind)field->index);
+        return field->root_kind;
     return field_kind_name(field->kind);
 }
 
