@@ -141,6 +141,7 @@ struct heap_totals {
     uint64_t bytes_outside_objects; /* that the runtime counts as part of its heap */
     uint32_t description;           /* of the format and version */
     uint32_t layout;                /* a sentence on how sizes were found */
+    uint32_t language;              /* the name that a binding gave its own, or 0 */
     struct array_layout arrays;
     uint32_t absent; /* the file holds other things, but no heap */
 };

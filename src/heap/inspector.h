@@ -102,6 +102,7 @@ struct heap_reader {
     bool lacks_fields;     /* objects have references, but no field names, indexes or values */
     bool scans_for_ids;    /* `node_of_id` takes a pass over all nodes */
     bool keeps_ids;        /* an object has one id in all the dumps of a process */
+    bool is_from_binding;  /* its objects and edges are a binding's reports, with nothing implied */
     bool internal_roots_are_guessed; /* they are what nothing else explains, so paths avoid them */
     uint32_t (*node_of_id)(const struct heap *heap, uint64_t id);
     bool (*id_of_node)(struct inspector *inspector, uint32_t node, uint64_t *id);
@@ -121,7 +122,7 @@ struct heap_reader {
     /* Appends pair_key(to, from) for references that are neither in the graph nor weak edges. */
     bool (*add_idle_edges)(const struct heap *heap, u64_array *pairs, struct error *error);
 
-    /* Where a binding described the heap: what it said of a type, and of an object's length, which
+    /* If `is_from_binding`: what it said of a type, and of an object's length, which
      * is -1 if nothing. */
     hf_role (*reported_role)(const struct heap *heap, uint32_t type);
     bool (*length_of)(struct inspector *inspector, uint32_t node, int64_t *length);

@@ -110,6 +110,8 @@ struct language {
     const char *name;
     const struct redaction_rules *redaction;
     const struct waste_rules *waste;
+    bool
+        is_for_bindings; /* it reads the roles that a binding reports, so a recording may name it */
     const char *base_class;   /* that all others extend, or NULL */
     const char *string_class; /* NULL if all that `add_text` can read is a string */
     enum role (*role_of)(const struct heap *heap, uint32_t type);

@@ -131,7 +131,7 @@ static bool decode_object(struct link_decoder *decoder, uint32_t node, struct li
         !read_length(inspector, node, &object->length))
         return false;
     decoder->class_node =
-        came_from_binding(heap) ? NONE : heap->types.at[heap_type_of(heap, node)].node;
+        heap->reader->is_from_binding ? NONE : heap->types.at[heap_type_of(heap, node)].node;
     if (node == heap->graph.root)
         inspect_fields(inspector, node, add_link, decoder);
     else if (!heap->reader->visit_fields(inspector, node, add_link, decoder))

@@ -53,12 +53,6 @@ struct link_range {
     const struct link *block_end;
 };
 
-/* Such a heap is walked as its binding reported it, with nothing added or left out. */
-static inline bool came_from_binding(const struct heap *heap)
-{
-    return heap->reader->reported_role != NULL;
-}
-
 /* `links` starts zeroed, and must be freed even after a failure. */
 bool links_init(struct links *links, const struct heap *heap, unsigned threads,
                 struct error *error);

@@ -1,13 +1,16 @@
 #include "snapshot/snapshot.h"
 
+#include "analysis/dominators/verifier.h"
 #include "base/free_memory.h"
 #include "base/memory_failures.h"
 #include "base/private_file.h"
 #include "base/resident.h"
 #include "snapshot/build_fingerprint.h"
 
+#include <assert.h>
 #include <isa-l/crc64.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -126,6 +129,21 @@ static bool load_index(struct opening *opening)
     return true;
 }
 
+static bool verify(const struct snapshot *snapshot, struct error *error)
+{
+#ifdef NDEBUG
+    (void)snapshot, (void)error;
+#else
+    const char *broken = NULL;
+    if (!tree_verify(&snapshot->tree, &snapshot->heap, &broken, error))
+        return false;
+    if (broken)
+        fprintf(stderr, "%s: broken invariant: %s\n", snapshot->source.name, broken);
+    assert(!broken);
+#endif
+    return true;
+}
+
 static bool build_index(struct opening *opening, struct error *error)
 {
     struct snapshot *snapshot = opening->snapshot;
@@ -136,7 +154,7 @@ static bool build_index(struct opening *opening, struct error *error)
     /* A file that changed explains any other failure. */
     if (!source_check_unchanged(&snapshot->source, error) ||
         !check_memory_held(opening->memory_failures, error) || !read ||
-        !tree_build(&snapshot->tree, heap, opening->work, error))
+        !tree_build(&snapshot->tree, heap, opening->work, error) || !verify(snapshot, error))
         return false;
     if (snapshot->caching)
         cache_store(&snapshot->cache, snapshot->key, &snapshot->columns, opening->work,
@@ -144,19 +162,12 @@ static bool build_index(struct opening *opening, struct error *error)
     return true;
 }
 
-/* A binding names its own. One whose words we know has a language that builds on the generic one.
- */
+/* A recording names its language. Only one that reads what bindings report can be meant. */
 static const struct language *language_of(const struct snapshot *snapshot)
 {
     const struct heap *heap = &snapshot->heap;
-    const struct language *usual = language_named(snapshot->format->language);
-    for (size_t i = 0; i < heap->facts.count; i++) {
-        const struct language *own = language_named(heap_name(heap, heap->facts.at[i].text));
-        if (own && own->role_of == usual->role_of &&
-            strcmp(heap_name(heap, heap->facts.at[i].key), "language") == 0)
-            return own;
-    }
-    return usual;
+    const struct language *named = language_named(heap_name(heap, heap->totals.language));
+    return named && named->is_for_bindings ? named : language_named(snapshot->format->language);
 }
 
 bool snapshot_open(struct snapshot *snapshot, const char *path, const struct open_options *options,

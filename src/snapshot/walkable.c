@@ -167,7 +167,7 @@ static void gather_likeness(struct walkable *walkable, uint32_t shape)
         .class_node = heap->types.at[type].node,
         .role = role < COUNT_OF(ROLES) ? ROLES[role] : HF_ROLE_PLAIN,
     };
-    if (came_from_binding(heap)) {
+    if (heap->reader->is_from_binding) {
         walkable->likenesses.at[shape].class_node = NONE;
         walkable->likenesses.at[shape].role = heap->reader->reported_role(heap, type);
     }

@@ -30,7 +30,7 @@ struct walkable {
     struct inspector inspector; /* for values and threads */
     struct map type_of_class;   /* by node */
     bitset rooted_threads;
-    const char *root_kinds[ROOT_CATEGORY_COUNT]; /* a kind of each category that has roots */
+    const char *root_kinds[ROOT_CATEGORY_COUNT]; /* the format's name for each */
     bool any_suspended;
     ARRAY(struct likeness) likenesses; /* by shape */
     ARRAY(struct hf_edge) edges;       /* by label, as far as they have been wanted */

@@ -30,7 +30,7 @@ static bool report_held_by(struct walkable *walkable, hf_sink *sink, uint32_t ho
         const struct root *root = &heap->roots.at[i];
         struct hf_edge edge = walkable_root_edge(root->category, root_kind_name(heap, root));
         edge.index = (int64_t)root->slot_plus_one - 1;
-        if (root->name || came_from_binding(heap))
+        if (root->name || heap->reader->is_from_binding)
             edge.name = known_text(heap_name(heap, root->name));
         if (heap_is_object(heap, root->node) && !walkable_report(walkable, sink, &edge, root->node))
             return false;
@@ -106,6 +106,8 @@ bool walkable_find_rooted_threads(struct walkable *walkable, struct error *error
             !heap->threads.at[thread].suspended)
             bitset_add(&walkable->rooted_threads, thread);
     }
+    for (enum root_category category = 0; category < ROOT_CATEGORY_COUNT; category++)
+        walkable->root_kinds[category] = root_category_name(category);
     for (size_t i = 0; i < heap->roots.count; i++)
         walkable->root_kinds[heap->roots.at[i].category] = root_kind_name(heap, &heap->roots.at[i]);
     for (uint32_t thread = 0; thread < heap->threads.count; thread++)

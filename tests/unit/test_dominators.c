@@ -3,6 +3,7 @@
 
 #include "analysis/dominators/dominators.h"
 #include "analysis/dominators/tree.h"
+#include "analysis/dominators/verifier.h"
 #include "heap/rooting.h"
 
 #include <stdio.h>
@@ -122,6 +123,13 @@ static void check_against_brute_force(const struct heap *heap, const struct tree
     }
 }
 
+static const char *broken_invariant(const struct sample *sample)
+{
+    const char *broken = NULL;
+    assert_ok(tree_verify(&sample->tree, &sample->heap, &broken, &problem));
+    return broken;
+}
+
 TEST(random_heaps_match_brute_force)
 {
     for (uint64_t seed = 0; seed < 1500; seed++) {
@@ -130,7 +138,62 @@ TEST(random_heaps_match_brute_force)
         make_random_heap(&sample.heap, seed);
         assert_ok(tree_build(&sample.tree, &sample.heap, &work, &problem));
         check_against_brute_force(&sample.heap, &sample.tree);
+        assert_null(broken_invariant(&sample));
     }
+}
+
+/* The roots 0 and 6. 0 -> 1 -> 2 -> 4 and 1 -> 3 -> 4, then weakly 4 -> 5; 7 is garbage. */
+static void make_diamond(struct sample *sample)
+{
+    static const uint32_t EDGES[][2] = {{0, 1}, {1, 2}, {1, 3}, {2, 4}, {3, 4}, {6, 6}};
+    struct heap *heap = &sample->heap;
+    SCOPED_ARRAY u64_array edges = {0};
+    for (size_t i = 0; i < COUNT_OF(EDGES); i++)
+        add_edge(&edges, EDGES[i][0], EDGES[i][1]);
+    heap->totals.object_count = 8;
+    assert_ok(graph_from_edges(&heap->graph, 8, &edges, &problem) &&
+              array_resize(&heap->shape_of, 8, &problem) &&
+              array_push(&heap->shapes, &problem, (struct shape){.size = 16, .count = 8}) &&
+              array_push(&heap->weak_edges, &problem, (struct weak_edge){4, 5, WEAK}) &&
+              heap_add_root(heap, 0, ROOT_GLOBAL, NULL, &problem) &&
+              heap_add_root(heap, 6, ROOT_OTHER, "pinned", &problem));
+    heap_number_root(heap);
+    uint32_t inferred = 0;
+    assert_ok(heap_add_root_nodes(heap, false, &inferred, &problem) &&
+              tree_build(&sample->tree, heap, &(struct work){.threads = 1}, &problem));
+}
+
+#define ASSERT_CAUGHT(place, wrong, invariant)                         \
+    do {                                                               \
+        __typeof__(place) right = (place);                             \
+        (place) = (wrong);                                             \
+        assert_non_null(broken_invariant(&sample));                    \
+        assert_non_null(strstr(broken_invariant(&sample), invariant)); \
+        (place) = right;                                               \
+    } while (0)
+
+TEST(verifier_catches_planted_damage)
+{
+    SCOPED(sample_free) struct sample sample = {0};
+    struct heap *heap = &sample.heap;
+    struct tree *tree = &sample.tree;
+    make_diamond(&sample);
+    ASSERT_CAUGHT(heap->graph.targets.at[0], 9, "targets.at[i] < nodes");
+    ASSERT_CAUGHT(heap->weak_edges.at[0].from, 3, "has_weak_edges");
+    ASSERT_CAUGHT(heap->shapes.at[0].count, 7, "by_counts");
+    ASSERT_CAUGHT(heap->shapes.at[0].type, 5, "types.count");
+    ASSERT_CAUGHT(heap->roots.at[0].node, 7, "root[-1]");
+    ASSERT_CAUGHT(heap->roots.at[1].kind_name, heap->roots.at[1].kind_name + 1, "is_name");
+    ASSERT_CAUGHT(heap->shapes.at[0].size, 24, "bytes_before");
+    ASSERT_CAUGHT(tree->node.at[2], tree->node.at[1], "position_plus_one");
+    ASSERT_CAUGHT(tree->few_descendants.at[tree_position_of(tree, 2)], 200, "tree_end");
+    ASSERT_CAUGHT(tree->strength.at[7], WEAK, "UNREACHABLE");
+    ASSERT_CAUGHT(tree->by_strength[WEAK].bytes, 0, "by_strength");
+    ASSERT_CAUGHT(heap->weak_edges.at[0].strength, SOFT, "passed_on");
+    /* With 6 -> 4, 1 no longer dominates 4. With 3 -> 3 for 3 -> 4, 2 does. */
+    ASSERT_CAUGHT(heap->graph.targets.at[5], 4, "from >= placement->parent");
+    ASSERT_CAUGHT(heap->graph.targets.at[4], 3, "SEVERAL_BRANCHES");
+    assert_null(broken_invariant(&sample));
 }
 
 /* Each shape has BIG nodes and the root 0. It adds a node's edges, and returns its dominator. */
@@ -238,6 +301,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_heaps_match_brute_force),
+        cmocka_unit_test(verifier_catches_planted_damage),
         cmocka_unit_test(adversarial_shapes_stay_near_linear),
         cmocka_unit_test(spilled_arrays_give_the_same_answer),
     };

@@ -49,9 +49,7 @@ static bool find_types_with_subjects(struct grouping *grouping)
         return false;
     for (uint32_t type = 0; type < heap->types.count; type++) {
         enum role role = grouping->interpreter->roles.at[type];
-        if (role == ROLE_CLASS || role == ROLE_STACK ||
-            (heap->reader->reported_role &&
-             heap->reader->reported_role(heap, type) == HF_ROLE_MODULE))
+        if (role == ROLE_CLASS || role == ROLE_STACK)
             bitset_add(&grouping->has_subjects, type);
     }
     return true;

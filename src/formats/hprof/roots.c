@@ -1,6 +1,7 @@
 /* Root records and stack traces become the heap's roots, threads and frames. */
 #include "formats/hprof/reading.h"
 
+#include "heap/builder.h"
 #include "heap/rooting.h"
 
 struct local {
@@ -12,7 +13,7 @@ struct resolver {
     struct reading *reading;
     struct map thread_by_serial;
     struct map stack_by_trace; /* to a thread with that trace */
-    struct map site_by_frame;
+    struct heap_builder builder;
     ARRAY(struct local) locals;
     struct text scratch;
 };
@@ -21,7 +22,7 @@ static void resolver_free(struct resolver *resolver)
 {
     map_free(&resolver->thread_by_serial);
     map_free(&resolver->stack_by_trace);
-    map_free(&resolver->site_by_frame);
+    builder_free(&resolver->builder);
     array_free(&resolver->locals);
     text_free(&resolver->scratch);
 }
@@ -48,12 +49,9 @@ static bool intern(struct resolver *resolver, name_source *add, uint64_t id, uin
                         error);
 }
 
-/* Each thread has frame records of its own, and there may be millions of threads, so equal places
- * share a site. Keys that collide take the following ones. */
 static bool find_site(struct resolver *resolver, const struct stack_frame *frame, uint32_t *index,
                       struct error *error)
 {
-    struct heap *heap = resolver->reading->heap;
     const struct catalog *catalog = &resolver->reading->catalog;
     uint32_t class = map_get(&catalog->class_by_serial, frame->class_serial);
     struct site site = {.line = frame->line > 0 || frame->line == LINE_NATIVE ? frame->line : 0};
@@ -62,14 +60,7 @@ static bool find_site(struct resolver *resolver, const struct stack_frame *frame
         (class != NONE && !intern(resolver, catalog_add_class_name,
                                   catalog->classes.at[class].name_id, &site.class_name, error)))
         return false;
-
-    uint64_t key = hash_number(pair_key(site.class_name, site.method)) + (uint32_t)site.line;
-    for (; (*index = map_get(&resolver->site_by_frame, key)) != NONE; key++)
-        if (memcmp(&heap->sites.at[*index], &site, sizeof site) == 0)
-            return true;
-    *index = (uint32_t)heap->sites.count;
-    return map_put(&resolver->site_by_frame, key, *index, error) &&
-           array_push(&heap->sites, error, site);
+    return builder_find_site(&resolver->builder, site, index, error);
 }
 
 static bool add_stack(struct resolver *resolver, uint32_t trace_serial, struct thread *thread,
@@ -201,7 +192,7 @@ static bool add_boot_classes(struct reading *reading, struct error *error)
 bool hprof_resolve_roots(struct reading *reading, struct error *error)
 {
     struct heap *heap = reading->heap;
-    SCOPED(resolver_free) struct resolver resolver = {.reading = reading};
+    SCOPED(resolver_free) struct resolver resolver = {.reading = reading, .builder.heap = heap};
     if (!add_threads(&resolver, error))
         return false;
     for (size_t i = 0; i < reading->root_records.count; i++)

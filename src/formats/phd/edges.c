@@ -3,15 +3,9 @@
 
 #define BATCH 256
 
-struct edge_reader {
-    struct phd_reading *reading;
-    size_t next_definition;
-    size_t next_frame;
-};
-
-static bool add_edge(struct heap *heap, uint32_t target, struct error *error)
+static bool add_edge(struct phd_reading *reading, uint32_t target, struct error *error)
 {
-    return target == NONE || array_push(&heap->graph.targets, error, target);
+    return builder_add_edge(&reading->builder, target, STRONG, error);
 }
 
 /* The referent is the first field of a java.lang.ref.Reference and its queue the second, but nulls
@@ -47,44 +41,39 @@ static bool add_references(struct phd_reading *reading, uint32_t node, struct ph
         heap->totals.dangling_references += id_map_get_all(&state->ids, addresses, count, targets);
         if (strength != STRONG && starts_with_referent(reading, node, targets, count)) {
             bitset_add(&state->has_referent, node);
-            if (!array_push(&heap->weak_edges, error,
-                            (struct weak_edge){node, targets[0], strength}))
+            if (!builder_add_edge(&reading->builder, targets[0], strength, error))
                 return false;
             targets[0] = NONE;
         }
         for (size_t i = 0; i < count; i++)
-            if (!add_edge(heap, targets[i], error))
+            if (!add_edge(reading, targets[i], error))
                 return false;
     }
 }
 
-static bool add_class_links(struct heap *heap, uint32_t node, enum phd_kind kind,
+static bool add_class_links(struct phd_reading *reading, uint32_t node, enum phd_kind kind,
                             struct error *error)
 {
+    const struct heap *heap = reading->heap;
     if (kind == PHD_PRIMITIVE_ARRAY)
         return true;
     if (kind != PHD_CLASS)
-        return add_edge(heap, heap->types.at[heap_type_of(heap, node)].node, error);
+        return add_edge(reading, heap->types.at[heap_type_of(heap, node)].node, error);
     uint32_t own = heap_type_of_class_object(heap, node);
     if (own == NONE)
         return true;
     const struct type *type = &heap->types.at[own];
-    return (type->super == NONE || add_edge(heap, heap->types.at[type->super].node, error)) &&
-           add_edge(heap, type->loader, error);
+    return (type->super == NONE || add_edge(reading, heap->types.at[type->super].node, error)) &&
+           add_edge(reading, type->loader, error);
 }
 
-/* A loader's classes and a thread's frames, both of which are sorted by their holder's node. */
-static bool add_held(struct edge_reader *reader, uint32_t node, struct error *error)
+/* A loader's classes, which are sorted by their loader's node. */
+static bool add_definitions(struct phd_reading *reading, uint32_t node, size_t *next,
+                            struct error *error)
 {
-    struct heap *heap = reader->reading->heap;
-    const u64_array *definitions = &reader->reading->state->definitions;
-    while (reader->next_definition < definitions->count &&
-           definitions->at[reader->next_definition] >> 32 == node)
-        if (!add_edge(heap, (uint32_t)definitions->at[reader->next_definition++], error))
-            return false;
-    while (reader->next_frame < heap->frames.count &&
-           heap->threads.at[heap->frames.at[reader->next_frame].thread].node == node)
-        if (!add_edge(heap, heap->totals.object_count + (uint32_t)reader->next_frame++, error))
+    const u64_array *definitions = &reading->state->definitions;
+    while (*next < definitions->count && definitions->at[*next] >> 32 == node)
+        if (!add_edge(reading, (uint32_t)definitions->at[(*next)++], error))
             return false;
     return true;
 }
@@ -92,20 +81,20 @@ static bool add_held(struct edge_reader *reader, uint32_t node, struct error *er
 bool phd_read_edges(struct phd_reading *reading, struct error *error)
 {
     struct heap *heap = reading->heap;
-    struct edge_reader reader = {.reading = reading};
-    if (!graph_begin(&heap->graph, error) ||
-        !bitset_init(&reading->state->has_referent, heap->totals.object_count, error))
+    size_t next_definition = 0;
+    if (!bitset_init(&reading->state->has_referent, heap->totals.object_count, error))
         return false;
     phd_rewind(reading, "reading references");
     for (uint32_t node = 0; node < heap->totals.object_count; node++) {
         struct phd_record record;
         phd_show_progress(reading, node, node);
-        if (!phd_begin_record(&reading->decoder, &record) ||
+        if (!builder_begin_edges(&reading->builder, error) ||
+            !phd_begin_record(&reading->decoder, &record) ||
             !add_references(reading, node, &record, error) ||
             !phd_end_record(&reading->decoder, &record) ||
-            !add_class_links(heap, node, record.kind, error) || !add_held(&reader, node, error) ||
-            !graph_end_node(&heap->graph, error))
+            !add_class_links(reading, node, record.kind, error) ||
+            !add_definitions(reading, node, &next_definition, error))
             return false;
     }
-    return true;
+    return builder_end_edges(&reading->builder, error);
 }

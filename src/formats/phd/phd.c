@@ -32,6 +32,7 @@ static void list_columns(void *context, struct columns *columns)
 
 static void reading_free(struct phd_reading *reading)
 {
+    builder_free(&reading->builder);
     cursor_free(&reading->cursor);
     array_free(&reading->facts);
 }
@@ -112,8 +113,11 @@ static bool read_phd(struct heap *heap, const struct read_options *options, stru
                      struct error *error)
 {
     SCOPED(reading_free)
-    struct phd_reading reading = {
-        .heap = heap, .state = heap->reader_state, .options = options, .work = work};
+    struct phd_reading reading = {.heap = heap,
+                                  .state = heap->reader_state,
+                                  .options = options,
+                                  .work = work,
+                                  .builder.heap = heap};
     SCOPED_TEXT struct text jvm_version = {0};
     cursor_init(&reading.cursor, heap->source);
     reading.decoder = (struct phd_decoder){.cursor = &reading.cursor, .error = error};

@@ -3,6 +3,7 @@
 
 #include "formats/format.h"
 #include "formats/phd/state.h"
+#include "heap/builder.h"
 
 /* The superclasses that matter, as bits. */
 enum phd_trait {
@@ -28,6 +29,7 @@ struct phd_reading {
     struct phd_state *state;
     const struct read_options *options;
     struct work *work;
+    struct heap_builder builder;
     struct cursor cursor;
     struct phd_decoder decoder;
     ARRAY(struct phd_class_facts) facts; /* by type */

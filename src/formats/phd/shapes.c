@@ -11,7 +11,6 @@
 struct shaper {
     struct phd_reading *reading;
     struct map type_by_name; /* see name_key */
-    struct map array_shapes;
     uint32_t primitive_types[PHD_PRIMITIVE_TYPES];
     uint32_t class_type;
 };
@@ -19,7 +18,6 @@ struct shaper {
 static void shaper_free(struct shaper *shaper)
 {
     map_free(&shaper->type_by_name);
-    map_free(&shaper->array_shapes);
 }
 
 static uint64_t padded(uint64_t size)
@@ -132,17 +130,10 @@ static bool instance_shape(struct phd_reading *reading, uint32_t type, uint64_t 
 static bool array_shape(struct shaper *shaper, uint32_t type, const struct phd_record *record,
                         unsigned element_size, uint32_t *shape, struct error *error)
 {
-    struct heap *heap = shaper->reading->heap;
     uint64_t size =
         padded(record->size ? record->size
                             : shaper->reading->array_header + record->length * element_size);
-    uint64_t key = pair_key(type, (uint32_t)(size / ALIGNMENT));
-    *shape = map_get(&shaper->array_shapes, key);
-    if (LIKELY(*shape != NONE))
-        return true;
-    *shape = (uint32_t)heap->shapes.count;
-    return map_put(&shaper->array_shapes, key, *shape, error) &&
-           array_push(&heap->shapes, error, (struct shape){.size = size, .type = type});
+    return builder_find_shape(&shaper->reading->builder, type, size, shape, error);
 }
 
 static bool shape_of(struct shaper *shaper, const struct phd_record *record, uint32_t *shape,
@@ -168,18 +159,19 @@ bool phd_find_shapes(struct phd_reading *reading, struct error *error)
     struct heap *heap = reading->heap;
     SCOPED(shaper_free) struct shaper shaper = {.reading = reading};
     if (!index_names(&shaper, error) || !require_basic_types(&shaper, error) ||
-        !array_resize(&heap->shape_of, heap->totals.object_count, error))
+        !array_reserve(&heap->shape_of, heap->totals.object_count, error))
         return false;
     heap->totals.arrays.reference_size = reading->reference_size;
     phd_rewind(reading, "sizing objects");
     for (uint32_t node = 0; node < heap->totals.object_count; node++) {
         struct phd_record record;
+        uint32_t shape = 0;
         phd_show_progress(reading, node, node);
         if (!phd_begin_record(&reading->decoder, &record) ||
             !phd_end_record(&reading->decoder, &record) ||
-            !shape_of(&shaper, &record, &heap->shape_of.at[node], error))
+            !shape_of(&shaper, &record, &shape, error) ||
+            !builder_add_object(&reading->builder, shape, error))
             return false;
-        heap->shapes.at[heap->shape_of.at[node]].count++;
     }
     return true;
 }

@@ -37,7 +37,7 @@ static void reading_free(struct hfr_reading *reading)
     array_free(&reading->class_ids);
     array_free(&reading->threads);
     array_free(&reading->roots);
-    map_free(&reading->site_by_hash);
+    builder_free(&reading->builder);
 }
 
 /* From 1: the last that is whole, or else the last. 0 if there is none. */
@@ -80,6 +80,8 @@ static bool describe(struct heap *heap, const struct recording *recording, size_
                         error) &&
            names_intern(&heap->names, number ? "sizes as the runtime gave them" : "",
                         &heap->totals.layout, error) &&
+           names_intern(&heap->names, text_string(&process->language), &heap->totals.language,
+                        error) &&
            heap_add_fact(heap, "format_version", "1", 0, error) &&
            (!process->runtime.chars.count ||
             heap_add_fact(heap, "runtime", text_string(&process->runtime), 0, error)) &&
@@ -117,7 +119,8 @@ static bool read_hfr(struct heap *heap, const struct read_options *options, stru
 {
     SCOPED(recording_free) struct recording recording = {0};
     SCOPED(reading_free)
-    struct hfr_reading reading = {heap, heap->reader_state, work, .error = error};
+    struct hfr_reading reading = {heap, heap->reader_state, work, .error = error,
+                                  .builder.heap = heap};
     cursor_init(&reading.cursor, heap->source);
     if (!recording_open(&recording, heap->source, error))
         return false;

@@ -237,6 +237,7 @@ const struct heap_reader HFR_READER = {
     .details_of = details_of,
     .read_text = read_text,
     .text_place = text_place,
+    .is_from_binding = true,
     .internal_roots_are_guessed = true,
     .reported_role = reported_role,
     .length_of = length_of,

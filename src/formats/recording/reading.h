@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/recording/records.h"
+#include "heap/builder.h"
 
 /* A stack as the snapshot gives it, before ids mean anything. */
 struct listed_thread {
@@ -22,6 +23,7 @@ struct hfr_reading {
     struct heap *heap;
     struct hfr_state *state;
     struct work *work;
+    struct heap_builder builder;
     struct cursor cursor;
     struct error *error;
 
@@ -30,7 +32,6 @@ struct hfr_reading {
 
     ARRAY(struct listed_thread) threads;
     ARRAY(struct listed_root) roots;
-    struct map site_by_hash;
     uint32_t current_thread; /* or NONE */
 };
 

@@ -3,8 +3,6 @@
 #include "formats/recording/reading.h"
 #include "heap/rooting.h"
 
-#include <string.h>
-
 bool hfr_list_thread(struct hfr_reading *reading, uint32_t owner, struct thread_record record)
 {
     /* An object has one stack at most. */
@@ -16,20 +14,6 @@ bool hfr_list_thread(struct hfr_reading *reading, uint32_t owner, struct thread_
         (struct listed_thread){record, owner, .first_site = (uint32_t)reading->heap->stacks.count});
 }
 
-/* Sites whose hashes collide take the following keys. */
-static bool find_site(struct hfr_reading *reading, const struct site *site, uint32_t *index)
-{
-    struct heap *heap = reading->heap;
-    uint64_t key = hash_number(pair_key(site->class_name, site->method));
-    key = hash_number(key + pair_key(site->file, (uint32_t)site->line)) + site->location_plus_one;
-    for (; (*index = map_get(&reading->site_by_hash, key)) != NONE; key++)
-        if (memcmp(&heap->sites.at[*index], site, sizeof *site) == 0)
-            return true;
-    *index = (uint32_t)heap->sites.count;
-    return map_put(&reading->site_by_hash, key, *index, reading->error) &&
-           array_push(&heap->sites, reading->error, *site);
-}
-
 bool hfr_list_frame(struct hfr_reading *reading, uint32_t owner, struct site site)
 {
     uint32_t index = 0;
@@ -38,7 +22,7 @@ bool hfr_list_frame(struct hfr_reading *reading, uint32_t owner, struct site sit
                     MAX_NODES);
     if ((reading->current_thread == NONE &&
          !hfr_list_thread(reading, owner, (struct thread_record){0})) ||
-        !find_site(reading, &site, &index))
+        !builder_find_site(&reading->builder, site, &index, reading->error))
         return false;
     reading->threads.at[reading->current_thread].depth++;
     return array_push(&reading->heap->stacks, reading->error, index);

@@ -12,7 +12,6 @@ struct scan {
     id_runs runs;
     struct id_collector ids;
     struct map type_by_hash;
-    struct map shape_by_hash;
     struct text text;
     uint64_t total_bytes;
     uint32_t node; /* whose records these are; NONE before the first object */
@@ -24,7 +23,6 @@ static void scan_free(struct scan *scan)
 {
     array_free(&scan->runs);
     map_free(&scan->type_by_hash);
-    map_free(&scan->shape_by_hash);
     text_free(&scan->text);
 }
 
@@ -39,7 +37,7 @@ static bool add_name(struct scan *scan, const struct body *body)
            array_push(&reading->state->names, reading->error, name);
 }
 
-/* Here and for shapes, those whose hashes collide take the following keys. */
+/* Types whose hashes collide take the following keys. */
 static bool find_type(struct scan *scan, const struct object_record *object, uint32_t *type)
 {
     struct hfr_reading *reading = scan->reading;
@@ -58,19 +56,6 @@ static bool find_type(struct scan *scan, const struct object_record *object, uin
            array_push(&heap->types, error, (struct type){name, NONE, NONE, NONE, TYPE_INSTANCE}) &&
            array_push(&reading->state->roles, error, (uint8_t)object->role) &&
            array_push(&reading->class_ids, error, object->class_id);
-}
-
-static bool find_shape(struct scan *scan, uint32_t type, uint64_t size, uint32_t *shape)
-{
-    struct heap *heap = scan->reading->heap;
-    struct error *error = scan->reading->error;
-    uint64_t key = hash_number(hash_number(type + 1) + size);
-    for (; (*shape = map_get(&scan->shape_by_hash, key)) != NONE; key++)
-        if (heap->shapes.at[*shape].type == type && heap->shapes.at[*shape].size == size)
-            return true;
-    *shape = (uint32_t)heap->shapes.count;
-    return map_put(&scan->shape_by_hash, key, *shape, error) &&
-           array_push(&heap->shapes, error, (struct shape){size, type, 0});
 }
 
 static bool add_object(struct scan *scan, struct heap_record *record)
@@ -95,10 +80,10 @@ static bool add_object(struct scan *scan, struct heap_record *record)
 
     uint32_t type = 0;
     uint32_t shape = 0;
-    if (!find_type(scan, &object, &type) || !find_shape(scan, type, object.bytes, &shape))
+    if (!find_type(scan, &object, &type) ||
+        !builder_find_shape(&reading->builder, type, object.bytes, &shape, error))
         return false;
-    heap->shapes.at[shape].count++;
-    return array_push(&heap->shape_of, error, shape) &&
+    return builder_add_object(&reading->builder, shape, error) &&
            id_collector_add(&scan->ids, object.id, error) &&
            array_push(&state->offsets.low, error, 0) &&
            ascending_set(&state->offsets, scan->node, record->offset, error) &&

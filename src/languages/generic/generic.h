@@ -45,9 +45,9 @@ uint32_t generic_find_global(struct inspector *inspector, const char *name);
 extern const struct redaction_rules NO_REDACTION;
 
 /* What a language that is described by a binding need not say for itself. */
-#define GENERIC_MEMBERS                                                                       \
-    .redaction = &NO_REDACTION, .waste = &GENERIC_WASTE, .role_of = generic_role_of,          \
-    .find_anchor = generic_find_anchor, .add_text = generic_add_text,                         \
-    .describe_collection = generic_describe_collection, .list_entries = generic_list_entries, \
-    .unbox = generic_unbox, .describe_thread = generic_describe_thread,                       \
+#define GENERIC_MEMBERS                                                                           \
+    .is_for_bindings = true, .redaction = &NO_REDACTION, .waste = &GENERIC_WASTE,                 \
+    .role_of = generic_role_of, .find_anchor = generic_find_anchor, .add_text = generic_add_text, \
+    .describe_collection = generic_describe_collection, .list_entries = generic_list_entries,     \
+    .unbox = generic_unbox, .describe_thread = generic_describe_thread,                           \
     .read_thread = generic_read_thread, .add_site = generic_add_site

@@ -79,7 +79,7 @@ static bool add_fields(struct answer *answer, uint32_t node, bool is_array, bool
                               .error = answer->error};
     /* A binding's collections have their entries as fields. */
     if (answer->request->list == ONLY_FIELDS ||
-        (heap->reader->reported_role &&
+        (heap->reader->is_from_binding &&
          role_of_node(&answer->snapshot->interpreter, node) == ROLE_COLLECTION)) {
         found.most = MIN(answer->request->limit, MAX_ROWS + 1);
         found.to_pass = answer->request->from;
