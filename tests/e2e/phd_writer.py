@@ -148,15 +148,29 @@ class Phd:
         return path
 
 
-def javacore(threads, loaders, newline="\n"):
-    """Threads are (name, address, stack lines), and loaders (class, address, class names)."""
+def javacore(threads, loaders, newline="\n", unmounted=()):
+    """Threads are (name, address, stack lines), and loaders (class, address, class names). From
+    Java 21 a thread has its type as a fourth item, and `unmounted` has the stacks at rest."""
     lines = []
-    for serial, (name, address, stack) in enumerate(threads, 1):
+
+    def add_stack(stack):
+        lines.append("3XMTHREADINFO3           Java callstack:")
+        lines.extend(f"{4 if each[:3] == 'at ' else 5}XESTACKTRACE     {each}" for each in stack)
+
+    for serial, (name, address, stack, *kind) in enumerate(threads, 1):
         lines.append(
             f'3XMTHREADINFO      "{name}" J9VMThread:0x{serial:08X}, '
             f"java/lang/Thread:0x{address:016X}, state:R, prio=5"
         )
-        lines += [f"{4 if line.startswith('at ') else 5}XESTACKTRACE     {line}" for line in stack]
+        add_stack(stack)
+        lines += [f"3XMTHREADINFO4           Type: {each}" for each in kind]
+    for serial, (name, address, stack, kind) in enumerate(unmounted, 1000):
+        lines.append(
+            f'3XMVTHDINFO        "{name}" J9VMContinuation:0x{serial:08X}, '
+            f"java/lang/Thread:0x{address:016X}"
+        )
+        lines.append(f"3XMVTHDINFO1             Type: {kind}")
+        add_stack(stack)
     for name, address, classes in loaders:
         lines.append(f"2CLTEXTCLLOAD  \t\tLoader {name}(0x{address:016X})")
         lines += [f"3CLTEXTCLASS   \t\t\t{each}(0x0000000002F01000)" for each in classes]

@@ -210,6 +210,41 @@ def test_a_javacore_gives_threads_and_their_locks(tmp_path, newline, suffix):
     assert (roots["thread"], roots["stack-local"], roots.get("inferred")) == (1, 1, None)
 
 
+def test_virtual_threads_and_their_carriers_have_their_own_stacks(tmp_path):
+    shop = Shop()
+    thread = shop.classes["java/lang/Thread"]
+    base = shop.add_class("java/lang/BaseVirtualThread", 96, extends=thread)
+    virtual = shop.add_class("java/lang/VirtualThread", 96, extends=base)
+    running, *parked = (shop.instance(virtual) for _ in range(4))
+    carrier, moved = shop.instance(thread), 8
+    waiting = [
+        "at jdk/internal/vm/Continuation.yieldImpl(Native Method)",
+        "at shop/Shop.await(Shop.java:9)",
+    ]
+    locked = f"(entered lock: shop/Till@0x{shop.till:016X}, entry count: 1)"
+    mounted = f"Virtual, java/lang/CarrierThread:0x{carrier:016X}"
+    carrying = f"Carrier, J9VMThread:0x00000001, java/lang/VirtualThread:0x{running:016X}"
+    threads = [
+        ("busy", running, ["at shop/Shop.count(Shop.java:7)"], mounted),
+        ("main", shop.thread, ["at shop/Shop.main(Shop.java:5)"], "Platform"),
+    ]
+    unmounted = [
+        ("worker-1", carrier, ["at jdk/internal/vm/Continuation.run(Bytecode PC:2)"], carrying),
+        ("", parked[0], [*waiting, locked], "Virtual"),
+        *(("", each, waiting, "Virtual") for each in (*parked[1:], moved)),
+    ]
+    (tmp_path / JAVACORE).write_bytes(javacore(threads, [], unmounted=unmounted))
+    dump = shop.write(tmp_path / DUMP)
+    listed = ask("threads", dump)["threads"]
+    assert sorted((t["virtual"], t["count"], len(t["frames"]), t["name"]) for t in listed) == [
+        (False, 1, 1, "main"),
+        (False, 1, 1, "worker-1"),
+        (True, 1, 1, "busy"),
+        (True, 4, 2, ""),
+    ]
+    assert any(each.startswith("local in shop.Shop.await (Shop.java:9)") for each in holders(dump))
+
+
 def test_a_dump_can_come_from_standard_input(tmp_path):
     dump = Shop().write(tmp_path / DUMP)
     assert ask("top", "-", input=dump.read_bytes())["objects"] == ask("top", dump)["objects"]

@@ -66,7 +66,11 @@ static bool intern_class_name(struct parser *parser, const char *written, uint32
            names_intern(parser->names, text_string(&parser->scratch), name, parser->error);
 }
 
-/* "main" J9VMThread:0x2D00500, j9thread_t:0x7A75C0, java/lang/Thread:0xFFB23D90, state:R */
+/* "main" J9VMThread:0x2D00500, j9thread_t:0x7A75C0, java/lang/Thread:0xFFB23D90, state:R
+ * "" J9VMContinuation:0x7F3C4400, java/lang/Thread:0xFFB31A08
+ *
+ * The second form is a stack that is not running: a parked virtual thread's, or that of a carrier
+ * whose virtual thread is listed in the first form. */
 static bool read_thread(struct parser *parser, char *text)
 {
     struct javacore *javacore = parser->javacore;
@@ -75,7 +79,8 @@ static bool read_thread(struct parser *parser, char *text)
     if (!details)
         return true;
     /* The thread that asked for the javacore is listed twice. */
-    uint64_t id = address_after(details, "J9VMThread:") | address_after(details, "TID:");
+    uint64_t id = address_after(details, "J9VMThread:") | address_after(details, "TID:") |
+                  address_after(details, "J9VMContinuation:");
     if (id && map_get(&parser->seen_threads, id) != NONE)
         return true;
     struct javacore_thread thread = {.address = address_after(details, "java/lang/Thread:"),
@@ -84,6 +89,14 @@ static bool read_thread(struct parser *parser, char *text)
     return map_put(&parser->seen_threads, id, 0, parser->error) &&
            names_intern(parser->names, text + 1, &thread.name, parser->error) &&
            array_push(&javacore->threads, parser->error, thread);
+}
+
+/* Type: Virtual, Type: Carrier or Type: Platform */
+static bool read_thread_type(struct parser *parser, char *text)
+{
+    if (parser->in_thread)
+        array_end(&parser->javacore->threads)[-1].is_virtual = starts_with(text, "Type: Virtual");
+    return true;
 }
 
 /* java/io/Foo.read(Foo.java:272(Compiled Code)), (Native Method) or (Bytecode PC:7) */
@@ -180,7 +193,9 @@ static bool parse_line(struct parser *parser, char *line)
         const char *tag;
         bool (*read)(struct parser *parser, char *text);
     } LINES[] = {
-        {"3XMTHREADINFO", read_thread}, {"4XESTACKTRACE", read_frame}, {"5XESTACKTRACE", read_lock},
+        {"3XMTHREADINFO", read_thread}, {"3XMTHREADINFO4", read_thread_type},
+        {"3XMVTHDINFO", read_thread},   {"3XMVTHDINFO1", read_thread_type},
+        {"4XESTACKTRACE", read_frame},  {"5XESTACKTRACE", read_lock},
         {"2CLTEXTCLLOAD", read_loader}, {"3CLTEXTCLASS", read_class},
     };
     char *text = cut_at(strpbrk(line, BLANKS));

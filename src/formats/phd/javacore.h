@@ -14,6 +14,7 @@ struct javacore_thread {
     uint32_t name;
     uint32_t first_site;
     uint32_t depth;
+    bool is_virtual;
 };
 
 /* An object whose monitor a frame has entered. */

@@ -16,8 +16,9 @@ static const struct {
 
 static bool is_virtual(const struct heap *heap, const struct thread *thread)
 {
-    return thread->node != NONE &&
-           java_extends(heap, heap_type_of(heap, thread->node), "java.lang.BaseVirtualThread");
+    return thread->suspended ||
+           (thread->node != NONE &&
+            java_extends(heap, heap_type_of(heap, thread->node), "java.lang.BaseVirtualThread"));
 }
 
 /* HotSpot puts a false frame on top of the thread whose error caused the dump. */
