@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define FINALIZER_CLASS "java.lang.ref.Finalizer"
+#define ANDROID_DAEMON "java.lang.Daemons$FinalizerDaemon"
 
 /* A shorter queue is a backlog only if it holds as much as any suspect must. */
 #define LONG_QUEUE 10000
@@ -35,6 +36,32 @@ static void add_stuck_place(const struct heap *heap, struct text *evidence)
     }
 }
 
+/* Android's dumps have no stacks, but its daemon keeps the object that it is at. */
+static void add_stuck_object(struct inspector *inspector, struct text *evidence)
+{
+    uint32_t object = inspect_reference(
+        inspector, java_static(inspector, ANDROID_DAEMON, "INSTANCE"), "finalizingObject");
+    if (object != NONE)
+        text_printf(evidence, ", and the thread is in finalize() of a %s",
+                    heap_class_name(inspector->heap, object));
+}
+
+/* Android's queue keeps no length. The collector makes each object that it queues a `zombie`. */
+static int64_t queue_length(struct inspector *inspector)
+{
+    const struct heap *heap = inspector->heap;
+    int64_t length = 0;
+    inspect_integer(inspector, java_static(inspector, FINALIZER_CLASS, "queue"), "queueLength",
+                    &length);
+    uint32_t android = heap_type_named(heap, FINALIZER_CLASS "Reference");
+    for (size_t i = 0; android != NONE && i < heap->weak_edges.count; i++) {
+        const struct weak_edge *edge = &heap->weak_edges.at[i];
+        length += heap_type_of(heap, edge->from) == android &&
+                  inspect_reference(inspector, edge->from, "zombie") == edge->to;
+    }
+    return length;
+}
+
 /* The dead objects, and their Finalizers. */
 static bool find_waiting(const struct namer *namer, u32_array *finalizers, u32_array *objects)
 {
@@ -52,9 +79,7 @@ static bool find_waiting(const struct namer *namer, u32_array *finalizers, u32_a
 bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects)
 {
     struct inspector *inspector = &namer->interpreter->inspector;
-    int64_t queued = 0;
-    inspect_integer(inspector, java_static(inspector, FINALIZER_CLASS, "queue"), "queueLength",
-                    &queued);
+    int64_t queued = queue_length(inspector);
     if (queued <= 0 ||
         (queued < LONG_QUEUE && namer->tree->by_strength[FINALIZER].bytes < suspects->threshold))
         return true;
@@ -88,6 +113,7 @@ bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects)
     text_add(&suspect.holder, "the finalizer queue");
     text_printf(&suspect.evidence, "The queue has %s", readable_count((uint64_t)queued).text);
     add_stuck_place(namer->heap, &suspect.evidence);
+    add_stuck_object(inspector, &suspect.evidence);
     text_add(&suspect.evidence, ".");
     return suspects_disclaim(namer, suspects, members) && suspects_add(namer, suspects, &suspect);
 }

@@ -80,6 +80,7 @@ void heap_number_root(struct heap *heap)
 
 struct marker {
     const struct heap *heap;
+    bool follows_weak_edges;
     bitset marked;
     u32_array stack;
     u32_array starts; /* the nodes that marking had to begin at, in order */
@@ -113,6 +114,8 @@ static bool mark_from(struct marker *marker, uint32_t start, struct error *error
         for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
             if (!mark(marker, *edge, error))
                 return false;
+        if (!marker->follows_weak_edges)
+            continue;
         struct weak_range weak = heap_weak_edges(heap, node);
         for (const struct weak_edge *edge = weak.begin; edge != weak.end; edge++)
             if (!mark(marker, edge->to, error))
@@ -149,29 +152,47 @@ static bool mark_everything(struct marker *marker, struct error *error)
 
 /* A start can be reached only from later ones, so marking again from the starts in reverse keeps
  * exactly one in each group of objects that nothing else refers to. */
-static bool infer_roots(struct heap *heap, uint32_t *inferred, struct error *error)
+static bool root_fewest_starts(struct heap *heap, struct marker *marker,
+                               enum root_category category, struct error *error)
 {
-    SCOPED(marker_free) struct marker marker = {.heap = heap};
-    if (!bitset_init(&marker.marked, heap->totals.object_count, error) ||
-        !mark_from_roots(&marker, error) || !mark_everything(&marker, error))
-        return false;
-
     SCOPED_ARRAY u32_array candidates = {0};
-    array_move(&candidates, &marker.starts);
-    if (!mark_from_roots(&marker, error))
+    array_move(&candidates, &marker->starts);
+    if (!mark_from_roots(marker, error))
         return false;
     for (size_t i = candidates.count; i-- > 0;)
-        if (!mark_from(&marker, candidates.at[i], error))
+        if (!mark_from(marker, candidates.at[i], error))
             return false;
 
-    *inferred = (uint32_t)marker.starts.count;
-    for (size_t i = marker.starts.count; i-- > 0;)
+    for (size_t i = marker->starts.count; i-- > 0;)
         if (!array_push(
                 &heap->roots, error,
-                (struct root){heap->graph.root, marker.starts.at[i], .category = ROOT_INFERRED}))
+                (struct root){heap->graph.root, marker->starts.at[i], .category = category}))
             return false;
     heap_sort_roots(heap);
     return true;
+}
+
+bool heap_root_unreached(struct heap *heap, const u32_array *nodes, enum root_category category,
+                         struct error *error)
+{
+    SCOPED(marker_free) struct marker marker = {.heap = heap};
+    if (!bitset_init(&marker.marked, heap->totals.object_count, error) ||
+        !mark_from_roots(&marker, error))
+        return false;
+    for (size_t i = 0; i < nodes->count; i++)
+        if (!mark_from(&marker, nodes->at[i], error))
+            return false;
+    return root_fewest_starts(heap, &marker, category, error);
+}
+
+static bool infer_roots(struct heap *heap, uint32_t *inferred, struct error *error)
+{
+    SCOPED(marker_free) struct marker marker = {.heap = heap, .follows_weak_edges = true};
+    bool done = bitset_init(&marker.marked, heap->totals.object_count, error) &&
+                mark_from_roots(&marker, error) && mark_everything(&marker, error) &&
+                root_fewest_starts(heap, &marker, ROOT_INFERRED, error);
+    *inferred = (uint32_t)marker.starts.count;
+    return done;
 }
 
 static bool add_holder(struct heap *heap, uint32_t shape, size_t *next_root, struct error *error)

@@ -25,6 +25,11 @@ void heap_sort_threads(struct heap *heap);
 /* Makes the root the node after the frames, gives it the roots whose holder is NONE, and sorts. */
 void heap_number_root(struct heap *heap);
 
+/* Makes roots of the fewest of `nodes` that leave all of them strongly reachable. It comes after
+ * the objects' edges and `heap_number_root`. */
+bool heap_root_unreached(struct heap *heap, const u32_array *nodes, enum root_category category,
+                         struct error *error);
+
 /* Needs the objects' edges, and `roots` sorted. Adds the frame nodes and the root.
  *
  * If `infer`, it first makes roots of the fewest objects that leave nothing unreachable, taking

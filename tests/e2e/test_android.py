@@ -2,8 +2,9 @@
 
 import pytest
 
+from art_writer import INTERNED_STRING, JNI_MONITOR, VM_INTERNAL, Art
 from holdfast import ask, classes, refusal, run
-from hprof_writer import BYTE, INT, OBJECT, Hprof, record, u4
+from hprof_writer import BYTE, CHAR, OBJECT, Hprof, record, u4
 
 
 def test_the_corpus_file_leads_to_the_static_field(corpus):
@@ -23,6 +24,115 @@ def test_the_corpus_file_leads_to_the_static_field(corpus):
     assert app["bytes"] + zygote["bytes"] == everything["bytes"]
 
 
+VERSIONS = pytest.mark.parametrize("version", [5, 6, 7, 8, 8.1, 12])
+
+
+def screens(art, count=20, size=100_000):
+    art.define("com.shop.Screen", {"pixels": OBJECT, "title": OBJECT})
+    return [art.new("com.shop.Screen", pixels=art.primitives(bytes(size))) for _ in range(count)]
+
+
+def verdicts(path, *options):
+    return [(s["holder"], s["description"]) for s in ask("leaks", path, *options)["suspects"]]
+
+
+@VERSIONS
+def test_sizes_are_what_art_allocated(tmp_path, version):
+    art = Art(version)
+    for art.space in ("zygote", "app"):
+        kept = [art.string(text) for text in ("plain", "héllo 😀", "")]
+        kept += [art.primitives(bytes(size)) for size in range(9)]
+        art.define(f"{art.space}.Holder", a=art.list(kept), b=None, c=None)
+    path = art.write(tmp_path / "art.hprof")
+    for space in ("app", "zygote", "image"):
+        summary = ask("summary", path, "--heap", space)
+        real = art.real_bytes(space)
+        defined = [each for each in art.classes.values() if each.space == space]
+        if version < 7:
+            # These versions write eight bytes for each static, and nothing for a class's methods.
+            real += sum(24 + 8 * len(each.values) - each.size for each in defined)
+        elif version >= 8.1:
+            # The array that stands for a class's methods is four bytes short, which can be a word.
+            real -= sum(8 for each in defined if len(each.values) % 2 == 0)
+        assert summary["bytes"] + summary["unreachable_bytes"] == real
+        assert (summary["runtime"], summary["warnings"]) == ("Android (ART)", [])
+    entries = ask("show", path, "app.Holder.a")["entries"]
+    assert [row["value"] for row in entries[:3]] == ["plain", "héllo 😀", ""]
+
+
+@VERSIONS
+def test_a_list_that_the_zygote_made_is_held_by_its_static_field(tmp_path, version):
+    art = Art(version)
+    leaked = screens(art)
+    art.space, art.loader = "zygote", None
+    art.define("android.view.Registry", sViews=art.list(leaked))
+    path = art.write(tmp_path / "art.hprof")
+    assert verdicts(path) == [
+        ("static android.view.Registry.sViews", "ArrayList of 20 com.shop.Screen")
+    ]
+    assert "sViews" in run("why", path, "com.shop.Screen").stdout
+
+
+def test_the_shared_heaps_are_never_garbage_and_other_roots_stay(tmp_path):
+    art = Art()
+    by_dead, by_weak, by_runtime = (art.primitives(bytes(size)) for size in (3000, 2000, 1000))
+    art.root(VM_INTERNAL, by_runtime)
+    art.space = "zygote"
+    dead = art.list([by_dead])
+    weak = art.new("java.lang.ref.WeakReference", referent=art.array([by_weak]))
+    art.space = "app"
+    art.define("com.shop.Holder", weak=weak, also=by_runtime)
+    art.primitives(bytes(52))
+    path = art.write(tmp_path / "art.hprof")
+    assert ask("summary", path, "--heap", "all")["unreachable_bytes"] == 64
+    top = {int(row["id"], 16): row["retained"] for row in ask("top", path, "--limit=0")["objects"]}
+    assert top[dead.id] == by_dead.size and top[by_runtime.id] == by_runtime.size
+    assert top[weak.values["referent"].id] == by_weak.size
+
+
+@pytest.mark.parametrize("version", [5, 12])
+@pytest.mark.parametrize("dead", [False, True])
+def test_zombies_are_a_finalizer_backlog(tmp_path, version, dead):
+    art = Art(version)
+    first, *rest = screens(art, 201, 10_000)
+    for each in rest:
+        art.finalizable(each, dead)
+    art.finalizer_daemon.values["finalizingObject"] = first
+    art.define("com.shop.Window", open=None if dead else art.list(rest))
+    (suspect,) = ask("leaks", art.write(tmp_path / "art.hprof"))["suspects"]
+    assert suspect["holder"] == ("the finalizer queue" if dead else "static com.shop.Window.open")
+    assert suspect["retained"] > 200 * 10_000
+    if dead:
+        said = "The queue has 200, and the thread is in finalize() of a com.shop.Screen."
+        assert said in str(suspect["cause"])
+
+
+@pytest.mark.parametrize("version", [5, 12])
+def test_threads_have_locals_but_no_stacks(tmp_path, version):
+    art = Art(version)
+    art.thread("main")
+    art.root(JNI_MONITOR, art.thread("loader", [art.list(screens(art))], daemon=True), 2, -1)
+    art.root(INTERNED_STRING, art.string("interned"))
+    path = art.write(tmp_path / "art.hprof")
+    listed = ask("threads", path)["threads"]
+    assert [(t["name"], t["daemon"]) for t in listed] == [("loader", True), ("main", False)]
+    ((holder, description),) = verdicts(path)
+    assert "local" in holder and 'thread "loader"' in holder
+    assert description == "ArrayList of 20 com.shop.Screen"
+    assert {"interned-string", "jni-monitor"} < set(ask("summary", path)["roots"])
+
+
+def test_a_cleaner_does_not_keep_its_bitmap(tmp_path):
+    art = Art()
+    kept = [art.bitmap(1024, 1024) for _ in range(10)]
+    art.define("com.shop.Gallery", CACHE=art.list(kept))
+    path = art.write(tmp_path / "art.hprof")
+    held = ask("show", path, "com.shop.Gallery.CACHE")
+    assert held["retained"] == 16 + 56 + sum(each.size for each in kept)
+    registry = ask("show", path, "sun.misc.Cleaner.first.thunk.this$0")["fields"]
+    assert {row["name"]: row.get("value") for row in registry}["size"] == (4 << 20) | 1
+
+
 MAPPING = """# compiler: R8
 com.shop.ImageCache -> a.a:
 # {"id":"sourceFile","fileName":"ImageCache.kt"}
@@ -37,97 +147,57 @@ com.shop.Thumbnail -> a.b:
 
 
 def write_art_dump(path, picture_size=100_000):
-    dump = Hprof(id_size=4, ids=range(0x12C00000, 1 << 31, 0x100), version="1.0.3")
-    dump.classes.clear()
-    header = [("shadow$_klass_", OBJECT), ("shadow$_monitor_", INT)]
-    dump.add_class("java.lang.Object", header, super_id=0, class_id=dump.object, instance_size=8)
+    art = Art()
+    art.define("a.b", {"a": OBJECT})
+    recent = [art.new("a.b", a=art.primitives(bytes(picture_size))) for _ in range(20)]
+    art.define("a.a", c=art.array(recent, "a.b[]"))
+    art.thread("loader", [art.finalizable(art.bitmap(2, 2))])
+    return art.write(path)
 
-    def enter(heap):
-        dump.objects.append(b"\xfe" + u4(ord(heap)) + dump.name(heap))
 
-    def instance(class_id, *values):
-        return dump.instance(class_id, *values, class_id, (INT, 0))
-
-    string = dump.add_class(
-        "java.lang.String", [("count", INT), ("value", OBJECT)], instance_size=16
-    )
-
-    def text(characters):
-        object_id = dump.new_id()
-        dump.instance(
-            string,
-            (INT, 2 * len(characters)),
-            object_id + 16,
-            string,
-            (INT, 0),
-            object_id=object_id,
-        )
-        dump.primitives(characters, object_id=object_id + 16)
-        return object_id
-
-    enter("Z")
-    dump.roots.append(b"\x89" + dump.id(text(b"in the zygote")))
-    enter("I")
-    dump.roots.append(b"\x8d" + dump.id(dump.primitives(bytes(500))))
-    enter("A")
-    thumbnail = dump.add_class("a.b", [("a", OBJECT)], instance_size=12)
-    recent = [instance(thumbnail, dump.primitives(bytes(picture_size))) for _ in range(20)]
-    cache_id = dump.new_id()
-    statics = [
-        ("c", OBJECT, dump.array(dump.add_class("a.b[]"), recent)),
-        ("$classOverhead", OBJECT, cache_id | 1),
-    ]
-    dump.add_class("a.a", statics=statics, class_id=cache_id)
-    dump.primitives(bytes(200), object_id=cache_id | 1)
-
-    thread = instance(
-        dump.add_class("java.lang.Thread", [("name", OBJECT)], instance_size=12), text(b"loader")
-    )
+def write_dump_with_a_stack(path):
+    """Android's dumps have none, but a mapping applies to any HPROF file."""
+    dump = Hprof()
+    name = dump.primitives("loader".encode("utf-16-be"), CHAR)
+    thread = dump.instance(dump.add_class("java/lang/Thread", [("name", OBJECT)]), name)
     frame = dump.id(1) + dump.name("d") + dump.name("()V") + dump.name("Cache.kt")
-    dump.names.append(record(0x04, frame + u4(dump.serials[cache_id]) + u4(3)))
+    serial = dump.serials[dump.add_class("a/a")]
+    dump.names.append(record(0x04, frame + u4(serial) + u4(3)))
     dump.names.append(record(0x05, u4(5) + u4(1) + u4(1) + dump.id(1)))
     dump.roots.append(b"\x08" + dump.id(thread) + u4(1) + u4(5))
-    dump.objects.append(b"\xc3" + dump.array_head(0x70000000, BYTE, 1 << 20)[1:])
-    dump.roots.append(b"\x03" + dump.id(0x70000000) + u4(1) + u4(0))
-    dump.roots.append(b"\x8e" + dump.id(thread) + u4(1) + u4(-1))
-    dump.roots.append(b"\x90" + dump.id(dump.primitives(bytes(52))))
+    dump.roots.append(b"\x03" + dump.id(dump.primitives(bytes(2 << 20))) + u4(1) + u4(0))
     return dump.write(path)
 
 
-@pytest.fixture
-def art_dump(tmp_path):
-    return write_art_dump(tmp_path / "synthetic-art.hprof")
-
-
-def test_art_sizes_and_heaps(art_dump):
-    rows = classes(art_dump)
-    assert (rows["a.b"]["shallow"], rows["a.b[]"]["shallow"]) == (20 * 16, 96)
-    assert (rows["java.lang.String"]["count"], rows["java.lang.String"]["retained"]) == (1, 16 + 8)
-    assert rows["byte[]"]["shallow"] == 20 * 100_016 + 200 + 8 + (1 << 20) + 16
-    assert ask("summary", art_dump)["unreachable_bytes"] == 64
-    assert ask("summary", art_dump, "--heap", "zygote")["bytes"] == 16 + 16
-    assert ask("summary", art_dump, "--heap", "image")["bytes"] == 512
-    assert {"interned-string", "vm-internal", "jni-monitor"} < set(
-        ask("summary", art_dump)["roots"]
-    )
+def test_dalviks_records_for_a_missing_array_and_for_garbage(tmp_path):
+    dump = Hprof(id_size=4, version="1.0.3")
+    dump.objects.append(b"\xc3" + dump.array_head(0x70000000, BYTE, 1 << 20)[1:])
+    dump.root(0x70000000)
+    dump.roots.append(b"\x90" + dump.id(dump.primitives(bytes(48))))
+    path = dump.write(tmp_path / "dalvik.hprof")
+    assert classes(path)["byte[]"]["shallow"] == (1 << 20) + 16
+    assert ask("summary", path)["unreachable_bytes"] == 64
 
 
 @pytest.mark.parametrize("save", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
-def test_a_mapping_restores_names(art_dump, tmp_path, save):
-    def holders(*options):
-        return [
-            (s["holder"], s["description"]) for s in ask("leaks", art_dump, *options)["suspects"]
-        ]
-
-    assert holders()[0] == ("static a.a.c", "a.b[] of 20 a.b")
+def test_a_mapping_restores_names(tmp_path, save):
+    art_dump = write_art_dump(tmp_path / "art.hprof")
+    with_stack = write_dump_with_a_stack(tmp_path / "stack.hprof")
+    assert verdicts(art_dump) == [("static a.a.c", "a.b[] of 20 a.b")]
     mapping = tmp_path / "mapping.txt"
     mapping.write_bytes(save(MAPPING).encode())
-    assert holders("--mapping", mapping) == [
-        ("static com.shop.ImageCache.recent", "com.shop.Thumbnail[] of 20 com.shop.Thumbnail"),
-        ('local in com.shop.ImageCache.load (ImageCache.kt:43), thread "loader"', "byte[]"),
+    assert verdicts(art_dump, "--mapping", mapping) == [
+        ("static com.shop.ImageCache.recent", "com.shop.Thumbnail[] of 20 com.shop.Thumbnail")
+    ]
+    assert verdicts(with_stack, "--mapping", mapping) == [
+        (
+            'local in com.shop.ImageCache.load (ImageCache.kt:43), thread "loader"',
+            "byte[] of length 2,097,152",
+        )
     ]
     mapping.write_text("Host -> a.a:\n    1:9:void com.shop.Moved.run():0:0 -> d\n")
-    assert holders("--mapping", mapping)[1][0].startswith("local in com.shop.Moved.run (Cache.kt)")
+    ((holder, _),) = verdicts(with_stack, "--mapping", mapping)
+    assert holder.startswith("local in com.shop.Moved.run (Cache.kt)")
     mapping.write_text("other.Thing -> z.z:\n")
     assert "another build" in run(art_dump, "--mapping", mapping).stderr
     mapping.write_text(MAPPING.replace("\n", "\r"))

@@ -1,22 +1,36 @@
-/* Sizes in Android's dumps, from Dalvik and from ART. Their class records give the real instance
- * size, but both write objects that they make up, whose bytes lie inside some real object. */
+/* What differs in Android's dumps, from Dalvik and from ART.
+ *
+ * Their class records give the real instance size, but both write objects that they make up, whose
+ * bytes lie inside some real object. ART also lists every object of the shared heaps as a root. */
 #include "formats/hprof/reading.h"
+
+#include "heap/rooting.h"
 
 #define ALIGNMENT 8
 #define REFERENCE_SIZE 4
+#define OBJECT_HEADER 8
 #define DALVIK_ARRAY_HEADER 16
 #define ART_ARRAY_HEADER 12
 #define ART_STRING_HEADER 16
 
-static uint64_t member_bytes(const struct reading *reading, uint32_t first, uint32_t count)
+/* A class's statics lie in its object. Before Android 8.1, the array that stands for the object's
+ * tail includes them. That version also began to list the fields of Class, which marks it. */
+static uint64_t static_bytes(const struct reading *reading, const struct java_class *class)
 {
     uint64_t bytes = 0;
-    for (uint32_t i = first; i < first + count; i++) {
-        const struct member *member = &reading->state->members.at[i];
-        if (heap_name(reading->heap, member->name)[0] != '<')
+    bool has_tail = false;
+    bool lists_class_fields = false;
+    for (uint32_t i = 0; i < class->static_count; i++) {
+        const struct member *member = &reading->state->members.at[class->first_member + i];
+        const char *name = heap_name(reading->heap, member->name);
+        if (*name != '<')
             bytes += value_size(member->type, REFERENCE_SIZE);
+        else if (starts_with(name, "<$class$"))
+            lists_class_fields = true;
+        else if (member->type == BASIC_OBJECT)
+            has_tail = true;
     }
-    return bytes;
+    return has_tail && !lists_class_fields ? 0 : bytes;
 }
 
 static uint64_t instance_size(const struct reading *reading, uint32_t type)
@@ -26,8 +40,8 @@ static uint64_t instance_size(const struct reading *reading, uint32_t type)
     if (reading->art_string_class &&
         reading->state->classes.at[type].id == reading->art_string_class)
         return ART_STRING_HEADER;
-    /* ART's header is two fields of Object; Dalvik's is not. */
-    return stated ? stated : fields + (reading->art ? 0 : 8);
+    /* From Android 6, the header is two fields of Object. */
+    return stated ? stated : fields + (reading->object_has_fields ? 0 : OBJECT_HEADER);
 }
 
 static uint64_t shape_size(const struct reading *reading, size_t shape)
@@ -45,19 +59,40 @@ static uint64_t shape_size(const struct reading *reading, size_t shape)
         evidence->extent > reading->class_records.count)
         return instance_size(reading, type);
     const struct java_class *class = &reading->state->classes.at[evidence->extent - 1];
-    return instance_size(reading, type) +
-           member_bytes(reading, class->first_member, class->static_count);
+    return instance_size(reading, type) + static_bytes(reading, class);
 }
 
 void hprof_recognise_art(struct reading *reading)
 {
     uint32_t object = heap_type_named(reading->heap, "java.lang.Object");
     uint32_t string = heap_type_named(reading->heap, "java.lang.String");
+    reading->object_has_fields = object != NONE && reading->state->classes.at[object].field_count;
+    /* Every ART has DexCache in its boot image, and Dalvik has no such class. */
     reading->art =
-        reading->android && object != NONE && reading->state->classes.at[object].field_count;
+        reading->android && (reading->object_has_fields ||
+                             heap_type_named(reading->heap, "java.lang.DexCache") != NONE);
     /* Until Android 6, ART's strings were ordinary objects with an offset into a real array. */
     if (reading->art && string != NONE && !hprof_declares(reading, string, "offset"))
         reading->art_string_class = reading->state->classes.at[string].id;
+}
+
+/* From Android 7, ART lists each object of the zygote and image heaps as a root, since they are
+ * never collected. Taken at its word, no static field would hold a list that the zygote made. */
+bool hprof_reduce_android_roots(struct reading *reading, struct error *error)
+{
+    struct heap *heap = reading->heap;
+    SCOPED_ARRAY u32_array immortal = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < heap->roots.count; i++) {
+        struct root root = heap->roots.at[i];
+        if (root.category != ROOT_VM_INTERNAL || !bitset_has(&reading->shared, root.node) ||
+            heap_type_of_class_object(heap, root.node) != NONE)
+            heap->roots.at[kept++] = root;
+        else if (!array_push(&immortal, error, root.node))
+            return false;
+    }
+    heap->roots.count = kept;
+    return !immortal.count || heap_root_unreached(heap, &immortal, ROOT_VM_INTERNAL, error);
 }
 
 bool hprof_find_android_sizes(struct reading *reading, struct error *error)

@@ -39,6 +39,7 @@ static void reading_free(struct reading *reading)
     array_free(&reading->reference_offsets);
     array_free(&reading->types_by_depth);
     array_free(&reading->evidence);
+    array_free(&reading->shared);
 }
 
 static bool describe(const struct reading *reading, struct error *error)
@@ -147,8 +148,11 @@ static bool read_hprof(struct heap *heap, const struct read_options *options, st
     uint32_t inferred = 0;
     return hprof_scan(&reading, error) && describe(&reading, error) &&
            hprof_read_classes(&reading, error) && hprof_resolve_roots(&reading, error) &&
-           hprof_plan_classes(&reading, error) && hprof_read_edges(&reading, error) &&
-           (reading.android ? hprof_find_android_sizes(&reading, error)
+           hprof_plan_classes(&reading, error) &&
+           (!reading.android || bitset_init(&reading.shared, heap->totals.object_count, error)) &&
+           hprof_read_edges(&reading, error) &&
+           (reading.android ? hprof_reduce_android_roots(&reading, error) &&
+                                  hprof_find_android_sizes(&reading, error)
                             : hprof_find_sizes(&reading, error)) &&
            hprof_apply_companion(&reading, error) &&
            (!options->mapping || apply_mapping(&reading, error)) &&

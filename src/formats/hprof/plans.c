@@ -5,6 +5,8 @@
 /* It would double the edge that every instance has to its class. */
 #define ART_CLASS_FIELD "shadow$_klass_"
 
+#define ANDROID_FINALIZER "java.lang.ref.FinalizerReference"
+
 #define DEEPEST_HIERARCHY 4096
 #define MOST_REFERENCE_FIELDS ((size_t)1 << 27) /* over all classes, inherited ones included */
 
@@ -12,10 +14,8 @@ static const struct {
     const char *name;
     enum strength strength;
 } REFERENCE_CLASSES[] = {
-    {"java.lang.ref.SoftReference", SOFT},
-    {"java.lang.ref.WeakReference", WEAK},
-    {"java.lang.ref.FinalReference", FINALIZER},
-    {"java.lang.ref.FinalizerReference", FINALIZER}, /* Android's */
+    {"java.lang.ref.SoftReference", SOFT},       {"java.lang.ref.WeakReference", WEAK},
+    {"java.lang.ref.FinalReference", FINALIZER}, {ANDROID_FINALIZER, FINALIZER},
     {"java.lang.ref.PhantomReference", PHANTOM},
 };
 
@@ -54,6 +54,7 @@ static bool plan_own_fields(struct reading *reading, uint32_t type, struct error
     struct java_class *layout = &reading->state->classes.at[type];
     struct class_plan *plan = &reading->plans.at[type];
     bool is_reference = strcmp(class_name, "java.lang.ref.Reference") == 0;
+    bool is_finalizer = strcmp(class_name, ANDROID_FINALIZER) == 0;
     bool is_stack_chunk = strcmp(class_name, "jdk.internal.vm.StackChunk") == 0;
     for (uint32_t i = 0; i < layout->field_count; i++) {
         uint32_t index = layout->first_member + layout->static_count + i;
@@ -61,10 +62,11 @@ static bool plan_own_fields(struct reading *reading, uint32_t type, struct error
         const char *name = heap_name(heap, member->name);
         if (is_stack_chunk && member->type == BASIC_INT && strcmp(name, "size") == 0)
             plan->extent_offset = plan->data_size;
-        if (is_reference && member->type == BASIC_OBJECT && strcmp(name, "referent") == 0 &&
+        if ((is_reference || is_finalizer) && member->type == BASIC_OBJECT &&
+            strcmp(name, is_reference ? "referent" : "zombie") == 0 &&
             !reading->options->all_references) {
             layout->referent = index;
-            plan->weak_offset = plan->data_size;
+            *(is_reference ? &plan->weak_offset : &plan->zombie_offset) = plan->data_size;
         } else if (member->type == BASIC_OBJECT && strcmp(name, ART_CLASS_FIELD) != 0 &&
                    !array_push(&reading->reference_offsets, error, plan->data_size)) {
             return false;
@@ -92,6 +94,8 @@ static bool inherit(struct reading *reading, uint32_t type, uint32_t super, stru
             return false;
     if (inherited->weak_offset != NONE)
         plan->weak_offset = plan->data_size + inherited->weak_offset;
+    if (inherited->zombie_offset != NONE)
+        plan->zombie_offset = plan->data_size + inherited->zombie_offset;
     plan->data_size += inherited->data_size;
     plan->complete &= inherited->complete;
     return true;
@@ -106,6 +110,7 @@ static bool plan_class(struct reading *reading, uint32_t type, struct error *err
                                 .class_edge = class->node == NONE ? 0 : layout->id,
                                 .complete = class->node != NONE,
                                 .weak_offset = NONE,
+                                .zombie_offset = NONE,
                                 .extent_offset = NONE};
     layout->referent_strength = WEAK;
     if (class->super != NONE) {
@@ -116,7 +121,8 @@ static bool plan_class(struct reading *reading, uint32_t type, struct error *err
         (class->super != NONE && !inherit(reading, type, class->super, error)))
         return false;
     plan->reference_count = (uint32_t)reading->reference_offsets.count - plan->first_reference;
-    plan->special = plan->weak_offset != NONE || plan->extent_offset != NONE || !plan->complete;
+    plan->special = plan->weak_offset != NONE || plan->zombie_offset != NONE ||
+                    plan->extent_offset != NONE || !plan->complete;
     return true;
 }
 

@@ -29,8 +29,9 @@ struct class_plan {
     uint32_t reference_count;
 
     bool complete;          /* it and all its superclasses are in the dump */
-    bool special;           /* it is incomplete, or one of the next two applies */
+    bool special;           /* it is incomplete, or one of the offsets below applies */
     uint32_t weak_offset;   /* of the referent, or NONE */
+    uint32_t zombie_offset; /* of where Android moves a referent that awaits finalizing, or NONE */
     uint32_t extent_offset; /* of the int that gives a stack chunk's length, or NONE */
 };
 
@@ -84,10 +85,12 @@ struct reading {
     uint32_t unknown_array_type;
     struct layout_hints hints;
     bool art;
+    bool object_has_fields;
     uint64_t art_string_class; /* its id, or 0 */
 
     /* From the edges. */
     ARRAY(struct shape_evidence) evidence;
+    bitset shared; /* on Android, the objects of the zygote and image heaps */
 };
 
 /* Numbers the objects, and finds the classes and roots. */
@@ -105,6 +108,9 @@ bool hprof_plan_classes(struct reading *reading, struct error *error);
 
 /* Gives every object its edges and its shape. */
 bool hprof_read_edges(struct reading *reading, struct error *error);
+
+/* Keeps only those roots for Android's shared heaps that nothing else explains. */
+bool hprof_reduce_android_roots(struct reading *reading, struct error *error);
 
 /* Gives every shape its size. */
 bool hprof_find_sizes(struct reading *reading, struct error *error);

@@ -93,8 +93,9 @@ static bool read_special_instance(struct edge_worker *worker, uint32_t node, uin
 {
     const struct hprof_state *state = worker->reading->state;
     const struct class_plan *plan = &worker->reading->plans.at[type];
-    if (plan->weak_offset != NONE) {
-        uint64_t id = load_id(data + plan->weak_offset, state->id_size);
+    const uint32_t weak_offsets[] = {plan->zombie_offset, plan->weak_offset};
+    for (size_t i = 0; i < COUNT_OF(weak_offsets); i++) {
+        uint64_t id = weak_offsets[i] == NONE ? 0 : load_id(data + weak_offsets[i], state->id_size);
         struct weak_edge edge = {node, id ? id_map_get(&state->ids, id) : NONE,
                                  state->classes.at[type].referent_strength};
         worker->dangling += id && edge.to == NONE;
@@ -256,14 +257,15 @@ HOT_INLINE uint32_t read_plain_objects(struct edge_worker *worker, unsigned id_s
     return node;
 }
 
-/* Made-up objects have unaligned ids, except for a string's characters on ART. Those follow the
- * string, with an id no further on than the end of its header. */
+/* Made-up objects have unaligned ids, except for a string's characters on ART. Those are the record
+ * after the string, with an id no further on than the end of its header. */
 static enum shape_variant android_variant(struct edge_worker *worker, const struct record *record)
 {
     enum space wanted = worker->reading->options->space;
     bool in_string = record->tag == TAG_PRIMITIVE_ARRAY && record->id - worker->last_string <= 16;
-    if (record->tag == TAG_INSTANCE && record->class_id == worker->reading->art_string_class)
-        worker->last_string = record->id;
+    bool is_string =
+        record->tag == TAG_INSTANCE && record->class_id == worker->reading->art_string_class;
+    worker->last_string = is_string ? record->id : 0;
     if (wanted != SPACE_ALL && wanted != worker->space)
         return SHAPE_UNCOUNTED;
     return record->tag != TAG_INSTANCE && record->tag != TAG_CLASS && (in_string || record->id % 8)
@@ -282,6 +284,9 @@ HOT_INLINE bool read_any_record(struct edge_worker *worker, unsigned id_size, ui
         worker->space = record.space;
     if (!is_object_record(&record))
         return true;
+    bitset shared = worker->reading->shared;
+    if (shared.count && worker->space != SPACE_APP)
+        bitset_add_atomic(&shared, *node);
     uint32_t shape = 0;
     if (!ascending_set(&worker->first_edge, *node - worker->first_node,
                        worker->targets.count + worker->ids.count, error) ||
