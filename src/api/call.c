@@ -18,16 +18,18 @@ hf_status conclude(hf_status status, const char *message)
 {
     latest.message[0] = '\0';
     if (*message)
-        error_set(&latest, false, "%s", message);
+        error_set(&latest, ERROR_FAILED, "%s", message);
     return status;
 }
 
-hf_status conclude_failure(const struct error *error, hf_status otherwise)
+hf_status conclude_failure(const struct error *error)
 {
-    return conclude(error->wrong_usage       ? HF_BAD_ARGUMENT
-                    : error_is_memory(error) ? HF_NO_MEMORY
-                                             : otherwise,
-                    error->message);
+    static const hf_status STATUSES[] = {
+        [ERROR_FAILED] = HF_FAILED,       [ERROR_USAGE] = HF_BAD_ARGUMENT,
+        [ERROR_NOT_FOUND] = HF_NOT_FOUND, [ERROR_IO] = HF_IO_ERROR,
+        [ERROR_MEMORY] = HF_NO_MEMORY,    [ERROR_CANCELLED] = HF_FAILED,
+    };
+    return conclude(STATUSES[error->code], error->message);
 }
 
 static sigset_t file_size_signal(void)

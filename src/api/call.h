@@ -22,5 +22,5 @@ void call_end(struct call *call);
 /* Sets this thread's message, and returns the status. */
 hf_status conclude(hf_status status, const char *message);
 
-/* The same, with a status for the error: `otherwise`, unless usage or memory was at fault. */
-hf_status conclude_failure(const struct error *error, hf_status otherwise);
+/* The same, with the status for the error's code. */
+hf_status conclude_failure(const struct error *error);

@@ -1,12 +1,10 @@
 #include "api/dump.h"
 
-#include "command/parsing.h"
 #include "walk/private.h"
 #include "walk/sized.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define KNOWN_FLAGS (HF_OPEN_NO_CACHE | HF_OPEN_ALL_REFERENCES)
 
@@ -25,23 +23,22 @@ static void release(void *context)
 static bool adopt_options(struct dump *dump, const char *path,
                           const struct hf_open_options *options, struct error *error)
 {
-    struct command *defaults = &dump->defaults;
+    struct request *opened = &dump->opened;
     if (!(dump->path = strdup(path)) ||
         (options->mapping && !(dump->mapping = strdup(options->mapping))))
         return fail_memory(error);
-    *defaults = default_command();
-    defaults->output = OUTPUT_JSON;
-    defaults->threads = options->threads ? options->threads : defaults->threads;
-    defaults->request.file = dump->path;
-    defaults->request.no_cache = options->flags & HF_OPEN_NO_CACHE;
-    defaults->request.read =
+    opened->threads = options->threads ? options->threads : parallel_core_count();
+    opened->file = dump->path;
+    opened->no_cache = options->flags & HF_OPEN_NO_CACHE;
+    opened->read =
         (struct read_options){.dump = options->dump,
                               .all_references = (options->flags & HF_OPEN_ALL_REFERENCES) != 0,
                               .mapping = dump->mapping};
     if (options->threads > MAX_THREADS)
         return fail_usage(error, "%" PRIu32 " threads are more than %d", options->threads,
                           MAX_THREADS);
-    return !options->android_heap || set_space(defaults, options->android_heap) ||
+    return !options->android_heap ||
+           parse_choice(options->android_heap, SPACE_NAMES, &opened->read.space) ||
            fail_usage(error, "'%s' is none of Android's heaps", options->android_heap);
 }
 
@@ -51,16 +48,16 @@ static hf_status open_dump(struct dump *dump, const char *path,
     SCOPED(call_end) struct call call;
     call_begin(&call);
     if (!adopt_options(dump, path, options, &call.error))
-        return conclude_failure(&call.error, HF_FAILED);
-    const struct request *request = &dump->defaults.request;
-    struct work work = {.threads = dump->defaults.threads};
+        return conclude_failure(&call.error);
+    const struct request *request = &dump->opened;
+    struct work work = {.threads = request->threads};
     dump->snapshot.heap_optional = true;
     if (snapshot_open(&dump->snapshot, dump->path,
                       &(struct open_options){request->read, !request->no_cache}, &work,
                       &call.error) &&
         walkable_init(&dump->walkable, &dump->snapshot, work.threads, &call.error))
         return HF_OK;
-    return conclude_failure(&call.error, access(path, R_OK) == 0 ? HF_FAILED : HF_IO_ERROR);
+    return conclude_failure(&call.error);
 }
 
 static hf_status conclude_plainly(hf_status status)

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "api/call.h"
-#include "command/options.h"
+#include "command/asking.h"
 #include "snapshot/walkable.h"
 
 struct dump {
     struct walkable walkable; /* first, as it is the binding's context */
     struct snapshot snapshot;
-    struct command defaults; /* with the file and the options that it was opened with */
+    struct request opened; /* the file, and the options that it was opened with */
     char *path;
     char *mapping;
 

@@ -1,6 +1,5 @@
 /* What a caller may ask of an open dump. */
 #include "api/dump.h"
-#include "command/answering.h"
 #include "command/parsing.h"
 #include "views/dump/subjects.h"
 
@@ -11,51 +10,38 @@
 struct turn {
     struct call call;
     struct dump *dump;
-    struct command command;
+    struct question question;
     struct work work;
-    struct answer answer;
 };
 
 static void turn_begin(struct turn *turn, struct dump *dump)
 {
-    *turn = (struct turn){
-        .dump = dump, .command = dump->defaults, .work.threads = dump->defaults.threads};
-    turn->answer = (struct answer){&turn->command.request, &dump->snapshot, &turn->work,
-                                   .error = &turn->call.error};
+    *turn = (struct turn){.dump = dump,
+                          .question = question_new(&dump->opened),
+                          .work.threads = dump->opened.threads};
     call_begin(&turn->call);
     pthread_mutex_lock(&dump->lock);
 }
 
 static void turn_end(struct turn *turn)
 {
-    json_decref(turn->answer.result);
+    question_free(&turn->question);
     pthread_mutex_unlock(&turn->dump->lock);
     call_end(&turn->call);
 }
 
-static hf_status conclude_turn(struct turn *turn, hf_status failure)
-{
-    bool readable = snapshot_check(&turn->dump->snapshot, &turn->call.error);
-    return conclude_failure(&turn->call.error, readable ? failure : HF_IO_ERROR);
-}
-
-static bool check_command(const struct command *command, const struct command *defaults,
+static bool check_request(const struct request *request, const struct request *opened,
                           struct error *error)
 {
-    const struct read_options *read = &command->request.read;
-    const struct read_options *opened = &defaults->request.read;
-    const struct request *request = &command->request;
-    if (command->view && command->view->options & TAKES_SNAPSHOT_OPTIONS &&
-        (request->output || request->gzip || request->no_gc || request->force))
-        return fail_usage(error,
-                          "-o, --gzip, --no-gc and --force go with a process id, not a file");
-    if (command->memory)
+    const struct read_options *read = &request->read;
+    if (request->memory)
         return fail_usage(error, "--memory limits a whole process, so only the program takes it");
-    if (command->action != ACTION_RUN || command->output != OUTPUT_JSON || command->timings)
-        return fail_usage(error, "--help, --version, --csv and --timings give no JSON");
-    return (read->dump == opened->dump && read->all_references == opened->all_references &&
-            read->space == opened->space && read->mapping == opened->mapping &&
-            command->request.no_cache == defaults->request.no_cache) ||
+    if (request->help || request->version || request->timings)
+        return fail_usage(error, "--help, --version and --timings give no JSON");
+    return (read->dump == opened->read.dump &&
+            read->all_references == opened->read.all_references &&
+            read->space == opened->read.space && read->mapping == opened->read.mapping &&
+            request->no_cache == opened->no_cache) ||
            fail_usage(error, "--dump, --references, --heap, --mapping and --no-cache are options "
                              "of hf_open()");
 }
@@ -66,7 +52,7 @@ static bool write_to_memory(struct turn *turn, char **json)
     FILE *out = open_memstream(json, &size);
     if (!out)
         return fail_memory(&turn->call.error);
-    bool written = write_answer(&turn->command, &turn->answer, out);
+    bool written = write_answer(&turn->question, out);
     bool whole = !ferror(out);
     whole &= fclose(out) == 0 && *json;
     if (written && whole)
@@ -76,22 +62,22 @@ static bool write_to_memory(struct turn *turn, char **json)
     return written && fail_memory(&turn->call.error);
 }
 
-static bool ask(struct turn *turn, const char *const *words, char **json)
+static bool ask_in_words(struct turn *turn, const char *const *words, char **json)
 {
     struct error *error = &turn->call.error;
+    struct request *request = &turn->question.request;
     size_t count = 0;
     while (words[count])
         count++;
     /* Parsing rearranges the words, but leaves their text alone. */
     SCOPED_ARRAY ARRAY(char *) copy = {0};
     if (!array_append(&copy, words, count + 1, error) ||
-        !parse_command(copy.at, &turn->command, error) ||
-        !check_command(&turn->command, &turn->dump->defaults, error))
+        !parse_words(copy.at, VIEWS, request, error) ||
+        !check_request(request, &turn->dump->opened, error))
         return false;
-    turn->work.threads = turn->command.threads;
-    turn->answer.result = json_object();
-    return (turn->answer.result || fail_memory(error)) &&
-           build_answer(&turn->command, &turn->answer) && write_to_memory(turn, json);
+    turn->work.threads = request->threads;
+    return ask(&turn->question, &turn->dump->snapshot, &turn->work, error) &&
+           write_to_memory(turn, json);
 }
 
 hf_status hf_ask(hf_heap *heap, const char *const *words, char **json)
@@ -104,8 +90,8 @@ hf_status hf_ask(hf_heap *heap, const char *const *words, char **json)
         return status;
     SCOPED(turn_end) struct turn turn;
     turn_begin(&turn, dump);
-    return ask(&turn, words, json) ? conclude(HF_OK, turn.answer.verdict.message)
-                                   : conclude_turn(&turn, HF_FAILED);
+    return ask_in_words(&turn, words, json) ? conclude(HF_OK, turn.question.answer.verdict.message)
+                                            : conclude_failure(&turn.call.error);
 }
 
 hf_status hf_find(hf_heap *heap, const char *name, hf_id *object)
@@ -118,8 +104,10 @@ hf_status hf_find(hf_heap *heap, const char *name, hf_id *object)
         return status;
     SCOPED(turn_end) struct turn turn;
     turn_begin(&turn, dump);
-    return find_object_id(&turn.answer, name, object) ? conclude(HF_OK, "")
-                                                      : conclude_turn(&turn, HF_NOT_FOUND);
+    struct answer answer = {&turn.question.request, &dump->snapshot, &turn.work,
+                            .error = &turn.call.error, .memory_failures = memory_failures()};
+    bool found = find_object_id(&answer, name, object);
+    return answer_check(&answer) && found ? conclude(HF_OK, "") : conclude_failure(answer.error);
 }
 
 static hf_status find_node(hf_heap *heap, hf_id object, const void *result, struct dump **dump,
@@ -155,10 +143,10 @@ hf_status hf_retained(hf_heap *heap, hf_id object, uint64_t *bytes)
     pthread_mutex_lock(&dump->lock);
     bool indexed =
         dump->positions.count ||
-        tree_list_positions(&dump->snapshot.tree, dump->defaults.threads, &dump->positions, &error);
+        tree_list_positions(&dump->snapshot.tree, dump->opened.threads, &dump->positions, &error);
     pthread_mutex_unlock(&dump->lock);
     if (!indexed)
-        return conclude_failure(&error, HF_FAILED);
+        return conclude_failure(&error);
     uint32_t position = dump->positions.at[node] - 1;
     *bytes = position == NONE ? 0 : tree_retained(&dump->snapshot.tree, position);
     return HF_OK;

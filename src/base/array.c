@@ -60,7 +60,8 @@ bool array_expect(uint64_t bytes, struct error *error)
 
 static bool fail_allocation(size_t bytes, struct error *error)
 {
-    return fail(error, OUT_OF_MEMORY ": cannot get another %zu MiB", (size_t)(bytes / MIB + 1));
+    return fail_as(error, ERROR_MEMORY, OUT_OF_MEMORY ": cannot get another %zu MiB",
+                   (size_t)(bytes / MIB + 1));
 }
 
 static bool grow_small(struct array *array, size_t bytes, struct error *error)

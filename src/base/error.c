@@ -1,23 +1,32 @@
 #include "base/error.h"
 
-#include "base/memory_failures.h"
-
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
-void error_set(struct error *error, bool wrong_usage, const char *format, ...)
+static _Thread_local uint64_t failure_count;
+
+void error_set(struct error *error, enum error_code code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
-    if (error_is_memory(error))
+    error->code = code;
+    if (code == ERROR_MEMORY)
         note_memory_failure();
-    error->wrong_usage = wrong_usage;
 }
 
-bool error_is_memory(const struct error *error)
+void note_memory_failure(void)
 {
-    return strncmp(error->message, OUT_OF_MEMORY, strlen(OUT_OF_MEMORY)) == 0;
+    failure_count++;
+}
+
+uint64_t memory_failures(void)
+{
+    return failure_count;
+}
+
+bool check_memory_held(uint64_t failures_before, struct error *error)
+{
+    return failure_count == failures_before || fail_memory(error);
 }

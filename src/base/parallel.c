@@ -15,6 +15,7 @@ struct loop {
     pthread_mutex_t lock;
     size_t first_failed;
     struct error *error;
+    atomic_bool lacked_memory; /* on a helper's thread, which has its own count */
 };
 
 unsigned parallel_core_count(void)
@@ -44,6 +45,15 @@ static void *run_tasks(void *argument)
     return NULL;
 }
 
+static void *help(void *argument)
+{
+    struct loop *loop = argument;
+    run_tasks(loop);
+    if (memory_failures())
+        loop->lacked_memory = true;
+    return NULL;
+}
+
 bool parallel_for(unsigned threads, size_t count, parallel_task *task, void *context,
                   struct error *error)
 {
@@ -57,11 +67,13 @@ bool parallel_for(unsigned threads, size_t count, parallel_task *task, void *con
     unsigned started = 0;
     /* A thread that cannot start costs only speed. */
     while (started + 1 < MIN(threads, count) &&
-           pthread_create(&helpers[started], NULL, run_tasks, &loop) == 0)
+           pthread_create(&helpers[started], NULL, help, &loop) == 0)
         started++;
     run_tasks(&loop);
     while (started)
         pthread_join(helpers[--started], NULL);
+    if (loop.lacked_memory)
+        note_memory_failure();
     return loop.first_failed == SIZE_MAX;
 }
 

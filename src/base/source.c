@@ -20,9 +20,9 @@ static bool open_file(struct source *source, const char *path, struct error *err
     source->file_fd =
         standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (source->file_fd < 0 || fstat(source->file_fd, &source->opened) != 0)
-        return fail(error, "%s: %s", source->name, strerror(errno));
+        return fail_as(error, ERROR_IO, "%s: %s", source->name, strerror(errno));
     if (S_ISDIR(source->opened.st_mode))
-        return fail(error, "%s: is a folder, not a file", source->name);
+        return fail_as(error, ERROR_IO, "%s: is a folder, not a file", source->name);
     return !isatty(source->file_fd) ||
            fail(error, "%s: is a terminal; pipe a dump in, or name a file", source->name);
 }
@@ -86,8 +86,9 @@ bool source_read(const struct source *source, uint64_t offset, void *bytes, size
         if (got > 0)
             done += (size_t)got;
         else if (got == 0 || errno != EINTR)
-            return fail(error, "%s: cannot read at offset %" PRIu64 ": %s", source->name,
-                        offset + done, got ? strerror(errno) : "the file became shorter");
+            return fail_as(error, ERROR_IO, "%s: cannot read at offset %" PRIu64 ": %s",
+                           source->name, offset + done,
+                           got ? strerror(errno) : "the file became shorter");
     }
     return true;
 }
@@ -117,8 +118,9 @@ bool source_check_unchanged(const struct source *source, struct error *error)
                                  now.st_mtim.tv_sec == source->opened.st_mtim.tv_sec &&
                                  now.st_mtim.tv_nsec == source->opened.st_mtim.tv_nsec)))
         return true;
-    return fail(error, "%s: the file changed while it was being read; is it still being written?",
-                source->name);
+    return fail_as(error, ERROR_IO,
+                   "%s: the file changed while it was being read; is it still being written?",
+                   source->name);
 }
 
 void source_error(const struct source *source, uint64_t offset, struct error *error,
@@ -129,6 +131,6 @@ void source_error(const struct source *source, uint64_t offset, struct error *er
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    error_set(error, false, "%s: corrupt at offset %" PRIu64 "%s: %s", source->name, offset,
+    error_set(error, ERROR_FAILED, "%s: corrupt at offset %" PRIu64 "%s: %s", source->name, offset,
               source->packing ? " of the unpacked data" : "", cause);
 }

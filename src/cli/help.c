@@ -1,6 +1,7 @@
 #include "cli/help.h"
 
 #include "command/usage.h"
+#include "web/commands.h"
 
 #define MARGIN 2
 #define COMMAND_COLUMN 12
@@ -27,22 +28,7 @@ static void print_examples(struct page *page, const struct view *view, size_t mo
     }
 }
 
-static void print_summaries(struct page *page, const struct view *const *views)
-{
-    for (; *views; views++) {
-        page_indent(page, MARGIN);
-        page_write(page, STYLE_ACCENT, (*views)->name);
-        print_meaning(page, COMMAND_COLUMN, (*views)->summary);
-    }
-}
-
-static void print_first_examples(struct page *page, const struct view *const *views)
-{
-    for (; *views; views++)
-        print_examples(page, *views, 1);
-}
-
-static void print_general_help(struct page *page, const struct view *const *own_views)
+static void print_general_help(struct page *page)
 {
     page_write(page, STYLE_PLAIN, "Holdfast " PURPOSE ".");
     page_newline(page);
@@ -55,11 +41,14 @@ static void print_general_help(struct page *page, const struct view *const *own_
     print_meaning(page, OPTION_COLUMN, "the same as holdfast leaks FILE");
 
     page_heading(page, "Commands:");
-    print_summaries(page, VIEWS);
-    print_summaries(page, own_views);
+    for (const struct view *const *view = PROGRAM_VIEWS; *view; view++) {
+        page_indent(page, MARGIN);
+        page_write(page, STYLE_ACCENT, (*view)->name);
+        print_meaning(page, COMMAND_COLUMN, (*view)->summary);
+    }
     page_heading(page, "Examples:");
-    print_first_examples(page, VIEWS);
-    print_first_examples(page, own_views);
+    for (const struct view *const *view = PROGRAM_VIEWS; *view; view++)
+        print_examples(page, *view, 1);
     page_newline(page);
     page_write(page, STYLE_PLAIN, "For a command's options, run holdfast COMMAND --help.");
     page_newline(page);
@@ -78,22 +67,20 @@ static void print_view_help(struct page *page, const struct view *view)
     page_heading(page, "Examples:");
     print_examples(page, view, SIZE_MAX);
     page_heading(page, "Options:");
-    for (const struct option_spec *option = OPTIONS; option->name; option++) {
-        if (!view_takes(view, option))
-            continue;
+    struct option_list options = options_of(view);
+    for (const struct option_spec **option = options.at; *option; option++) {
         page_indent(page, MARGIN);
         text_clear(&text);
-        add_option_usage(&text, option);
+        add_option_usage(&text, *option);
         page_write(page, STYLE_ACCENT, text_string(&text));
         text_clear(&text);
-        add_option_help(&text, view, option);
+        add_option_help(&text, view, *option);
         print_meaning(page, OPTION_COLUMN, text_string(&text));
     }
 }
 
-void print_help(struct page *page, const struct command *command)
+void print_help(struct page *page, const struct view *view)
 {
     page->width = page->width ? MIN(page->width, WIDEST) : WIDEST;
-    command->view ? print_view_help(page, command->view)
-                  : print_general_help(page, command->own_views);
+    view ? print_view_help(page, view) : print_general_help(page);
 }

@@ -1,6 +1,7 @@
+/* What --help prints, from the table of commands. */
 #pragma once
 
-#include "command/options.h"
+#include "views/view.h"
 
-/* Of the command's view, or the general help if it has none. */
-void print_help(struct page *page, const struct command *command);
+/* Of one command, or with NULL the general help. */
+void print_help(struct page *page, const struct view *view);

@@ -1,10 +1,7 @@
-#include "base/memory_failures.h"
 #include "base/quantity.h"
 #include "cli/help.h"
 #include "cli/progress_bar.h"
-#include "command/answering.h"
 #include "command/parsing.h"
-#include "views/live/live_input.h"
 #include "web/commands.h"
 
 #include <errno.h>
@@ -45,66 +42,41 @@ static void report_timings(const struct progress *progress)
                 readable_size(progress->finished[i].peak_memory).text, progress->finished[i].name);
 }
 
-static bool compute(struct command *command, struct answer *answer, struct taken_input *taken)
+static bool run(struct question *question, struct snapshot *snapshot, struct error *error)
 {
-    struct request *request = &command->request;
-    if (command->view->input != INPUT_FILE)
-        return build_answer(command, answer);
+    const struct request *request = &question->request;
+    struct work work = {.threads = request->threads};
+    if (request->memory && !snapshots_limit_memory(request->memory, error))
+        return false;
     /* Or else libdw would tell a server which libraries a recording has, and wait for it. */
-    unsetenv("DEBUGINFOD_URLS");
-    if (command->view->options & TAKES_SNAPSHOT_OPTIONS && !take_input(answer, request, taken))
-        return false;
-    struct open_options options = {request->read, !request->no_cache};
-    answer->snapshot->heap_optional = true; /* the view says whether it needs one */
-    if (!snapshot_open(answer->snapshot, request->file, &options, answer->work, answer->error))
-        return false;
-    progress_begin(&answer->work->progress, "working out the answer", 0);
-    return build_answer(command, answer);
-}
-
-/* How a command that was done ends. */
-struct outcome {
-    struct error verdict;
-    int status;
-};
-
-static bool run(struct command *command, struct outcome *outcome, struct error *error)
-{
-    SCOPED(taken_input_free) struct taken_input taken = {0};
-    SCOPED(snapshot_close) struct snapshot snapshot = {0};
-    json_auto_t *result = json_object();
-    struct work work = {.threads = command->threads};
-    struct answer answer = {&command->request, &snapshot, &work, result, .error = error};
-    if (!result)
-        return fail_memory(error);
-    if (command->memory && !snapshots_limit_memory(command->memory, error))
-        return false;
+    if (view_reads_file(request->view))
+        unsetenv("DEBUGINFOD_URLS");
 
     struct progress_bar bar;
-    bool has_terminal = command->view->input != INPUT_PROGRAM;
+    bool has_terminal = request->view->operands != A_PROGRAM;
     if (has_terminal)
         progress_bar_start(&bar, &work.progress);
-    bool computed = compute(command, &answer, &taken);
+    bool answered = ask(question, snapshot, &work, error);
     progress_begin(&work.progress, NULL, 0);
     if (has_terminal)
         progress_bar_stop(&bar);
-    if (!computed)
+    if (!answered)
         return false;
-    *outcome = (struct outcome){answer.verdict, answer.status};
-    report_warnings(&answer);
-    if (command->timings)
+    report_warnings(&question->answer);
+    if (request->timings)
         report_timings(&work.progress);
-    return write_answer(command, &answer, stdout);
+    return write_answer(question, stdout);
 }
 
-static bool act(struct command *command, struct outcome *outcome, struct error *error)
+static bool act(struct question *question, struct error *error)
 {
+    SCOPED(snapshot_close) struct snapshot snapshot = {0};
     struct page page = page_open(stdout);
-    if (command->action == ACTION_HELP)
-        print_help(&page, command);
-    else if (command->action == ACTION_VERSION)
+    if (question->request.help)
+        print_help(&page, question->request.view);
+    else if (question->request.version)
         puts("holdfast " HOLDFAST_VERSION);
-    else if (!run(command, outcome, error))
+    else if (!run(question, &snapshot, error))
         return false;
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            fail(error, "cannot write the result: %s", strerror(errno));
@@ -124,19 +96,20 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);       /* a limit on file size then only makes a write fail */
     json_set_alloc_funcs(allocate_for_json, free);
 
-    struct command command = default_command();
-    command.own_views = PAGE_VIEWS;
+    SCOPED(question_free) struct question question = question_new(NULL);
     struct error error = {0};
-    struct outcome outcome = {0};
-    if (parse_command(argv + (argc > 0), &command, &error) && act(&command, &outcome, &error)) {
-        if (outcome.verdict.message[0])
-            report("holdfast: ", outcome.verdict.message, "");
-        return outcome.verdict.message[0] ? STATUS_OVER_LIMIT : outcome.status;
+    if (parse_words(argv + (argc > 0), PROGRAM_VIEWS, &question.request, &error) &&
+        act(&question, &error)) {
+        const char *verdict = question.answer.verdict.message;
+        if (*verdict)
+            report("holdfast: ", verdict, "");
+        return *verdict ? STATUS_OVER_LIMIT : question.answer.status;
     }
+    const struct view *view = question.request.view;
     char advice[64] = "";
-    if (error.wrong_usage)
-        snprintf(advice, sizeof advice, "; see holdfast %s%s--help",
-                 command.view ? command.view->name : "", command.view ? " " : "");
+    if (error.code == ERROR_USAGE)
+        snprintf(advice, sizeof advice, "; see holdfast %s%s--help", view ? view->name : "",
+                 view ? " " : "");
     report("holdfast: ", error.message, advice);
-    return error.wrong_usage ? STATUS_USAGE : STATUS_FAILED;
+    return error.code == ERROR_USAGE ? STATUS_USAGE : STATUS_FAILED;
 }

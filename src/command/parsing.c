@@ -1,109 +1,142 @@
 #include "command/parsing.h"
 
-#include "command/words.h"
-#include "live/process.h"
-
 #include <string.h>
 #include <unistd.h>
 
-static bool apply_options(given_options *given, struct command *command, struct error *error)
+static bool is_option(const char *word)
 {
-    for (size_t i = 0; i < given->count; i++) {
-        const struct option_spec *option = option_for(command->view, given->at[i].option);
-        given->at[i].option = option;
-        if (needs_value(option) ? !given->at[i].value : !option->value && given->at[i].value)
-            return fail_usage(error, "put --%s after the command", option->name);
-        enum output before = command->output;
-        if (view_takes(command->view, option) && !option->apply(command, given->at[i].value))
-            return fail_usage(error, "'%s' will not do for --%s %s (%s)", given->at[i].value,
-                              option->name, option->value, option->help);
-        if (before != OUTPUT_TEXT && before != command->output)
-            return fail_usage(error, "the answer cannot be both JSON and CSV");
+    return word[0] == '-' && word[1];
+}
+
+/* The command's option that the word names, or NULL. `*value` is what the word has after that. */
+static const struct option_spec *find_option(const struct view *view, const char *word,
+                                             const char **value)
+{
+    if (word[1] == '-') {
+        size_t length = strcspn(word + 2, "=");
+        *value = word[2 + length] ? word + 3 + length : NULL;
+        return option_named(view, word + 2, length);
     }
+    *value = word[2] ? word + 2 : NULL;
+    struct option_list options = options_of(view);
+    const struct option_spec **option = options.at;
+    while (*option && (*option)->letter != word[1])
+        option++;
+    return *option;
+}
+
+static const struct option_spec *find_in_any(const struct view *const *views, const char *word,
+                                             const char **value)
+{
+    const struct option_spec *option = NULL;
+    while (*views && !option)
+        option = find_option(*views++, word, value);
+    return option;
+}
+
+/* Options may come before the command, so they are passed over as any command would read them. */
+static char **first_operand(char **words, const struct view *const *views)
+{
+    for (; *words && is_option(*words); words++) {
+        if (strcmp(*words, "--") == 0)
+            return words + 1;
+        const char *value = NULL;
+        const struct option_spec *option = find_in_any(views, *words, &value);
+        words += option && needs_value(option) && !value && words[1];
+    }
+    return words;
+}
+
+static void remove_word(char **word)
+{
+    for (; *word; word++)
+        word[0] = word[1];
+}
+
+/* Takes the command's name out of the words. A file alone means `leaks`. */
+static bool choose_view(char **words, const struct view *const *views, struct request *request,
+                        struct error *error)
+{
+    char **first = first_operand(words, views);
+    if (*first && strcmp(*first, "help") == 0) {
+        request->help = true;
+        remove_word(first);
+        first = first_operand(words, views);
+    }
+    if (!*first)
+        return true;
+    const struct view *view = view_named(views, *first);
+    if (view)
+        remove_word(first);
+    else if (request->file)
+        return fail_usage(error, "'%s' is not a command", *first);
+    else if (!strpbrk(*first, "./-") && !names_process(*first) && access(*first, F_OK) != 0)
+        return fail_usage(error, "'%s' is neither a command nor a file", *first);
+    return request_begin(request, view ? view : &LEAKS_VIEW, error);
+}
+
+static bool fail_foreign(const struct view *const *views, const struct view *view, const char *word,
+                         struct error *error)
+{
+    const struct option_spec *option = find_in_any(views, word, &(const char *){NULL});
+    return !option ? fail_usage(error, "unknown option %s", word)
+           : view  ? fail_usage(error, "%s does not take --%s", view->name, option->name)
+                   : fail_usage(error, "give a command before --%s", option->name);
+}
+
+/* Sets the options, and leaves only the other words. */
+static bool take_options(char **words, const struct view *const *views, struct request *request,
+                         struct error *error)
+{
+    char **kept = words;
+    for (bool only_operands = false; *words;) {
+        char *word = *words++;
+        if (only_operands || !is_option(word)) {
+            *kept++ = word;
+            continue;
+        }
+        if ((only_operands = strcmp(word, "--") == 0))
+            continue;
+        const char *value = NULL;
+        const struct option_spec *option = find_option(request->view, word, &value);
+        if (!option)
+            return fail_foreign(views, request->view, word, error);
+        if (value && !option->value)
+            return fail_usage(error, "--%s takes no value", option->name);
+        if (!value && needs_value(option) && !(value = *words++))
+            return fail_usage(error, "%s needs a value", word);
+        if (!value && option->implied && *words && option_store(option, *words, request))
+            return fail_usage(error, "write %s=%s, with no space", word, *words);
+        if (!request_set(request, option, value, error))
+            return false;
+    }
+    *kept = NULL;
     return true;
 }
 
-static bool choose_view(char ***words, struct command *command, struct error *error)
+static bool take_operands(char **words, struct request *request, struct error *error)
 {
-    if (**words && strcmp(**words, "help") == 0) {
-        command->action = ACTION_HELP;
-        ++*words;
-    }
-    const char *first = **words;
-    if (!first)
-        return true;
-    command->view = view_named(first, command->own_views);
-    if (command->view) {
-        ++*words;
+    const struct view *view = request->view;
+    if (view->operands == A_PROGRAM) {
+        request->program = words;
         return true;
     }
-    if (command->request.file)
-        return fail_usage(error, "'%s' is not a command", first);
-    bool names_a_file =
-        strpbrk(first, "./-") || parse_pid(first, &(pid_t){0}) || access(first, F_OK) == 0;
-    if (!names_a_file)
-        return fail_usage(error, "'%s' is neither a command nor a file", first);
-    command->view = &LEAKS_VIEW;
-    return true;
-}
-
-struct command default_command(void)
-{
-    return (struct command){.threads = parallel_core_count(), .request.fail_over = UINT64_MAX};
-}
-
-bool parse_command(char **words, struct command *command, struct error *error)
-{
-    SCOPED_ARRAY given_options given = {0};
-    const char *first = *words;
-    if (!take_options(words, &given, error)) {
-        command->view = view_named(first, command->own_views); /* for advice on its help */
-        return false;
-    }
-    if (!choose_view(&words, command, error) || !apply_options(&given, command, error))
-        return false;
-    if (command->action != ACTION_RUN)
-        return true;
-    if (!command->view)
-        return fail_usage(error, "give a command and a heap dump");
-
-    const struct view *view = command->view;
-    struct request *request = &command->request;
-    for (size_t i = 0; i < given.count; i++)
-        if (!view_takes(view, given.at[i].option))
-            return fail_usage(error, "%s does not take --%s", view->name, given.at[i].option->name);
     request->earlier_files = words;
-    for (; (view->options & (TAKES_FILES | TAKES_ANY_FILES)) && words[0] &&
-           (words[1] || request->file);
-         words++)
+    for (; view->operands != ONE_FILE && words[0] && (words[1] || request->file); words++)
         request->earlier_count++;
-    if ((view->options & TAKES_FILES) && !request->earlier_count)
-        return fail_usage(error, "%s needs two or more heap dumps, oldest first", view->name);
-    if (request->file && view->input != INPUT_FILE)
-        return fail_usage(error, "%s is not a question about a file", view->name);
-    if (view->input == INPUT_FILE && !request->file && *words)
+    if (view_reads_file(view) && !request->file && *words)
         request->file = *words++;
-    request->program = words;
-    while (view->input == INPUT_PROGRAM && *words)
-        words++;
     request->argument = *words && view->argument ? *words++ : NULL;
-    request->as_json = command->output == OUTPUT_JSON;
-    request->as_csv = command->output == OUTPUT_CSV;
-    if (view->input == INPUT_FILE && !request->file)
-        return fail_usage(error, "%s needs a %s", view->name,
-                          view->heap_optional ? "file" : "heap dump");
-    if (!request->argument && view->argument && view->argument[0] != '[')
-        return fail_usage(error, "%s needs %s%s", view->name, view->argument,
-                          request->file ? " after the file" : "");
-    if ((view->options & TAKES_OUTPUT) && !request->output)
-        return fail_usage(error, "%s needs -o and the file to write", view->name);
-    if (request->settings.roots && *request->program && parse_pid(*request->program, &(pid_t){0}))
-        return fail_usage(error, "write --roots=%s, with no space", *request->program);
-    if (*words)
-        return fail_usage(error, "unexpected argument '%s'", *words);
-    if (!request->limit_given)
-        request->limit =
-            view->gives_all_rows && command->output != OUTPUT_TEXT ? 0 : view->default_limit;
-    request->limit = request->limit ? request->limit : UINT64_MAX;
-    return true;
+    return !*words || fail_usage(error, "unexpected argument '%s'", *words);
+}
+
+bool parse_words(char **words, const struct view *const *views, struct request *request,
+                 struct error *error)
+{
+    if (!choose_view(words, views, request, error) || !take_options(words, views, request, error))
+        return false;
+    if (request->help || request->version)
+        return true;
+    return request->view ? take_operands(words, request, error)
+                         : fail_usage(error, "give a command and a heap dump");
 }

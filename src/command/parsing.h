@@ -1,10 +1,10 @@
-/* From a command line's words to a command. */
+/* From a command line's words to a request, by the rules of getopt_long(). That one keeps its state
+ * in globals, which belong to the program that a library is in. */
 #pragma once
 
-#include "command/options.h"
+#include "command/asking.h"
 
-struct command default_command(void);
-
-/* Changes the defaults by what the words say. Those end with NULL, and are rearranged. If the
- * command already has its file, the words leave that out. */
-bool parse_command(char **words, struct command *command, struct error *error);
+/* The words end with NULL, and are rearranged. If the request has its file already, they leave that
+ * out. The request is left without a command only if it asks for the help or the version. */
+bool parse_words(char **words, const struct view *const *views, struct request *request,
+                 struct error *error);

@@ -5,23 +5,26 @@
 
 void add_usage(struct text *text, const struct view *view)
 {
-    if (view->input == INPUT_PROGRAM) {
-        text_printf(text, "-o OUT [OPTIONS] %s", view->argument);
+    const struct option_spec *output = option_named(view, "output", strlen("output"));
+    const char *options = output && output->is_required ? "-o OUT [OPTIONS]" : "[OPTIONS]";
+    if (view->operands == A_PROGRAM) {
+        text_printf(text, "%s %s", options, view->argument);
         return;
     }
-    if (view->input == INPUT_FILE)
-        text_add(text, view->options & TAKES_SNAPSHOT_OPTIONS ? "FILE|PID " : "FILE ");
-    if (view->options & (TAKES_FILES | TAKES_ANY_FILES))
-        text_add(text, view->options & TAKES_FILES ? "FILE... " : "[FILE...] ");
+    if (view_reads_file(view))
+        text_add(text, view_dumps_process(view) ? "FILE|PID " : "FILE ");
+    if (view->operands != ONE_FILE)
+        text_add(text, view->operands == SEVERAL_FILES ? "FILE... " : "[FILE...] ");
     if (view->argument)
         text_printf(text, "%s ", view->argument);
-    text_add(text, view->options & TAKES_OUTPUT ? "-o OUT [OPTIONS]" : "[OPTIONS]");
+    text_add(text, options);
 }
 
 void add_option_usage(struct text *text, const struct option_spec *option)
 {
-    text_printf(text, "--%s%s%s", option->name, needs_value(option) ? " " : "",
-                option->value ? option->value : "");
+    text_printf(text, "--%s", option->name);
+    if (option->value)
+        text_printf(text, option->implied ? "[=%s]" : " %s", option->value);
 }
 
 void add_option_help(struct text *text, const struct view *view, const struct option_spec *option)

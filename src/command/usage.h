@@ -1,7 +1,7 @@
 /* What the help and the man page both say. */
 #pragma once
 
-#include "command/options.h"
+#include "command/commands.h"
 
 #define PURPOSE "finds what holds the memory in a heap dump, a recording or a running program"
 

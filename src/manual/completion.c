@@ -1,17 +1,12 @@
 #include "manual/pages.h"
 
-#include <ctype.h>
-#include <string.h>
-
 enum value_kind { NO_VALUE, FREE_VALUE, CHOICE, PATH };
 
 static enum value_kind value_kind_of(const struct option_spec *option)
 {
     if (!needs_value(option))
         return NO_VALUE;
-    if (strcmp(option->value, "FILE") == 0 || strcmp(option->value, "FOLDER") == 0)
-        return PATH;
-    return islower((unsigned char)*option->value) ? CHOICE : FREE_VALUE;
+    return option->type == OPTION_PATH ? PATH : option->type == OPTION_CHOICE ? CHOICE : FREE_VALUE;
 }
 
 static void add_choices(struct text *out, const struct option_spec *option)
@@ -24,17 +19,17 @@ static void add_choices(struct text *out, const struct option_spec *option)
 static void add_bash_command(struct text *out, const struct view *view)
 {
     text_printf(out, "    %s)\n        options='", view->name);
-    for (const struct option_spec *option = OPTIONS; option->name; option++)
-        if (view_takes(view, option))
-            text_printf(out, " --%s", option->name);
+    struct option_list options = options_of(view);
+    for (const struct option_spec **option = options.at; *option; option++)
+        text_printf(out, " --%s", (*option)->name);
     text_add(out, "'\n        case $before in\n");
-    for (const struct option_spec *option = OPTIONS; option->name; option++) {
-        enum value_kind kind = value_kind_of(option);
-        if (!view_takes(view, option) || kind == NO_VALUE || kind == PATH)
+    for (const struct option_spec **option = options.at; *option; option++) {
+        enum value_kind kind = value_kind_of(*option);
+        if (kind == NO_VALUE || kind == PATH)
             continue;
-        text_printf(out, "        --%s) choices=' ", option->name);
+        text_printf(out, "        --%s) choices=' ", (*option)->name);
         if (kind == CHOICE)
-            add_choices(out, option);
+            add_choices(out, *option);
         text_add(out, "' ;;\n");
     }
     text_add(out, "        esac\n        ;;\n");
@@ -104,9 +99,9 @@ void add_zsh_completion(struct text *out, const struct view *const *views)
                   "shift words\n((CURRENT--))\ncase $words[1] in\n");
     for (const struct view *const *view = views; *view; view++) {
         text_printf(out, "    %s)\n        _arguments -S", (*view)->name);
-        for (const struct option_spec *option = OPTIONS; option->name; option++)
-            if (view_takes(*view, option))
-                add_zsh_option(out, option);
+        struct option_list options = options_of(*view);
+        for (const struct option_spec **option = options.at; *option; option++)
+            add_zsh_option(out, *option);
         text_add(out, " \\\n            '*:file:_files'\n        ;;\n");
     }
     text_add(out, "    *) _files ;;\nesac\n");

@@ -11,18 +11,12 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-    SCOPED_ARRAY ARRAY(const struct view *) views = {0};
     SCOPED_TEXT struct text out = {0};
-    struct error error;
-    const struct view *const *const lists[] = {VIEWS, PAGE_VIEWS};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (const struct view *const *view = lists[i]; *view; view++)
-            out.failed |= !array_push(&views, &error, *view);
-    if (argc != 3 || !array_push(&views, &error, NULL))
+    if (argc != 3)
         return 1;
     for (size_t i = 0; i < COUNT_OF(PAGES); i++)
         if (strcmp(argv[1], PAGES[i].name) == 0)
-            PAGES[i].add(&out, views.at);
+            PAGES[i].add(&out, PROGRAM_VIEWS);
     FILE *file = out.failed || !out.chars.count ? NULL : fopen(argv[2], "w");
     return !file || (fputs(text_string(&out), file) < 0) + (fclose(file) != 0);
 }

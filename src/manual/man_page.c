@@ -45,21 +45,24 @@ static void add_entries(struct text *out, const char *const *pairs)
         add_entry(out, pairs[0], pairs[1]);
 }
 
-/* Those that nearly every command takes are listed once. */
-static bool is_common(const struct option_spec *option)
+/* The options that say how a file is read, or that every command has, are listed once. */
+static bool is_common(const struct option_list *options, size_t place)
 {
-    return !(option->only_for & ~(unsigned)(TAKES_READ_OPTIONS | TAKES_HEAP_OPTIONS));
+    return place >= options->own_count && options->at[place]->is_setting &&
+           strcmp(options->at[place]->name, "csv") != 0;
 }
 
-/* The view's own options; with NULL, the common ones. */
-static void add_options(struct text *out, const struct view *view)
+static void add_options(struct text *out, const struct view *view, bool common)
 {
-    for (const struct option_spec *option = OPTIONS; option->name; option++) {
+    struct option_list options = options_of(view);
+    for (size_t i = 0; options.at[i]; i++) {
         SCOPED_TEXT struct text usage = {0};
-        if (view ? is_common(option) || !view_takes(view, option) : !is_common(option))
+        SCOPED_TEXT struct text help = {0};
+        if (is_common(&options, i) != common)
             continue;
-        add_option_usage(&usage, option);
-        add_entry(out, text_string(&usage), option->help);
+        add_option_usage(&usage, options.at[i]);
+        add_option_help(&help, view, options.at[i]);
+        add_entry(out, text_string(&usage), text_string(&help));
     }
 }
 
@@ -70,7 +73,7 @@ static void add_command(struct text *out, const struct view *view)
     add_usage(&line, view);
     add_line(out, ".SS ", text_string(&line));
     add_line(out, "", view->description);
-    add_options(out, view);
+    add_options(out, view, false);
     text_add(out, ".PP\nFor example:\n");
     for (const char *const *example = view->examples; *example; example += 2) {
         text_clear(&line);
@@ -91,7 +94,7 @@ void add_man_page(struct text *out, const struct view *const *views)
     for (const struct view *const *view = views; *view; view++)
         add_entry(out, (*view)->name, (*view)->summary);
     text_add(out, ".SH COMMON OPTIONS\nThe commands that read a file take these.\n");
-    add_options(out, NULL);
+    add_options(out, &(struct view){.needs = NEEDS_HEAP}, true);
     text_add(out, ".SH COMMANDS\n");
     for (const struct view *const *view = views; *view; view++)
         add_command(out, *view);

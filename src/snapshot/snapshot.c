@@ -2,7 +2,6 @@
 
 #include "analysis/dominators/verifier.h"
 #include "base/free_memory.h"
-#include "base/memory_failures.h"
 #include "base/private_file.h"
 #include "base/resident.h"
 #include "snapshot/build_fingerprint.h"

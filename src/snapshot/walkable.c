@@ -49,7 +49,7 @@ bool walkable_check(const struct walkable *walkable, struct error *error)
 {
     const struct error *failure = failure_of(walkable);
     return source_check_unchanged(walkable->heap->source, error) &&
-           (!failure || fail(error, "%s", failure->message));
+           (!failure || fail_as(error, failure->code, "%s", failure->message));
 }
 
 hf_status walkable_status(const struct walkable *walkable)

@@ -39,7 +39,7 @@ void database_free(struct database *database)
 bool database_check(const struct database *database, struct error *error)
 {
     if (database->cancelled && atomic_load_explicit(database->cancelled, memory_order_relaxed))
-        return fail(error, "the query was cancelled");
+        return fail_as(error, ERROR_CANCELLED, "the query was cancelled");
     if (database->failed)
         *error = database->error;
     return !database->failed && inspector_check(&database->scanner, error) &&

@@ -14,8 +14,8 @@ static void hint_at_quotes(struct database *database, uint64_t number)
     database_record(database, ids_find(&database->ids, database_inspector(database), id.text, &node,
                                        &database->error));
     if (node != NONE)
-        error_set(&database->hint, true, "An id is text, and no number equals one: write '%s'.",
-                  id.text);
+        error_set(&database->hint, ERROR_USAGE,
+                  "An id is text, and no number equals one: write '%s'.", id.text);
 }
 
 void hint_at_id(struct database *database, sqlite3_value *value)
@@ -35,7 +35,8 @@ void hint_at_id(struct database *database, sqlite3_value *value)
         text_printf(&advice, "; write '%s'", inspect_id(database_inspector(database), node).text);
     else
         suggest_ids(database_inspector(database), id, &advice);
-    error_set(&database->hint, true, "No object has the id '%.60s'%s.", id, text_string(&advice));
+    error_set(&database->hint, ERROR_USAGE, "No object has the id '%.60s'%s.", id,
+              text_string(&advice));
 }
 
 void hint_at_class(struct database *database, sqlite3_value *value)
@@ -45,6 +46,6 @@ void hint_at_class(struct database *database, sqlite3_value *value)
         return;
     SCOPED_TEXT struct text near = {0};
     suggest_classes(&database->snapshot->interpreter, name, &near);
-    error_set(&database->hint, true, "No class is named '%.200s'%s.", name,
+    error_set(&database->hint, ERROR_USAGE, "No class is named '%.200s'%s.", name,
               near.chars.count ? text_string(&near) : "; the table classes has their full names");
 }

@@ -1,35 +1,10 @@
 #include "views/view.h"
 
-#include "base/memory_failures.h"
 #include "base/quantity.h"
 #include "base/unicode.h"
 #include "heap/redaction.h"
 
 #include <string.h>
-
-const struct view *const VIEWS[] = {
-    &LEAKS_VIEW,  &SUMMARY_VIEW, &CLASSES_VIEW,  &TOP_VIEW,    &HOLDERS_VIEW, &WHY_VIEW,
-    &SHOW_VIEW,   &THREADS_VIEW, &DIFF_VIEW,     &WASTE_VIEW,  &SQL_VIEW,     &WALK_VIEW,
-    &REDACT_VIEW, &PS_VIEW,      &SNAPSHOT_VIEW, &RECORD_VIEW, &REFS_VIEW,    &ALLOCS_VIEW,
-    &ROOTS_VIEW,  &TRACE_VIEW,   &EXPORT_VIEW,   NULL,
-};
-
-const struct view *view_named(const char *name, const struct view *const *more)
-{
-    for (const struct view *const *view = VIEWS; *view; view++)
-        if (strcmp((*view)->name, name) == 0)
-            return *view;
-    while (more && *more && strcmp((*more)->name, name) != 0)
-        more++;
-    return more ? *more : NULL;
-}
-
-uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes)
-{
-    if (request->threshold_share > 0)
-        return MAX(1, (uint64_t)(request->threshold_share * (double)heap_bytes));
-    return request->threshold_bytes;
-}
 
 bool answer_merge(struct answer *answer, json_t *object, json_t *members)
 {
@@ -41,10 +16,17 @@ bool answer_set(struct answer *answer, json_t *object, const char *key, json_t *
     return json_object_set_new(object, key, value) == 0 || fail_memory(answer->error);
 }
 
+static bool check_wanted(const struct answer *answer)
+{
+    const atomic_bool *cancelled = answer->request->cancelled;
+    return !cancelled || !*cancelled ||
+           fail_as(answer->error, ERROR_CANCELLED, "the question was cancelled");
+}
+
 bool answer_check(const struct answer *answer)
 {
     return snapshot_check(answer->snapshot, answer->error) &&
-           check_memory_held(answer->memory_failures, answer->error);
+           check_memory_held(answer->memory_failures, answer->error) && check_wanted(answer);
 }
 
 bool answer_check_rows(const struct answer *answer, size_t coming)
@@ -57,8 +39,9 @@ bool answer_check_rows(const struct answer *answer, size_t coming)
 bool answer_add_row(struct answer *answer, json_t *list, json_t *row)
 {
     answer->row_count++;
-    return json_array_append_new(list, row) == 0 ? answer_check_rows(answer, 0)
-                                                 : fail_memory(answer->error);
+    return json_array_append_new(list, row) == 0
+               ? answer_check_rows(answer, 0) && check_wanted(answer)
+               : fail_memory(answer->error);
 }
 
 json_t *answer_new_list(struct answer *answer, json_t *object, const char *key)
@@ -112,11 +95,12 @@ bool answer_warn(struct answer *answer, const char *format, ...)
            answer_add_row(answer, warnings, json_of_bytes(text_string(&text), ""));
 }
 
-bool answer_add_warnings(struct answer *answer, const struct view *view)
+bool answer_add_warnings(struct answer *answer)
 {
+    const struct view *view = answer->request->view;
     const struct heap *heap = &answer->snapshot->heap;
     json_t *warnings = list_of_warnings(answer);
-    if (!warnings || view->input != INPUT_FILE)
+    if (!warnings || !view_reads_file(view))
         return warnings;
     for (size_t i = 0; i < heap->warnings.count; i++)
         if (!answer_add_row(answer, warnings, json_string(heap_name(heap, heap->warnings.at[i]))))

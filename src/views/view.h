@@ -1,106 +1,32 @@
 /* A view answers one command. It builds its result as a JSON document, and its text and CSV are
  * drawn from that document, so that they agree; only what is too large to hold is streamed. A new
- * command is one file or folder, and one row in view.c. */
+ * command is one file or folder, and one row in command/commands.h. */
 #pragma once
 
-#include "common/settings.h"
 #include "render/table.h"
 #include "snapshot/snapshot.h"
+#include "views/options.h"
 
 /* A row costs about a kilobyte while a result is built. */
 #define MAX_ROWS 2000000
-#define MAX_DEPTH 200
 
-enum grouping { BY_CLASS, BY_PACKAGE, BY_LOADER };
-enum shown_list { ALL_LISTS, ONLY_ENTRIES, ONLY_FIELDS, ONLY_REFERRERS };
-enum ordering { SORT_SHALLOW, SORT_RETAINED, SORT_COUNT, SORT_NAME };
-enum measure { MEASURE_ANY, MEASURE_RETAINED, MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_TIME };
-
-struct request {
-    const char *file;
-    const char *argument;       /* or NULL */
-    char *const *earlier_files; /* for a view that takes several; `file` is the last */
-    size_t earlier_count;
-    const char *output; /* or NULL */
-    struct read_options read;
-    bool no_cache;
-    uint64_t limit; /* UINT64_MAX for all */
-    bool limit_given;
-    unsigned depth; /* 0 if not given */
-    enum grouping grouping;
-    enum ordering ordering;
-    bool unreachable;
-    bool together;
-    uint64_t threshold_bytes; /* at most one of the two thresholds is not 0 */
-    double threshold_share;
-    uint64_t fail_over; /* UINT64_MAX if not given */
-    uint64_t from;
-    const char *start;         /* of a walk, or NULL */
-    const char *class_pattern; /* or NULL */
-    enum shown_list list;
-    bool as_json;
-    bool as_csv;
-
-    /* For a page. */
-    bool strings;
-    uint16_t port;
-
-    /* For a snapshot. */
-    bool gzip;
-    bool no_gc;
-    bool force;
-
-    /* For a recording. */
-    struct settings settings;
-    char *const *program; /* ends with NULL */
-    pid_t pid;
-    uint64_t duration; /* in nanoseconds */
-    bool stream;
-
-    /* For its ledger. */
-    uint64_t object;
-    bool all;
-    bool counts;
-    bool unfolded;
-    const char *symbols; /* or NULL */
-
-    /* For its trace. */
-    bool raw_events;
-    const char *method_pattern; /* or NULL */
-    const char *thread_pattern; /* or NULL */
-
-    /* For an export. */
-    const char *format; /* or NULL */
-    enum measure measure;
-    const char *name; /* of the snapshot, or NULL */
+/* The kinds of input. A command that has several works on any one of them. */
+enum view_needs {
+    NEEDS_HEAP = 1,    /* a dump, or a recording that holds a snapshot */
+    NEEDS_EVENTS = 2,  /* a recording */
+    NEEDS_PROCESS = 4, /* a running program; with NEEDS_HEAP, one that is dumped for the command */
 };
 
-/* The options that only some views take. */
-enum view_option {
-    TAKES_DEPTH = 1,
-    TAKES_CLASS_OPTIONS = 2,
-    TAKES_THRESHOLD = 4,
-    TAKES_CSV = 8,
-    TAKES_GROWTH_OPTIONS = 16,
-    TAKES_FROM = 32,
-    TAKES_OUTPUT = 64, /* and needs it */
-    TAKES_FILES = 128, /* two or more, and no other argument */
-    TAKES_WALK_OPTIONS = 256,
-    TAKES_SNAPSHOT_OPTIONS = 512, /* and, in place of a file, a process id */
-    TAKES_RECORD_OPTIONS = 1024,
-    TAKES_LEDGER_OPTIONS = 2048,
-    TAKES_READ_OPTIONS = 4096, /* as every view of a file does */
-    TAKES_TRACE_OPTIONS = 8192,
-    TAKES_EXPORT_OPTIONS = 16384,
-    TAKES_ROOTS_OPTIONS = 32768,
-    TAKES_TOP_OPTIONS = 1 << 16,
-    TAKES_ANY_FILES = 1 << 17, /* one or more, and no other argument */
-    TAKES_STRINGS = 1 << 18,
-    TAKES_PORT = 1 << 19,
-    TAKES_HEAP_OPTIONS = 1 << 20, /* as every view of a file does that heeds its heap */
-};
+/* What a command does beyond reading. Dumping a process for it is the asker's doing. */
+enum view_does { DOES_WRITE = 1, DOES_ATTACH = 2, DOES_LISTEN = 4 };
 
-enum view_input { INPUT_FILE, INPUT_NONE, INPUT_PROGRAM };
+/* What the words after a command's name are. */
+enum view_operands {
+    ONE_FILE,      /* if it reads a file; and then its argument, if it has one */
+    SOME_FILES,    /* one or more */
+    SEVERAL_FILES, /* two or more */
+    A_PROGRAM,
+};
 
 /* What a view works with. */
 struct answer {
@@ -111,24 +37,29 @@ struct answer {
     size_t row_count;
     uint64_t memory_failures; /* when it was begun */
     struct error *error;
-    struct error verdict;         /* what passed --fail-over; an empty message if nothing did */
-    int status;                   /* of a program that it ran */
-    const atomic_bool *cancelled; /* optional: another thread may set it to end a query */
+    struct error verdict; /* what passed --fail-over; an empty message if nothing did */
+    int status;           /* of a program that it ran */
+    bool follows_lines;   /* it has printed lines of JSON, so the result is one line too */
 };
 
 struct view {
     const char *name;
-    enum view_input input;
     const char *argument; /* as in a usage line, in brackets if optional; or NULL */
     const char *summary;
     const char *description;
     const char *const *examples; /* pairs of arguments and what they do, then NULL */
-    unsigned options;
-    uint64_t default_limit;
+
+    unsigned needs;
+    unsigned does;
+    enum view_operands operands;
+
+    const struct option_spec *options; /* ends with a NULL name; or NULL */
+    const void *defaults;              /* OWN_OPTIONS sets these */
+    size_t defaults_size;
+    uint64_t default_limit; /* of rows; with 0, it gets no --limit */
+
     bool has_exact_reals; /* values from the heap, rather than only shares */
     bool reads_values;    /* and so warns if the dump is redacted */
-    bool heap_optional;   /* it has something to say of a recording with no snapshot */
-    bool ignores_heap;    /* it reads only a recording's events */
     bool gives_all_rows;  /* as JSON and CSV, unless there is a --limit */
 
     bool (*build)(struct answer *answer);
@@ -143,41 +74,28 @@ struct view {
     bool (*streams)(const struct request *request); /* NULL if it always does */
 };
 
-extern const struct view LEAKS_VIEW;
-extern const struct view SUMMARY_VIEW;
-extern const struct view CLASSES_VIEW;
-extern const struct view TOP_VIEW;
-extern const struct view HOLDERS_VIEW;
-extern const struct view WHY_VIEW;
-extern const struct view SHOW_VIEW;
-extern const struct view THREADS_VIEW;
-extern const struct view DIFF_VIEW;
-extern const struct view SQL_VIEW;
-extern const struct view REDACT_VIEW;
-extern const struct view WASTE_VIEW;
-extern const struct view WALK_VIEW;
-extern const struct view PS_VIEW;
-extern const struct view SNAPSHOT_VIEW;
-extern const struct view RECORD_VIEW;
-extern const struct view REFS_VIEW;
-extern const struct view ALLOCS_VIEW;
-extern const struct view ROOTS_VIEW;
-extern const struct view TRACE_VIEW;
-extern const struct view EXPORT_VIEW;
-extern const struct view *const VIEWS[]; /* ends with NULL */
+static inline bool view_reads_file(const struct view *view)
+{
+    return view->needs & (NEEDS_HEAP | NEEDS_EVENTS);
+}
 
-/* Looks in VIEWS and then in `more`, which may be NULL. */
-const struct view *view_named(const char *name, const struct view *const *more);
+/* Whether it takes a process id in place of a file. */
+static inline bool view_dumps_process(const struct view *view)
+{
+    return view_reads_file(view) && view->needs & NEEDS_PROCESS;
+}
 
-/* In bytes; 0 if the request has none. */
-uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes);
+static inline bool request_streams(const struct request *request)
+{
+    return request->view->stream && (!request->view->streams || request->view->streams(request));
+}
 
 /* Building a result. Each takes over the new value, which is NULL if it could not be made. */
 bool answer_merge(struct answer *answer, json_t *object, json_t *members);
 bool answer_set(struct answer *answer, json_t *object, const char *key, json_t *value);
 bool answer_add_row(struct answer *answer, json_t *list, json_t *row);
 
-/* Fails if the file has changed or could not be read, or memory ran out, since it was begun. */
+/* Fails if the file has changed or could not be read, memory ran out or the asker gave up. */
 bool answer_check(const struct answer *answer);
 
 /* Fails if that many more rows would be too many. */
@@ -201,7 +119,7 @@ json_t *json_of_bytes(const char *bytes, const char *suffix);
 bool answer_warn(struct answer *answer, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Adds what the user should know about this dump to the list of warnings. */
-bool answer_add_warnings(struct answer *answer, const struct view *view);
+bool answer_add_warnings(struct answer *answer);
 
 /* Begins a numbered paragraph, and returns the column of its text. */
 size_t print_rank(struct page *page, size_t rank);

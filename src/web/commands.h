@@ -1,8 +1,11 @@
 /* The commands that show a page. Only the program has them, and not the library. */
 #pragma once
 
-#include "views/view.h"
+#include "command/commands.h"
 
-extern const struct view REPORT_VIEW;
-extern const struct view SERVE_VIEW;
-extern const struct view *const PAGE_VIEWS[]; /* ends with NULL */
+#define PAGE_COMMANDS(ROW) ROW(REPORT_VIEW) ROW(SERVE_VIEW)
+
+PAGE_COMMANDS(DECLARE_VIEW)
+
+static const struct view *const PROGRAM_VIEWS[] = {COMMANDS(LIST_VIEW) PAGE_COMMANDS(LIST_VIEW)
+                                                       NULL};

@@ -2,42 +2,23 @@
 
 #include "web/html.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MOST_ROWS 10000
 
 enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, UNANSWERABLE = 422, FAILED = 500 };
 
-/* None of these names a file or writes one. */
-static const char *const VIEW_NAMES[] = {"leaks", "summary", "classes", "top",   "holders",
-                                         "why",   "show",    "threads", "waste", "sql",
-                                         "refs",  "allocs",  "roots",   "trace", NULL};
-static const char *const OPTION_NAMES[] = {"limit",    "from",   "depth",  "class",  "list",
-                                           "by",       "sort",   "object", "follow", "thread",
-                                           "function", "method", NULL};
-
-static bool is_among(const char *name, const char *const *names)
-{
-    while (*names && strcmp(*names, name) != 0)
-        names++;
-    return *names;
-}
-
 /* One request's use of the snapshot. It must not be moved. */
 struct turn {
     struct snapshot snapshot;
     struct work work;
     struct error error;
-    struct answer answer;
 };
 
-static bool turn_begin(struct turn *turn, struct explorer *explorer, const atomic_bool *cancelled)
+static bool turn_begin(struct turn *turn, struct explorer *explorer)
 {
     const struct answer *served = explorer->answer;
     turn->work.threads = served->work->threads;
-    turn->answer = (struct answer){served->request, &turn->snapshot, &turn->work,
-                                   .error = &turn->error, .cancelled = cancelled};
     bool borrowed = snapshot_borrow(&turn->snapshot, served->snapshot, &turn->error);
     turn->snapshot.bookmarks = &explorer->bookmarks;
     return borrowed;
@@ -63,7 +44,7 @@ static void add_json(struct text *text, json_t *value)
 
 void reply_with_error(struct reply *reply, unsigned status, const char *format, ...)
 {
-    struct error error = {0};
+    struct error error = {ERROR_USAGE, ""};
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error.message, sizeof error.message, format, arguments);
@@ -72,14 +53,15 @@ void reply_with_error(struct reply *reply, unsigned status, const char *format, 
     add_json(&reply->body, json_of_error(&error));
 }
 
-static void reply_with_failure(struct turn *turn, struct reply *reply)
+static void reply_with_failure(const struct error *error, struct reply *reply)
 {
-    bool is_ours = error_is_memory(&turn->error) || !snapshot_check(&turn->snapshot, &turn->error);
-    reply_with_error(reply,
-                     is_ours                   ? FAILED
-                     : turn->error.wrong_usage ? BAD_REQUEST
-                                               : UNANSWERABLE,
-                     "%s", turn->error.message);
+    static const unsigned STATUSES[] = {
+        [ERROR_FAILED] = UNANSWERABLE,    [ERROR_USAGE] = BAD_REQUEST,
+        [ERROR_NOT_FOUND] = UNANSWERABLE, [ERROR_IO] = FAILED,
+        [ERROR_MEMORY] = FAILED,          [ERROR_CANCELLED] = UNANSWERABLE,
+    };
+    reply->status = STATUSES[error->code];
+    add_json(&reply->body, json_of_error(error));
 }
 
 static bool keep_section(struct explorer *explorer, const struct answer *asker, size_t index)
@@ -105,61 +87,50 @@ void reply_with_section(struct explorer *explorer, const char *name, struct repl
     }
     struct kept_section *section = &explorer->sections[index];
     SCOPED(turn_end) struct turn turn = {0};
+    struct answer asker = {explorer->answer->request, &turn.snapshot, &turn.work,
+                           .error = &turn.error};
     reply->status = OK;
     pthread_mutex_lock(&section->lock);
     if (section->json.chars.count ||
-        (turn_begin(&turn, explorer, NULL) && keep_section(explorer, &turn.answer, index)))
+        (turn_begin(&turn, explorer) && keep_section(explorer, &asker, index)))
         text_add_bytes(&reply->body, section->json.chars.at, section->json.chars.count);
     else
-        reply_with_error(reply, FAILED, "%s", turn.error.message);
+        reply_with_failure(&turn.error, reply);
     pthread_mutex_unlock(&section->lock);
 }
 
-/* A NUL ends each word in `text`. */
-static bool add_words(struct text *text, const char *view, const struct parameter *parameters,
-                      size_t count, struct error *error)
+/* A reply is held whole, so it has to be small. */
+static bool check_bounded(const struct request *request, struct error *error)
 {
-    const char *argument = NULL;
-    text_printf(text, "%s%c--limit=100%c", view, 0, 0);
-    for (const struct parameter *given = parameters; given < parameters + count; given++) {
-        if (strcmp(given->name, "arg") == 0) {
-            argument = given->value;
-            continue;
-        }
-        if (!is_among(given->name, OPTION_NAMES))
-            return fail_usage(error, "there is no parameter '%.80s'", given->name);
-        if (strcmp(given->name, "limit") == 0 && strtoull(given->value, NULL, 10) - 1 >= MOST_ROWS)
-            return fail_usage(error, "a limit is from 1 to %d", MOST_ROWS);
-        text_printf(text, "--%s=%s%c", given->name, given->value, 0);
-    }
-    if (argument)
-        text_printf(text, "--%c%s%c", 0, argument, 0);
-    return text_check(text, error);
+    if (request_streams(request))
+        return fail_usage(error, "only the command line gives that list");
+    return !request->limit_given || (request->limit && request->limit <= MOST_ROWS) ||
+           fail_usage(error, "a limit is from 1 to %d", MOST_ROWS);
 }
 
 void reply_with_view(struct explorer *explorer, const char *name,
-                     const struct parameter *parameters, size_t count, const atomic_bool *cancelled,
+                     const struct parameter *parameters, const atomic_bool *cancelled,
                      struct reply *reply)
 {
-    if (!is_among(name, VIEW_NAMES)) {
+    const struct view *view = view_named(VIEWS, name);
+    if (!view || !view_only_reads(view)) {
         reply_with_error(reply, NOT_FOUND, "the explorer has no such command");
         return;
     }
     SCOPED(turn_end) struct turn turn = {0};
-    SCOPED_TEXT struct text text = {0};
-    json_t *result = NULL;
-    if (turn_begin(&turn, explorer, cancelled) &&
-        add_words(&text, name, parameters, count, &turn.error)) {
-        char *words[MOST_WORDS + 1] = {0};
-        char **word = words;
-        for (size_t at = 0; at < text.chars.count; at += strlen(*word++) + 1)
-            *word = text.chars.at + at;
-        if (view_named(name, NULL)->heap_optional ||
-            snapshot_check_has_heap(&turn.snapshot, &turn.error))
-            result = ask_view(&turn.answer, words);
-    }
+    SCOPED(question_free) struct question question = question_new(explorer->answer->request);
+    struct request *request = &question.request;
+    const struct parameter usual[] = {{view->default_limit ? "limit" : NULL, "100"}, {0}};
+    request->cancelled = cancelled;
     reply->status = OK;
-    result ? add_json(&reply->body, result) : reply_with_failure(&turn, reply);
+    if (turn_begin(&turn, explorer) && request_begin(request, view, &turn.error) &&
+        request_set_parameters(request, usual, &turn.error) &&
+        request_set_parameters(request, parameters, &turn.error) &&
+        check_bounded(request, &turn.error) &&
+        ask(&question, &turn.snapshot, &turn.work, &turn.error))
+        add_json(&reply->body, json_incref(question.answer.result));
+    else
+        reply_with_failure(&turn.error, reply);
 }
 
 bool explorer_init(struct explorer *explorer, const struct answer *answer)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "languages/bookmarks.h"
-#include "web/asking.h"
 #include "web/sections.h"
 
 struct reply {
@@ -21,12 +20,7 @@ struct explorer {
     } sections[SECTION_COUNT];
 };
 
-struct parameter {
-    const char *name;
-    const char *value;
-};
-
-#define MOST_PARAMETERS (MOST_WORDS - 4)
+#define MOST_PARAMETERS 20
 
 /* Builds the indexes and the first answers. `explorer` must be freed even after a failure. */
 bool explorer_init(struct explorer *explorer, const struct answer *answer);
@@ -34,9 +28,9 @@ void explorer_free(struct explorer *explorer);
 
 void reply_with_section(struct explorer *explorer, const char *name, struct reply *reply);
 
-/* The parameters are the command's options, and `arg` its argument. */
+/* The parameters end with a NULL name. */
 void reply_with_view(struct explorer *explorer, const char *name,
-                     const struct parameter *parameters, size_t count, const atomic_bool *cancelled,
+                     const struct parameter *parameters, const atomic_bool *cancelled,
                      struct reply *reply);
 
 void reply_with_error(struct reply *reply, unsigned status, const char *format, ...)

@@ -1,6 +1,5 @@
 #include "formats/recording/hfr.h"
 #include "views/output_file.h"
-#include "web/asking.h"
 #include "web/commands.h"
 #include "web/html.h"
 #include "web/pruning.h"
@@ -9,13 +8,18 @@
 #include <errno.h>
 #include <string.h>
 
+struct report_options {
+    bool strings;
+};
+DEFINE_OPTIONS(report_options)
+
 #define MOST_FILES 100
 #define DIFF_BYTES (200 * KIB)
 
 struct report {
     struct answer *answer;
     json_t *sections;
-    const char *heaps[MOST_FILES];
+    char *heaps[MOST_FILES];
     size_t heap_count;
     const char *events; /* the last file that is a recording; or NULL */
 };
@@ -29,7 +33,7 @@ static void note_file(struct report *report, const struct snapshot *snapshot, co
                       bool has_heap)
 {
     if (has_heap)
-        report->heaps[report->heap_count++] = path;
+        report->heaps[report->heap_count++] = (char *)path;
     if (snapshot->format == &HFR_FORMAT)
         report->events = path;
 }
@@ -60,27 +64,22 @@ static bool add_section(struct report *report, const char *name, json_t *result,
     if (!result || !answer_set(answer, report->sections, name, result))
         return false;
     /* The values of roots are addresses. */
-    if (!answer->request->strings && strcmp(name, "roots") != 0)
+    if (!report_options(answer->request)->strings && strcmp(name, "roots") != 0)
         remove_strings(result);
     return fit_result(result, most_bytes, answer->error);
 }
 
-static bool add_growth(struct report *report, const struct answer *asker)
-{
-    const char *words[MOST_FILES + 4] = {"diff", "--limit=24", "--"};
-    memcpy(words + 3, report->heaps, (report->heap_count - 1) * sizeof *words);
-    return add_section(report, "diff", ask_view(asker, (char **)words), DIFF_BYTES);
-}
-
 static bool add_sections_of(struct report *report, const char *path)
 {
+    struct request private = *report->answer->request;
+    private.hides_text = !report_options(&private)->strings;
     struct answer asker = *report->answer;
+    asker.request = &private;
     SCOPED(snapshot_close) struct snapshot other = {.heap_optional = true};
     struct open_options options = {asker.request->read, !asker.request->no_cache};
     if (path != asker.request->file &&
         !snapshot_open(asker.snapshot = &other, path, &options, asker.work, asker.error))
         return false;
-    asker.snapshot->interpreter.hides_text = !asker.request->strings;
     bool is_main = !report->heap_count || path == report->heaps[report->heap_count - 1];
     json_auto_t *summary = ask_section(&asker, SECTIONS);
     if (!summary)
@@ -93,7 +92,9 @@ static bool add_sections_of(struct report *report, const char *path)
             return false;
     return !is_main ||
            (add_section(report, SECTIONS->name, json_incref(summary), SECTIONS->most_bytes) &&
-            (report->heap_count < 2 || add_growth(report, &asker)));
+            (report->heap_count < 2 ||
+             add_section(report, "diff", ask_growth(&asker, report->heaps, report->heap_count - 1),
+                         DIFF_BYTES)));
 }
 
 static bool write_page(struct answer *answer, struct output_file *file, const struct text *page)
@@ -126,7 +127,7 @@ static bool build(struct answer *answer)
         return false;
     progress_begin(&answer->work->progress, "writing the page", 0);
     SCOPED_TEXT struct text page = {0};
-    add_html(&page, main_file, report.sections, false, request->strings);
+    add_html(&page, main_file, report.sections, false, report_options(request)->strings);
     return text_check(&page, answer->error) && write_page(answer, &file, &page);
 }
 
@@ -136,11 +137,20 @@ static void print(struct page *page, const struct answer *answer)
     page_newline(page);
     page_write(
         page, STYLE_FAINT,
-        answer->request->strings
+        report_options(answer->request)->strings
             ? "Open it in a browser. It has text from the heap, so read it before you share it."
             : "Open it in a browser. It has the program's names, but not the text of its strings.");
     page_newline(page);
 }
+
+static const struct option_spec OPTIONS[] = {
+    REQUIRED_OUTPUT,
+    {"strings", NULL, "include the text of the heap's strings",
+     AS_FLAG(struct report_options, strings)},
+    {"limit", "N", "how many rows each section has, as far as the page has room; 0 for all",
+     AS_LIMIT},
+    {0},
+};
 
 static const char *const EXAMPLES[] = {
     "app.hprof -o report.html",
@@ -157,8 +167,10 @@ const struct view REPORT_VIEW = {
                    "waste. Several dumps, oldest first, add what grew. A recording adds its "
                    "references, allocations, calls and collections.",
     .examples = EXAMPLES,
-    .options = TAKES_ANY_FILES | TAKES_OUTPUT | TAKES_STRINGS,
-    .heap_optional = true,
+    .needs = NEEDS_HEAP | NEEDS_EVENTS,
+    .does = DOES_WRITE,
+    .operands = SOME_FILES,
+    OWN_OPTIONS(OPTIONS, struct report_options, 0),
     .build = build,
     .print = print,
 };

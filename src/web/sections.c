@@ -2,31 +2,26 @@
 
 #include "common/event_names.h"
 #include "probe/layout.h"
-#include "web/asking.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* With a report's diff and the page's own code, the sizes add up to under 3 MB. */
 const struct section SECTIONS[SECTION_COUNT] = {
-    {"summary", {"summary"}, "summing up", NULL, 32 * KIB},
-    {"leaks", {"leaks", "--limit=20"}, "finding suspects", NULL, 200 * KIB},
-    {"holders", {"holders", "--limit=2500"}, "merging holders", NULL, 600 * KIB},
-    {"classes",
-     {"classes", "--limit=3000", "--sort=retained"},
-     "adding up classes",
-     NULL,
-     400 * KIB},
-    {"threads", {"threads", "--limit=200"}, "reading stacks", NULL, 400 * KIB},
-    {"waste", {"waste", "--limit=100"}, "looking for waste", NULL, 64 * KIB},
-    {"refs", {"refs", "--limit=50"}, "balancing the ledger", HFR_LEDGER_SWITCH_EVENT, 128 * KIB},
-    {"counts",
-     {"refs", "--counts", "--limit=24"},
-     "plotting counts",
-     HFR_LEDGER_SWITCH_EVENT,
-     96 * KIB},
-    {"allocs", {"allocs", "--limit=30"}, "reading samples", ALLOCATION_EVENT, 200 * KIB},
-    {"trace", {"trace", "--limit=1500"}, "reading the trace", HFR_STRAND_EVENT, 250 * KIB},
-    {"roots", {"roots", "--limit=40"}, "reading roots", "holdfast.scan", 200 * KIB},
+    {"summary", &SUMMARY_VIEW, NULL, "summing up", .most_bytes = 32 * KIB},
+    {"leaks", &LEAKS_VIEW, "20", "finding suspects", .most_bytes = 200 * KIB},
+    {"holders", &HOLDERS_VIEW, "2500", "merging holders", .most_bytes = 600 * KIB},
+    {"classes", &CLASSES_VIEW, "3000", "adding up classes", .most_bytes = 400 * KIB,
+     .parameters = {{"sort", "retained"}}},
+    {"threads", &THREADS_VIEW, "200", "reading stacks", .most_bytes = 400 * KIB},
+    {"waste", &WASTE_VIEW, "100", "looking for waste", .most_bytes = 64 * KIB},
+    {"refs", &REFS_VIEW, "50", "balancing the ledger", HFR_LEDGER_SWITCH_EVENT,
+     .most_bytes = 128 * KIB},
+    {"counts", &REFS_VIEW, "24", "plotting counts", HFR_LEDGER_SWITCH_EVENT, .most_bytes = 96 * KIB,
+     .parameters = {{"counts", "true"}}},
+    {"allocs", &ALLOCS_VIEW, "30", "reading samples", ALLOCATION_EVENT, .most_bytes = 200 * KIB},
+    {"trace", &TRACE_VIEW, "1500", "reading the trace", HFR_STRAND_EVENT, .most_bytes = 250 * KIB},
+    {"roots", &ROOTS_VIEW, "40", "reading roots", "holdfast.scan", .most_bytes = 200 * KIB},
 };
 
 bool section_applies(const struct section *section, const struct snapshot *snapshot,
@@ -43,16 +38,49 @@ bool section_applies(const struct section *section, const struct snapshot *snaps
     return false;
 }
 
-json_t *ask_section(const struct answer *on_behalf, const struct section *section)
+json_t *json_of_error(const struct error *error)
 {
-    char *words[COUNT_OF(section->words)];
-    memcpy(words, section->words, sizeof words);
-    progress_begin(&on_behalf->work->progress, section->phase, 0);
-    json_t *result = ask_view(on_behalf, words);
-    if (result || error_is_memory(on_behalf->error) ||
-        !snapshot_check(on_behalf->snapshot, on_behalf->error))
+    static const char *const CODES[] = {
+        [ERROR_FAILED] = "failed", [ERROR_USAGE] = "usage",   [ERROR_NOT_FOUND] = "not-found",
+        [ERROR_IO] = "io",         [ERROR_MEMORY] = "memory", [ERROR_CANCELLED] = "cancelled",
+    };
+    return json_pack("{so ss}", "error", json_of_bytes(error->message, ""), "code",
+                     CODES[error->code]);
+}
+
+static json_t *ask_with_files(const struct answer *asker, const struct section *section,
+                              char *const *earlier_files, size_t count)
+{
+    SCOPED(question_free) struct question question = question_new(asker->request);
+    struct request *request = &question.request;
+    request->file = asker->snapshot->source.name;
+    request->earlier_files = earlier_files;
+    request->earlier_count = count;
+    char given[32];
+    snprintf(given, sizeof given, "%" PRIu64, asker->request->limit);
+    const struct parameter limit[] = {
+        {section->rows ? "limit" : NULL, asker->request->limit_given ? given : section->rows}, {0}};
+    progress_begin(&asker->work->progress, section->phase, 0);
+    return request_begin(request, section->view, asker->error) &&
+                   request_set_parameters(request, limit, asker->error) &&
+                   request_set_parameters(request, section->parameters, asker->error) &&
+                   ask(&question, asker->snapshot, asker->work, asker->error)
+               ? json_incref(question.answer.result)
+               : NULL;
+}
+
+json_t *ask_section(const struct answer *asker, const struct section *section)
+{
+    json_t *result = ask_with_files(asker, section, NULL, 0);
+    if (result || asker->error->code == ERROR_MEMORY || asker->error->code == ERROR_IO)
         return result;
-    if (!(result = json_of_error(on_behalf->error)))
-        error_set(on_behalf->error, false, OUT_OF_MEMORY);
+    if (!(result = json_of_error(asker->error)))
+        error_set(asker->error, ERROR_MEMORY, OUT_OF_MEMORY);
     return result;
+}
+
+json_t *ask_growth(const struct answer *asker, char *const *earlier_files, size_t count)
+{
+    static const struct section GROWTH = {"diff", &DIFF_VIEW, "24", .phase = "comparing dumps"};
+    return ask_with_files(asker, &GROWTH, earlier_files, count);
 }

@@ -1,14 +1,16 @@
 /* The answers that both pages show without being asked. web/src/answers.ts has their shapes. */
 #pragma once
 
-#include "views/view.h"
+#include "command/asking.h"
 
 struct section {
     const char *name;
-    const char *words[4];
+    const struct view *view;
+    const char *rows; /* its --limit, unless the page is given one; or NULL */
     const char *phase;
     const char *event; /* that a recording must have; NULL if it is about the heap */
     size_t most_bytes; /* in a report */
+    struct parameter parameters[2];
 };
 
 #define SECTION_COUNT 11
@@ -19,6 +21,13 @@ extern const struct section SECTIONS[SECTION_COUNT];
 bool section_applies(const struct section *section, const struct snapshot *snapshot,
                      const json_t *summary);
 
-/* A question that the file cannot answer gives an `error`. NULL if the file or the machine failed.
- */
-json_t *ask_section(const struct answer *on_behalf, const struct section *section);
+/* Asks about the snapshot of `asker`, as its request says, with its limit on rows if it was given
+ * one. A question that the file cannot answer gives an `error`. NULL if the file or the machine
+ * failed. */
+json_t *ask_section(const struct answer *asker, const struct section *section);
+
+/* The same, for `diff` with these files before the asker's. */
+json_t *ask_growth(const struct answer *asker, char *const *earlier_files, size_t count);
+
+/* What a page gets in place of a result: the message and the code. NULL without memory. */
+json_t *json_of_error(const struct error *error);

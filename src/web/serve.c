@@ -4,6 +4,11 @@
 
 #include <signal.h>
 
+struct serve_options {
+    uint32_t port;
+};
+DEFINE_OPTIONS(serve_options)
+
 #define TICK_NANOSECONDS 50000000
 
 /* From `build`, which shows its progress, to `run`. A process serves once. */
@@ -40,7 +45,8 @@ static bool run(struct answer *answer, FILE *out, bool as_json)
     sigaddset(&endings, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &endings, NULL);
     struct server server;
-    bool started = server_start(&server, &explorer, answer->request->port, answer->error);
+    bool started = server_start(&server, &explorer, (uint16_t)serve_options(answer->request)->port,
+                                answer->error);
     if (started)
         announce(&server, out, as_json);
     while (started && sigtimedwait(&endings, NULL, &(struct timespec){0, TICK_NANOSECONDS}) < 0)
@@ -51,6 +57,13 @@ static bool run(struct answer *answer, FILE *out, bool as_json)
     explorer_free(&explorer);
     return started;
 }
+
+static const struct option_spec OPTIONS[] = {
+    {"port", "N", "the port to listen on; any that is free by default",
+     AS_NUMBER(struct serve_options, port, 0, UINT16_MAX)},
+    {"limit", "N", "how many rows each section has; 0 for all", AS_LIMIT},
+    {0},
+};
 
 static const char *const EXAMPLES[] = {
     "app.hprof",
@@ -66,8 +79,9 @@ const struct view SERVE_VIEW = {
     .description = "Serves all that a report has, and the dominator tree, every object, search and "
                    "SQL. It listens only on this machine, and only to the URL that it prints.",
     .examples = EXAMPLES,
-    .options = TAKES_PORT,
-    .heap_optional = true,
+    .needs = NEEDS_HEAP | NEEDS_EVENTS,
+    .does = DOES_LISTEN,
+    OWN_OPTIONS(OPTIONS, struct serve_options, 0),
     .build = build,
     .stream = run,
 };

@@ -39,7 +39,7 @@ static const char *past_token(const struct server *server, const char *path)
 }
 
 struct parameters {
-    struct parameter at[MOST_PARAMETERS];
+    struct parameter at[MOST_PARAMETERS + 1];
     size_t count;
     bool is_malformed;
 };
@@ -84,8 +84,7 @@ static void answer_question(struct server *server, struct MHD_Connection *connec
     struct running *place = take_place(
         server,
         http.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    reply_with_view(server->explorer, view, parameters.at, parameters.count, &place->cancelled,
-                    reply);
+    reply_with_view(server->explorer, view, parameters.at, &place->cancelled, reply);
     pthread_mutex_lock(&server->lock);
     place->is_taken = false;
     pthread_mutex_unlock(&server->lock);

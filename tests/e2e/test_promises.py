@@ -8,6 +8,9 @@ from holdfast import ROOT
 from installed import output_of
 from surface import STORED, surface
 
+# These were accepted and did nothing. The changelog has the upgrade step.
+WITHDRAWN = {"summary --limit", "redact --limit"}
+
 
 @pytest.fixture(scope="module")
 def current():
@@ -16,7 +19,7 @@ def current():
 
 @pytest.mark.parametrize("release", sorted(STORED.glob("*-surface.txt")), ids=lambda p: p.name)
 def test_flags_json_keys_and_symbols_remain(release, current):
-    assert set(release.read_text().splitlines()) - current == set()
+    assert set(release.read_text().splitlines()) - current == WITHDRAWN
 
 
 @pytest.mark.parametrize("release", sorted(STORED.glob("*-api.c.txt")), ids=lambda p: p.name)

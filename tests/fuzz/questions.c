@@ -1,6 +1,5 @@
 #include "questions.h"
 
-#include "command/answering.h"
 #include "command/parsing.h"
 #include "probe/checksum.h"
 #include "web/commands.h"
@@ -74,17 +73,14 @@ void ask_question(struct snapshot *snapshot, const struct read_options *read, co
                 : strcmp(*word, "FILE") == 0  ? (char *)snapshot->source.name
                                               : *word;
 
-    struct command command = default_command();
-    command.own_views = PAGE_VIEWS;
-    command.request = (struct request){
-        .file = snapshot->source.name, .read = *read, .no_cache = true, .fail_over = UINT64_MAX};
-    json_auto_t *result = json_object();
+    SCOPED(question_free) struct question asked = question_new(NULL);
+    asked.request.file = snapshot->source.name;
+    asked.request.read = *read;
+    asked.request.no_cache = true;
     struct error error = {0};
-    struct answer answer = {&command.request, snapshot, &(struct work){.threads = 1}, result,
-                            .error = &error};
-    bool answered = parse_command(words, &command, &error) && build_answer(&command, &answer) &&
-                    write_answer(&command, &answer, out);
-    snapshot->interpreter.hides_text = false;
+    struct work work = {.threads = 1};
+    bool answered = parse_words(words, PROGRAM_VIEWS, &asked.request, &error) &&
+                    ask(&asked, snapshot, &work, &error) && write_answer(&asked, out);
     /* No allocation fails here, so that message would hide another cause. */
     REQUIRE(answered || (error.message[0] && !error_is_memory(&error)));
 }

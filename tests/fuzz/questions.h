@@ -1,8 +1,8 @@
 /* Putting the program's commands to a file. */
 #pragma once
 
-#include "command/options.h"
 #include "targets.h"
+#include "views/view.h"
 
 /* The input chooses which. `mapping` may be NULL. */
 void ask_questions(const char *path, const char *mapping, struct input input);

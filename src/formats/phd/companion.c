@@ -1,6 +1,5 @@
 #include "formats/phd/companion.h"
 
-#include "base/memory_failures.h"
 #include "base/text.h"
 
 #include <dirent.h>

@@ -6,6 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum grouping { BY_CLASS, BY_PACKAGE, BY_LOADER };
+enum ordering { SORT_SHALLOW, SORT_RETAINED, SORT_COUNT, SORT_NAME };
+
+struct classes_options {
+    enum grouping grouping;
+    enum ordering ordering;
+    bool unreachable;
+    bool together;
+};
+DEFINE_OPTIONS(classes_options)
+
 struct class_row {
     uint32_t name; /* in the listing's names */
     uint32_t loader;
@@ -43,9 +54,9 @@ static void name_group(const struct answer *answer, uint32_t type, struct text *
     size_t package_end =
         (size_t)(answer->snapshot->interpreter.language->short_name(class_name) - class_name);
     uint32_t loader = heap->types.at[type].loader;
-    if (answer->request->grouping == BY_CLASS)
+    if (classes_options(answer->request)->grouping == BY_CLASS)
         text_add(name, class_name);
-    else if (answer->request->grouping == BY_LOADER)
+    else if (classes_options(answer->request)->grouping == BY_LOADER)
         text_add(name, loader == NONE ? "(boot loader)" : heap_class_name(heap, loader));
     else if (package_end)
         text_add_bytes(name, class_name, package_end - 1);
@@ -59,7 +70,7 @@ static void name_group(const struct answer *answer, uint32_t type, struct text *
 static bool assign_group(struct listing *listing, uint32_t type)
 {
     struct answer *answer = listing->answer;
-    enum grouping grouping = answer->request->grouping;
+    enum grouping grouping = classes_options(answer->request)->grouping;
     struct class_row row = {.loader = answer->snapshot->heap.types.at[type].loader,
                             .group = (uint32_t)listing->rows.count};
     row.loader = grouping == BY_PACKAGE ? NONE : row.loader;
@@ -96,7 +107,7 @@ static void keep_and_sort_rows(struct listing *listing)
     for (size_t group = LEFT_OUT + 1; group < listing->rows.count; group++) {
         struct class_row row = listing->rows.at[group];
         row.total = listing->totals.at[group];
-        if (request->unreachable) {
+        if (classes_options(request)->unreachable) {
             row.total.reachable.count += row.total.garbage.count;
             row.total.reachable.bytes += row.total.garbage.bytes;
         }
@@ -104,7 +115,7 @@ static void keep_and_sort_rows(struct listing *listing)
                                  [SORT_RETAINED] = row.total.retained,
                                  [SORT_COUNT] = row.total.reachable.count,
                                  [SORT_NAME] = 0};
-        row.sort_key = keys[request->ordering];
+        row.sort_key = keys[classes_options(request)->ordering];
         if (row.total.reachable.count)
             listing->rows.at[kept++] = row;
     }
@@ -124,9 +135,9 @@ static bool add_row(struct listing *listing, json_t *list, const struct class_ro
         (json_int_t)total->reachable.count, "shallow", (json_int_t)total->reachable.bytes,
         "retained", (json_int_t)total->retained, "loader", *loader.text ? loader.text : NULL);
     return answer_add_row(answer, list, object) &&
-           (answer->request->grouping == BY_CLASS ||
+           (classes_options(answer->request)->grouping == BY_CLASS ||
             answer_set(answer, object, "classes", json_integer(row->classes))) &&
-           (!answer->request->unreachable ||
+           (!classes_options(answer->request)->unreachable ||
             answer_merge(answer, object,
                          json_pack("{sI sI}", "unreachable_count", (json_int_t)total->garbage.count,
                                    "unreachable_shallow", (json_int_t)total->garbage.bytes)));
@@ -188,7 +199,8 @@ static bool build(struct answer *answer)
     keep_and_sort_rows(&listing);
     if (!bitset_count(&listing.matched) && !warn_of_unknown_class(answer, pattern))
         return false;
-    return add_rows(&listing) && (!answer->request->together || add_together(&listing));
+    return add_rows(&listing) &&
+           (!classes_options(answer->request)->together || add_together(&listing));
 }
 
 /* Only a loader's row is about the loader, and so needs its id. */
@@ -219,7 +231,7 @@ static void print(struct page *page, const struct answer *answer)
     const json_t *together = json_object_get(answer->result, "together");
     if (!first) {
         page_printf(page, STYLE_PLAIN, "No %sobject's class matches '%s'.",
-                    request->unreachable ? "" : "reachable ",
+                    classes_options(request)->unreachable ? "" : "reachable ",
                     request->argument ? request->argument : "*");
         page_newline(page);
         print_next(page, answer, "classes", NULL);
@@ -233,13 +245,25 @@ static void print(struct page *page, const struct answer *answer)
                     readable_count(number_at(together, "objects")).text);
         page_newline(page);
     }
-    if (request->grouping == BY_CLASS)
+    if (classes_options(request)->grouping == BY_CLASS)
         print_next(page, answer, "why", string_at(first, "name"));
     else if (json_object_get(first, "loader"))
         print_next(page, answer, "why", string_at(first, "loader"));
     else
         print_next(page, answer, "top", NULL);
 }
+
+static const struct option_spec OPTIONS[] = {
+    {"by", "class|package|loader", "what a row is",
+     AS_CHOICE(struct classes_options, grouping, BY_CLASS)},
+    {"sort", "shallow|retained|count|name", "the order of the rows",
+     AS_CHOICE(struct classes_options, ordering, SORT_SHALLOW)},
+    {"unreachable", NULL, "add garbage to the counts and shallow sizes",
+     AS_FLAG(struct classes_options, unreachable)},
+    {"together", NULL, "also say what freeing all the instances at once would free",
+     AS_FLAG(struct classes_options, together), .without = "csv"},
+    {0},
+};
 
 static const char *const EXAMPLES[] = {
     "app.hprof",
@@ -262,7 +286,8 @@ const struct view CLASSES_VIEW = {
         "instances, with those that lie inside another counted once. GLOB may use * and ?, and may "
         "leave out the package.",
     .examples = EXAMPLES,
-    .options = TAKES_CLASS_OPTIONS | TAKES_CSV,
+    .needs = NEEDS_HEAP,
+    OWN_OPTIONS(OPTIONS, struct classes_options, 0),
     .default_limit = 25,
     .build = build,
     .print = print,

@@ -91,7 +91,7 @@ const struct view HOLDERS_VIEW = {
         "field and have the same class are one row. --limit counts the rows of the whole "
         "tree, and the smaller ones are added up, so the sizes are exact.",
     .examples = EXAMPLES,
-    .options = TAKES_CSV,
+    .needs = NEEDS_HEAP,
     .default_limit = 30,
     .build = build,
     .print = print,

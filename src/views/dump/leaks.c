@@ -17,7 +17,7 @@ static struct suspects choose_thresholds(const struct request *request, uint64_t
     uint64_t threshold =
         chosen ? chosen : MAX(DEFAULT_FLOOR, (uint64_t)(DEFAULT_SHARE * (double)heap_bytes));
     /* A limit would mean nothing if what passes it were too small to be looked for. */
-    threshold = MIN(threshold, request->fail_over);
+    threshold = MIN(threshold, suspect_options(request)->fail_over);
     return (struct suspects){MAX(threshold, (uint64_t)(SMALLEST_SHARE * (double)heap_bytes)),
                              .runtime_threshold = chosen ? 0 : RUNTIME_FLOOR};
 }
@@ -35,7 +35,7 @@ static bool build(struct answer *answer)
         !suspects_finish(&namer, &suspects))
         return false;
     uint64_t asked = chosen_threshold(request, reachable.bytes);
-    if (MIN(asked ? asked : UINT64_MAX, request->fail_over) < suspects.threshold &&
+    if (MIN(asked ? asked : UINT64_MAX, suspect_options(request)->fail_over) < suspects.threshold &&
         !answer_warn(answer, "no suspect is looked for under 0.1%% of the heap, which is %s",
                      readable_size(suspects.threshold).text))
         return false;
@@ -110,6 +110,16 @@ static const struct table_column COLUMNS[] = {
 
 static const struct table TABLE = {"suspects", COLUMNS, COUNT_OF(COLUMNS)};
 
+static const struct option_spec OPTIONS[] = {
+    {"threshold", "SIZE|N%", "the least that a suspect holds, down to 0.1%",
+     AS_PARSED(struct suspect_options, threshold, parse_threshold)},
+    {"fail-over", "SIZE", "exit with status 3 if a suspect holds more than this",
+     AS_SIZE(struct suspect_options, fail_over, 0, UINT64_MAX), .is_setting = true},
+    {"output", "FILE", "with a process id, keep its dump in this file; -o for short", AS_OUTPUT},
+    DUMP_OPTIONS,
+    {0},
+};
+
 static const char *const EXAMPLES[] = {
     "app.hprof",
     "find what holds the memory",
@@ -134,7 +144,8 @@ const struct view LEAKS_VIEW = {
         "least 5% of the heap and 1 MiB, or 8 MiB if it "
         "is all the runtime's own.",
     .examples = EXAMPLES,
-    .options = TAKES_THRESHOLD | TAKES_CSV | TAKES_SNAPSHOT_OPTIONS,
+    .needs = NEEDS_HEAP | NEEDS_PROCESS,
+    OWN_OPTIONS(OPTIONS, struct suspect_options, .fail_over = UINT64_MAX),
     .default_limit = 10,
     .build = build,
     .print = print,

@@ -44,10 +44,11 @@ static bool keep_reference(struct answer *answer, struct kept *kept, json_t *lis
 static bool keep_shown_keys(struct answer *answer, const struct view *view, struct kept *kept,
                             json_t *listed)
 {
-    struct request request = {.file = answer->request->file,
+    struct request request = {.view = view,
+                              .own = (void *)view->defaults,
+                              .file = answer->request->file,
                               .read = answer->request->read,
-                              .limit = view->default_limit ? view->default_limit : UINT64_MAX,
-                              .fail_over = UINT64_MAX};
+                              .limit = view->default_limit ? view->default_limit : UINT64_MAX};
     json_auto_t *result = json_object();
     struct answer shown = {&request, answer->snapshot, answer->work, result,
                            .error = answer->error};
@@ -71,6 +72,8 @@ static bool keep_shown_keys(struct answer *answer, const struct view *view, stru
     }
     return true;
 }
+
+extern const struct view LEAKS_VIEW, TOP_VIEW;
 
 static bool choose(struct answer *answer, struct redaction *redaction)
 {
@@ -170,6 +173,11 @@ static void print(struct page *page, const struct answer *answer)
                json_object_get(result, "shown_keys"));
 }
 
+static const struct option_spec OPTIONS[] = {
+    REQUIRED_OUTPUT,
+    {0},
+};
+
 static const char *const EXAMPLES[] = {
     "app.hprof -o clean.hprof",
     "make a copy to send to someone else",
@@ -185,7 +193,9 @@ const struct view REDACT_VIEW = {
                    "references, sizes and names stay, so the copy gives the same diagnosis, and "
                    "VisualVM or DevTools opens it. Says what the copy still tells.",
     .examples = EXAMPLES,
-    .options = TAKES_OUTPUT,
+    .needs = NEEDS_HEAP,
+    .does = DOES_WRITE,
+    .options = OPTIONS,
     .build = build,
     .print = print,
 };

@@ -6,6 +6,14 @@
 #include "views/dump/subjects.h"
 #include "views/dump/values.h"
 
+enum shown_list { ALL_LISTS, ONLY_ENTRIES, ONLY_FIELDS, ONLY_REFERRERS };
+
+struct show_options {
+    uint64_t from;
+    enum shown_list list;
+};
+DEFINE_OPTIONS(show_options)
+
 #define TEXT_LENGTH 4096
 #define LONGEST_TEXT (256 * MIB)
 
@@ -78,11 +86,11 @@ static bool add_fields(struct answer *answer, uint32_t node, bool is_array, bool
                               .only_target = NONE,
                               .error = answer->error};
     /* A binding's collections have their entries as fields. */
-    if (answer->request->list == ONLY_FIELDS ||
+    if (show_options(answer->request)->list == ONLY_FIELDS ||
         (heap->reader->is_from_binding &&
          role_of_node(&answer->snapshot->interpreter, node) == ROLE_COLLECTION)) {
         found.most = MIN(answer->request->limit, MAX_ROWS + 1);
-        found.to_pass = answer->request->from;
+        found.to_pass = show_options(answer->request)->from;
     }
     if (!is_array)
         inspect_fields(&answer->snapshot->interpreter.inspector, node, gather_field, &found);
@@ -104,7 +112,7 @@ static bool add_fields(struct answer *answer, uint32_t node, bool is_array, bool
 static bool add_elements(struct answer *answer, const struct array_info *array)
 {
     json_t *list = answer_new_list(answer, answer->result, "entries");
-    uint64_t first = MIN(answer->request->from, array->length);
+    uint64_t first = MIN(show_options(answer->request)->from, array->length);
     uint64_t end = first + MIN(array->length - first, answer->request->limit);
     if (!list || !answer_check_rows(answer, end - first))
         return false;
@@ -144,7 +152,7 @@ static bool add_entries(struct answer *answer, uint32_t node)
 {
     struct interpreter *interpreter = &answer->snapshot->interpreter;
     SCOPED(entries_free)
-    struct entries entries = {.from = answer->request->from,
+    struct entries entries = {.from = show_options(answer->request)->from,
                               .most = MIN(answer->request->limit, MAX_ROWS + 1),
                               .bookmarks = answer->snapshot->bookmarks};
     if (!interpreter->language->list_entries(&interpreter->inspector, node, &entries))
@@ -210,8 +218,8 @@ static bool add_referrers(struct answer *answer, uint32_t node)
     json_t *list = answer_new_list(answer, answer->result, "referrers");
     struct referrer_walk walk = referrers_of(&answer->snapshot->referrers, node);
     json_int_t omitted = 0;
-    bool is_alone = answer->request->list == ONLY_REFERRERS;
-    uint64_t to_pass = is_alone ? answer->request->from : 0;
+    bool is_alone = show_options(answer->request)->list == ONLY_REFERRERS;
+    uint64_t to_pass = is_alone ? show_options(answer->request)->from : 0;
     for (uint32_t from = 0; list && (from = referrers_next(&walk)) != NONE;) {
         if (to_pass)
             to_pass--;
@@ -240,7 +248,7 @@ static bool add_contents(struct answer *answer, uint32_t position)
 
 static bool add_lists(struct answer *answer, uint32_t node, uint32_t position)
 {
-    enum shown_list only = answer->request->list;
+    enum shown_list only = show_options(answer->request)->list;
     struct array_info array;
     bool is_array = inspect_array(&answer->snapshot->interpreter.inspector, node, &array) &&
                     array.offset != NO_CONTENTS;
@@ -281,6 +289,14 @@ static bool build(struct answer *answer)
            add_lists(answer, node, position);
 }
 
+static const struct option_spec OPTIONS[] = {
+    {"from", "N", "the first element or entry to show, from 0",
+     AS_NUMBER(struct show_options, from, 0, INT64_MAX)},
+    {"list", "all|entries|fields|referrers", "give only this list, and count --from in it",
+     AS_CHOICE(struct show_options, list, ALL_LISTS)},
+    {0},
+};
+
 static const char *const EXAMPLES[] = {
     "app.hprof 0x7f3a10",
     "look inside one object",
@@ -303,7 +319,8 @@ const struct view SHOW_VIEW = {
         "a class's name, with any number of .field and [index] after it. --limit applies to each "
         "list, and 0 also gives a long string whole.",
     .examples = EXAMPLES,
-    .options = TAKES_FROM,
+    .needs = NEEDS_HEAP,
+    OWN_OPTIONS(OPTIONS, struct show_options, 0),
     .default_limit = 20,
     .has_exact_reals = true,
     .reads_values = true,

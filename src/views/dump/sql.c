@@ -131,7 +131,7 @@ static bool build(struct answer *answer)
                                .columns = answer_new_list(answer, answer->result, "columns")};
     return table.columns &&
            query_open(&table.query, answer->snapshot, answer->request->argument, answer->work,
-                      answer->cancelled, answer->error) &&
+                      answer->request->cancelled, answer->error) &&
            name_columns(&table) && add_rows(&table) && add_hint(&table);
 }
 
@@ -187,7 +187,7 @@ const struct view SQL_VIEW = {
         "field(id, name or index) reads a field or an element, text(id) a string, and label(id) "
         "says what an object is. Ids are text, so they go in quotes.",
     .examples = EXAMPLES,
-    .options = TAKES_CSV,
+    .needs = NEEDS_HEAP,
     .default_limit = 100,
     .has_exact_reals = true,
     .gives_all_rows = true,

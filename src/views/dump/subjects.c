@@ -47,8 +47,8 @@ bool fail_unknown_class(struct answer *answer, const char *name)
         text_add_bytes(&other, name, (size_t)(strrchr(name, '.') - name));
         suggest_classes(&answer->snapshot->interpreter, text_string(&other), &near);
     }
-    return fail(answer->error, "%s: no class matches '%s'%s", heap->source->name, name,
-                text_string(&near));
+    return fail_as(answer->error, ERROR_NOT_FOUND, "%s: no class matches '%s'%s",
+                   heap->source->name, name, text_string(&near));
 }
 
 static bool fail_unknown_id(struct answer *answer, const char *id)
@@ -56,8 +56,8 @@ static bool fail_unknown_id(struct answer *answer, const char *id)
     struct inspector *inspector = &answer->snapshot->interpreter.inspector;
     SCOPED_TEXT struct text near = {0};
     suggest_ids(inspector, id, &near);
-    return fail(answer->error, "%s: no object has the id %s%s", inspector->heap->source->name, id,
-                text_string(&near));
+    return fail_as(answer->error, ERROR_NOT_FOUND, "%s: no object has the id %s%s",
+                   inspector->heap->source->name, id, text_string(&near));
 }
 
 /* Leaves `*node` NONE if no class matches. */
@@ -79,14 +79,14 @@ static bool find_class_object(struct answer *answer, const char *name, uint32_t 
                         heap_type_name(heap, type));
     }
     if (!matches && bitset_count(&types))
-        return fail(
-            answer->error,
+        return fail_as(
+            answer->error, ERROR_NOT_FOUND,
             "%s: '%s' is a class, not an object; `holdfast why` lists some of its instances",
             heap->source->name, name);
-    return matches <= 1 ||
-           fail(answer->error, "%s: %u classes match '%s'; name one in full or by its id: %s%s",
-                heap->source->name, matches, name, text_string(&list),
-                matches > MOST_CLASSES_LISTED ? ", ..." : "");
+    return matches <= 1 || fail_as(answer->error, ERROR_NOT_FOUND,
+                                   "%s: %u classes match '%s'; name one in full or by its id: %s%s",
+                                   heap->source->name, matches, name, text_string(&list),
+                                   matches > MOST_CLASSES_LISTED ? ", ..." : "");
 }
 
 /* Leaves `*node` NONE if the name means nothing. */
@@ -145,8 +145,9 @@ static bool follow_member(struct answer *answer, const char *member, struct fiel
     struct inspector *inspector = &interpreter->inspector;
     uint32_t node = subject->target;
     if (node == NONE)
-        return fail(answer->error, "%s: what comes before %s is %s", inspector->heap->source->name,
-                    member, subject->type == VALUE_REFERENCE ? "null" : "not an object");
+        return fail_as(answer->error, ERROR_NOT_FOUND, "%s: what comes before %s is %s",
+                       inspector->heap->source->name, member,
+                       subject->type == VALUE_REFERENCE ? "null" : "not an object");
     char *rest = NULL;
     struct member_search search = {.index = strtoull(member + 1, &rest, 10), .found = subject};
     bool indexed = *member == '[' && isdigit((unsigned char)member[1]) && strcmp(rest, "]") == 0;
@@ -170,14 +171,14 @@ static bool follow_member(struct answer *answer, const char *member, struct fiel
     SCOPED_TEXT struct text near = {0};
     text_add_suggestions(&near, &search.near);
     uint32_t class = heap_type_of_class_object(inspector->heap, node);
-    return search.is_found ||
-           fail(answer->error, "%s: %.200s has no %s %s%s", inspector->heap->source->name,
-                class == NONE ? heap_class_name(inspector->heap, node)
-                              : heap_type_name(inspector->heap, class),
-                indexed         ? "element"
-                : class == NONE ? "field"
-                                : "static field",
-                indexed ? member : text_string(&name), text_string(&near));
+    return search.is_found || fail_as(answer->error, ERROR_NOT_FOUND, "%s: %.200s has no %s %s%s",
+                                      inspector->heap->source->name,
+                                      class == NONE ? heap_class_name(inspector->heap, node)
+                                                    : heap_type_name(inspector->heap, class),
+                                      indexed         ? "element"
+                                      : class == NONE ? "field"
+                                                      : "static field",
+                                      indexed ? member : text_string(&name), text_string(&near));
 }
 
 bool find_subject(struct answer *answer, const char *argument, struct field *subject)
@@ -217,8 +218,8 @@ bool find_object(struct answer *answer, const char *argument, uint32_t *node)
         return false;
     *node = subject.target;
     return *node != NONE ||
-           fail(answer->error, "%s: %s is %s", answer->snapshot->source.name, argument,
-                subject.type == VALUE_REFERENCE ? "null" : "not an object");
+           fail_as(answer->error, ERROR_NOT_FOUND, "%s: %s is %s", answer->snapshot->source.name,
+                   argument, subject.type == VALUE_REFERENCE ? "null" : "not an object");
 }
 
 bool find_object_id(struct answer *answer, const char *argument, uint64_t *id)
@@ -229,7 +230,8 @@ bool find_object_id(struct answer *answer, const char *argument, uint64_t *id)
     if (!find_object(answer, argument, &node))
         return false;
     if (!heap_is_object(heap, node))
-        return fail(answer->error, "%s: %s is not an object", heap->source->name, argument);
+        return fail_as(answer->error, ERROR_NOT_FOUND, "%s: %s is not an object",
+                       heap->source->name, argument);
     inspector->failed = inspector->failed || !heap->reader->id_of_node(inspector, node, id);
     return inspector_check(inspector, answer->error);
 }

@@ -185,7 +185,7 @@ const struct view SUMMARY_VIEW = {
     .description = "Gives the dump's format and object layout, its roots by kind, and its objects "
                    "and bytes by how they are held.",
     .examples = EXAMPLES,
-    .heap_optional = true,
+    .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .build = build,
     .print = print,
 };

@@ -5,7 +5,24 @@
 #include "views/dump/origins.h"
 #include "views/dump/suspect_contents.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+bool parse_threshold(const char *text, void *threshold)
+{
+    struct threshold *chosen = threshold;
+    char *rest = NULL;
+    double share = strtod(text, &rest) / 100;
+    bool is_share = strcmp(rest, "%") == 0;
+    *chosen = (struct threshold){.share = is_share ? share : 0};
+    return is_share ? share > 0 && share <= 1 : parse_size(text, &chosen->bytes) && chosen->bytes;
+}
+
+uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes)
+{
+    struct threshold chosen = suspect_options(request)->threshold;
+    return chosen.share > 0 ? MAX(1, (uint64_t)(chosen.share * (double)heap_bytes)) : chosen.bytes;
+}
 
 #define LARGEST_CLASSES 5
 #define CLASSES_IN_TEXT 3
@@ -65,10 +82,10 @@ bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *
 void check_fail_over(struct answer *answer, const struct suspect *suspect, const char *verb,
                      uint64_t bytes)
 {
-    if (bytes > answer->request->fail_over)
-        error_set(&answer->verdict, false, "%.800s %s %s, which is over the limit of %s",
+    if (bytes > suspect_options(answer->request)->fail_over)
+        error_set(&answer->verdict, ERROR_FAILED, "%.800s %s %s, which is over the limit of %s",
                   text_string(&suspect->holder), verb, readable_size(bytes).text,
-                  readable_size(answer->request->fail_over).text);
+                  readable_size(suspect_options(answer->request)->fail_over).text);
 }
 
 /* Each object with the field that leads on from it, without the insides of collections. */

@@ -4,6 +4,24 @@
 #include "analysis/suspects/naming.h"
 #include "views/view.h"
 
+/* At most one is not 0. */
+struct threshold {
+    uint64_t bytes;
+    double share;
+};
+
+struct suspect_options {
+    struct threshold threshold;
+    uint64_t fail_over; /* UINT64_MAX if not given */
+};
+DEFINE_OPTIONS(suspect_options)
+
+/* Reads a size, or a share such as 5%. */
+bool parse_threshold(const char *text, void *threshold);
+
+/* In bytes; 0 if the request has none. */
+uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes);
+
 /* `excluded`, which may be NULL, has the positions of other suspects' members. `row` may be NULL,
  * after a failure. */
 bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *suspect,

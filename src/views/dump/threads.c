@@ -5,6 +5,11 @@
 
 #include <string.h>
 
+struct threads_options {
+    uint32_t depth; /* 0 if not given */
+};
+DEFINE_OPTIONS(threads_options)
+
 #define LOCAL_PREVIEW_LENGTH 60
 #define SIZE_COLUMN 10
 
@@ -83,7 +88,7 @@ static bool add_frames(struct listing *listing, json_t *thread_row)
     size_t next = heap_first_frame(heap, thread);
     size_t end = heap_first_frame(heap, thread + 1);
     for (uint32_t at = 0; list && (at < depth || next < end); at++) {
-        if (at == answer->request->depth && at)
+        if (at == threads_options(answer->request)->depth && at)
             return answer_omit(answer, thread_row, "frames", MAX(depth - at, 1));
         json_t *row = answer_new_row(answer, list);
         json_t *locals = row && describe_site(answer, row, &(struct frame){thread, at}) &&
@@ -253,6 +258,12 @@ static void print(struct page *page, const struct answer *answer)
     print_next(page, answer, *id ? "show" : "leaks", *id ? id : NULL);
 }
 
+static const struct option_spec OPTIONS[] = {
+    {"depth", "N", "how many frames of each stack to show, from 1 to 200",
+     AS_DEPTH(struct threads_options)},
+    {0},
+};
+
 static const char *const EXAMPLES[] = {
     "app.hprof",
     "every stack, with what its frames hold",
@@ -271,7 +282,8 @@ const struct view THREADS_VIEW = {
         "outside the thread. Virtual threads with the same stack are one row. GLOB picks threads "
         "by name.",
     .examples = EXAMPLES,
-    .options = TAKES_DEPTH,
+    .needs = NEEDS_HEAP,
+    OWN_OPTIONS(OPTIONS, struct threads_options, 0),
     .default_limit = 50,
     .reads_values = true,
     .build = build,

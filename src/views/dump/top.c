@@ -4,6 +4,13 @@
 #include "views/dump/objects.h"
 #include "views/dump/subjects.h"
 
+struct top_options {
+    uint32_t depth; /* 0 if not given */
+    uint64_t from;
+    const char *class_pattern; /* or NULL */
+};
+DEFINE_OPTIONS(top_options)
+
 /* With no depth given, only big objects are opened, and only their biggest children shown. */
 #define GLANCE_DEPTH 4
 #define GLANCE_CHILDREN 3
@@ -55,9 +62,9 @@ static bool should_open(const struct answer *answer, const struct ranked *child,
 {
     if (tree_end(&answer->snapshot->tree, child->position) == child->position + 1)
         return false;
-    if (answer->request->depth)
-        return depth < answer->request->depth;
-    return !answer->request->class_pattern && depth < GLANCE_DEPTH &&
+    if (top_options(answer->request)->depth)
+        return depth < top_options(answer->request)->depth;
+    return !top_options(answer->request)->class_pattern && depth < GLANCE_DEPTH &&
            share_of(child->retained, whole) >= GLANCE_SHARE;
 }
 
@@ -66,9 +73,9 @@ static bool add_children(struct answer *answer, json_t *holder, uint32_t parent,
                          const bitset *types, unsigned depth, uint64_t whole)
 {
     const struct request *request = answer->request;
-    bool glance = depth > 1 && !request->depth && !request->limit_given;
+    bool glance = depth > 1 && !top_options(request)->depth && !request->limit_given;
     SCOPED(ranking_free)
-    struct ranking children = {types, parent, depth == 1 ? request->from : 0,
+    struct ranking children = {types, parent, depth == 1 ? top_options(request)->from : 0,
                                .most =
                                    glance ? GLANCE_CHILDREN : MIN(request->limit, MAX_ROWS + 1)};
     SCOPED(labelling_free) struct labelling labelling = {0};
@@ -101,7 +108,7 @@ static bool add_children(struct answer *answer, json_t *holder, uint32_t parent,
 
 static bool add_instances(struct answer *answer)
 {
-    const char *pattern = answer->request->class_pattern;
+    const char *pattern = top_options(answer->request)->class_pattern;
     SCOPED_ARRAY bitset types = {0};
     if (answer->request->argument)
         return fail_usage(answer->error, "give an object or --class, not both");
@@ -129,7 +136,7 @@ static bool build(struct answer *answer)
     const struct tree *tree = &answer->snapshot->tree;
     const char *argument = answer->request->argument;
     uint32_t position = 0;
-    if (answer->request->class_pattern)
+    if (top_options(answer->request)->class_pattern)
         return add_instances(answer);
     if (argument) {
         if (!find_position(answer, argument, &position))
@@ -166,7 +173,7 @@ static void print(struct page *page, const struct answer *answer)
         page_printf(page, STYLE_PLAIN, " %s retains %s (%s)%s", string_at(parent, "id"),
                     readable_size(number_at(parent, "retained")).text,
                     readable_share(real_at(parent, "share")).text,
-                    largest || answer->request->from ? "" : ": only itself");
+                    largest || top_options(answer->request)->from ? "" : ": only itself");
         page_newline(page);
     }
     if (parent && largest)
@@ -181,6 +188,15 @@ static void print(struct page *page, const struct answer *answer)
         print_next(page, answer, parent ? "why" : "top",
                    string_at(parent ? parent : largest, "id"));
 }
+
+static const struct option_spec OPTIONS[] = {
+    {"from", "N", "the first row to show, from 0",
+     AS_NUMBER(struct top_options, from, 0, INT64_MAX)},
+    {"class", "CLASS", "list the instances of this class instead",
+     AS_TEXT(struct top_options, class_pattern)},
+    {"depth", "N", "how many levels to show, from 1 to 200", AS_DEPTH(struct top_options)},
+    {0},
+};
 
 static const char *const EXAMPLES[] = {
     "app.hprof",
@@ -203,7 +219,8 @@ const struct view TOP_VIEW = {
         "OBJECT is an id, a class's name for its static fields, or Class.field. Without --depth, "
         "only the big objects are opened. --limit applies to each level.",
     .examples = EXAMPLES,
-    .options = TAKES_DEPTH | TAKES_CSV | TAKES_TOP_OPTIONS,
+    .needs = NEEDS_HEAP,
+    OWN_OPTIONS(OPTIONS, struct top_options, 0),
     .default_limit = 10,
     .build = build,
     .print = print,

@@ -2,6 +2,12 @@
 #include "views/dump/subjects.h"
 #include "views/dump/walk_rows.h"
 
+struct walk_options {
+    const char *start;         /* or NULL */
+    const char *class_pattern; /* or NULL */
+};
+DEFINE_OPTIONS(walk_options)
+
 struct stream {
     struct answer *answer;
     FILE *out;
@@ -43,9 +49,9 @@ static bool choose_classes(struct stream *stream, const char *pattern)
 
 static bool read_request(struct stream *stream)
 {
-    const struct request *request = stream->answer->request;
-    return (!request->start || find_object_id(stream->answer, request->start, &stream->start)) &&
-           (!request->class_pattern || choose_classes(stream, request->class_pattern));
+    const struct walk_options *options = walk_options(stream->answer->request);
+    return (!options->start || find_object_id(stream->answer, options->start, &stream->start)) &&
+           (!options->class_pattern || choose_classes(stream, options->class_pattern));
 }
 
 static bool build(struct answer *answer)
@@ -107,6 +113,15 @@ static bool stream_walk(struct answer *answer, FILE *out, bool as_json)
     return true;
 }
 
+static const struct option_spec OPTIONS[] = {
+    {"from", "OBJECT", "start at this object instead of the roots",
+     AS_TEXT(struct walk_options, start)},
+    {"class", "CLASS", "report only references to objects of this class",
+     AS_TEXT(struct walk_options, class_pattern)},
+    {"limit", "N", "stop after this many references", AS_LIMIT},
+    {0},
+};
+
 static const char *const EXAMPLES[] = {
     "app.hprof --class 'shop.*'",
     "every reference to an object of the shop's classes",
@@ -126,7 +141,8 @@ const struct view WALK_VIEW = {
         "a name or a glob, and limits what is printed, not what is followed. What the dump does "
         "not record is a question mark.",
     .examples = EXAMPLES,
-    .options = TAKES_WALK_OPTIONS,
+    .needs = NEEDS_HEAP,
+    OWN_OPTIONS(OPTIONS, struct walk_options, 0),
     .build = build,
     .stream = stream_walk,
 };

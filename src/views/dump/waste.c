@@ -294,7 +294,7 @@ const struct view WASTE_VIEW = {
         "holds them; [*] is any element of a collection. No byte is counted twice. Whether equal "
         "arrays can be shared, or spare capacity will be needed, is for you to judge.",
     .examples = EXAMPLES,
-    .options = TAKES_CSV,
+    .needs = NEEDS_HEAP,
     .default_limit = 10,
     .build = build,
     .print = print,

@@ -8,6 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct why_options {
+    uint32_t depth; /* 0 if not given */
+};
+DEFINE_OPTIONS(why_options)
+
 /* Unless a limit is given, branches with less of the instances than this are left out. */
 #define SMALLEST_SHARE 0.02
 
@@ -116,7 +121,7 @@ static bool add_branches(struct merged *merged, json_t *holder, uint32_t parent,
         bool minor = !request->limit_given && json_array_size(list) &&
                      share_of(branch->below.count, branches[0].below.count) < SMALLEST_SHARE;
         if (minor || json_array_size(list) == request->limit ||
-            depth > (request->depth ? request->depth : MAX_DEPTH)) {
+            depth > (why_options(request)->depth ? why_options(request)->depth : MAX_DEPTH)) {
             omitted_rows++;
             omitted.count += branch->below.count;
             omitted.bytes += branch->below.bytes;
@@ -268,6 +273,12 @@ static void print(struct page *page, const struct answer *answer)
     (json_object_get(answer->result, "id") ? print_object : print_class)(page, answer);
 }
 
+static const struct option_spec OPTIONS[] = {
+    {"depth", "N", "for a class, how many levels of the tree to show, from 1 to 200",
+     AS_DEPTH(struct why_options)},
+    {0},
+};
+
 static const char *const EXAMPLES[] = {
     "app.hprof 0x7f3a10",
     "what keeps one object alive",
@@ -285,7 +296,8 @@ const struct view WHY_VIEW = {
         "weaker paths only if there is no strong one. For a class or a glob, merges the shortest "
         "path to each instance into a tree, with counts.",
     .examples = EXAMPLES,
-    .options = TAKES_DEPTH,
+    .needs = NEEDS_HEAP,
+    OWN_OPTIONS(OPTIONS, struct why_options, 0),
     .default_limit = 4,
     .build = build,
     .print = print,

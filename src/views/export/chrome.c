@@ -1,4 +1,4 @@
-#include "views/export/chrome.h"
+#include "views/export/parts.h"
 
 #include "base/quantity.h"
 #include "base/unicode.h"

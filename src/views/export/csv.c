@@ -1,11 +1,10 @@
+#include "views/export/parts.h"
+
 /* Readers guess a column's type from its first rows. So no number is ever left empty, the first id
  * is one that cannot pass for a number, and the first cell of every row shows how text is quoted.
  */
-#include "views/export/csv.h"
-
 #include "analysis/class_totals.h"
 #include "render/bulk.h"
-#include "views/export/numbers.h"
 
 /* So few that their rows nearly always fit a thread's buffer. */
 #define NODES_A_TASK 2048
@@ -69,7 +68,9 @@ static bool begin_table(struct tabling *tabling, struct answer *answer, FILE *ou
                           answer->error))
             return false;
     }
-    text_add_csv_cell(&tabling->lead, request->name ? request->name : request->file, true);
+    text_add_csv_cell(&tabling->lead,
+                      export_options(request)->name ? export_options(request)->name : request->file,
+                      true);
     text_add(&tabling->lead, ",");
     fprintf(out, "snapshot,%s\n", columns);
     return text_check(&tabling->lead, answer->error);

@@ -1,7 +1,5 @@
-#include "views/export/chrome.h"
-#include "views/export/csv.h"
-#include "views/export/heapsnapshot.h"
-#include "views/export/profile.h"
+#include "views/export/parts.h"
+
 #include "views/output_file.h"
 
 #include <errno.h>
@@ -62,10 +60,7 @@ static void drafts_close(struct drafts *drafts)
 
 static const struct exporter *exporter_of(const struct request *request)
 {
-    for (size_t i = 0; request->format && i < COUNT_OF(EXPORTERS); i++)
-        if (strcmp(EXPORTERS[i].format, request->format) == 0)
-            return &EXPORTERS[i];
-    return NULL;
+    return &EXPORTERS[export_options(request)->format];
 }
 
 static bool begin_draft(struct answer *answer, const struct part *part, const char *folder,
@@ -129,18 +124,15 @@ static const char *unused_option(const struct request *request, unsigned used)
 {
     if (request->limit_given && !(used & USES_LIMIT))
         return "--limit";
-    if (request->measure && !(used & USES_MEASURE))
+    if (export_options(request)->measure && !(used & USES_MEASURE))
         return "--measure";
-    return request->name && !(used & USES_NAME) ? "--name" : NULL;
+    return export_options(request)->name && !(used & USES_NAME) ? "--name" : NULL;
 }
 
 static bool build(struct answer *answer)
 {
     const struct request *request = answer->request;
     const struct exporter *exporter = exporter_of(request);
-    if (!exporter)
-        return fail_usage(answer->error,
-                          "export needs --format pprof, folded, heapsnapshot, csv or chrome");
     const char *unused = unused_option(request, exporter->options);
     if (unused)
         return fail_usage(answer->error, "--format %s does not take %s", exporter->format, unused);
@@ -151,7 +143,7 @@ static bool build(struct answer *answer)
         return fail_usage(answer->error, "--format %s needs -o and the folder to write",
                           exporter->format);
     bool is_binary = exporter->parts[0].write == export_pprof;
-    if (request->as_json)
+    if (request->form == FORM_JSON)
         return fail_usage(answer->error, "with --json, export needs -o and a file to write");
     if ((!request->output || is_binary) && isatty(STDOUT_FILENO))
         return fail_usage(answer->error, "export needs -o and the file to write");
@@ -170,6 +162,20 @@ static void print(struct page *page, const struct answer *answer)
     page_write(page, STYLE_FAINT, exporter_of(answer->request)->next);
     page_newline(page);
 }
+
+static const struct option_spec OPTIONS[] = {
+    {"output", "FILE", "the file or folder to write; -o for short", AS_OUTPUT},
+    {"format", "pprof|folded|heapsnapshot|csv|chrome", "what to write",
+     AS_CHOICE(struct export_options, format, 0), .is_required = true},
+    {"measure", "retained|live|allocated|time",
+     "what pprof and folded show; by default, what the file has",
+     AS_CHOICE(struct export_options, measure, MEASURE_RETAINED)},
+    {"name", "NAME", "what csv calls the snapshot; by default, FILE",
+     AS_TEXT(struct export_options, name)},
+    {"limit", "N", "the most nodes of a heap's profile, or calls of a timeline; 0 for all",
+     AS_LIMIT},
+    {0},
+};
 
 static const char *const EXAMPLES[] = {
     "app.hprof --format pprof -o heap.pb.gz",
@@ -195,8 +201,9 @@ const struct view EXPORT_VIEW = {
         "format. csv is a folder of three tables. chrome is a timeline of a trace's calls, "
         "exceptions and watched fields, with the longest million calls or as many as --limit says.",
     .examples = EXAMPLES,
-    .options = TAKES_EXPORT_OPTIONS,
-    .heap_optional = true,
+    .needs = NEEDS_HEAP | NEEDS_EVENTS,
+    .does = DOES_WRITE,
+    OWN_OPTIONS(OPTIONS, struct export_options, 0),
     .build = build,
     .print = print,
 };

@@ -1,3 +1,5 @@
+#include "views/export/parts.h"
+
 /* DevTools finds the dominators itself, and gets Holdfast's because of three choices:
  *
  * - A reference that Holdfast does not count is written as weak, and one that it does is not.
@@ -7,13 +9,10 @@
  * The header needs the counts, so the heap is read four times: to count, and for the nodes, the
  * edges and the strings. The strings are "", each node's own in order, and then the shared names.
  */
-#include "views/export/heapsnapshot.h"
-
 #include "base/quantity.h"
 #include "base/unicode.h"
 #include "formats/v8/v8.h"
 #include "render/bulk.h"
-#include "views/export/numbers.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "views/export/profile.h"
+#include "views/export/parts.h"
 
 #include "analysis/holder_tree/holder_tree.h"
 #include "common/event_names.h"
@@ -176,7 +176,7 @@ static bool choose_measure(struct profiling *profiling, enum measure *measure)
 {
     struct answer *answer = profiling->answer;
     const struct recorded *recorded = &profiling->opened.recorded;
-    *measure = answer->request->measure;
+    *measure = export_options(answer->request)->measure;
     if (*measure == MEASURE_RETAINED || (!*measure && answer->snapshot->format != &HFR_FORMAT)) {
         *measure = MEASURE_RETAINED;
         return true;

@@ -16,7 +16,7 @@ static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *o
 {
     uint64_t pause = 0;
     struct stat written = {0};
-    if (answer->request->gzip || ends_with(output, ".gz"))
+    if (answer->request->dump.gzip || ends_with(output, ".gz"))
         return fail_usage(answer->error, "Python cannot compress its snapshot; do that afterwards");
     progress_begin(&answer->work->progress, "waiting for Python's snapshot", 0);
     if (!python_snapshot(pid, output, &pause, answer->error))
@@ -32,8 +32,8 @@ static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *o
 bool take_snapshot(struct answer *answer, const char *pid, const char *output, json_t *row)
 {
     const struct request *request = answer->request;
-    struct snapshot_order order = {0, output, request->gzip || ends_with(output, ".gz"),
-                                   request->no_gc, request->force};
+    struct snapshot_order order = {0, output, request->dump.gzip || ends_with(output, ".gz"),
+                                   request->dump.no_gc, request->dump.force};
     struct snapshot_receipt receipt = {0};
     const struct companion_totals *totals = &receipt.totals;
     if (!parse_pid(pid, &order.pid))
@@ -81,13 +81,15 @@ static bool choose_path(const struct request *request, const char *suffix,
     return strcat(strcat(input->path, "/" KEPT_NAME), suffix);
 }
 
+bool names_process(const char *word)
+{
+    return parse_pid(word, &(pid_t){0}) && access(word, F_OK) != 0;
+}
+
 bool take_input(struct answer *answer, struct request *request, struct taken_input *input)
 {
     pid_t pid = 0;
-    if (!parse_pid(request->file, &pid) || access(request->file, F_OK) == 0)
-        return !(request->output || request->gzip || request->no_gc || request->force) ||
-               fail_usage(answer->error,
-                          "-o, --gzip, --no-gc and --force go with a process id, not a file");
+    parse_pid(request->file, &pid);
     json_t *row = json_object();
     const char *path = request->output ? request->output : input->path;
     if (!answer_set(answer, answer->result, "snapshot", row) ||

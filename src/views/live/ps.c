@@ -65,11 +65,11 @@ static const char *const EXAMPLES[] = {"", "list your JVMs", NULL};
 
 const struct view PS_VIEW = {
     .name = "ps",
-    .input = INPUT_NONE,
     .summary = "your running JVMs",
     .description = "Lists your HotSpot JVMs, those in containers too, and for root everyone's. It "
                    "only reads /proc, and disturbs none of them.",
     .examples = EXAMPLES,
+    .needs = NEEDS_PROCESS,
     .build = build,
     .print = print,
 };

@@ -14,40 +14,27 @@
 
 static bool check_request(const struct request *request, struct error *error)
 {
-    const struct settings *settings = &request->settings;
-    if (!*request->program == !request->pid)
+    if (!*request->program == !record_options(request)->pid)
         return fail_usage(error, "record needs either -p PID, or -- and a program to run");
-    if (request->duration && !request->pid)
-        return fail_usage(error, "--for goes with -p");
-    if (request->stream && !settings->refs)
-        return fail_usage(error, "--stream goes with --refs");
-    if (*settings->type && (!settings->refs || request->pid))
-        return fail_usage(error, "--type goes with --refs, and a Python program to run");
-    if (request->pid && python_is_recorded(request->pid))
-        return fail(error, "process %d is being recorded already", request->pid);
-    if (settings->events && !*settings->trace)
-        return fail_usage(error, "--events goes with --trace");
-    if (settings->reads && !*settings->watch)
-        return fail_usage(error, "--reads goes with --watch");
-    if (settings->bounded && !settings_trace(settings))
-        return fail_usage(error, "--bounded goes with --trace or --watch");
-    return !settings->interval || settings->allocs ||
-           fail_usage(error, "--interval goes with --allocs");
+    if (record_options(request)->pid && python_is_recorded(record_options(request)->pid))
+        return fail(error, "process %d is being recorded already", record_options(request)->pid);
+    return true;
 }
 
 static void announce(void *context, uint64_t rewritten_methods, const char *unmatched)
 {
     const struct request *request = ((const struct record_stream *)context)->answer->request;
-    if (settings_trace(&request->settings))
+    if (settings_trace(&record_options(request)->settings))
         fprintf(stderr, "holdfast: put hooks in %s method%s\n",
                 readable_count(rewritten_methods).text, plural(rewritten_methods));
     if (*unmatched)
         fprintf(stderr, "holdfast: nothing that is loaded so far matches %s\n", unmatched);
-    if (request->duration)
-        fprintf(stderr, "holdfast: recording JVM %d for %s\n", request->pid,
-                readable_duration(request->duration).text);
+    if (record_options(request)->duration)
+        fprintf(stderr, "holdfast: recording JVM %d for %s\n", record_options(request)->pid,
+                readable_duration(record_options(request)->duration).text);
     else
-        fprintf(stderr, "holdfast: recording JVM %d; press Ctrl-C to stop\n", request->pid);
+        fprintf(stderr, "holdfast: recording JVM %d; press Ctrl-C to stop\n",
+                record_options(request)->pid);
 }
 
 /* A build starts several JVMs, and a pattern is meant for only some. So the first file's notes are
@@ -103,11 +90,11 @@ static bool warn_of_nothing(struct answer *answer)
     return answer_warn(answer,
                        "nothing was recorded: the program started no JVM that took the agent from "
                        "JAVA_TOOL_OPTIONS, and no %s%s%s",
-                       answer->request->settings.roots
+                       record_options(answer->request)->settings.roots
                            ? "dynamically linked native program of OCaml 4.13, 4.14 or 5.3"
                            : "Python that took its binding from PYTHONPATH",
                        *no_agent.message ? "; " : "", no_agent.message) &&
-           (!answer->request->settings.roots ||
+           (!record_options(answer->request)->settings.roots ||
             binding_locate(OCAML_BINDING_FILE, (char[PATH_MAX]){0}) ||
             answer_warn(answer, "this Holdfast has no OCaml binding (" OCAML_BINDING_FILE
                                 "), which is built only for x86-64"));
@@ -126,7 +113,7 @@ static bool add_files(struct answer *answer, uint64_t since)
     glob(text_string(&pattern), 0, NULL, &others);
     json_t *list = answer_new_list(answer, answer->result, "recordings");
     bool added = list && add_file(answer, list, output, since);
-    for (size_t i = 0; added && !answer->request->pid && i < others.gl_pathc; i++)
+    for (size_t i = 0; added && !record_options(answer->request)->pid && i < others.gl_pathc; i++)
         added = add_file(answer, list, others.gl_pathv[i], since);
     return added && warn_of_notes(answer, list) &&
            (json_array_size(list) || warn_of_nothing(answer));
@@ -136,24 +123,24 @@ static bool build(struct answer *answer)
 {
     const struct request *request = answer->request;
     SCOPED(record_stream_free) struct record_stream stream = {answer, .page = page_open(stdout)};
-    struct recording_order order = {request->settings,
+    struct recording_order order = {record_options(request)->settings,
                                     request->program,
-                                    request->pid,
-                                    request->duration,
+                                    record_options(request)->pid,
+                                    record_options(request)->duration,
                                     announce,
-                                    request->stream ? record_stream_follow : NULL,
+                                    record_options(request)->stream ? record_stream_follow : NULL,
                                     &stream};
     order.settings.output = request->output;
-    order.settings.interval = order.settings.interval ? order.settings.interval : USUAL_INTERVAL;
+    answer->follows_lines = record_options(request)->stream;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     bool ended = false;
     if (!check_request(request, answer->error) ||
-        (request->pid ? !record_running(&order, &ended, answer->error)
-                      : !record_program(&order, &answer->status, answer->error)))
+        (record_options(request)->pid ? !record_running(&order, &ended, answer->error)
+                                      : !record_program(&order, &answer->status, answer->error)))
         return false;
     return add_files(answer, (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec) &&
-           (request->pid ||
+           (record_options(request)->pid ||
             answer_set(answer, answer->result, "status", json_integer(answer->status))) &&
            (!ended || answer_warn(answer, "the JVM ended during the recording")) &&
            (!*stream.trouble.message ||
@@ -170,7 +157,7 @@ static bool build(struct answer *answer)
 static void print(struct page *out, const struct answer *answer)
 {
     const json_t *list = json_object_get(answer->result, "recordings");
-    const struct settings *settings = &answer->request->settings;
+    const struct settings *settings = &record_options(answer->request)->settings;
     struct page page = page_open(stderr);
     fflush(out->out);
     for (size_t i = 0; i < json_array_size(list); i++) {
@@ -211,7 +198,6 @@ static const char *const EXAMPLES[] = {
 
 const struct view RECORD_VIEW = {
     .name = "record",
-    .input = INPUT_PROGRAM,
     .argument = "[-p PID | -- PROGRAM...]",
     .summary = "record a program's native references, allocations, roots or calls",
     .description =
@@ -220,7 +206,10 @@ const struct view RECORD_VIEW = {
         "With -p it attaches to a running JVM instead, until Ctrl-C or for a time, and leaves it "
         "as it was. A snapshot that is taken meanwhile has the recorded stacks.",
     .examples = EXAMPLES,
-    .options = TAKES_OUTPUT | TAKES_RECORD_OPTIONS,
+    .needs = NEEDS_PROCESS,
+    .does = DOES_WRITE | DOES_ATTACH,
+    .operands = A_PROGRAM,
+    OWN_OPTIONS(RECORD_OPTIONS, struct record_options, .settings.interval = USUAL_INTERVAL),
     .build = build,
     .print = print,
 };

@@ -14,10 +14,10 @@ static bool print_entry(void *context, const struct ledger_line *line, struct er
                                 line->class_name) ||
         !describe_line(&answer, &stream->opened, row, line))
         return false;
-    if (!answer.request->unfolded && !line->misuse &&
+    if (!record_options(answer.request)->unfolded && !line->misuse &&
         is_runtimes_own(&stream->opened, &stream->ledger, json_object_get(row, "stack")))
         return true;
-    if (answer.request->as_json)
+    if (answer.request->form == FORM_JSON)
         json_dumpf(row, stream->page.out, JSON_ENSURE_ASCII);
     else
         print_line(&stream->page, row, true);

@@ -1,6 +1,7 @@
 /* `record --stream`: prints the ledger's entries from a file that is still being written. */
 #pragma once
 
+#include "views/live/record_options.h"
 #include "views/recording/ledger_lines.h"
 
 struct record_stream {

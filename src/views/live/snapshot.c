@@ -32,6 +32,12 @@ static void print(struct page *page, const struct answer *answer)
     page_command(page, "Next: ", (const char *[]){"leaks", answer->request->output, NULL});
 }
 
+static const struct option_spec OPTIONS[] = {
+    REQUIRED_OUTPUT,
+    DUMP_OPTIONS,
+    {0},
+};
+
 static const char *const EXAMPLES[] = {
     "4242 -o app.hprof",
     "dump a JVM's heap, with the names of its locals",
@@ -44,7 +50,6 @@ static const char *const EXAMPLES[] = {
 
 const struct view SNAPSHOT_VIEW = {
     .name = "snapshot",
-    .input = INPUT_NONE,
     .argument = "PID",
     .summary = "dump a running JVM's or Python's heap, with the names of its locals",
     .description =
@@ -53,7 +58,9 @@ const struct view SNAPSHOT_VIEW = {
         "its global references and sampled objects were made. The other commands find the second "
         "file by themselves. A Python process that is under holdfast record writes one .hfr file.",
     .examples = EXAMPLES,
-    .options = TAKES_OUTPUT | TAKES_SNAPSHOT_OPTIONS,
+    .needs = NEEDS_PROCESS,
+    .does = DOES_WRITE | DOES_ATTACH,
+    .options = OPTIONS,
     .build = build,
     .print = print,
 };

@@ -119,7 +119,7 @@ static bool build(struct answer *answer)
         if (!describe_site(answer, &opened, answer_new_row(answer, list), language, &sites.at[i]))
             return false;
     return list && answer_omit(answer, answer->result, NULL, sites.count - shown) &&
-           (!answer->request->as_json || add_allocation_tree(answer, &opened, &survival));
+           (answer->request->form != FORM_JSON || add_allocation_tree(answer, &opened, &survival));
 }
 
 static void print_site(struct page *page, size_t rank, const json_t *site)
@@ -188,10 +188,8 @@ const struct view ALLOCS_VIEW = {
         "times their age, so that churn does not hide a slow leak. The figures are estimates from "
         "the samples of holdfast record --allocs.",
     .examples = EXAMPLES,
-    .options = TAKES_CSV,
+    .needs = NEEDS_EVENTS,
     .default_limit = 10,
-    .heap_optional = true,
-    .ignores_heap = true,
     .build = build,
     .print = print,
     .table = &TABLE,

@@ -29,8 +29,7 @@ bool open_recording(struct answer *answer, struct opened_recording *opened)
     if (snapshot->format != &HFR_FORMAT)
         return fail(answer->error, "%s: this is a heap dump, not a recording from holdfast record",
                     snapshot->source.name);
-    opened->namer =
-        (struct stack_namer){&opened->recorded.definitions, .folder = answer->request->symbols};
+    opened->namer = (struct stack_namer){&opened->recorded.definitions, .folder = opened->symbols};
     return recorded_open(&opened->recorded, &snapshot->source, answer->error) &&
            warn_of_losses(answer, &opened->recorded.recording);
 }

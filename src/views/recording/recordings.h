@@ -6,13 +6,20 @@
 
 /* Must not be moved while it is open. */
 struct opened_recording {
+    const char *symbols; /* set before opening: a folder with native libraries, or NULL */
     struct recorded recorded;
     struct stack_namer namer;
 };
 
-/* Opens the answer's file, and warns of what the recording has lost. `opened` starts zeroed. */
+/* Opens the answer's file, and warns of what the recording has lost. */
 bool open_recording(struct answer *answer, struct opened_recording *opened);
 void close_recording(struct opened_recording *opened);
+
+#define SYMBOLS_OPTION(owner)                                                          \
+    {                                                                                  \
+        "symbols", "FOLDER", "look for native libraries here too, by path or by name", \
+            AS_PATH(owner, symbols)                                                    \
+    }
 
 bool set_stack(struct answer *answer, struct opened_recording *opened, json_t *row, const char *key,
                hf_stack stack);

@@ -1,6 +1,7 @@
 #include "base/quantity.h"
 #include "base/unicode.h"
 #include "views/dump/diff/parts.h"
+#include "views/dump/suspect_rows.h"
 
 #include <string.h>
 
@@ -42,7 +43,8 @@ static bool build(struct answer *answer)
     const struct request *request = answer->request;
     uint64_t heap_bytes = tree_reachable(&answer->snapshot->tree).bytes;
     uint64_t chosen = chosen_threshold(request, heap_bytes);
-    uint64_t threshold = MAX(MIN(chosen ? chosen : DEFAULT_THRESHOLD, request->fail_over), 1);
+    uint64_t threshold =
+        MAX(MIN(chosen ? chosen : DEFAULT_THRESHOLD, suspect_options(request)->fail_over), 1);
     struct open_options options = {request->read, !request->no_cache};
     SCOPED(comparison_free) struct comparison comparison = {0};
     if (!compare_dumps(&comparison, request->earlier_files, request->earlier_count,
@@ -106,6 +108,14 @@ static void print(struct page *page, const struct answer *answer)
     print_next(page, answer, first ? "show" : "leaks", first ? string_at(first, "id") : NULL);
 }
 
+static const struct option_spec OPTIONS[] = {
+    {"threshold", "SIZE|N%", "the least growth that makes a suspect",
+     AS_PARSED(struct suspect_options, threshold, parse_threshold)},
+    {"fail-over", "SIZE", "exit with status 3 if a suspect grew by more than this",
+     AS_SIZE(struct suspect_options, fail_over, 0, UINT64_MAX), .is_setting = true},
+    {0},
+};
+
 static const char *const EXAMPLES[] = {
     "before.hprof after.hprof",
     "find what grew",
@@ -128,7 +138,9 @@ const struct view DIFF_VIEW = {
         "compared by object id. A holder is listed if it grew by 64 KiB, or by 1 MiB if it is all "
         "the runtime's own. Ids are those of the last dump.",
     .examples = EXAMPLES,
-    .options = TAKES_FILES | TAKES_GROWTH_OPTIONS | TAKES_CSV,
+    .needs = NEEDS_HEAP,
+    .operands = SEVERAL_FILES,
+    OWN_OPTIONS(OPTIONS, struct suspect_options, .fail_over = UINT64_MAX),
     .default_limit = 10,
     .build = build,
     .print = print,

@@ -126,8 +126,8 @@ static bool name_growths(struct lister *lister, size_t *omitted)
     for (size_t i = 0; i < lister->ranks.count; i++) {
         struct rank rank = lister->ranks.at[i];
         bool wanted = lister->named.count < limit;
-        bool may_fail =
-            (uint64_t)rank.bytes > answer->request->fail_over && !answer->verdict.message[0];
+        bool may_fail = (uint64_t)rank.bytes > suspect_options(answer->request)->fail_over &&
+                        !answer->verdict.message[0];
         SCOPED(suspect_free) struct suspect suspect = {0};
         bool innocent = false;
         if ((wanted || may_fail) &&

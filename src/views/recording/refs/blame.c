@@ -1,4 +1,4 @@
-#include "views/recording/refs/blame.h"
+#include "views/recording/refs/parts.h"
 
 #include "base/quantity.h"
 #include "events/blame.h"

@@ -1,4 +1,4 @@
-#include "views/recording/refs/counts.h"
+#include "views/recording/refs/parts.h"
 
 #include "views/recording/ledger_lines.h"
 

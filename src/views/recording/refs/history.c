@@ -1,4 +1,4 @@
-#include "views/recording/refs/history.h"
+#include "views/recording/refs/parts.h"
 
 #include "views/stacks.h"
 
@@ -21,7 +21,8 @@ static bool add_line(void *context, const struct ledger_line *line, struct error
     struct historian *historian = context;
     struct answer *answer = historian->answer;
     const struct request *request = answer->request;
-    if (!line->object || (!request->all && line->object != request->object))
+    if (!line->object ||
+        (!refs_options(request)->all && line->object != refs_options(request)->object))
         return true;
     uint32_t row = map_get(&historian->rows, line->object);
     if (row == NONE &&
@@ -51,11 +52,11 @@ bool add_histories(struct answer *answer, struct opened_recording *opened, struc
         historian.objects && recorded_visit(&opened->recorded, ledger_take, ledger, answer->error);
     ledger->listener = NULL;
     ledger->context = NULL;
-    if (read && ledger->present && !answer->request->all && !historian.rows.count)
+    if (read && ledger->present && !refs_options(answer->request)->all && !historian.rows.count)
         return fail(answer->error,
                     "the ledger has no object 0x%" PRIx64 "; its ids are not a dump's, and "
                     "holdfast refs and holdfast why give them",
-                    answer->request->object);
+                    refs_options(answer->request)->object);
     return read && answer_omit(answer, answer->result, NULL,
                                historian.rows.count - json_array_size(historian.objects));
 }
@@ -83,7 +84,7 @@ void print_histories(struct page *page, const struct answer *answer)
         for (size_t j = 0; j < json_array_size(history); j++) {
             const json_t *line = json_array_get(history, j);
             print_line(page, line, false);
-            if (!answer->request->all)
+            if (!refs_options(answer->request)->all)
                 print_stack(page, 34, json_object_get(line, "stack"), MAX_DEPTH);
             page_newline(page);
         }

@@ -1,8 +1,5 @@
 #include "base/quantity.h"
-#include "views/recording/refs/blame.h"
-#include "views/recording/refs/counts.h"
-#include "views/recording/refs/history.h"
-#include "views/recording/refs/sites.h"
+#include "views/recording/refs/parts.h"
 #include "views/stacks.h"
 
 #include <string.h>
@@ -44,26 +41,22 @@ static bool add_balance(struct answer *answer, struct opened_recording *opened,
 
 static bool wants_history(const struct request *request)
 {
-    return request->all || request->object;
+    return refs_options(request)->all || refs_options(request)->object;
 }
 
 static bool build(struct answer *answer)
 {
-    SCOPED(close_recording) struct opened_recording opened = {0};
+    SCOPED(close_recording)
+    struct opened_recording opened = {.symbols = refs_options(answer->request)->symbols};
     SCOPED(ledger_free) struct ledger ledger = {0};
-    if (answer->request->all + !!answer->request->object + answer->request->counts > 1)
-        return fail_usage(answer->error, "give only one of --object, --all and --counts");
-    if (answer->request->as_csv && (answer->request->counts || wants_history(answer->request)))
-        return fail_usage(answer->error,
-                          "--object, --all and --counts give text or --json, but no --csv");
     if (!open_recording(answer, &opened))
         return false;
     opened.namer.expects_native = true;
     opened.namer.ledger = &ledger;
     ledger_use(&ledger, &opened.recorded);
-    if (answer->request->counts          ? !add_counts(answer, &opened, &ledger)
-        : wants_history(answer->request) ? !add_histories(answer, &opened, &ledger)
-                                         : !add_balance(answer, &opened, &ledger))
+    if (refs_options(answer->request)->counts ? !add_counts(answer, &opened, &ledger)
+        : wants_history(answer->request)      ? !add_histories(answer, &opened, &ledger)
+                                              : !add_balance(answer, &opened, &ledger))
         return false;
     if (!ledger.present)
         return fail(answer->error,
@@ -144,8 +137,8 @@ static void print(struct page *page, const struct answer *answer)
     const json_t *result = answer->result;
     const json_t *sites = json_object_get(result, "sites");
     const json_t *errors = json_object_get(result, "errors");
-    if (answer->request->counts || wants_history(answer->request)) {
-        (answer->request->counts ? print_counts : print_histories)(page, answer);
+    if (refs_options(answer->request)->counts || wants_history(answer->request)) {
+        (refs_options(answer->request)->counts ? print_counts : print_histories)(page, answer);
         return;
     }
     uint64_t outstanding = number_at(result, "outstanding");
@@ -185,6 +178,19 @@ static const struct table_column COLUMNS[] = {
 
 static const struct table TABLE = {"sites", COLUMNS, COUNT_OF(COLUMNS)};
 
+static const struct option_spec OPTIONS[] = {
+    {"object", "ID", "give the history of the object with this id in the ledger",
+     AS_PARSED(struct refs_options, object, parse_address), .without = "all|counts|csv"},
+    {"all", NULL, "give the history of every object", AS_FLAG(struct refs_options, all),
+     .without = "counts|csv"},
+    {"counts", NULL, "list the objects by their last count; in JSON, with counts over time",
+     AS_FLAG(struct refs_options, counts), .without = "csv"},
+    {"unfold", NULL, "include the runtime's own references", AS_FLAG(struct refs_options, unfolded),
+     .without = "object|all|counts"},
+    SYMBOLS_OPTION(struct refs_options),
+    {0},
+};
+
 static const char *const EXAMPLES[] = {
     "app.hfr",
     "find the native code that keeps references",
@@ -202,10 +208,9 @@ const struct view REFS_VIEW = {
         "references and pinned buffers are outstanding. For files and lines, build your library "
         "with -g.",
     .examples = EXAMPLES,
-    .options = TAKES_LEDGER_OPTIONS | TAKES_CSV,
+    .needs = NEEDS_EVENTS,
+    OWN_OPTIONS(OPTIONS, struct refs_options, 0),
     .default_limit = 10,
-    .heap_optional = true,
-    .ignores_heap = true,
     .build = build,
     .print = print,
     .table = &TABLE,

@@ -1,4 +1,4 @@
-#include "views/recording/refs/sites.h"
+#include "views/recording/refs/parts.h"
 
 #include "views/stacks.h"
 
@@ -108,8 +108,8 @@ bool add_reference_sites(struct answer *answer, struct opened_recording *opened,
     uint64_t omitted = 0;
     for (size_t i = 0; i < totals.by_site.count && totals.by_site.at[i].outstanding; i++) {
         const struct site_total *site = &totals.by_site.at[i];
-        bool is_folded =
-            site->is_runtimes && site->outstanding <= MOST_FOLDED && !answer->request->unfolded;
+        bool is_folded = site->is_runtimes && site->outstanding <= MOST_FOLDED &&
+                         !refs_options(answer->request)->unfolded;
         *(is_folded ? &folded : &outstanding) += site->outstanding;
         if (is_folded)
             continue;

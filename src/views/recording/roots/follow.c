@@ -88,7 +88,7 @@ bool add_story(struct flight *flight)
 {
     struct answer *answer = flight->answer;
     const struct scans *scans = &flight->scans;
-    uint64_t address = answer->request->object;
+    uint64_t address = roots_options(answer->request)->followed;
     SCOPED(story_free) struct story story = {.flight = flight};
     const struct scanned_root *anchor = find_anchor(scans, address);
     json_t *list = answer_new_list(answer, answer->result, "story");

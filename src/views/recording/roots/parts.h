@@ -4,6 +4,14 @@
 #include "events/scans.h"
 #include "views/recording/recordings.h"
 
+struct roots_options {
+    uint64_t followed;          /* an address, or 0 */
+    const char *thread_pattern; /* each of these may be NULL */
+    const char *function_pattern;
+    const char *symbols;
+};
+DEFINE_OPTIONS(roots_options)
+
 struct flight {
     struct answer *answer;
     struct opened_recording opened;

@@ -39,13 +39,13 @@ const json_t *named_frame(struct flight *flight, const struct scanned_frame *fra
 bool is_frame_wanted(struct flight *flight, const struct scanned_frame *frame)
 {
     const struct request *request = flight->answer->request;
-    const char *thread = request->thread_pattern;
+    const char *thread = roots_options(request)->thread_pattern;
     char id[24];
     snprintf(id, sizeof id, "%" PRId64, frame->thread);
     return (!thread || strcmp(thread, id) == 0 ||
             glob_matches(thread, defined_name(definitions_of(flight), frame->thread_name))) &&
-           (!request->method_pattern ||
-            name_is_like(request->method_pattern,
+           (!roots_options(request)->function_pattern ||
+            name_is_like(roots_options(request)->function_pattern,
                          string_at(named_frame(flight, frame), "function")));
 }
 
@@ -170,7 +170,8 @@ static bool add_threads(struct flight *flight, json_t *row, uint32_t collection)
             return false;
         json_t *frames = json_object_get(thread, "frames");
         bool left_out = json_array_size(frames) == answer->request->limit ||
-                        (answer->request->limit != UINT64_MAX && !answer->request->method_pattern &&
+                        (answer->request->limit != UINT64_MAX &&
+                         !roots_options(answer->request)->function_pattern &&
                          is_collectors_own(flight, (uint32_t)i));
         if (left_out ? !answer_omit(answer, thread, "frames", omitted_from(thread, "frames") + 1)
                      : !describe_frame(flight, answer_new_row(answer, frames), (uint32_t)i))
@@ -210,7 +211,8 @@ static bool warn_if_none_wanted(struct flight *flight)
 
 static bool build(struct answer *answer)
 {
-    SCOPED(flight_free) struct flight flight = {.answer = answer};
+    SCOPED(flight_free)
+    struct flight flight = {answer, .opened.symbols = roots_options(answer->request)->symbols};
     const struct recorded *recorded = flight.scans.recorded = &flight.opened.recorded;
     if (!open_recording(answer, &flight.opened) || !scans_read(&flight.scans, answer->error))
         return false;
@@ -220,10 +222,22 @@ static bool build(struct answer *answer)
                     "%s: the recording has no roots; make one of an OCaml program or a JVM with "
                     "holdfast record --roots",
                     answer->snapshot->source.name);
-    return (answer->request->object ? add_story(&flight)
-                                    : add_faults(&flight) && add_collections(&flight)) &&
+    return (roots_options(answer->request)->followed
+                ? add_story(&flight)
+                : add_faults(&flight) && add_collections(&flight)) &&
            warn_if_none_wanted(&flight) && warn_of_missing_modules(answer, &flight.opened);
 }
+
+static const struct option_spec OPTIONS[] = {
+    {"follow", "ADDRESS", "tell the story of the object that was here",
+     AS_PARSED(struct roots_options, followed, parse_address)},
+    {"thread", "PATTERN", "only the threads with this name or id",
+     AS_TEXT(struct roots_options, thread_pattern)},
+    {"function", "PATTERN", "only the frames of the functions that match",
+     AS_TEXT(struct roots_options, function_pattern)},
+    SYMBOLS_OPTION(struct roots_options),
+    {0},
+};
 
 static const char *const EXAMPLES[] = {
     "app.hfr",
@@ -245,10 +259,9 @@ const struct view ROOTS_VIEW = {
         "collections, newest first. --limit counts each thread's frames, and --limit 0 adds the "
         "collector's own.",
     .examples = EXAMPLES,
-    .options = TAKES_ROOTS_OPTIONS,
+    .needs = NEEDS_EVENTS,
+    OWN_OPTIONS(OPTIONS, struct roots_options, 0),
     .default_limit = 6,
-    .heap_optional = true,
-    .ignores_heap = true,
     .gives_all_rows = true,
     .build = build,
     .print = print_roots,

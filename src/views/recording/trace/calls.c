@@ -75,7 +75,8 @@ static bool add_tree(struct answer *answer, const struct profile *profile)
     if (!roots || !array_resize(&rows, profile->nodes.count, answer->error))
         return false;
     for (uint32_t i = 0; i < profile->nodes.count; i++)
-        if ((!request->depth || profile->nodes.at[i].depth <= request->depth) &&
+        if ((!trace_options(request)->depth ||
+             profile->nodes.at[i].depth <= trace_options(request)->depth) &&
             !array_push(&ranked, answer->error,
                         (struct ranked_node){profile->nodes.at[i].totals.total, i}))
             return false;

@@ -135,8 +135,8 @@ bool stream_notices(struct answer *answer, FILE *out, bool as_json)
     struct listing listing = {answer, .page = page_open(out), .as_json = as_json};
     struct recorded *recorded = &listing.opened.recorded;
     listing.trace = (struct trace){recorded, write_notice, .context = &listing};
-    listing.filter =
-        (struct symbol_filter){&recorded->definitions, .pattern = answer->request->method_pattern};
+    listing.filter = (struct symbol_filter){
+        &recorded->definitions, .pattern = trace_options(answer->request)->method_pattern};
     listing.opened.namer.definitions = &recorded->definitions;
     if (!recorded_open(recorded, &answer->snapshot->source, answer->error))
         return false;

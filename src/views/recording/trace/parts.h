@@ -4,6 +4,13 @@
 #include "events/profile.h"
 #include "views/recording/trace/notices.h"
 
+struct trace_options {
+    bool raw_events;
+    const char *method_pattern; /* or NULL */
+    uint32_t depth;             /* 0 if not given */
+};
+DEFINE_OPTIONS(trace_options)
+
 /* `methods` and `tree`. */
 bool add_calls(struct answer *answer, struct profile *profile);
 void print_calls(struct page *page, const json_t *result);

@@ -236,7 +236,7 @@ bool add_tallies(struct answer *answer, struct opened_recording *opened, const s
     SCOPED_ARRAY groups all = {0};
     SCOPED(symbol_filter_free)
     struct symbol_filter filter = {&opened->recorded.definitions,
-                                   .pattern = answer->request->method_pattern};
+                                   .pattern = trace_options(answer->request)->method_pattern};
     if (!tallies_finish(tallies, answer->error) || !gather(tallies, &all, answer->error))
         return false;
     for (enum section section = 0; section < SECTION_COUNT; section++) {

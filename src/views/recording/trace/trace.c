@@ -75,15 +75,13 @@ static bool build(struct answer *answer)
     SCOPED(analysis_free) struct analysis analysis = {0};
     const struct request *request = answer->request;
     const struct recorded *recorded = &analysis.opened.recorded;
-    if (request->raw_events && request->as_csv)
-        return fail_usage(answer->error, "--events gives text or --json, but no --csv");
     if (!open_trace(answer, &analysis.opened))
         return false;
-    if (request->raw_events)
+    if (trace_options(request)->raw_events)
         return true;
     analysis.trace = (struct trace){recorded, take_notice, take_note, .context = &analysis};
-    analysis.filter =
-        (struct symbol_filter){&recorded->definitions, .pattern = request->method_pattern};
+    analysis.filter = (struct symbol_filter){&recorded->definitions,
+                                             .pattern = trace_options(request)->method_pattern};
     analysis.profile = (struct profile){&analysis.trace, .filter = &analysis.filter};
     analysis.notes = trace_notes_of(recorded);
     progress_begin(&answer->work->progress, "reading the trace", 0);
@@ -91,9 +89,10 @@ static bool build(struct answer *answer)
            add_calls(answer, &analysis.profile) &&
            add_tallies(answer, &analysis.opened, &analysis.trace, &analysis.tallies) &&
            add_caveats(answer, &analysis) && warn_of_unmatched(answer, &analysis.notes) &&
-           (!request->method_pattern || !analysis.trace.strands.count ||
+           (!trace_options(request)->method_pattern || !analysis.trace.strands.count ||
             analysis.profile.nodes.count || analysis.tallies.rows.count ||
-            answer_warn(answer, "no method in the trace matches %s", request->method_pattern));
+            answer_warn(answer, "no method in the trace matches %s",
+                        trace_options(request)->method_pattern));
 }
 
 void print_more(struct page *page, const json_t *result, const char *key)
@@ -168,8 +167,18 @@ static void print(struct page *page, const struct answer *answer)
 
 static bool streams(const struct request *request)
 {
-    return request->raw_events;
+    return trace_options(request)->raw_events;
 }
+
+static const struct option_spec OPTIONS[] = {
+    {"events", NULL, "list the events themselves, in order",
+     AS_FLAG(struct trace_options, raw_events), .without = "csv"},
+    {"method", "PATTERN", "only the methods that match",
+     AS_TEXT(struct trace_options, method_pattern)},
+    {"depth", "N", "how many levels of the call tree to show, from 1 to 200",
+     AS_DEPTH(struct trace_options), .without = "events|csv"},
+    {0},
+};
 
 static const char *const EXAMPLES[] = {
     "app.hfr",
@@ -190,11 +199,10 @@ const struct view TRACE_VIEW = {
         "Counts "
         "are exact unless it says that events were dropped.",
     .examples = EXAMPLES,
-    .options = TAKES_TRACE_OPTIONS | TAKES_DEPTH | TAKES_CSV,
+    .needs = NEEDS_EVENTS,
+    OWN_OPTIONS(OPTIONS, struct trace_options, 0),
     .default_limit = 15,
     .has_exact_reals = true,
-    .heap_optional = true,
-    .ignores_heap = true,
     .gives_all_rows = true,
     .build = build,
     .print = print,

@@ -1,0 +1,235 @@
+#include "command/asking.h"
+
+#include "base/quantity.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct question question_new(const struct request *like)
+{
+    static char *const NO_WORDS[] = {NULL};
+    if (!like)
+        return (struct question){
+            .request = {.program = NO_WORDS, .threads = parallel_core_count()}};
+    return (struct question){.request = {.file = like->file,
+                                         .program = NO_WORDS,
+                                         .read = like->read,
+                                         .no_cache = like->no_cache,
+                                         .form = FORM_JSON,
+                                         .threads = like->threads,
+                                         .hides_text = like->hides_text,
+                                         .cancelled = like->cancelled}};
+}
+
+void question_free(struct question *question)
+{
+    json_decref(question->answer.result);
+    taken_input_free(&question->taken);
+    free(question->request.own);
+}
+
+bool request_begin(struct request *request, const struct view *view, struct error *error)
+{
+    assert(!request->view);
+    request->view = view;
+    if (!view->defaults)
+        return true;
+    if (!(request->own = malloc(view->defaults_size)))
+        return fail_memory(error);
+    memcpy(request->own, view->defaults, view->defaults_size);
+    return true;
+}
+
+bool request_set(struct request *request, const struct option_spec *option, const char *text,
+                 struct error *error)
+{
+    enum output_form before = request->form;
+    text = text ? text : option->value ? option->implied : "true";
+    if (!option_store(option, text, request))
+        return fail_usage(error, "'%s' will not do for --%s %s (%s)", text, option->name,
+                          option->value ? option->value : "true|false", option->help);
+    if (before != FORM_TEXT && before != request->form)
+        return fail_usage(error, "the answer cannot be both JSON and CSV");
+    struct option_list options = options_of(request->view);
+    for (size_t i = 0; options.at[i]; i++)
+        request->given |= (uint64_t)(options.at[i] == option) << i;
+    request->limit_given |= option->is_shared && option->offset == offsetof(struct request, limit);
+    return true;
+}
+
+bool view_only_reads(const struct view *view)
+{
+    return view_reads_file(view) && view->operands == ONE_FILE && !view->does && view->print;
+}
+
+bool request_set_parameters(struct request *request, const struct parameter *parameters,
+                            struct error *error)
+{
+    for (const struct parameter *given = parameters; given->name; given++) {
+        if (request->view->argument && strcmp(given->name, "arg") == 0) {
+            request->argument = given->value;
+            continue;
+        }
+        const struct option_spec *option =
+            option_named(request->view, given->name, strlen(given->name));
+        if (!option || option->is_setting || option->type == OPTION_PATH)
+            return fail_usage(error, "%s has no parameter '%.80s'", request->view->name,
+                              given->name);
+        if (!request_set(request, option, given->value, error))
+            return false;
+    }
+    return true;
+}
+
+/* The first of the named options that was given, or NULL. */
+static const char *first_given(const struct request *request, const struct option_list *options,
+                               const char *names)
+{
+    for (size_t i = 0; names && options->at[i]; i++)
+        if (request->given >> i & 1 && parse_choice(options->at[i]->name, names, &(unsigned){0}))
+            return options->at[i]->name;
+    return NULL;
+}
+
+static bool fail_alone(const struct option_spec *option, struct error *error)
+{
+    SCOPED_TEXT struct text others = {0};
+    text_add(&others, option->with);
+    text_replace(&others, 0, '|', " or --");
+    return text_check(&others, error) &&
+           fail_usage(error, "--%s goes with --%s", option->name, text_string(&others));
+}
+
+static bool check_options(const struct request *request, struct error *error)
+{
+    struct option_list options = options_of(request->view);
+    for (size_t i = 0; options.at[i]; i++) {
+        const struct option_spec *option = options.at[i];
+        bool is_given = request->given >> i & 1;
+        const char *rival = first_given(request, &options, option->without);
+        if (!is_given && option->is_required)
+            return fail_usage(error, "%s needs %s%s %s (%s)", request->view->name,
+                              option->letter ? "-" : "--",
+                              option->letter ? (char[]){option->letter, 0} : option->name,
+                              option->value, option->help);
+        if (is_given && option->with && !first_given(request, &options, option->with))
+            return fail_alone(option, error);
+        if (is_given && rival)
+            return fail_usage(error, "--%s does not go with --%s", option->name, rival);
+    }
+    return true;
+}
+
+static bool check_operands(const struct request *request, struct error *error)
+{
+    const struct view *view = request->view;
+    if (view->operands == SEVERAL_FILES && !request->earlier_count)
+        return fail_usage(error, "%s needs two or more heap dumps, oldest first", view->name);
+    if (view_reads_file(view) && !request->file)
+        return fail_usage(error, "%s needs a %s", view->name,
+                          view->needs & NEEDS_EVENTS ? "file" : "heap dump");
+    if (!view_reads_file(view) && request->file)
+        return fail_usage(error, "%s is not a question about a file", view->name);
+    return request->argument || !view->argument || view->argument[0] == '[' ||
+           fail_usage(error, "%s needs %s%s", view->name, view->argument,
+                      request->file ? " after the file" : "");
+}
+
+static void settle_limit(struct request *request)
+{
+    const struct view *view = request->view;
+    if (!request->limit_given)
+        request->limit =
+            view->gives_all_rows && request->form != FORM_TEXT ? 0 : view->default_limit;
+    request->limit = request->limit ? request->limit : UINT64_MAX;
+}
+
+static bool open_input(struct question *question)
+{
+    struct request *request = &question->request;
+    struct answer *answer = &question->answer;
+    bool is_open = answer->snapshot->format;
+    if (view_dumps_process(request->view)) {
+        const struct dump_options *dump = &request->dump;
+        if (!is_open && names_process(request->file)) {
+            if (!take_input(answer, request, &question->taken))
+                return false;
+        } else if (request->output || dump->gzip || dump->no_gc || dump->force)
+            return fail_usage(answer->error,
+                              "-o, --gzip, --no-gc and --force go with a process id, not a file");
+    }
+    if (is_open)
+        return true;
+    answer->snapshot->heap_optional = true;
+    if (!snapshot_open(answer->snapshot, request->file,
+                       &(struct open_options){request->read, !request->no_cache}, answer->work,
+                       answer->error))
+        return false;
+    progress_begin(&answer->work->progress, "working out the answer", 0);
+    return true;
+}
+
+/* CSV has no place to say so. */
+static bool warn_of_omitted_rows(struct answer *answer)
+{
+    const struct request *request = answer->request;
+    uint64_t rows = request->form == FORM_CSV ? omitted_from(answer->result, NULL) : 0;
+    return !rows || request->limit_given ||
+           answer_warn(answer, "the table lacks %s more row%s; --limit 0 gives them all",
+                       readable_count(rows).text, plural(rows));
+}
+
+static bool build_from_file(struct answer *answer)
+{
+    const struct view *view = answer->request->view;
+    struct snapshot *snapshot = answer->snapshot;
+    snapshot->interpreter.hides_text = answer->request->hides_text;
+    bool built = (view->needs & NEEDS_EVENTS || snapshot_check_has_heap(snapshot, answer->error)) &&
+                 view->build(answer) && answer_add_warnings(answer) && warn_of_omitted_rows(answer);
+    /* A file that changed explains any other failure. */
+    return answer_check(answer) && built;
+}
+
+bool ask(struct question *question, struct snapshot *snapshot, struct work *work,
+         struct error *error)
+{
+    struct request *request = &question->request;
+    struct answer *answer = &question->answer;
+    *answer = (struct answer){request, snapshot, work, .error = error,
+                              .memory_failures = memory_failures()};
+    if (!check_operands(request, error) || !check_options(request, error))
+        return false;
+    settle_limit(request);
+    if (!(answer->result = json_object()))
+        return fail_memory(error);
+    if (view_reads_file(request->view))
+        return open_input(question) && build_from_file(answer);
+    return request->view->build(answer) && answer_add_warnings(answer);
+}
+
+static bool write_result(const struct answer *answer, FILE *out)
+{
+    const struct request *request = answer->request;
+    const struct view *view = request->view;
+    if (request->form == FORM_CSV)
+        return view->write_csv ? view->write_csv(out, answer->result)
+                               : table_write_csv(out, view->table, answer->result);
+    if (request->form == FORM_JSON) {
+        /* As ASCII, so that heap text cannot control a terminal here either. */
+        size_t flags = (answer->follows_lines ? 0 : JSON_INDENT(2)) | JSON_ENSURE_ASCII |
+                       (view->has_exact_reals ? 0 : JSON_REAL_PRECISION(6));
+        return json_dumpf(answer->result, out, flags) == 0 && fputc('\n', out) != EOF;
+    }
+    struct page page = page_open(out);
+    view->print(&page, answer);
+    return !page.failed;
+}
+
+bool write_answer(struct question *question, FILE *out)
+{
+    struct answer *answer = &question->answer;
+    if (request_streams(&question->request))
+        return question->request.view->stream(answer, out, question->request.form == FORM_JSON);
+    return (write_result(answer, out) || ferror(out) || fail_memory(answer->error)) &&
+           check_memory_held(answer->memory_failures, answer->error);
+}

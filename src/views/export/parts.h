@@ -1,0 +1,36 @@
+/* What the files of `holdfast export` share. Each writer leaves a failure to write in its stream.
+ */
+#pragma once
+
+#include "views/view.h"
+
+enum measure { MEASURE_ANY, MEASURE_RETAINED, MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_TIME };
+
+struct export_options {
+    unsigned format; /* a place in the table of export.c */
+    enum measure measure;
+    const char *name; /* of the snapshot, or NULL */
+};
+DEFINE_OPTIONS(export_options)
+
+/* profile.c: a heap by holder path, or a recording's allocations or time by stack. */
+bool export_pprof(struct answer *answer, FILE *out);
+bool export_folded(struct answer *answer, FILE *out);
+
+/* heapsnapshot.c: any heap in V8's format, for Chrome DevTools. */
+bool export_heapsnapshot(struct answer *answer, FILE *out);
+
+/* csv.c: a heap as tables for DuckDB or Spark. Each row begins with the snapshot's name. */
+bool export_classes(struct answer *answer, FILE *out);
+bool export_objects(struct answer *answer, FILE *out);
+bool export_references(struct answer *answer, FILE *out);
+
+/* chrome.c: a trace as a timeline in the Trace Event Format, which Perfetto and speedscope load. */
+bool export_chrome(struct answer *answer, FILE *out);
+
+/* A node has one number in the CSV tables and in a heap snapshot for DevTools, whose ids are too
+ * short for addresses. */
+static inline uint32_t exported_number(const struct heap *heap, uint32_t node)
+{
+    return node == heap->graph.root ? 0 : node + 1;
+}
