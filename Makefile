@@ -9,7 +9,7 @@ build = cmake -S . -B $(1) $(2) --log-level=NOTICE && cmake --build $(1) -j $(JO
 checked = -DHOLDFAST_TESTS=ON -DHOLDFAST_WERROR=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo \
 	'-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1'
 
-.PHONY: all demo test package lint format web bench clean
+.PHONY: all demo test package lint format web bench verdicts clean
 
 all:
 	@$(call build,build) || { $(INSTALL) --list build; exit 1; }
@@ -58,6 +58,12 @@ bench:
 	@scripts/install-web
 	@$(MAKE) all
 	python3 -B bench/bench.py $(BENCH)
+
+# For the options, run `make verdicts VERDICTS=--help`.
+verdicts:
+	@$(INSTALL) build java verdicts
+	@$(MAKE) all
+	/usr/bin/python3 -B tests/verdicts/verdicts.py $(VERDICTS)
 
 clean:
 	rm -rf build

@@ -18,13 +18,13 @@ class Jdk:
     home: Path
     version: int
 
-    def __str__(self):
+    def __str__(self) -> str:
         return f"jdk{self.version}"
 
-    def compile(self, out, *sources, classpath=""):
+    def compile(self, out: Path, *sources: str | Path, classpath: str = "") -> None:
         """`sources` may begin with options."""
-        command = [self.home / "bin/javac", *QUICK_START, "-nowarn", "-encoding", "UTF-8"]
-        command += ["-cp", classpath or out, "-d", out, *sources]
+        command: list[str | Path] = [self.home / "bin/javac", *QUICK_START, "-nowarn"]
+        command += ["-encoding", "UTF-8", "-cp", classpath or out, "-d", out, *sources]
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
@@ -37,7 +37,7 @@ class Jdk:
 
 
 @functools.cache
-def find_jdks():
+def find_jdks() -> list[Jdk]:
     """One JDK of each version: from HOLDFAST_JDKS (homes, as in PATH), the PATH and the system."""
     homes = [Path(home) for home in os.environ.get("HOLDFAST_JDKS", "").split(":") if home]
     if shutil.which("javac"):

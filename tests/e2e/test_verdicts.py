@@ -1,4 +1,4 @@
-"""The scoreboard of tests/verdicts: its quick cases, and that its judge can tell right from wrong."""
+"""The scoreboard of tests/verdicts: its quick cases, and that it can tell right from wrong."""
 
 import sys
 
@@ -11,7 +11,7 @@ import verdicts  # noqa: E402
 from cases import Answer, read_cases  # noqa: E402
 
 # Each takes a few seconds, and is right in every check. `make verdicts` runs them all.
-QUICK: list[str] = []
+QUICK = []
 
 
 def case_named(name):
@@ -70,8 +70,8 @@ def test_letting_go_of_joint_owners_frees_the_trades_only_with_the_last(tmp_path
     runtime = verdicts.RUNTIMES[case.program.suffix]
     runtime.prepare(case, tmp_path)
     with runtime.start(case, tmp_path, tmp_path / "unused", healthy=False) as program:
-        first = program.let_go([{"class": "com.acme.TwoIndexes$Store", "field": "byId"}])
-        last = program.let_go([{"class": "com.acme.TwoIndexes$Timeline", "field": "byTime"}])
+        first = program.let_go(["com.acme.TwoIndexes$Store#byId"])
+        last = program.let_go(["com.acme.TwoIndexes$Timeline#byTime"])
     # A node and a boxed key for each trade, and the table; then a trade, its bytes and its slot.
     assert first == pytest.approx(100_000 * (32 + 24) + 4 * 2**18, rel=0.02)
     assert last == pytest.approx(100_000 * (24 + 616 + 4), rel=0.02)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 PATIENCE = 600  # seconds, after which a program is taken to hang
 
@@ -95,9 +95,8 @@ class Program:
             before.append(line)
         raise RuntimeError(f"the program ended before {word}:\n{''.join(before[-20:])}")
 
-    def let_go(self, references: list[dict[str, Any]]) -> int:
-        """Clears a suspect's references, and gives the bytes that the runtime then freed."""
-        fields = (f"{reference['class']}#{reference['field']}" for reference in references)
+    def let_go(self, fields: list[str]) -> int:
+        """Clears each CLASS#FIELD, and gives the bytes that the runtime then freed."""
         print("let go", *fields, file=self.process.stdin, flush=True)
         return int(self.wait_for("FREED"))
 

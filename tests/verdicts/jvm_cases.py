@@ -21,7 +21,7 @@ FLAGS = ["-XX:+UseSerialGC", "-XX:MarkSweepAlwaysCompactCount=1", "-XX:TieredSto
 
 def jdk_for(case: Case) -> Jdk | None:
     recent = [jdk for jdk in find_jdks() if jdk.version >= max(case.needs.version, OLDEST)]
-    return min(recent, key=lambda jdk: jdk.version, default=None)
+    return min(recent, key=lambda jdk: jdk.version) if recent else None
 
 
 def jars(library: str) -> list[str]:

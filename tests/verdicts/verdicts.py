@@ -55,12 +55,16 @@ def holdfast(*arguments: object) -> subprocess.CompletedProcess[str]:
 
 
 def first_suspect(dump: Path) -> Suspect:
-    suspects = json.loads(holdfast("leaks", dump, "--json").stdout)["suspects"]
+    suspects: list[Suspect] = json.loads(holdfast("leaks", dump, "--json").stdout)["suspects"]
     return suspects[0] if suspects else {}
 
 
 def claimed(suspect: Suspect) -> int:
     return int(suspect.get("retained", 0) + suspect.get("off_heap", 0))
+
+
+def fields_of(suspect: Suspect) -> list[str]:
+    return sorted(f"{r['class']}#{r['field']}" for r in suspect.get("references", []))
 
 
 def first_lines(text: str) -> str:
@@ -119,10 +123,9 @@ class Trial:
                     if not dump.exists():
                         holdfast("snapshot", program.pid, "-o", dump)
                     if self.case.answer.let_go and not healthy:
-                        references = first_suspect(dump).get("references")
-                        freed = program.let_go(references) if references else 0
-                        record = {"references": references, "bytes": freed}
-                        self.freed.write_text(json.dumps(record))
+                        fields = fields_of(first_suspect(dump))
+                        freed = program.let_go(fields) if fields else 0
+                        self.freed.write_text(json.dumps({"fields": fields, "bytes": freed}))
 
     def judge(self) -> Result:
         answer = self.case.answer
@@ -155,13 +158,14 @@ class Trial:
     def judge_freed(self, suspect: Suspect, result: Result) -> None:
         """What was freed holds for as long as the suspect names the same references."""
         kept = json.loads(self.freed.read_text()) if self.freed.exists() else {}
-        if not suspect.get("references"):
+        fields = fields_of(suspect)
+        if not fields:
             result.faults["claim"] = ["names no references to let go of"]
-        elif suspect["references"] == kept.get("references"):
+        elif fields == kept.get("fields"):
             result.faults["claim"] = judge_claim(claimed(suspect), kept["bytes"])
             result.note = f"claimed {claimed(suspect):,} bytes, freed {kept['bytes']:,}"
         else:
-            result.note = "names other references than were let go of; use --again"
+            result.faults["claim"] = [f"not measured for {', '.join(fields)}; use --again"]
 
 
 def score(case: Case, folder: Path, again: bool = False) -> Result:

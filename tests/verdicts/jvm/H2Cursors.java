@@ -34,7 +34,8 @@ public class H2Cursors {
         SEARCH.connection = DriverManager.getConnection(url);
         try (Statement setup = SEARCH.connection.createStatement()) {
             setup.execute("create table product(id int primary key, name varchar)");
-            setup.execute("insert into product select x, 'product ' || x from system_range(0, 19999)");
+            setup.execute(
+                    "insert into product select x, 'product ' || x from system_range(0, 19999)");
         }
         Rounds.run(() -> {
             for (int i = 0; i < 600; i++) SEARCH.firstPage(next++, healthy);

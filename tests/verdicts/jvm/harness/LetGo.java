@@ -10,7 +10,7 @@ import javax.management.ObjectName;
 import jdk.internal.misc.Unsafe;
 
 /**
- * Clears named fields in the running program, and measures what that frees by the JVM's own figures.
+ * Clears named fields in the running program, and asks the JVM how much that freed.
  *
  * <p>It knows nothing of any case. It walks the heap from the threads, the round's code and the
  * static fields of each class that it meets, and clears the fields in every object that has them.
@@ -109,7 +109,7 @@ final class LetGo {
         });
     }
 
-    /** Live objects and direct buffers, once cleaners have run and the figure has stopped falling. */
+    /** Live objects and direct buffers, once cleaners have run and the figure is steady. */
     private static long bytesInUse() throws Exception {
         for (long last = Long.MAX_VALUE; ; ) {
             clearSoftReferences();
