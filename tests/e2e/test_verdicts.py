@@ -11,7 +11,7 @@ import verdicts  # noqa: E402
 from cases import Answer, read_cases  # noqa: E402
 
 # Each takes a few seconds, and is right in every check. `make verdicts` runs them all.
-QUICK = []
+QUICK = ["TomcatRedeploy"]
 
 
 def case_named(name):
