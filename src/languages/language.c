@@ -1,13 +1,10 @@
 #include "languages/language.h"
 
 #include "heap/redaction.h"
-#include "languages/generic/generic.h"
-#include "languages/java/java.h"
-#include "languages/javascript/javascript.h"
-#include "languages/python/python.h"
 
 #include <string.h>
 
+extern const struct language JAVA, JAVASCRIPT, PYTHON, GENERIC;
 static const struct language *const LANGUAGES[] = {&JAVA, &JAVASCRIPT, &PYTHON, &GENERIC};
 
 const struct language *language_named(const char *name)
@@ -18,18 +15,40 @@ const struct language *language_named(const char *name)
     return NULL;
 }
 
+/* The runtime's collections, and a library's that the language knows for itself. A class that only
+ * extends one of the runtime's keeps what it likes in its own fields. */
+static bool implements_collection(const struct interpreter *interpreter, uint32_t type)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    enum role role = interpreter->roles.at[type];
+    if (owner_of_type(interpreter, type) == OWNER_RUNTIME)
+        return true;
+    while (type != NONE && owner_of_type(interpreter, type) != OWNER_RUNTIME)
+        type = heap->types.at[type].super;
+    return role == ROLE_PART ||
+           (role == ROLE_COLLECTION && (type == NONE || interpreter->roles.at[type] != role));
+}
+
 bool interpreter_init(struct interpreter *interpreter, const struct heap *heap,
                       const struct language *language, struct error *error)
 {
     interpreter->language = language;
     inspector_init(&interpreter->inspector, heap);
-    if (!array_resize(&interpreter->roles, heap->types.count, error))
+    if (!array_resize(&interpreter->roles, heap->types.count, error) ||
+        !array_resize(&interpreter->owners, heap->types.count, error) ||
+        !bitset_init(&interpreter->implements_collection, heap->types.count, error))
         return false;
     for (uint32_t type = 0; type < heap->types.count; type++) {
         bool synthetic = heap->types.at[type].kind == TYPE_SYNTHETIC;
         interpreter->roles.at[type] =
             (uint8_t)(synthetic ? ROLE_STACK : language->role_of(heap, type));
+        interpreter->owners.at[type] = language->is_runtime_class(heap_type_name(heap, type))
+                                           ? OWNER_RUNTIME
+                                           : OWNER_APPLICATION;
     }
+    for (uint32_t type = 0; language->builds_collections && type < heap->types.count; type++)
+        if (implements_collection(interpreter, type))
+            bitset_add(&interpreter->implements_collection, type);
     return true;
 }
 
@@ -37,6 +56,8 @@ void interpreter_free(struct interpreter *interpreter)
 {
     inspector_free(&interpreter->inspector);
     array_free(&interpreter->roles);
+    array_free(&interpreter->owners);
+    array_free(&interpreter->implements_collection);
 }
 
 bool name_is_data(const struct field *field)
@@ -72,9 +93,13 @@ struct example commonest_in_sample(const struct heap *heap, const uint32_t *node
     return (struct example){commonest, most >= count - count / 8};
 }
 
-bool is_runtime_frame(const struct interpreter *interpreter, const struct frame *frame)
+enum owner owner_of_frame(const struct interpreter *interpreter, const struct frame *frame)
 {
     const struct heap *heap = interpreter->inspector.heap;
     const struct site *site = heap_frame_site(heap, frame);
-    return site && interpreter->language->is_runtime_class(heap_name(heap, site->class_name));
+    if (!site)
+        return OWNER_LIBRARY;
+    return interpreter->language->is_runtime_class(heap_name(heap, site->class_name))
+               ? OWNER_RUNTIME
+               : OWNER_APPLICATION;
 }

@@ -25,14 +25,32 @@ enum root_group {
     GROUP_SCRATCH, /* what the runtime happens to be working on */
 };
 
+/* Whose code a class, a function or a field is. */
+enum owner { OWNER_RUNTIME, OWNER_LIBRARY, OWNER_APPLICATION };
+
+/* What a reference is to a programmer; see links.h. */
+enum link_kind {
+    LINK_UNREAD,  /* only the field itself could tell */
+    LINK_INSIDE,  /* within a collection or a string */
+    LINK_HIDDEN,  /* to an object that the runtime keeps for another, such as its properties */
+    LINK_ELEMENT, /* out of a collection or an array */
+    LINK_KEY,     /* the same, by a key that is its name */
+    LINK_FIELD,
+    LINK_STATIC,
+    LINK_VARIABLE,
+    LINK_RUNTIME, /* one that the runtime keeps, such as an object's class */
+    LINK_FRAME,
+    LINK_ROOT,
+    LINK_KIND_COUNT
+};
+
 /* One reference on a path from the root. */
 struct step {
     uint32_t node;
     uint32_t from; /* the node that holds the reference */
     struct field via;
     uint64_t folded; /* how many objects lie between the previous step's and this one's */
-    bool inside;     /* the node is among the insides of a collection */
-    bool element;    /* the reference leads out of a collection */
+    enum link_kind link;
 };
 
 #define MAX_STEPS 48
@@ -40,12 +58,6 @@ struct step {
 struct path {
     struct step steps[MAX_STEPS];
     size_t length;
-};
-
-enum holder_style {
-    HOLDER_EXACT,
-    HOLDER_PATTERN, /* without what tells like holders apart: indexes and the thread */
-    HOLDER_EXAMPLE, /* the pattern, and the thread as one of several */
 };
 
 enum text_extent {
@@ -93,15 +105,29 @@ struct thread_status {
     int64_t id; /* the runtime's own number for it */
 };
 
+struct holder;
 struct language;
+struct link_phrases;
+struct namer;
 struct redaction_rules;
+struct suspect;
+struct suspects;
 struct waste_rules;
+
+/* Of a known way to leak; see analysis/suspects/causes.h. Either may be NULL. One that finds or
+ * explains nothing still succeeds, and the first to explain a suspect has it. */
+struct detector {
+    bool (*find)(struct namer *namer, struct suspects *suspects);
+    bool (*explain)(struct namer *namer, struct suspect *suspect);
+};
 
 /* A heap, ready to be talked about. One thread uses it. */
 struct interpreter {
     const struct language *language;
     struct inspector inspector;
-    u8_array roles;  /* by type */
+    u8_array roles; /* this and the next two are by type */
+    u8_array owners;
+    bitset implements_collection; /* its fields are a collection's insides */
     bool hides_text; /* holders, paths and labels leave out dictionaries' keys and objects' own text
                       */
 };
@@ -110,6 +136,9 @@ struct language {
     const char *name;
     const struct redaction_rules *redaction;
     const struct waste_rules *waste;
+    const struct link_phrases *links;
+    const struct detector *detectors; /* of known causes, to a zeroed row; or NULL */
+    bool builds_collections;          /* from ordinary objects, and may wrap one in another */
     bool
         is_for_bindings; /* it reads the roles that a binding reports, so a recording may name it */
     const char *base_class;   /* that all others extend, or NULL */
@@ -125,15 +154,9 @@ struct language {
     /* What a node is, where its class says too little: `class Foo`, `thread "main"`. */
     void (*add_label)(struct interpreter *interpreter, uint32_t node, struct text *text);
 
-    /* One line that names the field or variable at the end of the path. */
-    void (*add_holder)(struct interpreter *interpreter, const struct path *path,
-                       enum holder_style style, struct text *text);
-
-    /* The index of the step at which the holder's name begins. */
-    size_t (*find_anchor)(struct interpreter *interpreter, const struct path *path);
-
-    /* Whether nothing of the user's is involved in holding the path's end. */
-    bool (*path_is_runtimes_own)(struct interpreter *interpreter, const struct path *path);
+    /* Adds the terms that name the field or variable at the end of the path; see holder.h. */
+    void (*read_holder)(struct interpreter *interpreter, const struct path *path,
+                        struct holder *holder);
 
     /* Appends at most `most` characters of a string. `node` may be any node, or NONE. */
     enum text_extent (*add_text)(struct inspector *inspector, uint32_t node, size_t most,
@@ -192,9 +215,9 @@ static inline enum role role_of_node(const struct interpreter *interpreter, uint
     return interpreter->roles.at[heap_type_of(interpreter->inspector.heap, node)];
 }
 
-static inline bool is_inner_role(enum role role)
+static inline enum owner owner_of_type(const struct interpreter *interpreter, uint32_t type)
 {
-    return role == ROLE_PART || role == ROLE_HIDDEN;
+    return interpreter->owners.at[type];
 }
 
 void add_lasting_name(const struct language *language, const char *class_name, bool loosely,
@@ -202,5 +225,5 @@ void add_lasting_name(const struct language *language, const char *class_name, b
 
 struct example commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count);
 
-/* False for a frame whose place is unknown. */
-bool is_runtime_frame(const struct interpreter *interpreter, const struct frame *frame);
+/* A library's, if its place is unknown. */
+enum owner owner_of_frame(const struct interpreter *interpreter, const struct frame *frame);

@@ -36,7 +36,7 @@ static void for_each_row(struct printer *printer, const json_t *holder, unsigned
 static void format_cell(struct text *text, const struct table_column *column, const json_t *row)
 {
     text_clear(text);
-    if (!json_object_get(row, column->key))
+    if (!json_object_get(row, column->key) && !(column->compose && json_object_get(row, "label")))
         return;
     if (column->compose)
         column->compose(row, text);
@@ -75,13 +75,16 @@ static void print_row(struct printer *printer, const json_t *row, unsigned depth
 {
     struct page *page = printer->page;
     size_t start = 0;
+    size_t last_shown = printer->table->column_count - 1;
+    while (!printer->table->columns[last_shown].title)
+        last_shown--;
     for (size_t i = 0; i < printer->table->column_count; i++) {
         const struct table_column *column = &printer->table->columns[i];
         if (!column->title || !printer->present[i])
             continue;
         if (row)
             format_cell(&printer->cell, column, row);
-        bool last = i + 1 == printer->table->column_count;
+        bool last = i == last_shown;
         if (last && omitted)
             text_printf(&printer->cell, "(%s more)", readable_count(number_at(row, "rows")).text);
         const char *cell = row ? text_string(&printer->cell) : column->title;

@@ -1,5 +1,6 @@
 /* Gives each finding its place, by way of its shortest path. The nodes on those paths are marked,
  * the fields between them are read in the file's order, and places are then worked out downward. */
+#include "languages/links.h"
 #include "waste/audit.h"
 
 #include <pthread.h>
@@ -8,7 +9,6 @@
 
 struct blame {
     struct audit *audit;
-    u8_array is_runtimes; /* by type */
     bitset on_path;
     bitset to_read;
     /* By rank in `on_path`: the move that arrives there, and once in `placed`, the place. */
@@ -22,7 +22,6 @@ struct blame {
 
 static void blame_free(struct blame *blame)
 {
-    array_free(&blame->is_runtimes);
     array_free(&blame->on_path);
     array_free(&blame->to_read);
     array_free(&blame->arrival);
@@ -36,23 +35,17 @@ static void blame_free(struct blame *blame)
 /* MOVE_INSIDE or MOVE_ELEMENT where the two classes say it all; otherwise NONE. */
 HOT_INLINE uint32_t evident_move(const struct blame *blame, uint32_t from_type, uint32_t to)
 {
-    const struct interpreter *interpreter = blame->audit->interpreter;
-    enum role role = interpreter->roles.at[from_type];
-    if (role == ROLE_DATA)
-        return MOVE_INSIDE;
-    if (role == ROLE_PART || role == ROLE_ARRAY)
-        return is_inner_role(role_of_node(interpreter, to)) ? MOVE_INSIDE : MOVE_ELEMENT;
-    return role == ROLE_COLLECTION && blame->is_runtimes.at[from_type] &&
-                   is_inner_role(role_of_node(interpreter, to))
-               ? MOVE_INSIDE
-               : NONE;
+    enum link_kind link = classify_edge(blame->audit->interpreter, from_type, false,
+                                        heap_type_of(blame->audit->heap, to), NULL);
+    return link == LINK_INSIDE ? MOVE_INSIDE : link == LINK_ELEMENT ? MOVE_ELEMENT : NONE;
 }
 
 /* Whether every reference from such an object begins a place. */
 static bool ends_paths(const struct blame *blame, uint32_t type)
 {
     enum role role = blame->audit->interpreter->roles.at[type];
-    return role == ROLE_CLASS || (!blame->is_runtimes.at[type] && role != ROLE_COLLECTION);
+    return role == ROLE_CLASS || (owner_of_type(blame->audit->interpreter, type) != OWNER_RUNTIME &&
+                                  role != ROLE_COLLECTION);
 }
 
 static void mark_path(struct blame *blame, uint32_t node)
@@ -87,27 +80,25 @@ static struct move move_through(const struct blame *blame, uint32_t from, const 
     const struct audit *audit = blame->audit;
     uint32_t type = heap_type_of(audit->heap, from);
     enum role role = audit->interpreter->roles.at[type];
-    enum role reached = role_of_node(audit->interpreter, field->target);
-    bool named = field->kind == FIELD_INSTANCE;
-    if (field->kind == FIELD_ROOT)
+    bool from_table = role == ROLE_HIDDEN && field->kind == FIELD_ELEMENT;
+    enum link_kind link = classify_edge(audit->interpreter, type, from_table,
+                                        heap_type_of(audit->heap, field->target), field);
+    if (link == LINK_ROOT)
         return move_from_root(audit->heap, from, field);
-    if (field->kind == FIELD_STATIC)
+    if (link == LINK_STATIC)
         return (struct move){MOVE_STATIC, field->declared_in, field->name};
-    if (field->kind == FIELD_VARIABLE)
+    if (link == LINK_VARIABLE)
         return (struct move){MOVE_VARIABLE, 0, field->name};
-    if (named && !blame->is_runtimes.at[field->declared_in])
+    if (link == LINK_FIELD &&
+        owner_of_type(audit->interpreter, field->declared_in) != OWNER_RUNTIME)
         return (struct move){MOVE_FIELD, field->declared_in, field->name};
-    if (!named && (role == ROLE_CLASS || role == ROLE_STACK))
+    if (link != LINK_FIELD && (role == ROLE_CLASS || role == ROLE_STACK))
         return (struct move){MOVE_LABEL, from, NULL};
     if (ends_paths(blame, type))
-        return (struct move){MOVE_FIELD, type,
-                             named || field->kind == FIELD_RUNTIME ? field->name : NULL};
-    if (named && role != ROLE_COLLECTION)
+        return (struct move){MOVE_FIELD, type, is_element_link(link) ? NULL : field->name};
+    if (link == LINK_FIELD)
         return (struct move){MOVE_LINK, field->declared_in, field->name};
-    bool nested = named && audit->rules->collections_nest &&
-                  (reached == ROLE_ARRAY || reached == ROLE_COLLECTION);
-    bool inside = field->kind == FIELD_RUNTIME || is_inner_role(reached) || nested;
-    return (struct move){inside ? MOVE_INSIDE : MOVE_ELEMENT, 0, NULL};
+    return (struct move){is_element_link(link) ? MOVE_ELEMENT : MOVE_INSIDE, 0, NULL};
 }
 
 struct holder_reader {
@@ -239,13 +230,9 @@ bool assign_blame(struct audit *audit, struct error *error)
     SCOPED(blame_free) struct blame blame = {.audit = audit, .lock = PTHREAD_MUTEX_INITIALIZER};
     progress_begin(&audit->work->progress, "finding the fields responsible", node_count);
     if (!places_init(&audit->waste->places, error) ||
-        !array_resize(&blame.is_runtimes, heap->types.count, error) ||
         !bitset_init(&blame.on_path, node_count, error) ||
         !bitset_init(&blame.to_read, node_count, error))
         return false;
-    for (uint32_t type = 0; type < heap->types.count; type++)
-        blame.is_runtimes.at[type] =
-            audit->interpreter->language->is_runtime_class(heap_type_name(heap, type));
 
     for (enum waste_kind kind = 0; kind < WASTE_KIND_COUNT; kind++)
         for (size_t i = 0; i < audit->found[kind].count; i++)

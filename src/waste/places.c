@@ -1,5 +1,7 @@
 #include "waste/places.h"
 
+#include "languages/holder.h"
+
 /* Deeper collections are spoken of as this deep, so that a tree of lists is one place. */
 #define MOST_LEVELS 3
 #define LONGEST_PLACE (2 * (1 + MOST_LEVELS))
@@ -50,55 +52,41 @@ bool follow_move(struct places *places, uint32_t move, uint32_t *place, struct e
     return array_push(&places->at, error, next) && map_put(&places->by_parts, key, *place, error);
 }
 
-static void add_local(struct interpreter *interpreter, uint32_t site, struct text *text)
+/* The first frame that is at the site. */
+static uint32_t frame_at(const struct heap *heap, uint32_t site)
 {
-    const struct heap *heap = interpreter->inspector.heap;
-    text_add(text, "local in ");
-    for (uint32_t i = 0; i < heap->frames.count; i++)
-        if (heap_frame_site(heap, &heap->frames.at[i]) ==
-            (site == NONE ? NULL : &heap->sites.at[site])) {
-            interpreter->language->add_label(interpreter, heap->totals.object_count + i, text);
-            return;
-        }
+    uint32_t frame = 0;
+    while (heap_frame_site(heap, &heap->frames.at[frame]) !=
+           (site == NONE ? NULL : &heap->sites.at[site]))
+        frame++;
+    return heap->totals.object_count + frame;
 }
 
-static void add_move(struct interpreter *interpreter, struct move move, struct text *text)
+/* A place stands for all the closures or threads that have it, so these name none. */
+static const struct phrase VARIABLE = {ANCHOR_VARIABLE, "variable $name$links", NULL};
+static const struct phrase LOCAL = {ANCHOR_LOCAL, "local in $subject$links", NULL};
+
+static void add_term(const struct interpreter *interpreter, const struct places *places,
+                     const struct place *place, struct holder *holder)
 {
-    const struct heap *heap = interpreter->inspector.heap;
-    size_t before = text->chars.count;
-    switch (move.kind) {
-    case MOVE_INSIDE:
-        break;
-    case MOVE_ELEMENT:
-        text_add(text, "[*]");
-        break;
-    case MOVE_LINK:
-        text_printf(text, "%s.%s",
-                    interpreter->language->short_name(heap_type_name(heap, move.subject)),
-                    move.name);
-        break;
-    case MOVE_FIELD:
-        text_printf(text, "%s%s%s", heap_type_name(heap, move.subject), move.name ? "." : "[*]",
-                    move.name ? move.name : "");
-        break;
-    case MOVE_STATIC:
-        text_printf(text, "static %s.%s", heap_type_name(heap, move.subject), move.name);
-        break;
-    case MOVE_VARIABLE:
-        text_printf(text, "variable %s", move.name);
-        break;
-    case MOVE_LOCAL:
-        add_local(interpreter, move.subject, text);
-        break;
-    case MOVE_LABEL:
-        interpreter->language->add_label(interpreter, move.subject, text);
-        if (text->chars.count == before)
-            text_add(text, heap_class_name(heap, move.subject));
-        break;
-    case MOVE_ROOT:
-        text_printf(text, "a root of kind %s", move.name);
-        break;
-    }
+    const struct phrase *links = interpreter->language->links->by_kind;
+    const struct phrase *const PHRASES[] = {
+        [MOVE_ELEMENT] = &links[LINK_ELEMENT], [MOVE_LINK] = &links[LINK_FIELD],
+        [MOVE_FIELD] = &FIELD_ANCHOR,          [MOVE_STATIC] = &STATIC_ANCHOR,
+        [MOVE_VARIABLE] = &VARIABLE,           [MOVE_LOCAL] = &LOCAL,
+        [MOVE_LABEL] = &OBJECT_ANCHOR,         [MOVE_ROOT] = &ROOT_ANCHOR,
+    };
+    struct move move = places->moves.at[place->move];
+    struct term *term =
+        holder_add(holder, PHRASES[move.kind],
+                   move.kind == MOVE_LOCAL ? frame_at(interpreter->inspector.heap, move.subject)
+                                           : move.subject);
+    term->name = move.name;
+    term->type = move.subject;
+    term->link = move.kind == MOVE_ELEMENT ? LINK_ELEMENT : LINK_FIELD;
+    term->after_gap = place->skips;
+    if (move.kind == MOVE_FIELD && !move.name)
+        holder_add(holder, &links[LINK_ELEMENT], NONE)->link = LINK_ELEMENT;
 }
 
 void add_place(const struct places *places, struct interpreter *interpreter, uint32_t place,
@@ -108,10 +96,9 @@ void add_place(const struct places *places, struct interpreter *interpreter, uin
     size_t length = 0;
     for (; place != NONE; place = places->at.at[place].before)
         chain[length++] = &places->at.at[place];
-    while (length--) {
-        struct move move = places->moves.at[chain[length]->move];
-        if (move.kind == MOVE_LINK)
-            text_add(text, chain[length]->skips ? " -> ... " : " -> ");
-        add_move(interpreter, move, text);
-    }
+    struct holder holder;
+    holder.count = 0;
+    while (length--)
+        add_term(interpreter, places, chain[length], &holder);
+    add_holder(interpreter, &holder, HOLDER_PATTERN, text);
 }

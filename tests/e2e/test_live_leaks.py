@@ -202,3 +202,12 @@ def test_why_folds_a_linked_list(java):
     steps = ask("why", dump, suspects(dump)[0]["id"])["paths"][0]["path"]
     assert [step["via"] for step in steps[-3:]] == ["static first", "[0]", "[0]"]
     assert steps[-2]["folded"] == 999
+
+
+def test_holders_is_an_indented_tree_whose_rests_are_labelled(one_java):
+    lines = run("holders", one_java.dump("Leaks", "connections"), "--limit", 12).stdout.splitlines()
+    start = lines[0].index("Holder")
+    rows = [line[start:] for line in lines[1:13]]
+    depth = {row.strip().split()[0]: len(row) - len(row.lstrip()) for row in reversed(rows)}
+    assert depth[".backlog"] == depth["static"] + 4
+    assert rows[-1] == "(the rest)"

@@ -23,6 +23,7 @@ HOLDERS = {
     f"traceback of global `ERRORS[*]` {MAIN}",
     "tracebacks": f"global `ERRORS` {MAIN}, whose tracebacks keep local `rows` in __main__.fail "
     "(leaks.py:47)",
+    "misleading": f'global `SESSIONS["traceback of yesterday"]` {MAIN}',
     "closure": "closure variable `seen` of function make_counter.<locals>.<lambda> (leaks.py:59)",
     "generator": "local `buffered` in __main__.produce (leaks.py:64), in a generator that is kept "
     f"by global `WAITING[*]` {MAIN}",

@@ -93,7 +93,7 @@ static size_t start_of_links(const struct descent *descent)
     uint32_t type = level->in[LATER].type;
     if (depth == DEEPEST_GROWTH ||
         (depth > 1 && type == level[-1].in[LATER].type && role_at(descent, depth) == ROLE_PLAIN &&
-         !holding->interpreter->language->is_runtime_class(heap_type_name(holding->heap, type))))
+         owner_of_type(holding->interpreter, type) != OWNER_RUNTIME))
         return depth - 1;
     for (size_t repeats = 0; depth > 1; depth--) {
         repeats += descent->levels[depth].reference == level->reference;

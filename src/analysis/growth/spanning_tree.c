@@ -1,6 +1,7 @@
 #include "analysis/growth/spanning_tree.h"
 
 #include "base/radix_sort.h"
+#include "languages/links.h"
 
 #define PREFETCH_DISTANCE 8
 
@@ -15,6 +16,7 @@ struct seed {
 
 struct shape_facts {
     uint64_t size;
+    uint32_t type;
     enum role role;
 };
 
@@ -65,7 +67,7 @@ static bool describe_types(struct builder *builder)
     }
     for (size_t i = 0; i < heap->shapes.count; i++)
         if (!array_push(&builder->shapes, builder->error,
-                        (struct shape_facts){heap->shapes.at[i].size,
+                        (struct shape_facts){heap->shapes.at[i].size, heap->shapes.at[i].type,
                                              interpreter->roles.at[heap->shapes.at[i].type]}))
             return false;
     return text_check(&name, builder->error);
@@ -154,7 +156,7 @@ HOT_INLINE void prefetch_ahead(const struct heap *heap, const u32_array *nodes, 
 }
 
 /* Sorts what a node refers to into insides, children and the next wave. Returns its size. */
-HOT_INLINE uint64_t follow(struct builder *builder, uint32_t node)
+HOT_INLINE uint64_t follow(struct builder *builder, uint32_t node, bool is_inside)
 {
     const struct shape_facts *shapes = builder->shapes.at;
     struct shape_facts own = shapes[heap_shape_of(builder->heap, node)];
@@ -164,11 +166,11 @@ HOT_INLINE uint64_t follow(struct builder *builder, uint32_t node)
             packed_prefetch(&builder->heap->packed_shape_of, edge[PREFETCH_DISTANCE]);
         if (!claim(builder, *edge))
             continue;
-        enum role role = shapes[heap_shape_of(builder->heap, *edge)].role;
-        if (role == ROLE_STACK)
+        struct shape_facts target = shapes[heap_shape_of(builder->heap, *edge)];
+        if (target.role == ROLE_STACK)
             append(&builder->waiting, *edge);
-        else if (is_inner_role(role) || (role == ROLE_ARRAY && own.role == ROLE_COLLECTION) ||
-                 (role == ROLE_DATA && own.role == ROLE_DATA))
+        else if (leads_inside(classify_edge(builder->holding->interpreter, own.type, is_inside,
+                                            target.type, NULL)))
             append(&builder->insides, *edge);
         else
             append(&builder->holding->node, *edge);
@@ -186,11 +188,11 @@ HOT_INLINE bool expand(struct builder *builder, size_t place)
     if (builder->shapes.at[heap_shape_of(builder->heap, node)].role == ROLE_LOADER)
         place_classes(builder, node);
     insides->count = 0;
-    uint64_t weight = follow(builder, node);
+    uint64_t weight = follow(builder, node, false);
     for (size_t i = 0; i < insides->count; i++) {
         size_t before = insides->count;
         prefetch_ahead(builder->heap, insides, i);
-        weight += follow(builder, insides->at[i]);
+        weight += follow(builder, insides->at[i], true);
         if (insides->count - before >= WORTH_SORTING && !sort_from(builder, insides, before))
             return false;
     }

@@ -98,17 +98,13 @@ static enum role role_of_group(const struct grouping *grouping, const struct hol
 static bool is_inside(const struct grouping *grouping, const struct holder_group *holder,
                       const struct holder_group *held)
 {
-    enum role outer = role_of_group(grouping, holder);
-    enum role role = role_of_group(grouping, held);
-    const struct holder_link *named =
-        held->link < FIRST_NAMED_LINK ? NULL
-                                      : &grouping->links->named.at[held->link - FIRST_NAMED_LINK];
+    static const struct field ELEMENT = {.kind = FIELD_ELEMENT};
     if (holder->depth == DEEPEST_HOLDER)
         return true;
-    if (named && named->kind != FIELD_RUNTIME)
-        return named->runtimes_own && outer == ROLE_COLLECTION && has_elements(role);
-    return role == ROLE_HIDDEN ? outer != ROLE_STACK
-                               : role == ROLE_PART && (outer == ROLE_COLLECTION || outer == role);
+    if (held->link >= FIRST_NAMED_LINK)
+        return grouping->links->named.at[held->link - FIRST_NAMED_LINK].is_inside;
+    return leads_inside(
+        classify_edge(grouping->interpreter, holder->type, false, held->type, &ELEMENT));
 }
 
 /* The group that a path returns to if the step goes on with a list, tree or cycle; else NONE. */
@@ -118,7 +114,7 @@ static uint32_t repeated_group(const struct grouping *grouping, const struct hol
     const struct holder_group *holder = &groups[held->parent];
     if (held->parent && held->type == holder->type && held->subject == holder->subject &&
         role_of_group(grouping, held) == ROLE_PLAIN &&
-        !bitset_has(&grouping->links->runtime_types, held->type))
+        owner_of_type(grouping->interpreter, held->type) != OWNER_RUNTIME)
         return held->parent;
     /* A list of lists of lists is not yet a cycle. */
     unsigned allowed = held->link < FIRST_NAMED_LINK && has_elements(role_of_group(grouping, held));
@@ -163,9 +159,9 @@ HOT_INLINE bool find_step(struct grouping *grouping, uint32_t from, uint32_t pos
     size_t ahead = MIN((size_t)position + POSITIONS_AHEAD, grouping->tree->node.count - 1);
     __builtin_prefetch(&links->hangings.at[grouping->tree->node.at[ahead]]);
     uint32_t link = links->hangings.at[node].link;
-    if (link == LINK_SHARED && bitset_has(&links->listed, node) &&
+    if (link == HANGS_SHARED && bitset_has(&links->listed, node) &&
         has_elements(role_of_group(grouping, &grouping->groups->at[from])))
-        link = LINK_ELEMENT;
+        link = HANGS_AS_ELEMENT;
     uint32_t types = (uint32_t)grouping->heap->types.count;
     uint32_t label = (link < FIRST_NAMED_LINK ? type : types) * FIRST_NAMED_LINK + link;
     uint32_t subject = 0;

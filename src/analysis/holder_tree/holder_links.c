@@ -64,7 +64,6 @@ void holder_links_free(struct holder_links *links)
     array_free(&links->hangings);
     array_free(&links->named);
     array_free(&links->listed);
-    array_free(&links->runtime_types);
 }
 
 HOT_INLINE enum role role_of(const struct linking *linking, uint32_t node)
@@ -75,7 +74,7 @@ HOT_INLINE enum role role_of(const struct linking *linking, uint32_t node)
 HOT_INLINE bool same_link(const struct holder_link *a, const struct holder_link *b)
 {
     return a->name == b->name && a->type == b->type && a->kind == b->kind &&
-           a->root_kind == b->root_kind && a->runtimes_own == b->runtimes_own;
+           a->root_kind == b->root_kind && a->is_inside == b->is_inside;
 }
 
 /* Links that collide take the following keys. */
@@ -114,8 +113,8 @@ HOT_INLINE void link_element(const struct linking *linking, uint32_t holder, uin
     struct hanging *hanging = &linking->links->hangings.at[node];
     if (hanging->dominator_plus_one != holder + 1)
         bitset_add_atomic(&linking->links->listed, node);
-    else if (hanging->link == LINK_SHARED)
-        hanging->link = LINK_ELEMENT;
+    else if (hanging->link == HANGS_SHARED)
+        hanging->link = HANGS_AS_ELEMENT;
 }
 
 static bool link_field(void *context, const struct field *field)
@@ -126,8 +125,7 @@ static bool link_field(void *context, const struct field *field)
     uint32_t node = field->target;
     if (node == NONE || (field->strength != STRONG && linking->tree->strength.at[node] == STRONG))
         return true;
-    if (field->kind == FIELD_ELEMENT || field->kind == FIELD_KEY ||
-        field->reported_kind == HF_REF_KEY || hides_name(linking->interpreter, field)) {
+    if (is_element_link(link_of_field(field)) || hides_name(linking->interpreter, field)) {
         link_element(linking, linker->holder, node);
     } else if (links->hangings.at[node].dominator_plus_one == linker->holder + 1 &&
                links->hangings.at[node].link < FIRST_NAMED_LINK) {
@@ -137,8 +135,10 @@ static bool link_field(void *context, const struct field *field)
             .root_category = field->root_kind ? (enum root_category)field->index : ROOT_OTHER,
             .root_kind = field->root_kind,
             .type = heap_type_of(linking->heap, node),
-            .runtimes_own = field->kind == FIELD_INSTANCE &&
-                            bitset_has(&links->runtime_types, field->declared_in)};
+        };
+        link.is_inside = leads_inside(classify_edge(linking->interpreter,
+                                                    heap_type_of(linking->heap, linker->holder),
+                                                    false, link.type, field));
         linker->failed = !number_link(linker, &link, &links->hangings.at[node].link);
         linker->unnamed -= role_of(linking, node) != ROLE_PART;
     }
@@ -151,8 +151,9 @@ HOT_INLINE void link_fields(struct linker *linker, uint32_t holder, enum role ro
     const struct linking *linking = linker->linking;
     struct edge_range edges = graph_edges(&linking->heap->graph, holder);
     struct weak_range weak = heap_weak_edges(linking->heap, holder);
-    bool hides_parts = role == ROLE_COLLECTION && bitset_has(&linking->links->runtime_types,
-                                                             heap_type_of(linking->heap, holder));
+    bool hides_parts =
+        role == ROLE_COLLECTION && bitset_has(&linking->interpreter->implements_collection,
+                                              heap_type_of(linking->heap, holder));
     size_t unnamed = (size_t)(weak.end - weak.begin);
     bool has_others = false;
     for (const uint32_t *target = edges.begin; target < edges.end; target++) {
@@ -246,13 +247,9 @@ bool holder_links_find(struct holder_links *links, const struct interpreter *int
     struct linking linking = {interpreter, links, heap, tree, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!array_resize(&links->hangings, count, error) ||
         !bitset_init(&links->listed, count, error) ||
-        !bitset_init(&links->runtime_types, heap->types.count, error) ||
         !array_resize(&linking.roles, heap->shapes.count, error) ||
         !array_resize(&linking.linkers, threads, error))
         return false;
-    for (uint32_t type = 0; type < heap->types.count; type++)
-        if (interpreter->language->is_runtime_class(heap_type_name(heap, type)))
-            bitset_add(&links->runtime_types, type);
     for (size_t shape = 0; shape < heap->shapes.count; shape++)
         linking.roles.at[shape] = interpreter->roles.at[heap->shapes.at[shape].type];
     for (unsigned i = 0; i < threads; i++) {

@@ -6,10 +6,10 @@
 #pragma once
 
 #include "analysis/dominators/tree.h"
-#include "languages/language.h"
+#include "languages/links.h"
 
 /* The first two links have no entry in `named`. */
-enum { LINK_SHARED, LINK_ELEMENT, FIRST_NAMED_LINK };
+enum { HANGS_SHARED, HANGS_AS_ELEMENT, FIRST_NAMED_LINK };
 
 struct holder_link {
     const char *name; /* or NULL */
@@ -17,7 +17,7 @@ struct holder_link {
     enum root_category root_category;
     const char *root_kind; /* or NULL */
     uint32_t type;         /* of the object that it leads to */
-    bool runtimes_own;     /* one of the runtime's classes declares the field */
+    bool is_inside;        /* it leads to a collection's or an object's own insides */
 };
 
 struct hanging {
@@ -32,8 +32,7 @@ struct hanging {
 struct holder_links {
     ARRAY(struct hanging) hangings; /* by node */
     ARRAY(struct holder_link) named;
-    bitset listed;        /* by node: it is in an array or collection that is not its dominator */
-    bitset runtime_types; /* by type */
+    bitset listed; /* by node: it is in an array or collection that is not its dominator */
 };
 
 bool holder_links_find(struct holder_links *links, const struct interpreter *interpreter,

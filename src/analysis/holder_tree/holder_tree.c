@@ -127,11 +127,11 @@ static void add_via(const struct cutting *cutting, const struct holder_group *gr
                     struct text *text)
 {
     const struct holder_group *holder = &cutting->groups.at[group->parent];
-    if (group->link == LINK_ELEMENT) {
+    if (group->link == HANGS_AS_ELEMENT) {
         text_add(text, cutting->interpreter->roles.at[holder->type] == ROLE_STACK ? "" : "[*]");
         return;
     }
-    if (group->link == LINK_SHARED) {
+    if (group->link == HANGS_SHARED) {
         text_add(text, group->subject ? "" : "(shared)");
         return;
     }
@@ -140,12 +140,8 @@ static void add_via(const struct cutting *cutting, const struct holder_group *gr
         add_root_link(link, group->parent != 0, text);
     else if (link->kind == FIELD_FRAME && !group->parent)
         add_threads(cutting->interpreter->inspector.heap, group, text);
-    else if (link->kind == FIELD_INSTANCE)
-        text_printf(text, ".%s", link->name);
-    else if (link->kind == FIELD_STATIC || link->kind == FIELD_VARIABLE)
-        text_printf(text, "%s %s", field_kind_name(link->kind), link->name);
-    else if (link->kind == FIELD_RUNTIME)
-        text_printf(text, *link->name == '<' ? "%s" : "<%s>", link->name);
+    else if (link->name && link->kind != FIELD_ROOT)
+        add_reference(text, &(struct field){link->kind, link->name, .strength = STRONG}, false);
 }
 
 /* One passing reference from a stack is enough to part a large structure from its field. */
@@ -153,7 +149,7 @@ static bool add_nearest_holder(struct cutting *cutting, const struct holder_grou
                                struct text *text)
 {
     struct interpreter *interpreter = cutting->interpreter;
-    if (group->link != LINK_SHARED || group->subject || group->instances > 1 ||
+    if (group->link != HANGS_SHARED || group->subject || group->instances > 1 ||
         group->retained.bytes <= cutting->groups.at[0].retained.bytes / SEARCHED_DIVISOR)
         return true;
     struct path path;
@@ -161,9 +157,11 @@ static bool add_nearest_holder(struct cutting *cutting, const struct holder_grou
                                              cutting->threads, cutting->error)) ||
         !namer_find_path(&cutting->namer, group->example, &path))
         return false;
-    if (path.length && !interpreter->language->path_is_runtimes_own(interpreter, &path)) {
+    struct holder holder;
+    read_holder(interpreter, &path, &holder);
+    if (!holder_is_runtimes_own(&holder)) {
         text_add(text, " ");
-        interpreter->language->add_holder(interpreter, &path, HOLDER_PATTERN, text);
+        add_holder(interpreter, &holder, HOLDER_EXACT, text);
     }
     return true;
 }

@@ -165,10 +165,8 @@ static bool find_branch(struct merger *merger, branch_list *branches, uint32_t n
             .parent = parent,
             .example = {.node = node, .from = from, .via = merger->labels.at[label]}};
         branch.example.via.target = node;
-        struct crossing crossing = cross_reference(
-            merger->interpreter, from, branches->at[parent].example.inside, &branch.example.via);
-        branch.example.inside = crossing.inside;
-        branch.example.element = crossing.element;
+        classify_step(merger->interpreter, branches->at[parent].example.link == LINK_INSIDE,
+                      &branch.example);
         if (!array_push(branches, merger->error, branch) ||
             !array_push(&merger->label_of_branch, merger->error, label))
             return false;

@@ -21,25 +21,6 @@ static size_t end_of_repeats(const struct heap *heap, const u32_array *trail, si
     return start + 1;
 }
 
-struct crossing cross_reference(const struct interpreter *interpreter, uint32_t from,
-                                bool from_inside, const struct field *via)
-{
-    const struct heap *heap = interpreter->inspector.heap;
-    bool from_collection = role_of_node(interpreter, from) == ROLE_COLLECTION;
-    bool runtimes_own =
-        via->kind == FIELD_ELEMENT ||
-        (via->kind == FIELD_INSTANCE &&
-         interpreter->language->is_runtime_class(heap_type_name(heap, via->declared_in)));
-    enum role role = role_of_node(interpreter, via->target);
-    runtimes_own |=
-        via->kind == FIELD_RUNTIME && (is_inner_role(role) || (from_inside && role != ROLE_CLASS));
-    if (!runtimes_own || !(from_inside || from_collection))
-        return (struct crossing){0};
-    bool inside = is_inner_role(role) || (from_collection && via->kind == FIELD_INSTANCE &&
-                                          (role == ROLE_ARRAY || role == ROLE_COLLECTION));
-    return (struct crossing){inside, !inside};
-}
-
 static void add_step(struct interpreter *interpreter, const u32_array *trail, size_t previous,
                      size_t index, struct path *path)
 {
@@ -49,10 +30,7 @@ static void add_step(struct interpreter *interpreter, const u32_array *trail, si
                           .via = {.kind = FIELD_RUNTIME, .name = "?", .target = trail->at[index]},
                           .folded = index - previous - 1};
     inspect_edge(&interpreter->inspector, step->from, step->node, &step->via);
-    struct crossing crossing =
-        cross_reference(interpreter, step->from, path->length > 1 && step[-1].inside, &step->via);
-    step->inside = crossing.inside;
-    step->element = crossing.element;
+    classify_step(interpreter, path->length > 1 && step[-1].link == LINK_INSIDE, step);
 }
 
 void path_from_trail(struct interpreter *interpreter, const u32_array *trail, struct path *path)

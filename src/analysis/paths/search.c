@@ -56,8 +56,9 @@ bool search_init_for_naming(struct search *search, const struct interpreter *int
     search->prefers_fields = true;
     for (size_t i = 0; i < heap->frames.count; i++)
         if (!array_push(&search->frame_delays, error,
-                        is_runtime_frame(interpreter, &heap->frames.at[i]) ? DELAY_RUNTIME_FRAME
-                                                                           : DELAY_OWN_FRAME))
+                        owner_of_frame(interpreter, &heap->frames.at[i]) == OWNER_RUNTIME
+                            ? DELAY_RUNTIME_FRAME
+                            : DELAY_OWN_FRAME))
             return false;
     if (!find_root_groups(interpreter, &search->groups, error))
         return false;

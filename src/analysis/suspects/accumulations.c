@@ -43,7 +43,7 @@ struct group {
 struct finder {
     const struct heap *heap;
     const struct tree *tree;
-    const struct language *language;
+    const struct interpreter *interpreter;
     const uint8_t *roles;
     u8_array shape_roles;
     uint64_t threshold;
@@ -114,10 +114,7 @@ static void meet_elements(const struct pass *pass, uint32_t position, unsigned w
 {
     const struct finder *finder = pass->finder;
     const uint8_t *shape_roles = finder->shape_roles.at;
-    /* In a user's subclass, an array or a collection may as well be a field of the user's. */
-    bool is_collection =
-        shape_roles[tree_shape_at(finder->tree, position)] == ROLE_COLLECTION &&
-        finder->language->is_runtime_class(heap_type_name(finder->heap, type_at(finder, position)));
+    uint32_t type = type_at(finder, position);
     uint32_t next_child = position + 1;
     for (uint32_t at = position + 1, stop = tree_end(finder->tree, position); at < stop;) {
         enum role role = shape_roles[tree_shape_at(finder->tree, at)];
@@ -125,8 +122,9 @@ static void meet_elements(const struct pass *pass, uint32_t position, unsigned w
             at++;
             continue;
         }
-        bool backs = is_collection && wrappers < MOST_WRAPPERS &&
-                     (role == ROLE_ARRAY || role == ROLE_COLLECTION);
+        bool backs = wrappers < MOST_WRAPPERS &&
+                     classify_edge(finder->interpreter, type, false, type_at(finder, at), NULL) ==
+                         LINK_INSIDE;
         while (backs && next_child < at)
             next_child = tree_end(finder->tree, next_child);
         if (backs && next_child == at)
@@ -366,7 +364,7 @@ bool find_accumulations(const struct interpreter *interpreter, const struct tree
     SCOPED(finder_free)
     struct finder finder = {.heap = heap,
                             .tree = tree,
-                            .language = interpreter->language,
+                            .interpreter = interpreter,
                             .roles = interpreter->roles.at,
                             .threshold = MAX(threshold, 1),
                             .found = found};

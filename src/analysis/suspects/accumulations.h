@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/dominators/tree.h"
-#include "languages/language.h"
+#include "languages/links.h"
 
 enum accumulation_kind {
     ACCUMULATES_ELEMENTS, /* in a collection or an array */

@@ -9,11 +9,7 @@
 void suspect_free(struct suspect *suspect)
 {
     array_free(&suspect->accumulation.members);
-    text_free(&suspect->holder);
-    text_free(&suspect->pattern);
     text_free(&suspect->evidence);
-    for (size_t i = 0; i < suspect->others.count; i++)
-        text_free(&suspect->others.at[i].holder);
     array_free(&suspect->others);
 }
 
@@ -49,8 +45,7 @@ static void trim_to_first_of_kind(const struct interpreter *interpreter, u32_arr
 {
     const struct heap *heap = interpreter->inspector.heap;
     uint32_t type = heap_type_of(heap, trail->at[trail->count - 1]);
-    size_t longest =
-        interpreter->language->is_runtime_class(heap_type_name(heap, type)) ? 1 : LONGEST_LINK;
+    size_t longest = owner_of_type(interpreter, type) == OWNER_RUNTIME ? 1 : LONGEST_LINK;
     for (size_t back = 1; back <= longest && back + 1 < trail->count; back++) {
         if (heap_type_of(heap, trail->at[trail->count - 1 - back]) == type) {
             trail->count -= back;
@@ -71,14 +66,19 @@ static bool add_sample(struct namer *namer, uint32_t node, bool one_of_many)
 
     struct suspect *sample = &namer->samples.at[namer->samples.count - 1];
     path_from_trail(interpreter, trail, &sample->path);
-    while (suspect_step(sample)->inside ||
-           (sample->path.length > 1 &&
-            role_of_node(interpreter, suspect_step(sample)->node) == ROLE_HIDDEN &&
-            role_of_node(interpreter, suspect_step(sample)->from) != ROLE_STACK))
+    while (sample->path.length > 1 &&
+           (leads_inside(suspect_step(sample)->link) ||
+            (role_of_node(interpreter, suspect_step(sample)->node) == ROLE_HIDDEN &&
+             role_of_node(interpreter, suspect_step(sample)->from) != ROLE_STACK)))
         sample->path.length--;
-    interpreter->language->add_holder(interpreter, &sample->path, HOLDER_EXACT, &sample->holder);
-    interpreter->language->add_holder(interpreter, &sample->path, HOLDER_PATTERN, &sample->pattern);
-    return text_check(&sample->holder, namer->error) && text_check(&sample->pattern, namer->error);
+    read_holder(interpreter, &sample->path, &sample->holder);
+    return true;
+}
+
+bool same_holder(const struct namer *namer, const struct holder *a, const struct holder *b,
+                 enum holder_style style)
+{
+    return holder_hash(namer->interpreter, a, style) == holder_hash(namer->interpreter, b, style);
 }
 
 /* The position of the nearest node that dominates all the members. */
@@ -124,7 +124,7 @@ bool name_accumulation(struct namer *namer, struct accumulation *accumulation,
     for (size_t i = 0; i < namer->samples.count; i++) {
         size_t votes = 0;
         for (size_t j = i; j < namer->samples.count; j++)
-            votes += text_equals(&samples[i].pattern, &samples[j].pattern);
+            votes += same_holder(namer, &samples[i].holder, &samples[j].holder, HOLDER_PATTERN);
         best = votes > best_votes ? &samples[i] : best;
         best_votes = MAX(best_votes, votes);
     }
@@ -132,9 +132,9 @@ bool name_accumulation(struct namer *namer, struct accumulation *accumulation,
     bool one_holder = true;
     bool one_object = true;
     for (size_t i = 0; i < namer->samples.count; i++) {
-        if (!text_equals(&samples[i].pattern, &best->pattern))
+        if (!same_holder(namer, &samples[i].holder, &best->holder, HOLDER_PATTERN))
             continue;
-        one_holder &= text_equals(&samples[i].holder, &best->holder);
+        one_holder &= same_holder(namer, &samples[i].holder, &best->holder, HOLDER_EXACT);
         one_object &= suspect_step(&samples[i])->node == suspect_step(best)->node;
     }
     *suspect = *best;
@@ -181,28 +181,21 @@ bool namer_find_path(struct namer *namer, uint32_t node, struct path *path)
     return true;
 }
 
-bool settle_holder(const struct namer *namer, struct suspect *suspect)
+void add_suspect_holder(struct interpreter *interpreter, const struct suspect *suspect,
+                        struct text *text)
 {
-    text_clear(&suspect->holder);
-    text_add(&suspect->holder, suspect->scattered ? "many holders, such as " : "");
-    namer->interpreter->language->add_holder(namer->interpreter, &suspect->path,
-                                             suspect->one_holder ? HOLDER_EXACT : HOLDER_EXAMPLE,
-                                             &suspect->holder);
-    return text_check(&suspect->holder, namer->error);
+    text_add(text, suspect->scattered ? "many holders, such as " : "");
+    add_holder(interpreter, &suspect->holder, suspect->one_holder ? HOLDER_EXACT : HOLDER_EXAMPLE,
+               text);
 }
 
 bool add_other_holder(const struct namer *namer, struct suspect *suspect, const struct path *path,
-                      struct text *holder)
+                      const struct holder *holder)
 {
-    bool known = text_equals(holder, &suspect->holder);
+    bool known = same_holder(namer, holder, &suspect->holder, HOLDER_PATTERN);
     for (size_t i = 0; i < suspect->others.count; i++)
-        known |= text_equals(holder, &suspect->others.at[i].holder);
+        known |= same_holder(namer, holder, &suspect->others.at[i].holder, HOLDER_EXACT);
     suspect->more_holders |= !known && suspect->others.count == MOST_OTHER_HOLDERS;
-    if (known || suspect->others.count == MOST_OTHER_HOLDERS)
-        return true;
-    if (!text_check(holder, namer->error) ||
-        !array_push(&suspect->others, namer->error, (struct other_holder){*path, *holder}))
-        return false;
-    *holder = (struct text){0};
-    return true;
+    return known || suspect->others.count == MOST_OTHER_HOLDERS ||
+           array_push(&suspect->others, namer->error, (struct other_holder){*path, *holder});
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/paths/paths.h"
 #include "analysis/suspects/accumulations.h"
+#include "languages/holder.h"
 
 #define MOST_OTHER_HOLDERS 4
 
@@ -15,16 +16,15 @@ struct cause {
 
 struct other_holder {
     struct path path;
-    struct text holder;
+    struct holder holder;
 };
 
 struct suspect {
     struct accumulation accumulation;
-    struct path path;    /* to the object that stands for the suspect */
-    struct text holder;  /* one line */
-    struct text pattern; /* the holder, less what tells like holders apart */
-    uint64_t count;      /* of objects like the path's last; 0 if several, but unknown */
-    uint64_t off_heap;   /* bytes that it keeps outside the heap */
+    struct path path; /* to the object that stands for the suspect */
+    struct holder holder;
+    uint64_t count;    /* of objects like the path's last; 0 if several, but unknown */
+    uint64_t off_heap; /* bytes that it keeps outside the heap */
 
     const struct cause *cause; /* or NULL */
     struct text evidence;      /* a sentence on the cause in this heap; may be empty */
@@ -33,7 +33,6 @@ struct suspect {
 
     bool condemned;     /* it is a suspect whatever its size */
     bool holders_known; /* its cause has found any others that matter */
-    bool users_own;     /* though its path may not show it */
     bool one_holder;    /* all that were looked at have exactly that holder */
     bool scattered;     /* most have some other holder */
     bool unrelated;     /* no two that were looked at share a holder */
@@ -76,9 +75,12 @@ bool name_accumulation(struct namer *namer, struct accumulation *accumulation,
 bool namer_find_trail(struct namer *namer, uint32_t node);
 bool namer_find_path(struct namer *namer, uint32_t node, struct path *path);
 
-/* Writes the holder of a suspect that stands for several, or whose path has changed. */
-bool settle_holder(const struct namer *namer, struct suspect *suspect);
+void add_suspect_holder(struct interpreter *interpreter, const struct suspect *suspect,
+                        struct text *text);
 
-/* Adds a holder to a suspect's others, unless it has that one or enough. Takes over the text. */
+/* Adds a holder to a suspect's others, unless it has one like it, or enough. */
 bool add_other_holder(const struct namer *namer, struct suspect *suspect, const struct path *path,
-                      struct text *holder);
+                      const struct holder *holder);
+
+bool same_holder(const struct namer *namer, const struct holder *a, const struct holder *b,
+                 enum holder_style style);

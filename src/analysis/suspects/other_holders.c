@@ -28,7 +28,7 @@ static void inquiry_free(struct inquiry *inquiry)
 static size_t first_joinable(const struct namer *namer, const struct suspect *suspect)
 {
     const struct path *path = &suspect->path;
-    size_t first = namer->interpreter->language->find_anchor(namer->interpreter, path);
+    size_t first = holder_anchor(&suspect->holder)->step;
     for (size_t i = first; i < path->length; i++) {
         enum role role = role_of_node(namer->interpreter, path->steps[i].node);
         first = role == ROLE_STACK || role == ROLE_CLASS || role == ROLE_LOADER ? i + 1 : first;
@@ -38,13 +38,13 @@ static size_t first_joinable(const struct namer *namer, const struct suspect *su
 
 static bool is_joinable(const struct namer *namer, const struct step *step)
 {
-    return !step->inside && namer->tree->strength.at[step->node] == STRONG;
+    return step->link != LINK_INSIDE && namer->tree->strength.at[step->node] == STRONG;
 }
 
 /* The reference that the user would cut to free the step's object. */
 static const struct step *last_link(const struct path *path, const struct step *step)
 {
-    while (step > path->steps && (step->inside || step->element || step->via.kind == FIELD_ELEMENT))
+    while (step > path->steps && (step->link == LINK_INSIDE || step->link == LINK_ELEMENT))
         step--;
     return step;
 }
@@ -63,15 +63,16 @@ static bool is_worth_naming(const struct namer *namer, const struct path *path)
 {
     struct interpreter *interpreter = namer->interpreter;
     const struct step *last = &path->steps[path->length - 1];
-    const struct frame *frame = heap_frame(
-        namer->heap, path->steps[interpreter->language->find_anchor(interpreter, path)].from);
+    struct holder holder;
+    read_holder(interpreter, path, &holder);
+    const struct frame *frame =
+        heap_frame(namer->heap, path->steps[holder_anchor(&holder)->step].from);
     if (frame)
-        return !is_runtime_frame(interpreter, frame);
-    if (last->via.kind == FIELD_ROOT)
+        return owner_of_frame(interpreter, frame) != OWNER_RUNTIME;
+    if (last->link == LINK_ROOT)
         return last->via.index == ROOT_NATIVE_REFERENCE;
-    bool hidden = !last->element && (last->via.kind == FIELD_RUNTIME ||
-                                     role_of_node(interpreter, last->from) == ROLE_HIDDEN);
-    return !hidden && !interpreter->language->path_is_runtimes_own(interpreter, path);
+    return last->link != LINK_RUNTIME && last->link != LINK_HIDDEN &&
+           !holder_is_runtimes_own(&holder);
 }
 
 /* A service is reached in a dozen ways, all of which end in the one field that names the suspect.
@@ -80,10 +81,9 @@ static bool is_a_detour(const struct namer *namer, const struct suspect *suspect
                         const struct path *path, const struct step *join)
 {
     const struct field *via = &path->steps[path->length - 1].via;
-    bool users_global =
-        via->kind == FIELD_VARIABLE ||
-        (via->kind == FIELD_STATIC && !namer->interpreter->language->is_runtime_class(
-                                          heap_type_name(namer->heap, via->declared_in)));
+    bool users_global = via->kind == FIELD_VARIABLE ||
+                        (via->kind == FIELD_STATIC &&
+                         owner_of_type(namer->interpreter, via->declared_in) != OWNER_RUNTIME);
     return join < last_link(&suspect->path, suspect_step(suspect)) && !users_global &&
            last_link(&suspect->path, join) == join;
 }
@@ -92,15 +92,11 @@ static bool offer(struct namer *namer, struct suspect *suspect, struct path *pat
                   const struct step *join)
 {
     struct interpreter *interpreter = namer->interpreter;
-    SCOPED_TEXT struct text holder = {0};
+    struct holder holder;
     if (!is_worth_naming(namer, path) || is_a_detour(namer, suspect, path, join))
         return true;
     path_extend(path, &suspect->path, (size_t)(join - suspect->path.steps) + 1);
-    interpreter->language->add_holder(interpreter, path, HOLDER_PATTERN, &holder);
-    if (text_equals(&holder, &suspect->pattern))
-        return true;
-    text_clear(&holder);
-    interpreter->language->add_holder(interpreter, path, HOLDER_EXACT, &holder);
+    read_holder(interpreter, path, &holder);
     return add_other_holder(namer, suspect, path, &holder);
 }
 
@@ -124,7 +120,7 @@ static bool gather_sibling(void *context, const struct field *field)
 static bool try_siblings(struct namer *namer, struct suspect *suspect, const struct step *join)
 {
     struct siblings siblings = {.join = join};
-    if (join->via.name && !join->element)
+    if (join->via.name && join->link != LINK_ELEMENT)
         inspect_fields(&namer->interpreter->inspector, join->from, gather_sibling, &siblings);
     for (size_t i = 0; i < siblings.count; i++) {
         struct path path = suspect->path;
@@ -152,7 +148,7 @@ static bool try_referrers(struct inquiry *inquiry, struct suspect *suspect, cons
         const struct frame *frame = heap_frame(namer->heap, from);
         if (from == join->from || (i > first && edges->at[i] == edges->at[i - 1]) ||
             (position >= own && position < tree_end(namer->tree, own)) ||
-            (frame && is_runtime_frame(namer->interpreter, frame)))
+            (frame && owner_of_frame(namer->interpreter, frame) == OWNER_RUNTIME))
             continue;
         tried++;
         struct path path;

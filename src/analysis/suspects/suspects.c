@@ -19,10 +19,11 @@ void suspects_free(struct suspects *suspects)
     array_free(&suspects->is_member);
 }
 
-static bool is_like(const struct heap *heap, const struct suspect *a, const struct suspect *b)
+static bool is_like(const struct namer *namer, const struct suspect *a, const struct suspect *b)
 {
-    return text_equals(&a->pattern, &b->pattern) && !a->scattered && !b->scattered &&
-           a->cause == b->cause &&
+    const struct heap *heap = namer->heap;
+    return same_holder(namer, &a->holder, &b->holder, HOLDER_PATTERN) && !a->scattered &&
+           !b->scattered && a->cause == b->cause &&
            heap_type_of(heap, suspect_step(a)->node) == heap_type_of(heap, suspect_step(b)->node);
 }
 
@@ -35,11 +36,12 @@ static bool join(const struct namer *namer, struct suspects *suspects, size_t fi
         bitset_add(&suspects->is_member, members->at[i]);
     for (size_t i = first; i < suspects->list.count; i++) {
         struct suspect *like = &suspects->list.at[i];
-        if (!is_like(namer->heap, like, suspect))
+        if (!is_like(namer, like, suspect))
             continue;
         like->accumulation.bytes += suspect->accumulation.bytes;
         like->off_heap += suspect->off_heap;
-        like->one_holder &= suspect->one_holder && text_equals(&like->holder, &suspect->holder);
+        like->one_holder &= suspect->one_holder &&
+                            same_holder(namer, &like->holder, &suspect->holder, HOLDER_EXACT);
         if (suspect_step(like)->node != suspect_step(suspect)->node)
             like->count = like->count && suspect->count ? like->count + suspect->count : 0;
         return array_append(&like->accumulation.members, members->at, members->count, namer->error);
@@ -79,9 +81,6 @@ bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_a
             !join(namer, suspects, first, &suspect))
             return false;
     }
-    for (size_t i = first; i < suspects->list.count; i++)
-        if (!settle_holder(namer, &suspects->list.at[i]))
-            return false;
     return true;
 }
 
@@ -108,8 +107,7 @@ bool suspects_disclaim(struct namer *namer, struct suspects *suspects, const u32
             *suspect = (struct suspect){0};
             before.accumulation.members.count = kept;
             keep_outermost(namer->tree, &before.accumulation.members);
-            if (!name_accumulation(namer, &before.accumulation, suspect) ||
-                !settle_holder(namer, suspect))
+            if (!name_accumulation(namer, &before.accumulation, suspect))
                 return false;
         }
     }
@@ -163,11 +161,8 @@ static bool drop_remnants(const struct namer *namer, struct suspects *suspects)
 bool suspect_is_runtimes_own(const struct namer *namer, const struct suspect *suspect,
                              const bitset *excluded, bool *own)
 {
-    const struct language *language = namer->interpreter->language;
     SCOPED(contents_free) struct contents contents = {0};
-    *own =
-        !suspect->users_own &&
-        (suspect->scattered || language->path_is_runtimes_own(namer->interpreter, &suspect->path));
+    *own = suspect->scattered || holder_is_runtimes_own(&suspect->holder);
     /* The runtime's own loader has all the program's classes, whatever they hold. */
     bool is_loader = role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_LOADER;
     if (*own && !is_loader &&
@@ -175,8 +170,7 @@ bool suspect_is_runtimes_own(const struct namer *namer, const struct suspect *su
                        excluded, &contents, namer->error))
         return false;
     for (size_t i = 0; i < MIN(contents.by_type.count, CLASSES_THAT_SPEAK_FOR_CONTENTS); i++)
-        *own &=
-            language->is_runtime_class(heap_type_name(namer->heap, contents.by_type.at[i].type));
+        *own &= owner_of_type(namer->interpreter, contents.by_type.at[i].type) == OWNER_RUNTIME;
     return true;
 }
 

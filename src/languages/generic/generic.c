@@ -127,7 +127,6 @@ const struct language GENERIC = {
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,
     .add_label = generic_add_label,
-    .add_holder = generic_add_holder,
-    .path_is_runtimes_own = generic_path_is_runtimes_own,
+    .read_holder = generic_read_holder,
     .find_global = generic_find_global,
 };

@@ -2,7 +2,7 @@
  * roles, kinds of reference, and names. */
 #pragma once
 
-#include "languages/language.h"
+#include "languages/holder.h"
 
 extern const struct language GENERIC;
 extern const struct waste_rules GENERIC_WASTE;
@@ -20,17 +20,15 @@ struct collection generic_describe_collection(struct interpreter *interpreter, u
 
 void generic_add_site(const struct heap *heap, const struct frame *frame, struct text *text);
 void generic_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
-void generic_add_holder(struct interpreter *interpreter, const struct path *path,
-                        enum holder_style style, struct text *text);
-size_t generic_find_anchor(struct interpreter *interpreter, const struct path *path);
-bool generic_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path);
+void generic_read_holder(struct interpreter *interpreter, const struct path *path,
+                         struct holder *holder);
+extern const struct link_phrases GENERIC_LINKS;
+
+/* The last step through a variable that the program has named, or else the first. */
+size_t generic_find_anchor(const struct interpreter *interpreter, const struct path *path);
 
 /* ` (file:line)`, without an absolute path's folders. Either may be unknown. */
 void generic_add_origin(const char *file, int64_t line, struct text *text);
-
-/* What follows the anchor's name. A way through the runtime's own objects is one link. */
-void generic_add_links(const struct interpreter *interpreter, const struct path *path,
-                       size_t anchor, enum holder_style style, struct text *text);
 
 enum role generic_role_of(const struct heap *heap, uint32_t type);
 enum text_extent generic_add_text(struct inspector *inspector, uint32_t node, size_t most,
@@ -45,9 +43,9 @@ uint32_t generic_find_global(struct inspector *inspector, const char *name);
 extern const struct redaction_rules NO_REDACTION;
 
 /* What a language that is described by a binding need not say for itself. */
-#define GENERIC_MEMBERS                                                                           \
-    .is_for_bindings = true, .redaction = &NO_REDACTION, .waste = &GENERIC_WASTE,                 \
-    .role_of = generic_role_of, .find_anchor = generic_find_anchor, .add_text = generic_add_text, \
-    .describe_collection = generic_describe_collection, .list_entries = generic_list_entries,     \
-    .unbox = generic_unbox, .describe_thread = generic_describe_thread,                           \
+#define GENERIC_MEMBERS                                                                       \
+    .is_for_bindings = true, .redaction = &NO_REDACTION, .waste = &GENERIC_WASTE,             \
+    .role_of = generic_role_of, .links = &GENERIC_LINKS, .add_text = generic_add_text,        \
+    .describe_collection = generic_describe_collection, .list_entries = generic_list_entries, \
+    .unbox = generic_unbox, .describe_thread = generic_describe_thread,                       \
     .read_thread = generic_read_thread, .add_site = generic_add_site

@@ -1,7 +1,7 @@
 /* Java's objects, as HotSpot and the JDK have laid them out from version 5 on. */
 #pragma once
 
-#include "languages/language.h"
+#include "languages/holder.h"
 
 extern const struct language JAVA;
 
@@ -53,12 +53,12 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
 /* phrases.c */
 void java_add_site(const struct heap *heap, const struct frame *frame, struct text *text);
 void java_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
-void java_add_holder(struct interpreter *interpreter, const struct path *path,
-                     enum holder_style style, struct text *text);
-void java_add_thread_of_holder(struct inspector *inspector, uint32_t thread,
-                               enum holder_style style, struct text *text);
-size_t java_find_anchor(struct interpreter *interpreter, const struct path *path);
-bool java_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path);
+void java_read_holder(struct interpreter *interpreter, const struct path *path,
+                      struct holder *holder);
+extern const struct link_phrases JAVA_LINKS;
+
+/* causes/ */
+extern const struct detector JAVA_DETECTORS[];
 
 /* Whether a map's keys and values share one array. */
 bool java_alternates(const struct heap *heap, uint32_t type);

@@ -1,7 +1,7 @@
 /* JavaScript's objects, as V8 describes them in a snapshot. */
 #pragma once
 
-#include "languages/language.h"
+#include "languages/holder.h"
 
 extern const struct language JAVASCRIPT;
 
@@ -31,7 +31,9 @@ uint32_t js_find_global(struct inspector *inspector, const char *name);
 enum root_group js_root_group_of(const struct heap *heap, uint32_t node);
 bool js_is_global_object(const struct heap *heap, uint32_t node);
 void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
-void js_add_holder(struct interpreter *interpreter, const struct path *path,
-                   enum holder_style style, struct text *text);
-size_t js_find_anchor(struct interpreter *interpreter, const struct path *path);
-bool js_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path);
+void js_read_holder(struct interpreter *interpreter, const struct path *path,
+                    struct holder *holder);
+extern const struct phrase JS_EVENT;
+
+/* causes.c */
+extern const struct detector JS_DETECTORS[];

@@ -6,7 +6,6 @@
 
 #define MOST_MODULE_FIELDS 24
 #define LONGEST_LABEL 120
-#define LONGEST_CHAIN 8 /* properties; a longer one keeps its last few */
 
 static const char *name_of(const struct heap *heap, uint32_t node)
 {
@@ -111,12 +110,31 @@ static uint32_t capturing_function(const struct heap *heap, const struct path *p
     return js_is_a(heap, step->from, "Function") ? step->from : NONE;
 }
 
-enum anchor_kind { ANCHOR_ROOT, ANCHOR_GLOBAL, ANCHOR_MODULE, ANCHOR_EXPORT, ANCHOR_VARIABLE };
+static void add_callee(struct interpreter *interpreter, uint32_t function, struct text *text)
+{
+    if (js_is_a(interpreter->inspector.heap, function, "Function"))
+        add_function(&interpreter->inspector, function, text);
+}
+
+static const struct phrase ROOT = {ANCHOR_ROOT, "$name$links", NULL};
+static const struct phrase LOCAL = {ANCHOR_LOCAL, "a local variable$links", NULL};
+static const struct phrase GLOBAL = {ANCHOR_GLOBAL, "globalThis.$name$links", NULL};
+static const struct phrase MODULE = {ANCHOR_GLOBAL, "module{ $scope}: exports$links", NULL};
+static const struct phrase EXPORT = {ANCHOR_GLOBAL, "module{ $scope}: export $name$links", NULL};
+static const struct phrase NAMELESS_EXPORT = {ANCHOR_GLOBAL, "module{ $scope}: ($name)$links",
+                                              NULL};
+static const struct phrase VARIABLE = {ANCHOR_VARIABLE, "variable $name$links", NULL};
+static const struct phrase CLOSURE_VARIABLE = {
+    ANCHOR_VARIABLE, "closure variable $name$links, captured by $subject", add_callee};
+static const struct phrase TIMER = {ANCHOR_ROOT, "a pending timer{ for $subject}$links",
+                                    add_callee};
+static const struct phrase KEPT_BY_TIMER = {TERM_CLAUSE, ", which a pending timer keeps", NULL};
+const struct phrase JS_EVENT = {TERM_CLAUSE, ", listening for \"$name\"", NULL};
 
 /* Where the holder's name begins. */
 struct anchor {
     const struct step *step;
-    enum anchor_kind kind;
+    const struct phrase *phrase;
     bool users_own;
 };
 
@@ -127,38 +145,33 @@ static struct anchor anchor_at(struct inspector *inspector, const struct path *p
     if (step->via.kind == FIELD_VARIABLE) {
         uint32_t function = capturing_function(heap, path, step);
         bool internal = function != NONE && starts_with(script_of(inspector, function), "node:");
-        return (struct anchor){step, ANCHOR_VARIABLE, !internal};
+        return (struct anchor){step, function == NONE ? &VARIABLE : &CLOSURE_VARIABLE, !internal};
     }
     /* An ES module keeps each export in a cell, which its importers share. */
     if (step - path->steps >= 3 && strcmp(name_of(heap, step->from), "system / Cell") == 0 &&
         strcmp(name_of(heap, step[-2].from), "system / SourceTextModule") == 0)
-        return (struct anchor){step, ANCHOR_EXPORT, true};
+        return (struct anchor){step, &EXPORT, true};
     if (step->via.kind != FIELD_INSTANCE || step == path->steps)
         return (struct anchor){0};
     if (js_is_a(heap, step->from, "Module") && strcmp(step->via.name, "exports") == 0)
-        return (struct anchor){step, ANCHOR_MODULE, true};
+        return (struct anchor){step, &MODULE, true};
     if (js_is_global_object(heap, step->from))
-        return (struct anchor){step, ANCHOR_GLOBAL, !strchr(step->via.name, ' ')};
+        return (struct anchor){step, &GLOBAL, !strchr(step->via.name, ' ')};
     return (struct anchor){0};
 }
 
 /* The last that is the user's own, or else the last of any. */
 static struct anchor find_anchor(struct inspector *inspector, const struct path *path)
 {
-    struct anchor best = {path->steps, ANCHOR_ROOT, false};
+    struct anchor best = {path->steps, &ROOT, false};
     for (const struct step *step = path->steps; step < path->steps + path->length; step++) {
         struct anchor anchor = anchor_at(inspector, path, step);
         if (anchor.step && anchor.users_own >= best.users_own)
             best = anchor;
-        else if (best.kind == ANCHOR_ROOT && js_is_a(inspector->heap, step->node, "(synthetic)"))
+        else if (best.phrase == &ROOT && js_is_a(inspector->heap, step->node, "(synthetic)"))
             best.step = step;
     }
     return best;
-}
-
-size_t js_find_anchor(struct interpreter *interpreter, const struct path *path)
-{
-    return (size_t)(find_anchor(&interpreter->inspector, path).step - path->steps);
 }
 
 static const struct step *last_step_to(const struct heap *heap, const struct path *path,
@@ -174,20 +187,6 @@ static const struct step *timer_on(const struct heap *heap, const struct path *p
 {
     const struct step *timer = last_step_to(heap, path, "Timeout");
     return timer ? timer : last_step_to(heap, path, "DOMTimer");
-}
-
-bool js_path_is_runtimes_own(struct interpreter *interpreter, const struct path *path)
-{
-    return !find_anchor(&interpreter->inspector, path).users_own &&
-           !timer_on(interpreter->inspector.heap, path);
-}
-
-/* The objects before it name the module: they are in Node's cache under their paths. */
-static void add_module(const struct path *path, const struct step *exports, struct text *text)
-{
-    const struct field *via = &exports[-1].via;
-    bool named = exports > path->steps && via->name && strchr(via->name, '/');
-    text_printf(text, "module%s%s: exports", named ? " " : "", named ? via->name : "");
 }
 
 struct export_search {
@@ -218,8 +217,8 @@ static bool find_cell(void *context, const struct field *field)
 
 /* A module's fields have no names. One is a table from the names of its exports to their cells, and
  * one leads to its code. A cell that is not in the table is an import. */
-static void add_export(struct inspector *inspector, uint32_t module, uint32_t cell,
-                       struct text *text)
+static void name_export(struct inspector *inspector, uint32_t module, uint32_t cell,
+                        struct term *term)
 {
     const struct heap *heap = inspector->heap;
     struct export_search search = {.inspector = inspector, .cell = cell, .name = NONE};
@@ -233,122 +232,70 @@ static void add_export(struct inspector *inspector, uint32_t module, uint32_t ce
         if (search.name == NONE && js_is_a(heap, search.targets[i], "(array)"))
             inspect_fields(inspector, search.targets[i], find_cell, &search);
     }
-    const char *name = name_of(heap, search.name);
-    text_printf(text, "module%s%s: ", *script ? " " : "", script);
-    text_printf(text,
-                *name                 ? "export %s"
-                : search.name == NONE ? "(an import)"
-                                      : "(an export)",
-                name);
-}
-
-static void add_anchor(struct interpreter *interpreter, const struct path *path,
-                       struct anchor anchor, struct text *text)
-{
-    const struct heap *heap = interpreter->inspector.heap;
-    const struct step *step = anchor.step;
-    if (anchor.kind == ANCHOR_VARIABLE) {
-        bool captured = capturing_function(heap, path, step) != NONE;
-        text_printf(text, "%s %s", captured ? "closure variable" : "variable", step->via.name);
-    } else if (anchor.kind == ANCHOR_GLOBAL) {
-        text_printf(text, "globalThis.%s", step->via.name);
-    } else if (anchor.kind == ANCHOR_MODULE) {
-        add_module(path, step, text);
-    } else if (anchor.kind == ANCHOR_EXPORT) {
-        add_export(&interpreter->inspector, step[-2].from, step->from, text);
-    } else if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_INFERRED) {
-        text_add(text, "an inferred root");
-    } else if (js_root_group_of(heap, step->node) == GROUP_LOCALS) {
-        text_add(text, "a local variable");
-    } else {
-        const char *name = name_of(heap, step->node);
-        text_add(text, *name ? name : "a root");
+    term->scope = script;
+    term->name = name_of(heap, search.name);
+    if (!*term->name) {
+        term->phrase = &NAMELESS_EXPORT;
+        term->name = search.name == NONE ? "an import" : "an export";
     }
 }
 
-static bool is_spoken(const struct interpreter *interpreter, const struct step *step)
+static void add_anchor(struct interpreter *interpreter, const struct path *path,
+                       struct anchor anchor, struct holder *holder)
 {
-    bool engines_own =
-        step->via.kind == FIELD_RUNTIME ||
-        (step->via.kind == FIELD_ELEMENT && role_of_node(interpreter, step->from) != ROLE_PLAIN);
-    return !step->inside && (step->element || !engines_own);
-}
-
-static void add_link(const struct step *step, enum holder_style style, struct text *text)
-{
-    bool exact = style == HOLDER_EXACT;
-    text_add(text, step->folded ? "..." : "");
-    if (step->via.kind == FIELD_VARIABLE)
-        text_printf(text, " -> variable %s", step->via.name);
-    else if (step->via.kind == FIELD_INSTANCE)
-        text_printf(text, "%s%s", step->folded ? "" : ".", step->via.name);
-    else if (step->via.kind == FIELD_KEY && exact)
-        text_printf(text, "[\"%s\"]", step->via.name);
-    else
-        text_add(text, "[*]");
-}
-
-static void add_chain(const struct interpreter *interpreter, const struct path *path,
-                      const struct step *anchor, enum holder_style style, struct text *text)
-{
-    const struct step *end = path->steps + path->length;
-    size_t left = 0;
-    for (const struct step *step = anchor + 1; step < end; step++)
-        left += is_spoken(interpreter, step);
-    text_add(text, left > LONGEST_CHAIN ? " ... " : "");
-    for (const struct step *step = anchor + 1; step < end; step++) {
-        bool repeats = step->via.kind == FIELD_INSTANCE && step->via.name == step[-1].via.name;
-        if (is_spoken(interpreter, step) && left-- <= LONGEST_CHAIN && !repeats)
-            hides_name(interpreter, &step->via) ? text_add(text, "[*]")
-                                                : add_link(step, style, text);
+    const struct heap *heap = interpreter->inspector.heap;
+    const struct step *step = anchor.step;
+    struct term *term =
+        holder_add_step(interpreter, holder, anchor.phrase, path, (size_t)(step - path->steps));
+    term->link = LINK_VARIABLE;
+    if (anchor.phrase == &CLOSURE_VARIABLE) {
+        term->node = capturing_function(heap, path, step);
+    } else if (anchor.phrase == &MODULE) {
+        /* Node's cache has each module under its path. */
+        const char *key = step[-1].via.name;
+        term->scope = key && strchr(key, '/') ? key : NULL;
+    } else if (anchor.phrase == &EXPORT) {
+        name_export(&interpreter->inspector, step[-2].from, step->from, term);
+    } else if (anchor.phrase == &ROOT) {
+        term->link = LINK_ROOT;
+        term->name = *name_of(heap, step->node) ? name_of(heap, step->node) : "a root";
+        if (step->link == LINK_ROOT && step->via.index == ROOT_INFERRED)
+            term->phrase = &INFERRED_ROOT_ANCHOR;
+        else if (js_root_group_of(heap, step->node) == GROUP_LOCALS)
+            term->phrase = &LOCAL;
     }
 }
 
 /* An EventEmitter keeps its listeners in `_events`, under the event's name. */
 static void add_event(const struct interpreter *interpreter, const struct path *path,
-                      struct text *text)
+                      struct holder *holder)
 {
-    for (const struct step *step = path->steps + path->length; --step > path->steps;)
-        if (step[-1].via.name && strcmp(step[-1].via.name, "_events") == 0 && step->via.name &&
-            !hides_name(interpreter, &step->via)) {
-            text_printf(text, ", listening for \"%s\"", step->via.name);
+    for (size_t i = path->length; --i > 0;) {
+        const struct step *step = &path->steps[i];
+        if (step[-1].via.name && strcmp(step[-1].via.name, "_events") == 0 && step->via.name) {
+            holder_add_step(interpreter, holder, &JS_EVENT, path, i);
             return;
         }
-}
-
-static void add_timer(struct inspector *inspector, const struct step *timer, const char *lead,
-                      struct text *text)
-{
-    uint32_t callback = inspect_reference(inspector, timer->node, "_onTimeout");
-    text_add(text, lead);
-    if (js_is_a(inspector->heap, callback, "Function")) {
-        text_add(text, " for ");
-        add_function(inspector, callback, text);
     }
 }
 
-void js_add_holder(struct interpreter *interpreter, const struct path *path,
-                   enum holder_style style, struct text *text)
+void js_read_holder(struct interpreter *interpreter, const struct path *path, struct holder *holder)
 {
     struct inspector *inspector = &interpreter->inspector;
     struct anchor anchor = find_anchor(inspector, path);
     const struct step *timer = timer_on(inspector->heap, path);
     /* The way to a timer is all the runtime's own bookkeeping. */
-    if (timer && (!anchor.users_own || anchor.kind == ANCHOR_GLOBAL) && anchor.step < timer) {
-        add_timer(inspector, timer, "a pending timer", text);
-        add_chain(interpreter, path, timer, style, text);
-        return;
-    }
-    add_anchor(interpreter, path, anchor, text);
-    add_chain(interpreter, path, anchor.step, style, text);
-    uint32_t function = anchor.kind == ANCHOR_VARIABLE
-                            ? capturing_function(inspector->heap, path, anchor.step)
-                            : NONE;
-    if (function != NONE) {
-        text_add(text, ", captured by ");
-        add_function(inspector, function, text);
-    }
-    if (timer && timer < anchor.step && anchor.kind == ANCHOR_VARIABLE)
-        text_add(text, ", which a pending timer keeps");
-    add_event(interpreter, path, text);
+    bool from_timer =
+        timer && (!anchor.users_own || anchor.phrase == &GLOBAL) && anchor.step < timer;
+    if (from_timer)
+        holder_add(holder, &TIMER, inspect_reference(inspector, timer->node, "_onTimeout"))->step =
+            (uint32_t)(timer - path->steps);
+    else
+        add_anchor(interpreter, path, anchor, holder);
+    holder_add_links(interpreter, holder, path, holder_anchor(holder)->step + 1);
+    if (timer && timer < anchor.step && anchor.phrase->kind == ANCHOR_VARIABLE)
+        holder_add(holder, &KEPT_BY_TIMER, NONE);
+    if (!from_timer)
+        add_event(interpreter, path, holder);
+    holder_set_owner(holder, 0, anchor.users_own || timer ? OWNER_APPLICATION : OWNER_RUNTIME);
 }

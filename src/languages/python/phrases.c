@@ -1,3 +1,4 @@
+/* Nodes and holders in Python's words. */
 #include "languages/python/python.h"
 
 #include <string.h>
@@ -24,7 +25,23 @@ void python_add_label(struct interpreter *interpreter, uint32_t node, struct tex
     }
 }
 
-const struct step *python_lru_cache_on(struct interpreter *interpreter, const struct path *path)
+const struct phrase PYTHON_LRU_CACHE = {ANCHOR_GLOBAL, "the lru_cache of $subject", NULL};
+const struct phrase PYTHON_TRACEBACK = {TERM_CLAUSE, " that is kept by the traceback of ", NULL};
+static const struct phrase KEPT_BY = {TERM_CLAUSE, " that is kept by ", NULL};
+static const struct phrase CLASS_ATTRIBUTE = {ANCHOR_GLOBAL, "class attribute `$scope.$name$links`",
+                                              NULL};
+
+#define UNEXPLAINED "native code, by a reference that the graph does not explain"
+#define EXPECTED "the interpreter or an extension, by a reference that is expected"
+
+/* Alone, and with links. */
+static const struct phrase NATIVE[] = {{ANCHOR_ROOT, UNEXPLAINED, NULL},
+                                       {ANCHOR_ROOT, UNEXPLAINED ": `$class$links`", NULL}};
+static const struct phrase INTERNAL[] = {{ANCHOR_ROOT, EXPECTED, NULL},
+                                         {ANCHOR_ROOT, EXPECTED ": `$class$links`", NULL}};
+
+/* The step to the `lru_cache` that a path ends in; NULL if it ends in none. */
+static const struct step *lru_cache_on(struct interpreter *interpreter, const struct path *path)
 {
     const struct step *anchor = path->steps + generic_find_anchor(interpreter, path);
     for (const struct step *step = path->steps + path->length; step-- > anchor;)
@@ -34,71 +51,68 @@ const struct step *python_lru_cache_on(struct interpreter *interpreter, const st
     return NULL;
 }
 
-/* A variable that closures share is in a cell, which the program never sees. */
-static void drop_cells(const struct heap *heap, struct path *path)
+/* A variable that closures share is in a cell, which the program never sees. `original` gets each
+ * step's index in the whole path. */
+static void drop_cells(const struct heap *heap, struct path *path, uint32_t *original)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < path->length; i++) {
+    for (uint32_t i = 0; i < path->length; i++) {
         const struct step *step = &path->steps[i];
-        if (kept && !step->folded && python_is_a(heap, step->from, "cell"))
+        if (kept && !step->folded && python_is_a(heap, step->from, "cell")) {
             path->steps[kept - 1].node = step->node;
-        else
+        } else {
+            original[kept] = i;
             path->steps[kept++] = *step;
+        }
     }
     path->length = kept;
 }
 
-static void add_root(struct interpreter *interpreter, const struct path *path,
-                     enum holder_style style, struct text *text)
-{
-    const struct step *root = path->steps;
-    text_add(text, root->via.index == ROOT_NATIVE_REFERENCE
-                       ? "native code, by a reference that the graph does not explain"
-                       : "the interpreter or an extension, by a reference that is expected");
-    if (path->length < 2)
-        return;
-    text_printf(text, ": `%s", heap_class_name(interpreter->inspector.heap, root->node));
-    generic_add_links(interpreter, path, 0, style, text);
-    text_add(text, "`");
-}
-
 /* Returns the length of the path to the generator or frame that the holder is in; 0 if none. */
 static size_t add_innermost(struct interpreter *interpreter, const struct path *path,
-                            enum holder_style style, struct text *text)
+                            struct holder *holder)
 {
     const struct heap *heap = interpreter->inspector.heap;
+    size_t first_term = holder->count;
     size_t index = generic_find_anchor(interpreter, path);
     const struct step *anchor = &path->steps[index];
-    const struct step *cache = python_lru_cache_on(interpreter, path);
+    const struct step *cache = lru_cache_on(interpreter, path);
     const struct frame *frame = heap_frame(heap, anchor->from);
+    const char *scope =
+        heap_is_object(heap, anchor->from) ? inspect_details(heap, anchor->from).name : "";
+    bool runtimes_own = *scope && interpreter->language->is_runtime_class(scope);
     uint32_t wrapped =
         cache ? inspect_reference(&interpreter->inspector, cache->node, "__wrapped__") : NONE;
     if (wrapped != NONE) {
-        text_add(text, "the lru_cache of ");
-        python_add_label(interpreter, wrapped, text);
-    } else if (anchor->via.kind == FIELD_STATIC) {
-        text_printf(text, "class attribute `%s.%s", inspect_details(heap, anchor->from).name,
-                    anchor->via.name);
-        generic_add_links(interpreter, path, index, style, text);
-        text_add(text, "`");
-    } else if (anchor->via.kind == FIELD_ROOT && !frame && anchor->via.index != ROOT_GLOBAL) {
-        add_root(interpreter, path, style, text);
+        holder_add(holder, &PYTHON_LRU_CACHE, wrapped)->step = (uint32_t)(cache - path->steps);
+    } else if (anchor->link == LINK_STATIC) {
+        holder_add_step(interpreter, holder, &CLASS_ATTRIBUTE, path, index)->scope = scope;
+        holder_add_links(interpreter, holder, path, index + 1);
+    } else if (anchor->link == LINK_ROOT && !frame && anchor->via.index != ROOT_GLOBAL) {
+        const struct phrase *phrases =
+            anchor->via.index == ROOT_NATIVE_REFERENCE ? NATIVE : INTERNAL;
+        holder_add(holder, &phrases[path->length > 1], NONE)->type =
+            heap_type_of(heap, anchor->node);
+        holder_add_links(interpreter, holder, path, 1);
+        runtimes_own = anchor->via.index == ROOT_VM_INTERNAL;
     } else {
-        generic_add_holder(interpreter, path, style, text);
+        generic_read_holder(interpreter, path, holder);
     }
+    holder_set_owner(holder, first_term, runtimes_own ? OWNER_RUNTIME : OWNER_APPLICATION);
     return wrapped == NONE && frame && heap->threads.at[frame->thread].suspended && index > 1
                ? index - 1
                : 0;
 }
 
-void python_add_holder(struct interpreter *interpreter, const struct path *path,
-                       enum holder_style style, struct text *text)
+void python_read_holder(struct interpreter *interpreter, const struct path *path,
+                        struct holder *holder)
 {
     const struct heap *heap = interpreter->inspector.heap;
     struct path rest = *path;
-    drop_cells(heap, &rest);
+    uint32_t original[MAX_STEPS];
+    drop_cells(heap, &rest, original);
     for (int nesting = 0;
-         (rest.length = add_innermost(interpreter, &rest, style, text)) && nesting < MOST_NESTING;
+         (rest.length = add_innermost(interpreter, &rest, holder)) && nesting < MOST_NESTING;
          nesting++) {
         size_t length = rest.length;
         bool is_in_traceback = false;
@@ -106,7 +120,8 @@ void python_add_holder(struct interpreter *interpreter, const struct path *path,
                               python_is_a(heap, rest.steps[length - 1].node, "traceback")))
             is_in_traceback |= python_is_a(heap, rest.steps[--length].node, "traceback");
         rest.length = is_in_traceback ? length : rest.length;
-        text_add(text,
-                 is_in_traceback ? " that is kept by the traceback of " : " that is kept by ");
+        holder_add(holder, is_in_traceback ? &PYTHON_TRACEBACK : &KEPT_BY, NONE);
     }
+    for (size_t i = 0; i < holder->count; i++)
+        holder->terms[i].step = original[holder->terms[i].step];
 }

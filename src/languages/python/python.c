@@ -46,21 +46,13 @@ static uint32_t find_global(struct inspector *inspector, const char *name)
                : found;
 }
 
-static bool path_is_runtimes_own(struct interpreter *interpreter, const struct path *path)
-{
-    const struct heap *heap = interpreter->inspector.heap;
-    uint32_t owner = path->steps[generic_find_anchor(interpreter, path)].from;
-    const char *name = heap_is_object(heap, owner) ? inspect_details(heap, owner).name : "";
-    return generic_path_is_runtimes_own(interpreter, path) || (*name && is_runtime_class(name));
-}
-
 const struct language PYTHON = {
     .name = "python",
     GENERIC_MEMBERS,
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,
     .add_label = python_add_label,
-    .add_holder = python_add_holder,
-    .path_is_runtimes_own = path_is_runtimes_own,
+    .read_holder = python_read_holder,
+    .detectors = PYTHON_DETECTORS,
     .find_global = find_global,
 };

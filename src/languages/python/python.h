@@ -9,9 +9,12 @@ extern const struct language PYTHON;
 
 bool python_is_a(const struct heap *heap, uint32_t node, const char *class_name);
 
-/* The step to the `lru_cache` that a path ends in; NULL if it ends in none. */
-const struct step *python_lru_cache_on(struct interpreter *interpreter, const struct path *path);
-
+/* phrases.c */
 void python_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
-void python_add_holder(struct interpreter *interpreter, const struct path *path,
-                       enum holder_style style, struct text *text);
+void python_read_holder(struct interpreter *interpreter, const struct path *path,
+                        struct holder *holder);
+extern const struct phrase PYTHON_LRU_CACHE;
+extern const struct phrase PYTHON_TRACEBACK;
+
+/* causes.c */
+extern const struct detector PYTHON_DETECTORS[];

@@ -1,6 +1,6 @@
+#include "analysis/suspects/causes.h"
 #include "analysis/suspects/other_holders.h"
 #include "base/quantity.h"
-#include "causes/causes.h"
 #include "views/dump/suspect_rows.h"
 #include "views/live/live_input.h"
 

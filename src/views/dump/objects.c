@@ -3,7 +3,6 @@
 #include "base/quantity.h"
 #include "views/dump/origins.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 bool describe_object(struct answer *answer, json_t *row, uint32_t node, uint32_t type)
@@ -31,41 +30,6 @@ bool describe_position(struct answer *answer, json_t *row, uint32_t position)
                                   share_of(retained, tree_retained(tree, 0))));
 }
 
-void add_reference(struct text *text, const struct field *field, bool with_index)
-{
-    switch (field->kind) {
-    case FIELD_INSTANCE:
-        text_printf(text, ".%s", field->name);
-        break;
-    case FIELD_STATIC:
-        text_printf(text, "static %s", field->name);
-        break;
-    case FIELD_ELEMENT:
-        with_index && field->index != NONE ? text_printf(text, "[%" PRIu64 "]", field->index)
-                                           : text_add(text, "[*]");
-        break;
-    case FIELD_KEY:
-        with_index ? text_printf(text, "[\"%s\"]", field->name) : text_add(text, "[*]");
-        break;
-    case FIELD_VARIABLE:
-        text_printf(text, "variable %s", field->name);
-        break;
-    case FIELD_RUNTIME:
-        text_printf(text, *field->name == '<' ? "%s" : "<%s>", field->name);
-        break;
-    case FIELD_FRAME:
-        with_index && field->index != NONE ? text_printf(text, "<frame %" PRIu64 ">", field->index)
-                                           : text_add(text, "<frame>");
-        break;
-    case FIELD_ROOT:
-        text_printf(text, "<%s root%s%s>", field->root_kind, field->name ? " " : "",
-                    field->name ? field->name : "");
-        break;
-    }
-    if (field->strength != STRONG)
-        text_printf(text, " (%s)", strength_name(field->strength));
-}
-
 bool describe_reference(struct answer *answer, json_t *row, const struct step *step,
                         bool with_index)
 {
@@ -84,7 +48,7 @@ bool describe_reference(struct answer *answer, json_t *row, const struct step *s
            (field->kind != FIELD_ROOT || !field->name ||
             answer_set(answer, row, "variable", json_string(field->name))) &&
            (!indexed || answer_set(answer, row, "index", json_integer((json_int_t)field->index))) &&
-           (!step->inside || answer_set(answer, row, "inside", json_true()));
+           (step->link != LINK_INSIDE || answer_set(answer, row, "inside", json_true()));
 }
 
 bool describe_path(struct answer *answer, json_t *holder, const struct path *path)

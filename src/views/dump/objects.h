@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/suspects/contents.h"
+#include "languages/holder.h"
 #include "views/view.h"
 
 /* Sets `id` and `class`, and `label` where the class says too little. */
@@ -9,9 +10,6 @@ bool describe_object(struct answer *answer, json_t *row, uint32_t node, uint32_t
 
 /* The same, with `shallow`, `retained` and `share`. */
 bool describe_position(struct answer *answer, json_t *row, uint32_t position);
-
-/* A reference as it is written in `via`: `.next`, `[3]`, `static CACHE`. */
-void add_reference(struct text *text, const struct field *field, bool with_index);
 
 /* Sets `via`, `kind`, and whichever of `name`, `index`, `strength` and `inside` apply. */
 bool describe_reference(struct answer *answer, json_t *row, const struct step *step,

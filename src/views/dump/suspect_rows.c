@@ -37,12 +37,19 @@ static bool describe_cause(struct answer *answer, json_t *row, const struct susp
             answer_set_text(answer, json_object_get(row, "cause"), "evidence", &suspect->evidence));
 }
 
+static bool set_holder(struct answer *answer, json_t *row, const struct holder *holder)
+{
+    SCOPED_TEXT struct text text = {0};
+    add_holder(&answer->snapshot->interpreter, holder, HOLDER_EXACT, &text);
+    return answer_set_text(answer, row, "holder", &text);
+}
+
 static bool describe_others(struct answer *answer, json_t *row, const struct suspect *suspect)
 {
     json_t *list = answer_new_list(answer, row, "other_holders");
     for (size_t i = 0; list && i < suspect->others.count; i++) {
         json_t *other = answer_new_row(answer, list);
-        if (!other || !answer_set_text(answer, other, "holder", &suspect->others.at[i].holder) ||
+        if (!other || !set_holder(answer, other, &suspect->others.at[i].holder) ||
             !describe_path(answer, other, &suspect->others.at[i].path))
             return false;
     }
@@ -62,11 +69,14 @@ bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *
     uint32_t node = suspect_step(suspect)->node;
     uint64_t bytes = suspect->accumulation.bytes;
     SCOPED(contents_free) struct contents contents = {0};
-    return row && describe_object(answer, row, node, heap_type_of(heap, node)) &&
+    SCOPED_TEXT struct text holder = {0};
+    add_suspect_holder(&answer->snapshot->interpreter, suspect, &holder);
+    return row && text_check(&holder, answer->error) &&
+           describe_object(answer, row, node, heap_type_of(heap, node)) &&
            answer_merge(answer, row,
                         json_pack("{sI sf ss}", "retained", (json_int_t)bytes, "share",
                                   share_of(bytes, tree_retained(tree, 0)), "holder",
-                                  text_string(&suspect->holder))) &&
+                                  text_string(&holder))) &&
            set_unless_zero(answer, row, "off_heap", suspect->off_heap) &&
            answer_set(answer, row, "count",
                       suspect->count ? json_integer((json_int_t)suspect->count) : json_null()) &&
@@ -82,9 +92,11 @@ bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *
 void check_fail_over(struct answer *answer, const struct suspect *suspect, const char *verb,
                      uint64_t bytes)
 {
+    SCOPED_TEXT struct text holder = {0};
+    add_suspect_holder(&answer->snapshot->interpreter, suspect, &holder);
     if (bytes > suspect_options(answer->request)->fail_over)
         error_set(&answer->verdict, ERROR_FAILED, "%.800s %s %s, which is over the limit of %s",
-                  text_string(&suspect->holder), verb, readable_size(bytes).text,
+                  text_string(&holder), verb, readable_size(bytes).text,
                   readable_size(suspect_options(answer->request)->fail_over).text);
 }
 

@@ -37,7 +37,9 @@ static bool explain_object(struct answer *answer, uint32_t node)
     json_t *list = answer_new_list(answer, result, "paths");
     for (size_t i = 0; list && i < paths.count; i++) {
         SCOPED_TEXT struct text holder = {0};
-        interpreter->language->add_holder(interpreter, &paths.at[i], HOLDER_EXACT, &holder);
+        struct holder terms;
+        read_holder(interpreter, &paths.at[i], &terms);
+        add_holder(interpreter, &terms, HOLDER_EXACT, &holder);
         json_t *row = answer_new_row(answer, list);
         if (!row || !answer_set_text(answer, row, "holder", &holder) ||
             !describe_path(answer, row, &paths.at[i]))

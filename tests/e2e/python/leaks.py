@@ -91,6 +91,8 @@ def plant(leak):
         remember_failure(COUNT)
     elif leak == "tracebacks":
         list(map(remember_failure, [10] * (COUNT // 10)))
+    elif leak == "misleading":
+        SESSIONS["traceback of yesterday"] = sessions()
     elif leak == "closure":
         WAITING.append(make_counter())
     elif leak in ("generator", "coroutine"):

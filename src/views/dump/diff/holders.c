@@ -1,7 +1,7 @@
 #include "analysis/dominators/locator.h"
+#include "analysis/suspects/causes.h"
 #include "analysis/suspects/other_holders.h"
 #include "base/quantity.h"
-#include "causes/causes.h"
 #include "views/dump/diff/parts.h"
 #include "views/dump/suspect_rows.h"
 
@@ -115,7 +115,7 @@ static bool name_growth(struct lister *lister, const struct growth *growth, stru
     array_move(&accumulation.members, &members);
     bool named = name_accumulation(namer, &accumulation, suspect);
     array_free(&accumulation.members);
-    return named && settle_holder(namer, suspect) && explain_suspect(namer, suspect);
+    return named && explain_suspect(namer, suspect);
 }
 
 /* Moves the ranks of those that are shown to the front, and counts the rest. */

@@ -1,6 +1,6 @@
 /* The shortest path to an executor's queue is nearly always through one of its own workers. The
  * user knows it by the field that holds the executor, which is found with the workers barred. */
-#include "causes/detectors.h"
+#include "languages/java/causes/detectors.h"
 
 static const struct cause EXECUTOR_QUEUE = {
     "executor-queue",
@@ -34,7 +34,7 @@ static bool bar_workers(const struct namer *namer, struct search *search)
     for (size_t i = 0; i < workers.count; i++)
         search_block(search, workers.at[i]);
     for (uint32_t i = 0; i < namer->heap->frames.count; i++)
-        if (is_runtime_frame(namer->interpreter, &namer->heap->frames.at[i]))
+        if (owner_of_frame(namer->interpreter, &namer->heap->frames.at[i]) == OWNER_RUNTIME)
             search_block(search, namer->heap->totals.object_count + i);
     return true;
 }
@@ -42,8 +42,7 @@ static bool bar_workers(const struct namer *namer, struct search *search)
 bool explain_executor(struct namer *namer, struct suspect *suspect)
 {
     const struct step *queue = queue_on(namer->heap, &suspect->path);
-    if (!queue ||
-        queue < suspect->path.steps + java_find_anchor(namer->interpreter, &suspect->path))
+    if (!queue || queue < suspect->path.steps + holder_anchor(&suspect->holder)->step)
         return true;
     suspect->cause = &EXECUTOR_QUEUE;
     /* Its workers hold it too, but that is no news. */
@@ -63,5 +62,6 @@ bool explain_executor(struct namer *namer, struct suspect *suspect)
     path_from_trail(namer->interpreter, &namer->trail, &path);
     path_extend(&path, &suspect->path, (size_t)(queue - suspect->path.steps));
     suspect->path = path;
-    return settle_holder(namer, suspect);
+    read_holder(namer->interpreter, &path, &suspect->holder);
+    return true;
 }

@@ -1,6 +1,6 @@
 /* A key that is strongly reachable, but only through its own map, is held by a value. */
 #include "analysis/dominators/locator.h"
-#include "causes/detectors.h"
+#include "languages/java/causes/detectors.h"
 
 #define MAP "java.util.WeakHashMap"
 
@@ -15,7 +15,7 @@ static uint32_t map_of(const struct namer *namer, const struct suspect *suspect)
 {
     const struct path *path = &suspect->path;
     const struct step *table = step_through(namer->heap, path, MAP, "table");
-    if (table && table >= path->steps + java_find_anchor(namer->interpreter, path))
+    if (table && table >= path->steps + holder_anchor(&suspect->holder)->step)
         return table->from;
     uint32_t position = position_of_bulk(namer, suspect, MAP);
     return position == NONE ? NONE : namer->tree->node.at[position];
@@ -29,7 +29,7 @@ static bool add_evidence(struct namer *namer, uint32_t key, struct text *evidenc
         return false;
     path_from_trail(namer->interpreter, &namer->trail, &path);
     const struct step *link = path.steps + path.length - 1;
-    while (link > path.steps && (link->inside || link->via.kind != FIELD_INSTANCE))
+    while (link > path.steps && link->link != LINK_FIELD)
         link--;
     const char *owner =
         link->via.kind == FIELD_INSTANCE ? heap_type_name(namer->heap, link->via.declared_in) : MAP;

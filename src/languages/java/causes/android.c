@@ -1,6 +1,6 @@
 /* Objects that an app has itself marked as due to be gone. */
 #include "analysis/dominators/locator.h"
-#include "causes/detectors.h"
+#include "languages/java/causes/detectors.h"
 
 /* Each costs a search. */
 #define MOST_NAMED 200
@@ -44,9 +44,6 @@ static bool condemn_each(struct namer *namer, struct suspects *suspects, u32_arr
              !suspects_add(namer, suspects, &suspect)))
             return false;
     }
-    for (size_t i = 0; i < suspects->list.count; i++)
-        if (suspects->list.at[i].cause == cause && !settle_holder(namer, &suspects->list.at[i]))
-            return false;
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* A loader that was closed or stopped is stale. Any other is in use if something holds it as a
  * loader, since whoever means to keep one does so. */
-#include "causes/stale_loaders.h"
+#include "languages/java/causes/stale_loaders.h"
 
 #include "analysis/dominators/locator.h"
 #include "analysis/paths/edge_scan.h"
@@ -190,9 +190,10 @@ static bool judge(struct namer *namer, struct loader *loader, bool twin_is_held)
     if (!find_pin(namer, loader->node, &path, &path.length))
         return false;
     const struct step *pin = &path.steps[path.length - 1];
-    bool in_collection = pin->element || pin->via.kind == FIELD_ELEMENT;
-    bool in_thread =
-        path.steps[java_find_anchor(namer->interpreter, &path)].via.kind != FIELD_STATIC;
+    bool in_collection = pin->link == LINK_ELEMENT;
+    struct holder holder;
+    read_holder(namer->interpreter, &path, &holder);
+    bool in_thread = holder_anchor(&holder)->phrase->kind != ANCHOR_GLOBAL;
     if (loader->twin != NONE &&
         (twin_is_held || in_collection || (in_thread && pin->node == loader->node)))
         loader->staleness = LOADER_REPLACED;

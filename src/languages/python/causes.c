@@ -1,8 +1,7 @@
+/* Python's known ways to leak. */
+#include "analysis/suspects/causes.h"
+
 #include "languages/python/python.h"
-
-#include "causes/detectors.h"
-
-#include <string.h>
 
 /* From a list of exceptions to a frame at the end of a long traceback. */
 #define DEEPEST_LOOK 64
@@ -22,22 +21,20 @@ static const struct cause TRACEBACK = {
     "with_traceback(None).",
 };
 
-bool explain_lru_cache(struct namer *namer, struct suspect *suspect)
+static const struct phrase KEEPS_LOCAL = {
+    TERM_CLAUSE, ", whose tracebacks keep local {`$name` }in $subject", NULL};
+
+static bool explain_lru_cache(struct namer *namer, struct suspect *suspect)
 {
-    if (python_lru_cache_on(namer->interpreter, &suspect->path))
+    (void)namer;
+    if (holder_anchor(&suspect->holder)->phrase == &PYTHON_LRU_CACHE)
         suspect->cause = &LRU_CACHE;
     return true;
 }
 
-/* NONE if it has no children. */
 static uint32_t largest_child(const struct tree *tree, uint32_t position)
 {
-    uint32_t largest = NONE;
-    for (uint32_t child = position + 1; child < tree_end(tree, position);
-         child = tree_end(tree, child))
-        if (largest == NONE || tree_retained(tree, child) > tree_retained(tree, largest))
-            largest = child;
-    return largest;
+    return tree_heaviest_child(tree, position, UINT32_MAX);
 }
 
 static bool is_finished_frame(const struct heap *heap, uint32_t node)
@@ -46,11 +43,11 @@ static bool is_finished_frame(const struct heap *heap, uint32_t node)
     return frame && python_is_a(heap, heap->threads.at[frame->thread].node, "frame");
 }
 
-bool explain_traceback(struct namer *namer, struct suspect *suspect)
+static bool explain_traceback(struct namer *namer, struct suspect *suspect)
 {
     const struct heap *heap = namer->heap;
     const struct tree *tree = namer->tree;
-    if (strstr(text_string(&suspect->holder), "traceback of")) {
+    if (holder_find(&suspect->holder, &PYTHON_TRACEBACK)) {
         suspect->cause = &TRACEBACK;
         return true;
     }
@@ -67,8 +64,9 @@ bool explain_traceback(struct namer *namer, struct suspect *suspect)
                       &variable))
         return true;
     suspect->cause = &TRACEBACK;
-    text_printf(&suspect->holder, ", whose tracebacks keep local `%s` in ",
-                variable.name ? variable.name : "?");
-    generic_add_site(heap, heap_frame(heap, tree->node.at[frame]), &suspect->holder);
+    holder_add(&suspect->holder, &KEEPS_LOCAL, tree->node.at[frame])->name = variable.name;
     return true;
 }
+
+const struct detector PYTHON_DETECTORS[] = {
+    {NULL, explain_lru_cache}, {NULL, explain_traceback}, {0}};

@@ -1,7 +1,19 @@
 /* What several detectors look for. */
-#include "causes/detectors.h"
+#include "languages/java/causes/detectors.h"
 
 #include <string.h>
+
+const struct detector JAVA_DETECTORS[] = {
+    {NULL, explain_weak_map},
+    {split_thread_locals, explain_thread_local},
+    {NULL, explain_executor},
+    {find_finalizer_backlog, NULL},
+    {find_direct_buffers, NULL},
+    {find_stale_loaders, NULL},
+    {find_destroyed_activities, NULL},
+    {find_watched_objects, NULL},
+    {0},
+};
 
 const struct step *step_through(const struct heap *heap, const struct path *path,
                                 const char *class_name, const char *field)
@@ -81,5 +93,5 @@ bool condemn(struct namer *namer, struct suspects *suspects, u32_array *position
     array_free(&accumulation.members);
     suspect->cause = cause;
     suspect->condemned = true;
-    return named && settle_holder(namer, suspect);
+    return named;
 }

@@ -1,6 +1,6 @@
 /* A value in a ThreadLocal hangs from its thread, by a path that says nothing of which ThreadLocal
  * it is. That is the entry's weak key, and the user knows it by the field that holds it. */
-#include "causes/detectors.h"
+#include "languages/java/causes/detectors.h"
 
 #define MAP "java.lang.ThreadLocal$ThreadLocalMap"
 #define ENTRY MAP "$Entry"
@@ -39,44 +39,46 @@ static bool passes(const struct path *path, uint32_t node)
     return false;
 }
 
+static const struct phrase DISCARDED = {ANCHOR_ROOT, "a discarded ThreadLocal", NULL};
+static const struct phrase IS_THREAD_LOCAL = {TERM_CLAUSE, ", a ThreadLocal", NULL};
+static const struct phrase OF_THREAD = {TERM_CLAUSE, " of $thread", NULL};
+
 /* `path` leads to or through a thread that has the entry. */
-static bool add_holder(struct namer *namer, const struct path *path, uint32_t entry,
-                       enum holder_style style, struct text *text, bool *users_own)
+static bool read_holder_of_entry(struct namer *namer, const struct path *path, uint32_t entry,
+                                 struct holder *holder)
 {
-    struct interpreter *interpreter = namer->interpreter;
     const struct step *value = step_through(namer->heap, path, ENTRY, "value");
+    const struct step *thread = value ? value : path->steps + path->length - 1;
     uint32_t key = live_key(namer, entry);
-    struct path by_key = {0};
-    if (key != NONE && !namer_find_path(namer, key, &by_key))
-        return false;
-    *users_own = key == NONE || !interpreter->language->path_is_runtimes_own(interpreter, &by_key);
+    struct path by_key;
     if (key == NONE) {
-        text_add(text, "a discarded ThreadLocal");
-    } else {
+        holder->count = 0;
+        holder_add(holder, &DISCARDED, NONE)->owner = OWNER_LIBRARY;
+    } else if (namer_find_path(namer, key, &by_key)) {
         if (value && !passes(&by_key, entry))
             path_extend(&by_key, path, (size_t)(value - path->steps) + 1);
-        interpreter->language->add_holder(interpreter, &by_key, style, text);
-        text_add(text, ", a ThreadLocal");
+        read_holder(namer->interpreter, &by_key, holder);
+        holder_add(holder, &IS_THREAD_LOCAL, NONE);
+    } else {
+        return false;
     }
-    const struct step *thread = value ? value : path->steps + path->length - 1;
+    /* The terms were read off another path. */
+    for (size_t i = 0; i < holder->count; i++)
+        holder->terms[i].step = (uint32_t)(thread - path->steps);
     while (thread > path->steps && heap_thread_of_object(namer->heap, thread->node) == NONE)
         thread--;
-    if (heap_thread_of_object(namer->heap, thread->node) != NONE) {
-        text_add(text, " of ");
-        java_add_thread_of_holder(&interpreter->inspector,
-                                  heap_thread_of_object(namer->heap, thread->node), style, text);
-    }
+    if (heap_thread_of_object(namer->heap, thread->node) != NONE)
+        holder_add(holder, &OF_THREAD, thread->node);
     return true;
 }
 
-bool add_holder_through_thread_local(struct namer *namer, const struct path *path,
-                                     enum holder_style style, struct text *text)
+bool read_holder_through_thread_local(struct namer *namer, const struct path *path,
+                                      struct holder *holder)
 {
     const struct step *value = step_through(namer->heap, path, ENTRY, "value");
-    bool users_own = false;
     if (value)
-        return add_holder(namer, path, value->from, style, text, &users_own);
-    namer->interpreter->language->add_holder(namer->interpreter, path, style, text);
+        return read_holder_of_entry(namer, path, value->from, holder);
+    read_holder(namer->interpreter, path, holder);
     return true;
 }
 
@@ -86,16 +88,14 @@ bool explain_thread_local(struct namer *namer, struct suspect *suspect)
     const struct step *value = step_through(namer->heap, path, ENTRY, "value");
     uint32_t entry = entry_of(namer, suspect);
     /* Past a static field, a ThreadLocal is only how the path came to the class. */
-    if (entry == NONE ||
-        (value && value < path->steps + java_find_anchor(namer->interpreter, path)))
+    if (entry == NONE || (value && value < path->steps + holder_anchor(&suspect->holder)->step))
         return true;
     suspect->cause = &THREAD_LOCAL;
     if (live_key(namer, entry) == NONE)
         text_add(&suspect->evidence, "Nothing refers to this ThreadLocal any more, and a thread "
                                      "drops such values only by chance.");
-    text_clear(&suspect->holder);
-    return add_holder(namer, path, entry, suspect->count == 1 ? HOLDER_EXACT : HOLDER_EXAMPLE,
-                      &suspect->holder, &suspect->users_own);
+    suspect->one_holder = suspect->count == 1;
+    return read_holder_of_entry(namer, path, entry, &suspect->holder);
 }
 
 /* pair_key(key, position of the value), in order. */

@@ -2,12 +2,11 @@
  */
 #pragma once
 
-#include "analysis/suspects/suspects.h"
+#include "analysis/suspects/causes.h"
 #include "languages/java/java.h"
 
 bool explain_weak_map(struct namer *namer, struct suspect *suspect);
 bool explain_executor(struct namer *namer, struct suspect *suspect);
-bool explain_listeners(struct namer *namer, struct suspect *suspect);
 bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects);
 bool find_direct_buffers(struct namer *namer, struct suspects *suspects);
 bool find_stale_loaders(struct namer *namer, struct suspects *suspects);
@@ -16,17 +15,13 @@ bool find_stale_loaders(struct namer *namer, struct suspects *suspects);
 bool find_destroyed_activities(struct namer *namer, struct suspects *suspects);
 bool find_watched_objects(struct namer *namer, struct suspects *suspects);
 
-/* python.c */
-bool explain_lru_cache(struct namer *namer, struct suspect *suspect);
-bool explain_traceback(struct namer *namer, struct suspect *suspect);
-
 /* thread_locals.c */
 bool split_thread_locals(struct namer *namer, struct suspects *suspects);
 bool explain_thread_local(struct namer *namer, struct suspect *suspect);
 
-/* Like the language's `add_holder`, but a ThreadLocal on the path is named by its own field. */
-bool add_holder_through_thread_local(struct namer *namer, const struct path *path,
-                                     enum holder_style style, struct text *text);
+/* Like `read_holder`, but a ThreadLocal on the path is named by its own field. */
+bool read_holder_through_thread_local(struct namer *namer, const struct path *path,
+                                      struct holder *holder);
 
 /* clues.c */
 

@@ -1,7 +1,7 @@
 /* A stale class loader as a suspect. Its holder is the pin: the reference from outside to anything
  * that belongs to it. */
 #include "analysis/dominators/locator.h"
-#include "causes/stale_loaders.h"
+#include "languages/java/causes/stale_loaders.h"
 
 /* Many instances may pin a loader in the same way, and each path costs a few reads. */
 #define MOST_PINS_TRIED 200
@@ -46,8 +46,7 @@ static bool add_loader(struct namer *namer, struct suspects *suspects, struct lo
     if (role != ROLE_LOADER && role != ROLE_CLASS)
         text_printf(&suspect.evidence, " The holder refers to a %s.",
                     heap_class_name(namer->heap, pin));
-    return add_holder_through_thread_local(namer, &to_pin, HOLDER_EXACT, &suspect.holder) &&
-           add_holder_through_thread_local(namer, &to_pin, HOLDER_PATTERN, &suspect.pattern) &&
+    return read_holder_through_thread_local(namer, &to_pin, &suspect.holder) &&
            suspects_disclaim(namer, suspects, members) && suspects_add(namer, suspects, &suspect);
 }
 
@@ -87,17 +86,12 @@ static bool try_pin(struct pin_search *pins, struct suspects *suspects, uint32_t
     if (suspect->more_holders || pins->tried.at[index]++ >= MOST_PINS_TRIED)
         return true;
     struct path path;
-    SCOPED_TEXT struct text holder = {0};
+    struct holder holder;
     if (!search_trail(&pins->search, from, &namer->trail, namer->error) ||
         !array_push(&namer->trail, namer->error, to))
         return false;
     path_from_trail(namer->interpreter, &namer->trail, &path);
-    if (!add_holder_through_thread_local(namer, &path, HOLDER_PATTERN, &holder))
-        return false;
-    if (text_equals(&holder, &suspect->pattern))
-        return true;
-    text_clear(&holder);
-    return add_holder_through_thread_local(namer, &path, HOLDER_EXACT, &holder) &&
+    return read_holder_through_thread_local(namer, &path, &holder) &&
            add_other_holder(namer, suspect, &path, &holder);
 }
 
@@ -127,7 +121,7 @@ static bool find_other_pins(struct namer *namer, struct suspects *suspects)
         const struct frame *frame = heap_frame(heap, from);
         for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
             if (bitset_has(&pins.barred, *edge) &&
-                !(frame && is_runtime_frame(namer->interpreter, frame)) &&
+                !(frame && owner_of_frame(namer->interpreter, frame) == OWNER_RUNTIME) &&
                 !try_pin(&pins, suspects, from, *edge))
                 return false;
     }

@@ -1,7 +1,7 @@
 /* A direct buffer is a few dozen bytes in the heap, and its capacity outside it. */
 #include "analysis/dominators/locator.h"
 #include "analysis/paths/merged_paths.h"
-#include "causes/detectors.h"
+#include "languages/java/causes/detectors.h"
 
 #define BUFFER "java.nio.DirectByteBuffer"
 
@@ -41,7 +41,7 @@ static uint64_t owned_bytes(struct inspector *inspector, uint32_t buffer)
     return (uint64_t)MAX(capacity, 0);
 }
 
-static bool add_holder(struct namer *namer, struct suspects *suspects, const struct census *census,
+static bool add_branch(struct namer *namer, struct suspects *suspects, const struct census *census,
                        uint32_t branch)
 {
     SCOPED_ARRAY u32_array positions = {0};
@@ -55,10 +55,7 @@ static bool add_holder(struct namer *namer, struct suspects *suspects, const str
         !condemn(namer, suspects, &positions, &DIRECT_BUFFERS, &suspect))
         return false;
     suspect.off_heap = census->bytes_by_branch.at[branch];
-    text_clear(&suspect.holder);
-    return add_holder_through_thread_local(namer, &suspect.path,
-                                           suspect.one_holder ? HOLDER_EXACT : HOLDER_EXAMPLE,
-                                           &suspect.holder) &&
+    return read_holder_through_thread_local(namer, &suspect.path, &suspect.holder) &&
            suspects_add(namer, suspects, &suspect);
 }
 
@@ -90,7 +87,7 @@ bool find_direct_buffers(struct namer *namer, struct suspects *suspects)
     threshold = MAX(threshold, total / 100);
     for (uint32_t branch = 0; branch < census.branches.count; branch++)
         if (census.bytes_by_branch.at[branch] >= threshold &&
-            !add_holder(namer, suspects, &census, branch))
+            !add_branch(namer, suspects, &census, branch))
             return false;
     return true;
 }

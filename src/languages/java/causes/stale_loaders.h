@@ -1,7 +1,7 @@
 /* Telling which class loaders should be gone. */
 #pragma once
 
-#include "causes/detectors.h"
+#include "languages/java/causes/detectors.h"
 
 enum staleness {
     LOADER_IN_USE,

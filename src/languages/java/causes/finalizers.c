@@ -2,7 +2,7 @@
  * queue of them, which the finalizer thread has been handed and has not worked off. */
 #include "analysis/dominators/locator.h"
 #include "base/quantity.h"
-#include "causes/detectors.h"
+#include "languages/java/causes/detectors.h"
 
 #include <string.h>
 
@@ -18,6 +18,8 @@ static const struct cause BACKLOG = {
     "and that thread is behind.",
     "Close such objects explicitly, and replace finalize() with a Cleaner or make it quick.",
 };
+
+static const struct phrase QUEUE = {ANCHOR_ROOT, "the finalizer queue", NULL};
 
 static void add_stuck_place(const struct heap *heap, struct text *evidence)
 {
@@ -96,7 +98,8 @@ bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects)
         sample[i] = objects.at[i * objects.count / COUNT_OF(sample)];
     uint32_t example = commonest_in_sample(namer->heap, sample, COUNT_OF(sample)).node;
     SCOPED(suspect_free)
-    struct suspect suspect = {.cause = &BACKLOG, .condemned = true, .holders_known = true};
+    struct suspect suspect = {
+        .cause = &BACKLOG, .condemned = true, .holders_known = true, .one_holder = true};
     for (size_t i = 0; i < objects.count; i++)
         suspect.count +=
             heap_type_of(namer->heap, objects.at[i]) == heap_type_of(namer->heap, example);
@@ -110,7 +113,7 @@ bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects)
         !namer_find_path(namer, example, &suspect.path))
         return false;
     keep_outermost(namer->tree, members);
-    text_add(&suspect.holder, "the finalizer queue");
+    holder_add(&suspect.holder, &QUEUE, NONE);
     text_printf(&suspect.evidence, "The queue has %s", readable_count((uint64_t)queued).text);
     add_stuck_place(namer->heap, &suspect.evidence);
     add_stuck_object(inspector, &suspect.evidence);

@@ -1,7 +1,10 @@
-/* Known ways to leak. A new one is a file and a row in causes.c. */
+/* Known ways to leak. Each language has a table of detectors, in its own folder. */
 #pragma once
 
 #include "analysis/suspects/suspects.h"
+
+/* The one cause that is the same in every language. */
+extern const struct cause LISTENERS;
 
 /* Adds the suspects that size alone would not find, and explains all that it can. */
 bool find_causes(struct namer *namer, struct suspects *suspects);
