@@ -34,6 +34,8 @@ set_target_properties(holdfast_probe PROPERTIES EXPORT_NAME probe)
 holdfast_shared_library(holdfast_shared holdfast $<TARGET_OBJECTS:holdfast_core_objects>)
 target_link_libraries(holdfast_shared PUBLIC holdfast_probe
                       PRIVATE PkgConfig::LIBRARIES Threads::Threads)
+# jansson keeps a pointer to its allocator, so it is never unloaded.
+target_link_options(holdfast_shared PRIVATE LINKER:-z,nodelete)
 set_target_properties(holdfast_shared PROPERTIES EXPORT_NAME holdfast INSTALL_RPATH $ORIGIN)
 
 install(DIRECTORY include/holdfast TYPE INCLUDE)

@@ -1,5 +1,7 @@
 #include "api/call.h"
 
+#include "views/view.h"
+
 #include <stdio.h>
 
 static _Thread_local struct error latest;
@@ -42,6 +44,7 @@ static sigset_t file_size_signal(void)
 
 void call_begin(struct call *call)
 {
+    count_json_failures();
     sigset_t blocked = file_size_signal();
     *call = (struct call){.own_locale = newlocale(LC_ALL_MASK, "C", NULL)};
     call->callers_locale = uselocale(call->own_locale);

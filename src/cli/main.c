@@ -82,19 +82,11 @@ static bool act(struct question *question, struct error *error)
            fail(error, "cannot write the result: %s", strerror(errno));
 }
 
-static void *allocate_for_json(size_t size)
-{
-    void *memory = malloc(size);
-    if (!memory)
-        note_memory_failure();
-    return memory;
-}
-
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
     signal(SIGXFSZ, SIG_IGN);       /* a limit on file size then only makes a write fail */
-    json_set_alloc_funcs(allocate_for_json, free);
+    count_json_failures();
 
     SCOPED(question_free) struct question question = question_new(NULL);
     struct error error = {0};

@@ -31,18 +31,18 @@ export function Search({ for: text = '' }: { for?: string }): JSX.Element {
         </>
       )}
       <h2>Classes</h2>
-      {classes.error?.includes('no class matches') ? (
-        <Empty>No class has that in its name.</Empty>
-      ) : (
-        <Loaded outcome={classes} quiet>
-          {(result) => (
+      <Loaded outcome={classes} quiet>
+        {(result) =>
+          result.classes.length ? (
             <>
               <Table rows={result.classes} columns={CLASS_COLUMNS} sortedBy="Retained" />
               <Omitted of={result} noun="class" />
             </>
-          )}
-        </Loaded>
-      )}
+          ) : (
+            <Empty>No class has that in its name.</Empty>
+          )
+        }
+      </Loaded>
       <h2>Strings</h2>
       <Query sql={stringsWith(text)} />
     </>
