@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#define USUAL_ROWS 100
 #define MOST_ROWS 10000
 
 enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, UNANSWERABLE = 422, FAILED = 500 };
@@ -104,7 +105,7 @@ static bool check_bounded(const struct request *request, struct error *error)
 {
     if (request_streams(request))
         return fail_usage(error, "only the command line gives that list");
-    return !request->limit_given || (request->limit && request->limit <= MOST_ROWS) ||
+    return (request->limit && request->limit <= MOST_ROWS) ||
            fail_usage(error, "a limit is from 1 to %d", MOST_ROWS);
 }
 
@@ -120,11 +121,11 @@ void reply_with_view(struct explorer *explorer, const char *name,
     SCOPED(turn_end) struct turn turn = {0};
     SCOPED(question_free) struct question question = question_new(explorer->answer->request);
     struct request *request = &question.request;
-    const struct parameter usual[] = {{view->default_limit ? "limit" : NULL, "100"}, {0}};
+    request->limit = USUAL_ROWS;
+    request->limit_given = true;
     request->cancelled = cancelled;
     reply->status = OK;
     if (turn_begin(&turn, explorer) && request_begin(request, view, &turn.error) &&
-        request_set_parameters(request, usual, &turn.error) &&
         request_set_parameters(request, parameters, &turn.error) &&
         check_bounded(request, &turn.error) &&
         ask(&question, &turn.snapshot, &turn.work, &turn.error))

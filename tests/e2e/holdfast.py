@@ -27,9 +27,9 @@ def ask(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
 
 
-def refusal(*arguments, status=1):
+def refusal(*arguments, status=1, **options):
     """The one line that the program fails with."""
-    done = run(*arguments, status=status)
+    done = run(*arguments, status=status, **options)
     assert done.stdout == "" and done.stderr.count("\n") == 1, done.stderr
     return done.stderr
 

@@ -13,8 +13,8 @@ FOLDERS = ("views", "events", "render", "web", "cli", "command")
 TOKEN = re.compile(r'/\*.*?\*/|//[^\n]*|\'(?:\\.|[^\'])+\'|"(?:\\.|[^"\\])*"|\w+|\S', re.S)
 FUNCTION = re.compile(r"^\w[^;={}()]*?(\w+)\(([^;{}]*)\)\n\{\n(.*?)^\}", re.S | re.M)
 
-# A query's column, and a fact that a reader gives.
-SET_BY_DATA = {("sql.c", "id"), ("summary.c", "written")}
+# A query's column, a fact that a reader gives, and a member of another command's result.
+SET_BY_DATA = {("redact.c", "via"), ("sql.c", "id"), ("summary.c", "written")}
 
 
 def arguments_of(text):
@@ -42,7 +42,7 @@ def find_readers(sources):
             arguments = list(arguments_of(body))
             for place, parameter in enumerate(parameters.split(",")):
                 if key := re.search(r"const char \*(\w+)$", parameter):
-                    uses = {(callee, at) for callee, at, given in arguments if [key[1]] == given[at]}
+                    uses = {(f, at) for f, at, given in arguments if given[at] == [key[1]]}
                     sets = any(re.match("json_(pack|object_set)|answer_", c) for c, _ in uses)
                     passed[name, place] = set() if sets else uses
     while more := {key for key, uses in passed.items() if uses & readers} - readers:

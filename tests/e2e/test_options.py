@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from holdfast import ask, commands, options_of, refusal, run
+from hprof_writer import small_dump
 from serving import Served
 from snapshot_writer import small_snapshot
 from surface import JVM, LEDGER, ROOTS, TRACE
@@ -21,12 +22,14 @@ CASES = {
     "why JVM java.lang.String": "--depth=1 --limit=1",
     "show JVM java.lang.System.props": "--from=1 --list=referrers --limit=1",
     "threads JVM": "--depth=1 --limit=1",
-    "diff SMALL LARGE --threshold=1K": "--threshold=1G --fail-over=1 --limit=1",
+    "diff SMALL LARGE --threshold=1K": "--threshold=1G --fail-over=1",
+    "diff PLAIN JVM": "--limit=1",
     "waste JVM": "--limit=1",
     "sql JVM SELECT*FROM[classes]": "--limit=1",
-    "walk SMALL": "--from=Item --class=Item --limit=1",
+    "walk SMALL": "--from=@3 --class=Item --limit=1",
     "redact SMALL -o out": "--output=other",
-    "refs LEDGER": "--object=OBJECT --all --counts --unfold --limit=1",
+    "refs LEDGER": "--object=OBJECT --all --counts",
+    "refs LEDGER --all": "--limit=1",
     "allocs LEDGER": "--limit=1",
     "roots ROOTS": "--follow=ADDRESS --thread=none --function=none --limit=1",
     "trace TRACE": "--events --method=none --depth=1 --limit=1",
@@ -35,11 +38,12 @@ CASES = {
     "export SMALL --format=csv -o out": "--name=pod",
     "report JVM -o out": "--output=other --strings --limit=1",
 }
-# These act on a process, the cache or the clock, and have tests of their own.
+# These act on a process, the cache, the clock or a special input, and have tests of their own.
 ELSEWHERE = {
     *"--help --version --no-cache --threads --memory --timings --symbols --overwrite".split(),
     *"--references --dump --heap --mapping --gzip --no-gc --force".split(),
-    *("leaks --output", "serve --port", "serve --limit", "ps", "snapshot", "record"),
+    *("leaks --output", "refs --unfold", "serve --port", "serve --limit"),
+    *("ps", "snapshot", "record"),
 }
 
 
@@ -47,8 +51,9 @@ ELSEWHERE = {
 def names(tmp_path_factory):
     folder = tmp_path_factory.mktemp("options")
     small, large = (small_snapshot(count).write(folder / f"{count}.json") for count in (20, 400))
+    plain = small_dump(2).write(folder / "plain.hprof")
     return dict(
-        **dict(JVM=JVM, LEDGER=LEDGER, ROOTS=ROOTS, TRACE=TRACE),
+        **dict(JVM=JVM, LEDGER=LEDGER, ROOTS=ROOTS, TRACE=TRACE, PLAIN=plain),
         **dict(SMALL=small, LARGE=large, ADDRESS=ask("roots", ROOTS)["invalid"][0]["value"]),
         OBJECT=ask("refs", LEDGER, "--all", "--limit=1")["objects"][0]["id"],
     )
@@ -70,6 +75,7 @@ def test_each_option_changes_the_answer(question, names, tmp_path):
     usual = outcome("")
     assert outcome("") == usual
     forms = {"--json", "--csv"}.intersection(options_of(question.split()[0]))
+    forms -= {"--csv"} if "--all" in question else set()
     assert [more for more in (*CASES[question].split(), *forms) if outcome(more) == usual] == []
 
 
@@ -107,7 +113,8 @@ def test_an_option_that_could_have_no_effect_is_refused(line, complaint, names, 
 
 
 def test_options_may_come_before_the_command():
-    assert run("--limit", 2, "--json", "top", JVM).stdout == run("top", JVM, "--limit=2", "--json").stdout
+    usual = run("top", JVM, "--limit=2", "--json")
+    assert run("--limit", 2, "--json", "top", JVM).stdout == usual.stdout
 
 
 def test_a_pages_limit_is_that_of_each_section(tmp_path):

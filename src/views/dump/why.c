@@ -170,6 +170,9 @@ static bool build(struct answer *answer)
         return false;
     if (bitset_count(&types))
         return explain_class(answer, &types);
+    if (why_options(answer->request)->depth)
+        return fail_usage(answer->error,
+                          "--depth goes with a class; an object's paths are shown whole");
     return find_object(answer, answer->request->argument, &node) && explain_object(answer, node);
 }
 

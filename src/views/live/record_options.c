@@ -72,7 +72,7 @@ const struct option_spec RECORD_OPTIONS[] = {
     {"bounded", NULL, "drop traced events, and count them, rather than wait for the file",
      AS_FLAG(struct record_options, settings.bounded), .with = "trace|watch"},
     {"full-stacks", NULL, "take 128 managed frames, rather than from 1 to 32",
-     AS_FLAG(struct record_options, settings.full_stacks)},
+     AS_FLAG(struct record_options, settings.full_stacks), .with = "refs|allocs|trace|watch"},
     {"stream", NULL, "print the ledger's entries as they happen",
      AS_FLAG(struct record_options, stream), .with = "refs"},
     {"unfold", NULL, "include the runtime's own references",
