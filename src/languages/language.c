@@ -60,6 +60,14 @@ void interpreter_free(struct interpreter *interpreter)
     array_free(&interpreter->implements_collection);
 }
 
+bool type_has_text(const struct interpreter *interpreter, uint32_t type)
+{
+    const char *string_class = interpreter->language->string_class;
+    return string_class
+               ? strcmp(heap_type_name(interpreter->inspector.heap, type), string_class) == 0
+               : interpreter->roles.at[type] == ROLE_DATA;
+}
+
 bool name_is_data(const struct field *field)
 {
     return field->kind == FIELD_KEY || field->name == HIDDEN_NAME;

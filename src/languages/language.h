@@ -139,10 +139,9 @@ struct language {
     const struct link_phrases *links;
     const struct detector *detectors; /* of known causes, to a zeroed row; or NULL */
     bool builds_collections;          /* from ordinary objects, and may wrap one in another */
-    bool
-        is_for_bindings; /* it reads the roles that a binding reports, so a recording may name it */
-    const char *base_class;   /* that all others extend, or NULL */
-    const char *string_class; /* NULL if all that `add_text` can read is a string */
+    bool is_for_bindings;             /* it reads their roles, so a recording may name it */
+    const char *base_class;           /* that all others extend, or NULL */
+    const char *string_class;         /* NULL if all that `add_text` can read is a string */
     enum role (*role_of)(const struct heap *heap, uint32_t type);
 
     /* Whether a class belongs to the runtime rather than to the user or a library. */
@@ -214,6 +213,9 @@ static inline enum role role_of_node(const struct interpreter *interpreter, uint
 {
     return interpreter->roles.at[heap_type_of(interpreter->inspector.heap, node)];
 }
+
+/* Whether the type's instances may be strings; `add_text` tells of each. */
+bool type_has_text(const struct interpreter *interpreter, uint32_t type);
 
 static inline enum owner owner_of_type(const struct interpreter *interpreter, uint32_t type)
 {

@@ -88,7 +88,7 @@ void add_man_page(struct text *out, const struct view *const *views)
                   ".SH NAME\nholdfast \\- " PURPOSE "\n"
                   ".SH SYNOPSIS\n.B holdfast\nCOMMAND FILE [ARGUMENT] [OPTIONS]\n.br\n"
                   ".B holdfast\nFILE\n"
-                  ".SH DESCRIPTION\nHoldfast reads heap dumps of HotSpot, Android, OpenJ9 and V8, "
+                  ".SH DESCRIPTION\nHoldfast reads the heap dumps of managed runtimes, "
                   "and its own recordings of JVMs, Python and OCaml. With only a file, it runs\n"
                   ".BR leaks .\n");
     for (const struct view *const *view = views; *view; view++)

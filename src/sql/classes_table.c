@@ -11,6 +11,7 @@ enum classes_column {
     CLASS_RETAINED,
     CLASS_SUPERCLASS,
     CLASS_LOADER,
+    CLASS_HAS_TEXT,
 };
 
 static bool list_classes(const struct heap *heap, u64_array *rows, struct error *error)
@@ -72,6 +73,8 @@ static struct datum read_column(struct scan *scan, int column)
         return id_datum(database, type->super == NONE ? NONE : heap->types.at[type->super].node);
     case CLASS_LOADER:
         return id_datum(database, type->loader);
+    case CLASS_HAS_TEXT:
+        return integer_datum(type_has_text(&database->snapshot->interpreter, (uint32_t)scan->row));
     }
     return NULL_DATUM;
 }
@@ -84,6 +87,7 @@ static const struct sql_column COLUMNS[] = {
     [CLASS_RETAINED] = {"retained", COLUMN_INTEGER},
     [CLASS_SUPERCLASS] = {"superclass", COLUMN_ID},
     [CLASS_LOADER] = {"loader", COLUMN_ID},
+    [CLASS_HAS_TEXT] = {"has_text", COLUMN_INTEGER},
 };
 
 const struct virtual_table CLASSES_TABLE = LISTING_TABLE("classes", COLUMNS, start, read_column);

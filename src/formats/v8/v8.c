@@ -7,6 +7,7 @@
 #include "formats/foreign.h"
 #include "formats/v8/reading.h"
 #include "formats/v8/redaction.h"
+#include "heap/builder.h"
 
 #include <string.h>
 
@@ -49,25 +50,20 @@ static void reading_free(struct v8_reading *reading)
     array_free(&reading->orphans);
 }
 
-/* The column of types becomes the column of shapes. */
+/* The column of types becomes the column of shapes, each entry just after it is read. */
 static bool find_shapes(struct v8_reading *reading, struct error *error)
 {
     struct heap *heap = reading->heap;
-    SCOPED(map_free) struct map shape_by_key = {0};
+    SCOPED(builder_free) struct heap_builder builder = {.heap = heap};
     array_move(&heap->shape_of, &reading->types);
-    for (size_t node = 0; node < heap->shape_of.count; node++) {
-        struct shape shape = {.size = reading->sizes.at[node], .type = heap->shape_of.at[node]};
-        /* The few sizes too large for a key get a shape each. */
-        uint64_t key = pair_key(shape.type, (uint32_t)MIN(shape.size, NONE));
-        uint32_t found = shape.size < NONE ? map_get(&shape_by_key, key) : NONE;
-        if (found == NONE) {
-            found = (uint32_t)heap->shapes.count;
-            if (!map_put(&shape_by_key, key, found, error) ||
-                !array_push(&heap->shapes, error, shape))
-                return false;
-        }
-        heap->shapes.at[found].count++;
-        heap->shape_of.at[node] = found;
+    size_t count = heap->shape_of.count;
+    heap->shape_of.count = 0;
+    for (size_t node = 0; node < count; node++) {
+        uint32_t shape = 0;
+        if (!builder_find_shape(&builder, heap->shape_of.at[node], reading->sizes.at[node], &shape,
+                                error) ||
+            !builder_add_object(&builder, shape, error))
+            return false;
     }
     array_free(&reading->sizes);
     return true;

@@ -5,7 +5,7 @@ struct sample {
     size_t count;
 };
 
-struct census {
+struct entry_sampler {
     struct sample values;
     struct sample keys;
     uint64_t entries;
@@ -14,14 +14,14 @@ struct census {
 
 static bool note_entry(void *context, const struct field *field)
 {
-    struct census *census = context;
+    struct entry_sampler *sampler = context;
     bool is_key = field->reported_kind == HF_REF_KEY;
     bool is_value = field->kind == FIELD_ELEMENT || field->kind == FIELD_KEY;
-    struct sample *sample = is_key ? &census->keys : &census->values;
+    struct sample *sample = is_key ? &sampler->keys : &sampler->values;
     if ((is_key || is_value) && field->target != NONE && sample->count < COLLECTION_SAMPLE)
         sample->nodes[sample->count++] = field->target;
-    census->entries += is_value;
-    return census->must_count || census->values.count < COLLECTION_SAMPLE;
+    sampler->entries += is_value;
+    return sampler->must_count || sampler->values.count < COLLECTION_SAMPLE;
 }
 
 int64_t generic_length(struct inspector *inspector, uint32_t node)
@@ -32,23 +32,29 @@ int64_t generic_length(struct inspector *inspector, uint32_t node)
     return inspector->failed ? -1 : length;
 }
 
+struct collection generic_sample_entries(struct inspector *inspector, uint32_t node, int64_t length,
+                                         bool is_map, bool sample)
+{
+    const struct heap *heap = inspector->heap;
+    struct entry_sampler sampler = {.must_count = length < 0};
+    if (sample || sampler.must_count)
+        inspect_fields(inspector, node, note_entry, &sampler);
+    struct example values = commonest_in_sample(heap, sampler.values.nodes, sampler.values.count);
+    struct example keys = commonest_in_sample(heap, sampler.keys.nodes, sampler.keys.count);
+
+    /* A map whose values are no objects serves as a set of its keys. */
+    bool is_set = values.node == NONE && keys.node != NONE;
+    return (struct collection){.is_map = is_map && !is_set,
+                               .size_known = length >= 0 || sampler.entries,
+                               .size = length >= 0 ? (uint64_t)length : sampler.entries,
+                               .element = is_set ? keys : values,
+                               .key = is_set ? NO_EXAMPLE : keys};
+}
+
 struct collection generic_describe_collection(struct interpreter *interpreter, uint32_t node,
                                               bool sample)
 {
     struct inspector *inspector = &interpreter->inspector;
-    const struct heap *heap = inspector->heap;
-    int64_t length = generic_length(inspector, node);
-    struct census census = {.must_count = length < 0};
-    if (sample || census.must_count)
-        inspect_fields(inspector, node, note_entry, &census);
-    struct example values = commonest_in_sample(heap, census.values.nodes, census.values.count);
-    struct example keys = commonest_in_sample(heap, census.keys.nodes, census.keys.count);
-
-    /* A map whose values are no objects serves as a set of its keys. */
-    bool is_set = values.node == NONE && keys.node != NONE;
-    return (struct collection){.is_map = generic_role(heap, node) == HF_ROLE_MAP && !is_set,
-                               .size_known = length >= 0 || census.entries,
-                               .size = length >= 0 ? (uint64_t)length : census.entries,
-                               .element = is_set ? keys : values,
-                               .key = is_set ? NO_EXAMPLE : keys};
+    return generic_sample_entries(inspector, node, generic_length(inspector, node),
+                                  generic_role(inspector->heap, node) == HF_ROLE_MAP, sample);
 }

@@ -28,19 +28,26 @@ static const char *short_name(const char *class_name)
     return class_name;
 }
 
-enum text_extent generic_add_text(struct inspector *inspector, uint32_t node, size_t most,
-                                  struct text *text)
+enum text_extent generic_add_stored_text(struct inspector *inspector, uint32_t node, size_t most,
+                                         struct text *text)
 {
     const struct heap *heap = inspector->heap;
     SCOPED_TEXT struct text stored = {0};
-    if (!heap_is_object(heap, node) || generic_role(heap, node) != HF_ROLE_DATA ||
-        !inspect_text(inspector, node, (MIN(most, UINT32_MAX) + 1) * LONGEST_CHARACTER, &stored))
+    if (!inspect_text(inspector, node, (MIN(most, UINT32_MAX) + 1) * LONGEST_CHARACTER, &stored))
         return NO_TEXT;
     size_t kept = utf8_prefix_size(text_string(&stored), &most);
     text_add_bytes(text, text_string(&stored), kept);
     text->failed |= stored.failed;
     bool whole = kept == stored.chars.count && heap->reader->text_place(heap, node) != NONE;
     return whole ? WHOLE_TEXT : PARTIAL_TEXT;
+}
+
+enum text_extent generic_add_text(struct inspector *inspector, uint32_t node, size_t most,
+                                  struct text *text)
+{
+    const struct heap *heap = inspector->heap;
+    bool is_data = heap_is_object(heap, node) && generic_role(heap, node) == HF_ROLE_DATA;
+    return is_data ? generic_add_stored_text(inspector, node, most, text) : NO_TEXT;
 }
 
 /* Entries keep the runtime's own keys and indexes, and may be numbers, so they show as fields. */

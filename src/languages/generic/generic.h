@@ -12,8 +12,16 @@ static inline hf_role generic_role(const struct heap *heap, uint32_t node)
     return heap->reader->reported_role(heap, heap_type_of(heap, node));
 }
 
-/* A collection's entries, as its binding counted them; -1 if it did not. */
+/* The next three use no roles, so they serve any format that has lengths and strings of its own. */
+
+/* A collection's entries, as the dump counts them; -1 if it does not. */
 int64_t generic_length(struct inspector *inspector, uint32_t node);
+
+/* Of a collection whose entries are its own fields. They are counted if `length` is -1. */
+struct collection generic_sample_entries(struct inspector *inspector, uint32_t node, int64_t length,
+                                         bool is_map, bool sample);
+enum text_extent generic_add_stored_text(struct inspector *inspector, uint32_t node, size_t most,
+                                         struct text *text);
 
 struct collection generic_describe_collection(struct interpreter *interpreter, uint32_t node,
                                               bool sample);

@@ -225,7 +225,6 @@ static bool check_count(const struct conversion *conversion, uint64_t count, uns
 static bool survey(struct conversion *conversion)
 {
     const struct heap *heap = conversion->heap;
-    const char *string_class = conversion->interpreter->language->string_class;
     struct error *error = conversion->answer->error;
     uint32_t count = graph_node_count(&heap->graph);
     conversion->node_count = conversion->answer->snapshot->tree.node.count;
@@ -238,8 +237,7 @@ static bool survey(struct conversion *conversion)
         !array_resize(&conversion->edge_counts, count, error))
         return false;
     for (uint32_t type = 0; type < heap->types.count; type++)
-        if (string_class ? strcmp(heap_type_name(heap, type), string_class) == 0
-                         : conversion->interpreter->roles.at[type] == ROLE_DATA)
+        if (type_has_text(conversion->interpreter, type))
             bitset_add(&conversion->string_types, type);
     for (uint32_t node = 0; node < count; node++)
         if (conversion->strength[node] != UNREACHABLE && node != heap->graph.root)
