@@ -32,7 +32,7 @@ READING = [
     f"leaks {DUMP} --threshold=1%",
     "leaks version-1-lua.hfr --threshold=1%",
     "summary shop.hprof",
-    "classes shop.hprof --by=package --together --csv",
+    "classes shop.hprof --by=package --csv",
     "top shop.hprof",
     "holders shop.hprof",
     "why shop.hprof Item",

@@ -1,6 +1,6 @@
 /* This is read from the file each time: a store to an open chunk does not change the file's times,
  * so an index could be behind. */
-#include "views/recording/recording_summary.h"
+#include "views/summary/recording.h"
 
 #include "base/quantity.h"
 #include "formats/recording/definitions.h"

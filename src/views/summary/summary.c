@@ -1,5 +1,5 @@
 #include "base/quantity.h"
-#include "views/recording/recording_summary.h"
+#include "views/summary/recording.h"
 
 #define VALUE_COLUMN 10
 
