@@ -183,7 +183,10 @@ static bool build_from_file(struct answer *answer)
 {
     const struct view *view = answer->request->view;
     struct snapshot *snapshot = answer->snapshot;
-    snapshot->interpreter.hides_text = answer->request->hides_text;
+    if (!answer->request->hides_text)
+        snapshot_show_data(snapshot);
+    else if (!snapshot_hide_data(snapshot, NULL, answer->error))
+        return false;
     bool built = (view->needs & NEEDS_EVENTS || snapshot_check_has_heap(snapshot, answer->error)) &&
                  view->build(answer) && answer_add_warnings(answer) && warn_of_omitted_rows(answer);
     /* A file that changed explains any other failure. */

@@ -190,7 +190,8 @@ void add_symbol_name(struct text *text, const struct definitions *definitions, u
 
 void add_strand_name(struct text *text, const struct trace *trace, uint32_t strand)
 {
-    const char *name = defined_name(&trace->recorded->definitions, trace->strands.at[strand].name);
+    const char *name =
+        defined_thread_name(&trace->recorded->definitions, trace->strands.at[strand].name);
     if (*name)
         text_add(text, name);
     else

@@ -160,6 +160,14 @@ bool heap_warn(struct heap *heap, struct error *error, const char *format, ...)
     return interned && array_push(&heap->warnings, error, name);
 }
 
+bool heap_has_fact(const struct heap *heap, const char *key)
+{
+    for (size_t i = 0; i < heap->facts.count; i++)
+        if (strcmp(heap_name(heap, heap->facts.at[i].key), key) == 0)
+            return true;
+    return false;
+}
+
 bool heap_add_fact(struct heap *heap, const char *key, const char *text, uint64_t number,
                    struct error *error)
 {

@@ -147,6 +147,7 @@ struct heap_totals {
 };
 
 struct heap_reader;
+struct mask;
 
 struct heap {
     struct heap_totals totals;
@@ -172,6 +173,7 @@ struct heap {
     const struct source *source;
     const struct heap_reader *reader;
     void *reader_state;
+    const struct mask *mask; /* NULL unless names that may be data are hidden; see mask.h */
 };
 
 void heap_list_columns(struct heap *heap, struct columns *columns);
@@ -248,6 +250,7 @@ HOT_INLINE struct weak_range heap_weak_edges(const struct heap *heap, uint32_t f
 /* Such as "stack-local". Within a heap, the roots of one kind give one pointer. */
 const char *root_kind_name(const struct heap *heap, const struct root *root);
 const char *root_category_name(enum root_category category);
+bool heap_has_fact(const struct heap *heap, const char *key);
 const char *strength_name(enum strength strength);
 
 /* For readers. As soon as the first is known, and a bound on the second. */

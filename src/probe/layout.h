@@ -43,6 +43,7 @@ struct hfr_chunk_header {
 enum hfr_clock { HFR_CLOCK_MONOTONIC = 0, HFR_CLOCK_COUNTER = 1 };
 
 #define HFR_PROCESS_FORKED 1
+#define HFR_PROCESS_REDACTED 2
 
 enum hfr_condition { HFR_RECORDING = 0, HFR_FINISHED = 1, HFR_FAILED = 2, HFR_AT_LIMIT = 3 };
 

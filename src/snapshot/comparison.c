@@ -53,7 +53,7 @@ static bool open_earlier(struct comparer *comparer, size_t dump, struct snapshot
         return fail(comparer->error, "%s is %s but %s is %s, so they cannot be compared",
                     snapshot->source.name, snapshot->format->name, last->source.name,
                     last->format->name);
-    return true;
+    return !last->heap.mask || snapshot_hide_data(snapshot, last->heap.mask, comparer->error);
 }
 
 static bool build_holding(void *subjects, unsigned worker, size_t index, struct error *error)

@@ -201,6 +201,22 @@ bool snapshot_check_has_heap(const struct snapshot *snapshot, struct error *erro
                 snapshot->source.name);
 }
 
+bool snapshot_hide_data(struct snapshot *snapshot, const struct mask *like, struct error *error)
+{
+    snapshot->interpreter.hides_text = true;
+    if (snapshot->heap.mask || mask_put_on(&snapshot->mask, &snapshot->heap,
+                                           snapshot->interpreter.language->redaction, like, error))
+        return true;
+    snapshot_show_data(snapshot);
+    return false;
+}
+
+void snapshot_show_data(struct snapshot *snapshot)
+{
+    mask_take_off(&snapshot->mask, &snapshot->heap);
+    snapshot->interpreter.hides_text = snapshot->heap.mask;
+}
+
 bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error)
 {
     struct columns columns = {0};
@@ -223,6 +239,7 @@ bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, stru
 
 void snapshot_close(struct snapshot *snapshot)
 {
+    snapshot_show_data(snapshot);
     referrers_list_columns(&snapshot->referrers, &snapshot->columns);
     index_mapping_free(&snapshot->referrers_mapping);
     interpreter_free(&snapshot->interpreter);
@@ -243,6 +260,7 @@ bool snapshot_borrow(struct snapshot *borrowed, const struct snapshot *lender, s
 
 void snapshot_give_back(struct snapshot *borrowed)
 {
+    snapshot_show_data(borrowed);
     interpreter_free(&borrowed->interpreter);
 }
 

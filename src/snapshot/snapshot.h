@@ -5,6 +5,7 @@
 #include "analysis/paths/referrers.h"
 #include "formats/format.h"
 #include "heap/cache.h"
+#include "heap/mask.h"
 #include "languages/language.h"
 
 struct open_options {
@@ -20,6 +21,7 @@ struct snapshot {
     struct heap heap;
     struct tree tree;
     struct interpreter interpreter;
+    struct mask mask;            /* see `snapshot_hide_data` */
     struct referrers referrers;  /* empty until `snapshot_index_referrers` */
     struct bookmarks *bookmarks; /* optional, and not its own */
 
@@ -42,6 +44,11 @@ void snapshot_close(struct snapshot *snapshot);
 
 /* For a snapshot that was opened with `heap_optional`. */
 bool snapshot_check_has_heap(const struct snapshot *snapshot, struct error *error);
+
+/* Masks the heap, unless it is masked already, and has the interpreter hide text. `like` is as for
+ * `mask_put_on`. */
+bool snapshot_hide_data(struct snapshot *snapshot, const struct mask *like, struct error *error);
+void snapshot_show_data(struct snapshot *snapshot);
 
 /* Loads or builds the reverse index, which is cached apart because few commands need it. */
 bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error);

@@ -8,18 +8,81 @@
 
 #define LONGEST_TEXT 600
 
+/* The keys that a report has without --strings. One belongs here only if, on a masked heap, its
+ * value is a count, size, time or address, a name from the source, or Holdfast's own words about
+ * those. */
+static const char PUBLIC_KEYS[] =
+    /* Any answer's. */
+    " bytes children class classes count error file id kind label line name objects omitted "
+    "retained "
+    "rows shallow share threshold truncated warnings "
+    /* Summaries. */
+    "alignment build_id cut dangling_references description dump dumps event_kinds events "
+    "extra_native_bytes file_bytes forked format format_version header_size id_size javacore jvm "
+    "language last_event_ns layout lost_definitions lost_events methods missing_blocks modules "
+    "names "
+    "native_bytes objects_in_other_heaps parent pid reachability recording redacted reference_size "
+    "references "
+    "root_records roots runtime snapshots stacks started state unknown_chunks unreachable_bytes "
+    "unreachable_objects whole written "
+    /* Suspects and holders. */
+    "accumulates allocations cause contents evidence fix folded holder holders index inside loader "
+    "off_heap other_holders path repeats rest strength suspects variable via why "
+    /* Threads and stacks. */
+    "daemon depth entry_count frames function length locals location managed method module native "
+    "out_of_memory shared slot stack thread thread_id threads virtual "
+    /* Waste and growth. */
+    "added added_bytes bytes_change copies count_change counts growth kinds new_ids note "
+    "objects_change removed removed_bytes saving shallow_change sizes steady values waste "
+    /* References and allocations. */
+    "age_ns allocated_bytes changes collections created deleted duration_ns errors live_bytes "
+    "live_objects live_samples object oldest_ns outstanding peak points polled reference "
+    "released_from_before samples sites taken time_ns tree unattributed uncertain unexplained "
+    "unjudged_bytes watched "
+    /* Traces. */
+    "access branches callee callees calls caveats dropped exceptions field fields found_running "
+    "instance last left_alone lines not_taken other_instances other_threads reason "
+    "rewritten_classes "
+    "rewritten_methods self_ns targets total_ns type unwinds "
+    /* Roots. */
+    "afterwards base collection finished fixing_time_ns invalid invalid_registers invalid_slots "
+    "new_value number object_moved_to offset pc register registers return_address slots start "
+    "unfixed ";
+
+/* The keys of these objects are Holdfast's names for kinds of root, strength and waste. */
+static const char TABLES[] = " kinds reachability roots ";
+
+static bool is_listed(const char *list, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *at = list; length && (at = strstr(at + 1, key));)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
-void remove_strings(json_t *result)
+static void keep_listed(json_t *value, bool is_table, bool has_addresses)
 {
     const char *key = NULL;
     json_t *member = NULL;
-    if (json_is_string(json_object_get(result, "value")))
-        json_object_del(result, "value");
-    json_object_del(result, "command");
-    json_object_foreach (result, key, member)
-        remove_strings(member);
-    for (size_t i = 0; i < json_array_size(result); i++)
-        remove_strings(json_array_get(result, i));
+    void *next = NULL;
+    json_object_foreach_safe(value, next, key, member)
+    {
+        if (is_table || is_listed(PUBLIC_KEYS, key) || starts_with(key, "omitted_") ||
+            (starts_with(key, "more_") && json_is_boolean(member)) ||
+            (has_addresses && strcmp(key, "value") == 0))
+            keep_listed(member, json_is_object(member) && is_listed(TABLES, key), has_addresses);
+        else
+            json_object_del(value, key);
+    }
+    for (size_t i = 0; i < json_array_size(value); i++)
+        keep_listed(json_array_get(value, i), false, has_addresses);
+}
+
+void keep_public_keys(json_t *result, const char *section)
+{
+    keep_listed(result, false, strcmp(section, "roots") == 0);
 }
 
 static void cut_text(json_t *string)

@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
-/* Takes out each `value` that is a string, and a process's `command`. */
-void remove_strings(json_t *result);
+/* Removes every key that is not known to be free of the program's data. */
+void keep_public_keys(json_t *result, const char *section);
 
 /* Cuts long text, and then ever more of its lists and of its tree's twigs, until its JSON has at
  * most so many bytes. Sets `shortened` if a list was cut. Lists have their largest first, so the

@@ -63,9 +63,8 @@ static bool add_section(struct report *report, const char *name, json_t *result,
     struct answer *answer = report->answer;
     if (!result || !answer_set(answer, report->sections, name, result))
         return false;
-    /* The values of roots are addresses. */
-    if (!report_options(answer->request)->strings && strcmp(name, "roots") != 0)
-        remove_strings(result);
+    if (!report_options(answer->request)->strings)
+        keep_public_keys(result, name);
     return fit_result(result, most_bytes, answer->error);
 }
 
@@ -139,13 +138,14 @@ static void print(struct page *page, const struct answer *answer)
         page, STYLE_FAINT,
         report_options(answer->request)->strings
             ? "Open it in a browser. It has text from the heap, so read it before you share it."
-            : "Open it in a browser. It has the program's names, but not the text of its strings.");
+            : "Open it in a browser. It has names from the program's source, but none of its "
+              "data.");
     page_newline(page);
 }
 
 static const struct option_spec OPTIONS[] = {
     REQUIRED_OUTPUT,
-    {"strings", NULL, "include the text of the heap's strings",
+    {"strings", NULL, "include the program's data: text, numbers, keys and threads' names",
      AS_FLAG(struct report_options, strings)},
     {"limit", "N", "how many rows each section has, as far as the page has room; 0 for all",
      AS_LIMIT},

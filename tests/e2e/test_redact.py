@@ -208,8 +208,8 @@ def test_secrets_in_odd_corners_of_hprof(tmp_path, id_size):
     # As in JDK 6, a thread's name is a slice of a longer array.
     fields = [("value", OBJECT), ("offset", INT), ("count", INT)]
     string = dump.add_class("java/lang/String", fields)
-    array = dump.primitives(secrets[6] + "w-1".encode("utf-16-be") + secrets[7], CHAR)
-    name = dump.instance(string, array, (INT, 4), (INT, 3))
+    array = dump.primitives(secrets[6] + "main".encode("utf-16-be") + secrets[7], CHAR)
+    name = dump.instance(string, array, (INT, 4), (INT, 4))
     thread = dump.instance(dump.add_class("java/lang/Thread", [("name", OBJECT)]), name)
     dump.roots.append(b"\x08" + dump.id(thread) + u4(1) + u4(1))
 
@@ -217,7 +217,7 @@ def test_secrets_in_odd_corners_of_hprof(tmp_path, id_size):
     copy, report = redact(path, tmp_path)
     assert_gone(secrets, path, copy)
     assert_same_answers(path, copy, questions=[["top"], ["summary"]])
-    assert 'thread "w-1"' in run("top", copy).stdout and b"price" in copy.read_bytes()
+    assert 'thread "main"' in run("top", copy).stdout and b"price" in copy.read_bytes()
     assert report["removed"]["records"] == 2
 
 

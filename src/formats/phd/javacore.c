@@ -5,6 +5,7 @@
 #include "formats/jvm/class_names.h"
 #include "formats/phd/companion.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,8 @@ struct parser {
     struct text scratch;
     struct map seen_threads;
     struct map site_by_text;
+    struct redaction *redaction; /* NULL unless a copy is being written */
+    struct writer *copy;
     bool in_thread; /* stack lines belong to the last thread */
     bool in_loader;
 };
@@ -187,21 +190,58 @@ static bool read_class(struct parser *parser, char *text)
            array_push(&javacore->classes, parser->error, class);
 }
 
+static const struct line_kind {
+    const char *tag;
+    bool (*read)(struct parser *parser, char *text);
+    const char *prefix; /* of the lines that a copy has as they are */
+} LINES[] = {
+    {"3XMTHREADINFO", read_thread, NULL},      {"3XMTHREADINFO4", read_thread_type, ""},
+    {"3XMVTHDINFO", read_thread, NULL},        {"3XMVTHDINFO1", read_thread_type, ""},
+    {"4XESTACKTRACE", read_frame, "at "},      {"5XESTACKTRACE", read_lock, "(entered lock: "},
+    {"2CLTEXTCLLOAD", read_loader, "Loader "}, {"3CLTEXTCLASS", read_class, ""},
+};
+
+/* A thread's line keeps its addresses, and its name only if the runtime chose that. */
+static void add_thread_line(struct parser *parser, char *text, struct text *line)
+{
+    static const char *const LABELS[] = {
+        "J9VMThread:", "TID:", "J9VMContinuation:", "java/lang/Thread:"};
+    const char *details = *text == '"' ? cut_at(strrchr(text + 1, '"')) : NULL;
+    if (!details)
+        return;
+    text_add(line, "\"");
+    redaction_add_name(parser->redaction, line, 1U << NAME_OF_THREAD, text + 1);
+    text_add(line, "\"");
+    for (size_t i = 0; i < COUNT_OF(LABELS); i++)
+        if (address_after(details, LABELS[i]))
+            text_printf(line, " %s0x%" PRIX64 ",", LABELS[i], address_after(details, LABELS[i]));
+}
+
+static bool copy_line(struct parser *parser, const struct line_kind *kind, char *text)
+{
+    struct text *line = &parser->scratch;
+    text_clear(line);
+    text_printf(line, "%-14s ", kind->tag);
+    if (!kind->prefix)
+        add_thread_line(parser, text, line);
+    else if (kind->read == read_thread_type)
+        text_add(line, starts_with(text, "Type: Virtual") ? "Type: Virtual" : "Type: Platform");
+    else if (starts_with(text, kind->prefix))
+        text_add(line, text);
+    text_add(line, "\n");
+    return text_check(line, parser->error) &&
+           writer_add_string(parser->copy, text_string(line), parser->error);
+}
+
 static bool parse_line(struct parser *parser, char *line)
 {
-    static const struct {
-        const char *tag;
-        bool (*read)(struct parser *parser, char *text);
-    } LINES[] = {
-        {"3XMTHREADINFO", read_thread}, {"3XMTHREADINFO4", read_thread_type},
-        {"3XMVTHDINFO", read_thread},   {"3XMVTHDINFO1", read_thread_type},
-        {"4XESTACKTRACE", read_frame},  {"5XESTACKTRACE", read_lock},
-        {"2CLTEXTCLLOAD", read_loader}, {"3CLTEXTCLASS", read_class},
-    };
     char *text = cut_at(strpbrk(line, BLANKS));
-    for (size_t i = 0; text && i < COUNT_OF(LINES); i++)
-        if (strcmp(line, LINES[i].tag) == 0)
-            return LINES[i].read(parser, text + strspn(text, BLANKS));
+    text = text ? text + strspn(text, BLANKS) : NULL;
+    for (const struct line_kind *kind = LINES; text && kind < LINES + COUNT_OF(LINES); kind++)
+        if (strcmp(line, kind->tag) == 0)
+            return parser->copy ? copy_line(parser, kind, text) : kind->read(parser, text);
+    if (parser->copy)
+        parser->redaction->tallies[REMOVED_RECORDS]++;
     return true;
 }
 
@@ -226,17 +266,31 @@ static bool read_line(struct parser *parser)
     return text_check(&parser->line, parser->error) && parse_line(parser, parser->line.chars.at);
 }
 
+static bool read_lines(struct parser *parser, const char *path)
+{
+    SCOPED(source_close) struct source source = {0};
+    if (!javacore_open(&source, path, parser->error))
+        return false;
+    cursor_init(&parser->cursor, &source);
+    while (!cursor_at_limit(&parser->cursor))
+        if (!read_line(parser))
+            return false;
+    return true;
+}
+
 bool javacore_read(struct javacore *javacore, const char *path, struct names *names,
                    struct error *error)
 {
-    SCOPED(source_close) struct source source = {0};
-    if (!javacore_open(&source, path, error))
-        return false;
     SCOPED(parser_free)
     struct parser parser = {.javacore = javacore, .names = names, .error = error};
-    cursor_init(&parser.cursor, &source);
-    while (!cursor_at_limit(&parser.cursor))
-        if (!read_line(&parser))
-            return false;
-    return true;
+    return read_lines(&parser, path);
+}
+
+bool javacore_redact(const char *path, struct redaction *redaction, struct error *error)
+{
+    SCOPED(parser_free)
+    struct parser parser = {.error = error,
+                            .redaction = redaction,
+                            .copy = redaction->begin_companion(redaction, JAVACORE_SUFFIX)};
+    return parser.copy && read_lines(&parser, path);
 }

@@ -2,7 +2,7 @@
  * here has been checked against the dump. */
 #pragma once
 
-#include "heap/heap.h"
+#include "heap/redaction.h"
 
 struct javacore_object {
     uint64_t address;    /* 0 if the javacore does not give it */
@@ -47,4 +47,11 @@ struct javacore {
 /* Lines that are not understood are skipped. */
 bool javacore_read(struct javacore *javacore, const char *path, struct names *names,
                    struct error *error);
+
+/* A redacted dump's javacore has the dump's name and this. */
+#define JAVACORE_SUFFIX ".javacore.txt"
+
+/* Writes the companion of a redacted dump: only the lines that `javacore_read` understands. */
+bool javacore_redact(const char *path, struct redaction *redaction, struct error *error);
+
 void javacore_free(struct javacore *javacore);

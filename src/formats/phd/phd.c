@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "formats/phd/companion.h"
+#include "formats/phd/javacore.h"
 #include "formats/phd/reading.h"
 #include "heap/rooting.h"
 
@@ -133,6 +134,47 @@ static bool read_phd(struct heap *heap, const struct read_options *options, stru
            warn_of_damage(&reading, error) && warn_of_inference(&reading, inferred, error);
 }
 
+/* Of the last whole record. */
+static bool find_end(const struct source *source, struct cursor *cursor, uint64_t *end,
+                     struct error *error)
+{
+    SCOPED_TEXT struct text jvm_version = {0};
+    struct phd_decoder decoder = {.cursor = cursor, .error = error};
+    struct phd_record record = {.kind = PHD_INSTANCE};
+    cursor_seek(cursor, 0, source->size);
+    if (!phd_read_header(&decoder, &jvm_version))
+        return false;
+    while (record.kind != PHD_END && phd_begin_record(&decoder, &record) &&
+           phd_end_record(&decoder, &record))
+        continue;
+    *end = decoder.place.offset;
+    return record.kind == PHD_END || cursor->overran;
+}
+
+/* The records hold no text or values, so they are copied as they are, without whatever follows
+ * them. It is the javacore that has data. */
+static bool redact_phd(const struct heap *heap, const struct read_options *options,
+                       struct redaction *redaction, struct work *work, struct error *error)
+{
+    (void)options;
+    SCOPED(cursor_free) struct cursor cursor;
+    uint64_t end = 0;
+    cursor_init(&cursor, heap->source);
+    progress_begin(&work->progress, "writing the copy", 0);
+    if (!find_end(heap->source, &cursor, &end, error))
+        return false;
+    for (cursor_seek(&cursor, 0, end); !cursor_at_limit(&cursor);) {
+        size_t size = MIN(end - cursor_offset(&cursor), MIB);
+        const uint8_t *bytes = cursor_take(&cursor, size, error);
+        if (!bytes || !writer_add(&redaction->writer, bytes, size, error))
+            return false;
+    }
+    redaction->tallies[KEPT_NAMES] += heap->types.count;
+    struct javacore_path path;
+    return !heap_has_fact(heap, "javacore") || !javacore_find(heap->source, &path) ||
+           javacore_redact(path.text, redaction, error);
+}
+
 const struct format PHD_FORMAT = {
     .name = "phd",
     .language = "java",
@@ -143,7 +185,5 @@ const struct format PHD_FORMAT = {
     .list_columns = list_columns,
     .reader = &PHD_READER,
     .read = read_phd,
-    .why_not_redacted = "there is nothing to redact, and nothing was written: a PHD holds no "
-                        "strings or values, only class names, sizes, hash codes and references. A "
-                        "javacore does hold arguments and environment variables",
+    .redact = redact_phd,
 };

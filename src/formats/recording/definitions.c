@@ -2,6 +2,7 @@
 
 #include "base/unicode.h"
 #include "formats/recording/blocks.h"
+#include "heap/redaction.h"
 
 #include <string.h>
 
@@ -198,6 +199,27 @@ const char *defined_name(const struct definitions *definitions, uint64_t name)
 {
     uint32_t text = row_of(definitions, HFR_NAME, name);
     return names_get(&definitions->texts, text == NONE ? 0 : text);
+}
+
+const char *defined_thread_name(const struct definitions *definitions, uint64_t name)
+{
+    const char *text = defined_name(definitions, name);
+    return !definitions->evidence || is_from_source(definitions->evidence, NAME_OF_THREAD, text)
+               ? text
+               : "";
+}
+
+void definitions_hide_data(struct definitions *definitions, const struct evidence *evidence)
+{
+    definitions->evidence = evidence;
+    for (size_t i = 0; i < definitions->threads.count; i++)
+        if (!*defined_thread_name(definitions, definitions->threads.at[i].name))
+            definitions->threads.at[i].name = 0;
+    /* Code that has no file was made from a string, and so were its names. */
+    for (size_t i = 0; i < definitions->methods.count; i++)
+        if (!is_from_source(evidence, NAME_OF_FILE,
+                            defined_name(definitions, definitions->methods.at[i].file)))
+            definitions->methods.at[i] = (struct recorded_method){0};
 }
 
 const struct recorded_method *defined_method(const struct definitions *definitions, uint64_t method)

@@ -6,6 +6,8 @@
 #include "heap/names.h"
 #include "holdfast/probe.h"
 
+struct evidence;
+
 struct recorded_method {
     hf_name class_name;
     hf_name name;
@@ -48,6 +50,7 @@ struct recorded_kind {
 
 struct definitions {
     const struct recording *recording;
+    const struct evidence *evidence; /* NULL unless names that may be data are hidden */
     struct map rows; /* by pair_key(kind, number): a row of the kind's table, or a name's text */
     struct names texts;
     size_t name_count;
@@ -69,6 +72,13 @@ void definitions_free(struct definitions *definitions);
 
 /* Valid UTF-8; empty if the name is unknown. */
 const char *defined_name(const struct definitions *definitions, uint64_t name);
+
+/* Forgets the names of threads and of generated functions, unless they are from the source. The
+ * evidence outlives the definitions. */
+void definitions_hide_data(struct definitions *definitions, const struct evidence *evidence);
+
+/* For a name that an event gives a thread. Empty if it is hidden. */
+const char *defined_thread_name(const struct definitions *definitions, uint64_t name);
 
 /* Each returns NULL for an unknown number. */
 const struct recorded_method *defined_method(const struct definitions *definitions,

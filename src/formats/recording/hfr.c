@@ -4,6 +4,7 @@
 #include "base/quantity.h"
 #include "formats/recording/reading.h"
 #include "formats/recording/recording.h"
+#include "formats/recording/redact.h"
 #include "heap/rooting.h"
 
 #include <inttypes.h>
@@ -153,6 +154,5 @@ const struct format HFR_FORMAT = {
     .list_columns = list_columns,
     .reader = &HFR_READER,
     .read = read_hfr,
-    .why_not_redacted = "a recording cannot be redacted, and nothing was written. It may hold "
-                        "strings, numbers, the keys of maps and the command line",
+    .redact = hfr_redact,
 };

@@ -1,5 +1,9 @@
 /* Writes a snapshot anew from the parts that are understood: its header, nodes, edges, locations
- * and strings. The copy of a file that is cut short ends in the same array. */
+ * and strings. The copy of a file that is cut short ends in the same array.
+ *
+ * One table holds both names and data, so the nodes and edges are written first, noting what each
+ * string is used as, and then each string is kept, cut or emptied. The copy's first string stands
+ * for all that were removed, and the others move up by one. */
 #include "base/unicode.h"
 #include "formats/v8/json.h"
 #include "formats/v8/reading.h"
@@ -11,9 +15,11 @@
 
 #define LONGEST_NUMBER 21 /* with the comma or line break after it */
 #define LONGEST_STRING 65535
+#define DIGITS "0123456789"
+#define LONGEST_PLACEHOLDER 121 /* too long for the name of a class, as any longer key is */
 
-/* An object with no more edges than this is no dictionary, and may keep an index that is data. */
-#define MOST_EDGES_OF_A_RECORD 128
+/* Beside the bits for each name_use: the name of one of the engine's own edges. */
+#define AS_LINK (1U << NAME_USE_COUNT)
 
 struct snapshot_copy {
     struct redaction *redaction;
@@ -84,7 +90,7 @@ static bool write_header(struct snapshot_copy *copy, struct error *error)
 }
 
 /* Returns the string's index in the copy. */
-static uint64_t use_string(struct snapshot_copy *copy, uint64_t index, enum string_use use)
+static uint64_t use_string(struct snapshot_copy *copy, uint64_t index, unsigned use)
 {
     copy->uses.at[MIN((uint32_t)index, copy->uses.count - 1)] |= (uint8_t)use;
     return (uint64_t)(uint32_t)index + 1;
@@ -110,21 +116,8 @@ static void edit_node(struct snapshot_copy *copy, uint64_t *row, const uint32_t 
     /* Even a string that equals a name must not be seen to. */
     if (kind == NODE_REGEXP || (kind == NODE_TEXT && !text_stays(copy, (uint32_t)node)))
         *name = 0;
-    else if (kind == NODE_HIDDEN || kind == NODE_ARRAY || kind == NODE_OTHER)
-        *name = use_string(copy, *name, AS_KIND);
     else
-        *name = use_string(copy, *name, AS_NAME);
-}
-
-static bool index_stays(const struct snapshot_copy *copy, uint32_t node, uint64_t index)
-{
-    const struct kept *kept = &copy->redaction->kept;
-    char key[LONGEST_NUMBER];
-    if (LIKELY(!bitset_has(&kept->numbered_by_data, node)))
-        return true;
-    snprintf(key, sizeof key, "%" PRIu64, index);
-    return copy->edge_counts.at[node] <= MOST_EDGES_OF_A_RECORD &&
-           map_get(&kept->keys, hash_string(key)) != NONE;
+        *name = use_string(copy, *name, 1U << NAME_OF_OBJECT);
 }
 
 static void edit_edge(struct snapshot_copy *copy, uint64_t *row, const uint32_t *at, uint64_t edge)
@@ -137,11 +130,12 @@ static void edit_edge(struct snapshot_copy *copy, uint64_t *row, const uint32_t 
     unsigned kind = copy->reading.edge_kinds[row[at[USE_EDGE_TYPE]] % MOST_TYPES];
     uint64_t *name = &row[at[USE_EDGE_NAME]];
     if (kind == EDGE_CONTEXT) {
-        *name = use_string(copy, *name, AS_NAME);
+        *name = use_string(copy, *name, 1U << NAME_OF_VARIABLE);
     } else if (!(kind & EDGE_NUMBERED)) {
-        *name =
-            use_string(copy, *name, kind == EDGE_PROPERTY || kind == EDGE_OTHER ? AS_KEY : AS_LINK);
-    } else if (!index_stays(copy, node, *name)) {
+        *name = use_string(
+            copy, *name, kind == EDGE_PROPERTY || kind == EDGE_OTHER ? 1U << NAME_OF_KEY : AS_LINK);
+    } else if (kind == (EDGE_ELEMENT | EDGE_NUMBERED) &&
+               bitset_has(&copy->redaction->kept.numbered_by_data, node)) {
         *name = copy->edge_counts.at[node] - copy->edges_left - 1;
         copy->redaction->tallies[REMOVED_INDEXES]++;
     }
@@ -227,6 +221,58 @@ static bool write_table(struct snapshot_copy *copy, const char *lead, const stru
     return true;
 }
 
+/* The id in the last "@id" that `tail` follows, or 0. */
+static uint64_t id_before(const char *name, const char *tail)
+{
+    uint64_t found = 0;
+    for (const char *at = name; (at = strchr(at, '@'));) {
+        uint64_t id = 0;
+        for (at++; *at >= '0' && *at <= '9'; at++)
+            id = id * 10 + (uint64_t)(*at - '0');
+        found = starts_with(at, tail) ? id : found;
+    }
+    return found;
+}
+
+/* "N / part of key (K @id) -> value (V @id) pair in WeakMap (table @id)" quotes the key and the
+ * value. DevTools needs only its shape and the ids. */
+static void add_weak_map_link(struct text *text, const char *name)
+{
+    text_add_bytes(text, name, strspn(name, DIGITS));
+    if (!strstr(name, ") pair in WeakMap (table @")) {
+        text_add(text, " / WeakMap");
+        return;
+    }
+    text_printf(text,
+                " / part of key (* @%" PRIu64 ") -> value (* @%" PRIu64
+                ") pair in WeakMap (table @%" PRIu64 ")",
+                id_before(name, ") -> value ("), id_before(name, ") pair in WeakMap ("),
+                id_before(name, ")"));
+}
+
+/* A placeholder is as long as its key was, since DevTools makes classes of the objects whose first
+ * 120 characters of keys agree. */
+static void pad_placeholder(struct text *text, const char *key)
+{
+    size_t length = strlen(key) + (strpbrk(key, ",'\"{}") ? 2 : 0);
+    while (text->chars.count < MIN(length, LONGEST_PLACEHOLDER) && !text->failed)
+        text_add(text, HIDDEN_NAME);
+}
+
+static void add_redacted(struct text *text, const char *string, unsigned uses,
+                         struct redaction *redaction)
+{
+    if ((uses & AS_LINK) && (strstr(string, "part of key (") || strstr(string, " in WeakMap"))) {
+        add_weak_map_link(text, string);
+        redaction->tallies[REMOVED_NAME_PARTS]++;
+    } else if (uses & AS_LINK) {
+        text_add(text, string);
+        redaction->tallies[KEPT_NAMES]++;
+    } else if (redaction_add_name(redaction, text, uses, string) && (uses & 1U << NAME_OF_KEY)) {
+        pad_placeholder(text, string);
+    }
+}
+
 static bool write_string(struct writer *writer, const struct text *text, struct error *error)
 {
     SCOPED_TEXT struct text quoted = {0};
@@ -254,7 +300,7 @@ static bool write_strings(struct snapshot_copy *copy, struct error *error)
         if (!json_read_string(cursor, LONGEST_STRING, uses ? &string : NULL, error))
             return false;
         if (uses)
-            v8_add_redacted(&redacted, text_string(&string), uses, redaction);
+            add_redacted(&redacted, text_string(&string), uses, redaction);
         redaction->tallies[REMOVED_STRINGS] += !uses;
         if (!write_string(&redaction->writer, &redacted, error) ||
             !json_expect(cursor, ",]", &byte, error))

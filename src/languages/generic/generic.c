@@ -1,7 +1,6 @@
 #include "languages/generic/generic.h"
 
 #include "base/unicode.h"
-#include "heap/redaction.h"
 
 #include <string.h>
 
@@ -120,17 +119,10 @@ uint32_t generic_find_global(struct inspector *inspector, const char *name)
     return variable;
 }
 
-static bool is_redacted(struct inspector *inspector)
-{
-    (void)inspector;
-    return false;
-}
-
-const struct redaction_rules NO_REDACTION = {.was_applied = is_redacted};
-
 const struct language GENERIC = {
     .name = "generic",
     GENERIC_MEMBERS,
+    .redaction = &GENERIC_REDACTION,
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,
     .add_label = generic_add_label,

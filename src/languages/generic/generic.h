@@ -48,12 +48,15 @@ struct thread_status generic_read_thread(struct inspector *inspector, uint32_t i
                                          struct text *name);
 uint32_t generic_find_global(struct inspector *inspector, const char *name);
 
-extern const struct redaction_rules NO_REDACTION;
+/* redaction.c */
+extern const struct redaction_rules GENERIC_REDACTION;
+extern const char *const GENERIC_REMAINS[];
+bool generic_is_redacted(struct inspector *inspector);
 
 /* What a language that is described by a binding need not say for itself. */
 #define GENERIC_MEMBERS                                                                       \
-    .is_for_bindings = true, .redaction = &NO_REDACTION, .waste = &GENERIC_WASTE,             \
-    .role_of = generic_role_of, .links = &GENERIC_LINKS, .add_text = generic_add_text,        \
+    .is_for_bindings = true, .waste = &GENERIC_WASTE, .role_of = generic_role_of,             \
+    .links = &GENERIC_LINKS, .add_text = generic_add_text,                                    \
     .describe_collection = generic_describe_collection, .list_entries = generic_list_entries, \
     .unbox = generic_unbox, .describe_thread = generic_describe_thread,                       \
     .read_thread = generic_read_thread, .add_site = generic_add_site

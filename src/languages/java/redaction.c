@@ -5,6 +5,8 @@
 
 #include "languages/java/java.h"
 
+#define LONGEST_KEPT_NAME 64
+
 struct named_field {
     const char *class_name; /* the one that declares it */
     const char *field_name;
@@ -107,6 +109,25 @@ static const struct named_field KEPT_COUNTERS[] = {
     {"java.util.concurrent.LinkedBlockingQueue", "count"},
 };
 
+/* A program may put a request or a user in a thread's name. These are the runtimes' own. */
+static const char *const THREAD_NAMES[] = {
+    "main", "Thread-#", "Timer-#", "Cleaner-#", "pool-#-thread-#", "ForkJoinPool-#-worker-#",
+    "ForkJoinPool.commonPool-worker-#", "ForkJoinPool-#-delayScheduler", "Finalizer",
+    "Reference Handler", "Signal Dispatcher", "Attach Listener", "Common-Cleaner",
+    "Notification Thread", "DestroyJavaVM", "VirtualThread-unparker", "VirtualThread-unblocker",
+    "process reaper", "AWT-EventQueue-#", "HTTP-Dispatcher", "http-nio-#-exec-#",
+    /* Android's and OpenJ9's. */
+    "FinalizerDaemon", "FinalizerWatchdogDaemon", "ReferenceQueueDaemon", "HeapTaskDaemon",
+    "Signal Catcher", "RenderThread", "Binder:#_#", "Finalizer thread", "Attach API wait loop",
+    "JIT Compilation Thread-#", NULL};
+
+/* Every other name in a dump is from a class file. */
+static bool is_declared(const struct evidence *evidence, enum name_use use, const char *name)
+{
+    (void)evidence;
+    return use != NAME_OF_THREAD || is_numbered_name(THREAD_NAMES, name);
+}
+
 static bool keeps_field(const char *class_name, const char *field_name)
 {
     for (size_t i = 0; i < COUNT_OF(KEPT_FIELDS); i++)
@@ -192,13 +213,21 @@ static bool keep_counters(struct chooser *chooser)
     return true;
 }
 
+static void keep_thread_name(struct chooser *chooser, uint32_t thread)
+{
+    uint32_t name = target_of(chooser, thread, (struct named_field){"java.lang.Thread", "name"});
+    SCOPED_TEXT struct text text = {0};
+    if (java_add_text(&chooser->inspector, name, LONGEST_KEPT_NAME, &text) == WHOLE_TEXT &&
+        is_numbered_name(THREAD_NAMES, text_string(&text)))
+        keep_text(chooser, name);
+}
+
 static bool choose(const struct heap *heap, struct kept *kept, struct error *error)
 {
-    static const struct named_field THREAD_NAME = {"java.lang.Thread", "name"};
     SCOPED(chooser_free) struct chooser chooser = {.kept = kept, .error = error};
     inspector_init(&chooser.inspector, heap);
     for (size_t i = 0; i < heap->threads.count; i++)
-        keep_text(&chooser, target_of(&chooser, heap->threads.at[i].node, THREAD_NAME));
+        keep_thread_name(&chooser, heap->threads.at[i].node);
     keep_text(&chooser, java_version_string(&chooser.inspector));
     return keep_counters(&chooser) && !chooser.failed && inspector_check(&chooser.inspector, error);
 }
@@ -217,7 +246,7 @@ static bool was_applied(struct inspector *inspector)
 static const char *const REMAINS[] = {
     "every object, its address and its references",
     "the names of classes, fields, methods and source files, and stack traces",
-    "the names of threads: `holdfast threads` lists them",
+    "the names that the runtime gave threads, such as main and pool-1-thread-2",
     "which enum constant, Boolean or small cached number a field refers to",
     "the length of every string and array, and the size of every collection",
     "the JVM's version and layout, the states of threads, and when the dump was written",
@@ -225,6 +254,8 @@ static const char *const REMAINS[] = {
 };
 
 const struct redaction_rules JAVA_REDACTION = {
+    .is_from_source = is_declared,
+    .declares_members = true,
     .keeps_field = keeps_field,
     .choose = choose,
     .was_applied = was_applied,

@@ -1,4 +1,5 @@
 /* What a Thread object and its stack say about a thread. */
+#include "heap/mask.h"
 #include "languages/java/java.h"
 
 #include <string.h>
@@ -53,6 +54,10 @@ struct thread_status java_read_thread(struct inspector *inspector, uint32_t thre
     inspect_declared_field(inspector, record->node, "java.lang.Thread", "name", &field);
     if (java_add_text(inspector, field.target, LONGEST_THREAD_NAME, name) == PARTIAL_TEXT)
         text_add(name, "...");
+    /* A redacted copy has zeros for a name that it left out. */
+    if (!*text_string(name))
+        text_clear(name);
+    mask_thread_name(inspector->heap, name);
     if (!name->chars.count)
         text_add(name, heap_name(inspector->heap, record->name));
 

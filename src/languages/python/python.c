@@ -49,6 +49,7 @@ static uint32_t find_global(struct inspector *inspector, const char *name)
 const struct language PYTHON = {
     .name = "python",
     GENERIC_MEMBERS,
+    .redaction = &PYTHON_REDACTION,
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,
     .add_label = python_add_label,

@@ -4,6 +4,7 @@
 #include "languages/generic/generic.h"
 
 extern const struct language PYTHON;
+extern const struct redaction_rules PYTHON_REDACTION;
 
 #define LRU_CACHE_CLASS "functools._lru_cache_wrapper"
 

@@ -14,102 +14,80 @@ static const struct {
     [REMOVED_SYMBOLS] = {"removed", "symbols", "string literals and other unused symbols"},
     [REMOVED_RECORDS] = {"removed", "records", "records that are unknown or cut short"},
     [REMOVED_STRINGS] = {"removed", "strings", "strings, numbers, patterns and sources"},
-    [REMOVED_KEYS] = {"removed", "keys", "property names that may be data, now like *1f****"},
-    [REMOVED_INDEXES] = {"removed", "indexes", "integer keys, now numbered in order"},
+    [REMOVED_KEYS] = {"removed", "keys", "names that may be data, now like *1f"},
+    [REMOVED_INDEXES] = {"removed", "indexes", "integer keys"},
     [REMOVED_NAME_PARTS] = {"removed", "name_parts",
-                            "parts of names: attributes, queries, WeakMap entries"},
+                            "parts of names: attributes, URLs, WeakMap entries"},
     [KEPT_NAMES] = {"kept", "names", "names"},
     [KEPT_VALUES] = {"kept", "values", "sizes, lengths and states of the runtime's own objects"},
-    [KEPT_TEXTS] = {"kept", "texts", "strings: the names of threads, and the runtime's version"},
+    [KEPT_TEXTS] = {"kept", "texts", "strings: the runtime's version, and its names for threads"},
 };
 
-static bool keep_key(struct answer *answer, struct kept *kept, json_t *listed, const char *key)
+struct copying {
+    struct redaction redaction; /* first, so that `begin_companion` can find the rest */
+    struct answer *answer;
+    struct output_file file;
+    struct output_file companion;
+    struct writer companion_writer;
+};
+
+static void copying_free(struct copying *copying)
 {
-    return map_get(&kept->keys, hash_string(key)) != NONE ||
-           (map_put(&kept->keys, hash_string(key), 0, answer->error) &&
-            (!listed || answer_add_row(answer, listed, json_string(key))));
+    redaction_free(&copying->redaction);
+    writer_free(&copying->companion_writer);
+    output_file_close(&copying->file);
+    output_file_close(&copying->companion);
 }
 
-/* A reference is shown as `.name`, `[3]`, or for a dictionary `["key"]`, which never stays. */
-static bool keep_reference(struct answer *answer, struct kept *kept, json_t *listed,
-                           const char *via)
+static struct writer *begin_companion(struct redaction *redaction, const char *suffix)
 {
-    char index[32];
-    if (*via == '.')
-        return keep_key(answer, kept, listed, via + 1);
-    return sscanf(via, "[%31[0-9]]", index) != 1 || keep_key(answer, kept, NULL, index);
+    struct copying *copying = (struct copying *)redaction;
+    struct output_file *file = &copying->companion;
+    SCOPED_TEXT struct text path = {0};
+    text_printf(&path, "%s%s", copying->file.path, suffix);
+    if (!text_check(&path, copying->answer->error) ||
+        !output_file_begin(file, copying->answer, text_string(&path), NULL))
+        return NULL;
+    copying->companion_writer = (struct writer){.fd = file->draft.fd, .name = file->path};
+    return &copying->companion_writer;
 }
 
-/* Keeps the keys on the references that a view shows when it is given no options. */
-static bool keep_shown_keys(struct answer *answer, const struct view *view, struct kept *kept,
-                            json_t *listed)
+/* If the input changed, then what was taken for a reference may have been data. */
+static bool finish(struct answer *answer, struct writer *writer, struct output_file *file)
 {
-    struct request request = {.view = view,
-                              .own = (void *)view->defaults,
-                              .file = answer->request->file,
-                              .read = answer->request->read,
-                              .limit = view->default_limit ? view->default_limit : UINT64_MAX};
-    json_auto_t *result = json_object();
-    struct answer shown = {&request, answer->snapshot, answer->work, result,
-                           .error = answer->error};
-    SCOPED_ARRAY ARRAY(json_t *) pending = {0};
-    if (!result)
-        return fail_memory(answer->error);
-    if (!view->build(&shown) || !array_push(&pending, answer->error, result))
+    return writer_finish(writer, answer->error) && output_file_finish(file, answer);
+}
+
+static bool write_copy(struct copying *copying)
+{
+    struct answer *answer = copying->answer;
+    struct redaction *redaction = &copying->redaction;
+    const struct snapshot *snapshot = answer->snapshot;
+    if (!output_file_begin(&copying->file, answer, answer->request->output, NULL))
         return false;
-    for (size_t next = 0; next < pending.count; next++) {
-        json_t *value = pending.at[next];
-        const char *key = NULL;
-        json_t *member = NULL;
-        if (!keep_reference(answer, kept, listed, string_at(value, "via")))
-            return false;
-        json_object_foreach (value, key, member)
-            if (!array_push(&pending, answer->error, member))
-                return false;
-        for (size_t i = 0; i < json_array_size(value); i++)
-            if (!array_push(&pending, answer->error, json_array_get(value, i)))
-                return false;
-    }
-    return true;
-}
-
-extern const struct view LEAKS_VIEW, TOP_VIEW;
-
-static bool choose(struct answer *answer, struct redaction *redaction)
-{
-    struct kept *kept = &redaction->kept;
-    if (!kept_choose(kept, redaction->rules, &answer->snapshot->heap, answer->error))
-        return false;
-    if (!redaction->rules->has_keys)
-        return true;
-    json_t *listed = answer_new_list(answer, answer->result, "shown_keys");
-    return listed && keep_shown_keys(answer, &LEAKS_VIEW, kept, listed) &&
-           keep_shown_keys(answer, &TOP_VIEW, kept, listed);
-}
-
-static bool write_copy(struct answer *answer, struct redaction *redaction)
-{
-    struct snapshot *snapshot = answer->snapshot;
-    const char *path = answer->request->output;
-    SCOPED(output_file_close) struct output_file file = OUTPUT_FILE_CLOSED;
-    if (!output_file_begin(&file, answer, path, NULL))
-        return false;
-    redaction->writer = (struct writer){.fd = file.draft.fd, .name = path};
-    if (!choose(answer, redaction) ||
+    redaction->writer = (struct writer){.fd = copying->file.draft.fd, .name = copying->file.path};
+    if (!evidence_gather(&redaction->evidence, redaction->rules, &snapshot->heap, answer->error) ||
+        !kept_choose(&redaction->kept, redaction->rules, &snapshot->heap, answer->error) ||
         !snapshot->format->redact(&snapshot->heap, &answer->request->read, redaction, answer->work,
                                   answer->error))
         return false;
     progress_begin(&answer->work->progress, "waiting for the disk", 0);
-    /* If the input changed, then what was taken for a reference may have been data. */
-    return writer_finish(&redaction->writer, answer->error) && output_file_finish(&file, answer) &&
-           output_file_publish(&file, answer);
+    const char *companion = copying->companion_writer.name;
+    return finish(answer, &redaction->writer, &copying->file) &&
+           (!companion ||
+            (finish(answer, &copying->companion_writer, &copying->companion) &&
+             output_file_publish(&copying->companion, answer) &&
+             answer_merge(answer, answer->result,
+                          json_pack("{so si}", "companion", json_of_bytes(companion, ""),
+                                    "file_bytes", 0)))) &&
+           output_file_publish(&copying->file, answer);
 }
 
 static bool report(struct answer *answer, const struct redaction *redaction)
 {
-    if (!answer_merge(
-            answer, answer->result,
-            json_pack("{ss s{} s{}}", "format", answer->snapshot->format->name, "removed", "kept")))
+    if (!answer_merge(answer, answer->result,
+                      json_pack("{ss s{} s{} s[]}", "format", answer->snapshot->format->name,
+                                "removed", "kept", "shown_keys")))
         return false;
     for (size_t i = 0; i < TALLY_COUNT; i++)
         if (!answer_set(answer, json_object_get(answer->result, TALLIES[i].group), TALLIES[i].key,
@@ -125,12 +103,13 @@ static bool report(struct answer *answer, const struct redaction *redaction)
 static bool build(struct answer *answer)
 {
     const struct snapshot *snapshot = answer->snapshot;
-    SCOPED(redaction_free)
-    struct redaction redaction = {.rules = snapshot->interpreter.language->redaction};
-    if (!snapshot->format->redact)
-        return fail(answer->error, "%s: %s", snapshot->source.name,
-                    snapshot->format->why_not_redacted);
-    return write_copy(answer, &redaction) && report(answer, &redaction);
+    SCOPED(copying_free)
+    struct copying copying = {.redaction = {snapshot->interpreter.language->redaction,
+                                            .begin_companion = begin_companion},
+                              .answer = answer,
+                              .file = OUTPUT_FILE_CLOSED,
+                              .companion = OUTPUT_FILE_CLOSED};
+    return write_copy(&copying) && report(answer, &copying.redaction);
 }
 
 static void print_tallies(struct page *page, const json_t *result, const char *group)
@@ -162,6 +141,8 @@ static void print(struct page *page, const struct answer *answer)
 {
     const json_t *result = answer->result;
     print_written(page, result);
+    if (json_object_get(result, "companion"))
+        page_printf(page, STYLE_PLAIN, " and %s", string_at(result, "companion"));
     page_write(page, STYLE_PLAIN, ", which only you can read.");
     page_newline(page);
     page_heading(page, "Removed");
@@ -169,8 +150,6 @@ static void print(struct page *page, const struct answer *answer)
     page_heading(page, "Kept");
     print_tallies(page, result, "kept");
     print_list(page, "Whoever gets the file can still see", json_object_get(result, "remains"));
-    print_list(page, "These keys may be data, but stay because `leaks` or `top` shows them",
-               json_object_get(result, "shown_keys"));
 }
 
 static const struct option_spec OPTIONS[] = {
@@ -188,12 +167,14 @@ static const char *const EXAMPLES[] = {
 
 const struct view REDACT_VIEW = {
     .name = "redact",
-    .summary = "write a copy without the contents of strings or any primitive values",
-    .description = "Copies an HPROF file or a V8 snapshot without the program's data. The objects, "
-                   "references, sizes and names stay, so the copy gives the same diagnosis, and "
+    .summary = "write a copy without the program's data",
+    .description = "Copies a dump or a recording, and the file beside it, without the program's "
+                   "data. The objects, "
+                   "references, sizes and names from the source stay, so the copy gives the same "
+                   "diagnosis, and "
                    "VisualVM or DevTools opens it. Says what the copy still tells.",
     .examples = EXAMPLES,
-    .needs = NEEDS_HEAP,
+    .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .does = DOES_WRITE,
     .options = OPTIONS,
     .build = build,

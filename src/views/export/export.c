@@ -8,7 +8,8 @@
 
 #define MOST_PARTS 3
 
-enum export_option { USES_LIMIT = 1, USES_MEASURE = 2, USES_NAME = 4 };
+/* A format that does not use --strings is a full copy. */
+enum export_option { USES_LIMIT = 1, USES_MEASURE = 2, USES_NAME = 4, USES_STRINGS = 8 };
 
 /* A file that a format has. */
 struct part {
@@ -24,11 +25,11 @@ static const struct exporter {
 } EXPORTERS[] = {
     {"pprof",
      "Open it with go tool pprof -http=:",
-     USES_LIMIT | USES_MEASURE,
+     USES_LIMIT | USES_MEASURE | USES_STRINGS,
      {{export_pprof, NULL}}},
     {"folded",
      "Draw it with flamegraph.pl, or open it at https://www.speedscope.app",
-     USES_LIMIT | USES_MEASURE,
+     USES_LIMIT | USES_MEASURE | USES_STRINGS,
      {{export_folded, NULL}}},
     {"heapsnapshot",
      "Load it in the Memory panel of Chrome DevTools",
@@ -42,7 +43,7 @@ static const struct exporter {
       {export_references, "refs.csv"}}},
     {"chrome",
      "Open it at https://ui.perfetto.dev or https://www.speedscope.app",
-     USES_LIMIT,
+     USES_LIMIT | USES_STRINGS,
      {{export_chrome, NULL}}},
 };
 
@@ -126,6 +127,8 @@ static const char *unused_option(const struct request *request, unsigned used)
         return "--limit";
     if (export_options(request)->measure && !(used & USES_MEASURE))
         return "--measure";
+    if (export_options(request)->strings && !(used & USES_STRINGS))
+        return "--strings";
     return export_options(request)->name && !(used & USES_NAME) ? "--name" : NULL;
 }
 
@@ -137,6 +140,14 @@ static bool build(struct answer *answer)
     if (unused)
         return fail_usage(answer->error, "--format %s does not take %s", exporter->format, unused);
     progress_begin(&answer->work->progress, "exporting", 0);
+    if (!(exporter->options & USES_STRINGS)
+            ? !answer_warn(answer,
+                           "--format %s is a full copy, with the program's data in it; to "
+                           "share one, export from a copy that holdfast redact made",
+                           exporter->format)
+            : !export_options(request)->strings &&
+                  !snapshot_hide_data(answer->snapshot, NULL, answer->error))
+        return false;
     if (request->output && strcmp(request->output, "-") != 0)
         return write_files(answer, exporter);
     if (exporter->parts[0].name)
@@ -172,6 +183,8 @@ static const struct option_spec OPTIONS[] = {
      AS_CHOICE(struct export_options, measure, MEASURE_RETAINED)},
     {"name", "NAME", "what csv calls the snapshot; by default, FILE",
      AS_TEXT(struct export_options, name)},
+    {"strings", NULL, "in a profile or timeline, include keys, values and threads' names",
+     AS_FLAG(struct export_options, strings)},
     {"limit", "N", "the most nodes of a heap's profile, or calls of a timeline; 0 for all",
      AS_LIMIT},
     {0},
@@ -199,7 +212,9 @@ const struct view EXPORT_VIEW = {
         "a heap's retained memory by holder path, in up to 10,000 nodes or as many as --limit "
         "says, or a recording's allocations or time by stack. heapsnapshot is any heap in V8's "
         "format. csv is a folder of three tables. chrome is a timeline of a trace's calls, "
-        "exceptions and watched fields, with the longest million calls or as many as --limit says.",
+        "exceptions and watched fields, with the longest million calls or as many as --limit says. "
+        "Profiles and timelines have only names from the source; heapsnapshot and csv are full "
+        "copies.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .does = DOES_WRITE,

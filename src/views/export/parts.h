@@ -10,6 +10,7 @@ struct export_options {
     unsigned format; /* a place in the table of export.c */
     enum measure measure;
     const char *name; /* of the snapshot, or NULL */
+    bool strings;
 };
 DEFINE_OPTIONS(export_options)
 

@@ -30,8 +30,11 @@ bool open_recording(struct answer *answer, struct opened_recording *opened)
         return fail(answer->error, "%s: this is a heap dump, not a recording from holdfast record",
                     snapshot->source.name);
     opened->namer = (struct stack_namer){&opened->recorded.definitions, .folder = opened->symbols};
-    return recorded_open(&opened->recorded, &snapshot->source, answer->error) &&
-           warn_of_losses(answer, &opened->recorded.recording);
+    if (!recorded_open(&opened->recorded, &snapshot->source, answer->error))
+        return false;
+    if (snapshot->heap.mask)
+        definitions_hide_data(&opened->recorded.definitions, snapshot->heap.mask->evidence);
+    return warn_of_losses(answer, &opened->recorded.recording);
 }
 
 void close_recording(struct opened_recording *opened)

@@ -21,6 +21,11 @@ static json_t *pack_name(const struct flight *flight, hf_name name)
     return *text ? json_string(text) : NULL;
 }
 
+static json_t *pack_thread_name(const struct flight *flight, hf_name name)
+{
+    return *defined_thread_name(definitions_of(flight), name) ? pack_name(flight, name) : NULL;
+}
+
 static json_t *pack_time(const struct flight *flight, uint64_t ticks)
 {
     return ticks ? json_integer((json_int_t)nanoseconds_at(definitions_of(flight), ticks)) : NULL;
@@ -78,7 +83,7 @@ bool describe_scanned_in_full(struct flight *flight, json_t *row, const struct s
                         json_pack("{sI so? so? sI sI}", "collection",
                                   (json_int_t)collection->number, "kind",
                                   pack_name(flight, collection->kind), "thread",
-                                  pack_name(flight, frame->thread_name), "thread_id",
+                                  pack_thread_name(flight, frame->thread_name), "thread_id",
                                   (json_int_t)frame->thread, "depth", (json_int_t)frame->depth)) &&
            describe_scanned(flight, row, root);
 }
@@ -163,10 +168,10 @@ static bool add_threads(struct flight *flight, json_t *row, uint32_t collection)
         if (!is_frame_wanted(flight, frame))
             continue;
         if ((!thread || change_at(thread, "thread_id") != frame->thread) &&
-            !answer_add_row(answer, threads,
-                            thread =
-                                json_pack("{sI so? s[]}", "thread_id", (json_int_t)frame->thread,
-                                          "name", pack_name(flight, frame->thread_name), "frames")))
+            !answer_add_row(
+                answer, threads,
+                thread = json_pack("{sI so? s[]}", "thread_id", (json_int_t)frame->thread, "name",
+                                   pack_thread_name(flight, frame->thread_name), "frames")))
             return false;
         json_t *frames = json_object_get(thread, "frames");
         bool left_out = json_array_size(frames) == answer->request->limit ||

@@ -67,7 +67,9 @@ static bool describe_object_value(struct answer *answer, const struct trace *tra
                                   const uint64_t *columns)
 {
     uint64_t id = columns[HFR_NOTICE_VALUE];
-    const char *text = defined_name(&trace->recorded->definitions, columns[HFR_NOTICE_TEXT]);
+    const char *text =
+        defined_name(&trace->recorded->definitions,
+                     answer->snapshot->interpreter.hides_text ? 0 : columns[HFR_NOTICE_TEXT]);
     json_t *contents = *text ? json_string(text) : id ? NULL : json_null();
     return answer_merge(
                answer, value,
@@ -110,7 +112,8 @@ bool describe_notice_values(struct answer *answer, const struct trace *trace, js
                       json_pack("{so* so*}", "instance", pack_id(columns[HFR_NOTICE_OBJECT]),
                                 "receiver", pack_id(columns[HFR_NOTICE_RECEIVER]))))
         return false;
-    if (!is_object && !as_field(columns[HFR_NOTICE_TYPE], columns[HFR_NOTICE_VALUE], &field))
+    if (!is_object && (answer->snapshot->interpreter.hides_text ||
+                       !as_field(columns[HFR_NOTICE_TYPE], columns[HFR_NOTICE_VALUE], &field)))
         return true;
     json_t *value = json_object();
     return answer_set(answer, row, "value", value) &&

@@ -1,0 +1,253 @@
+"""Secrets made at run time, in every place that each runtime has, are never passed on.
+
+Each secret is a random stem and the name of its place, so one search finds any, and says which. The
+programs are in secrets/. Each test first shows that its secrets are in the input."""
+
+import base64
+import gzip
+import json
+import os
+import random
+import re
+import shutil
+import string
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from chromium import snapshot_page
+from holdfast import ROOT, ask, run
+from hprof_writer import LONG, OBJECT, Hprof, u4
+from installed import output_of
+from running import sanitizer_environment
+from snapshot_writer import Snapshot
+
+SOURCES = Path(__file__).parent / "secrets"
+SEED = int(os.environ.get("HOLDFAST_SEED", 1))
+STEM = "".join(random.Random(SEED).choices(string.ascii_lowercase, k=9))
+NUMBER = random.Random(SEED).randrange(10**6, 10**7) * 4 * 10**9 + 3_141_592_650
+INDEX = NUMBER % (4 * 10**9)
+NUMBERS = [*range(NUMBER, NUMBER + 4), INDEX]
+ENCODINGS = ["utf-8", "utf-16-le", "utf-16-be"]
+
+# What --strings adds to a report's answers. Any other key must be listed in src/web/pruning.c.
+WITHHELD_KEYS = {"value", "boxed", "partial", "command"}
+
+
+@pytest.fixture(autouse=True)
+def secrets(monkeypatch):
+    monkeypatch.setenv("STEM", STEM)
+    monkeypatch.setenv("NUMBER", str(NUMBER))
+
+
+def varint(number):
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
+
+
+def spellings(number):
+    packed = [struct.pack(order + kind, number) for order in "<>" for kind in "qd"]
+    texts = [form.format(number).encode() for form in ("{}", "{:,}", "{:x}")]
+    return [*packed, *texts, varint(number), varint(number + 1), varint(2 * number)]
+
+
+def layers(path):
+    data = path.read_bytes()
+    data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    yield data
+    for encoded in re.findall(rb"base64,([A-Za-z0-9+/]{16,}=*)", data):
+        yield base64.b64decode(encoded)
+
+
+def found_in(*paths):
+    """The places whose secrets are in the files, and the secret numbers."""
+    found = set()
+    for data in (data for path in paths for data in layers(path)):
+        for encoding in ENCODINGS:
+            for stem in re.finditer(re.escape(STEM.encode(encoding)), data):
+                rest = data[stem.end() : stem.end() + 40].decode(encoding, "replace")
+                found.add(re.match("[a-z]*", rest)[0])
+        found |= {number for number in NUMBERS if any(form in data for form in spellings(number))}
+    return found
+
+
+def assert_planted(places, numbers, *paths):
+    found = found_in(*paths)
+    texts = [text for text in found if isinstance(text, str)]
+    assert [place for place in places.split() if not any(t.startswith(place) for t in texts)] == []
+    assert set(numbers) <= found
+
+
+def sections_of(page):
+    return json.loads(re.search(r'id="data">(.*?)</script>', page.read_text())[1])["sections"]
+
+
+def keys_of(answer):
+    if isinstance(answer, list):
+        return set().union(*map(keys_of, answer))
+    if not isinstance(answer, dict):
+        return set()
+    return set(answer).union(*(keys_of(v) for key, v in answer.items() if key not in WITHHELD_KEYS))
+
+
+def verdict_of(answer):
+    return sorted((suspect["retained"], suspect["id"]) for suspect in answer["suspects"])
+
+
+def pass_on(folder, path, formats=("pprof", "folded"), earlier=()):
+    """Checks all that can be made of the file. Returns the report's answers, and the copy."""
+    out = folder / f"out-{path.name}"
+    out.mkdir()
+    run("report", *earlier, path, "-o", out / "report.html")
+    run("redact", path, "-o", out / "copy")
+    for name in formats:
+        run("export", path, "--format", *name.split(), "-o", out / name)
+    assert {file.name: found for file in out.iterdir() if (found := found_in(file))} == {}
+
+    run("report", *earlier, path, "--strings", "-o", folder / "open.html")
+    private, whole = sections_of(out / "report.html"), sections_of(folder / "open.html")
+    assert found_in(folder / "open.html")
+    assert not any("error" in section for section in private.values())
+    assert keys_of(whole) - keys_of(private) <= WITHHELD_KEYS | {"label", "shortened"}
+    if "leaks" in private:
+        copied = ask("leaks", out / "copy", "--limit", 20)
+        assert verdict_of(private["leaks"]) == verdict_of(whole["leaks"]) == verdict_of(copied)
+        for key in ("objects", "bytes", "unreachable_bytes", "threads"):
+            assert ask("summary", out / "copy")[key] == whole["summary"][key]
+    return private, out / "copy"
+
+
+def assert_named(report, copy, *holders):
+    """In the report, in the copy, and in a report of the copy."""
+    run("report", copy, "-o", copy.with_name("again.html"))
+    again = sections_of(copy.with_name("again.html"))
+    for leaks in report["leaks"], ask("leaks", copy), again["leaks"]:
+        said = "\n".join(suspect["holder"] for suspect in leaks["suspects"])
+        assert [holder for holder in holders if holder not in said] == [], said
+
+
+IN_V8 = """string left right error key bare instance json shape mail table map weak symbol getter
+    pattern group arrow method class tag variable function spelt hot global"""
+LEAKS_IN_V8 = "globalThis.cache", "globalThis.server.sessions", "variable pending"
+NODES = list(filter(shutil.which, ["node", *os.environ.get("HOLDFAST_NODES", "").split(":")]))
+
+
+@pytest.mark.parametrize("node", NODES)
+def test_node(node, tmp_path):
+    path, earlier = tmp_path / "node.heapsnapshot", tmp_path / "earlier.heapsnapshot"
+    subprocess.run([node, SOURCES / "planted.js", path], check=True)
+    # Classes that only an earlier dump has are in a report too.
+    other = os.environ | {"STEM": STEM + "earlier"}
+    subprocess.run([node, SOURCES / "planted.js", earlier], check=True, env=other)
+    in_node = " password host path query fragment page inline filename event"
+    assert_planted(IN_V8 + in_node, [NUMBER, INDEX], path)
+    report, copy = pass_on(tmp_path, path, earlier=[earlier])
+    assert_named(report, copy, *LEAKS_IN_V8)
+    names = {row["name"] for row in report["classes"]["classes"]}
+    assert {"Server", "Store", "{*, spelt}", "(string)", "system / Context"} <= names
+    assert "https://*/app.js" in json.loads(copy.read_text())["strings"]
+
+
+def test_chromium(tmp_path):
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    source = json.dumps((SOURCES / "planted.js").read_text())
+    page = f"""globalThis.STEM = String.fromCharCode(...{list(STEM.encode())});
+        globalThis.NUMBER = {NUMBER // 7} * 7 + {NUMBER % 7};
+        new Promise((onload) => document.head.append(Object.assign(
+            document.createElement('script'),
+            {{onload, src: URL.createObjectURL(new Blob([{source}]))}})))"""
+    path = snapshot_page(shutil.which("chromium"), page, tmp_path)
+    assert_planted(IN_V8 + " id link element", [NUMBER, INDEX], path)
+    report, copy = pass_on(tmp_path, path)
+    assert_named(report, copy, *LEAKS_IN_V8)
+    assert {"Detached <a>", "Server"} <= {row["name"] for row in report["classes"]["classes"]}
+
+
+TIMELINES = "chrome", "pprof --measure time", "folded --measure time"
+
+
+def test_python(python, tmp_path):
+    heap, events = tmp_path / "heap.hfr", tmp_path / "events.hfr"
+    options = "--trace __main__.echo --trace __main__.fail --trace __main__.wait"
+    python.record(events, options, SOURCES / "planted.py", heap, STEM + "argument")
+    places = """attribute static global class slot module function variable constant string bytes
+        key tuple column keyword thread local argument"""
+    assert_planted(places, [NUMBER, NUMBER + 1, NUMBER + 3], heap)
+    assert_planted("argument thread returned message", [NUMBER + 2], events)
+    report, copy = pass_on(tmp_path, heap)
+    assert_named(report, copy, "global `CACHE` of module __main__", "global `STORE.sessions`")
+    names = {row["name"] for row in report["classes"]["classes"]}
+    assert {"__main__.Store", "__main__.*", "threading.Thread", "dict", "_thread.lock"} <= names
+    assert "this dump is redacted" in run("show", copy, "STORE").stderr
+    report, copy = pass_on(tmp_path, events, TIMELINES)
+    assert ask("trace", copy)["methods"] == ask("trace", events)["methods"] != []
+
+
+def test_lua(installation, tmp_path):
+    lua = installation.build(ROOT / "examples/lua") / "lua-holdfast"
+    path = tmp_path / "lua.hfr"
+    output_of(lua, "planted.lua", path, cwd=SOURCES)
+    assert_planted("global string field key chunk", [NUMBER], path)
+    assert_named(*pass_on(tmp_path, path), "upvalue `sessions` of function (planted.lua:")
+
+
+def test_jvm(java, tmp_path):
+    dump, events = tmp_path / "jvm.hprof", tmp_path / "events.hfr"
+    java.jdk.compile(tmp_path, "-g", SOURCES / "Hidden.java")
+    program = [*sanitizer_environment(), java.jdk.home / "bin/java", "-Xmx96m", "-cp", tmp_path]
+    program += ["Hidden", STEM + "argument"]
+    options = "--trace Hidden.* --watch Hidden.token --watch Hidden.card".split()
+    run("record", *options, "-o", events, "--", *program, input=b"")
+    assert_planted("argument thread watched returned", [NUMBER + 2], events)
+    report, copy = pass_on(tmp_path, events, TIMELINES)
+    assert len(report["trace"]["fields"]) == 2
+    assert ask("trace", copy)["methods"] == ask("trace", events)["methods"] != []
+
+    with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as jvm:
+        assert jvm.stdout.readline() == b"ready\n"
+        run("snapshot", jvm.pid, "-o", dump)
+    assert_planted("local watched copied key thread argument", NUMBERS[:3], dump)
+    report, copy = pass_on(tmp_path, dump)
+    assert_named(report, copy, "Hidden.CACHE", "`held`")
+    assert ask("redact", dump, "-o", tmp_path / "copy")["companion"] == f"{tmp_path}/copy.hfr"
+    assert "Finalizer" in run("threads", copy, "--limit", 0).stdout
+
+
+def test_art(tmp_path):
+    dump = Hprof(id_size=4, version="1.0.3")
+    text = dump.add_class("java.lang.String", [("value", OBJECT)])
+    thread = dump.add_class("java.lang.Thread", [("name", OBJECT), ("held", OBJECT), ("pin", LONG)])
+    name = dump.instance(text, dump.primitives(f"{STEM}thread".encode()))
+    held = dump.primitives(f"{STEM}bytes".encode() * 20000)
+    running = dump.instance(thread, name, held, (LONG, NUMBER))
+    dump.roots.append(b"\x08" + dump.id(running) + u4(1) + u4(1))
+    dump.name(STEM + "symbol")
+    path = dump.write(tmp_path / "art.hprof")
+    assert_planted("thread bytes symbol", [NUMBER], path)
+    pass_on(tmp_path, path)
+
+
+def test_arkts(tmp_path):
+    snapshot = Snapshot(arkts=True)
+
+    def add(holder, edge, name, kind, own_name, size=32):
+        snapshot.edge(holder, edge, name, node := snapshot.node(kind, own_name, size))
+        return node
+
+    top = add(snapshot.root, "element", 1, "object", "GlobalObject")
+    pool = add(snapshot.root, "element", 2, "array", "ArkInternalConstantPool[1]")
+    add(pool, "element", 0, "string", "sessions")
+    add(top, "property", "Session", "closure", "Session")
+    entries = add(top, "property", "sessions", "object", "JSMap")
+    for i in range(40):
+        add(entries, "property", f"{STEM}key{i}", "object", "Session", 90000 if i else 900000)
+    add(top, "property", STEM + "property", "object", STEM + "class", 500000)
+    add(top, "internal", "name", "string", STEM + "class")
+    add(top, "internal", "number", "number", f"{NUMBER}:Double")
+    path = snapshot.write(tmp_path / "ark.heapsnapshot")
+    assert_planted("key property class", [NUMBER], path)
+    report, copy = pass_on(tmp_path, path)
+    assert_named(report, copy, "sessions")
+    assert "Session" in {row["name"] for row in report["classes"]["classes"]}
