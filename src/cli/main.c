@@ -48,9 +48,6 @@ static bool run(struct question *question, struct snapshot *snapshot, struct err
     struct work work = {.threads = request->threads};
     if (request->memory && !snapshots_limit_memory(request->memory, error))
         return false;
-    /* Or else libdw would tell a server which libraries a recording has, and wait for it. */
-    if (view_reads_file(request->view))
-        unsetenv("DEBUGINFOD_URLS");
 
     struct progress_bar bar;
     bool has_terminal = request->view->operands != A_PROGRAM;

@@ -1,6 +1,12 @@
 #include "events/symbols.h"
 
+#include "base/descriptor.h"
+#include "base/private_file.h"
+
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <isa-l/crc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,9 +26,57 @@ static bool has_build_id(Dwfl_Module *module, const char *wanted)
     return !*wanted || strcmp(text_string(&found), wanted) == 0;
 }
 
+/* By the build id, or for a module that has none by the checksum in its .gnu_debuglink. */
+static bool is_debug_file_of(Dwfl_Module *module, int fd, uint32_t checksum)
+{
+    const unsigned char *wanted = NULL;
+    int size = dwfl_module_build_id(module, &wanted, &(GElf_Addr){0});
+    if (size <= 0) {
+        uint8_t bytes[16 * KIB];
+        uint32_t found = 0;
+        for (ssize_t got; (got = read(fd, bytes, sizeof bytes)) > 0;)
+            found = crc32_gzip_refl(found, bytes, (uint64_t)got);
+        return found == checksum;
+    }
+    const void *found = NULL;
+    Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
+    bool matches = dwarf && dwelf_elf_gnu_build_id(dwarf_getelf(dwarf), &found) == size &&
+                   memcmp(found, wanted, (size_t)size) == 0;
+    dwarf_end(dwarf);
+    return matches;
+}
+
+/* Looks where GDB does, on this machine alone. libdw's standard search goes on to the servers in
+ * DEBUGINFOD_URLS, which tells them what libraries a recording has, and waits for them. */
+static int find_local_debug_file(Dwfl_Module *module, void **data, const char *name,
+                                 Dwarf_Addr base, const char *path, const char *link,
+                                 GElf_Word checksum, char **found)
+{
+    static const char *const PLACES[][2] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug/", ""}};
+    int fd = dwfl_build_id_find_debuginfo(module, data, name, base, path, link, checksum, found);
+    char resolved[PATH_MAX];
+    if (fd >= 0 || !path || !link || !realpath(path, resolved))
+        return fd;
+    for (size_t i = 0; fd < 0 && i < 2 * COUNT_OF(PLACES); i++) {
+        /* A link to the library and the library itself may be in different folders. */
+        char folder[PATH_MAX];
+        folder_of(i % 2 ? resolved : path, folder);
+        SCOPED_TEXT struct text candidate = {0};
+        text_printf(&candidate, "%s%s%s/%s", PLACES[i / 2][0], folder, PLACES[i / 2][1], link);
+        fd = open(text_string(&candidate), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        struct stat status;
+        if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+            is_debug_file_of(module, fd, checksum))
+            *found = strdup(text_string(&candidate));
+        else
+            close_descriptor(&fd);
+    }
+    return fd;
+}
+
 bool symbols_open(struct symbols *symbols, const char *path, const char *build_id)
 {
-    static const Dwfl_Callbacks CALLBACKS = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    static const Dwfl_Callbacks CALLBACKS = {.find_debuginfo = find_local_debug_file};
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
         !(symbols->session = dwfl_begin(&CALLBACKS)))
