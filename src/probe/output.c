@@ -195,6 +195,15 @@ static int map_region(const struct output *output, uint64_t offset, size_t size,
     return 0;
 }
 
+/* Asked anew for each chunk, since the program and other recordings fill the disk too. A file
+ * system that gives no size has no known end. */
+static bool would_crowd_disk(const struct output *output, uint64_t size)
+{
+    struct statfs disk;
+    return fstatfs(output->fd, &disk) == 0 && disk.f_blocks &&
+           output->length + 2 * size > disk.f_bavail * (uint64_t)disk.f_frsize;
+}
+
 static int add_chunk(struct output *output, struct hfr_chunk_header header, struct iovec head,
                      struct iovec body, struct region *region)
 {
@@ -216,6 +225,8 @@ static int add_chunk(struct output *output, struct hfr_chunk_header header, stru
         failure = OUTPUT_AT_LIMIT;
     if (!failure)
         failure = recover_descriptor(output);
+    if (!failure && output->spares_disk && would_crowd_disk(output, size))
+        failure = OUTPUT_AT_DISK_SHARE;
     if (!failure)
         failure = write_at_end(output, parts, COUNT_OF(parts), size);
     if (!failure && region)

@@ -11,8 +11,9 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
-/* In place of an error number: the next chunk would pass `limit`. */
+/* In place of an error number: the next chunk would pass `limit`, or its share of the disk. */
 #define OUTPUT_AT_LIMIT (-1)
+#define OUTPUT_AT_DISK_SHARE (-2)
 
 /* An open chunk's payload. */
 struct region {
@@ -29,7 +30,8 @@ struct output {
     pid_t pid;
     uint64_t length;
     uint64_t limit;
-    int failure; /* the first; nothing is written after it */
+    bool spares_disk; /* it never grows larger than the space that it leaves free */
+    int failure;      /* the first; nothing is written after it */
     struct region status;
     char path[PATH_MAX];
 };

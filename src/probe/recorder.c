@@ -99,10 +99,13 @@ static bool end_in(hf_recording *recording, enum recorder_phase end)
 hf_status recorder_check(hf_recording *recording, int failure)
 {
     if (failure && end_in(recording, RECORDER_FAILED)) {
-        bool at_limit = failure == OUTPUT_AT_LIMIT;
-        output_set_state(&recording->output, at_limit ? HFR_AT_LIMIT : HFR_FAILED, MAX(failure, 0));
+        bool spares_disk = failure == OUTPUT_AT_DISK_SHARE;
+        output_set_state(&recording->output, failure < 0 ? HFR_AT_LIMIT : HFR_FAILED,
+                         spares_disk ? ENOSPC : MAX(failure, 0));
         guest_warn(recording->output.path,
-                   at_limit ? "the recording stopped at its size limit" : "the recording stopped",
+                   spares_disk   ? "the recording stopped, to leave room on its disk"
+                   : failure < 0 ? "the recording stopped at its size limit"
+                                 : "the recording stopped",
                    MAX(failure, 0));
     }
     return failure ? HF_IO_ERROR : HF_OK;
@@ -156,6 +159,7 @@ static hf_recording *create(const struct hf_recording_options *options)
     pthread_mutex_init(&recording->lock, NULL);
     recording->output = OUTPUT_CLOSED;
     recording->output.limit = options->file_limit;
+    recording->output.spares_disk = !options->file_limit;
     recording->ticket = guest_map(sizeof *recording->ticket);
     if (!recording->ticket || !intern_table_init(&recording->interned, options->memory_limit)) {
         destroy(recording);
