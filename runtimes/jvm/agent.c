@@ -1,6 +1,7 @@
-/* The JVM's two ways in: at start-up, under `holdfast record`, and by an attach. */
+/* The JVM agent's entry points. The JVM loads it at start-up under `holdfast record`, which begins
+ * a recording, or on an attach, which begins a session. */
 #include "jvm/allocations.h"
-#include "jvm/recorder.h"
+#include "jvm/features.h"
 #include "jvm/session.h"
 
 #include <stdio.h>
@@ -11,7 +12,7 @@ static void JNICALL on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     struct settings settings;
     if (!settings_parse(getenv(SETTINGS_VARIABLE), &settings) || !jvm_prepare())
         return;
-    const char *failure = recorder_start(jni, &settings);
+    const char *failure = features_start(jni, &settings);
     if (failure)
         fprintf(stderr, "holdfast: nothing is recorded: %s\n", failure);
 }
@@ -19,7 +20,7 @@ static void JNICALL on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 static void JNICALL on_end(jvmtiEnv *jvmti, JNIEnv *jni)
 {
     (void)jvmti;
-    recorder_finish_at_exit(jni);
+    features_finish_at_exit(jni);
 }
 
 /* Later loads find the same statics. */

@@ -1,6 +1,7 @@
 #include "jvm/allocations.h"
 
 #include "common/notes.h"
+#include "jvm/headroom.h"
 #include "jvm/sites.h"
 #include "jvm/thinning.h"
 
@@ -11,6 +12,7 @@
 #define USUAL_INTERVAL (512 << 10) /* the JVM's own */
 #define USUAL_DEPTH 16
 #define MOST_SAMPLES (1 << 18)
+#define MOST_IN_DUMP 8192 /* whose WeakReferences take half of what headroom.h allows */
 #define MOST_WITNESSES 64
 #define TICK_MICROSECONDS 20000
 
@@ -132,17 +134,26 @@ static void drop_witnesses(JNIEnv *jni, size_t first_kept, size_t step)
     witness_count = kept;
 }
 
+/* With no room for a new object, the newest sample stands in: if it dies, it shows the same. */
+static jobject new_witness(JNIEnv *jni, size_t count)
+{
+    if (!heap_has_room())
+        return count ? (*jni)->NewLocalRef(jni, samples[count - 1].object) : NULL;
+    jobject object = (*jni)->NewByteArray(jni, 0);
+    return jvm_threw(jni) ? NULL : object;
+}
+
 static void add_witness(JNIEnv *jni)
 {
     uint64_t last = 0;
-    count_samples(&last);
+    size_t count = count_samples(&last);
     /* Even with no new samples, a collection may free old ones. */
     if (witness_count && last == last_witnessed)
         return;
     if (witness_count == MOST_WITNESSES)
         drop_witnesses(jni, 0, 2);
-    jobject object = (*jni)->NewByteArray(jni, 0);
-    if (jvm_threw(jni))
+    jobject object = new_witness(jni, count);
+    if (!object)
         return;
     jweak weak = jvm.plain->NewWeakGlobalRef(jni, object);
     (*jni)->DeleteLocalRef(jni, object);
@@ -217,30 +228,35 @@ void allocations_stop(JNIEnv *jni)
     last_sample = 0;
 }
 
-static bool fill_exhibit(JNIEnv *jni, struct exhibit *exhibit, size_t count)
+/* Of many samples it takes one in `step`, which stands for the others too. */
+static bool fill_sample_array(JNIEnv *jni, struct sample_array *listed, size_t followed)
 {
+    size_t step = (followed + MOST_IN_DUMP - 1) / MOST_IN_DUMP;
+    size_t count = (followed + step - 1) / step;
     jclass class = (*jni)->FindClass(jni, "java/lang/ref/WeakReference");
     jmethodID make =
         class ? (*jni)->GetMethodID(jni, class, "<init>", "(Ljava/lang/Object;)V") : NULL;
     jobjectArray array = make ? (*jni)->NewObjectArray(jni, (jsize)count, class, NULL) : NULL;
-    if (jvm_threw(jni) || !(exhibit->samples = calloc(count, sizeof *exhibit->samples)))
+    if (jvm_threw(jni) || !(listed->samples = calloc(count, sizeof *listed->samples)))
         return false;
-    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+    for (size_t i = 0; i < followed; i += step) {
+        const struct sample *sample = &samples[i];
         jobject object = (*jni)->NewLocalRef(jni, sample->object);
         jobject reference = object ? (*jni)->NewObject(jni, class, make, object) : NULL;
         if (jvm_threw(jni))
             return false;
         if (reference) {
-            (*jni)->SetObjectArrayElement(jni, array, (jsize)exhibit->count, reference);
-            exhibit->samples[exhibit->count++] = (struct exhibited){sample->stack, sample->bytes};
+            (*jni)->SetObjectArrayElement(jni, array, (jsize)listed->count, reference);
+            listed->samples[listed->count++] =
+                (struct listed_sample){sample->stack, sample->bytes * step};
         }
         (*jni)->DeleteLocalRef(jni, object);
         (*jni)->DeleteLocalRef(jni, reference);
     }
-    return !jvm_threw(jni) && (exhibit->array = jvm.plain->NewGlobalRef(jni, array));
+    return !jvm_threw(jni) && (listed->array = jvm.plain->NewGlobalRef(jni, array));
 }
 
-void exhibit_make(JNIEnv *jni, struct exhibit *exhibit)
+void sample_array_make(JNIEnv *jni, struct sample_array *listed)
 {
     USING_RECORDER(recorder);
     if (!recorder || !recorder->settings.allocs || (*jni)->PushLocalFrame(jni, 8) != JNI_OK)
@@ -248,25 +264,29 @@ void exhibit_make(JNIEnv *jni, struct exhibit *exhibit)
     allocating_for_us = true;
     pthread_mutex_lock(&sweeping);
     size_t count = count_samples(&(uint64_t){0});
-    if (count && !fill_exhibit(jni, exhibit, count))
-        exhibit_free(jni, exhibit);
+    if (count && !(heap_has_room() && fill_sample_array(jni, listed, count))) {
+        sample_array_free(jni, listed);
+        listed->failed = true;
+    }
     pthread_mutex_unlock(&sweeping);
     (*jni)->PopLocalFrame(jni, NULL);
 }
 
-void exhibit_send(const struct exhibit *exhibit, struct channel *channel)
+void sample_array_send(const struct sample_array *listed, struct channel *channel)
 {
-    if (exhibit->array)
-        CHANNEL_ADD(channel, "samples", decimal((intptr_t)exhibit->array).text);
-    for (size_t i = 0; i < exhibit->count; i++)
-        CHANNEL_ADD(channel, "sample", decimal(exhibit->samples[i].stack).text,
-                    decimal((int64_t)exhibit->samples[i].bytes).text);
+    if (listed->failed)
+        CHANNEL_ADD(channel, "lacks", "where objects were made, since the heap is too nearly full");
+    if (listed->array)
+        CHANNEL_ADD(channel, "samples", decimal((intptr_t)listed->array).text);
+    for (size_t i = 0; i < listed->count; i++)
+        CHANNEL_ADD(channel, "sample", decimal(listed->samples[i].stack).text,
+                    decimal((int64_t)listed->samples[i].bytes).text);
 }
 
-void exhibit_free(JNIEnv *jni, struct exhibit *exhibit)
+void sample_array_free(JNIEnv *jni, struct sample_array *listed)
 {
-    if (exhibit->array)
-        jvm.plain->DeleteGlobalRef(jni, exhibit->array);
-    free(exhibit->samples);
-    *exhibit = (struct exhibit){0};
+    if (listed->array)
+        jvm.plain->DeleteGlobalRef(jni, listed->array);
+    free(listed->samples);
+    *listed = (struct sample_array){0};
 }

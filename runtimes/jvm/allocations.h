@@ -17,17 +17,18 @@ void allocations_stop(JNIEnv *jni);
 void JNICALL allocations_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
                                    jclass class, jlong size);
 
-/* The samples that are alive, as a dump can show them. */
-struct exhibit {
+/* The live samples as a dump can show them: a Java array, whose length has a fixed bound. */
+struct sample_array {
     jobject array; /* a global reference to WeakReferences, so that no tool sees the samples held */
-    struct exhibited {
+    struct listed_sample {
         hf_stack stack;
         uint64_t bytes;
     } * samples;
     size_t count;
+    bool failed;
 };
 
 /* Leaves it empty on failure. */
-void exhibit_make(JNIEnv *jni, struct exhibit *exhibit);
-void exhibit_send(const struct exhibit *exhibit, struct channel *channel);
-void exhibit_free(JNIEnv *jni, struct exhibit *exhibit);
+void sample_array_make(JNIEnv *jni, struct sample_array *listed);
+void sample_array_send(const struct sample_array *listed, struct channel *channel);
+void sample_array_free(JNIEnv *jni, struct sample_array *listed);

@@ -37,22 +37,22 @@ bool jvm_prepare(void)
     return true;
 }
 
-struct errand {
+struct thread_start {
     JavaVMAttachArgs attaching;
     void (*work)(JNIEnv *jni, void *argument);
     void *argument;
 };
 
-static void *run_errand(void *context)
+static void *run_attached(void *context)
 {
-    struct errand *errand = context;
+    struct thread_start *start = context;
     void *jni = NULL;
-    if ((*jvm.vm)->AttachCurrentThreadAsDaemon(jvm.vm, &jni, &errand->attaching) != JNI_OK)
+    if ((*jvm.vm)->AttachCurrentThreadAsDaemon(jvm.vm, &jni, &start->attaching) != JNI_OK)
         jni = NULL;
-    errand->work(jni, errand->argument);
+    start->work(jni, start->argument);
     if (jni)
         (*jvm.vm)->DetachCurrentThread(jvm.vm);
-    free(errand);
+    free(start);
     return NULL;
 }
 
@@ -71,13 +71,13 @@ static jobject top_thread_group(void)
 
 bool jvm_start_thread(const char *name, void (*work)(JNIEnv *jni, void *argument), void *argument)
 {
-    struct errand *errand = malloc(sizeof *errand);
+    struct thread_start *start = malloc(sizeof *start);
     pthread_t thread;
-    if (errand)
-        *errand =
-            (struct errand){{JNI_VERSION_1_6, (char *)name, top_thread_group()}, work, argument};
-    if (!errand || pthread_create(&thread, NULL, run_errand, errand) != 0) {
-        free(errand);
+    if (start)
+        *start = (struct thread_start){
+            {JNI_VERSION_1_6, (char *)name, top_thread_group()}, work, argument};
+    if (!start || pthread_create(&thread, NULL, run_attached, start) != 0) {
+        free(start);
         return false;
     }
     pthread_detach(thread);

@@ -1,40 +1,39 @@
 #include "jvm/locals.h"
 
 #include "jvm/class_bytes.h"
+#include "jvm/headroom.h"
 #include "jvm/variables.h"
+#include "jvm/virtual_threads.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define FORGOTTEN (-1)
 
-enum tag { LIST = 1, MOUNTED };
-
 struct gathering {
     struct locals *locals;
     bool has_virtual;
+    bool past_stacks; /* of the platform threads */
 };
 
 /* HotSpot reports the stacks first, and before JDK 19 going past them costs a pass over the whole
- * heap. It reports an unmounted virtual thread's stack only if a walk from the roots visits it, so
- * the tagged list of those is followed. */
+ * heap. So it goes on only for the sake of virtual threads. */
 static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapReferenceInfo *info,
                                  jlong class_tag, jlong referrer_class_tag, jlong size,
                                  // NOLINTNEXTLINE(readability-non-const-parameter): JVMTI's
                                  jlong *tag, jlong *referrer_tag, jint length, void *context)
 {
-    (void)class_tag, (void)referrer_class_tag, (void)referrer_tag, (void)length;
-    const struct gathering *gathering = context;
+    (void)referrer_class_tag, (void)referrer_tag, (void)length;
+    struct gathering *gathering = context;
     struct locals *locals = gathering->locals;
-    if (!gathering->has_virtual &&
-        (kind == JVMTI_HEAP_REFERENCE_JNI_GLOBAL || kind == JVMTI_HEAP_REFERENCE_SYSTEM_CLASS))
+    gathering->past_stacks |=
+        kind == JVMTI_HEAP_REFERENCE_JNI_GLOBAL || kind == JVMTI_HEAP_REFERENCE_SYSTEM_CLASS;
+    if (gathering->past_stacks && !gathering->has_virtual)
         return JVMTI_VISIT_ABORT;
-    /* That is how a mounted one comes. A visit would report part of its stack again, from depth 0.
-     */
-    if (gathering->has_virtual && kind == JVMTI_HEAP_REFERENCE_OTHER)
-        *tag = MOUNTED;
     if (kind != JVMTI_HEAP_REFERENCE_STACK_LOCAL)
-        return *tag == LIST || (!*tag && kind == JVMTI_HEAP_REFERENCE_ARRAY_ELEMENT)
+        return gathering->has_virtual && virtual_threads_follow(kind, class_tag, tag)
                    ? JVMTI_VISIT_OBJECTS
                    : 0;
+    if (gathering->past_stacks && virtual_threads_is_mounted(info->stack_local.thread_tag))
+        return 0;
     locals->failed = !make_room(&locals->at, locals->count, &locals->capacity, sizeof *locals->at);
     if (locals->failed)
         return JVMTI_VISIT_ABORT;
@@ -45,11 +44,10 @@ static jint JNICALL on_reference(jvmtiHeapReferenceKind kind, const jvmtiHeapRef
     return 0;
 }
 
-static bool follow(struct locals *locals, jvmtiEnv *jvmti, jobject virtual_threads)
+static bool follow(struct locals *locals, jvmtiEnv *jvmti, bool with_virtual)
 {
     jvmtiHeapCallbacks callbacks = {.heap_reference_callback = on_reference};
-    struct gathering gathering = {locals, virtual_threads &&
-                                              !(*jvmti)->SetTag(jvmti, virtual_threads, LIST)};
+    struct gathering gathering = {locals, .has_virtual = with_virtual};
     return !(*jvmti)->FollowReferences(jvmti, 0, NULL, NULL, &callbacks, &gathering) &&
            !locals->failed;
 }
@@ -70,9 +68,9 @@ static int by_class(const void *left, const void *right)
                    ((const struct used_method *)right)->class_hash);
 }
 
-bool locals_gather(struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, jobject virtual_threads)
+bool locals_gather(struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, bool with_virtual)
 {
-    if (!follow(locals, jvmti, virtual_threads) || !locals->count)
+    if (!follow(locals, jvmti, with_virtual) || !locals->count)
         return false;
     qsort(locals->at, locals->count, sizeof *locals->at, by_place);
     size_t capacity = 0;
@@ -124,14 +122,16 @@ static void send_method(const struct locals *locals, const struct used_method *m
     }
 }
 
-void locals_send(const struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, struct channel *channel)
+bool locals_send(const struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, struct channel *channel)
 {
     struct open_class class = {0};
-    bool has_files = class_bytes_prepare(jvmti);
+    /* Fetching a class file ends in an exception, which is on the heap. */
+    bool has_files = heap_has_room() && class_bytes_prepare(jvmti);
     for (size_t i = 0; i < locals->method_count && !channel->broken; i++)
         if (open_class(&class, has_files ? jvmti : NULL, jni, locals->methods[i].class))
             send_method(locals, &locals->methods[i], &class, channel);
     close_class(&class, jni);
+    return has_files;
 }
 
 void locals_free(struct locals *locals, JNIEnv *jni)

@@ -1,4 +1,5 @@
-/* The references in all threads' Java frames, and their names. */
+/* The references in all threads' Java frames, for a snapshot. One walk of the roots finds each
+ * one's method, location and slot, and its name then comes from the class file. */
 #pragma once
 
 #include "common/channel.h"
@@ -29,14 +30,14 @@ struct locals {
     bool failed;
 };
 
-/* With the threads suspended. `virtual_threads` is a local reference to arrays, or NULL. */
-bool locals_gather(struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, jobject virtual_threads);
+/* With the threads suspended. `with_virtual` if the route to the virtual threads is marked. */
+bool locals_gather(struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni, bool with_virtual);
 
 /* Leaves out a thread that has moved on. */
 void locals_forget_thread(struct locals *locals, jlong thread);
 
-/* Takes a while, so the threads should be running again. */
-void locals_send(const struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni,
+/* Takes a while, so the threads should be running again. False if they went without names. */
+bool locals_send(const struct locals *locals, jvmtiEnv *jvmti, JNIEnv *jni,
                  struct channel *channel);
 
 void locals_free(struct locals *locals, JNIEnv *jni);

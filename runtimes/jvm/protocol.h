@@ -5,6 +5,7 @@
  * session began.
  *
  *   agent     hello VERSION
+ *             or full                     the heap has no room for the agent; it ends the session
  *
  *   holdfast  record SETTINGS
  *   agent     recording METHODS PATTERN   how many it has rewritten; one that matches nothing yet
@@ -17,6 +18,7 @@
  *   holdfast  dumped
  *   agent     paused NANOSECONDS          if it suspended the threads
  *             missing WHY                 why there are no locals, if so
+ *             lacks WHAT                  for each part that is left out, and why
  *             recording PATH MARK MARK    if there is one, with the marks before and after the dump
  *             samples HANDLE              of an array of WeakReferences, if allocations are sampled
  *             sample STACK BYTES          for each of its elements
@@ -29,4 +31,4 @@
 #pragma once
 
 #define JVM_AGENT_FILE "libholdfast-jvm.so"
-#define JVM_PROTOCOL_VERSION "3"
+#define JVM_PROTOCOL_VERSION "4"

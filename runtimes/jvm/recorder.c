@@ -1,11 +1,5 @@
 #include "jvm/recorder.h"
 
-#include "jvm/allocations.h"
-#include "jvm/references.h"
-#include "jvm/roots/collections.h"
-#include "jvm/sites.h"
-#include "jvm/trace/tracing.h"
-
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -14,9 +8,7 @@
 
 #define LANES 32
 
-/* Held by whoever starts or stops, from the start's beginning to the stop's end. */
 static atomic_bool claimed;
-
 static struct recorder recorder;
 static atomic_bool open_to_hooks;
 
@@ -50,7 +42,7 @@ void recorder_leave(const struct recorder *const *entered)
         atomic_fetch_sub_explicit(own_lane(), 1, memory_order_release);
 }
 
-static const char *open_file(const struct settings *settings)
+const char *recorder_open_file(const struct settings *settings)
 {
     static char failure[256];
     SCOPED(jvm_release) char *name = NULL;
@@ -79,72 +71,30 @@ static const char *open_file(const struct settings *settings)
     return NULL;
 }
 
-static const char *begin(JNIEnv *jni, const struct settings *settings)
-{
-    recorder = (struct recorder){.settings = *settings, .generation = recorder.generation + 1};
-    recorder.settings.output = NULL;
-    const char *failure = settings->allocs ? allocations_claim() : NULL;
-    if (failure || (failure = open_file(settings)))
-        return failure;
-    if (!(recorder.sites = site_cache_create()))
-        return "the JVM's process is out of memory";
-    /* First, since sites are remembered by their locations, which rewriting changes. */
-    if (settings_trace(settings) && (failure = tracing_prepare(jni, &recorder)))
-        return failure;
-    if (settings->refs && (failure = references_start(jni, &recorder)))
-        return failure;
-    open_to_hooks = true;
-    if (settings_trace(settings) && (failure = tracing_start(jni, &recorder)))
-        return failure;
-    if (settings->roots && (failure = collections_start(&recorder)))
-        return failure;
-    return settings->allocs ? allocations_start(&recorder) : NULL;
-}
-
-const char *recorder_start(JNIEnv *jni, const struct settings *settings)
+struct recorder *recorder_claim(const struct settings *settings)
 {
     if (atomic_exchange(&claimed, true))
-        return "this JVM is being recorded already; end that recording first";
-    const char *failure = begin(jni, settings);
-    if (failure)
-        recorder_stop(jni);
-    return failure;
+        return NULL;
+    recorder = (struct recorder){.settings = *settings, .generation = recorder.generation + 1};
+    recorder.settings.output = NULL;
+    return &recorder;
 }
 
-void recorder_stop(JNIEnv *jni)
+void recorder_admit_hooks(void)
 {
-    if (recorder.settings.allocs)
-        allocations_settle(jni, &recorder);
-    if (settings_trace(&recorder.settings))
-        tracing_end(jni);
-    if (recorder.settings.roots)
-        collections_stop();
+    open_to_hooks = true;
+}
+
+void recorder_shut_out_hooks(void)
+{
     open_to_hooks = false;
     for (size_t i = 0; i < LANES; i++)
         while (lanes[i].inside)
             usleep(1000);
-    if (settings_trace(&recorder.settings))
-        tracing_undo(jni);
-    if (recorder.settings.refs)
-        references_stop(jni);
-    if (recorder.settings.allocs)
-        allocations_stop(jni);
-    hf_recording_close(recorder.recording);
-    free(recorder.sites);
-    claimed = false;
 }
 
-/* Daemon threads run on, so nothing is freed. */
-void recorder_finish_at_exit(JNIEnv *jni)
+void recorder_release(void)
 {
-    USING_RECORDER(current);
-    if (!current)
-        return;
-    if (current->settings.allocs)
-        allocations_settle(jni, current);
-    if (settings_trace(&current->settings))
-        tracing_end(jni);
-    if (current->settings.roots)
-        collections_stop();
-    hf_recording_stop(current->recording);
+    hf_recording_close(recorder.recording);
+    claimed = false;
 }

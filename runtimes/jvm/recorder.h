@@ -1,4 +1,6 @@
-/* The JVM's one recording, which hooks on any thread may be using when it is stopped. */
+/* The JVM's one recording, and the gate by which hooks on any thread use it. A hook counts itself
+ * in and out, so that the recording can be closed once the last has left. It knows nothing of what
+ * is recorded: that is features.h. */
 #pragma once
 
 #include "common/settings.h"
@@ -13,13 +15,13 @@ struct recorder {
     struct site_cache *sites;
 };
 
-/* Returns why it failed, or NULL. */
-const char *recorder_start(JNIEnv *jni, const struct settings *settings);
-
-/* Leaves the JVM as it was. */
-void recorder_stop(JNIEnv *jni);
-
-void recorder_finish_at_exit(JNIEnv *jni);
+/* These are for whoever starts and stops a recording, in this order. The first gives NULL if there
+ * is one already, and the second why it failed, or NULL. */
+struct recorder *recorder_claim(const struct settings *settings);
+const char *recorder_open_file(const struct settings *settings);
+void recorder_admit_hooks(void);
+void recorder_shut_out_hooks(void); /* returns when the last has left */
+void recorder_release(void);
 
 /* NULL if there is no recording. Otherwise it lasts until `recorder_leave`. */
 const struct recorder *recorder_enter(void);

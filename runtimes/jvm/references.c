@@ -3,6 +3,8 @@
 #include "jvm/quarantine.h"
 #include "jvm/sites.h"
 
+#include <pthread.h>
+
 #define CALLER __builtin_return_address(0)
 
 #define FOR_EACH_PRIMITIVE(DO) \
@@ -23,6 +25,13 @@ static const char *const KIND_NAMES[KINDS] = {"global", "weak-global", "array-el
 static hf_name kinds[KINDS];
 static struct JNINativeInterface_ next; /* what the hooks call; only their members are set */
 static bool installed;
+
+/* An object's id is a number that its tag keeps. An identity hash would be cheaper, but among
+ * 100,000 objects a few share one. The environment, and so the tags, go with the recording. */
+static jvmtiEnv *tags;
+static _Atomic jlong last_id;
+static pthread_mutex_t tagging[256];
+
 static struct quarantine quarantines[WEAK_GLOBAL + 1];
 
 /* JNI allows no other call inside a critical region. A thread may have entered or left one while
@@ -51,23 +60,37 @@ static struct hf_ledger_entry entry_for(JNIEnv *jni, const struct recorder *reco
     return entry;
 }
 
-/* An object's id is its class and identity hash. Tags would be unique, but each is one more weak
- * reference for every collection to process. */
+/* The object's tag, which it gets now if it has none; 0 on failure. Two threads may find it
+ * untagged at once, so they take turns by its identity hash. */
+static jlong tag_object(jobject object)
+{
+    jint hash = 0;
+    jlong tag = 0;
+    if ((*tags)->GetTag(tags, object, &tag) || tag ||
+        (*tags)->GetObjectHashCode(tags, object, &hash))
+        return tag;
+    pthread_mutex_t *turn = &tagging[(uint32_t)hash % COUNT_OF(tagging)];
+    pthread_mutex_lock(turn);
+    if (!(*tags)->GetTag(tags, object, &tag) && !tag)
+        (*tags)->SetTag(tags, object, tag = ++last_id);
+    pthread_mutex_unlock(turn);
+    return tag;
+}
+
 static struct hf_ledger_entry acquisition(JNIEnv *jni, const struct recorder *recorder,
                                           const void *caller, enum kind kind, jobject object)
 {
     struct hf_ledger_entry entry = entry_for(jni, recorder, caller, kind);
-    jint hash = 0;
     jobject strong = kind == WEAK_GLOBAL ? (*jni)->NewLocalRef(jni, object) : object;
     if (strong && if_allowed(jni, kind)) {
         jclass class = (*jni)->GetObjectClass(jni, strong);
         entry.class_name = intern_class(recorder, class);
         (*jni)->DeleteLocalRef(jni, class);
     }
-    (*jvm.jvmti)->GetObjectHashCode(jvm.jvmti, strong, &hash);
+    jlong id = strong && recorder->settings.refs ? tag_object(strong) : 0;
+    entry.object = (uint64_t)(id ? id : ++last_id);
     if (kind == WEAK_GLOBAL)
         (*jni)->DeleteLocalRef(jni, strong);
-    entry.object = (uint64_t)(entry.class_name + 1) << 32 | (uint32_t)hash;
     return entry;
 }
 
@@ -256,6 +279,10 @@ const char *references_start(JNIEnv *jni, const struct recorder *recorder)
 {
     for (size_t i = 0; i < KINDS; i++)
         hf_intern_name(recorder->recording, KIND_NAMES[i], &kinds[i]);
+    last_id = 0;
+    if (!(tags = jvm_new_environment()) ||
+        (*tags)->AddCapabilities(tags, &(jvmtiCapabilities){.can_tag_objects = 1}))
+        return "this JVM does not let agents tag its objects";
     hf_ledger_switch(recorder->recording, true);
     jclass class = (*jni)->FindClass(jni, "java/lang/Void");
     jobject filler = jvm_threw(jni) ? NULL : jvm.plain->NewGlobalRef(jni, class);
@@ -272,4 +299,7 @@ void references_stop(JNIEnv *jni)
         quarantine_empty(&quarantines[i], jni);
     jvm.plain->DeleteGlobalRef(jni, quarantines[GLOBAL].filler);
     quarantines[GLOBAL].filler = NULL;
+    if (tags)
+        (*tags)->DisposeEnvironment(tags);
+    tags = NULL;
 }

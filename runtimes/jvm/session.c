@@ -1,7 +1,8 @@
 #include "jvm/session.h"
 
+#include "jvm/features.h"
+#include "jvm/headroom.h"
 #include "jvm/protocol.h"
-#include "jvm/recorder.h"
 #include "jvm/snapshot.h"
 #include "jvm/trace/tracing.h"
 
@@ -18,7 +19,7 @@ struct session {
 static void record(JNIEnv *jni, struct channel *channel, const char *text)
 {
     struct settings settings;
-    const char *failure = settings_parse(text, &settings) ? recorder_start(jni, &settings)
+    const char *failure = settings_parse(text, &settings) ? features_start(jni, &settings)
                                                           : "the request makes no sense";
     if (failure) {
         CHANNEL_SEND(channel, "failed", failure);
@@ -27,7 +28,7 @@ static void record(JNIEnv *jni, struct channel *channel, const char *text)
     struct message stop;
     CHANNEL_SEND(channel, "recording", decimal(tracing_method_count()).text, tracing_unmatched());
     channel_receive(channel, &stop);
-    recorder_stop(jni);
+    features_stop(jni);
     CHANNEL_SEND(channel, "stopped");
 }
 
@@ -77,11 +78,14 @@ bool session_start(const char *socket_path)
         return false;
     session->attach_thread = jvm.plain->NewWeakGlobalRef(jni, current);
     session->channel.fd = connect_to(socket_path);
-    if (session->channel.fd >= 0 && jvm_start_thread("Holdfast", serve, session))
+    bool is_full = session->channel.fd >= 0 && !heap_has_room_for_frames(jni, NULL);
+    if (is_full)
+        CHANNEL_SEND(&session->channel, "full");
+    else if (session->channel.fd >= 0 && jvm_start_thread("Holdfast", serve, session))
         return true;
     if (session->channel.fd >= 0)
         close(session->channel.fd);
     jvm.plain->DeleteWeakGlobalRef(jni, session->attach_thread);
     free(session);
-    return false;
+    return is_full;
 }

@@ -4,7 +4,9 @@
 #include "common/monotonic.h"
 #include "common/notes.h"
 #include "jvm/allocations.h"
+#include "jvm/headroom.h"
 #include "jvm/suspension.h"
+#include "jvm/virtual_threads.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -32,6 +34,8 @@ struct snapshot {
     char path[PATH_MAX];
     struct locals locals;
     const char *missing; /* why there are no locals */
+    bool lacks_untracked;
+    size_t resumed_early;
     int64_t pause;
     struct mark before;
 };
@@ -63,7 +67,7 @@ static bool wait_for_dump(struct snapshot *snapshot, struct suspension *suspensi
         if (over)
             break;
         if (round == PATIENCE_WITH_NATIVE_CODE)
-            suspension_resume_native(suspension, &snapshot->locals);
+            snapshot->resumed_early = suspension_resume_native(suspension, &snapshot->locals);
     }
     return false;
 }
@@ -72,13 +76,17 @@ static void hold_still_for_dump(struct snapshot *snapshot, jobject attach_thread
 {
     JNIEnv *jni = snapshot->jni;
     bool with_virtual = jvm_add_virtual_thread_capability(snapshot->jvmti);
-    jobject virtual_threads = with_virtual ? list_virtual_threads(jni) : NULL;
+    bool all_tracked = true;
+    bool has_route = with_virtual && virtual_threads_mark_route(snapshot->jvmti, jni, &all_tracked);
+    snapshot->lacks_untracked = !all_tracked;
     struct suspension suspension = {.jvmti = snapshot->jvmti, .jni = jni};
     uint64_t start = monotonic_nanoseconds();
-    if (!suspension_begin(&suspension, attach_thread, with_virtual) ||
-        !locals_gather(&snapshot->locals, snapshot->jvmti, jni, virtual_threads))
-        snapshot->missing = "the JVM would not have its threads suspended and their stacks read";
-    (*jni)->DeleteLocalRef(jni, virtual_threads);
+    if (!suspension_begin(&suspension, attach_thread, with_virtual))
+        snapshot->missing = "the JVM would not have its threads suspended";
+    else if (!heap_has_room_for_frames(jni, NULL))
+        snapshot->missing = "the heap is too nearly full for the stacks to be read safely";
+    else if (!locals_gather(&snapshot->locals, snapshot->jvmti, jni, has_route))
+        snapshot->missing = "the JVM would not have its threads' stacks read";
     make_mark(&snapshot->before);
     CHANNEL_SEND(snapshot->channel, "ready");
     if (!snapshot->missing && !wait_for_dump(snapshot, &suspension))
@@ -87,24 +95,40 @@ static void hold_still_for_dump(struct snapshot *snapshot, jobject attach_thread
     snapshot->pause = snapshot->missing ? 0 : (int64_t)(monotonic_nanoseconds() - start);
 }
 
-static void send_findings(struct snapshot *snapshot, const struct exhibit *exhibit,
-                          uint32_t exhibit_generation)
+static void send_locals(const struct snapshot *snapshot)
+{
+    struct channel *channel = snapshot->channel;
+    CHANNEL_ADD(channel, "paused", decimal(snapshot->pause).text);
+    if (!locals_send(&snapshot->locals, snapshot->jvmti, snapshot->jni, channel))
+        CHANNEL_ADD(channel, "lacks",
+                    "names for its locals, since the heap is too nearly full or "
+                    "the JVM gives agents no class files");
+    if (snapshot->lacks_untracked)
+        CHANNEL_ADD(channel, "lacks",
+                    "the names of locals in virtual threads that no executor started, since the "
+                    "JVM runs with -Djdk.trackAllThreads=false");
+    if (snapshot->resumed_early)
+        CHANNEL_ADD(channel, "lacks",
+                    "the names of locals in threads that were running native "
+                    "code, since the dump may have been waiting for them");
+}
+
+static void send_findings(struct snapshot *snapshot, const struct sample_array *listed,
+                          uint32_t samples_generation)
 {
     struct channel *channel = snapshot->channel;
     struct mark after;
     make_mark(&after);
-    if (after.generation && after.generation == exhibit_generation) {
+    if (after.generation && after.generation == samples_generation) {
         CHANNEL_ADD(channel, "recording", after.path,
                     decimal((int64_t)snapshot->before.number).text,
                     decimal((int64_t)after.number).text);
-        exhibit_send(exhibit, channel);
+        sample_array_send(listed, channel);
     }
-    if (snapshot->missing) {
+    if (snapshot->missing)
         CHANNEL_ADD(channel, "missing", snapshot->missing);
-    } else {
-        CHANNEL_ADD(channel, "paused", decimal(snapshot->pause).text);
-        locals_send(&snapshot->locals, snapshot->jvmti, snapshot->jni, channel);
-    }
+    else
+        send_locals(snapshot);
     CHANNEL_SEND(channel, "end");
 }
 
@@ -118,8 +142,8 @@ static void accompany(struct snapshot *snapshot, jobject attach_thread)
 {
     static const jvmtiCapabilities WANTED = {.can_tag_objects = 1, .can_suspend = 1};
     uint32_t generation = current_generation();
-    struct exhibit exhibit = {0};
-    exhibit_make(snapshot->jni, &exhibit);
+    struct sample_array listed = {0};
+    sample_array_make(snapshot->jni, &listed);
     if (snapshot->jvmti && !(*snapshot->jvmti)->AddCapabilities(snapshot->jvmti, &WANTED)) {
         hold_still_for_dump(snapshot, attach_thread);
     } else {
@@ -130,8 +154,8 @@ static void accompany(struct snapshot *snapshot, jobject attach_thread)
     }
     struct message message;
     if (channel_receive(snapshot->channel, &message) && message_is(&message, "dumped"))
-        send_findings(snapshot, &exhibit, generation);
-    exhibit_free(snapshot->jni, &exhibit);
+        send_findings(snapshot, &listed, generation);
+    sample_array_free(snapshot->jni, &listed);
     locals_free(&snapshot->locals, snapshot->jni);
 }
 

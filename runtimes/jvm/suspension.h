@@ -12,14 +12,11 @@ struct suspension {
     bool has_virtual;
 };
 
-/* Arrays, in an array, of the threads that the JDK tracks; or NULL. This runs Java code, so it
- * comes before any suspension. */
-jobject list_virtual_threads(JNIEnv *jni);
-
 /* All but the calling thread and `spared`. End it even after a failure. */
 bool suspension_begin(struct suspension *suspension, jobject spared, bool with_virtual);
 
-/* One of them may be in a critical region, which some collectors wait for before they dump. */
-void suspension_resume_native(struct suspension *suspension, struct locals *locals);
+/* Resumes the threads that are running native code, and returns how many. One of them may be in a
+ * critical region, which some collectors wait for before they dump. */
+size_t suspension_resume_native(struct suspension *suspension, struct locals *locals);
 
 void suspension_end(struct suspension *suspension);

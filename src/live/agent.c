@@ -50,7 +50,7 @@ static bool provide_agent(const struct jvm_process *process, const struct shared
         return true;
     SCOPED_DESCRIPTOR int from = open(path, O_RDONLY | O_CLOEXEC);
     SCOPED_DESCRIPTOR int to =
-        openat(folder->fd, JVM_AGENT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
+        openat(folder->ours.fd, JVM_AGENT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
     snprintf(path, PATH_MAX, "%.900s/" JVM_AGENT_FILE, folder->their_path);
     if (from < 0 || to < 0 || !copy_contents(from, to))
         return fail(error, "cannot copy the agent to the JVM's /tmp: %s", strerror(errno));
@@ -61,7 +61,7 @@ static bool listen_in(const struct shared_folder *folder, int *fd, struct error 
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME,
-             folder->fd);
+             folder->ours.fd);
     *fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     return (*fd >= 0 && bind(*fd, (struct sockaddr *)&address, sizeof address) == 0 &&
             listen(*fd, 1) == 0) ||
@@ -84,9 +84,10 @@ static bool explain_refusal(const struct jvm_process *process, const struct atta
 }
 
 /* The reply says little, and differs between versions. An agent that loaded has connected. */
-bool agent_connect(const struct jvm_process *process, struct channel *channel, struct error *error)
+static bool load_agent(const struct jvm_process *process, struct channel *channel, bool *is_full,
+                       struct error *error)
 {
-    SCOPED(shared_folder_remove) struct shared_folder folder = SHARED_FOLDER_CLOSED;
+    SCOPED(shared_folder_remove) struct shared_folder folder = {0};
     SCOPED(attach_reply_free) struct attach_reply reply = {0};
     SCOPED_DESCRIPTOR int listener = -1;
     char agent[PATH_MAX];
@@ -107,11 +108,25 @@ bool agent_connect(const struct jvm_process *process, struct channel *channel, s
     if (!channel_wait(channel, HELLO_MILLISECONDS) || !channel_receive(channel, &hello))
         return fail(error, "the agent could not start a thread in JVM %d, whose heap may be full",
                     process->pid);
+    if ((*is_full = message_is(&hello, "full")))
+        return fail(error, "the heap of JVM %d is too nearly full for the agent to work safely",
+                    process->pid);
     return (message_is(&hello, "hello") && strcmp(hello.words[1], JVM_PROTOCOL_VERSION) == 0) ||
            fail(error,
                 "JVM %d has the agent of another release of Holdfast; use that release, or "
                 "restart the JVM",
                 process->pid);
+}
+
+bool agent_connect(const struct jvm_process *process, bool may_collect, struct channel *channel,
+                   struct error *error)
+{
+    bool is_full = false;
+    if (load_agent(process, channel, &is_full, error))
+        return true;
+    agent_disconnect(channel);
+    return is_full && may_collect && attach_collect(process, error) &&
+           load_agent(process, channel, &is_full, error);
 }
 
 bool agent_receive(struct channel *channel, const char *verb, struct message *message,

@@ -10,8 +10,10 @@
 bool binding_locate(const char *name, char path[PATH_MAX]);
 bool agent_locate(char path[PATH_MAX], struct error *error);
 
-/* The process is listening. After a success, close `channel->fd`. */
-bool agent_connect(const struct jvm_process *process, struct channel *channel, struct error *error);
+/* The process is listening. If its heap has no room for the agent and `may_collect`, it collects
+ * its garbage once and is asked again. Disconnect `channel` even after a failure. */
+bool agent_connect(const struct jvm_process *process, bool may_collect, struct channel *channel,
+                   struct error *error);
 
 /* Fails if the agent does, says something else, or has gone. */
 bool agent_expect(struct channel *channel, const char *verb, struct error *error);

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 
 #define STEP_MICROSECONDS 10000
 #define STEPS_TO_START 300
@@ -61,30 +62,56 @@ static bool wait_for_listener(const struct jvm_process *process)
     return false;
 }
 
-/* With this file there, SIGQUIT starts the listener instead of printing the threads. */
-static bool start_listener(const struct jvm_process *process, struct error *error)
+/* With this file there, SIGQUIT starts the listener instead of printing the threads. Returns 0 or
+ * an error number. */
+static int trigger_listener(const struct jvm_process *process)
 {
     char name[32];
     snprintf(name, sizeof name, ".attach_pid%d", process->own_pid);
+    unlinkat(process->scratch, name, 0);
+    SCOPED_DESCRIPTOR int fd =
+        openat(process->scratch, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    bool sent = fd >= 0 && (geteuid() || fchown(fd, process->user, process->group) == 0) &&
+                syscall(SYS_pidfd_send_signal, process->handle, SIGQUIT, NULL, 0) == 0;
+    int failure = !sent ? errno : wait_for_listener(process) ? 0 : ETIMEDOUT;
+    unlinkat(process->scratch, name, 0);
+    return failure;
+}
+
+/* In a process of its own, which removes the file even if we are killed meanwhile. */
+static int trigger_listener_apart(const struct jvm_process *process)
+{
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return errno;
+    pid_t child = fork();
+    int failure = child < 0 ? errno : EINTR;
+    if (child == 0) {
+        setsid();
+        failure = trigger_listener(process);
+        _exit(write(report[1], &failure, sizeof failure) < 0);
+    }
+    close(report[1]);
+    if (child > 0 && read(report[0], &failure, sizeof failure) >= 0)
+        waitpid(child, NULL, 0);
+    close(report[0]);
+    return failure;
+}
+
+static bool start_listener(const struct jvm_process *process, struct error *error)
+{
     /* A second signal, from another Holdfast, would print them after all. */
     SCOPED_DESCRIPTOR int turn = openat(process->handle, ".", O_RDONLY | O_CLOEXEC);
     for (int step = 0; step < STEPS_TO_LISTEN && flock(turn, LOCK_EX | LOCK_NB) != 0; step++)
         usleep(STEP_MICROSECONDS);
     if (is_listening(process))
         return true;
-    unlinkat(process->scratch, name, 0);
-    SCOPED_DESCRIPTOR int fd =
-        openat(process->scratch, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    bool sent = fd >= 0 && (geteuid() || fchown(fd, process->user, process->group) == 0) &&
-                syscall(SYS_pidfd_send_signal, process->handle, SIGQUIT, NULL, 0) == 0;
-    int cause = errno;
-    bool listening = sent && wait_for_listener(process);
-    unlinkat(process->scratch, name, 0);
-    if (!sent)
+    int cause = trigger_listener_apart(process);
+    if (cause && cause != ETIMEDOUT)
         return fail(error,
                     "cannot ask JVM %d to listen: %s; it needs a /tmp that you both can write to",
                     process->pid, strerror(cause));
-    return listening ||
+    return !cause ||
            fail(error,
                 "JVM %d did not answer in %d seconds. It may be in a long collection, so try "
                 "again; or its socket in /tmp was deleted, which before JDK 11 takes a restart",
@@ -160,4 +187,16 @@ bool attach_ask(const struct jvm_process *process, const char *const words[4],
         length--;
     text_add_modified_utf8(&reply->text, (const uint8_t *)rest, length);
     return text_check(&reply->text, error);
+}
+
+bool attach_run(const struct jvm_process *process, const char *command, struct attach_reply *reply,
+                struct error *error)
+{
+    return attach_ask(process, (const char *[]){"jcmd", command, "", ""}, reply, error);
+}
+
+bool attach_collect(const struct jvm_process *process, struct error *error)
+{
+    SCOPED(attach_reply_free) struct attach_reply ignored = {0};
+    return attach_run(process, "GC.run", &ignored, error);
 }

@@ -17,3 +17,10 @@ void attach_reply_free(struct attach_reply *reply);
 /* `words` are an operation and its three arguments. It waits as long as the JVM takes. */
 bool attach_ask(const struct jvm_process *process, const char *const words[4],
                 struct attach_reply *reply, struct error *error);
+
+/* One of jcmd's commands. */
+bool attach_run(const struct jvm_process *process, const char *command, struct attach_reply *reply,
+                struct error *error);
+
+/* A full collection. */
+bool attach_collect(const struct jvm_process *process, struct error *error);

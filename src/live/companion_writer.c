@@ -141,6 +141,14 @@ static bool add_globals(struct writer *writer, const struct message *message, st
     return true;
 }
 
+/* Adds to what the user is told that the snapshot lacks. */
+static void add_gap(struct writer *writer, const char *lead, const char *rest)
+{
+    struct error earlier = writer->totals->missing;
+    error_set(&writer->totals->missing, false, "%.500s%s%s%.400s", earlier.message,
+              *earlier.message ? "; it " : "the snapshot ", lead, rest);
+}
+
 static void take_recording(struct writer *writer, const struct message *message)
 {
     struct error trouble = {.message = "the file has been moved or deleted"};
@@ -155,9 +163,9 @@ static void take_recording(struct writer *writer, const struct message *message)
         if (add_globals(writer, message, &trouble))
             return;
     }
-    error_set(&writer->totals->missing, false,
-              "the snapshot has no stacks from the recording %.300s: %.500s", message->words[1],
-              trouble.message);
+    SCOPED_TEXT struct text cause = {0};
+    text_printf(&cause, "%.200s: %s", message->words[1], trouble.message);
+    add_gap(writer, "has no stacks from the recording ", text_string(&cause));
 }
 
 static void take_local(struct writer *writer, const struct message *message)
@@ -203,8 +211,9 @@ static void take_message(struct writer *writer, const struct message *message)
     } else if (message_is(message, "paused")) {
         writer->totals->pause = (uint64_t)first;
     } else if (message_is(message, "missing")) {
-        error_set(&writer->totals->missing, false, "the snapshot has no names of locals: %.500s",
-                  message->words[1]);
+        add_gap(writer, "has no names of locals: ", message->words[1]);
+    } else if (message_is(message, "lacks")) {
+        add_gap(writer, "lacks ", message->words[1]);
     }
 }
 

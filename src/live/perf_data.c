@@ -41,6 +41,10 @@ static void take_counter(struct perf_data *data, const char *name, const char *v
         data->started = number;
     else if (glob_matches("sun.gc.generation.?.space.?.used", name))
         data->heap_used += MIN(number, (uint64_t)1 << 56);
+    else if (strcmp(name, "sun.gc.generation.0.capacity") == 0)
+        data->committed[0] = number;
+    else if (strcmp(name, "sun.gc.generation.1.capacity") == 0)
+        data->committed[1] = number;
     else if (glob_matches("sun.gc.collector.?.name", name))
         data->collects_concurrently |= *value == 'Z' || starts_with(value, "Shenandoah");
 }

@@ -6,7 +6,8 @@
 struct perf_data {
     struct text command;
     char version[32];
-    uint64_t heap_used;
+    uint64_t heap_used;    /* from JDK 25, most collectors update it only when they collect */
+    uint64_t committed[2]; /* of the young and the old generation */
     bool found;
     bool attach_disabled;
     bool started;

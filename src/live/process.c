@@ -121,6 +121,45 @@ static void take_variable(void *context, char *variable)
         take_options(context, variable);
 }
 
+/* The heap's mappings are known by their sizes: one for each generation, or one for both, which the
+ * kernel may have joined to a neighbour. */
+struct heap_pages {
+    const uint64_t *committed;
+    bool is_anonymous; /* the mapping that is being read */
+    uint64_t size;
+    uint64_t in_exact;
+    uint64_t in_joined;
+};
+
+static void take_mapping_detail(void *context, char *line)
+{
+    struct heap_pages *pages = context;
+    char *rest = line;
+    uint64_t start = strtoull(line, &rest, 16);
+    if (*rest == '-') {
+        pages->size = strtoull(rest + 1, &rest, 16) - start;
+        pages->is_anonymous = starts_with(rest, " rw-p") && !strchr(rest, '/');
+    } else if (pages->is_anonymous && starts_with(line, "Rss:")) {
+        uint64_t bytes = strtoull(line + strlen("Rss:"), NULL, 10) * KIB;
+        uint64_t both = pages->committed[0] + pages->committed[1];
+        if (pages->size == pages->committed[0] || pages->size == pages->committed[1] ||
+            pages->size == both)
+            pages->in_exact += bytes;
+        else if (pages->size > both)
+            pages->in_joined = MAX(pages->in_joined, MIN(bytes, both));
+    }
+}
+
+/* Until the first collection, every page of the heap that has been touched is in use. */
+uint64_t jvm_process_heap_used(const struct jvm_process *process)
+{
+    struct heap_pages pages = {.committed = process->counters.committed};
+    if (process->counters.heap_used || !pages.committed[0])
+        return process->counters.heap_used;
+    visit_lines(process, "smaps", '\n', take_mapping_detail, &pages);
+    return pages.in_exact ? pages.in_exact : pages.in_joined;
+}
+
 static void read_counters(struct findings *findings)
 {
     struct jvm_process *process = findings->process;

@@ -31,6 +31,9 @@ struct jvm_process {
 bool jvm_process_open(struct jvm_process *process, pid_t pid, struct error *error);
 void jvm_process_close(struct jvm_process *process);
 
+/* By its counters, or by its pages while those still say nothing; 0 if unknown. */
+uint64_t jvm_process_heap_used(const struct jvm_process *process);
+
 /* An absolute path as the process would follow it. -1 leaves the cause in errno. */
 int jvm_process_open_path(const struct jvm_process *process, const char *path, int flags);
 

@@ -6,16 +6,15 @@
 #include "jvm/protocol.h"
 #include "live/agent.h"
 #include "live/attach.h"
+#include "live/child_program.h"
 #include "live/shared_folder.h"
 #include "python/protocol.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/wait.h>
 
 #define TICK_MILLISECONDS 100
 #define STAGED_NAME "recording.hfr"
@@ -66,7 +65,7 @@ struct held_signals {
 
 static struct held_signals hold_signals(void)
 {
-    static const int NUMBERS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE};
+    static const int NUMBERS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
     struct held_signals signals;
     sigemptyset(&signals.held);
     for (size_t i = 0; i < COUNT_OF(NUMBERS); i++)
@@ -142,45 +141,28 @@ static bool set_environment(const struct recording_order *order, const char *out
             fail_memory(error));
 }
 
-static int spawn(char *const *words, const sigset_t *mask, pid_t *child)
+struct program_run {
+    const struct recording_order *order;
+    struct claim *claim;
+};
+
+static void on_tick(void *context)
 {
-    posix_spawnattr_t attributes;
-    sigset_t ignored_by_us;
-    sigemptyset(&ignored_by_us);
-    sigaddset(&ignored_by_us, SIGXFSZ);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, mask);
-    posix_spawnattr_setsigdefault(&attributes, &ignored_by_us);
-    signal(SIGCHLD, SIG_DFL); /* or there would be no status to wait for */
-    int failure = posix_spawnp(child, words[0], NULL, &attributes, words, environ);
-    posix_spawnattr_destroy(&attributes);
-    return failure;
+    const struct program_run *run = context;
+    if (*run->claim->aside && access(run->claim->path, F_OK) == 0)
+        claim_settle(run->claim);
+    follow(run->order, run->claim->path, false);
 }
 
 bool record_program(const struct recording_order *order, int *status, struct error *error)
 {
-    SCOPED(release_signals) struct held_signals signals = hold_signals();
     SCOPED(claim_settle) struct claim claim = {0};
-    pid_t child = 0;
+    struct child_program program = {order->program, order->writes_output, on_tick,
+                                    &(struct program_run){order, &claim}};
     if (!claim_name(&claim, order->settings.output, error) ||
-        !set_environment(order, claim.path, error))
+        !set_environment(order, claim.path, error) || !child_program_run(&program, status, error))
         return false;
-    int failure = spawn(order->program, &signals.before, &child);
-    if (failure)
-        return fail(error, "cannot run %s: %s", order->program[0], strerror(failure));
-    int ending = 0;
-    while (waitpid(child, &ending, WNOHANG) == 0) {
-        siginfo_t got;
-        int number =
-            sigtimedwait(&signals.held, &got, &(struct timespec){0, TICK_MILLISECONDS * 1000000L});
-        /* What the terminal sends, the program has had already. */
-        if (number > 0 && number != SIGPIPE && got.si_code == SI_USER)
-            kill(child, number);
-        follow(order, claim.path, false);
-    }
     follow(order, claim.path, true);
-    *status = WIFSIGNALED(ending) ? 128 + WTERMSIG(ending) : WEXITSTATUS(ending);
     return true;
 }
 
@@ -202,13 +184,13 @@ static void wait_for_end(const struct recording_order *order, struct channel *ag
 bool record_running(const struct recording_order *order, bool *jvm_ended, struct error *error)
 {
     SCOPED(jvm_process_close) struct jvm_process process = JVM_PROCESS_CLOSED;
-    SCOPED(shared_folder_remove) struct shared_folder staging = SHARED_FOLDER_CLOSED;
+    SCOPED(shared_folder_remove) struct shared_folder staging = {0};
     SCOPED(agent_disconnect) struct channel agent = {.fd = -1};
     SCOPED(claim_settle) struct claim claim = {0};
     char path[PATH_MAX];
     const char *output = order->settings.output;
     if (!check_output(output, error) || !attach_begin(&process, order->pid, error) ||
-        !agent_connect(&process, &agent, error) || !claim_name(&claim, output, error))
+        !agent_connect(&process, true, &agent, error) || !claim_name(&claim, output, error))
         return false;
     bool direct = jvm_can_write_beside(&process, output, path);
     if (!direct && (!shared_folder_create(&staging, &process, NULL, error) ||
@@ -224,7 +206,7 @@ bool record_running(const struct recording_order *order, bool *jvm_ended, struct
     claim_settle(&claim);
 
     snprintf(path, sizeof path, "%s",
-             direct ? claim.path : path_through(staging.fd, STAGED_NAME).text);
+             direct ? claim.path : path_through(staging.ours.fd, STAGED_NAME).text);
     wait_for_end(order, &agent, path, &begun);
     CHANNEL_SEND(&agent, "stop");
     *jvm_ended = !agent_expect(&agent, "stopped", error);

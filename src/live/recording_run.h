@@ -1,4 +1,5 @@
-/* Records a program that it starts, or a JVM that is running. */
+/* Makes a recording. A program that it starts gets the bindings and the settings through its
+ * environment; a running JVM gets the agent by an attach, and the settings in a message. */
 #pragma once
 
 #include "base/text.h"
@@ -17,9 +18,10 @@ struct recording_order {
     void (*on_begun)(void *context, uint64_t rewritten_methods, const char *unmatched);
     void (*follow)(void *context, const char *path, bool last);
     void *context;
+    bool writes_output; /* the user asked for something of ours on standard output */
 };
 
-/* `*status` is the program's, as a shell would give it. */
+/* See `child_program_run`. */
 bool record_program(const struct recording_order *order, int *status, struct error *error);
 
 bool record_running(const struct recording_order *order, bool *jvm_ended, struct error *error);

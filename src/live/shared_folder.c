@@ -3,7 +3,6 @@
 #include "base/descriptor.h"
 #include "base/private_file.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,24 +41,20 @@ bool shared_folder_create(struct shared_folder *folder, const struct jvm_process
     folder->beside_output = output && jvm_can_write_beside(process, output, parent);
     if (!folder->beside_output)
         strcpy(parent, "/tmp");
-    folder->parent = folder->beside_output ? open(parent, O_PATH | O_CLOEXEC)
-                                           : fcntl(process->scratch, F_DUPFD_CLOEXEC, 0);
-    struct short_path path = path_through(folder->parent, PRIVATE_FILE_PREFIX "XXXXXX");
-    if (folder->parent < 0 || !mkdtemp(path.text))
+    SCOPED_DESCRIPTOR int beside = folder->beside_output ? open(parent, O_PATH | O_CLOEXEC) : -1;
+    if (!temporary_folder_create(&folder->ours, folder->beside_output ? beside : process->scratch,
+                                 PRIVATE_FILE_PREFIX))
         return fail(error, "cannot make a folder in %s%s: %s", parent,
                     folder->beside_output ? "" : " as the JVM sees it", strerror(errno));
-    snprintf(folder->name, sizeof folder->name, "%s", strrchr(path.text, '/') + 1);
-    snprintf(folder->their_path, sizeof folder->their_path, "%.900s/%s", parent, folder->name);
-    folder->fd =
-        openat(folder->parent, folder->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    return folder->fd >= 0 || fail(error, "%s: %s", folder->their_path, strerror(errno));
+    snprintf(folder->their_path, sizeof folder->their_path, "%.900s/%s", parent, folder->ours.name);
+    return true;
 }
 
 bool shared_folder_hand_over(const struct shared_folder *folder, const struct jvm_process *process,
                              const char *name, struct error *error)
 {
     return process->user == geteuid() ||
-           fchownat(folder->fd, name ? name : "", process->user, process->group,
+           fchownat(folder->ours.fd, name ? name : "", process->user, process->group,
                     AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0 ||
            fail(error, "cannot give %s to the JVM's user: %s", folder->their_path, strerror(errno));
 }
@@ -76,13 +71,13 @@ bool shared_folder_deliver(const struct shared_folder *folder, const char *name,
                            struct error *error)
 {
     if (folder->beside_output)
-        return renameat(folder->fd, name, AT_FDCWD, output) == 0 ||
+        return renameat(folder->ours.fd, name, AT_FDCWD, output) == 0 ||
                fail(error, "%s: %s", output, strerror(errno));
     char destination[PATH_MAX];
     folder_of(output, destination);
     SCOPED(private_file_close) struct private_file copy = {.fd = -1};
     SCOPED_DESCRIPTOR int fd =
-        openat(folder->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        openat(folder->ours.fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (!private_file_create(&copy, destination, error))
         return false;
     if (fd < 0 || !copy_contents(fd, copy.fd))
@@ -93,20 +88,12 @@ bool shared_folder_deliver(const struct shared_folder *folder, const char *name,
 
 void shared_folder_keep(struct shared_folder *folder)
 {
-    close_descriptor(&folder->fd);
-    close_descriptor(&folder->parent);
+    temporary_folder_keep(&folder->ours);
 }
 
 void shared_folder_remove(struct shared_folder *folder)
 {
-    DIR *listing = folder->fd < 0 ? NULL : opendir(path_through(folder->fd, NULL).text);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        unlinkat(folder->fd, entry->d_name, 0);
-    if (listing)
-        closedir(listing);
-    if (folder->parent >= 0 && *folder->name)
-        unlinkat(folder->parent, folder->name, AT_REMOVEDIR);
-    shared_folder_keep(folder);
+    temporary_folder_close(&folder->ours);
 }
 
 bool absolute_output(const char *output, char path[PATH_MAX], struct error *error)

@@ -1,21 +1,15 @@
 /* A private, temporary folder that both we and a JVM can reach, though it may be in a container or
- * another user's. */
+ * another user's. It is removed even if we are killed. Zeroed, it can be removed. */
 #pragma once
 
+#include "base/temporary_folder.h"
 #include "live/process.h"
 
 struct shared_folder {
-    int fd;
-    int parent;
-    char name[32];
+    struct temporary_folder ours;
     char their_path[PATH_MAX];
     bool beside_output; /* rather than in the JVM's /tmp */
 };
-
-#define SHARED_FOLDER_CLOSED   \
-    {                          \
-        .fd = -1, .parent = -1 \
-    }
 
 /* The folder of `output` as an absolute path, if the JVM can make files there that are ours. */
 bool jvm_can_write_beside(const struct jvm_process *process, const char *output,

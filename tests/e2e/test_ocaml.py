@@ -86,7 +86,7 @@ def test_a_clean_run_has_the_collections_that_the_runtime_counted(ocaml):
 
 @pytest.mark.parametrize(
     "mode, status",
-    [("stale", 128 + signal.SIGSEGV), ("natural", 128 + signal.SIGKILL), ("forgotten", 0)],
+    [("stale", -signal.SIGSEGV), ("natural", -signal.SIGKILL), ("forgotten", 0)],
 )
 def test_a_stub_without_camlparam_is_found(ocaml, mode, status):
     _, path = ocaml.record("./main.exe", mode, status=status)

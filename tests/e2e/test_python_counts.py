@@ -158,4 +158,4 @@ def test_what_cannot_be_watched_says_why(program):
 
 
 def test_a_trap_that_is_not_ours_still_ends_the_program(program):
-    program("import os\nwith holdfast.watch(os):\n  os.kill(os.getpid(), 5)", status=128 + 5)
+    program("import os\nwith holdfast.watch(os):\n  os.kill(os.getpid(), 5)", status=-5)

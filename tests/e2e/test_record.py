@@ -107,11 +107,19 @@ def test_an_objects_history_has_its_counts_thread_and_full_stack(one_live, path)
         assert (line["thread"], line["native"]) == ("main", True)
         assert line["stack"][-1]["function"] == "Live.main"
     assert "at Live.share (Live.java:" in run("refs", path, "--object", plum["id"]).stdout
-    assert "no object" in refusal("refs", path, "--object", "0x5")
+    assert "no object" in refusal("refs", path, "--object", "0x55555")
     assert "record --allocs" in refusal("allocs", path)
     packed = path.with_name("packed")
     packed.write_bytes(gzip.compress(path.read_bytes()))
     assert ask("refs", packed) == ask("refs", path)
+
+
+def test_objects_with_one_identity_hash_have_histories_of_their_own(live, path):
+    one_hash = "-XX:+UnlockExperimentalVMOptions -XX:hashCode=2"
+    record(path, live.command("leak:50", "share", "share", flags=one_hash), "--refs")
+    objects = ask("refs", path, "--all", "--limit", 0)["objects"]
+    lengths = Counter((row["class"], len(row["history"])) for row in objects)
+    assert (lengths["Live$Job", 1], lengths["Live$Plum", 4]) == (50, 2)
 
 
 def test_a_library_from_clang_has_lines_and_inlined_frames(one_live, path, tmp_path):
@@ -201,6 +209,35 @@ def test_a_full_disk_stops_the_recording_and_not_the_jvm(live, path):
     assert outstanding(path)["remember", "global"] == 5
 
 
+def record_on_small_disk(path, command, *options):
+    """On 4 MiB of its own, where the program then writes one more. The recording is copied out."""
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
+        pytest.skip("this machine allows no namespaces")
+    script = """mount -t tmpfs -o size=4m none $0 && "$@" && cp $0/app.hfr $0/.. &&
+        head -c 1500000 /dev/zero > $0/data"""
+    words = [PROGRAM, "record", *options, "-o", path, "--", *command]
+    done = subprocess.run(
+        ["unshare", "-rm", "sh", "-c", script, path.parent, *words],
+        **dict(input="", capture_output=True, text=True),
+    )
+    assert done.returncode == 0 and "half of the free space" in done.stderr, done.stderr
+    copy = path.parents[1] / path.name
+    assert 1 << 20 < copy.stat().st_size <= 2 << 20
+    return copy
+
+
+def test_a_jvms_recording_stops_well_before_the_disk_is_full(one_live, path):
+    copy = record_on_small_disk(path, one_live.command("leak:5", "careful:50000"), "--refs")
+    assert "stopped early" in ask("refs", copy)["warnings"][0]
+    assert outstanding(copy)["remember", "global"] == 5
+
+
+def test_a_pythons_recording_stops_well_before_the_disk_is_full(one_python, path):
+    command = one_python.command("-c", "def f(): pass\nfor _ in range(1000000): f()")
+    copy = record_on_small_disk(path, command, "--trace", "__main__.*")
+    assert "stopped early" in ask("trace", copy)["warnings"][0]
+
+
 def test_the_programs_status_passes_through_and_each_jvm_has_a_file(one_live, path):
     twice = ["sh", "-c", '"$@" leak:1; "$@" leak:2 exit:7', "sh", *one_live.command()]
     for _ in range(2):
@@ -208,7 +245,7 @@ def test_the_programs_status_passes_through_and_each_jvm_has_a_file(one_live, pa
         files = [row["file"] for row in json.loads(done.stdout.removeprefix("ok\n"))["recordings"]]
         assert [outstanding(file)["remember", "global"] for file in files] == [1, 2]
     earlier = path.read_bytes()
-    done = record(path, ["sh", "-c", "kill -9 $$"], "--refs", status=128 + signal.SIGKILL)
+    done = record(path, ["sh", "-c", "kill -9 $$"], "--refs", status=-signal.SIGKILL)
     assert "nothing was recorded" in done.stderr and path.read_bytes() == earlier
     assert "cannot run" in refusal("record", "-o", path, "--", "./no-such-program")
     for words in ([], ["--for", "1s", "--", "true"], ["--stream", "--", "true"], ["-p", "x"]):

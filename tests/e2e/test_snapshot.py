@@ -2,9 +2,9 @@
 
 import glob
 import gzip
+import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -129,12 +129,36 @@ def test_ps_lists_it_and_leaks_takes_its_pid(one_live, start, dump, cache, tmp_p
     assert row["command"] == "Live backlog:10000" and str(one_live.version) in row["version"]
     assert re.search(rf"^{jvm.pid} .* Live backlog", run("ps").stdout, re.M)
     assert HOLDER in run(jvm.pid).stdout
-    assert first_holder(cache / "last-snapshot.hprof") == HOLDER
+    kept = Path(ask("leaks", jvm.pid)["snapshot"]["file"])
+    assert cache in kept.parents and first_holder(kept) == HOLDER
     assert ask("leaks", jvm.pid, "-o", dump)["snapshot"]["file"] == str(dump)
     (tmp_path / "scratch").mkdir()
-    run("leaks", jvm.pid, "--no-cache", env=os.environ | {"TMPDIR": str(tmp_path / "scratch")})
+    elsewhere = os.environ | {"TMPDIR": str(tmp_path / "scratch")}
+    assert "only -o would keep" in run("leaks", jvm.pid, "--no-cache", env=elsewhere).stdout
     assert not list((tmp_path / "scratch").iterdir())
     assert "process id" in refusal("leaks", dump, "--no-gc", status=2)
+
+
+@pytest.mark.parametrize("collector", ["Serial", "Parallel"])
+@pytest.mark.parametrize("sizes", ["-Xms200m -Xmn128m", "-Xms256m -Xmn128m -XX:-UseCompressedOops"])
+def test_ps_has_the_heap_before_any_collection(live, start, collector, sizes):
+    jvm = start(live.command("backlog:40000", flags=f"-XX:+Use{collector}GC {sizes}"))
+
+    def listed():
+        return next(row["heap"] for row in ask("ps")["processes"] if row["pid"] == jvm.pid)
+
+    used = int(jvm.do("used").split()[-1])
+    wait_until(lambda: listed() == pytest.approx(used, rel=0.2))  # older JDKs sample it
+
+
+def test_leaks_of_two_processes_at_once_each_report_their_own(one_live, start):
+    jvms = [start(one_live.command(f"backlog:{count}")) for count in (10000, 20000)]
+    for _ in range(2):
+        commands = [[PROGRAM, "leaks", str(jvm.pid), "--json"] for jvm in jvms]
+        runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for command in commands]
+        answers = [json.loads(each.communicate(timeout=120)[0]) for each in runs]
+        assert [answer["suspects"][0]["retained"] // 10**7 for answer in answers] == [1, 2]
+        assert len({answer["snapshot"]["file"] for answer in answers}) == 2
 
 
 def test_gzip_and_no_gc(live, start, dump):
@@ -229,8 +253,7 @@ def test_threads_resume_if_holdfast_is_killed_or_stopped(live, start, dump):
                 holdfast.kill()
             wait_until(lambda: "Holdfast" not in jvm.thread_names())
             jvm.do("progress:1000")
-            for leftover in dump.parent.glob(".holdfast-*"):
-                shutil.rmtree(leftover, ignore_errors=True)
+            wait_until(lambda: not glob.glob(f"{dump.parent}/.holdfast-*"))
     run("snapshot", jvm.pid, "-o", dump)
     assert first_holder(dump) == HOLDER
 
@@ -254,14 +277,14 @@ def test_a_dump_that_cannot_be_written_leaves_the_earlier_one(live, start, dump)
     jvm.do("progress:1000")
 
 
-def start_contained(start, live, size):
+def start_contained(start, live, size, *steps, flags=""):
     """It can see neither the agent, nor our /tmp, nor the output's folder."""
     unshare = ["unshare", "-rmpf", "--kill-child", "--mount-proc"]
     if subprocess.run([*unshare, "true"], capture_output=True).returncode:
         pytest.skip("this machine allows no namespaces")
     script = f"""set -e; cd {live.folder}; mount -t tmpfs none {Path(PROGRAM).parent}
         mount -t tmpfs -o size={size} none /tmp; mkdir /tmp/app; cp * /tmp/app; cd /; exec "$@" """
-    command = live.command("backlog:10000")
+    command = live.command("backlog:10000", *steps, flags=flags)
     command = [str(word).replace(str(live.folder), "/tmp/app") for word in command]
     return start(command, lead=[*unshare, "sh", "-c", script, "sh"])
 
@@ -281,6 +304,32 @@ def test_a_jvm_in_its_own_namespaces(live, start, dump):
     (site,) = ask("refs", dump.parent / "app.hfr", "--symbols", live.folder)["sites"]
     assert (site["function"], site["outstanding"]) == ("remember", 5000)
     assert not list(Path(f"/proc/{jvm.pid}/root/tmp").glob(".holdfast*"))
+
+
+def test_a_killed_run_leaves_nothing_here_or_in_the_jvms_tmp(one_live, start, tmp_path):
+    jvm = start_contained(start, one_live, "200m", "backlog:40000")
+    theirs, ours = f"/proc/{jvm.pid}/root/tmp", tmp_path / "ours"
+    environment = os.environ | {"HOLDFAST_CACHE": str(ours)}
+    for moment in (".attach_pid*", ".holdfast-*/*.so", ".holdfast-*/dump.hprof*"):
+        with subprocess.Popen(
+            [PROGRAM, "leaks", str(jvm.pid)],
+            **dict(stdout=subprocess.DEVNULL, env=environment, start_new_session=True),
+        ) as holdfast:
+            while not glob.glob(f"{theirs}/{moment}") and holdfast.poll() is None:
+                continue
+            if holdfast.poll() is None:
+                os.killpg(holdfast.pid, signal.SIGKILL)
+        wait_until(lambda: not glob.glob(f"{theirs}/.[ah]*"))
+        if holdfast.returncode:
+            wait_until(lambda: not os.listdir(ours))
+        environment["HOLDFAST_CACHE"] = str(ours := ours.with_name(ours.name + "s"))
+
+
+def test_free_space_is_checked_against_the_heap_as_it_is_now(live, start, dump):
+    """From JDK 25 the counters still have what the last collection left."""
+    flags = "-XX:+UseSerialGC -Xms256m -Xmn128m"
+    jvm = start_contained(start, live, "45m", "collect", "backlog:50000", flags=flags)
+    assert "of free space" in refusal("snapshot", jvm.pid, "-o", dump)
 
 
 def test_free_space_is_checked_first(one_live, start, dump):

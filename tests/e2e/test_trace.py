@@ -219,7 +219,7 @@ def test_a_bounded_trace_accounts_for_every_event(one_traced, path):
 
 def test_a_killed_jvm_loses_nothing(one_traced, path):
     command = one_traced.command("Service", "pairs:9000", "halt")
-    record(path, command, "--trace", "Service$Work.*,Service.main,Service.mane", status=137)
+    record(path, command, "--trace", "Service$Work.*,Service.main,Service.mane", status=-9)
     assert counts_of(path) == {LEAF: (18000, 0), PAIR: (9000, 0), "Service.main": (1, 0)}
     assert "no method that was loaded matches Service.mane" in run("trace", path).stderr
 

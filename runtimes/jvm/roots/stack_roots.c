@@ -3,6 +3,7 @@
 #include "common/monotonic.h"
 #include "common/notes.h"
 #include "jvm/class_bytes.h"
+#include "jvm/headroom.h"
 #include "jvm/sites.h"
 #include "jvm/variables.h"
 
@@ -81,7 +82,10 @@ double stack_roots_read(struct stack_roots *roots, const _Atomic uint64_t *colle
     roots->count = roots->unscanned = 0;
     roots->collection_count = collection_count;
     roots->collection = *collection_count;
-    if (has_tags(roots))
+    uint64_t frames = 0;
+    if (!heap_has_room_for_frames(roots->jni, &frames))
+        roots->unscanned = frames;
+    else if (has_tags(roots))
         (*roots->tags)->FollowReferences(roots->tags, 0, NULL, NULL, &callbacks, roots);
     *collection = roots->collection;
     return monotonic_seconds() - start;

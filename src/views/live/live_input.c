@@ -5,12 +5,8 @@
 #include "live/jvm_snapshot.h"
 #include "live/python_process.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define KEPT_NAME "last-snapshot"
 
 static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *output, json_t *row)
 {
@@ -57,28 +53,18 @@ bool take_snapshot(struct answer *answer, const char *pid, const char *output, j
 
 void print_taken(struct page *page, const json_t *row)
 {
-    page_printf(page, STYLE_PLAIN, "Wrote %s (%s). The %s was paused for %s%s.",
-                string_at(row, "file"), readable_size(number_at(row, "file_bytes")).text,
+    uint64_t bytes = number_at(row, "file_bytes");
+    if (json_is_false(json_object_get(row, "kept")))
+        page_printf(page, STYLE_PLAIN, "Took a dump of %s, which only -o would keep.",
+                    readable_size(bytes).text);
+    else
+        page_printf(page, STYLE_PLAIN, "Wrote %s (%s).", string_at(row, "file"),
+                    readable_size(bytes).text);
+    page_printf(page, STYLE_PLAIN, " The %s was paused for %s%s.",
                 json_object_get(row, "locals") ? "JVM" : "process",
                 json_is_true(json_object_get(row, "pause_exact")) ? "" : "at most ",
                 readable_duration(number_at(row, "pause_ns")).text);
     page_newline(page);
-}
-
-static bool choose_path(const struct request *request, const char *suffix,
-                        struct taken_input *input, struct error *error)
-{
-    struct cache cache = {0};
-    if (!cache_locate(&cache, error))
-        return false;
-    if (!request->no_cache && *cache.folder) {
-        snprintf(input->path, sizeof input->path, "%s/" KEPT_NAME "%s", cache.folder, suffix);
-        return private_folder_create(cache.folder, error);
-    }
-    snprintf(input->path, sizeof input->path, "%.4000s/holdfast-XXXXXX", scratch_folder());
-    if (!(input->temporary = mkdtemp(input->path)))
-        return fail(error, "cannot make a folder in %s; give a file with -o", scratch_folder());
-    return strcat(strcat(input->path, "/" KEPT_NAME), suffix);
 }
 
 bool names_process(const char *word)
@@ -90,23 +76,21 @@ bool take_input(struct answer *answer, struct request *request, struct taken_inp
 {
     pid_t pid = 0;
     parse_pid(request->file, &pid);
+    char name[32];
+    snprintf(name, sizeof name, "%d.%s", pid, python_is_recorded(pid) ? "hfr" : "hprof");
     json_t *row = json_object();
-    const char *path = request->output ? request->output : input->path;
+    const char *path = request->output ? request->output : input->dump.path;
     if (!answer_set(answer, answer->result, "snapshot", row) ||
-        (!request->output && !choose_path(request, python_is_recorded(pid) ? ".hfr" : ".hprof",
-                                          input, answer->error)) ||
+        (!request->output &&
+         !kept_dump_open(&input->dump, name, !request->no_cache, answer->error)) ||
         !take_snapshot(answer, request->file, path, row))
         return false;
     request->file = path;
-    return true;
+    input->dump.keep = !request->output && kept_dump_fits(&input->dump);
+    return answer_set(answer, row, "kept", json_boolean(request->output || input->dump.keep));
 }
 
 void taken_input_free(struct taken_input *input)
 {
-    if (!input->temporary)
-        return;
-    unlink(input->path);
-    unlink(strcat(input->path, COMPANION_SUFFIX));
-    *strrchr(input->path, '/') = '\0';
-    rmdir(input->path);
+    kept_dump_close(&input->dump);
 }

@@ -1,6 +1,7 @@
 /* Taking a snapshot of a running JVM for a request: `snapshot PID`, and `leaks PID`. */
 #pragma once
 
+#include "heap/cache.h"
 #include "views/view.h"
 
 /* Rows for a command's table. */
@@ -20,8 +21,7 @@ bool take_snapshot(struct answer *answer, const char *pid, const char *output, j
 void print_taken(struct page *page, const json_t *row);
 
 struct taken_input {
-    char path[PATH_MAX];
-    bool temporary;
+    struct kept_dump dump; /* unless -o names the file */
 };
 
 /* Whether the word is a process id, and no file has that name. */

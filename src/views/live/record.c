@@ -57,6 +57,15 @@ static bool warn_of_notes(struct answer *answer, const json_t *list)
     return true;
 }
 
+static const char *why_stopped(const struct hfr_status *status)
+{
+    if (status->state == HFR_FAILED)
+        return strerror((int)status->error_number);
+    return status->error_number
+               ? "it had taken half of the free space on its disk; --max-size sets another limit"
+               : "it reached --max-size";
+}
+
 /* A file that is no recording, or is from before `since`, is left out. */
 static bool add_file(struct answer *answer, json_t *list, const char *path, uint64_t since)
 {
@@ -77,10 +86,8 @@ static bool add_file(struct answer *answer, json_t *list, const char *path, uint
                                     (json_int_t)recording.process.pid, "whole", whole, "command",
                                     text_string(&recording.process.command), "language",
                                     text_string(&recording.process.language))) &&
-           (whole || answer_warn(answer, "%s stopped early: %s", path,
-                                 recording.status.state == HFR_AT_LIMIT
-                                     ? "it reached --max-size"
-                                     : strerror((int)recording.status.error_number)));
+           (whole ||
+            answer_warn(answer, "%s stopped early: %s", path, why_stopped(&recording.status)));
 }
 
 static bool warn_of_nothing(struct answer *answer)
@@ -129,7 +136,8 @@ static bool build(struct answer *answer)
                                     record_options(request)->duration,
                                     announce,
                                     record_options(request)->stream ? record_stream_follow : NULL,
-                                    &stream};
+                                    &stream,
+                                    record_options(request)->stream || request->form != FORM_TEXT};
     order.settings.output = request->output;
     answer->follows_lines = record_options(request)->stream;
     struct timespec now;

@@ -78,6 +78,10 @@ public class Live {
         }
     }
 
+    static void used(int unused) {
+        System.out.println(Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory());
+    }
+
     static void holdBacklog(int count, CountDownLatch ready) {
         long wide = count;
         {
