@@ -53,7 +53,8 @@ def snapshot_page(browser, script, folder):
     try:
         page = call("Target.createTarget", url="about:blank")
         session = call("Target.attachToTarget", flatten=True, **page)
-        assert "exceptionDetails" not in call("Runtime.evaluate", session, expression=script)
+        done = call("Runtime.evaluate", session, expression=script, awaitPromise=True)
+        assert "exceptionDetails" not in done
         call("HeapProfiler.takeHeapSnapshot", session)
         call("Browser.close")
         process.wait(30)

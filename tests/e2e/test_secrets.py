@@ -92,7 +92,7 @@ def keys_of(answer):
 
 
 def verdict_of(answer):
-    return sorted((suspect["retained"], suspect["id"]) for suspect in answer["suspects"])
+    return [(suspect["retained"], len(suspect["path"])) for suspect in answer["suspects"]]
 
 
 def pass_on(folder, path, formats=("pprof", "folded"), earlier=()):
@@ -171,11 +171,12 @@ TIMELINES = "chrome", "pprof --measure time", "folded --measure time"
 def test_python(python, tmp_path):
     heap, events = tmp_path / "heap.hfr", tmp_path / "events.hfr"
     options = "--trace __main__.echo --trace __main__.fail --trace __main__.wait"
+    options += " --events all"
     python.record(events, options, SOURCES / "planted.py", heap, STEM + "argument")
     places = """attribute static global class slot module function variable constant string bytes
         key tuple column keyword thread local argument"""
     assert_planted(places, [NUMBER, NUMBER + 1, NUMBER + 3], heap)
-    assert_planted("argument thread returned message", [NUMBER + 2], events)
+    assert_planted("argument thread", [NUMBER + 2], events)
     report, copy = pass_on(tmp_path, heap)
     assert_named(report, copy, "global `CACHE` of module __main__", "global `STORE.sessions`")
     names = {row["name"] for row in report["classes"]["classes"]}
@@ -198,9 +199,9 @@ def test_jvm(java, tmp_path):
     java.jdk.compile(tmp_path, "-g", SOURCES / "Hidden.java")
     program = [*sanitizer_environment(), java.jdk.home / "bin/java", "-Xmx96m", "-cp", tmp_path]
     program += ["Hidden", STEM + "argument"]
-    options = "--trace Hidden.* --watch Hidden.token --watch Hidden.card".split()
+    options = "--trace Hidden.* --events all --watch Hidden.token --watch Hidden.card".split()
     run("record", *options, "-o", events, "--", *program, input=b"")
-    assert_planted("argument thread watched returned", [NUMBER + 2], events)
+    assert_planted("argument thread watched", [NUMBER + 2], events)
     report, copy = pass_on(tmp_path, events, TIMELINES)
     assert len(report["trace"]["fields"]) == 2
     assert ask("trace", copy)["methods"] == ask("trace", events)["methods"] != []

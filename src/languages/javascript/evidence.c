@@ -24,7 +24,12 @@
 static const char BUILT_IN[] =
     "__proto__ constructor prototype exports _events _onTimeout Object Function Array RegExp "
     "global Window Module Timeout <symbol> (anonymous) native_bind system true false null "
-    "undefined hole bigint number double int bool symbol";
+    "undefined hole bigint number double int bool symbol Math JSON Reflect Atomics Intl "
+    "Generator AsyncGenerator Symbol.iterator Symbol.asyncIterator Symbol.toStringTag "
+    "Symbol.toPrimitive "
+    "Symbol.species Symbol.hasInstance Symbol.unscopables";
+static const char *const BUILT_IN_PHRASES[] = {"heap number",    "smi number",   "private symbol",
+                                               "Array Iterator", "Map Iterator", "Set Iterator"};
 
 struct gatherer {
     struct evidence *evidence;
@@ -100,7 +105,7 @@ static bool follow(void *context, const struct field *field)
     /* Baseline code stands between a function and its bytecode. */
     bool leads_on = holds_constants(gatherer, node) ||
                     (field->kind == FIELD_RUNTIME && ends_with(field->name, "function_data") &&
-                     strstr(name_of(gatherer, node), "BASELINE"));
+                     js_is_a(gatherer->inspector->heap, node, "(compiled code)"));
     if (leads_on || (gatherer->has_constants && is_string(gatherer, node)))
         bitset_add(visited, node);
     gatherer->failed |= leads_on && !array_push(&gatherer->pending, gatherer->error, node);
@@ -320,6 +325,8 @@ bool js_gather_evidence(struct evidence *evidence, struct inspector *inspector, 
         !bitset_init(&seen_types, heap->types.count, error))
         return false;
     evidence_add_words(evidence, BUILT_IN);
+    for (size_t i = 0; i < COUNT_OF(BUILT_IN_PHRASES); i++)
+        evidence_add(evidence, BUILT_IN_PHRASES[i]);
     if (!js_list_export_names(heap, &gatherer.pending, error))
         return false;
     while (gatherer.pending.count)
