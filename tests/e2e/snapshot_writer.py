@@ -1,5 +1,5 @@
-"""Writes synthetic V8 and ArkTS snapshots. The ArkTS layout follows that runtime's serializer; no
-file from a real device was available to check it against."""
+"""Writes synthetic snapshots in V8's format, or with ArkTS's header. arkts_writer.py lays out
+objects as that runtime does."""
 
 import json
 
@@ -35,7 +35,7 @@ class Snapshot:
         ]
         self.node_types, self.edge_types = list(NODE_TYPES), list(EDGE_TYPES)
         self.numbered = {"element"} if arkts else {"element", "hidden"}
-        self.first_id = 1 << 40 if arkts else 1
+        self.first_id = (1 << 40) + 1 if arkts else 1
         if arkts:
             self.fields.append("native_size")
             self.node_types[11] = "slicedstring"
@@ -62,6 +62,9 @@ class Snapshot:
     def edge(self, source, kind, name, target):
         source["edges"].append((kind, name, target))
 
+    def is_numbered(self, kind, name):
+        return kind in self.numbered
+
     def document(self):
         strings = {"<dummy>": 0}
 
@@ -79,7 +82,7 @@ class Snapshot:
             for kind, name, target in node["edges"]:
                 edges += [
                     self.edge_types.index(kind),
-                    name if kind in self.numbered else string(name),
+                    name if self.is_numbered(kind, name) else string(name),
                     target["index"] * len(self.fields),
                 ]
         meta = {

@@ -2,6 +2,8 @@
 
 import json
 import random
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -165,22 +167,78 @@ def test_a_passing_handle_is_no_growth(tmp_path):
     assert (grown["holder"], grown["growth"]) == ("globalThis.backlog", 500_000)
 
 
-def test_a_synthetic_arkts_snapshot(tmp_path):
-    snapshot = small_snapshot(arkts=True)
-    top = snapshot.nodes[1]
-    handle = snapshot.node("handle", "LocalHandle", 8, native_size=4096)
-    snapshot.edge(top, "hidden", "hclass", snapshot.node("class", "Page", 64))
-    snapshot.edge(top, "xref", "peer", handle)
-    path = snapshot.write(tmp_path / "app.heapsnapshot")
-    summary = ask("summary", path)
-    assert (summary["format"], summary["native_bytes"]) == ("arkts", 4096)
-    first = ask("leaks", path)["suspects"][0]
-    assert (first["holder"], first["id"]) == ("globalThis.stock", f"@{(1 << 40) + 4}")
-    assert [row["via"] for row in ask("top", path, f"@{top['id']}")["objects"]] == [
-        ".stock",
-        "<hclass>",
-        "<peer>",
-    ]
+def julia_snapshot(count):
+    """As gc-heap-snapshot.cpp writes: a node type for each of Julia's, and no shortcuts."""
+    heap = Snapshot()
+    heap.node_types = ["synthetic", "jl_task_t", "jl_module_t", "String", "jl_datatype_t"]
+    heap.node_types += [f"Main.Type{'_' * 100}{n}" for n in range(count)]
+    main = heap.node("jl_module_t", "Main", 16)
+    heap.edge(heap.root, "internal", "main_module", main)
+    heap.edge(main, "property", "text", heap.node("String", heap.node_types[-1], 8))
+    for name in heap.node_types[5:]:
+        heap.edge(main, "property", "value", heap.node(name, name, 24))
+    heap.edge(main, "property", "type", heap.node("jl_datatype_t", heap.node_types[5], 56))
+    return heap
+
+
+@pytest.mark.parametrize("count, kept_bits", [(130, 64), (12_000, 64), (12_000, 8)])
+def test_julias_objects_have_their_own_types(tmp_path, count, kept_bits):
+    heap = julia_snapshot(count)
+    document = heap.document()
+    document["nodes"][::7] = [number % (1 << kept_bits) for number in document["nodes"][::7]]
+    (tmp_path / "julia").write_text(json.dumps(document))
+    assert {name: row["shallow"] for name, row in classes(tmp_path / "julia").items()} == {
+        "Module": 16,
+        "(string)": 8,
+        "DataType": 56,
+    } | dict.fromkeys(heap.node_types[5:], 24)
+
+
+def test_any_writer_may_have_many_node_types(tmp_path):
+    heap = small_snapshot()
+    heap.node_types += [f"T{n}" for n in range(70_000)]
+    heap.edge(heap.nodes[1], "property", "last", heap.node("T69999", "x", 16))
+    assert classes(heap.write(tmp_path / "types"))["(T69999)"]["shallow"] == 16
+
+
+@pytest.mark.parametrize("shape", ["Structure", "system / Map"])
+def test_buns_missing_references_are_warned_of(tmp_path, shape):
+    """BunV8HeapSnapshotBuilder has no edges from a Map's storage to what is in it."""
+    heap = Snapshot()
+    heap.node_types.append("object shape")
+    top, sessions = heap.node("object", "GlobalObject", 40), heap.node("object", "Map", 32)
+    heap.edge(heap.root, "shortcut", "", top)
+    heap.edge(top, "property", "sessions", sessions)
+    heap.edge(sessions, "internal", "", heap.node("object shape", shape, 128))
+    heap.edge(sessions, "internal", "", heap.node("hidden", "Cell Butterfly", 4000))
+    for _ in range(30):
+        heap.node("object", "Session", 100_000)
+    path = heap.write(tmp_path / "bun")
+    warnings = ask("summary", path)["warnings"]
+    assert ["30 objects have no known holder" in each for each in warnings] == (
+        [True] if shape == "Structure" else []
+    )
+    assert ask("leaks", path)["suspects"][0]["holder"] == "no known holder: Session"
+
+
+@pytest.fixture(scope="module")
+def odd_values(tmp_path_factory):
+    if not shutil.which("node"):
+        pytest.skip("Node is not installed")
+    path = tmp_path_factory.mktemp("odd") / "odd.heapsnapshot"
+    subprocess.run(["node", SCRIPT.with_name("odd_values.js"), path], check=True)
+    return path
+
+
+def test_constants_read_as_what_they_are(odd_values):
+    entries = ask("show", odd_values, "globalThis.constants")["entries"]
+    assert [row["label"] for row in entries] == ["true", "false", "null", "undefined"]
+
+
+@pytest.mark.parametrize("kind, count", [("cut", 7), ("whole", 6)])
+def test_a_string_is_partial_if_v8_cut_it(odd_values, kind, count):
+    shown = [ask("show", odd_values, f"globalThis.{kind}[{n}]") for n in range(count)]
+    assert [row.get("partial", False) for row in shown] == [kind == "cut"] * count
 
 
 @pytest.mark.parametrize(

@@ -120,9 +120,10 @@ static void follow_roots(struct search *search)
     const struct heap *heap = search->heap;
     uint32_t root = heap->graph.root;
     for (size_t i = heap_first_root(heap, root); i < heap->roots.count; i++) {
-        if (heap->roots.at[i].category == ROOT_NATIVE_REFERENCE ||
-            (heap->roots.at[i].category == ROOT_VM_INTERNAL &&
-             heap->reader->internal_roots_are_guessed))
+        enum root_category category = heap->roots.at[i].category;
+        if (category == ROOT_NATIVE_REFERENCE || category == ROOT_NATIVE_LOCAL ||
+            category == ROOT_STACK_LOCAL ||
+            (category == ROOT_VM_INTERNAL && heap->reader->internal_roots_are_guessed))
             put_off(search, DELAY_OWN_FRAME, root, heap->roots.at[i].node);
         else
             visit(search, root, heap->roots.at[i].node);

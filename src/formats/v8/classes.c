@@ -9,9 +9,9 @@
 struct classifier {
     struct v8_reading *reading;
     struct interfaces interfaces;
-    struct map type_by_name;                /* the heap's name of the class */
-    struct map type_by_node_name;           /* with the detachedness */
-    uint32_t type_by_node_type[MOST_TYPES]; /* plus one */
+    struct map type_by_name;      /* the heap's name of the class */
+    struct map type_by_node_name; /* with the detachedness */
+    u32_array type_by_node_type;  /* plus one */
 };
 
 static void classifier_free(struct classifier *classifier)
@@ -19,6 +19,7 @@ static void classifier_free(struct classifier *classifier)
     interfaces_free(&classifier->interfaces);
     map_free(&classifier->type_by_name);
     map_free(&classifier->type_by_node_name);
+    array_free(&classifier->type_by_node_type);
 }
 
 /* The browser marks some DOM nodes, and the rest take the state of those that lead to them. */
@@ -86,12 +87,12 @@ static bool classify(struct classifier *classifier, uint32_t node, uint32_t *typ
     uint32_t own = reading->state->node_names.at[node];
     /* With no name, as in a file that lost its strings, the type is all there is to go by. */
     if ((kind != NODE_OBJECT && kind != NODE_NATIVE) || !own) {
-        uint8_t node_type = reading->node_types.at[node];
-        *type = classifier->type_by_node_type[node_type] - 1;
+        uint32_t node_type = reading->types.at[node];
+        *type = classifier->type_by_node_type.at[node_type] - 1;
         if (*type == NONE &&
-            !find_type(classifier, reading->node_type_names[node_type], type, error))
+            !find_type(classifier, reading->node_types.at[node_type].class_name, type, error))
             return false;
-        classifier->type_by_node_type[node_type] = *type + 1;
+        classifier->type_by_node_type.at[node_type] = *type + 1;
         return true;
     }
     bool detached = kind == NODE_NATIVE && reading->detachedness.at[node] == LINK_DETACHED;
@@ -108,7 +109,7 @@ bool v8_find_classes(struct v8_reading *reading, struct error *error)
     SCOPED(classifier_free)
     struct classifier classifier = {.reading = reading, .interfaces.reading = reading};
     struct interfaces *interfaces = &classifier.interfaces;
-    if (!array_resize(&reading->types, reading->nodes.rows, error))
+    if (!array_resize(&classifier.type_by_node_type, reading->node_types.count, error))
         return false;
     uint32_t *types = reading->types.at;
     /* A plain object's entry holds its list of properties until the lists have names. */

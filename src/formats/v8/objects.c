@@ -28,7 +28,8 @@ static struct field field_of(const struct heap *heap, struct ignored_edge edge, 
     struct field field = {.kind = FIELD_RUNTIME,
                           .declared_in = heap_type_of(heap, edge.from),
                           .target = edge.to,
-                          .strength = edge.kind == EDGE_WEAK ? WEAK : STRONG};
+                          .strength =
+                              (edge.kind & (EDGE_NUMBERED - 1)) == EDGE_WEAK ? WEAK : STRONG};
     if (edge.kind == (EDGE_WEAK_MAP | EDGE_NUMBERED)) {
         field.name = "WeakMap value";
     } else if (edge.kind & EDGE_NUMBERED) {
@@ -42,7 +43,9 @@ static struct field field_of(const struct heap *heap, struct ignored_edge edge, 
         if (edge.kind == EDGE_PROPERTY)
             field.kind =
                 dictionary && strcmp(field.name, "__proto__") != 0 ? FIELD_KEY : FIELD_INSTANCE;
-        else if (edge.kind == EDGE_CONTEXT)
+        else if (edge.kind == EDGE_KEY)
+            field.kind = FIELD_KEY;
+        else if (edge.kind == EDGE_CONTEXT && edge.name) /* Bun has nameless ones */
             field.kind = FIELD_VARIABLE;
     }
     return field;
@@ -54,8 +57,9 @@ static bool visit_fields(struct inspector *inspector, uint32_t node, field_visit
     const struct heap *heap = inspector->heap;
     const struct v8_state *state = heap->reader_state;
     struct edge_range edges = graph_edges(&heap->graph, node);
+    const char *name = state->text.at + state->node_names.at[node];
     bool dictionary = edges.end - edges.begin > MOST_FIELDS_OF_A_RECORD &&
-                      strcmp(state->text.at + state->node_names.at[node], "Object") == 0;
+                      (strcmp(name, "Object") == 0 || strcmp(name, "JSObject") == 0);
     for (const uint32_t *target = edges.begin; target < edges.end; target++) {
         size_t at = (size_t)(target - heap->graph.targets.at);
         struct ignored_edge edge = {node, *target, state->edge_names.at[at],

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define LONGEST_KEY 64
-#define LARGEST_HEADER MIB
+#define LARGEST_HEADER (256 * MIB) /* Julia lists every type of the program */
 
 struct meaning {
     const char *name;
@@ -33,19 +33,14 @@ static const struct meaning LOCATION_FIELDS[] = {{"object_index", USE_LOCATION_N
                                                  {"line", USE_LOCATION_LINE},
                                                  {"script_object_index", USE_LOCATION_SCRIPT},
                                                  {NULL, USE_NOTHING}};
-static const struct meaning NODE_TYPES[] = {{"hidden", NODE_HIDDEN},
-                                            {"array", NODE_ARRAY},
-                                            {"object", NODE_OBJECT},
-                                            {"code", NODE_CODE},
-                                            {"closure", NODE_CLOSURE},
-                                            {"regexp", NODE_REGEXP},
-                                            {"native", NODE_NATIVE},
-                                            {"synthetic", NODE_SYNTHETIC},
-                                            {"string", NODE_TEXT},
-                                            {"concatenated string", NODE_TEXT},
-                                            {"sliced string", NODE_TEXT},
-                                            {"slicedstring", NODE_TEXT},
-                                            {NULL, NODE_OTHER}};
+static const struct meaning NODE_TYPES[] = {
+    {"hidden", NODE_HIDDEN},      {"array", NODE_ARRAY},
+    {"object", NODE_OBJECT},      {"code", NODE_CODE},
+    {"closure", NODE_CLOSURE},    {"regexp", NODE_REGEXP},
+    {"native", NODE_NATIVE},      {"synthetic", NODE_SYNTHETIC},
+    {"string", NODE_TEXT},        {"concatenated string", NODE_TEXT},
+    {"sliced string", NODE_TEXT}, {"slicedstring", NODE_TEXT},
+    {"String", NODE_TEXT},        {NULL, NODE_OTHER}};
 static const struct meaning EDGE_TYPES[] = {{"context", EDGE_CONTEXT},
                                             {"element", EDGE_ELEMENT | EDGE_NUMBERED},
                                             {"property", EDGE_PROPERTY},
@@ -85,6 +80,14 @@ static const json_t *type_names(const json_t *meta, const char *key, const struc
     return json_array_get(json_object_get(meta, key), field);
 }
 
+static bool lists(const json_t *names, const char *wanted)
+{
+    for (size_t i = 0; i < json_array_size(names); i++)
+        if (meaning_of((struct meaning[]){{wanted, true}, {NULL, false}}, json_array_get(names, i)))
+            return true;
+    return false;
+}
+
 static bool read_types(struct v8_reading *reading, const json_t *meta, struct error *error)
 {
     static const char *const CLASS_NAMES[NODE_OTHER + 1] = {[NODE_HIDDEN] = "(system)",
@@ -93,23 +96,27 @@ static bool read_types(struct v8_reading *reading, const json_t *meta, struct er
                                                             [NODE_REGEXP] = "RegExp"};
     const json_t *nodes = type_names(meta, "node_types", &reading->nodes, USE_NODE_TYPE);
     const json_t *edges = type_names(meta, "edge_types", &reading->edges, USE_EDGE_TYPE);
-    reading->edge_type_count = (uint32_t)MIN(json_array_size(edges), MOST_TYPES);
-    /* Old versions of V8 write types that they do not list. */
-    for (uint32_t i = 0; i < MOST_TYPES; i++) {
+    reading->edge_type_count = (uint32_t)MIN(json_array_size(edges), MOST_EDGE_TYPES);
+    reading->dialect = reading->has[USE_NATIVE_SIZE] || lists(nodes, "slicedstring") ? DIALECT_ARKTS
+                       : lists(nodes, "jl_task_t")                                   ? DIALECT_JULIA
+                                                                                     : DIALECT_V8;
+    if (!array_resize(&reading->node_types, MAX(json_array_size(nodes), FEWEST_NODE_TYPES), error))
+        return false;
+    for (size_t i = 0; i < reading->node_types.count; i++) {
+        struct node_type *type = &reading->node_types.at[i];
         const char *name = json_string_value(json_array_get(nodes, i));
-        reading->node_kinds[i] = meaning_of(NODE_TYPES, json_array_get(nodes, i));
-        const char *fixed = CLASS_NAMES[reading->node_kinds[i]];
-        if (!heap_printf_name(reading->heap, &reading->node_type_names[i], error,
-                              fixed ? "%s" : "(%s)",
-                              fixed  ? fixed
-                              : name ? name
-                                     : "undefined"))
+        name = name ? name : "undefined";
+        type->kind = meaning_of(NODE_TYPES, json_array_get(nodes, i));
+        const char *fixed = CLASS_NAMES[type->kind];
+        if (!names_intern(&reading->heap->names, name, &type->name, error) ||
+            !heap_printf_name(reading->heap, &type->class_name, error, fixed ? "%s" : "(%s)",
+                              fixed ? fixed : name))
             return false;
     }
     for (uint32_t i = 0; i < reading->edge_type_count; i++) {
         unsigned kind = meaning_of(EDGE_TYPES, json_array_get(edges, i));
-        /* ArkTS names its hidden edges. */
-        bool named = reading->arkts && kind == (EDGE_HIDDEN | EDGE_NUMBERED);
+        /* ArkTS and Julia name their hidden edges. */
+        bool named = reading->dialect != DIALECT_V8 && kind == (EDGE_HIDDEN | EDGE_NUMBERED);
         reading->edge_kinds[i] = (uint8_t)(named ? EDGE_HIDDEN : kind);
     }
     return true;
@@ -147,7 +154,6 @@ static bool read_header(struct v8_reading *reading, struct cursor *cursor, struc
         if (!reading->has[REQUIRED[i]])
             return fail_corrupt(source, offset, error,
                                 "`snapshot.meta` does not list the fields of nodes and edges");
-    reading->arkts = reading->has[USE_NATIVE_SIZE];
     reading->declared_nodes = (uint64_t)json_integer_value(json_object_get(header, "node_count"));
     reading->declared_edges = (uint64_t)json_integer_value(json_object_get(header, "edge_count"));
     json_int_t extra = json_integer_value(json_object_get(header, "extra_native_bytes"));

@@ -6,7 +6,13 @@
 #include "formats/v8/state.h"
 
 #define MOST_FIELDS 32
-#define MOST_TYPES 128
+#define MOST_EDGE_TYPES 128
+
+/* Old versions of V8 write node types that they do not list, below this number. */
+#define FEWEST_NODE_TYPES 128
+
+/* Who wrote the file. Bun is told only by its objects. */
+enum dialect { DIALECT_V8, DIALECT_ARKTS, DIALECT_JULIA, DIALECT_BUN };
 
 enum node_kind {
     NODE_HIDDEN,
@@ -19,6 +25,12 @@ enum node_kind {
     NODE_SYNTHETIC,
     NODE_TEXT, /* any kind of string */
     NODE_OTHER,
+};
+
+struct node_type {
+    enum node_kind kind;
+    uint32_t name;       /* this and the next are in the heap's names */
+    uint32_t class_name; /* of its nodes, unless they go by their own names */
 };
 
 enum detachedness { LINK_UNKNOWN, LINK_ATTACHED, LINK_DETACHED };
@@ -58,6 +70,8 @@ enum known_name {
     NAME_DESCRIPTORS,
     NAME_OBJECT,
     NAME_PROTO,
+    NAME_ODDBALL,
+    NAME_STRUCTURE,
     KNOWN_NAME_COUNT
 };
 
@@ -72,19 +86,18 @@ struct v8_reading {
     size_t header_size;
     uint64_t strings_offset; /* 0 if the file ends before them */
     bool has[USE_COUNT];
-    bool arkts;
+    enum dialect dialect;
     uint64_t declared_nodes; /* only to say how much a cut file lacks */
     uint64_t declared_edges;
     uint32_t edge_type_count;
-    enum node_kind node_kinds[MOST_TYPES];
-    uint32_t node_type_names[MOST_TYPES]; /* in the heap's names, as class names */
-    uint8_t edge_kinds[MOST_TYPES];
+    ARRAY(struct node_type) node_types;
+    uint8_t edge_kinds[MOST_EDGE_TYPES];
 
     /* By node. Until the edges are settled, the heap's graph holds all of them. */
-    u8_array node_types;
+    u8_array node_kinds;
     u8_array detachedness;
     u64_array sizes;
-    u32_array types;
+    u32_array types; /* the file's numbers for them, and later the heap's */
     atomic_uint_fast64_t native_bytes;
     atomic_bool has_long_ids;
 
@@ -93,13 +106,28 @@ struct v8_reading {
     uint32_t known[KNOWN_NAME_COUNT]; /* NONE if absent */
     u64_array weak_map_tables;        /* the table's id, for each pair */
 
+    /* Only for ArkTS. */
+    u32_array written_edge_names; /* before they were looked up as strings */
+    struct map group_of_root;
+
     u64_array ignored; /* a bit for each edge */
     u32_array orphans;
 };
 
 static inline enum node_kind node_kind(const struct v8_reading *reading, uint32_t node)
 {
-    return reading->node_kinds[reading->node_types.at[node]];
+    return reading->node_kinds.at[node];
+}
+
+static inline enum node_kind kind_of_node_type(const struct v8_reading *reading, uint64_t type)
+{
+    return type < reading->node_types.count ? reading->node_types.at[type].kind : NODE_OTHER;
+}
+
+/* Once the strings are read. It is valid until a name is added. */
+static inline const char *node_name(const struct v8_reading *reading, uint32_t node)
+{
+    return reading->state->text.at + reading->state->node_names.at[node];
 }
 
 static inline bool node_is(const struct v8_reading *reading, uint32_t node, enum node_kind kind,
@@ -136,6 +164,21 @@ bool v8_read_outline(struct v8_reading *reading, struct error *error);
 bool v8_read_tables(struct v8_reading *reading, struct error *error);
 bool v8_sort_locations(struct v8_reading *reading, struct error *error);
 bool v8_read_strings(struct v8_reading *reading, struct error *error);
+
+bool v8_add_name(struct v8_reading *reading, const char *text, uint32_t *name, struct error *error);
+
+/* Each puts what another writer means in V8's terms. */
+bool v8_translate_arkts(struct v8_reading *reading, struct error *error);
+bool v8_translate_julia(struct v8_reading *reading, struct error *error);
+
+struct arkts_root_group {
+    const char *prefix; /* of its node's name */
+    enum root_category category;
+    const char *kind; /* NULL for the category's own name */
+};
+
+/* For a child of the root; NULL if it is in none. */
+const struct arkts_root_group *v8_arkts_root_group(const struct v8_reading *reading, uint32_t node);
 
 /* DevTools' rules. These only read the edges, so after detachedness they run side by side. */
 bool v8_spread_detachedness(struct v8_reading *reading, struct error *error);

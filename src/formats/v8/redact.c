@@ -43,6 +43,7 @@ static void snapshot_copy_free(struct snapshot_copy *copy)
     array_free(&copy->reading.nodes.numbers.pieces);
     array_free(&copy->reading.edges.numbers.pieces);
     array_free(&copy->reading.locations.numbers.pieces);
+    array_free(&copy->reading.node_types);
     cursor_free(&copy->cursor);
     array_free(&copy->numbers);
     array_free(&copy->uses);
@@ -110,7 +111,7 @@ typedef void row_editor(struct snapshot_copy *copy, uint64_t *row, const uint32_
 
 static void edit_node(struct snapshot_copy *copy, uint64_t *row, const uint32_t *at, uint64_t node)
 {
-    enum node_kind kind = copy->reading.node_kinds[row[at[USE_NODE_TYPE]] % MOST_TYPES];
+    enum node_kind kind = kind_of_node_type(&copy->reading, row[at[USE_NODE_TYPE]]);
     uint64_t *name = &row[at[USE_NODE_NAME]];
     copy->edge_counts.at[node] = (uint32_t)row[at[USE_EDGE_COUNT]];
     /* Even a string that equals a name must not be seen to. */
@@ -127,7 +128,7 @@ static void edit_edge(struct snapshot_copy *copy, uint64_t *row, const uint32_t 
         copy->edges_left = copy->edge_counts.at[copy->next_node++];
     copy->edges_left -= copy->edges_left > 0;
     uint32_t node = copy->next_node - 1;
-    unsigned kind = copy->reading.edge_kinds[row[at[USE_EDGE_TYPE]] % MOST_TYPES];
+    unsigned kind = copy->reading.edge_kinds[row[at[USE_EDGE_TYPE]] % MOST_EDGE_TYPES];
     uint64_t *name = &row[at[USE_EDGE_NAME]];
     if (kind == EDGE_CONTEXT) {
         *name = use_string(copy, *name, 1U << NAME_OF_VARIABLE);

@@ -179,7 +179,10 @@ static bool make_roots(struct v8_reading *reading, struct error *error)
         uint32_t node = heap->graph.targets.at[edge];
         struct root root = {
             0, node, .category = is_user_root(reading, node) ? ROOT_GLOBAL : ROOT_VM_INTERNAL};
-        if (!is_ignored(reading, edge) && !array_push(&heap->roots, error, root))
+        const struct arkts_root_group *group = v8_arkts_root_group(reading, node);
+        root.category = group ? group->category : root.category;
+        if ((group && !heap_name_root_kind(heap, &root, group->kind, error)) ||
+            (!is_ignored(reading, edge) && !array_push(&heap->roots, error, root)))
             return false;
     }
     enum root_category category = reading->edges.numbers.complete ? ROOT_UNRETAINED : ROOT_INFERRED;

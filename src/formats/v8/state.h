@@ -13,6 +13,7 @@ enum edge_kind {
     EDGE_WEAK,
     EDGE_INVISIBLE,
     EDGE_OTHER,
+    EDGE_KEY,      /* an entry of a collection, named by its key */
     EDGE_WEAK_MAP, /* an internal edge to a WeakMap's value; its name is the number of the pair */
     EDGE_NUMBERED = 0x80, /* a flag: the name is a number, not text */
 };

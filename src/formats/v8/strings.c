@@ -25,6 +25,8 @@ static const char *const KNOWN_NAMES[KNOWN_NAME_COUNT] = {
     [NAME_DESCRIPTORS] = "(map descriptors)",
     [NAME_OBJECT] = "Object",
     [NAME_PROTO] = "__proto__",
+    [NAME_ODDBALL] = "system / Oddball",
+    [NAME_STRUCTURE] = "Structure",
 };
 
 struct string_pass {
@@ -78,7 +80,8 @@ static void mark_needs_of_nodes(void *context, unsigned worker, size_t begin, si
     for (uint32_t node = (uint32_t)begin; node < end; node++) {
         enum node_kind kind = node_kind(reading, node);
         highest = MAX(highest, names[node]);
-        if (kind != NODE_TEXT)
+        /* What Julia calls a string may be another object, which only its name tells. */
+        if (kind != NODE_TEXT || reading->dialect == DIALECT_JULIA)
             add_need(uses, names[node], NEEDED_AS_NAME);
         if (kind == NODE_ARRAY)
             mark_export_names(pass, node);
@@ -93,10 +96,12 @@ static void mark_needs_of_edges(void *context, unsigned worker, size_t begin, si
     const uint32_t *names = pass->reading->state->edge_names.at;
     const u8_array uses = pass->uses;
     uint32_t highest = pass->highest_index[worker];
+    /* A weak slot's name may be its index. */
+    const int unchecked = pass->reading->dialect == DIALECT_ARKTS ? EDGE_WEAK : -1;
     for (size_t edge = begin; edge < end; edge++) {
         if (kinds[edge] & EDGE_NUMBERED)
             continue;
-        highest = MAX(highest, names[edge]);
+        highest = MAX(highest, kinds[edge] == unchecked ? 0 : names[edge]);
         add_need(uses, names[edge],
                  kinds[edge] == EDGE_INTERNAL ? NEEDED_AS_INTERNAL : NEEDED_AS_NAME);
     }
@@ -139,6 +144,16 @@ static bool find_weak_map_pair(struct string_pass *pass, const char *after_numbe
            array_push(tables, error, strtoull(at + 1, NULL, 10));
 }
 
+bool v8_add_name(struct v8_reading *reading, const char *text, uint32_t *name, struct error *error)
+{
+    size_t size = strlen(text) + 1;
+    if (reading->state->text.count + size > NONE)
+        return fail(error, "%s: more than 4 GiB of names, which is the limit",
+                    reading->heap->source->name);
+    *name = (uint32_t)reading->state->text.count;
+    return array_append(&reading->state->text, text, size, error);
+}
+
 static bool keep_string(struct string_pass *pass, size_t index, struct error *error)
 {
     struct v8_reading *reading = pass->reading;
@@ -157,18 +172,16 @@ static bool keep_string(struct string_pass *pass, size_t index, struct error *er
     if (!*string || (as != AS_TEXT && !(needs & NEEDED_AS_NAME)))
         return true;
 
-    size_t offset = reading->state->text.count;
-    if (offset + pass->scratch.chars.count >= NONE)
-        return fail(error, "%s: more than 4 GiB of names, which is the limit",
-                    reading->heap->source->name);
-    pass->offsets.at[index] = (uint32_t)offset;
+    if (!v8_add_name(reading, string, &pass->offsets.at[index], error))
+        return false;
     for (size_t i = 0; i < KNOWN_NAME_COUNT; i++) {
         if (*string != *KNOWN_NAMES[i] || strcmp(string, KNOWN_NAMES[i]) != 0)
             continue;
         /* V8 writes each string once, but other writers need not. */
-        reading->known[i] = pass->offsets.at[index] = MIN(reading->known[i], (uint32_t)offset);
+        reading->known[i] = pass->offsets.at[index] =
+            MIN(reading->known[i], pass->offsets.at[index]);
     }
-    return array_append(&reading->state->text, string, pass->scratch.chars.count + 1, error);
+    return true;
 }
 
 static bool read_strings(struct string_pass *pass, struct error *error)
@@ -225,22 +238,66 @@ static void rename_edges(void *context, unsigned worker, size_t begin, size_t en
 
 static bool rename_nodes(const struct string_pass *pass, struct error *error)
 {
-    const struct v8_reading *reading = pass->reading;
+    struct v8_reading *reading = pass->reading;
     struct v8_state *state = reading->state;
-    if (!bitset_init(&state->is_text, state->node_names.count, error))
+    SCOPED_ARRAY u32_array indexes = {0};
+    array_move(&indexes, &state->node_names);
+    if (!bitset_init(&state->is_text, indexes.count, error) ||
+        !array_resize(&state->node_names, indexes.count, error))
         return false;
-    for (uint32_t node = 0; node < state->node_names.count; node++) {
-        uint32_t index = state->node_names.at[node];
-        bool present = index < reading->string_count;
-        state->node_names.at[node] = present ? pass->offsets.at[index] : 0;
-        if (!present || node_kind(reading, node) != NODE_TEXT)
+    for (uint32_t node = 0; node < indexes.count; node++)
+        if (indexes.at[node] < reading->string_count)
+            state->node_names.at[node] = pass->offsets.at[indexes.at[node]];
+    if (reading->dialect == DIALECT_JULIA && !v8_translate_julia(reading, error))
+        return false;
+    for (uint32_t node = 0; node < indexes.count; node++) {
+        if (indexes.at[node] >= reading->string_count || node_kind(reading, node) != NODE_TEXT)
             continue;
         bitset_add(&state->is_text, node);
-        if (!array_push(&state->string_indexes, error, index))
+        if (!array_push(&state->string_indexes, error, indexes.at[node]))
             return false;
     }
     bitset_count(&state->is_text);
     return true;
+}
+
+/* Older V8s give true, false, null and undefined one name, but list each as a root under its own.
+ */
+static bool name_oddballs(struct v8_reading *reading, struct error *error)
+{
+    static const char *const ROOTS[][2] = {{"true_value", "true"},
+                                           {"false_value", "false"},
+                                           {"null_value", "null"},
+                                           {"undefined_value", "undefined"}};
+    const struct graph *graph = &reading->heap->graph;
+    struct v8_state *state = reading->state;
+    for (uint32_t node = 0; node < reading->nodes.rows; node++) {
+        if (node_kind(reading, node) != NODE_SYNTHETIC)
+            continue;
+        FOR_EACH_EDGE (edge, graph, node) {
+            uint32_t target = graph->targets.at[edge];
+            if (state->edge_kinds.at[edge] != EDGE_INTERNAL ||
+                !node_is(reading, target, NODE_HIDDEN, NAME_ODDBALL))
+                continue;
+            for (size_t i = 0; i < COUNT_OF(ROOTS); i++)
+                if (strcmp(state->text.at + state->edge_names.at[edge], ROOTS[i][0]) == 0 &&
+                    !v8_add_name(reading, ROOTS[i][1], &state->node_names.at[target], error))
+                    return false;
+        }
+    }
+    return true;
+}
+
+/* JavaScriptCore calls the shape of an object its Structure. */
+static bool is_from_bun(const struct v8_reading *reading)
+{
+    for (uint32_t node = 0; reading->known[NAME_STRUCTURE] != NONE && node < reading->nodes.rows;
+         node++)
+        if (node_is(reading, node, NODE_OTHER, NAME_STRUCTURE) &&
+            strcmp(heap_name(reading->heap, reading->node_types.at[reading->types.at[node]].name),
+                   "object shape") == 0)
+            return true;
+    return false;
 }
 
 bool v8_read_strings(struct v8_reading *reading, struct error *error)
@@ -262,6 +319,14 @@ bool v8_read_strings(struct v8_reading *reading, struct error *error)
                             "there are %" PRIu64 " strings, but a name is number %" PRIu64,
                             reading->string_count, highest);
 
+    if (reading->dialect == DIALECT_ARKTS &&
+        !array_append(&reading->written_edge_names, state->edge_names.at, state->edge_names.count,
+                      error))
+        return false;
     parallel_slices(reading->work->threads, state->edge_names.count, rename_edges, &pass);
-    return rename_nodes(&pass, error);
+    if (!rename_nodes(&pass, error))
+        return false;
+    if (is_from_bun(reading))
+        reading->dialect = DIALECT_BUN;
+    return reading->known[NAME_ODDBALL] == NONE || name_oddballs(reading, error);
 }

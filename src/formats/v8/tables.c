@@ -59,6 +59,7 @@ static const char *store_field(struct v8_reading *reading, enum field_use use, s
     struct graph *graph = &reading->heap->graph;
     const uint64_t stride = reading->nodes.stride;
     const uint64_t reciprocal = UINT64_MAX / stride + 1;
+    const uint64_t node_types = reading->node_types.count;
     const uint64_t edge_types = reading->edge_type_count;
     /* A cut file may have lost the nodes that its other arrays refer to. */
     const uint64_t end =
@@ -66,7 +67,10 @@ static const char *store_field(struct v8_reading *reading, enum field_use use, s
     const uint64_t last = reading->nodes.rows;
     switch (use) {
     case USE_NODE_TYPE:
-        STORE(reading->node_types.at, , value < MOST_TYPES, (uint8_t)value,
+        for (size_t i = 0; i < run.count; i++)
+            reading->node_kinds.at[run.first_row + i] =
+                (uint8_t)kind_of_node_type(reading, run.values[i * run.stride]);
+        STORE(reading->types.at, , value < node_types, (uint32_t)value,
               "a node's type is not in `meta`");
     case USE_NODE_NAME:
         STORE(state->node_names.at, , value < NONE, (uint32_t)value, "a node's name is no string");
@@ -184,7 +188,8 @@ static bool allocate_columns(struct v8_reading *reading, struct error *error)
     reading->heap->totals.object_count = (uint32_t)nodes;
     /* V8 has further columns, by node and by edge. */
     return heap_expect(2 * (uint64_t)nodes, 3 * (uint64_t)edges, error) &&
-           array_resize(&reading->node_types, nodes, error) &&
+           array_resize(&reading->node_kinds, nodes, error) &&
+           array_resize(&reading->types, nodes, error) &&
            array_resize(&reading->detachedness, nodes, error) &&
            array_resize(&reading->sizes, nodes, error) &&
            array_resize(&state->id_lows, nodes, error) &&

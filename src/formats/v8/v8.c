@@ -1,5 +1,5 @@
-/* V8's .heapsnapshot, from Node, Chrome, Deno and Electron, and ArkTS's variant of it. Sizes,
- * dominators, distances and class names follow Chrome DevTools. */
+/* V8's .heapsnapshot, from Node, Chrome, Deno and Electron, and its dialects from ArkTS, Julia and
+ * Bun. Sizes, dominators, distances and class names follow Chrome DevTools. */
 #include "formats/v8/v8.h"
 
 #include "base/quantity.h"
@@ -42,6 +42,9 @@ static void reading_free(struct v8_reading *reading)
     array_free(&reading->edges.numbers.pieces);
     array_free(&reading->locations.numbers.pieces);
     array_free(&reading->node_types);
+    array_free(&reading->node_kinds);
+    array_free(&reading->written_edge_names);
+    map_free(&reading->group_of_root);
     array_free(&reading->detachedness);
     array_free(&reading->sizes);
     array_free(&reading->types);
@@ -110,20 +113,37 @@ static bool warn_of_loss(const struct v8_reading *reading, struct error *error)
                      size.text, readable_count(reading->string_count).text);
 }
 
+/* Bun reports only some of the references that its collector follows. */
+static bool warn_of_missing_edges(const struct v8_reading *reading, struct error *error)
+{
+    size_t count = reading->orphans.count;
+    return reading->dialect != DIALECT_BUN || !count ||
+           heap_warn(reading->heap, error,
+                     "Bun leaves out some references, such as those from a Map or a Set to its "
+                     "entries, so %s object%s no known holder, and what holds them retains more "
+                     "than is shown",
+                     readable_count(count).text, count == 1 ? " has" : "s have");
+}
+
 static bool describe(const struct v8_reading *reading, struct error *error)
 {
+    static const char *const WRITERS[] = {[DIALECT_V8] = "V8",
+                                          [DIALECT_ARKTS] = "ArkTS",
+                                          [DIALECT_JULIA] = "Julia",
+                                          [DIALECT_BUN] = "Bun"};
     struct heap *heap = reading->heap;
     return heap_printf_name(heap, &heap->totals.description, error,
-                            "%s heap snapshot, %u fields a node", reading->arkts ? "ArkTS" : "V8",
+                            "%s heap snapshot, %u fields a node", WRITERS[reading->dialect],
                             reading->nodes.stride) &&
            heap_printf_name(heap, &heap->totals.layout, error, "sizes as in Chrome DevTools") &&
            heap_add_fact(heap, "references", NULL, reading->edges.rows, error) &&
            heap_add_fact(heap, "extra_native_bytes", NULL, heap->totals.bytes_outside_objects,
                          error) &&
-           (!reading->arkts ||
+           (reading->dialect != DIALECT_ARKTS ||
             (heap_add_fact(heap, "format", "arkts", 0, error) &&
              heap_add_fact(heap, "native_bytes", NULL, reading->native_bytes, error))) &&
-           (!heap->totals.truncated || warn_of_loss(reading, error));
+           (heap->totals.truncated ? warn_of_loss(reading, error)
+                                   : warn_of_missing_edges(reading, error));
 }
 
 static bool read_v8(struct heap *heap, const struct read_options *options, struct work *work,
@@ -138,7 +158,8 @@ static bool read_v8(struct heap *heap, const struct read_options *options, struc
     SCOPED(reading_free)
     struct v8_reading reading = {.heap = heap, .state = heap->reader_state, .work = work};
     if (!v8_read_outline(&reading, error) || !v8_read_tables(&reading, error) ||
-        !run_side_by_side(&reading, NAMING, COUNT_OF(NAMING), error))
+        !run_side_by_side(&reading, NAMING, COUNT_OF(NAMING), error) ||
+        (reading.dialect == DIALECT_ARKTS && !v8_translate_arkts(&reading, error)))
         return false;
     progress_begin(&work->progress, "applying DevTools' rules", 0);
     return v8_spread_detachedness(&reading, error) &&

@@ -19,7 +19,7 @@ static bool count_slot(void *context, const struct field *field)
 {
     struct slots *slots = context;
     bool weak_map_value = field->kind == FIELD_RUNTIME && strcmp(field->name, "WeakMap value") == 0;
-    if (field->kind != FIELD_ELEMENT && !weak_map_value)
+    if (field->kind != FIELD_ELEMENT && !weak_map_value && field->kind != FIELD_KEY)
         return true;
     struct lane *lane = &slots->lanes[field->index % slots->stride];
     if (lane->count < COLLECTION_SAMPLE)
@@ -82,9 +82,11 @@ struct collection js_describe_collection(struct interpreter *interpreter, uint32
     if (strcmp(class_name, "Promise") == 0)
         return describe_promise(inspector, node);
     bool is_map = ends_with(class_name, "Map");
-    uint32_t table = js_internal(inspector, node, "table");
-    struct slots slots = {.stride = is_map && strcmp(class_name, "WeakMap") != 0 ? MAP_SLOTS : 1};
-    inspect_fields(inspector, table == NONE ? node : table, count_slot, &slots);
+    struct js_store store = js_find_store(inspector, node);
+    bool has_lanes = is_map && store.node != node &&
+                     (store.from_first_entry || strcmp(class_name, "WeakMap") != 0);
+    struct slots slots = {.stride = has_lanes ? MAP_SLOTS : 1};
+    inspect_fields(inspector, store.node, count_slot, &slots);
 
     /* The entries start at no fixed slot, but the values are the lane before the empty one. If two
      * are empty, the third may be keys or values, and the map is spoken of as a list of those. */

@@ -101,7 +101,18 @@ static bool add_weak_value(void *context, const struct field *field)
 /* The built-in collection that the object is or extends; NULL if none. */
 static const char *base_of(struct inspector *inspector, uint32_t node)
 {
-    static const char *const BASES[] = {"Array", "Map", "Set", "WeakMap", "WeakSet"};
+    static const char *const BASES[] = {"Array",
+                                        "Map",
+                                        "Set",
+                                        "WeakMap",
+                                        "WeakSet",
+                                        /* ArkTS's */ "JSArray",
+                                        "SharedArray",
+                                        "ArrayList",
+                                        "Vector",
+                                        "Stack",
+                                        "SharedMap",
+                                        "SharedSet"};
     for (unsigned depth = 0; node != NONE && depth < LONGEST_PROTOTYPE_CHAIN; depth++) {
         for (size_t i = 0; i < COUNT_OF(BASES); i++)
             if (js_is_a(inspector->heap, node, BASES[i]))
@@ -111,14 +122,37 @@ static const char *base_of(struct inspector *inspector, uint32_t node)
     return NULL;
 }
 
+static bool note_element(void *context, const struct field *field)
+{
+    *(bool *)context = field->kind == FIELD_ELEMENT;
+    return field->kind != FIELD_ELEMENT;
+}
+
+struct js_store js_find_store(struct inspector *inspector, uint32_t node)
+{
+    struct js_store store = {js_internal(inspector, node, "table"), false};
+    if (store.node == NONE)
+        store = (struct js_store){js_internal(inspector, node, "entries"), true};
+    if (store.node != NONE)
+        return store;
+    bool has_elements = false;
+    inspect_fields(inspector, node, note_element, &has_elements);
+    uint32_t elements = has_elements ? NONE : js_internal(inspector, node, "elements");
+    return (struct js_store){elements == NONE ? node : elements, false};
+}
+
 bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries)
 {
     const char *base = base_of(inspector, node);
-    bool is_array = base && strcmp(base, "Array") == 0;
-    uint32_t table = is_array ? node : base ? js_internal(inspector, node, "table") : NONE;
-    if (table == NONE)
+    if (!base)
         return false;
-    SCOPED(slots_free) struct slots slots = {.weak = starts_with(base, "Weak")};
+    bool is_array = !ends_with(base, "Map") && !ends_with(base, "Set");
+    struct js_store store = js_find_store(inspector, node);
+    uint32_t table = store.node;
+    if (!is_array && !store.from_first_entry && table != js_internal(inspector, node, "table"))
+        return false;
+    SCOPED(slots_free)
+    struct slots slots = {.weak = starts_with(base, "Weak") && !store.from_first_entry};
     inspect_fields(inspector, table, gather_slot, &slots);
     array_sort(&slots.list, by_index);
     entries->failed |= slots.failed;
@@ -126,6 +160,10 @@ bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries 
     entries->incomplete = true;
     if (entries->is_map && slots.weak && !slots.list.count)
         inspect_fields(inspector, table, add_weak_value, entries);
+    if (entries->is_map && store.from_first_entry) {
+        add_pairs(&slots, 0, MAP_SLOTS, entries);
+        return true;
+    }
     if (entries->is_map && slots.list.count) {
         uint64_t first = slots.weak
                              ? TABLE_HEADER

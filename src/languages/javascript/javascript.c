@@ -30,6 +30,15 @@ static const struct {
     {"SafeSet", ROLE_COLLECTION},
     {"Function", ROLE_PLAIN},
     {"Object", ROLE_PLAIN},
+    /* ArkTS's. */
+    {"HiddenClass(NonMovable)", ROLE_DATA},
+    {"Uint8 Array", ROLE_DATA},
+    {"Float64 Array", ROLE_DATA},
+    {"JSArray", ROLE_COLLECTION},
+    {"SharedArray", ROLE_COLLECTION},
+    {"SharedMap", ROLE_COLLECTION},
+    {"SharedSet", ROLE_COLLECTION},
+    {"JSObject", ROLE_PLAIN},
 };
 
 /* Newer V8s give each kind of what older ones called `(system)` a class of its own. Scopes and the

@@ -16,6 +16,14 @@ struct collection js_describe_collection(struct interpreter *interpreter, uint32
                                          bool sample);
 
 /* entries.c */
+
+/* What has the edges to a collection's entries: a table, or the collection itself. */
+struct js_store {
+    uint32_t node;
+    bool from_first_entry; /* a table whose slot 0 is its first key, as ArkTS's are read */
+};
+
+struct js_store js_find_store(struct inspector *inspector, uint32_t node);
 bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
 
 /* strings.c */

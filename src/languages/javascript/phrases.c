@@ -72,15 +72,17 @@ void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *t
 
 static bool is_context(const struct heap *heap, uint32_t node)
 {
-    return starts_with(heap_class_name(heap, node), "system / Context");
+    return starts_with(heap_class_name(heap, node), "system / Context") ||
+           (js_is_a(heap, node, "(array)") && starts_with(name_of(heap, node), "LexicalEnv"));
 }
 
 bool js_is_global_object(const struct heap *heap, uint32_t node)
 {
     const char *name = name_of(heap, node);
     return strcmp(name, "global") == 0 || strcmp(name, "Window") == 0 ||
-           starts_with(name, "Window /") || starts_with(name, "global /") ||
-           strstr(name, "(global*)") || strstr(name, "[JSGlobalObject]");
+           strcmp(name, "GlobalObject") == 0 || starts_with(name, "Window /") ||
+           starts_with(name, "global /") || strstr(name, "(global*)") ||
+           strstr(name, "[JSGlobalObject]");
 }
 
 /* A page has a global object for each frame, and the one with the most properties is taken. */
@@ -118,6 +120,9 @@ static void add_callee(struct interpreter *interpreter, uint32_t function, struc
 
 static const struct phrase ROOT = {ANCHOR_ROOT, "$name$links", NULL};
 static const struct phrase LOCAL = {ANCHOR_LOCAL, "a local variable$links", NULL};
+static const struct phrase LOCAL_HANDLE = {ANCHOR_LOCAL, "a local handle$links", NULL};
+static const struct phrase GLOBAL_HANDLE = {ANCHOR_ROOT, "a global handle$links", NULL};
+static const struct phrase UNRETAINED = {ANCHOR_ROOT, "no known holder: $name$links", NULL};
 static const struct phrase GLOBAL = {ANCHOR_GLOBAL, "globalThis.$name$links", NULL};
 static const struct phrase MODULE = {ANCHOR_GLOBAL, "module{ $scope}: exports$links", NULL};
 static const struct phrase EXPORT = {ANCHOR_GLOBAL, "module{ $scope}: export $name$links", NULL};
@@ -142,6 +147,10 @@ static struct anchor anchor_at(struct inspector *inspector, const struct path *p
                                const struct step *step)
 {
     const struct heap *heap = inspector->heap;
+    /* ArkTS keeps a module's exports in an array, which the reader has named after the module. */
+    if (step->via.kind == FIELD_VARIABLE && js_is_a(heap, step->from, "(array)") &&
+        !is_context(heap, step->from))
+        return (struct anchor){step, &EXPORT, true};
     if (step->via.kind == FIELD_VARIABLE) {
         uint32_t function = capturing_function(heap, path, step);
         bool internal = function != NONE && starts_with(script_of(inspector, function), "node:");
@@ -151,6 +160,12 @@ static struct anchor anchor_at(struct inspector *inspector, const struct path *p
     if (step - path->steps >= 3 && strcmp(name_of(heap, step->from), "system / Cell") == 0 &&
         strcmp(name_of(heap, step[-2].from), "system / SourceTextModule") == 0)
         return (struct anchor){step, &EXPORT, true};
+    if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_NATIVE_REFERENCE)
+        return (struct anchor){step, &GLOBAL_HANDLE, true};
+    if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_NATIVE_LOCAL)
+        return (struct anchor){step, &LOCAL_HANDLE, true};
+    if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_STACK_LOCAL)
+        return (struct anchor){step, &LOCAL, true};
     if (step->via.kind != FIELD_INSTANCE || step == path->steps)
         return (struct anchor){0};
     if (js_is_a(heap, step->from, "Module") && strcmp(step->via.name, "exports") == 0)
@@ -247,13 +262,15 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
     const struct step *step = anchor.step;
     struct term *term =
         holder_add_step(interpreter, holder, anchor.phrase, path, (size_t)(step - path->steps));
-    term->link = LINK_VARIABLE;
+    term->link = step->via.kind == FIELD_ROOT ? LINK_ROOT : LINK_VARIABLE;
     if (anchor.phrase == &CLOSURE_VARIABLE) {
         term->node = capturing_function(heap, path, step);
     } else if (anchor.phrase == &MODULE) {
         /* Node's cache has each module under its path. */
         const char *key = step[-1].via.name;
         term->scope = key && strchr(key, '/') ? key : NULL;
+    } else if (anchor.phrase == &EXPORT && step->via.kind == FIELD_VARIABLE) {
+        term->scope = name_of(heap, step->from);
     } else if (anchor.phrase == &EXPORT) {
         name_export(&interpreter->inspector, step[-2].from, step->from, term);
     } else if (anchor.phrase == &ROOT) {
@@ -261,6 +278,8 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
         term->name = *name_of(heap, step->node) ? name_of(heap, step->node) : "a root";
         if (step->link == LINK_ROOT && step->via.index == ROOT_INFERRED)
             term->phrase = &INFERRED_ROOT_ANCHOR;
+        else if (step->link == LINK_ROOT && step->via.index == ROOT_UNRETAINED)
+            term->phrase = &UNRETAINED;
         else if (js_root_group_of(heap, step->node) == GROUP_LOCALS)
             term->phrase = &LOCAL;
     }

@@ -1,13 +1,39 @@
 /* A V8 string is flat, or two others joined, or a slice of another. A snapshot has the first 1024
- * characters of flat ones, and does not say where a slice begins. */
+ * UTF-16 units of flat ones, and does not say where a slice begins. */
 #include "base/unicode.h"
 #include "languages/javascript/javascript.h"
 
 #define LONGEST_IN_SNAPSHOT 1024
+#define STRING_HEADER 16    /* bytes */
 #define LONGEST_CHARACTER 4 /* bytes */
 
 /* Joined strings can share their halves, so a few nodes can stand for a vast tree. */
 #define MOST_PIECES 1000000
+
+/* Whether a flat string is longer than its text in the snapshot, or may be. V8 writes only the low
+ * 16 bits of a character that takes two units, and "???" for the half of one that it cuts through.
+ * Such a text can seem as short as half the limit, and then only the string's size tells. */
+static bool may_be_cut(const uint8_t *at, const uint8_t *end, uint64_t size)
+{
+    uint64_t units = 0;
+    bool wide = false;
+    bool ends_in_half = ends_with((const char *)at, "???");
+    while (at < end) {
+        uint32_t character = utf8_next(&at, end);
+        units += character > 0xffff ? 2 : 1;
+        wide |= character > 0xff;
+    }
+    if (units == LONGEST_IN_SNAPSHOT)
+        return true;
+    units -= ends_in_half ? 2 : 0;
+    if (units < LONGEST_IN_SNAPSHOT / 2 || units > LONGEST_IN_SNAPSHOT)
+        return false;
+    /* An external string's size leaves out its characters. */
+    if (size < units)
+        return wide;
+    return size >= STRING_HEADER + 2 * LONGEST_IN_SNAPSHOT &&
+           (ends_in_half || size > round_up(STRING_HEADER + 2 * units, 8));
+}
 
 /* Moves up to `*room` characters of the flat string to the text. */
 static enum text_extent add_flat(struct inspector *inspector, uint32_t node, size_t *room,
@@ -24,7 +50,9 @@ static enum text_extent add_flat(struct inspector *inspector, uint32_t node, siz
         utf8_next(&at, end);
     *room -= count;
     text_add_bytes(text, text_string(&flat), (size_t)(at - begin));
-    return at < end || count == LONGEST_IN_SNAPSHOT ? PARTIAL_TEXT : WHOLE_TEXT;
+    return at < end || may_be_cut(begin, end, heap_shallow_size(inspector->heap, node))
+               ? PARTIAL_TEXT
+               : WHOLE_TEXT;
 }
 
 enum text_extent js_add_text(struct inspector *inspector, uint32_t node, size_t most,
