@@ -14,6 +14,7 @@
 #define NEAR_ADDRESSES MIB
 
 const char UNNAMED_FIELD[] = "<field>";
+const char CONSTANT_OR_VARIABLE[] = "<constant or variable>";
 
 const char *field_kind_name(enum field_kind kind)
 {

@@ -53,6 +53,9 @@ double field_real(const struct field *field);
 /* The name of a field that a dump does not name. Its `declared_in` is the holder's own type. */
 extern const char UNNAMED_FIELD[];
 
+/* The same for a FIELD_STATIC, in a language whose modules have no statics by that word. */
+extern const char CONSTANT_OR_VARIABLE[];
+
 /* The name of an object's link to its class, a field of the kind FIELD_RUNTIME. */
 #define CLASS_LINK "<class>"
 bool field_is_class_link(const struct field *field);

@@ -27,7 +27,8 @@ void add_reference(struct text *text, const struct field *field, bool with_index
         text_printf(text, ".%s", field->name);
         break;
     case FIELD_STATIC:
-        text_printf(text, "static %s", field->name);
+        text_printf(text, "%s%s", field->name == CONSTANT_OR_VARIABLE ? "" : "static ",
+                    field->name);
         break;
     case FIELD_ELEMENT:
         with_index && field->index != NONE ? text_printf(text, "[%" PRIu64 "]", field->index)

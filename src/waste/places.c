@@ -77,6 +77,7 @@ static void add_term(const struct interpreter *interpreter, const struct places 
         [MOVE_LABEL] = &OBJECT_ANCHOR,         [MOVE_ROOT] = &ROOT_ANCHOR,
     };
     struct move move = places->moves.at[place->move];
+    move.kind = move.name == CONSTANT_OR_VARIABLE ? MOVE_FIELD : move.kind;
     struct term *term =
         holder_add(holder, PHRASES[move.kind],
                    move.kind == MOVE_LOCAL ? frame_at(interpreter->inspector.heap, move.subject)

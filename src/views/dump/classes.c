@@ -54,6 +54,8 @@ static void name_group(const struct answer *answer, uint32_t type, struct text *
     size_t package_end =
         (size_t)(answer->snapshot->interpreter.language->short_name(class_name) - class_name);
     uint32_t loader = heap->types.at[type].loader;
+    /* The separator may be one character twice, as in Shop::Cart. */
+    package_end -= package_end > 2 && class_name[package_end - 2] == class_name[package_end - 1];
     if (classes_options(answer->request)->grouping == BY_CLASS)
         text_add(name, class_name);
     else if (classes_options(answer->request)->grouping == BY_LOADER)

@@ -8,12 +8,10 @@ import { Empty, Loaded, Omitted } from '../parts/Status';
 import { Table } from '../parts/Table';
 import { CLASS_COLUMNS } from './Classes';
 
-const STRING_CLASSES = ['java.lang.String', '(string)', 'str', 'string'];
-
 const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 const stringsWith = (text: string): string =>
-  `SELECT id, text(id, 200) AS text FROM objects WHERE class IN (${STRING_CLASSES.map(quoted).join()}) ` +
+  'SELECT id, text(id, 200) AS text FROM objects WHERE class IN (SELECT name FROM classes WHERE has_text) ' +
   `AND instr(text(id), ${quoted(text)}) LIMIT 100`;
 
 export function Search({ for: text = '' }: { for?: string }): JSX.Element {
