@@ -19,6 +19,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson>=2.13 libisal libzstd
                   sqlite3>=3.31 libdw)
+set_property(TARGET PkgConfig::LIBRARIES APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${CMAKE_DL_LIBS})
 # For its one function that makes C++ names readable.
 set_property(TARGET PkgConfig::LIBRARIES APPEND PROPERTY INTERFACE_LINK_LIBRARIES -l:libstdc++.so.6)
 
@@ -61,9 +62,12 @@ file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.[ch] src/walk/*.[c
 set(core_sources ${all_sources})
 list(REMOVE_ITEM core_sources ${cli_sources} ${manual_sources} ${web_sources} ${probe_sources})
 
+# Only its headers: it is loaded when an archive is met.
+pkg_check_modules(ARCHIVE REQUIRED libarchive>=3.3)
+
 add_library(holdfast_core_objects OBJECT ${core_sources} runtimes/common/channel.c
                                          src/probe/checksum.c build_fingerprint.c)
-target_include_directories(holdfast_core_objects PRIVATE src include runtimes)
+target_include_directories(holdfast_core_objects PRIVATE src include runtimes ${ARCHIVE_INCLUDE_DIRS})
 target_link_libraries(holdfast_core_objects PRIVATE PkgConfig::LIBRARIES)
 
 include(cmake/libraries.cmake)
@@ -76,7 +80,7 @@ target_link_libraries(holdfast_core PUBLIC holdfast_probe_static PkgConfig::LIBR
 add_library(holdfast_web STATIC ${web_sources})
 pkg_check_modules(HTTP REQUIRED libmicrohttpd>=0.9.71)
 target_include_directories(holdfast_web PRIVATE ${HTTP_INCLUDE_DIRS})
-target_link_libraries(holdfast_web PUBLIC holdfast_core ${CMAKE_DL_LIBS})
+target_link_libraries(holdfast_web PUBLIC holdfast_core)
 set(bundle ${PROJECT_SOURCE_DIR}/web/bundle)
 set_source_files_properties(src/web/html.c PROPERTIES COMPILE_DEFINITIONS HOLDFAST_BUNDLE="${bundle}"
                             OBJECT_DEPENDS "${bundle}/page.js;${bundle}/page.css;${bundle}/hashes.txt")

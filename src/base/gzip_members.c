@@ -1,7 +1,5 @@
 /* Nothing says where members begin, so each place that looks like the first one's header is taken
  * for one, and the four bytes before it for the size of the last. Inflating then proves both. */
-#include "base/gzip_members.h"
-
 #include "base/unpacking.h"
 
 #include <endian.h>
@@ -16,12 +14,12 @@
 #define SMALLEST_MEAN (4 * KIB) /* of the members as they are packed, which bounds their list */
 #define SCAN_SIZE MIB
 
-struct member {
+struct gzip_member {
     uint64_t packed_offset;
     uint64_t offset; /* until they are added up, the size of the one before */
 };
 
-typedef ARRAY(struct member) member_list;
+typedef ARRAY(struct gzip_member) member_list;
 
 struct inflater {
     u8_array bytes;
@@ -77,8 +75,9 @@ static bool find_headers(void *context, unsigned worker, size_t index, struct er
         if (memcmp(at, header, FLAGS_OFFSET) == 0 &&
             memcmp(at + FLAGS_OFFSET + 1, header + FLAGS_OFFSET + 1,
                    HEADER_SIZE - FLAGS_OFFSET - 1) == 0 &&
-            !array_push(&own->found, error,
-                        (struct member){start + (uint64_t)(at - own->bytes.at), size_before(at)}))
+            !array_push(
+                &own->found, error,
+                (struct gzip_member){start + (uint64_t)(at - own->bytes.at), size_before(at)}))
             return false;
     return own->found.count <= start / SMALLEST_MEAN + LARGEST_MEMBER / KIB || give_up(error);
 }
@@ -108,10 +107,11 @@ static bool find_members(struct inflation *inflation, unsigned threads, struct e
     if (pread(fd, inflation->header, HEADER_SIZE, 0) != HEADER_SIZE ||
         pread(fd, last, SIZE_SIZE, (off_t)packed_size - SIZE_SIZE) != SIZE_SIZE)
         return give_up(error);
-    if (!array_push(members, error, (struct member){0}) ||
+    if (!array_push(members, error, (struct gzip_member){0}) ||
         !gather_members(inflation, MIN(scans, LARGEST_MEMBER / SCAN_SIZE), threads, error) ||
         !gather_members(inflation, scans, threads, error) ||
-        !array_push(members, error, (struct member){packed_size, size_before(last + SIZE_SIZE)}))
+        !array_push(members, error,
+                    (struct gzip_member){packed_size, size_before(last + SIZE_SIZE)}))
         return false;
     array_sort(members, compare_u64);
     for (size_t i = 1; i < members->count; i++) {
@@ -123,7 +123,7 @@ static bool find_members(struct inflation *inflation, unsigned threads, struct e
 }
 
 /* The last that begins at or before the offset. */
-static const struct member *member_at(const member_list *members, uint64_t offset)
+static const struct gzip_member *member_at(const member_list *members, uint64_t offset)
 {
     size_t low = 0;
     for (size_t high = members->count - 1; high - low > 1;)
@@ -143,10 +143,10 @@ static bool inflate_chunk(void *context, unsigned worker, size_t index, struct e
     const struct inflation *inflation = context;
     struct source *source = inflation->source;
     struct inflater *own = &inflation->workers.at[worker];
-    const struct member *last = &inflation->members.at[inflation->members.count - 1];
+    const struct gzip_member *last = &inflation->members.at[inflation->members.count - 1];
     uint64_t start = index * CHUNK_SIZE;
     uint64_t end = MIN(start + CHUNK_SIZE, last->offset);
-    const struct member *member =
+    const struct gzip_member *member =
         index ? member_at(&inflation->members, start) : inflation->members.at;
     decoder_seek_member(&own->decoder, member->packed_offset);
     for (uint64_t at = member->offset; at < start; at += CHUNK_SIZE)
@@ -182,9 +182,9 @@ static bool inflate_members(struct inflation *inflation, unsigned threads, struc
     progress_begin(inflation->progress, "finding the gzip members", 0);
     if (!find_members(inflation, threads, error))
         return false;
-    source->size = inflation->members.at[inflation->members.count - 1].offset;
-    size_t chunks = (source->size + CHUNK_SIZE - 1) / CHUNK_SIZE;
-    progress_begin(inflation->progress, "unpacking the members", source->size);
+    source->copy_size = inflation->members.at[inflation->members.count - 1].offset;
+    size_t chunks = (source->copy_size + CHUNK_SIZE - 1) / CHUNK_SIZE;
+    progress_begin(inflation->progress, "unpacking the members", source->copy_size);
     return array_resize(&source->seek_points, chunks, error) &&
            parallel_for(threads, chunks, inflate_chunk, inflation, error);
 }

@@ -1,7 +1,9 @@
 #include "base/source.h"
 
+#include "base/text.h"
 #include "base/unpacking.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,19 +14,51 @@
 #include <string.h>
 #include <unistd.h>
 
+#define TAIL_PIECE (64 * KIB)
+
+/* A path that goes on past a file names something in that file. */
+static int open_path(struct source *source, const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char archive[PATH_MAX];
+    snprintf(archive, sizeof archive, "%s", path);
+    for (char *slash; fd < 0 && errno == ENOTDIR && (slash = strrchr(archive, '/'));) {
+        *slash = '\0';
+        source->wanted = path + (slash + 1 - archive);
+        fd = open(archive, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    }
+    return fd;
+}
+
 static bool open_file(struct source *source, const char *path, struct error *error)
 {
     bool standard_input = strcmp(path, "-") == 0;
     source->name = standard_input ? "standard input" : path;
     source->plain_fd = -1;
     source->file_fd =
-        standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+        standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open_path(source, path);
     if (source->file_fd < 0 || fstat(source->file_fd, &source->opened) != 0)
         return fail_as(error, ERROR_IO, "%s: %s", source->name, strerror(errno));
     if (S_ISDIR(source->opened.st_mode))
         return fail_as(error, ERROR_IO, "%s: is a folder, not a file", source->name);
     return !isatty(source->file_fd) ||
            fail(error, "%s: is a terminal; pipe a dump in, or name a file", source->name);
+}
+
+static uint64_t take_fingerprint(const struct source *source)
+{
+    const struct stat *status = &source->opened;
+    const uint64_t identity[] = {status->st_dev,
+                                 status->st_ino,
+                                 (uint64_t)status->st_size,
+                                 (uint64_t)status->st_mtim.tv_sec,
+                                 (uint64_t)status->st_mtim.tv_nsec,
+                                 (uint64_t)status->st_ctim.tv_sec,
+                                 (uint64_t)status->st_ctim.tv_nsec,
+                                 source->wanted ? hash_string(source->wanted) : 0};
+    /* The head tells apart two dumps written within one tick of a coarse clock. */
+    return crc64_ecma_refl(crc64_ecma_refl(0, source->head, source->head_size),
+                           (const uint8_t *)identity, sizeof identity);
 }
 
 bool source_open(struct source *source, const char *path, struct error *error)
@@ -40,6 +74,11 @@ bool source_open(struct source *source, const char *path, struct error *error)
         !decoder_read(decoder, source->head, sizeof source->head, &source->head_size, error))
         return false;
     source->packing = decoder->packing;
+    source->fingerprint = take_fingerprint(source);
+    source->is_archive =
+        source->packing > PACKING_ZSTD || packing_of(source->head, source->head_size, &(size_t){0});
+    if (source->wanted && !source->is_archive)
+        return fail(error, "%s: %s", source->name, strerror(ENOTDIR));
     if (!source->packing && source_is_file(source)) {
         source->plain_fd = source->file_fd;
         source->size = (uint64_t)source->opened.st_size;
@@ -67,22 +106,18 @@ void source_close(struct source *source)
     }
     free(source->chunks);
     array_free(&source->seek_points);
+    array_free(&source->members);
     source->name = NULL;
-}
-
-void source_adopt_copy(struct source *source, int copy_fd)
-{
-    source->plain_fd = copy_fd;
 }
 
 bool source_read(const struct source *source, uint64_t offset, void *bytes, size_t size,
                  struct error *error)
 {
     if (source->plain_fd < 0)
-        return read_through_seek_points(source, offset, bytes, size, error);
+        return read_through_seek_points(source, source->start + offset, bytes, size, error);
     for (size_t done = 0; done < size;) {
-        ssize_t got =
-            pread(source->plain_fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+        ssize_t got = pread(source->plain_fd, (char *)bytes + done, size - done,
+                            (off_t)(source->start + offset + done));
         if (got > 0)
             done += (size_t)got;
         else if (got == 0 || errno != EINTR)
@@ -93,19 +128,89 @@ bool source_read(const struct source *source, uint64_t offset, void *bytes, size
     return true;
 }
 
-uint64_t source_fingerprint(const struct source *source)
+void source_skip(struct source *source, size_t count)
 {
-    const struct stat *status = &source->opened;
-    const uint64_t identity[] = {status->st_dev,
-                                 status->st_ino,
-                                 (uint64_t)status->st_size,
-                                 (uint64_t)status->st_mtim.tv_sec,
-                                 (uint64_t)status->st_mtim.tv_nsec,
-                                 (uint64_t)status->st_ctim.tv_sec,
-                                 (uint64_t)status->st_ctim.tv_nsec};
-    /* The head tells apart two dumps written within one tick of a coarse clock. */
-    return crc64_ecma_refl(crc64_ecma_refl(0, source->head, source->head_size),
-                           (const uint8_t *)identity, sizeof identity);
+    assert(count <= source->head_size);
+    source->head_size -= count;
+    memmove(source->head, source->head + count, source->head_size);
+    source->start += count;
+    source->size -= MIN(source->size, count);
+}
+
+/* Moves `*end` back past what `count` finds there. */
+static bool move_back(const struct source *source, size_t (*count)(const uint8_t *, size_t),
+                      size_t size, uint64_t *end, struct error *error)
+{
+    uint8_t bytes[TAIL_PIECE];
+    size = MIN(size, *end);
+    if (!source_read(source, *end - size, bytes, size, error))
+        return false;
+    *end -= count(bytes, size);
+    return true;
+}
+
+static bool move_back_past_zeros(const struct source *source, uint64_t *end, struct error *error)
+{
+    for (uint64_t before = *end + TAIL_PIECE; before - *end == TAIL_PIECE;) {
+        before = *end;
+        if (!move_back(source, trailing_zeros, TAIL_PIECE, end, error))
+            return false;
+    }
+    return true;
+}
+
+bool source_find_tail(const struct source *source, bool text, uint64_t *tail, struct error *error)
+{
+    *tail = source->size;
+    return move_back_past_zeros(source, tail, error) &&
+           (!text || (move_back(source, trailing_text, LONGEST_STRAY_TEXT, tail, error) &&
+                      move_back_past_zeros(source, tail, error)));
+}
+
+bool source_show_member(struct source *source, const struct archive_member *member,
+                        struct error *error)
+{
+    source->start = member->offset;
+    source->size = member->size;
+    source->head_size = MIN(member->size, sizeof source->head);
+    return source_read(source, 0, source->head, source->head_size, error) &&
+           (member->size || fail(error, "%s: the file is empty", source->name));
+}
+
+const char *source_file_name(const struct source *source)
+{
+    bool has_own = source->members.count && source->members.at[0].name[0];
+    return file_name_of(has_own ? source->members.at[0].name : source->name);
+}
+
+void source_member_as_neighbour(const struct source *source, size_t index,
+                                struct neighbour *neighbour)
+{
+    neighbour->archive = source;
+    neighbour->member = &source->members.at[index];
+    snprintf(neighbour->path, sizeof neighbour->path, "%s", neighbour->member->name);
+}
+
+bool neighbour_open(struct source *source, const struct neighbour *neighbour, struct error *error)
+{
+    struct stat status;
+    if (!neighbour->archive)
+        return ((stat(neighbour->path, &status) == 0 && S_ISREG(status.st_mode)) ||
+                fail(error, "%s: is not a file", neighbour->path)) &&
+               source_open(source, neighbour->path, error);
+    source->name = neighbour->path;
+    source->file_fd = -1;
+    source->plain_fd = fcntl(neighbour->archive->plain_fd, F_DUPFD_CLOEXEC, 0);
+    return (source->plain_fd >= 0 || fail(error, "%s: %s", source->name, strerror(errno))) &&
+           source_show_member(source, neighbour->member, error);
+}
+
+uint64_t neighbour_fingerprint(const struct neighbour *neighbour)
+{
+    SCOPED(source_close) struct source source = {0};
+    struct error ignored;
+    return hash_string(file_name_of(neighbour->path)) +
+           (neighbour_open(&source, neighbour, &ignored) ? source.fingerprint : 0);
 }
 
 bool source_check_unchanged(const struct source *source, struct error *error)

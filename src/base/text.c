@@ -81,6 +81,12 @@ uint64_t hash_string(const char *string)
     return crc64_ecma_refl(0, (const uint8_t *)string, strlen(string));
 }
 
+const char *file_name_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 bool starts_with(const char *string, const char *prefix)
 {
     return strncmp(string, prefix, strlen(prefix)) == 0;

@@ -37,6 +37,9 @@ uint64_t hash_string(const char *string);
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
 
+/* What follows the last slash. */
+const char *file_name_of(const char *path);
+
 /* Whether all of `string` matches `pattern`, in which only `*` and `?` are special: brackets
  * belong to the names of array classes. */
 bool glob_matches(const char *pattern, const char *string);

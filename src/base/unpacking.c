@@ -1,6 +1,6 @@
 #include "base/unpacking.h"
 
-#include "base/gzip_members.h"
+#include "base/descriptor.h"
 #include "base/private_file.h"
 
 #include <errno.h>
@@ -27,14 +27,14 @@ static bool next_piece(struct unpacking *unpacking, uint8_t *piece, uint64_t *of
 {
     struct source *source = unpacking->source;
     struct decoder *decoder = &source->chunks->decoder;
-    *offset = source->size;
+    *offset = source->copy_size;
     *got = 0;
     if (unpacking->ended || (unpacking->write_errno && !unpacking->keeps_seek_points))
         return true;
     unpacking->ended = true;
-    if (MAX(source->size, decoder->declared_size) > MAX_UNPACKED_SIZE)
+    if (MAX(source->copy_size, decoder->declared_size) > MAX_UNPACKED_SIZE)
         return fail(error, "%s: it unpacks to more than 1 TiB, which is the limit", source->name);
-    if (unpacking->keeps_seek_points && source->size % CHUNK_SIZE == 0) {
+    if (unpacking->keeps_seek_points && source->copy_size % CHUNK_SIZE == 0) {
         size_t count = source->seek_points.count;
         if (!array_resize(&source->seek_points, count + 1, error))
             return false;
@@ -46,7 +46,7 @@ static bool next_piece(struct unpacking *unpacking, uint8_t *piece, uint64_t *of
     if (!decoder_read(decoder, piece + known, PIECE_SIZE - known, got, error))
         return false;
     *got += known;
-    source->size += *got;
+    source->copy_size += *got;
     unpacking->ended = *got < PIECE_SIZE;
     unpacking->progress->done = decoder_packed_offset(decoder);
     return true;
@@ -55,8 +55,7 @@ static bool next_piece(struct unpacking *unpacking, uint8_t *piece, uint64_t *of
 /* Empty arrays can be most of a heap, and holes take no disk. */
 bool write_unpacked(int copy_fd, const uint8_t *bytes, size_t size, uint64_t offset)
 {
-    bool is_all_zeros = !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
-    return is_all_zeros || write_fully(copy_fd, bytes, size, offset);
+    return trailing_zeros(bytes, size) == size || write_fully(copy_fd, bytes, size, offset);
 }
 
 static bool unpack_pieces(void *context, unsigned worker, size_t index, struct error *error)
@@ -80,7 +79,8 @@ static bool unpack_pieces(void *context, unsigned worker, size_t index, struct e
     }
 }
 
-static bool unpack_in_order(struct unpacking *unpacking, struct work *work, struct error *error)
+static bool unpack_in_order(struct unpacking *unpacking, role_finder *role_of, struct work *work,
+                            struct error *error)
 {
     struct source *source = unpacking->source;
     struct decoder *decoder = &source->chunks->decoder;
@@ -88,34 +88,74 @@ static bool unpack_in_order(struct unpacking *unpacking, struct work *work, stru
         decoder_close(decoder);
         if (!decoder_open(decoder, source->name, source->file_fd, true, error))
             return false;
+    } else {
+        source->start = 0; /* the copy begins with what is left of the head */
     }
-    source->size = 0;
+    source->copy_size = 0;
     progress_begin(&work->progress, source->packing ? "unpacking" : "receiving",
                    source_is_file(source) ? (uint64_t)source->opened.st_size : 0);
-    return parallel_for(work->threads, UNPACKING_THREADS, unpack_pieces, unpacking, error);
+    if (!source->is_archive)
+        return parallel_for(work->threads, UNPACKING_THREADS, unpack_pieces, unpacking, error);
+    if (unpacking->write_errno || extract_archive(source, role_of, unpacking->copy_fd, work, error))
+        return true;
+    unpacking->write_errno = source->copy_errno;
+    return source->copy_errno;
 }
 
-bool source_unpack(struct source *source, int copy_fd, const char *copy_folder, struct work *work,
-                   struct error *error)
+bool source_unpack(struct source *source, role_finder *role_of, int copy_fd,
+                   const char *copy_folder, struct work *work, struct error *error)
 {
     struct unpacking unpacking = {.source = source,
                                   .progress = &work->progress,
                                   .copy_fd = copy_fd,
                                   .write_errno = copy_fd < 0 ? errno : 0,
-                                  .keeps_seek_points =
-                                      source->packing == PACKING_GZIP && source_is_file(source)};
+                                  .keeps_seek_points = source->packing == PACKING_GZIP &&
+                                                       source_is_file(source) &&
+                                                       !source->is_archive};
+    source->copy_errno = 0;
     bool done = false;
     if ((unpacking.keeps_seek_points && copy_fd >= 0 &&
          !unpack_gzip_members(source, copy_fd, work, &done, error)) ||
-        (!done && !unpack_in_order(&unpacking, work, error)))
+        (!done && !unpack_in_order(&unpacking, role_of, work, error)))
         return false;
 
-    if (!unpacking.write_errno && (ftruncate(copy_fd, (off_t)source->size) != 0 ||
+    if (!unpacking.write_errno && (ftruncate(copy_fd, (off_t)source->copy_size) != 0 ||
                                    (source->plain_fd = fcntl(copy_fd, F_DUPFD_CLOEXEC, 0)) < 0))
         unpacking.write_errno = errno;
-    return !unpacking.write_errno || unpacking.keeps_seek_points ||
-           fail(error, "%s: cannot keep a temporary copy in %s: %s; set TMPDIR to another folder",
-                source->name, copy_folder, strerror(unpacking.write_errno));
+    source->copy_errno = unpacking.write_errno;
+    if (source->copy_errno && !unpacking.keeps_seek_points)
+        return fail(error,
+                    "%s: cannot keep a temporary copy in %s: %s; set TMPDIR to another folder",
+                    source->name, copy_folder, strerror(unpacking.write_errno));
+    if (source->is_archive)
+        return source_show_member(source, source->members.at, error);
+    if (!source->size)
+        source->size = source->copy_size - MIN(source->start, source->copy_size);
+    return true;
+}
+
+bool source_unpack_to_scratch(struct source *source, role_finder *role_of, struct work *work,
+                              struct error *error)
+{
+    SCOPED_DESCRIPTOR int fd = -1;
+    struct error ignored;
+    if (!source_needs_unpacking(source))
+        return true;
+    private_file_unnamed(scratch_folder(), &fd, &ignored);
+    return source_unpack(source, role_of, fd, scratch_folder(), work, error);
+}
+
+void source_adopt_copy(struct source *source, int copy_fd)
+{
+    struct stat status;
+    struct error ignored;
+    source->plain_fd = copy_fd;
+    if (fstat(copy_fd, &status) == 0 &&
+        (source->is_archive ? read_member_list(source, (uint64_t)status.st_size, &ignored) &&
+                                  source_show_member(source, source->members.at, &ignored)
+                            : (uint64_t)status.st_size == source->copy_size && source->size))
+        return;
+    close_descriptor(&source->plain_fd);
 }
 
 enum chunk_state { CHUNK_NEW, CHUNK_SEEN, CHUNK_IN_SCRATCH };
@@ -145,7 +185,7 @@ static const struct chunk *find_chunk(const struct source *source, uint64_t numb
         }
         chunk = kept->last_used < chunk->last_used ? kept : chunk;
     }
-    size_t size = MIN(CHUNK_SIZE, source->size - number * CHUNK_SIZE);
+    size_t size = MIN(CHUNK_SIZE, source->copy_size - number * CHUNK_SIZE);
     size_t got = 0;
     chunk->last_used = 0;
     decoder_seek(&chunks->decoder, &source->seek_points.at[number]);

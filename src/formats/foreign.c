@@ -8,6 +8,11 @@
 #define ANYWHERE SIZE_MAX
 #define TAKE_A_DUMP "; take a heap dump with `jcmd PID GC.heap_dump FILE`"
 #define TAKE_A_SNAPSHOT "; take a heap snapshot with `v8.writeHeapSnapshot()` or in DevTools"
+#define NOT_READ ", which Holdfast does not read; "
+#define JAVASCRIPT_CORE                                                      \
+    "this is a JavaScriptCore heap snapshot" NOT_READ                        \
+    "open it in Safari's Web Inspector, or have Bun write V8's format with " \
+    "`v8.writeHeapSnapshot()`"
 
 struct signature {
     size_t offset;
@@ -23,16 +28,20 @@ struct signature {
 
 static const struct signature SIGNATURES[] = {
     SIGNATURE(0, "FLR\0", "this is a JFR recording, which holds events, not a heap" TAKE_A_DUMP),
-    SIGNATURE(0, "PK\3\4", "this is a zip archive; extract the heap dump from it first"),
-    SIGNATURE(257, "ustar", "this is a tar archive; extract the heap dump from it first"),
-    SIGNATURE(0, "\x1f\x8b", "this is compressed twice; unpack it once first"),
-    SIGNATURE(0, "\x28\xb5\x2f\xfd", "this is compressed twice; unpack it once first"),
-    SIGNATURE(0,
-              "\xfd"
-              "7zXZ",
-              "this is compressed with xz; try `xz -dc FILE | holdfast -`"),
-    SIGNATURE(0, "BZh", "this is compressed with bzip2; try `bzip2 -dc FILE | holdfast -`"),
-    SIGNATURE(0, "7z\xbc\xaf", "this is a 7-Zip archive; extract the heap dump from it first"),
+    SIGNATURE(0, "Rar!\x1a\x07", "this is a RAR archive; extract the heap dump from it first"),
+    SIGNATURE(0, "Nettrace",
+              "this is a .NET event trace" NOT_READ "open it in PerfView or Visual Studio"),
+    SIGNATURE(0, "\x14\0\0\0!FastSerialization.1",
+              "this is a .NET heap dump (gcdump)" NOT_READ
+              "use `dotnet-gcdump report`, PerfView or Visual Studio"),
+    SIGNATURE(0, "MDMP\x93\xa7",
+              "this is a Windows minidump" NOT_READ
+              "if it is of a .NET program, use `dotnet-dump analyze`"),
+    SIGNATURE(0, "dartheap", "this is a Dart heap snapshot" NOT_READ "open it in Dart DevTools"),
+    SIGNATURE(ANYWHERE, "\"type\":\"Inspector\"", JAVASCRIPT_CORE),
+    SIGNATURE(ANYWHERE, "\"type\": \"Inspector\"", JAVASCRIPT_CORE),
+    SIGNATURE(ANYWHERE, "\"GCDebugging\"", JAVASCRIPT_CORE),
+    SIGNATURE(ANYWHERE, "\"nodeClassNames\"", JAVASCRIPT_CORE),
     SIGNATURE(0, "\xff\xfe",
               "this is UTF-16 text; if it is a snapshot, convert it with `iconv -f UTF-16`"),
     SIGNATURE(0, "\xfe\xff",
@@ -41,7 +50,8 @@ static const struct signature SIGNATURES[] = {
               "\x7f"
               "ELF",
               "this is a core dump or a program; get a heap dump from a JVM's core with `jhsdb "
-              "jmap --binaryheap --core FILE --exe JAVA`"),
+              "jmap --binaryheap --core FILE --exe JAVA`, or open a .NET program's with "
+              "`dotnet-dump analyze`"),
     SIGNATURE(0, "version https://git-lfs",
               "this is a Git LFS pointer; fetch the dump with `git lfs pull`"),
     SIGNATURE(0, "{\"head\"",
@@ -82,7 +92,7 @@ bool is_other_json(const uint8_t *head, size_t size)
 static bool is_rawheap(const struct source *source)
 {
     const uint8_t *head = source->head;
-    return ends_with(source->name, ".rawheap") ||
+    return ends_with(source_file_name(source), ".rawheap") ||
            (source->head_size > 8 && isdigit(head[0]) && head[1] == '.' && isdigit(head[2]) &&
             head[3] == '.' && isdigit(head[4]) && !head[5]);
 }

@@ -1,3 +1,5 @@
+/* Files that people mistake for heap dumps, and heap dumps that Holdfast does not read. Each is
+ * told by its first bytes, so that the error can say what it is and what to do. */
 #pragma once
 
 #include "base/source.h"

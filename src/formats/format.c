@@ -6,17 +6,60 @@
 #include "formats/recording/hfr.h"
 #include "formats/v8/v8.h"
 
+#include <string.h>
+
 static const struct format *const FORMATS[] = {&HPROF_FORMAT, &V8_FORMAT, &PHD_FORMAT, &HFR_FORMAT};
 
-bool format_recognise(const struct source *source, const struct format **format,
-                      struct error *error)
+/* Fewer bytes than this may be a dump that was cut, but are more likely something else. */
+#define SHORTEST_SURE_HEAD 16
+
+static const struct format *format_at(const uint8_t *head, size_t size, bool surely)
 {
-    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-        *format = FORMATS[i];
-        if (FORMATS[i]->recognises(source->head, source->head_size))
-            return true;
+    for (size_t i = 0; i < COUNT_OF(FORMATS) && (!surely || size >= SHORTEST_SURE_HEAD); i++) {
+        const char *mark = surely ? FORMATS[i]->mark : NULL;
+        if (FORMATS[i]->recognises(head, size) && (!mark || memmem(head, size, mark, strlen(mark))))
+            return FORMATS[i];
     }
-    return fail(error, "%s: %s", source->name, foreign_file_advice(source));
+    return NULL;
+}
+
+static const struct format *format_after_text(const uint8_t *head, size_t size, size_t *start)
+{
+    const struct format *format = NULL;
+    *start = 0;
+    while (!(format = format_at(head + *start, size - *start, true)))
+        if (!skip_stray_line(head, size, start))
+            return NULL;
+    return format;
+}
+
+bool format_recognise(struct source *source, const struct format **format, struct error *error)
+{
+    size_t start = 0;
+    if ((*format = format_after_text(source->head, source->head_size, &start)))
+        source_skip(source, start);
+    else
+        *format = format_at(source->head, source->head_size, false);
+    return *format || fail(error, "%s: %s", source->name, foreign_file_advice(source));
+}
+
+enum file_role format_role_of(const char *file_name, const uint8_t *head, size_t size)
+{
+    bool is_dump = format_after_text(head, size, &(size_t){0});
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
+        if (FORMATS[i]->may_be_companion && FORMATS[i]->may_be_companion(file_name))
+            return is_dump ? FILE_DUMP_OR_COMPANION : FILE_COMPANION;
+    return is_dump ? FILE_DUMP : FILE_OTHER;
+}
+
+bool format_trim(const struct format *format, struct source *source, struct error *error)
+{
+    uint64_t end = 0;
+    if (!(format->find_end ? format->find_end(source, &end, error)
+                           : source_find_tail(source, false, &end, error)))
+        return false;
+    source->size = end;
+    return true;
 }
 
 bool format_read(const struct format *format, struct heap *heap, const struct read_options *options,
@@ -39,5 +82,8 @@ bool format_read(const struct format *format, struct heap *heap, const struct re
             !heap_warn(heap, error, "--%s does not apply to this format, and was ignored",
                        OPTIONS[i].name))
             return false;
-    return format->read(heap, options, work, error);
+    return format->read(heap, options, work, error) &&
+           (!heap->source->trouble[0] || heap->totals.truncated ||
+            heap_warn(heap, error, "not all of the archive could be read: %s",
+                      heap->source->trouble));
 }

@@ -22,12 +22,21 @@ struct format {
     const char *name;
     const char *language;
     bool (*recognises)(const uint8_t *head, size_t size);
+    /* Optional: text that is always in the head. It is asked for where `recognises` would take too
+     * much: among an archive's files, and after lines of text. */
+    const char *mark;
+
+    /* Optional. Finds where the dump ends, or where the zeros begin that took the place of its end,
+     * in a file that may go on with zeros or text. Without it, zeros at the end are dropped. */
+    bool (*find_end)(const struct source *source, uint64_t *end, struct error *error);
 
     bool grows;     /* a file can be read while it is being written */
     unsigned takes; /* the read_option bits that it heeds */
 
     /* Optional. Changes whenever the other files that `read` would use beside this one do. */
     uint64_t (*companion_fingerprint)(const struct source *source);
+    /* Optional. Whether a file of that name may be one of those. */
+    bool (*may_be_companion)(const char *file_name);
 
     /* `heap->reader_state` is this many zeroed bytes. All that it owns is in its columns. */
     size_t state_size;
@@ -43,9 +52,15 @@ struct format {
     const char *why_not_redacted;
 };
 
-/* Goes by content. The error for a file of no known format says what the file seems to be. */
-bool format_recognise(const struct source *source, const struct format **format,
-                      struct error *error);
+/* Goes by content, and drops any lines of text before the dump. The error for a file of no known
+ * format says what the file seems to be. An archive must have been unpacked. */
+bool format_recognise(struct source *source, const struct format **format, struct error *error);
+
+/* For `source_unpack`. */
+enum file_role format_role_of(const char *file_name, const uint8_t *head, size_t size);
+
+/* Shortens an unpacked source to the dump in it. */
+bool format_trim(const struct format *format, struct source *source, struct error *error);
 
 /* Reads the heap, and warns of options that mean nothing to the format. */
 bool format_read(const struct format *format, struct heap *heap, const struct read_options *options,

@@ -231,14 +231,10 @@ bool cache_load(const struct cache *cache, uint64_t key, const struct columns *c
     return loaded;
 }
 
-int cache_open_copy(const struct cache *cache, uint64_t key, uint64_t size)
+int cache_open_copy(const struct cache *cache, uint64_t key)
 {
-    struct stat status;
-    int fd = open_entry(cache, key, COPY_SUFFIX, &status);
-    if (fd < 0 || (uint64_t)status.st_size == size)
-        return fd;
-    close(fd);
-    return -1;
+    shrink_to(cache, UINT64_MAX);
+    return open_entry(cache, key, COPY_SUFFIX, &(struct stat){0});
 }
 
 static bool make_room(const struct cache *cache, uint64_t size, struct error *error)

@@ -28,9 +28,8 @@ bool cache_load(const struct cache *cache, uint64_t key, const struct columns *c
 bool cache_store(const struct cache *cache, uint64_t key, const struct columns *columns,
                  struct work *work, struct error *error);
 
-/* An unpacked copy of an input is kept like an index, until it expires. -1 if there is none of that
- * size. */
-int cache_open_copy(const struct cache *cache, uint64_t key, uint64_t size);
+/* An unpacked copy of an input is kept like an index, until it expires. -1 if there is none. */
+int cache_open_copy(const struct cache *cache, uint64_t key);
 bool cache_store_copy(const struct cache *cache, uint64_t key, struct private_file *copy,
                       uint64_t size, struct error *error);
 

@@ -11,20 +11,13 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 struct opening {
     struct snapshot *snapshot;
     const struct open_options *options;
     struct work *work;
     uint64_t memory_failures;
-    struct private_file copy; /* the unpacked input */
 };
-
-static void opening_free(struct opening *opening)
-{
-    private_file_close(&opening->copy);
-}
 
 static uint64_t chosen_memory;
 
@@ -77,6 +70,7 @@ static bool prepare(struct snapshot *snapshot, struct error *error)
     if (!heap->reader_state)
         return fail_memory(error);
     columns_add_scalars(&snapshot->columns, &snapshot->source.size);
+    columns_add_scalars(&snapshot->columns, &snapshot->source.copy_size);
     columns_add(&snapshot->columns, &snapshot->source.seek_points);
     heap_list_columns(heap, &snapshot->columns);
     tree_list_columns(&snapshot->tree, &snapshot->columns);
@@ -84,48 +78,54 @@ static bool prepare(struct snapshot *snapshot, struct error *error)
     return true;
 }
 
-/* zstd has no state small enough to seek from, so its unpacked copy is cached instead. */
-static bool wants_copy_cached(const struct opening *opening)
+/* Only gzip has a state small enough to seek from, so for the rest the unpacked copy is cached. */
+static bool wants_copy_cached(const struct snapshot *snapshot)
 {
-    return opening->snapshot->caching && opening->snapshot->source.packing == PACKING_ZSTD;
+    const struct source *source = &snapshot->source;
+    return snapshot->caching && (source->is_archive || source->packing == PACKING_ZSTD);
 }
 
-static bool unpack(struct opening *opening, struct error *error)
+static uint64_t copy_key(const struct snapshot *snapshot)
 {
-    struct source *source = &opening->snapshot->source;
+    return hash_number(BUILD_FINGERPRINT) + source_fingerprint(&snapshot->source);
+}
+
+static bool unpack(struct snapshot *snapshot, struct work *work, struct error *error)
+{
+    struct source *source = &snapshot->source;
+    const char *folder = snapshot->cache.folder;
+    SCOPED(private_file_close) struct private_file copy = {.fd = -1};
     struct error ignored;
-    if (!source_needs_unpacking(source))
-        return true;
-    const char *folder = opening->snapshot->cache.folder;
-    if (wants_copy_cached(opening) && private_folder_create(folder, &ignored) &&
-        private_file_create(&opening->copy, folder, &ignored)) {
-        if (source_unpack(source, opening->copy.fd, folder, opening->work, error)) {
-            cache_store_copy(&opening->snapshot->cache, source_fingerprint(source), &opening->copy,
-                             source->size, &opening->snapshot->cache_trouble);
-            return true;
-        }
-        private_file_close(&opening->copy);
+    if (source_needs_unpacking(source) && wants_copy_cached(snapshot))
+        source_adopt_copy(source, cache_open_copy(&snapshot->cache, copy_key(snapshot)));
+    if (source_needs_unpacking(source) && wants_copy_cached(snapshot) &&
+        private_folder_create(folder, &ignored) && private_file_create(&copy, folder, &ignored)) {
+        if (source_unpack(source, format_role_of, copy.fd, folder, work, error))
+            cache_store_copy(&snapshot->cache, copy_key(snapshot), &copy, source->copy_size,
+                             &snapshot->cache_trouble);
+        else if (!source->copy_errno)
+            return false;
+        private_file_close(&copy);
     }
-    folder = scratch_folder();
-    int fd = -1;
-    private_file_unnamed(folder, &fd, &ignored);
-    bool unpacked = source_unpack(source, fd, folder, opening->work, error);
-    if (fd >= 0)
-        close(fd);
-    return unpacked;
+    return source_unpack_to_scratch(source, format_role_of, work, error);
+}
+
+bool snapshot_recognise(struct snapshot *snapshot, const char *path,
+                        const struct open_options *options, struct work *work, struct error *error)
+{
+    struct source *source = &snapshot->source;
+    if (!cache_locate(&snapshot->cache, error) || !source_open(source, path, error))
+        return false;
+    snapshot->caching = options->use_cache && source_is_file(source);
+    return (!source->is_archive || unpack(snapshot, work, error)) &&
+           format_recognise(source, &snapshot->format, error);
 }
 
 static bool load_index(struct opening *opening)
 {
     struct snapshot *snapshot = opening->snapshot;
-    struct source *source = &snapshot->source;
-    if (!snapshot->caching || !cache_load(&snapshot->cache, snapshot->key, &snapshot->columns,
-                                          opening->work, &snapshot->mapping))
-        return false;
-    if (wants_copy_cached(opening))
-        source_adopt_copy(
-            source, cache_open_copy(&snapshot->cache, source_fingerprint(source), source->size));
-    return true;
+    return snapshot->caching && cache_load(&snapshot->cache, snapshot->key, &snapshot->columns,
+                                           opening->work, &snapshot->mapping);
 }
 
 static bool verify(const struct snapshot *snapshot, struct error *error)
@@ -147,7 +147,8 @@ static bool build_index(struct opening *opening, struct error *error)
 {
     struct snapshot *snapshot = opening->snapshot;
     struct heap *heap = &snapshot->heap;
-    bool read = unpack(opening, error) &&
+    bool read = unpack(snapshot, opening->work, error) &&
+                format_trim(snapshot->format, &snapshot->source, error) &&
                 format_read(snapshot->format, heap, &opening->options->read, opening->work, error);
     columns_trim(&snapshot->columns);
     /* A file that changed explains any other failure. */
@@ -174,18 +175,14 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
 {
     static pthread_once_t budgeted = PTHREAD_ONCE_INIT;
     pthread_once(&budgeted, set_memory_budget);
-    SCOPED(opening_free)
     struct opening opening = {.snapshot = snapshot,
                               .options = options,
                               .work = work,
-                              .memory_failures = memory_failures(),
-                              .copy.fd = -1};
-    if (!cache_locate(&snapshot->cache, error) || !source_open(&snapshot->source, path, error) ||
-        !format_recognise(&snapshot->source, &snapshot->format, error) ||
-        !prepare(snapshot, error) || !make_key(&opening, error))
+                              .memory_failures = memory_failures()};
+    if (!snapshot_recognise(snapshot, path, options, work, error) || !prepare(snapshot, error) ||
+        !make_key(&opening, error))
         return false;
-    snapshot->caching = options->use_cache && source_is_file(&snapshot->source);
-    if (load_index(&opening) ? !unpack(&opening, error) : !build_index(&opening, error))
+    if (load_index(&opening) ? !unpack(snapshot, work, error) : !build_index(&opening, error))
         return false;
     return check_memory_held(opening.memory_failures, error) &&
            (snapshot->heap_optional || snapshot_check_has_heap(snapshot, error)) &&

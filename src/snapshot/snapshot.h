@@ -42,6 +42,10 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
                    struct work *work, struct error *error);
 void snapshot_close(struct snapshot *snapshot);
 
+/* The first step of that, for a caller that wants only `source` and `format`. */
+bool snapshot_recognise(struct snapshot *snapshot, const char *path,
+                        const struct open_options *options, struct work *work, struct error *error);
+
 /* For a snapshot that was opened with `heap_optional`. */
 bool snapshot_check_has_heap(const struct snapshot *snapshot, struct error *error);
 

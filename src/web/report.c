@@ -45,8 +45,7 @@ static bool sort_earlier_file(struct report *report, const char *path)
     SCOPED(snapshot_close) struct snapshot glance = {0};
     SCOPED(snapshot_close) struct snapshot opened = {.heap_optional = true};
     struct open_options options = {answer->request->read, !answer->request->no_cache};
-    if (!source_open(&glance.source, path, answer->error) ||
-        !format_recognise(&glance.source, &glance.format, answer->error))
+    if (!snapshot_recognise(&glance, path, &options, answer->work, answer->error))
         return false;
     if (!source_is_file(&glance.source))
         return fail(answer->error, "%s: only the last of a report's files may be a pipe", path);

@@ -247,6 +247,68 @@ bool catalog_read(struct catalog *catalog, const struct source *source, uint32_t
     return true;
 }
 
+/* Whether the heap records from the cursor on fill its range exactly. */
+static bool holds_whole_records(struct cursor *cursor, unsigned id_size)
+{
+    struct error ignored;
+    for (struct record record = {0}; !cursor_at_limit(cursor);)
+        if (!read_record(cursor, id_size, &record, &ignored) ||
+            !skip_body(cursor, id_size, &record, &ignored))
+            return false;
+    return true;
+}
+
+/* The record that reaches into the tail decides. Records may well end in zeros: the last one, which
+ * marks the end, is its tag and eight of them. */
+bool hprof_find_end(const struct source *source, uint64_t *end, struct error *error)
+{
+    static const uint8_t END_RECORD[RECORD_HEADER_SIZE] = {TOP_DUMP_END};
+    uint8_t last[RECORD_HEADER_SIZE];
+    uint64_t size = *end = source->size;
+    uint64_t tail = size;
+    if (size > FILE_HEADER_SIZE &&
+        (!source_read(source, size - sizeof last, last, sizeof last, error) ||
+         (memcmp(last, END_RECORD, sizeof last) != 0 &&
+          !source_find_tail(source, true, &tail, error))))
+        return false;
+    if (tail == size || tail <= FILE_HEADER_SIZE)
+        return true;
+
+    SCOPED(cursor_free) struct cursor cursor;
+    cursor_init(&cursor, source);
+    uint64_t body = 0;
+    uint64_t next = FILE_HEADER_SIZE;
+    uint8_t tag = 0;
+    while ((next < tail || (tag == TOP_SEGMENT && next <= size)) &&
+           size - next >= RECORD_HEADER_SIZE) {
+        cursor_seek(&cursor, next, size);
+        const uint8_t *header = cursor_take(&cursor, RECORD_HEADER_SIZE, error);
+        if (!header)
+            return false;
+        /* The end's tag is a comma, and so may have passed for text. */
+        if (next >= tail && memcmp(header, END_RECORD, sizeof END_RECORD) != 0)
+            break;
+        tag = header[0];
+        body = next + RECORD_HEADER_SIZE;
+        next = body + load_be32(header + 5);
+        if (tag == TOP_HEAP_DUMP && (uint32_t)(size - next) == 0)
+            next = size; /* the length wrapped past 4 GiB */
+        /* A length that was never filled in leads among the heap's records: see `repair_length`. */
+        if (!tag || (tag > TOP_LAST_OLD_TAG && tag != TOP_SEGMENT && next > size))
+            break;
+    }
+    bool ends_in_tail = next >= tail && next <= size;
+    bool whole = ends_in_tail && (next - tail < SHORTEST_DOUBTFUL_END ||
+                                  (tag != TOP_SEGMENT && tag != TOP_HEAP_DUMP));
+    if (ends_in_tail && !whole && tag == TOP_HEAP_DUMP) {
+        cursor_seek(&cursor, body, next);
+        whole = holds_whole_records(
+            &cursor, load_be32(source->head + strlen(MAGIC) + VERSION_SIZE) == 4 ? 4 : 8);
+    }
+    *end = whole ? next : size - tail < SHORTEST_DOUBTFUL_END ? size : tail;
+    return true;
+}
+
 void catalog_free(struct catalog *catalog)
 {
     array_free(&catalog->segments);

@@ -67,6 +67,8 @@ struct catalog {
 /* `dump` counts from 1; 0 chooses the last. */
 bool catalog_read(struct catalog *catalog, const struct source *source, uint32_t dump,
                   struct progress *progress, struct error *error);
+bool hprof_find_end(const struct source *source, uint64_t *end, struct error *error);
+
 void catalog_free(struct catalog *catalog);
 
 /* Each appends nothing if the id is unknown. Class names come out as in source: `byte[]`. */

@@ -1,28 +1,64 @@
 #include "formats/hprof/companion.h"
 
-#include "base/descriptor.h"
-#include "base/private_file.h"
 #include "formats/hprof/local_names.h"
 #include "formats/recording/hfr.h"
 #include "heap/elements.h"
 
+#include <stdio.h>
+
 /* The JVM marks the kind of a handle in these bits, and a dump does not. */
 #define HANDLE_MARKS ((uint64_t)3)
 
-/* Either file may have been compressed or unpacked since. */
-static bool find(const struct source *dump, struct text *path)
+/* The length of a name without any suffixes of packing and then COMPANION_SUFFIX; 0 if it has none.
+ */
+static size_t length_of_dump_name(const char *file_name)
 {
-    static const char *const PACKINGS[] = {"", ".gz", ".zst"};
-    size_t stem = strlen(dump->name);
-    for (size_t i = 1; i < COUNT_OF(PACKINGS); i++)
-        stem -= ends_with(dump->name, PACKINGS[i]) ? strlen(PACKINGS[i]) : 0;
-    for (size_t i = 0; source_is_file(dump) && i < 4 * COUNT_OF(PACKINGS); i++) {
+    size_t length = length_without_packing(file_name);
+    size_t suffix = strlen(COMPANION_SUFFIX);
+    return length > suffix && starts_with(file_name + length - suffix, COMPANION_SUFFIX)
+               ? length - suffix
+               : 0;
+}
+
+bool hprof_may_be_companion(const char *file_name)
+{
+    return length_of_dump_name(file_name);
+}
+
+static bool find_in_archive(const struct source *dump, struct neighbour *found)
+{
+    const char *own = source_file_name(dump);
+    size_t stem = length_without_packing(own);
+    bool any = false;
+    for (size_t i = 1; i < dump->members.count; i++) {
+        const char *path = dump->members.at[i].name;
+        const char *name = file_name_of(path);
+        char of[sizeof dump->members.at->name];
+        snprintf(of, sizeof of, "%.*s", (int)length_of_dump_name(name), name);
+        if (length_without_packing(of) != stem || strncmp(of, own, stem) != 0)
+            continue;
+        /* Several folders may each have a dump of that name. */
+        if (!any || strncmp(path, dump->members.at[0].name, (size_t)(name - path) + stem) == 0)
+            source_member_as_neighbour(dump, i, found);
+        any = true;
+    }
+    return any;
+}
+
+/* Either file may have been compressed or unpacked since. */
+static bool find(const struct source *dump, struct neighbour *found)
+{
+    const size_t packings = PACKING_BZIP2 + 1;
+    size_t stem = length_without_packing(dump->name);
+    if (find_in_archive(dump, found))
+        return true;
+    for (size_t i = 0; source_is_file(dump) && i < (packings + 1) * packings; i++) {
         struct stat status;
-        size_t way = i / COUNT_OF(PACKINGS);
-        text_clear(path);
-        text_printf(path, "%.*s%s" COMPANION_SUFFIX "%s", (int)stem, dump->name,
-                    way ? PACKINGS[way - 1] : dump->name + stem, PACKINGS[i % COUNT_OF(PACKINGS)]);
-        if (stat(text_string(path), &status) == 0 && S_ISREG(status.st_mode))
+        size_t way = i / packings;
+        snprintf(found->path, sizeof found->path, "%.*s%s" COMPANION_SUFFIX "%s", (int)stem,
+                 dump->name, way ? packing_suffix(way - 1) : dump->name + stem,
+                 packing_suffix(i % packings));
+        if (stat(found->path, &status) == 0 && S_ISREG(status.st_mode))
             return true;
     }
     return false;
@@ -30,13 +66,8 @@ static bool find(const struct source *dump, struct text *path)
 
 uint64_t hprof_companion_fingerprint(const struct source *dump)
 {
-    SCOPED_TEXT struct text path = {0};
-    SCOPED(source_close) struct source source = {0};
-    struct error ignored;
-    if (!find(dump, &path))
-        return 0;
-    return hash_string(text_string(&path)) +
-           (source_open(&source, text_string(&path), &ignored) ? source_fingerprint(&source) : 0);
+    struct neighbour file = {0};
+    return find(dump, &file) ? neighbour_fingerprint(&file) : 0;
 }
 
 struct made_at {
@@ -47,7 +78,7 @@ struct made_at {
 
 struct companion {
     struct reading *reading;
-    struct text path;
+    struct neighbour file;
     struct source source;
     struct recorded recorded;
     struct inspector inspector;
@@ -70,7 +101,6 @@ static void companion_free(struct companion *companion)
     inspector_free(&companion->inspector);
     recorded_free(&companion->recorded);
     source_close(&companion->source);
-    text_free(&companion->path);
 }
 
 static bool take_event(void *context, struct event *event, struct error *error)
@@ -99,16 +129,14 @@ static bool load(struct companion *companion, struct error *error)
 {
     struct source *source = &companion->source;
     const struct recorded *recorded = &companion->recorded;
-    const char *name = text_string(&companion->path);
-    SCOPED_DESCRIPTOR int copy = -1;
-    if (!source_open(source, name, error))
+    const char *name = companion->file.path;
+    const struct format *format = NULL;
+    if (!neighbour_open(source, &companion->file, error) ||
+        !source_unpack_to_scratch(source, NULL, companion->reading->work, error))
         return false;
-    if (!HFR_FORMAT.recognises(source->head, source->head_size))
+    if (!format_recognise(source, &format, error) || format != &HFR_FORMAT)
         return fail(error, "%s is no recording", name);
-    if ((source_needs_unpacking(source) &&
-         (!private_file_unnamed(scratch_folder(), &copy, error) ||
-          !source_unpack(source, copy, scratch_folder(), companion->reading->work, error))) ||
-        !recorded_open(&companion->recorded, source, error))
+    if (!format_trim(format, source, error) || !recorded_open(&companion->recorded, source, error))
         return false;
     if (recorded->recording.cut)
         return fail(error, "%s is cut short; copy it again", name);
@@ -225,8 +253,8 @@ bool hprof_apply_companion(struct reading *reading, struct error *error)
     SCOPED(companion_free) struct companion companion = {.reading = reading};
     struct error trouble;
     inspector_init(&companion.inspector, heap);
-    if (!find(heap->source, &companion.path))
-        return text_check(&companion.path, error);
+    if (!find(heap->source, &companion.file))
+        return true;
     if (!load(&companion, &trouble))
         return error_is_memory(&trouble)
                    ? fail_memory(error)

@@ -5,6 +5,7 @@
 #include "formats/hprof/reading.h"
 
 uint64_t hprof_companion_fingerprint(const struct source *dump);
+bool hprof_may_be_companion(const char *file_name);
 
 /* Once the sizes are known. A companion that is damaged, or another dump's, only gets a warning. */
 bool hprof_apply_companion(struct reading *reading, struct error *error);

@@ -4,7 +4,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <isa-l/crc64.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,50 +47,46 @@ static uint64_t distance_from(const struct dump_name *dump, const char *file_nam
                                            : 2 * (dump->sequence - core.sequence) + 1;
 }
 
-bool javacore_find(const struct source *dump, struct javacore_path *path)
+bool is_javacore_name(const char *file_name)
 {
-    const char *slash = strrchr(dump->name, '/');
     struct dump_name name;
-    path->file_name = slash ? (size_t)(slash + 1 - dump->name) : 0;
-    if (path->file_name + NAME_MAX >= sizeof path->text ||
-        !parse_name(dump->name + path->file_name, "heapdump.", &name))
+    return parse_name(file_name, "javacore.", &name) && strcmp(name.extension, ".txt") == 0;
+}
+
+bool javacore_find(const struct source *dump, struct neighbour *found)
+{
+    struct dump_name name;
+    size_t folder_length = (size_t)(file_name_of(dump->name) - dump->name);
+    uint64_t best = UINT64_MAX;
+    if (folder_length + NAME_MAX >= sizeof found->path ||
+        !parse_name(source_file_name(dump), "heapdump.", &name))
         return false;
-    snprintf(path->text, path->file_name + 1, "%s", dump->name);
-    DIR *folder = opendir(slash ? path->text : ".");
+    for (size_t i = 1; i < dump->members.count; i++) {
+        uint64_t distance = distance_from(&name, file_name_of(dump->members.at[i].name));
+        if (distance < best)
+            source_member_as_neighbour(dump, i, found);
+        best = MIN(best, distance);
+    }
+    if (best != UINT64_MAX)
+        return true;
+    snprintf(found->path, folder_length + 1, "%s", dump->name);
+    DIR *folder = opendir(folder_length ? found->path : ".");
     if (!folder && errno == ENOMEM)
         note_memory_failure();
     if (!folder)
         return false;
-    uint64_t best = UINT64_MAX;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         uint64_t distance = distance_from(&name, entry->d_name);
         if (distance < best)
-            snprintf(path->text + path->file_name, NAME_MAX + 1, "%s", entry->d_name);
+            snprintf(found->path + folder_length, NAME_MAX + 1, "%s", entry->d_name);
         best = MIN(best, distance);
     }
     closedir(folder);
     return best != UINT64_MAX;
 }
 
-bool javacore_open(struct source *source, const char *path, struct error *error)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return fail(error, "%s: is not a file", path);
-    return source_open(source, path, error) &&
-           (!source_needs_unpacking(source) || fail(error, "%s: is compressed", path));
-}
-
 uint64_t javacore_fingerprint(const struct source *dump)
 {
-    struct javacore_path path;
-    if (!javacore_find(dump, &path))
-        return 0;
-    /* One that cannot be read still counts by its name, which a warning gives. */
-    SCOPED(source_close) struct source source = {0};
-    struct error ignored;
-    uint64_t contents =
-        javacore_open(&source, path.text, &ignored) ? source_fingerprint(&source) : 0;
-    const char *file_name = path.text + path.file_name;
-    return crc64_ecma_refl(contents, (const uint8_t *)file_name, strlen(file_name));
+    struct neighbour file = {0};
+    return javacore_find(dump, &file) ? neighbour_fingerprint(&file) : 0;
 }

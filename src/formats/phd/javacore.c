@@ -3,7 +3,6 @@
 #include "base/cursor.h"
 #include "base/unicode.h"
 #include "formats/jvm/class_names.h"
-#include "formats/phd/companion.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -266,10 +265,11 @@ static bool read_line(struct parser *parser)
     return text_check(&parser->line, parser->error) && parse_line(parser, parser->line.chars.at);
 }
 
-static bool read_lines(struct parser *parser, const char *path)
+static bool read_lines(struct parser *parser, const struct neighbour *file)
 {
     SCOPED(source_close) struct source source = {0};
-    if (!javacore_open(&source, path, parser->error))
+    if (!neighbour_open(&source, file, parser->error) ||
+        (source_needs_unpacking(&source) && !fail(parser->error, "%s: is compressed", file->path)))
         return false;
     cursor_init(&parser->cursor, &source);
     while (!cursor_at_limit(&parser->cursor))
@@ -278,19 +278,19 @@ static bool read_lines(struct parser *parser, const char *path)
     return true;
 }
 
-bool javacore_read(struct javacore *javacore, const char *path, struct names *names,
+bool javacore_read(struct javacore *javacore, const struct neighbour *file, struct names *names,
                    struct error *error)
 {
     SCOPED(parser_free)
     struct parser parser = {.javacore = javacore, .names = names, .error = error};
-    return read_lines(&parser, path);
+    return read_lines(&parser, file);
 }
 
-bool javacore_redact(const char *path, struct redaction *redaction, struct error *error)
+bool javacore_redact(const struct neighbour *file, struct redaction *redaction, struct error *error)
 {
     SCOPED(parser_free)
     struct parser parser = {.error = error,
                             .redaction = redaction,
                             .copy = redaction->begin_companion(redaction, JAVACORE_SUFFIX)};
-    return parser.copy && read_lines(&parser, path);
+    return parser.copy && read_lines(&parser, file);
 }

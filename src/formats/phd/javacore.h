@@ -2,6 +2,7 @@
  * here has been checked against the dump. */
 #pragma once
 
+#include "base/source.h"
 #include "heap/redaction.h"
 
 struct javacore_object {
@@ -45,13 +46,14 @@ struct javacore {
 };
 
 /* Lines that are not understood are skipped. */
-bool javacore_read(struct javacore *javacore, const char *path, struct names *names,
+bool javacore_read(struct javacore *javacore, const struct neighbour *file, struct names *names,
                    struct error *error);
 
 /* A redacted dump's javacore has the dump's name and this. */
 #define JAVACORE_SUFFIX ".javacore.txt"
 
 /* Writes the companion of a redacted dump: only the lines that `javacore_read` understands. */
-bool javacore_redact(const char *path, struct redaction *redaction, struct error *error);
+bool javacore_redact(const struct neighbour *file, struct redaction *redaction,
+                     struct error *error);
 
 void javacore_free(struct javacore *javacore);

@@ -18,6 +18,19 @@ static bool recognises(const uint8_t *head, size_t size)
     return size >= SHORTEST_SIGN && memcmp(head, PHD_MAGIC, MIN(size, PHD_MAGIC_SIZE)) == 0;
 }
 
+/* A whole dump ends with a tag that is neither zero nor text. In a cut one, text may be a name. */
+static bool find_end(const struct source *source, uint64_t *end, struct error *error)
+{
+    uint8_t last = 0;
+    if (!source_find_tail(source, true, end, error) ||
+        (*end && !source_read(source, *end - 1, &last, 1, error)) ||
+        (last != PHD_END_TAG && !source_find_tail(source, false, end, error)))
+        return false;
+    if (source->size - *end < SHORTEST_DOUBTFUL_END || *end < PHD_MAGIC_SIZE)
+        *end = source->size;
+    return true;
+}
+
 static void list_columns(void *context, struct columns *columns)
 {
     struct phd_state *state = context;
@@ -134,21 +147,20 @@ static bool read_phd(struct heap *heap, const struct read_options *options, stru
            warn_of_damage(&reading, error) && warn_of_inference(&reading, inferred, error);
 }
 
-/* Of the last whole record. */
-static bool find_end(const struct source *source, struct cursor *cursor, uint64_t *end,
-                     struct error *error)
+static bool find_last_record_end(const struct heap *heap, struct cursor *cursor, uint64_t *end,
+                                 struct error *error)
 {
     SCOPED_TEXT struct text jvm_version = {0};
     struct phd_decoder decoder = {.cursor = cursor, .error = error};
     struct phd_record record = {.kind = PHD_INSTANCE};
-    cursor_seek(cursor, 0, source->size);
+    cursor_seek(cursor, 0, heap->source->size);
     if (!phd_read_header(&decoder, &jvm_version))
         return false;
     while (record.kind != PHD_END && phd_begin_record(&decoder, &record) &&
            phd_end_record(&decoder, &record))
         continue;
     *end = decoder.place.offset;
-    return record.kind == PHD_END || cursor->overran;
+    return record.kind == PHD_END || heap->totals.truncated;
 }
 
 /* The records hold no text or values, so they are copied as they are, without whatever follows
@@ -161,7 +173,7 @@ static bool redact_phd(const struct heap *heap, const struct read_options *optio
     uint64_t end = 0;
     cursor_init(&cursor, heap->source);
     progress_begin(&work->progress, "writing the copy", 0);
-    if (!find_end(heap->source, &cursor, &end, error))
+    if (!find_last_record_end(heap, &cursor, &end, error))
         return false;
     for (cursor_seek(&cursor, 0, end); !cursor_at_limit(&cursor);) {
         size_t size = MIN(end - cursor_offset(&cursor), MIB);
@@ -170,17 +182,19 @@ static bool redact_phd(const struct heap *heap, const struct read_options *optio
             return false;
     }
     redaction->tallies[KEPT_NAMES] += heap->types.count;
-    struct javacore_path path;
-    return !heap_has_fact(heap, "javacore") || !javacore_find(heap->source, &path) ||
-           javacore_redact(path.text, redaction, error);
+    struct neighbour file = {0};
+    return !heap_has_fact(heap, "javacore") || !javacore_find(heap->source, &file) ||
+           javacore_redact(&file, redaction, error);
 }
 
 const struct format PHD_FORMAT = {
     .name = "phd",
     .language = "java",
     .recognises = recognises,
+    .find_end = find_end,
     .takes = READ_REFERENCES,
     .companion_fingerprint = javacore_fingerprint,
+    .may_be_companion = is_javacore_name,
     .state_size = sizeof(struct phd_state),
     .list_columns = list_columns,
     .reader = &PHD_READER,

@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define PHD_MAGIC "\0\22portable heap dump"
+#define PHD_END_TAG 3
 #define PHD_MAGIC_SIZE (sizeof PHD_MAGIC - 1)
 #define PHD_CACHED_CLASSES 4
 #define PHD_PRIMITIVE_TYPES 8

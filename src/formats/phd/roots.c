@@ -77,12 +77,12 @@ static bool javacore_belongs(const struct rooter *rooter)
 static bool load_javacore(struct rooter *rooter, struct error *error)
 {
     struct heap *heap = rooter->reading->heap;
-    struct javacore_path path;
+    struct neighbour file = {0};
     struct error trouble;
-    if (!javacore_find(heap->source, &path))
+    if (!javacore_find(heap->source, &file))
         return true;
-    const char *file_name = path.text + path.file_name;
-    bool read = javacore_read(&rooter->javacore, path.text, &heap->names, &trouble);
+    const char *file_name = file_name_of(file.path);
+    bool read = javacore_read(&rooter->javacore, &file, &heap->names, &trouble);
     if (read && javacore_belongs(rooter))
         return names_intern(&heap->names, file_name, &rooter->reading->javacore, error);
     javacore_free(&rooter->javacore);

@@ -148,6 +148,7 @@ const struct format HFR_FORMAT = {
     .name = "hfr",
     .language = "generic",
     .recognises = recognises,
+    .find_end = recording_find_end,
     .grows = true,
     .takes = READ_DUMP | READ_REFERENCES,
     .state_size = sizeof(struct hfr_state),

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define CHUNK_HEADER_SIZE sizeof(struct hfr_chunk_header)
+#define LONGEST_ZERO_ENDING 64 /* more than an event has values */
 
 struct outliner {
     struct recording *recording;
@@ -202,6 +203,67 @@ static bool add_chunk(struct outliner *outliner, uint16_t kind, struct chunk_pla
     }
 }
 
+static bool is_sound(const struct hfr_chunk_header *header)
+{
+    return header->size <= HFR_LARGEST_CHUNK &&
+           checksum_add(0, header, offsetof(struct hfr_chunk_header, header_checksum)) ==
+               header->header_checksum;
+}
+
+/* A ring has no checksum, but a block's records never end in many zeros. A block's size is stored
+ * after its records and lies before them, so this holds in a copy of a ring that is in use too. */
+static bool ring_was_zeroed(const uint8_t *bytes, size_t size)
+{
+    struct hfr_ring ring = {0};
+    size_t zeros = size - trailing_zeros(bytes, size);
+    memcpy(&ring, bytes, MIN(size, sizeof ring));
+    if (zeros <= ring.first_block || !ring.block_size)
+        return false;
+    size_t at = zeros - 1 - (zeros - 1 - ring.first_block) % ring.block_size;
+    struct hfr_block block = {0};
+    memcpy(&block, bytes + at, MIN(size - at, sizeof block));
+    return (uint32_t)block.commit >= LONGEST_ZERO_ENDING &&
+           at + sizeof block + (uint32_t)block.commit >= zeros + LONGEST_ZERO_ENDING;
+}
+
+/* Chunks may well end in zeros, so their checksums decide. Damage before the tail is left for
+ * `recording_open` to report. */
+bool recording_find_end(const struct source *source, uint64_t *end, struct error *error)
+{
+    SCOPED(cursor_free) struct cursor cursor;
+    uint64_t tail = 0;
+    cursor_init(&cursor, source);
+    *end = source->size;
+    if (!source_find_tail(source, true, &tail, error))
+        return false;
+    uint64_t at = sizeof(struct hfr_file_header);
+    while (tail < source->size && at < tail && source->size - at >= CHUNK_HEADER_SIZE) {
+        struct hfr_chunk_header header;
+        cursor_seek(&cursor, at, source->size);
+        const uint8_t *bytes = cursor_take(&cursor, sizeof header, error);
+        if (!bytes)
+            return false;
+        memcpy(&header, bytes, sizeof header);
+        uint64_t next = at + sizeof header + round_up(header.size, HFR_ALIGNMENT);
+        if (!is_sound(&header) && at + sizeof header > tail)
+            break;
+        if (!is_sound(&header) || next > source->size)
+            return true;
+        struct chunk_place chunk = {at + sizeof header, header.size, header.checksum};
+        if (header.size && chunk.offset + chunk.size > tail) {
+            if (!(bytes = cursor_take(&cursor, header.size, error)))
+                return false;
+            if (header.flags & HFR_CHUNK_OPEN
+                    ? header.kind == HFR_RING && ring_was_zeroed(bytes, chunk.size)
+                    : checksum_add(0, bytes, chunk.size) != chunk.checksum)
+                break;
+        }
+        at = next;
+    }
+    *end = tail < source->size ? MIN(at, source->size) : source->size;
+    return true;
+}
+
 /* Past the length in the status, a writer may have died in the middle of anything. */
 static bool read_chunks(struct outliner *outliner)
 {
@@ -213,9 +275,7 @@ static bool read_chunks(struct outliner *outliner)
                   sizeof header))
             return false;
         struct chunk_place chunk = {at + sizeof header, header.size, header.checksum};
-        if (header.size > HFR_LARGEST_CHUNK ||
-            checksum_add(0, &header, offsetof(struct hfr_chunk_header, header_checksum)) !=
-                header.header_checksum)
+        if (!is_sound(&header))
             return (outliner->has_status && at >= recording->status.length) ||
                    fail_chunk(outliner, chunk, "a chunk's header is damaged");
         at = chunk.offset + round_up(chunk.size, HFR_ALIGNMENT);
@@ -235,10 +295,10 @@ static bool read_new_chunks(struct outliner *outliner)
     const struct source *source = recording->source;
     struct stat now;
     if (source->plain_fd != source->file_fd || fstat(source->file_fd, &now) != 0 ||
-        (uint64_t)now.st_size <= source->size)
+        now.st_size <= source->opened.st_size)
         return true;
     recording->grown = *source;
-    recording->grown.size = (uint64_t)now.st_size;
+    recording->grown.size = (uint64_t)now.st_size - source->start;
     recording->source = outliner->cursor.source = &recording->grown;
     return read_chunks(outliner);
 }

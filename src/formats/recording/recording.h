@@ -65,6 +65,9 @@ struct recording {
 bool recording_open(struct recording *recording, const struct source *source, struct error *error);
 void recording_free(struct recording *recording);
 
+/* As `struct format` has it. */
+bool recording_find_end(const struct source *source, uint64_t *end, struct error *error);
+
 /* Reads a sealed chunk's payload, and fails unless its checksum is right. */
 bool recording_read_sealed(const struct recording *recording, struct chunk_place chunk,
                            u8_array *bytes, struct error *error);

@@ -172,6 +172,7 @@ const struct format V8_FORMAT = {
     .name = "v8",
     .language = "javascript",
     .recognises = recognises,
+    .mark = "\"node_fields\"",
     .state_size = sizeof(struct v8_state),
     .list_columns = list_columns,
     .reader = &V8_READER,

@@ -132,10 +132,10 @@ static void print(struct page *page, const struct answer *answer)
 {
     json_t *result = answer->result;
     SCOPED_TEXT struct text line = {0};
-    static const char *const PACKINGS[] = {"", " unpacked from gzip", " unpacked from zstd"};
     const struct source *source = &answer->snapshot->source;
-    text_printf(&line, "%s (%s%s%s)", source->name,
-                readable_size(number_at(result, "file_bytes")).text, PACKINGS[source->packing],
+    text_printf(&line, "%s (%s%s%s%s)", source->name,
+                readable_size(number_at(result, "file_bytes")).text,
+                source->packing ? " unpacked from " : "", packing_name(source->packing),
                 json_is_true(json_object_get(result, "truncated")) ? ", cut short" : "");
     print_field(page, "File", text_string(&line));
     print_field(page, "Format", string_at(result, "description"));
