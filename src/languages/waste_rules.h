@@ -38,11 +38,22 @@ enum fill {
     FILL_CONTRADICTORY, /* it says that it is empty, and has elements */
 };
 
+/* An array that could be cut. */
+struct slots {
+    uint32_t array; /* or NONE */
+    uint32_t width; /* in bytes */
+};
+
+#define NO_SLOTS ((struct slots){NONE, 0})
+
 struct occupancy {
     enum fill fill;
-    uint32_t array;  /* that could be cut, or NONE */
-    uint64_t needed; /* slots of that array */
+    struct slots store;
+    struct slots values; /* where they lie in an array of their own, beside the keys */
+    uint64_t needed;     /* slots of each */
 };
+
+#define UNMEASURED(its_fill) ((struct occupancy){its_fill, NO_SLOTS, NO_SLOTS, 0})
 
 struct waste_rules {
     /* Why a heap cannot show a kind, or NULL if it can. */

@@ -71,14 +71,13 @@ static bool read_string(struct audit *audit, struct inspector *inspector, struct
            array_push(&stretch->slices, error, (struct slice){node, parts.first, parts.count});
 }
 
-static uint64_t spare_bytes(const struct heap *heap, struct occupancy occupancy)
+static uint64_t spare_bytes(const struct heap *heap, struct slots slots, uint64_t slots_needed)
 {
     struct array_layout layout = heap->totals.arrays;
-    if (occupancy.array == NONE || !layout.alignment)
+    if (slots.array == NONE || !layout.alignment)
         return 0;
-    uint64_t size = heap_shallow_size(heap, occupancy.array);
-    uint64_t needed =
-        round_up(layout.header + occupancy.needed * layout.reference_size, layout.alignment);
+    uint64_t size = heap_shallow_size(heap, slots.array);
+    uint64_t needed = round_up(layout.header + slots_needed * slots.width, layout.alignment);
     return size > needed ? size - needed : 0;
 }
 
@@ -87,8 +86,9 @@ static bool read_collection(const struct audit *audit, struct interpreter *inter
 {
     const struct waste_class *class = audit_class(audit, node);
     struct occupancy occupancy = audit->rules->measure(interpreter, node, class);
-    uint64_t spare = spare_bytes(audit->heap, occupancy);
-    struct slack slack = {node, spare ? occupancy.array : NONE, spare & INT64_MAX,
+    uint64_t spare = spare_bytes(audit->heap, occupancy.store, occupancy.needed) +
+                     spare_bytes(audit->heap, occupancy.values, occupancy.needed);
+    struct slack slack = {node, spare ? occupancy.store.array : NONE, spare & INT64_MAX,
                           occupancy.fill == FILL_EMPTY && class->only_stores};
     stretch->contradictory |= occupancy.fill == FILL_CONTRADICTORY;
     return (!spare && !slack.empty) || array_push(&stretch->slacks, error, slack);

@@ -28,7 +28,7 @@ static struct occupancy measure(struct interpreter *interpreter, uint32_t node,
 {
     (void)class;
     bool empty = generic_length(&interpreter->inspector, node) == 0;
-    return (struct occupancy){.fill = empty ? FILL_EMPTY : FILL_UNKNOWN, .array = NONE};
+    return UNMEASURED(empty ? FILL_EMPTY : FILL_UNKNOWN);
 }
 
 /* Different bytes that are not UTF-8 all read as the same character. */

@@ -12,19 +12,6 @@ static const struct {
     {"java.lang.Thread", ROLE_STACK},
     {"java.lang.String", ROLE_DATA},
     {"java.lang.AbstractStringBuilder", ROLE_DATA},
-    {"java.lang.ThreadLocal$ThreadLocalMap", ROLE_COLLECTION},
-    {"java.util.AbstractCollection", ROLE_COLLECTION},
-    {"java.util.AbstractMap", ROLE_COLLECTION},
-    {"java.util.Hashtable", ROLE_COLLECTION},
-    {"java.util.TaskQueue", ROLE_COLLECTION},
-    {"java.util.Collections$CheckedCollection", ROLE_COLLECTION},
-    {"java.util.Collections$CheckedMap", ROLE_COLLECTION},
-    {"java.util.Collections$SynchronizedCollection", ROLE_COLLECTION},
-    {"java.util.Collections$SynchronizedMap", ROLE_COLLECTION},
-    {"java.util.Collections$UnmodifiableCollection", ROLE_COLLECTION},
-    {"java.util.Collections$UnmodifiableMap", ROLE_COLLECTION},
-    {"java.util.concurrent.ConcurrentHashMap$CollectionView", ROLE_COLLECTION},
-    {"java.util.concurrent.CopyOnWriteArrayList", ROLE_COLLECTION},
 };
 
 bool java_is_runtime_class(const char *class_name)
@@ -62,49 +49,14 @@ bool java_is_a(const struct heap *heap, uint32_t node, const char *class_name)
     return node != NONE && strcmp(heap_class_name(heap, node), class_name) == 0;
 }
 
-static bool is_collection_part(const char *name)
-{
-    static const char *const PACKAGES[] = {"java.util.", "java.util.concurrent."};
-    static const char *const WORDS[] = {"Node",  "Entry",   "TreeBin",
-                                        "Index", "Segment", "CounterCell"};
-    if (starts_with(name, "java.lang.ThreadLocal$ThreadLocalMap$Entry"))
-        return true;
-    const char *nested = strchr(name, '$');
-    bool in_package = false;
-    for (size_t i = 0; i < COUNT_OF(PACKAGES); i++)
-        in_package |=
-            starts_with(name, PACKAGES[i]) && java_short_name(name) == name + strlen(PACKAGES[i]);
-    /* AbstractMap's entries are made by users, as pairs. */
-    if (!nested || !in_package || starts_with(name, "java.util.AbstractMap$"))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
-        if (strstr(nested, WORDS[i]))
-            return true;
-    return false;
-}
-
 enum role java_role_of(const struct heap *heap, uint32_t type)
 {
-    enum type_kind kind = heap->types.at[type].kind;
-    if (kind == TYPE_PRIMITIVE_ARRAY)
+    if (heap->types.at[type].kind == TYPE_PRIMITIVE_ARRAY)
         return ROLE_DATA;
-    if (is_collection_part(heap_type_name(heap, type)))
-        return ROLE_PART;
-    if (kind == TYPE_OBJECT_ARRAY)
-        return ROLE_ARRAY;
-    /* A slice keeps all of the list that it was cut from, which is then the thing to name. */
-    if (ends_with(heap_type_name(heap, type), "SubList"))
-        return ROLE_PLAIN;
-
-    /* A user's class on an abstract base keeps its elements in the user's own fields. */
-    while (type != NONE && !java_is_runtime_class(heap_type_name(heap, type)))
-        type = heap->types.at[type].super;
-    if (type != NONE && starts_with(heap_type_name(heap, type), "java.util.Abstract"))
-        return ROLE_PLAIN;
     for (size_t i = 0; i < COUNT_OF(ANCESTORS); i++)
         if (java_extends(heap, type, ANCESTORS[i].name))
             return ANCESTORS[i].role;
-    return ROLE_PLAIN;
+    return java_collection_role(heap, type);
 }
 
 unsigned java_box_width(const char *class_name, size_t length)

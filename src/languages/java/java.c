@@ -4,22 +4,6 @@
 
 #define LONGEST_VERSION 40
 
-bool java_jdk_field(struct inspector *inspector, uint32_t node, const char *name,
-                    struct field *field)
-{
-    const struct heap *heap = inspector->heap;
-    if (!inspect_field(inspector, node, name, field))
-        return false;
-    uint32_t type = field->declared_in;
-    if (java_is_runtime_class(heap_type_name(heap, type)))
-        return true;
-    while ((type = heap->types.at[type].super) != NONE)
-        if (java_is_runtime_class(heap_type_name(heap, type)) &&
-            inspect_declared_field(inspector, node, heap_type_name(heap, type), name, field))
-            return true;
-    return false;
-}
-
 uint32_t java_static(struct inspector *inspector, const char *class_name, const char *field)
 {
     uint32_t type = heap_type_named(inspector->heap, class_name);

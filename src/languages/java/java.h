@@ -2,6 +2,7 @@
 #pragma once
 
 #include "languages/holder.h"
+#include "languages/waste_rules.h"
 
 extern const struct language JAVA;
 
@@ -23,16 +24,10 @@ unsigned java_box_width(const char *class_name, size_t length);
 /* java.c. The object in a static field; NONE if there is none. */
 uint32_t java_static(struct inspector *inspector, const char *class_name, const char *field);
 
-/* One that a class of the JDK declares: a user's subclass may have another of the same name. */
-bool java_jdk_field(struct inspector *inspector, uint32_t node, const char *name,
-                    struct field *field);
 uint32_t java_version_string(struct inspector *inspector);
 
 /* generated.c */
 void java_add_lasting_name(const char *class_name, bool loosely, struct text *text);
-
-/* entries.c */
-bool java_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
 
 /* threads.c */
 struct thread_facts java_describe_thread(const struct heap *heap, uint32_t thread);
@@ -46,9 +41,25 @@ struct string_parts java_find_characters(struct inspector *inspector, uint32_t n
 enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_t most,
                                struct text *text);
 
-/* collections.c */
+/* Sets `*sign` as String.compareTo would. False unless both are Strings whose text the dump has. */
+bool java_compare_strings(struct inspector *inspector, uint32_t a, uint32_t b, int *sign);
+
+/* collections/, which has a row for each class. */
+enum role java_collection_role(const struct heap *heap, uint32_t type);
+bool java_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
+struct waste_class java_classify_collection(struct interpreter *interpreter, uint32_t type);
+struct occupancy java_measure_collection(struct interpreter *interpreter, uint32_t node,
+                                         const struct waste_class *class);
 struct collection java_describe_collection(struct interpreter *interpreter, uint32_t node,
                                            bool sample);
+
+/* Whether a number that a class declares says only how a collection is laid out or filled. */
+bool java_collection_keeps(const char *class_name, const char *field_name);
+
+/* Whether a collection keeps its size in another object, such as an AtomicInteger. If so, gives
+ * the field that leads there, and the class that declares it. */
+bool java_collection_counter(const struct heap *heap, uint32_t type, const char **class_name,
+                             struct text *field_name);
 
 /* phrases.c */
 void java_add_site(const struct heap *heap, const struct frame *frame, struct text *text);
@@ -60,14 +71,6 @@ extern const struct link_phrases JAVA_LINKS;
 /* causes/ */
 extern const struct detector JAVA_DETECTORS[];
 
-/* Whether a map's keys and values share one array. */
-bool java_alternates(const struct heap *heap, uint32_t type);
-
 /* redaction.c and waste.c */
 extern const struct redaction_rules JAVA_REDACTION;
 extern const struct waste_rules JAVA_WASTE;
-
-/* structure.c. For dumps that lack fields: fills in all but `is_map` from the graph, which must be
- * loaded. */
-void java_count_collection(const struct interpreter *interpreter, uint32_t node,
-                           struct collection *collection);

@@ -6,6 +6,8 @@
 #include <endian.h>
 #include <string.h>
 
+#define UNITS_AT_ONCE 64
+
 static bool jvm_is_big_endian(struct inspector *inspector)
 {
     static const char *const WITNESSES[][2] = {
@@ -64,28 +66,78 @@ struct string_parts java_find_characters(struct inspector *inspector, uint32_t n
     return parts;
 }
 
-enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_t most,
-                               struct text *text)
+/* Where a string's UTF-16 units lie in the file: one byte each, or two. */
+struct units {
+    uint64_t offset;
+    uint64_t count;
+    bool wide;
+    bool big_endian;
+};
+
+static bool find_units(struct inspector *inspector, uint32_t node, struct units *units)
 {
     struct string_parts characters = java_find_characters(inspector, node);
     struct array_info array;
     if (!inspect_array(inspector, characters.array, &array) ||
         (array.type != VALUE_CHAR && array.type != VALUE_BYTE) || array.offset == NO_CONTENTS)
-        return NO_TEXT;
-
+        return false;
     bool wide = array.type == VALUE_CHAR || characters.wide;
-    bool big_endian = array.type == VALUE_CHAR || (wide && jvm_is_big_endian(inspector));
     uint64_t stored = array.type == VALUE_BYTE && wide ? array.length / 2 : array.length;
     uint64_t skipped = MIN(characters.first, stored);
-    uint64_t units = MIN(characters.sliced ? characters.count : stored, stored - skipped);
-    size_t shown = MIN(units, most);
-    const uint8_t *bytes =
-        inspect_bytes(inspector, array.offset + (skipped << wide), shown << wide);
+    *units =
+        (struct units){array.offset + (skipped << wide),
+                       MIN(characters.sliced ? characters.count : stored, stored - skipped), wide,
+                       array.type == VALUE_CHAR || (wide && jvm_is_big_endian(inspector))};
+    return true;
+}
+
+enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_t most,
+                               struct text *text)
+{
+    struct units units;
+    if (!find_units(inspector, node, &units))
+        return NO_TEXT;
+    size_t shown = MIN(units.count, most);
+    const uint8_t *bytes = inspect_bytes(inspector, units.offset, shown << units.wide);
     if (!bytes)
         return NO_TEXT;
-    if (wide)
-        text_add_utf16(text, bytes, shown, big_endian);
+    if (units.wide)
+        text_add_utf16(text, bytes, shown, units.big_endian);
     else
         text_add_latin1(text, bytes, shown);
-    return shown < units ? PARTIAL_TEXT : WHOLE_TEXT;
+    return shown < units.count ? PARTIAL_TEXT : WHOLE_TEXT;
+}
+
+static bool read_units(struct inspector *inspector, const struct units *units, uint64_t first,
+                       size_t count, uint16_t *into)
+{
+    const uint8_t *bytes =
+        inspect_bytes(inspector, units->offset + (first << units->wide), count << units->wide);
+    for (size_t i = 0; bytes && i < count; i++)
+        into[i] = units->wide ? (uint16_t)(bytes[2 * i + !units->big_endian] << 8 |
+                                           bytes[2 * i + units->big_endian])
+                              : bytes[i];
+    return bytes;
+}
+
+bool java_compare_strings(struct inspector *inspector, uint32_t a, uint32_t b, int *sign)
+{
+    struct units units[2];
+    if (!java_is_a(inspector->heap, a, "java.lang.String") ||
+        !java_is_a(inspector->heap, b, "java.lang.String") ||
+        !find_units(inspector, a, &units[0]) || !find_units(inspector, b, &units[1]))
+        return false;
+    uint64_t common = MIN(units[0].count, units[1].count);
+    *sign = 0;
+    for (uint64_t first = 0; first < common && !*sign; first += UNITS_AT_ONCE) {
+        uint16_t read[2][UNITS_AT_ONCE];
+        size_t count = MIN(common - first, UNITS_AT_ONCE);
+        if (!read_units(inspector, &units[0], first, count, read[0]) ||
+            !read_units(inspector, &units[1], first, count, read[1]))
+            return false;
+        for (size_t i = 0; i < count && !*sign; i++)
+            *sign = COMPARE(read[0][i], read[1][i]);
+    }
+    *sign = *sign ? *sign : COMPARE(units[0].count, units[1].count);
+    return true;
 }

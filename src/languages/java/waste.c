@@ -1,5 +1,4 @@
 /* Java's strings and boxes as `waste` sees them, and what the JVM keeps for itself. */
-#include "languages/java/capacity.h"
 #include "languages/java/java.h"
 
 #include <string.h>
@@ -95,7 +94,7 @@ static void exempt(struct interpreter *interpreter, bitset *nodes)
             inspect_fields(&interpreter->inspector, class, exempt_made_up, nodes);
     }
     for (size_t i = 0; i < heap->roots.count; i++)
-        if (heap->roots.at[i].kind == ROOT_JNI_GLOBAL &&
+        if (heap->roots.at[i].category == ROOT_NATIVE_REFERENCE &&
             is_object_array(heap, heap->roots.at[i].node))
             exempt_archived_caches(heap, heap->roots.at[i].node, nodes);
 }

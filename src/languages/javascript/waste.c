@@ -63,8 +63,7 @@ static struct occupancy measure(struct interpreter *interpreter, uint32_t node,
     (void)class;
     struct bareness bareness = {0};
     inspect_fields(&interpreter->inspector, node, note_field, &bareness);
-    return (struct occupancy){
-        .fill = bareness.has_map && !bareness.has_more ? FILL_EMPTY : FILL_UNKNOWN, .array = NONE};
+    return UNMEASURED(bareness.has_map && !bareness.has_more ? FILL_EMPTY : FILL_UNKNOWN);
 }
 
 static uint64_t largest_string(const struct text *text)

@@ -81,7 +81,7 @@ static bool add_fields(struct answer *answer, uint32_t node, bool is_array, bool
 {
     const struct heap *heap = &answer->snapshot->heap;
     SCOPED(gathering_free)
-    struct gathering found = {.most = MAX(limit_or(answer, 0), MOST_FIELDS),
+    struct gathering found = {.most = limit_or(answer, MOST_FIELDS),
                               .skips_elements = skips_elements,
                               .only_target = NONE,
                               .error = answer->error};
@@ -129,23 +129,22 @@ static bool add_elements(struct answer *answer, const struct array_info *array)
            answer_omit(answer, answer->result, "entries", array->length - end);
 }
 
-static bool add_entry(struct answer *answer, json_t *list, const struct entry *entry, bool is_map)
+static bool add_key(struct answer *answer, json_t *row, const char *name, struct field key)
 {
-    json_t *row = answer_new_row(answer, list);
-    if (!row || !answer_set(answer, row, "index", json_integer((json_int_t)entry->index)))
-        return false;
-    if (is_map &&
-        (!answer_set(answer, row, "key", json_object()) ||
-         !add_value(answer, json_object_get(row, "key"), &(struct field){.target = entry->key})))
-        return false;
-    return add_value(answer, row, &(struct field){.target = entry->value});
+    return answer_set(answer, row, name, json_object()) &&
+           add_value(answer, json_object_get(row, name), &key);
 }
 
-static bool has_entries(struct answer *answer, uint32_t node)
+static bool add_entry(struct answer *answer, json_t *list, const struct entries *entries,
+                      const struct entry *entry)
 {
-    struct interpreter *interpreter = &answer->snapshot->interpreter;
-    SCOPED(entries_free) struct entries none = {0};
-    return interpreter->language->list_entries(&interpreter->inspector, node, &none);
+    json_t *row = answer_new_row(answer, list);
+    struct field value = entry_value(entry);
+    return row && answer_set(answer, row, "index", json_integer((json_int_t)entry->index)) &&
+           (!entries->is_map || add_key(answer, row, "key", entry_key(entry))) &&
+           (!entries->has_columns ||
+            add_key(answer, row, "column", (struct field){.target = entry->column})) &&
+           add_value(answer, row, &value);
 }
 
 static bool add_entries(struct answer *answer, uint32_t node)
@@ -163,7 +162,7 @@ static bool add_entries(struct answer *answer, uint32_t node)
     if (!list || !answer_check_rows(answer, entries.list.count))
         return false;
     for (size_t i = 0; i < entries.list.count; i++)
-        if (!add_entry(answer, list, &entries.list.at[i], entries.is_map))
+        if (!add_entry(answer, list, &entries, &entries.list.at[i]))
             return false;
 
     /* Where the walk reached the end, it is a better witness than a counter. */
@@ -256,7 +255,7 @@ static bool add_lists(struct answer *answer, uint32_t node, uint32_t position)
             (is_array ? add_elements(answer, &array) : add_entries(answer, node))) &&
            ((only && only != ONLY_FIELDS) ||
             add_fields(answer, node, is_array,
-                       only ? has_entries(answer, node)
+                       only ? has_entries(&answer->snapshot->interpreter, node)
                             : !!json_object_get(answer->result, "entries"))) &&
            ((only && only != ONLY_REFERRERS) || add_referrers(answer, node)) &&
            (only || add_contents(answer, position));

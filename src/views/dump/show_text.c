@@ -7,15 +7,21 @@
 #include <inttypes.h>
 #include <string.h>
 
+static void compose_key(const json_t *key, const char *after, struct text *text)
+{
+    if (!key)
+        return;
+    compose_value(key, text);
+    if (!json_object_get(key, "value") && json_object_get(key, "id"))
+        text_printf(text, " %s", string_at(key, "id"));
+    text_add(text, after);
+}
+
 static void compose_entry(const json_t *row, struct text *text)
 {
-    const json_t *key = json_object_get(row, "key");
-    if (key) {
-        compose_value(key, text);
-        if (!json_object_get(key, "value") && json_object_get(key, "id"))
-            text_printf(text, " %s", string_at(key, "id"));
-        text_add(text, " => ");
-    }
+    const json_t *column = json_object_get(row, "column");
+    compose_key(json_object_get(row, "key"), column ? ", " : " => ", text);
+    compose_key(column, " => ", text);
     compose_value(row, text);
 }
 

@@ -163,8 +163,8 @@ static bool follow_member(struct answer *answer, const char *member, struct fiel
     } else if (indexed && interpreter->language->list_entries(inspector, node, &entries)) {
         search.is_found = entries.list.count && entries.list.at[0].index == search.index &&
                           entries.list.at[0].value != UNRECORDED;
-        *subject = (struct field){FIELD_ELEMENT,
-                                  .target = search.is_found ? entries.list.at[0].value : NONE};
+        if (search.is_found)
+            *subject = entry_value(entries.list.at);
     } else {
         inspect_fields(inspector, node, match_member, &search);
     }

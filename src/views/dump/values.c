@@ -71,6 +71,12 @@ static bool describe_contents(struct answer *answer, json_t *row, uint32_t node,
             (extent == WHOLE_TEXT || answer_set(answer, row, "partial", json_true())));
 }
 
+bool has_entries(struct interpreter *interpreter, uint32_t node)
+{
+    SCOPED(entries_free) struct entries none = {0};
+    return interpreter->language->list_entries(&interpreter->inspector, node, &none);
+}
+
 bool describe_instance(struct answer *answer, json_t *row, uint32_t node, size_t longest)
 {
     struct interpreter *interpreter = &answer->snapshot->interpreter;
@@ -81,7 +87,11 @@ bool describe_instance(struct answer *answer, json_t *row, uint32_t node, size_t
     if (inspect_array(&interpreter->inspector, node, &array))
         return answer_set(answer, row, "length", json_integer((json_int_t)array.length));
     struct collection collection = {0};
-    if (role_of_node(interpreter, node) == ROLE_COLLECTION)
+    enum role role = role_of_node(interpreter, node);
+    /* Such as a sublist. */
+    bool is_view = role != ROLE_COLLECTION && interpreter->language->builds_collections &&
+                   has_entries(interpreter, node);
+    if (role == ROLE_COLLECTION || is_view)
         collection = interpreter->language->describe_collection(interpreter, node, false);
     return !collection.size_known ||
            answer_set(answer, row, "entry_count", json_integer((json_int_t)collection.size));
@@ -95,9 +105,10 @@ bool describe_value(struct answer *answer, json_t *row, const struct field *fiel
             json_pack("{ss so}", "type", TYPE_NAMES[field->type], "value", pack_primitive(field)));
     if (field->target == UNRECORDED || (field->target == NONE && field->value))
         return answer_set(answer, row, "type", json_string("unrecorded"));
+    if (field->target == NONE)
+        return answer_merge(answer, row, json_pack("{ss sn}", "type", "null", "value"));
     return answer_set(answer, row, "type", json_string(TYPE_NAMES[VALUE_REFERENCE])) &&
-           (field->target == NONE ? answer_set(answer, row, "value", json_null())
-                                  : describe_instance(answer, row, field->target, longest));
+           describe_instance(answer, row, field->target, longest);
 }
 
 static void add_quoted(struct text *text, const json_t *string, char quote)

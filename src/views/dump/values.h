@@ -15,3 +15,6 @@ bool describe_instance(struct answer *answer, json_t *row, uint32_t node, size_t
 
 /* Such a row as a programmer would write it: 42, "text", null, ArrayList of 3. */
 void compose_value(const json_t *row, struct text *text);
+
+/* Whether the language can list the entries of the node. */
+bool has_entries(struct interpreter *interpreter, uint32_t node);
