@@ -56,10 +56,10 @@ struct collection java_describe_collection(struct interpreter *interpreter, uint
 /* Whether a number that a class declares says only how a collection is laid out or filled. */
 bool java_collection_keeps(const char *class_name, const char *field_name);
 
-/* Whether a collection keeps its size in another object, such as an AtomicInteger. If so, gives
- * the field that leads there, and the class that declares it. */
-bool java_collection_counter(const struct heap *heap, uint32_t type, const char **class_name,
-                             struct text *field_name);
+/* Whether a class may keep its size in another object, such as an AtomicInteger; and that object,
+ * or NONE. */
+bool java_has_counter(const struct heap *heap, uint32_t type);
+uint32_t java_counter_of(struct inspector *inspector, uint32_t node);
 
 /* phrases.c */
 void java_add_site(const struct heap *heap, const struct frame *frame, struct text *text);

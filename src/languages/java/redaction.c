@@ -34,55 +34,6 @@ static const struct named_field KEPT_FIELDS[] = {
     {"java.lang.AbstractStringBuilder", "coder"},
     {"java.lang.AbstractStringBuilder", "count"},
 
-    /* Sizes and loads of collections, and where their elements begin and end. */
-    {"java.lang.ThreadLocal$ThreadLocalMap", "size"},
-    {"java.util.AbstractList$SubList", "offset"},
-    {"java.util.AbstractList$SubList", "size"},
-    {"java.util.ArrayDeque", "head"},
-    {"java.util.ArrayDeque", "tail"},
-    {"java.util.ArrayList", "size"},
-    {"java.util.ArrayList$SubList", "offset"},
-    {"java.util.ArrayList$SubList", "size"},
-    {"java.util.EnumMap", "size"},
-    {"java.util.HashMap", "loadFactor"},
-    {"java.util.HashMap", "size"},
-    {"java.util.Hashtable", "count"},
-    {"java.util.Hashtable", "loadFactor"},
-    {"java.util.Hashtable", "size"},
-    {"java.util.IdentityHashMap", "size"},
-    {"java.util.ImmutableCollections$MapN", "size"},
-    {"java.util.ImmutableCollections$SetN", "size"},
-    {"java.util.ImmutableCollections$SubList", "offset"},
-    {"java.util.ImmutableCollections$SubList", "size"},
-    {"java.util.JumboEnumSet", "size"},
-    {"java.util.LinkedList", "size"},
-    {"java.util.PriorityQueue", "size"},
-    {"java.util.SubList", "offset"},
-    {"java.util.SubList", "size"},
-    {"java.util.TaskQueue", "size"},
-    {"java.util.TreeMap", "size"},
-    {"java.util.TreeMap$NavigableSubMap$EntrySetView", "size"},
-    {"java.util.Vector", "elementCount"},
-    {"java.util.WeakHashMap", "elementCount"},
-    {"java.util.WeakHashMap", "loadFactor"},
-    {"java.util.WeakHashMap", "size"},
-    {"java.util.concurrent.ArrayBlockingQueue", "count"},
-    {"java.util.concurrent.ArrayBlockingQueue", "putIndex"},
-    {"java.util.concurrent.ArrayBlockingQueue", "takeIndex"},
-    {"java.util.concurrent.ConcurrentHashMap", "baseCount"},
-    {"java.util.concurrent.ConcurrentHashMap$CounterCell", "value"},
-    {"java.util.concurrent.ConcurrentHashMap$Segment", "count"},
-    {"java.util.concurrent.CopyOnWriteArrayList$COWSubList", "offset"},
-    {"java.util.concurrent.CopyOnWriteArrayList$COWSubList", "size"},
-    {"java.util.concurrent.LinkedBlockingDeque", "count"},
-    {"java.util.concurrent.LinkedTransferQueue$DualNode", "isData"},
-    {"java.util.concurrent.LinkedTransferQueue$Node", "isData"},
-    {"java.util.concurrent.PriorityBlockingQueue", "size"},
-    {"java.util.concurrent.ScheduledThreadPoolExecutor$DelayedWorkQueue", "size"},
-    {"sun.awt.util.IdentityArrayList", "size"},
-    {"sun.awt.util.IdentityLinkedList", "size"},
-    {"sun.util.PreHashedMap", "size"},
-
     /* Threads. */
     {"java.lang.Thread", "daemon"},
     {"java.lang.Thread", "priority"},
@@ -101,12 +52,6 @@ static const struct named_field KEPT_FIELDS[] = {
     {"jdk.internal.loader.URLClassPath", "closed"},
     {"leakcanary.KeyedWeakReference", "retainedUptimeMillis"},
     {"sun.misc.URLClassPath", "closed"},
-};
-
-/* These hold a collection's size in a class that users also count with, so it stays only here. */
-static const struct named_field KEPT_COUNTERS[] = {
-    {"java.util.concurrent.ConcurrentSkipListMap", "adder"},
-    {"java.util.concurrent.LinkedBlockingQueue", "count"},
 };
 
 /* A program may put a request or a user in a thread's name. These are the runtimes' own. */
@@ -134,7 +79,7 @@ static bool keeps_field(const char *class_name, const char *field_name)
         if (strcmp(field_name, KEPT_FIELDS[i].field_name) == 0 &&
             strcmp(class_name, KEPT_FIELDS[i].class_name) == 0)
             return true;
-    return false;
+    return java_collection_keeps(class_name, field_name);
 }
 
 struct chooser {
@@ -195,21 +140,20 @@ static uint32_t target_of(struct chooser *chooser, uint32_t node, struct named_f
     return field.target;
 }
 
+/* Some collections hold their size in a class that programs also count with, so it stays only
+ * there. */
 static bool keep_counters(struct chooser *chooser)
 {
     const struct heap *heap = chooser->inspector.heap;
-    SCOPED_ARRAY u8_array row_of_type = {0}; /* plus one */
-    if (!array_resize(&row_of_type, heap->types.count, chooser->error))
+    SCOPED_ARRAY bitset has_counter = {0};
+    if (!bitset_init(&has_counter, heap->types.count, chooser->error))
         return false;
     for (uint32_t type = 0; type < heap->types.count; type++)
-        for (size_t i = 0; i < COUNT_OF(KEPT_COUNTERS); i++)
-            if (java_extends(heap, type, KEPT_COUNTERS[i].class_name))
-                row_of_type.at[type] = (uint8_t)(i + 1);
-    for (uint32_t node = 0; node < heap->totals.object_count; node++) {
-        unsigned row = row_of_type.at[heap_type_of(heap, node)];
-        if (UNLIKELY(row))
-            keep_counter(chooser, target_of(chooser, node, KEPT_COUNTERS[row - 1]));
-    }
+        if (java_has_counter(heap, type))
+            bitset_add(&has_counter, type);
+    for (uint32_t node = 0; node < heap->totals.object_count; node++)
+        if (UNLIKELY(bitset_has(&has_counter, heap_type_of(heap, node))))
+            keep_counter(chooser, java_counter_of(&chooser->inspector, node));
     return true;
 }
 

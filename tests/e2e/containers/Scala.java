@@ -11,6 +11,8 @@ public class Scala {
     static Object empty(String name) throws Exception {
         try {
             Object companion = module("collection." + name);
+            /* Up to 2.12, the empty stack is one that all share. */
+            if (name.endsWith("Stack")) return Cases.call(Cases.call(companion, "newBuilder"), "result");
             return name.contains("Tree") ? Cases.call(companion, "empty", module("math.Ordering$String")) : Cases.call(companion, "empty");
         } catch (ClassNotFoundException absent) {
             return null;

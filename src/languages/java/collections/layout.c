@@ -163,15 +163,9 @@ bool java_collection_keeps(const char *class_name, const char *field_name)
     return false;
 }
 
-bool java_collection_counter(const struct heap *heap, uint32_t type, const char **class_name,
-                             struct text *field_name)
+bool java_has_counter(const struct heap *heap, uint32_t type)
 {
     struct layout_search search = {.type = type, .base = type};
     const char *size = next_layout(heap, &search) ? search.layout->size : NULL;
-    size_t length = size ? strcspn(size, ". ") : 0;
-    if (!size || size[length] != '.')
-        return false;
-    *class_name = heap_type_name(heap, search.type);
-    text_add_bytes(field_name, size, length);
-    return true;
+    return size && size[strcspn(size, ". ")] == '.';
 }

@@ -43,11 +43,10 @@ void walk_empty(struct walk *walk, const struct instance *instance)
 static struct field next_listed(struct walk *walk, const struct instance *instance,
                                 const char **names)
 {
-    char name[32] = "";
-    size_t length = strcspn(*names, " ");
-    memcpy(name, *names, MIN(length, sizeof name - 1));
-    *names += length + ((*names)[length] == ' ');
-    return own_field(walk, instance, name);
+    struct field field = first_named(walk, instance, *names);
+    *names += strcspn(*names, " ");
+    *names += **names == ' ';
+    return field;
 }
 
 void walk_fields(struct walk *walk, const struct instance *instance)

@@ -7,6 +7,7 @@
 
 /* Of views around views and tries below them. */
 #define DEEPEST_WALK 32
+#define LONGEST_FIELD_NAME 32
 
 struct reading {
     const struct heap *heap;
@@ -62,6 +63,13 @@ struct field own_field(struct walk *walk, const struct instance *instance, const
     struct field field;
     read_fields(walk->inquiry->inspector, instance->node, instance->base, 1, &names, &field);
     return field;
+}
+
+struct field first_named(struct walk *walk, const struct instance *instance, const char *names)
+{
+    char name[LONGEST_FIELD_NAME] = "";
+    memcpy(name, names, MIN(strcspn(names, ". "), sizeof name - 1));
+    return own_field(walk, instance, name);
 }
 
 struct field field_of(struct walk *walk, uint32_t node, const char *names)
@@ -233,13 +241,13 @@ void walk_piece(struct walk *walk, uint32_t node)
 static bool add_counter(struct walk *walk, uint32_t node, uint32_t base, const char *path,
                         uint64_t *sum)
 {
-    char name[32] = "";
     size_t length = strcspn(path, ". ");
-    memcpy(name, path, MIN(length, sizeof name - 1));
-    struct field field = own_field(walk, &(struct instance){.node = node, .base = base}, name);
+    struct field field = first_named(walk, &(struct instance){.node = node, .base = base}, path);
     if (path[length] != '.') {
         bool is_number = field.name && field.type != VALUE_REFERENCE;
-        *sum += is_number ? (uint64_t)field.value : 0;
+        /* Scala keeps a tree's colour in the top bit of its count. */
+        uint64_t mask = field.type == VALUE_INT ? INT32_MAX : UINT64_MAX;
+        *sum += is_number ? (uint64_t)field.value & mask : 0;
         return is_number;
     }
     struct array_info array;
@@ -262,6 +270,15 @@ static bool read_counters(struct walk *walk, const struct instance *instance, ui
     for (; path; path = strchr(path, ' ') ? strchr(path, ' ') + 1 : NULL)
         found |= add_counter(walk, instance->node, instance->base, path, size);
     return found;
+}
+
+uint32_t java_counter_of(struct inspector *inspector, uint32_t node)
+{
+    struct walk walk = {.inquiry = &(struct inquiry){.inspector = inspector}};
+    struct instance instance;
+    return open_instance(&walk, node, &instance) && instance.layout->size
+               ? first_named(&walk, &instance, instance.layout->size).target
+               : NONE;
 }
 
 void fetch_entries(struct walk *walk, uint32_t node, struct entries *entries)

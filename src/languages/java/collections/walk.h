@@ -50,6 +50,8 @@ void read_fields(struct inspector *inspector, uint32_t node, uint32_t base, size
                  const char *const names[], struct field fields[]);
 struct field field_of(struct walk *walk, uint32_t node, const char *names);
 struct field own_field(struct walk *walk, const struct instance *instance, const char *names);
+/* By the first word of a list or a path. */
+struct field first_named(struct walk *walk, const struct instance *instance, const char *names);
 struct field element_of(struct walk *walk, const struct array_info *array, uint64_t index);
 struct array_info array_of(struct walk *walk, uint32_t node); /* empty if it is none */
 bool class_ends_with(const struct walk *walk, uint32_t node, const char *ending);
