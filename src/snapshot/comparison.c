@@ -6,7 +6,7 @@
 struct subject {
     struct snapshot *snapshot;
     struct holding holding;
-    struct census census;
+    struct type_classes classes;
 };
 
 struct comparer {
@@ -22,7 +22,7 @@ struct comparer {
 static void subject_free(struct subject *subject)
 {
     holding_free(&subject->holding);
-    array_free(&subject->census.class_of_type);
+    array_free(&subject->classes.class_of_type);
 }
 
 static void comparer_free(struct comparer *comparer)
@@ -77,9 +77,9 @@ static bool survey(struct comparer *comparer, size_t dump, struct subject *subje
     for (size_t i = 0; i < heap->warnings.count; i++)
         text_printf(&facts->warnings, "%s\n", heap_name(heap, heap->warnings.at[i]));
     return text_check(&facts->warnings, comparer->error) &&
-           take_census(&comparer->comparison->classes, dump, &subject->holding,
-                       &subject->snapshot->tree, comparer->work->threads, &subject->census,
-                       comparer->error);
+           count_classes(&comparer->comparison->classes, dump, &subject->holding,
+                         &subject->snapshot->tree, comparer->work->threads, &subject->classes,
+                         comparer->error);
 }
 
 /* `weights` has one for each growth. */
@@ -145,7 +145,7 @@ bool compare_dumps(struct comparison *comparison, char *const *paths, size_t cou
         !find_sizes(&comparer))
         return false;
     if (last->heap.reader->keeps_ids) {
-        if (!compare_ids(&comparison->classes, &ends[0].census, &ends[1].census, work->threads,
+        if (!compare_ids(&comparison->classes, &ends[0].classes, &ends[1].classes, work->threads,
                          error))
             return false;
         comparison->unrelated_ids = !comparison->classes.turnovers.count;

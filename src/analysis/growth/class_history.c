@@ -32,21 +32,21 @@ static bool find_class(struct class_history *history, const char *text, uint32_t
            array_resize(&history->amounts, history->name.count * history->dump_count, error);
 }
 
-bool take_census(struct class_history *history, size_t dump, const struct holding *holding,
-                 const struct tree *tree, unsigned threads, struct census *census,
-                 struct error *error)
+bool count_classes(struct class_history *history, size_t dump, const struct holding *holding,
+                   const struct tree *tree, unsigned threads, struct type_classes *classes,
+                   struct error *error)
 {
     const struct heap *heap = holding->heap;
     SCOPED_TEXT struct text name = {0};
     SCOPED_ARRAY u32_array group_of_type = {0};
     SCOPED_ARRAY group_totals totals = {0};
-    census->holding = holding;
+    classes->holding = holding;
     for (uint32_t type = 0; type < heap->types.count; type++) {
         uint32_t class = 0;
         text_clear(&name);
         add_lasting_name(holding->interpreter->language, heap_type_name(heap, type), false, &name);
         if (!text_check(&name, error) || !find_class(history, text_string(&name), &class, error) ||
-            !array_push(&census->class_of_type, error, class) ||
+            !array_push(&classes->class_of_type, error, class) ||
             !array_push(&group_of_type, error, class + 1))
             return false;
     }
@@ -59,7 +59,7 @@ bool take_census(struct class_history *history, size_t dump, const struct holdin
 }
 
 struct id_lists {
-    const struct census *of[2];
+    const struct type_classes *of[2];
     u64_array pairs[2]; /* pair_key(id, node), sorted */
     bool too_wide[2];
 };
@@ -91,23 +91,23 @@ static bool list_ids(void *context, unsigned worker, size_t side, struct error *
     return true;
 }
 
-static uint32_t class_of(const struct census *census, uint64_t pair)
+static uint32_t class_of(const struct type_classes *classes, uint64_t pair)
 {
-    return census->class_of_type.at[heap_type_of(census->holding->heap, (uint32_t)pair)];
+    return classes->class_of_type.at[heap_type_of(classes->holding->heap, (uint32_t)pair)];
 }
 
-static uint64_t family_of(const struct census *census, uint64_t pair)
+static uint64_t family_of(const struct type_classes *classes, uint64_t pair)
 {
-    return census->holding->type_key.at[heap_type_of(census->holding->heap, (uint32_t)pair)];
+    return classes->holding->type_key.at[heap_type_of(classes->holding->heap, (uint32_t)pair)];
 }
 
-static void count_object(struct amount *amount, const struct census *census, uint64_t pair)
+static void count_object(struct amount *amount, const struct type_classes *classes, uint64_t pair)
 {
     amount->count++;
-    amount->bytes += heap_shallow_size(census->holding->heap, (uint32_t)pair);
+    amount->bytes += heap_shallow_size(classes->holding->heap, (uint32_t)pair);
 }
 
-static bool group_new_nodes(struct class_history *history, const struct census *last,
+static bool group_new_nodes(struct class_history *history, const struct type_classes *last,
                             const u64_array *added, struct error *error)
 {
     if (!array_resize(&history->new_nodes, added->count, error))
@@ -123,8 +123,8 @@ static bool group_new_nodes(struct class_history *history, const struct census *
     return true;
 }
 
-bool compare_ids(struct class_history *history, const struct census *first,
-                 const struct census *last, unsigned threads, struct error *error)
+bool compare_ids(struct class_history *history, const struct type_classes *first,
+                 const struct type_classes *last, unsigned threads, struct error *error)
 {
     SCOPED(id_lists_free) struct id_lists lists = {.of = {first, last}};
     if (!parallel_for(threads, 2, list_ids, &lists, error))

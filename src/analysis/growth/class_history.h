@@ -23,19 +23,19 @@ struct class_history {
 };
 
 /* A dump that has been counted. */
-struct census {
+struct type_classes {
     const struct holding *holding;
     u32_array class_of_type;
 };
 
-/* `census` starts zeroed; it is needed only for `compare_ids`. */
-bool take_census(struct class_history *history, size_t dump, const struct holding *holding,
-                 const struct tree *tree, unsigned threads, struct census *census,
-                 struct error *error);
+/* `classes` starts zeroed; it is needed only for `compare_ids`. */
+bool count_classes(struct class_history *history, size_t dump, const struct holding *holding,
+                   const struct tree *tree, unsigned threads, struct type_classes *classes,
+                   struct error *error);
 
-/* Call this after the last census. It finds nothing if the dumps are of different processes. */
-bool compare_ids(struct class_history *history, const struct census *first,
-                 const struct census *last, unsigned threads, struct error *error);
+/* Call this after the last count. It finds nothing if the dumps are of different processes. */
+bool compare_ids(struct class_history *history, const struct type_classes *first,
+                 const struct type_classes *last, unsigned threads, struct error *error);
 
 void class_history_free(struct class_history *history);
 

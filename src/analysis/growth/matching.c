@@ -32,8 +32,9 @@ static bool note_field(void *context, const struct field *field)
 {
     struct sorter *sorter = context;
     const u64_array *children = &sorter->children;
-    if (field->target == NONE || !field->name || field->name == UNNAMED_FIELD ||
-        field->kind == FIELD_KEY)
+    /* Unless the runtime keeps the link, a name in brackets stands for any that the dump lacks. */
+    if (field->target == NONE || !field->name || field->kind == FIELD_KEY ||
+        (*field->name == '<' && field->kind != FIELD_RUNTIME))
         return true;
     size_t at = first_with_high_half(children, 0, children->count, field->target);
     if (at < children->count && children->at[at] >> 32 == field->target) {
@@ -84,7 +85,17 @@ static uint64_t own_name_key(const struct holding *holding, uint32_t node, uint3
     return hash_string(text_string(&name)) | 1;
 }
 
-static bool count_child(struct sorter *sorter, uint32_t place, uint64_t field_key)
+/* The program's globals are told from the runtime's own roots of the same class. */
+static bool is_global(const struct heap *heap, uint32_t node)
+{
+    for (size_t i = heap_first_root_to(heap, heap->graph.root, node);
+         i < heap->roots.count && heap->roots.at[i].node == node; i++)
+        if (heap->roots.at[i].category == ROOT_GLOBAL)
+            return true;
+    return false;
+}
+
+static bool count_child(struct sorter *sorter, uint32_t place, uint64_t field_key, bool from_root)
 {
     const struct holding *holding = sorter->holding;
     struct kinds *kinds = sorter->kinds;
@@ -92,7 +103,9 @@ static bool count_child(struct sorter *sorter, uint32_t place, uint64_t field_ke
     uint32_t type = heap_type_of(holding->heap, node);
     uint64_t name_key = own_name_key(holding, node, type);
     name_key = name_key ? name_key : field_key;
-    uint64_t key = name_key ? name_key : holding->type_key.at[type];
+    uint64_t key = name_key
+                       ? name_key
+                       : holding->type_key.at[type] + (from_root && is_global(holding->heap, node));
     uint32_t index = map_get(&kinds->by_key, key);
     if (index == NONE) {
         index = (uint32_t)kinds->list.count;
@@ -141,9 +154,11 @@ bool kinds_add(struct kinds *kinds, unsigned side, const struct holding *holding
         if (!read_field_names(&sorter, holders.places[i]))
             return false;
         size_t index = 0;
+        bool from_root = holding->node.at[holders.places[i]] == holding->heap->graph.root;
         FOR_EACH_HELD (child, holding, holders.places[i])
             if (!count_child(&sorter, child,
-                             sorter.field_keys.count ? sorter.field_keys.at[index++] : 0))
+                             sorter.field_keys.count ? sorter.field_keys.at[index++] : 0,
+                             from_root))
                 return false;
     }
     return list_members(&sorter, holders);
