@@ -7,6 +7,10 @@
 
 #define CALLER __builtin_return_address(0)
 
+#define ID_BITS 40
+#define ID_MASK (((jlong)1 << ID_BITS) - 1)
+#define MOST_TAGGED_NAMES (1U << (63 - ID_BITS))
+
 #define FOR_EACH_PRIMITIVE(DO) \
     DO(Boolean, boolean)       \
     DO(Byte, byte)             \
@@ -26,11 +30,12 @@ static hf_name kinds[KINDS];
 static struct JNINativeInterface_ next; /* what the hooks call; only their members are set */
 static bool installed;
 
-/* An object's id is a number that its tag keeps. An identity hash would be cheaper, but among
- * 100,000 objects a few share one. The environment, and so the tags, go with the recording. */
+/* An object's id is a number that its tag keeps, below its class's name. An identity hash would be
+ * cheaper, but among 100,000 objects a few share one. The environment, and so the tags, go with the
+ * recording. */
 static jvmtiEnv *tags;
 static _Atomic jlong last_id;
-static pthread_mutex_t tagging[256];
+static pthread_mutex_t tagging = PTHREAD_MUTEX_INITIALIZER;
 
 static struct quarantine quarantines[WEAK_GLOBAL + 1];
 
@@ -60,20 +65,19 @@ static struct hf_ledger_entry entry_for(JNIEnv *jni, const struct recorder *reco
     return entry;
 }
 
-/* The object's tag, which it gets now if it has none; 0 on failure. Two threads may find it
- * untagged at once, so they take turns by its identity hash. */
-static jlong tag_object(jobject object)
+/* Gives the object the class's name, and an id unless it has one. `newest` is what `last_id` was
+ * before the object was last seen to be untagged: another thread may have tagged it since. */
+static jlong tag_object(jobject object, jlong tag, hf_name class_name, jlong newest)
 {
-    jint hash = 0;
-    jlong tag = 0;
-    if ((*tags)->GetTag(tags, object, &tag) || tag ||
-        (*tags)->GetObjectHashCode(tags, object, &hash))
-        return tag;
-    pthread_mutex_t *turn = &tagging[(uint32_t)hash % COUNT_OF(tagging)];
-    pthread_mutex_lock(turn);
-    if (!(*tags)->GetTag(tags, object, &tag) && !tag)
-        (*tags)->SetTag(tags, object, tag = ++last_id);
-    pthread_mutex_unlock(turn);
+    pthread_mutex_lock(&tagging);
+    if (!tag && last_id != newest)
+        (*tags)->GetTag(tags, object, &tag);
+    jlong id = tag ? tag & ID_MASK : last_id + 1;
+    tag = (jlong)(class_name < MOST_TAGGED_NAMES ? class_name : 0) << ID_BITS | id;
+    (*tags)->SetTag(tags, object, tag);
+    if (id > last_id)
+        last_id = id;
+    pthread_mutex_unlock(&tagging);
     return tag;
 }
 
@@ -81,14 +85,21 @@ static struct hf_ledger_entry acquisition(JNIEnv *jni, const struct recorder *re
                                           const void *caller, enum kind kind, jobject object)
 {
     struct hf_ledger_entry entry = entry_for(jni, recorder, caller, kind);
+    if (!recorder->settings.refs) /* hooks that could not be taken out */
+        return entry;
     jobject strong = kind == WEAK_GLOBAL ? (*jni)->NewLocalRef(jni, object) : object;
-    if (strong && if_allowed(jni, kind)) {
+    jlong newest = last_id;
+    jlong tag = 0;
+    (*tags)->GetTag(tags, strong, &tag);
+    entry.class_name = (hf_name)(tag >> ID_BITS);
+    if (!entry.class_name && strong && if_allowed(jni, kind)) {
         jclass class = (*jni)->GetObjectClass(jni, strong);
         entry.class_name = intern_class(recorder, class);
         (*jni)->DeleteLocalRef(jni, class);
     }
-    jlong id = strong && recorder->settings.refs ? tag_object(strong) : 0;
-    entry.object = (uint64_t)(id ? id : ++last_id);
+    if (!tag || entry.class_name != tag >> ID_BITS)
+        tag = tag_object(strong, tag, entry.class_name, newest);
+    entry.object = (uint64_t)(tag & ID_MASK);
     if (kind == WEAK_GLOBAL)
         (*jni)->DeleteLocalRef(jni, strong);
     return entry;
