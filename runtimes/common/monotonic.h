@@ -1,3 +1,4 @@
+/* The monotonic clock, for pauses and deadlines. */
 #pragma once
 
 #include <stdint.h>

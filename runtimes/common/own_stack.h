@@ -1,3 +1,4 @@
+/* Where the calling thread's stack lies in memory. */
 #pragma once
 
 #include <pthread.h>

@@ -24,7 +24,7 @@ static void JNICALL on_end(jvmtiEnv *jvmti, JNIEnv *jni)
 }
 
 /* Later loads find the same statics. */
-static bool settle_in(JavaVM *vm)
+static bool prepare_environment(JavaVM *vm)
 {
     if (jvm.jvmti)
         return true;
@@ -47,7 +47,7 @@ static bool settle_in(JavaVM *vm)
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 {
     (void)options, (void)reserved;
-    if (!settle_in(vm) ||
+    if (!prepare_environment(vm) ||
         (*jvm.jvmti)->SetEventNotificationMode(jvm.jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL))
         fputs("holdfast: nothing is recorded: this JVM lacks parts of JVMTI\n", stderr);
     return JNI_OK;
@@ -57,5 +57,6 @@ JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved)
 {
     (void)reserved;
     jvm.has_been_attached = true;
-    return options && settle_in(vm) && jvm_prepare() && session_start(options) ? JNI_OK : JNI_ERR;
+    return options && prepare_environment(vm) && jvm_prepare() && session_start(options) ? JNI_OK
+                                                                                         : JNI_ERR;
 }

@@ -2,8 +2,8 @@
 
 #include "common/notes.h"
 #include "jvm/headroom.h"
+#include "jvm/sample_thinning.h"
 #include "jvm/sites.h"
-#include "jvm/thinning.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "jvm/features.h"
 
 #include "jvm/allocations.h"
-#include "jvm/references.h"
-#include "jvm/roots/collections.h"
+#include "jvm/jni_ledger.h"
+#include "jvm/roots/gc_listener.h"
 #include "jvm/sites.h"
 #include "jvm/trace/tracing.h"
 
@@ -18,12 +18,12 @@ static const char *begin(JNIEnv *jni, const struct settings *settings)
     /* First, since sites are remembered by their locations, which rewriting changes. */
     if (settings_trace(settings) && (failure = tracing_prepare(jni, recorder)))
         return failure;
-    if (settings->refs && (failure = references_start(jni, recorder)))
+    if (settings->refs && (failure = jni_ledger_start(jni, recorder)))
         return failure;
     recorder_admit_hooks();
     if (settings_trace(settings) && (failure = tracing_start(jni, recorder)))
         return failure;
-    if (settings->roots && (failure = collections_start(recorder)))
+    if (settings->roots && (failure = gc_listener_start(recorder)))
         return failure;
     return settings->allocs ? allocations_start(recorder) : NULL;
 }
@@ -47,7 +47,7 @@ static void write_last_events(JNIEnv *jni, const struct recorder *current)
     if (settings_trace(&current->settings))
         tracing_end(jni);
     if (current->settings.roots)
-        collections_stop();
+        gc_listener_stop();
 }
 
 void features_stop(JNIEnv *jni)
@@ -57,7 +57,7 @@ void features_stop(JNIEnv *jni)
     if (settings_trace(&recorder->settings))
         tracing_undo(jni);
     if (recorder->settings.refs)
-        references_stop(jni);
+        jni_ledger_stop(jni);
     if (recorder->settings.allocs)
         allocations_stop(jni);
     free(recorder->sites);

@@ -1,4 +1,5 @@
-/* One connection from holdfast: see protocol.h. */
+/* Serves one connection from holdfast, for a snapshot or a recording, on a thread of the agent's.
+ * The messages are in protocol.h. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* The agent's part in a snapshot: all that the JVM's own dump leaves out. See protocol.h. */
+/* The agent's part in a snapshot. It holds the threads still while the JVM dumps its heap, and then
+ * sends what a dump lacks: the names of locals, and where sampled objects were made. */
 #pragma once
 
 #include "common/channel.h"

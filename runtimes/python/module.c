@@ -1,4 +1,5 @@
 /* holdfast._binding: what holdfast/__init__.py offers, and the hooks that it sets. */
+#include "python/features.h"
 #include "python/heap/baseline.h"
 #include "python/heap/snapshot.h"
 #include "python/ledger/audit.h"
@@ -97,7 +98,7 @@ static PyObject *start(UNUSED PyObject *module, UNUSED PyObject *nothing)
     if (has_started)
         Py_RETURN_FALSE;
     has_started = true;
-    recorder_start();
+    features_start();
     return PyBool_FromLong(recorder.recording != NULL);
 }
 
@@ -113,10 +114,10 @@ static PyObject *wants_types(UNUSED PyObject *module, UNUSED PyObject *nothing)
         Py_RETURN_NONE;                                                      \
     }
 
-HOOK(finish, recorder_finish())
-HOOK(before_fork, recorder_before_fork())
-HOOK(after_fork_in_parent, recorder_after_fork(false))
-HOOK(after_fork_in_child, recorder_after_fork(true))
+HOOK(finish, features_finish())
+HOOK(before_fork, features_before_fork())
+HOOK(after_fork_in_parent, features_after_fork(false))
+HOOK(after_fork_in_child, features_after_fork(true))
 HOOK(after_extension, instances_find_types())
 
 static struct PyModuleDef MODULE = {
@@ -153,7 +154,7 @@ PyMODINIT_FUNC PyInit__binding(void)
     if (!is_main)
         return NULL;
     modules_prepare();
-    PyObject *module = names_prepare() && census_prepare() ? PyModule_Create(&MODULE) : NULL;
+    PyObject *module = names_prepare() && object_scan_prepare() ? PyModule_Create(&MODULE) : NULL;
     if (module && PyModule_AddType(module, &WATCH_TYPE))
         Py_CLEAR(module);
     return module;

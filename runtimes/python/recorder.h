@@ -14,13 +14,6 @@ extern struct recorder recorder;
 /* Such as "CPython 3.11.2". */
 const char *runtime_name(void);
 
-/* Does nothing outside `holdfast record`. What cannot start says so, and the program goes on. */
-void recorder_start(void);
-void recorder_finish(void);
-
-void recorder_before_fork(void);
-void recorder_after_fork(bool is_child);
-
 /* Writes a line to standard error. */
 void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -62,7 +62,7 @@ struct ledger {
     uint64_t from_before;   /* releases of references that it did not see taken */
     uint64_t lost_sight_of; /* holds that it had when it was switched off for a time */
     bool present;
-    bool has_counts;         /* its entries are of counts, which blame.h balances, not of handles */
+    bool has_counts;         /* its entries are of counts, for refcount_blame.h, not of handles */
     u32_array runtime_paths; /* names: how the paths of the runtime's own modules begin */
 
     uint64_t reference_event;

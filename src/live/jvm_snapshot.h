@@ -1,4 +1,5 @@
-/* Has a running JVM dump its heap, and adds what the agent knows beside that. */
+/* Takes a snapshot of a running JVM. It loads the agent, has the JVM dump its heap into a private
+ * folder, writes the agent's findings as a companion, and moves both to their names. */
 #pragma once
 
 #include "live/companion_writer.h"

@@ -100,7 +100,7 @@ static void conclude(void *context, const struct declaration *method, const char
 static void meet_fields(const struct job *job)
 {
     for (size_t i = 0; i < selection.count; i++) {
-        const struct known *field = selection.wishes[i].field;
+        const struct known *field = selection.patterns[i].field;
         if (field && class_file_declares_field(job->file, field->symbol.name))
             selection_meet_field(job->class->symbol.class_name, field->symbol.name);
     }

@@ -3,9 +3,9 @@
 
 #include "common/notes.h"
 #include "jvm/sites.h"
+#include "jvm/trace/frame_sync.h"
 #include "jvm/trace/members.h"
 #include "jvm/trace/state.h"
-#include "jvm/trace/wary.h"
 
 #include <string.h>
 
@@ -57,8 +57,8 @@ HOT struct hf_notice notice_of(struct caller caller, hf_happening kind)
 /* An untraced method may run inside a constructor's call of another, and is no sign of its end. */
 HOT void dispatch(struct caller caller, const struct hf_notice *notice)
 {
-    if (caller.own->is_wary && caller.method->traced)
-        wary_before_event(caller.own, NULL);
+    if (caller.own->may_be_stale && caller.method->traced)
+        frame_sync_before_event(caller.own, NULL);
     hf_dispatch(caller.own->strand, notice);
 }
 
@@ -90,15 +90,15 @@ static void JNICALL enter(JNIEnv *jni, UNUSED jclass hooks, jint number, jlong t
     struct caller caller = find_caller(jni, number, thread);
     if (!caller.method)
         return;
-    if (caller.own->is_wary)
-        wary_before_entry(caller.own, caller.method->known);
+    if (caller.own->may_be_stale)
+        frame_sync_before_entry(caller.own, caller.method->known);
     hf_dispatch_entry(caller.own->strand, &caller.method->known->symbol);
 }
 
 HOT void report_exit(struct caller caller, struct hf_value result)
 {
-    if (caller.own->is_wary)
-        wary_before_event(caller.own, NULL);
+    if (caller.own->may_be_stale)
+        frame_sync_before_event(caller.own, NULL);
     hf_dispatch_exit(caller.own->strand, &caller.method->known->symbol, result.type, result.object);
 }
 
@@ -145,16 +145,16 @@ static void JNICALL delegate(JNIEnv *jni, UNUSED jclass hooks, jint number, jint
     struct caller caller = find_site(jni, number, place, thread);
     if (!caller.site || caller.site->opcode != OP_INVOKESPECIAL || !caller.site->called)
         return;
-    if (caller.own->is_wary)
-        wary_before_event(caller.own, NULL);
-    wary_of_delegation(caller.own, caller.site->called);
+    if (caller.own->may_be_stale)
+        frame_sync_before_event(caller.own, NULL);
+    frame_sync_before_delegation(caller.own, caller.site->called);
 }
 
 static void JNICALL delegated(JNIEnv *jni, UNUSED jclass hooks, jint number, jlong thread)
 {
     struct caller caller = find_caller(jni, number, thread);
     if (caller.method)
-        wary_after_delegation(caller.own);
+        frame_sync_after_delegation(caller.own);
 }
 
 /* ---- Exceptions ---- */
@@ -167,7 +167,7 @@ static struct hf_value meet_exception(JNIEnv *jni, struct caller caller, jobject
     bool is_new = exception.object != caller.own->in_flight ||
                   (caller.site && caller.site->opcode == OP_ATHROW);
     caller.own->must_sync |= is_of_class(&exception, "java.lang.StackOverflowError") && is_new;
-    wary_before_event(caller.own, &exception);
+    frame_sync_before_event(caller.own, &exception);
     if (is_new && caller.method->traced & TRACE_EXCEPTIONS) {
         struct hf_notice notice = notice_of(caller, HF_THROWN);
         notice.value = exception;
@@ -186,7 +186,7 @@ static void JNICALL unwind(JNIEnv *jni, UNUSED jclass hooks, jobject exception, 
     struct hf_notice notice = notice_of(caller, HF_UNWOUND);
     notice.value = meet_exception(jni, caller, exception);
     hf_dispatch(caller.own->strand, &notice);
-    wary_after_unwind(caller.own, &notice.value);
+    frame_sync_after_unwind(caller.own, &notice.value);
 }
 
 static void JNICALL caught(JNIEnv *jni, UNUSED jclass hooks, jobject exception, jint thrown_at,

@@ -11,15 +11,15 @@
 
 struct selection selection;
 
-static void record_wish(const struct wish *wish)
+static void record_pattern(const struct trace_pattern *pattern)
 {
-    note_pattern(selection.recording, wish->text, wish->field != NULL, wish->has_matched);
+    note_pattern(selection.recording, pattern->text, pattern->field != NULL, pattern->has_matched);
 }
 
-static void grant(struct wish *wish)
+static void mark_matched(struct trace_pattern *pattern)
 {
-    if (!wish->has_matched && !atomic_exchange(&wish->has_matched, true))
-        record_wish(wish);
+    if (!pattern->has_matched && !atomic_exchange(&pattern->has_matched, true))
+        record_pattern(pattern);
 }
 
 static struct known *field_named(const char *text)
@@ -33,15 +33,15 @@ static struct known *field_named(const char *text)
     return field;
 }
 
-static void add_wishes(char *list, bool are_fields)
+static void add_patterns(char *list, bool are_fields)
 {
     for (char *text; (text = strsep(&list, ","));) {
         struct known *field = are_fields && *text ? field_named(text) : NULL;
         if (!*text || (are_fields && !(field && field->symbol.class_name && field->symbol.name)))
             continue;
-        struct wish *wish = &selection.wishes[selection.count++];
-        *wish = (struct wish){text, strcspn(text, "*?["), field, false};
-        record_wish(wish);
+        struct trace_pattern *pattern = &selection.patterns[selection.count++];
+        *pattern = (struct trace_pattern){text, strcspn(text, "*?["), field, false};
+        record_pattern(pattern);
     }
 }
 
@@ -54,19 +54,19 @@ void selection_begin(const struct recorder *recorder)
     selection.traced = TRACE_CALLS | settings.events;
     selection.reads = settings.reads;
     selection.has_fields = *settings.watch;
-    add_wishes(settings.trace, false);
-    add_wishes(settings.watch, true);
+    add_patterns(settings.trace, false);
+    add_patterns(settings.watch, true);
 }
 
 bool selection_may_trace(const char *class_name)
 {
     size_t length = strlen(class_name);
     for (size_t i = 0; i < selection.count; i++) {
-        const struct wish *wish = &selection.wishes[i];
-        bool is_inside = wish->literal_length > length;
-        if (!wish->field &&
-            strncmp(wish->text, class_name, is_inside ? length : wish->literal_length) == 0 &&
-            (!is_inside || wish->text[length] == '.'))
+        const struct trace_pattern *pattern = &selection.patterns[i];
+        bool is_inside = pattern->literal_length > length;
+        if (!pattern->field &&
+            strncmp(pattern->text, class_name, is_inside ? length : pattern->literal_length) == 0 &&
+            (!is_inside || pattern->text[length] == '.'))
             return true;
     }
     return false;
@@ -78,9 +78,9 @@ bool selection_traces(const char *class_name, struct span method)
     bool matches = false;
     snprintf(name, sizeof name, "%s.%.*s", class_name, (int)method.size, method.at);
     for (size_t i = 0; i < selection.count; i++) {
-        struct wish *wish = &selection.wishes[i];
-        if (!wish->field && fnmatch(wish->text, name, FNM_NOESCAPE) == 0) {
-            grant(wish);
+        struct trace_pattern *pattern = &selection.patterns[i];
+        if (!pattern->field && fnmatch(pattern->text, name, FNM_NOESCAPE) == 0) {
+            mark_matched(pattern);
             matches = true;
         }
     }
@@ -90,7 +90,7 @@ bool selection_traces(const char *class_name, struct span method)
 bool selection_may_watch(const struct reference *field)
 {
     for (size_t i = 0; i < selection.count; i++) {
-        const struct known *watched = selection.wishes[i].field;
+        const struct known *watched = selection.patterns[i].field;
         if (!watched || !span_equals(field->name, watched->symbol.name))
             continue;
         const struct known *named = catalog_field(field);
@@ -103,14 +103,14 @@ bool selection_may_watch(const struct reference *field)
 void selection_meet_field(const char *class_name, const char *name)
 {
     for (size_t i = 0; i < selection.count; i++) {
-        struct wish *wish = &selection.wishes[i];
-        if (!wish->field || strcmp(name, wish->field->symbol.name) != 0)
+        struct trace_pattern *pattern = &selection.patterns[i];
+        if (!pattern->field || strcmp(name, pattern->field->symbol.name) != 0)
             continue;
         struct known *field = catalog_known(class_name, name, NULL);
         if (field)
             field->declared_as = field;
-        if (field == wish->field)
-            grant(wish);
+        if (field == pattern->field)
+            mark_matched(pattern);
     }
 }
 
@@ -138,7 +138,7 @@ static bool offer_member(void *context, const char *name)
     return false;
 }
 
-/* Its members too, if a wish mentions its own name. */
+/* Its members too, if a pattern mentions its own name. */
 static void offer_class(jclass class)
 {
     char name[LONGEST_CLASS_NAME];
@@ -150,10 +150,10 @@ static void offer_class(jclass class)
         return;
     offer_member(&(struct offer){name, false}, NULL);
     for (size_t i = 0; i < selection.count; i++) {
-        const struct wish *wish = &selection.wishes[i];
-        if (!wish->has_matched && strcasestr(wish->text, own))
-            (wish->field ? any_field_name : any_method_name)(
-                class, offer_member, &(struct offer){name, wish->field != NULL});
+        const struct trace_pattern *pattern = &selection.patterns[i];
+        if (!pattern->has_matched && strcasestr(pattern->text, own))
+            (pattern->field ? any_field_name : any_method_name)(
+                class, offer_member, &(struct offer){name, pattern->field != NULL});
     }
 }
 
@@ -161,7 +161,7 @@ void selection_offer_candidates(JNIEnv *jni)
 {
     size_t granted = 0;
     for (size_t i = 0; i < selection.count; i++)
-        granted += selection.wishes[i].has_matched;
+        granted += selection.patterns[i].has_matched;
     if (granted == selection.count)
         return;
     SCOPED(loaded_classes_free) struct loaded_classes loaded = loaded_classes(jni);

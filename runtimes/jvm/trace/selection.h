@@ -5,7 +5,7 @@
 #include "jvm/recorder.h"
 #include "jvm/trace/catalog.h"
 
-struct wish {
+struct trace_pattern {
     const char *text;
     size_t literal_length; /* before a pattern's first wildcard */
     struct known *field;   /* NULL for a pattern */
@@ -20,7 +20,7 @@ struct selection {
     bool has_fields;
     _Atomic uint32_t method_count;
     size_t count;
-    struct wish wishes[LONGEST_LIST + 2];
+    struct trace_pattern patterns[LONGEST_LIST + 2];
 };
 
 extern struct selection selection;
@@ -40,5 +40,5 @@ void selection_meet_field(const char *class_name, const char *name);
 void selection_note_rewritten(const char *class_name, uint32_t method_count);
 void selection_note_caveat(const struct known *method, const char *reason, bool is_left_alone);
 
-/* If a wish has matched nothing, records names among which the reader can look for near ones. */
+/* If a pattern has matched nothing, records names among which the reader can look for near ones. */
 void selection_offer_candidates(JNIEnv *jni);

@@ -103,7 +103,7 @@ static struct java_strand *find_platform(JNIEnv *jni)
     struct java_strand *seeded = id ? unshelve(id) : NULL;
     if (!seeded)
         return create(jni, thread, id ? id : -syscall(SYS_gettid));
-    seeded->is_wary = seeded->must_sync = true;
+    seeded->may_be_stale = seeded->must_sync = true;
     return seeded;
 }
 

@@ -11,8 +11,8 @@ struct java_strand {
      * for ever before it gave the thread's stack. */
     bool is_mounting;
 
-    /* For wary.h. */
-    bool is_wary;
+    /* For frame_sync.h. */
+    bool may_be_stale;
     bool must_sync;
     hf_id in_flight; /* the exception that has just left a frame */
 

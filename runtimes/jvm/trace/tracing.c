@@ -2,11 +2,11 @@
 
 #include "common/notes.h"
 #include "jvm/sites.h"
+#include "jvm/trace/frame_sync.h"
 #include "jvm/trace/installation.h"
 #include "jvm/trace/selection.h"
 #include "jvm/trace/state.h"
 #include "jvm/trace/transformer.h"
-#include "jvm/trace/wary.h"
 
 #include <unistd.h>
 
@@ -24,7 +24,7 @@ static const char *make_state(JNIEnv *jni)
     jvmtiEventCallbacks callbacks = {.ClassFileLoadHook = transformer_on_class_file,
                                      .ClassPrepare = hooks_on_class_prepare,
                                      .ThreadEnd = strands_on_thread_end};
-    struct hf_hub_options options = {sizeof options, .list_frames = wary_list_frames};
+    struct hf_hub_options options = {sizeof options, .list_frames = frame_sync_list_frames};
     if (trace.hub)
         return NULL;
     jvmtiEnv *jvmti = trace.jvmti = trace.jvmti ? trace.jvmti : jvm_new_environment();
@@ -49,7 +49,7 @@ const char *tracing_prepare(JNIEnv *jni, const struct recorder *recorder)
     return transformer_start(jni) ? NULL : "this JVM does not let agents rewrite its classes";
 }
 
-static void keep_house(JNIEnv *jni, void *generation)
+static void drain_and_refresh(JNIEnv *jni, void *generation)
 {
     for (; jni; usleep(TICK_MICROSECONDS)) {
         USING_RECORDER(recorder);
@@ -75,7 +75,8 @@ const char *tracing_start(JNIEnv *jni, const struct recorder *recorder)
     if (hf_trace(trace.hub, recorder->recording, EVERYTHING_IT_SEES, &listener) != HF_OK)
         return "the JVM could not begin the trace";
     tracer = listener;
-    if (!jvm_start_thread("Holdfast tracer", keep_house, (void *)(uintptr_t)recorder->generation))
+    if (!jvm_start_thread("Holdfast tracer", drain_and_refresh,
+                          (void *)(uintptr_t)recorder->generation))
         return "the JVM could not start a thread";
     if (*recorder->settings.trace)
         strands_seed(jni);
@@ -108,7 +109,7 @@ uint32_t tracing_method_count(void)
 const char *tracing_unmatched(void)
 {
     for (size_t i = 0; i < selection.count; i++)
-        if (!selection.wishes[i].has_matched)
-            return selection.wishes[i].text;
+        if (!selection.patterns[i].has_matched)
+            return selection.patterns[i].text;
     return "";
 }

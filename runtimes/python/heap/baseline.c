@@ -2,9 +2,9 @@
 
 static struct table forgiven;
 
-Py_ssize_t count_unexplained(struct census *census, PyObject *object)
+Py_ssize_t count_unexplained(struct object_scan *scan, PyObject *object)
 {
-    return is_immortal(object) ? 1 : Py_REFCNT(object) - census_references_to(census, object);
+    return is_immortal(object) ? 1 : Py_REFCNT(object) - object_scan_references_to(scan, object);
 }
 
 static bool is_constant(PyObject *object)
@@ -50,7 +50,7 @@ static bool forgive(void *context, char *address, uint16_t cell)
 
 bool baseline_take(void)
 {
-    SCOPED(census_free) struct census census = {0};
+    SCOPED(object_scan_free) struct object_scan scan = {0};
     table_free(&forgiven);
-    return census_take(&census) && cells_visit(&census.cells, forgive, &census);
+    return object_scan_take(&scan) && cells_visit(&scan.cells, forgive, &scan);
 }

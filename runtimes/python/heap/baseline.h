@@ -1,13 +1,13 @@
 /* Tells the references that native code has leaked from the thousands that it holds by design. */
 #pragma once
 
-#include "python/heap/census.h"
+#include "python/heap/object_scan.h"
 
 /* Forgives what native code holds now. False without memory. */
 bool baseline_take(void);
 
 /* How many references to the object nothing in the graph accounts for; 1 if it is immortal. */
-Py_ssize_t count_unexplained(struct census *census, PyObject *object);
+Py_ssize_t count_unexplained(struct object_scan *scan, PyObject *object);
 
 /* How many of those are news. */
 Py_ssize_t count_suspicious(PyObject *object, uint16_t marks, Py_ssize_t unexplained);

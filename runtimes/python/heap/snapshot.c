@@ -1,14 +1,14 @@
 #include "python/heap/snapshot.h"
 
 #include "python/heap/baseline.h"
+#include "python/heap/conservative_scan.h"
 #include "python/heap/describe.h"
 #include "python/heap/frames.h"
-#include "python/heap/guesses.h"
 #include "python/recorder.h"
 
 struct scribe {
     struct walker walker;
-    struct census census;
+    struct object_scan scan;
     struct wording wording;
     struct table guessed_members;
     hf_sink *sink;
@@ -20,7 +20,7 @@ static void write_reference(struct walker *walker, const struct reference *refer
     struct hf_edge edge = HF_EDGE_INIT;
     name_buffer name;
     if (reference->traits & UNSPOKEN ||
-        (reference->traits & WEAK && !marks_of(&scribe->census, reference->target)))
+        (reference->traits & WEAK && !marks_of(&scribe->scan, reference->target)))
         return;
     edge.kind = reference->kind;
     edge.strength = reference->traits & WEAK ? HF_WEAK : HF_STRONG;
@@ -51,12 +51,12 @@ static void write_frame(struct walker *walker, frame_t *frame, int depth)
 /* A stale slot could hide a leak, so only what a loop or a `with` keeps there is believed. */
 static void write_if_temporary(struct walker *walker, PyObject *pointer)
 {
-    struct census *census = &((struct scribe *)walker)->census;
-    uint16_t marks = marks_of(census, pointer);
-    if (!marks || marks & (REACHED | IS_TEMPORARY) || count_unexplained(census, pointer) != 1 ||
+    struct object_scan *scan = &((struct scribe *)walker)->scan;
+    uint16_t marks = marks_of(scan, pointer);
+    if (!marks || marks & (REACHED | IS_TEMPORARY) || count_unexplained(scan, pointer) != 1 ||
         !(PyIter_Check(pointer) || PyMethod_Check(pointer) || PyCFunction_Check(pointer)))
         return;
-    *cell_at(&census->cells, pointer, false) |= IS_TEMPORARY;
+    *cell_at(&scan->cells, pointer, false) |= IS_TEMPORARY;
     write_reference(walker, &(struct reference){.target = pointer, HF_ROOT_STACK_LOCAL});
 }
 
@@ -64,7 +64,7 @@ static bool write_if_root(void *context, char *address, uint16_t cell)
 {
     struct scribe *scribe = context;
     PyObject *object = object_in_cell(address, cell);
-    Py_ssize_t unexplained = cell & IS_TEMPORARY ? 0 : count_unexplained(&scribe->census, object);
+    Py_ssize_t unexplained = cell & IS_TEMPORARY ? 0 : count_unexplained(&scribe->scan, object);
     if (count_suspicious(object, cell, unexplained))
         write_reference(&scribe->walker, &(struct reference){.target = object, HF_ROOT_JNI_GLOBAL});
     else if (unexplained > 0 && !(cell & REACHED) &&
@@ -81,10 +81,10 @@ static hf_status outcome(const struct scribe *scribe)
 static hf_status roots(void *context, hf_sink *sink)
 {
     struct scribe *scribe = context;
-    if (!census_take(&scribe->census) ||
-        !guess_from_structs(&scribe->census, &scribe->guessed_members))
+    if (!object_scan_take(&scribe->scan) ||
+        !guess_from_structs(&scribe->scan, &scribe->guessed_members))
         return HF_NO_MEMORY;
-    guess_from_variables(&scribe->census);
+    guess_from_variables(&scribe->scan);
     scribe->sink = sink;
     walk_modules(&scribe->walker);
     for (PyThreadState *thread = NULL; (thread = next_thread(thread));) {
@@ -94,13 +94,13 @@ static hf_status roots(void *context, hf_sink *sink)
                                                    thread_name(thread, name)});
         walk_thread(&scribe->walker, thread);
     }
-    scribe->walker.failed |= !cells_visit(&scribe->census.cells, write_if_root, scribe);
+    scribe->walker.failed |= !cells_visit(&scribe->scan.cells, write_if_root, scribe);
     return outcome(scribe);
 }
 
 static bool is_globals(struct scribe *scribe, PyObject *object)
 {
-    return PyDict_CheckExact(object) && marks_of(&scribe->census, object) & IS_GLOBALS;
+    return PyDict_CheckExact(object) && marks_of(&scribe->scan, object) & IS_GLOBALS;
 }
 
 static hf_status references(void *context, hf_id id, hf_sink *sink)
@@ -145,15 +145,14 @@ static bool write_object(void *sink, char *address, uint16_t cell)
 /* If the probe has had enough, it keeps its own reason. */
 static hf_status objects(void *context, hf_sink *sink)
 {
-    return cells_visit(&((struct scribe *)context)->census.cells, write_object, sink)
-               ? HF_OK
-               : HF_NO_MEMORY;
+    return cells_visit(&((struct scribe *)context)->scan.cells, write_object, sink) ? HF_OK
+                                                                                    : HF_NO_MEMORY;
 }
 
 static void release(void *context)
 {
     struct scribe *scribe = context;
-    census_free(&scribe->census);
+    object_scan_free(&scribe->scan);
     walker_free(&scribe->walker);
     table_free(&scribe->guessed_members);
     free(scribe);

@@ -3,7 +3,7 @@
 #include "common/event_names.h"
 #include "common/monotonic.h"
 #include "common/notes.h"
-#include "python/heap/census.h"
+#include "python/heap/object_scan.h"
 #include "python/modules.h"
 #include "python/recorder.h"
 
@@ -101,12 +101,12 @@ static void count_declared(struct walker *walker, const struct reference *refere
     found->declared += reference->target == found->object && !(reference->traits & UNCOUNTED);
 }
 
-static struct in_structs look_in_structs(struct census *census, const PyObject *object)
+static struct in_structs look_in_structs(struct object_scan *scan, const PyObject *object)
 {
     struct in_structs found = {{.on_reference = count_declared}, object, 0, 0};
-    for (size_t i = 0; i < census->opaque.count; i++) {
-        PyObject *holder = census->opaque.at[i];
-        const struct layout *layout = layout_of(&census->walker.layouts, Py_TYPE(holder));
+    for (size_t i = 0; i < scan->opaque.count; i++) {
+        PyObject *holder = scan->opaque.at[i];
+        const struct layout *layout = layout_of(&scan->walker.layouts, Py_TYPE(holder));
         void *const *words = (void *const *)holder;
         Py_ssize_t pointers =
             count_pointers((struct variables){(void *const *)(holder + 1),
@@ -139,29 +139,28 @@ static void record_audit(struct watch *watch, Py_ssize_t unexplained)
     watch->site = NULL;
 }
 
-static bool take_census(struct census *census)
+static bool take_scan(struct object_scan *scan)
 {
     if (is_heap_damaged)
         return false;
     double start = monotonic_seconds();
     first_moment = first_moment > 0 ? first_moment : start;
-    bool taken = census_take(census);
+    bool taken = object_scan_take(scan);
     seconds_spent += monotonic_seconds() - start;
     return taken;
 }
 
 void audit_all(void)
 {
-    SCOPED(census_free) struct census census = {0};
-    bool has_census = false;
+    SCOPED(object_scan_free) struct object_scan scan = {0};
+    bool has_scan = false;
     for (struct watch *watch = watches; watch < watches + MOST_WATCHES; watch++) {
-        if (!watch->object || !(has_census = has_census || take_census(&census)))
+        if (!watch->object || !(has_scan = has_scan || take_scan(&scan)))
             continue;
         Py_ssize_t unexplained =
-            watch->count - watch->is_polled - census_references_to(&census, watch->object);
+            watch->count - watch->is_polled - object_scan_references_to(&scan, watch->object);
         if (unexplained > 0)
-            unexplained =
-                Py_MAX(unexplained - look_in_structs(&census, watch->object).undeclared, 0);
+            unexplained = Py_MAX(unexplained - look_in_structs(&scan, watch->object).undeclared, 0);
         record_audit(watch, unexplained);
     }
 }
@@ -173,11 +172,11 @@ bool audit_death(struct watch *watch)
     const PyThreadState *thread = running_thread();
     if (!thread || (watch->is_instance && watch->unexplained >= 0 && !is_due(watch)))
         return false;
-    SCOPED(census_free) struct census census = {.walker.unsettled = top_frame(thread)};
-    if (!take_census(&census))
+    SCOPED(object_scan_free) struct object_scan scan = {.walker.unsettled = top_frame(thread)};
+    if (!take_scan(&scan))
         return false;
-    Py_ssize_t remaining = census_references_to(&census, watch->object) -
-                           look_in_structs(&census, watch->object).declared;
+    Py_ssize_t remaining = object_scan_references_to(&scan, watch->object) -
+                           look_in_structs(&scan, watch->object).declared;
     record_audit(watch, -remaining);
     is_heap_damaged = remaining > 0 && !watch->is_polled;
     return remaining > 0;

@@ -1,6 +1,6 @@
 /* `holdfast allocs`: a recording's sampled allocations that survive, by the line that made them. */
 #include "base/quantity.h"
-#include "events/survival.h"
+#include "events/allocation_samples.h"
 #include "views/recording/recordings.h"
 #include "views/recording/survivors.h"
 #include "views/stacks.h"

@@ -1,7 +1,7 @@
 /* What the views of a recording's allocations have in common. */
 #pragma once
 
-#include "events/survival.h"
+#include "events/allocation_samples.h"
 #include "views/recording/recordings.h"
 
 /* Fails unless the recording has allocations, and warns of what makes the figures too low. */

@@ -1,7 +1,7 @@
 #include "views/recording/refs/parts.h"
 
 #include "base/quantity.h"
-#include "events/blame.h"
+#include "events/refcount_blame.h"
 #include "views/stacks.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What the files of `holdfast roots` share. */
 #pragma once
 
-#include "events/scans.h"
+#include "events/root_scans.h"
 #include "views/recording/recordings.h"
 
 struct roots_options {

@@ -1,7 +1,7 @@
 /* The parts of a trace's notices, in JSON and in words. */
 #pragma once
 
-#include "events/tallies.h"
+#include "events/notice_counts.h"
 #include "events/trace_notes.h"
 #include "views/recording/recordings.h"
 

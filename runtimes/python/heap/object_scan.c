@@ -1,4 +1,4 @@
-#include "python/heap/census.h"
+#include "python/heap/object_scan.h"
 
 #include "python/blocks.h"
 #include "python/heap/frames.h"
@@ -11,7 +11,7 @@
 /* The collector's lists: three generations, and what gc.freeze() has set aside. */
 static PyGC_Head *lists[NUM_GENERATIONS + 1];
 
-bool census_prepare(void)
+bool object_scan_prepare(void)
 {
     /* Where they are in the interpreter's state may change in a patch release, but a new object is
      * always the last of the youngest. */
@@ -33,21 +33,21 @@ static bool is_leaf(PyObject *object)
            type == &PyBytes_Type;
 }
 
-static uint16_t *find(struct census *census, PyObject *object)
+static uint16_t *find(struct object_scan *scan, PyObject *object)
 {
-    uint16_t *cell = cell_at(&census->cells, object, true);
+    uint16_t *cell = cell_at(&scan->cells, object, true);
     if (cell && !*cell) {
-        *cell = census->first_marks | ((uintptr_t)object % CELL_BYTES ? MISALIGNED : 0);
-        census->walker.failed |= !is_leaf(object) && !pointers_push(&census->waiting, object);
+        *cell = scan->first_marks | ((uintptr_t)object % CELL_BYTES ? MISALIGNED : 0);
+        scan->walker.failed |= !is_leaf(object) && !pointers_push(&scan->waiting, object);
     }
-    census->walker.failed |= !cell;
+    scan->walker.failed |= !cell;
     return cell;
 }
 
 static void count_reference(struct walker *walker, const struct reference *reference)
 {
-    struct census *census = (struct census *)walker;
-    uint16_t *cell = reference->traits & WEAK ? NULL : find(census, reference->target);
+    struct object_scan *scan = (struct object_scan *)walker;
+    uint16_t *cell = reference->traits & WEAK ? NULL : find(scan, reference->target);
     if (!cell)
         return;
     *cell |= (reference->traits & TO_PART ? IS_PART : 0) |
@@ -55,7 +55,7 @@ static void count_reference(struct walker *walker, const struct reference *refer
     if (reference->traits & UNCOUNTED)
         return;
     if (*cell / ONE_REFERENCE == MOST_IN_CELL) {
-        uintptr_t *more = table_place(&census->overflow, (uintptr_t)reference->target);
+        uintptr_t *more = table_place(&scan->overflow, (uintptr_t)reference->target);
         walker->failed |= !more;
         *(more ? more : &(uintptr_t){0}) += MOST_IN_CELL;
         *cell %= ONE_REFERENCE;
@@ -63,21 +63,21 @@ static void count_reference(struct walker *walker, const struct reference *refer
     *cell += ONE_REFERENCE;
 }
 
-Py_ssize_t census_references_to(struct census *census, PyObject *object)
+Py_ssize_t object_scan_references_to(struct object_scan *scan, PyObject *object)
 {
-    return marks_of(census, object) / ONE_REFERENCE +
-           (Py_ssize_t)table_get(&census->overflow, (uintptr_t)object);
+    return marks_of(scan, object) / ONE_REFERENCE +
+           (Py_ssize_t)table_get(&scan->overflow, (uintptr_t)object);
 }
 
-static void follow_waiting(struct census *census)
+static void follow_waiting(struct object_scan *scan)
 {
-    while (census->waiting.count && !census->walker.failed) {
-        PyObject *object = census->waiting.at[--census->waiting.count];
-        const struct layout *layout = layout_of(&census->walker.layouts, Py_TYPE(object));
-        if (!layout || (layout->opaque_size && !pointers_push(&census->opaque, object)))
-            census->walker.failed = true;
+    while (scan->waiting.count && !scan->walker.failed) {
+        PyObject *object = scan->waiting.at[--scan->waiting.count];
+        const struct layout *layout = layout_of(&scan->walker.layouts, Py_TYPE(object));
+        if (!layout || (layout->opaque_size && !pointers_push(&scan->opaque, object)))
+            scan->walker.failed = true;
         else
-            walk_object(&census->walker, object, layout);
+            walk_object(&scan->walker, object, layout);
     }
 }
 
@@ -100,25 +100,25 @@ void walk_modules(struct walker *walker)
             report(walker, (struct reference){module, HF_ROOT_GLOBAL, UNCOUNTED, .key = name});
 }
 
-static void find_tracked(struct census *census)
+static void find_tracked(struct object_scan *scan)
 {
     for (size_t i = 0; i < Py_ARRAY_LENGTH(lists); i++) {
         for (PyGC_Head *link = _PyGCHead_NEXT(lists[i]); link != lists[i];
              link = _PyGCHead_NEXT(link)) {
             if (Py_REFCNT((PyObject *)(link + 1)))
-                find(census, (PyObject *)(link + 1));
-            follow_waiting(census);
+                find(scan, (PyObject *)(link + 1));
+            follow_waiting(scan);
         }
     }
 }
 
 /* An object on a free list has a count of 0, or a pointer in its place. */
-static bool looks_alive(struct census *census, PyObject *object, size_t size, size_t header_size)
+static bool looks_alive(struct object_scan *scan, PyObject *object, size_t size, size_t header_size)
 {
     if (size < header_size + sizeof *object || *(uintptr_t *)object - 1 >= LARGEST_PLAUSIBLE_COUNT)
         return false;
     PyTypeObject *type = Py_TYPE(object);
-    return marks_of(census, type) && PyType_Check(type) &&
+    return marks_of(scan, type) && PyType_Check(type) &&
            _PyType_PreHeaderSize(type) == header_size &&
            size >= header_size + Py_MIN((size_t)type->tp_basicsize, 4 * sizeof(void *)) -
                        (type == &PyLong_Type ? sizeof(void *) : 0) &&
@@ -128,48 +128,48 @@ static bool looks_alive(struct census *census, PyObject *object, size_t size, si
 /* What the collector does not track, and nothing refers to, shows only as a block of memory. */
 static bool find_in_block(void *context, char *block, size_t size)
 {
-    struct census *census = context;
+    struct object_scan *scan = context;
     for (size_t header = 0; header <= sizeof(PyGC_Head); header += sizeof(PyGC_Head)) {
         PyObject *object = (PyObject *)(block + header);
-        if (!marks_of(census, object) && looks_alive(census, object, size, header))
-            find(census, object);
+        if (!marks_of(scan, object) && looks_alive(scan, object, size, header))
+            find(scan, object);
     }
-    follow_waiting(census);
+    follow_waiting(scan);
     return true;
 }
 
-static void find_types(struct census *census)
+static void find_types(struct object_scan *scan)
 {
-    const struct table *types = &census->walker.layouts.by_type;
-    for (size_t known = 0; known != types->count && !census->walker.failed;) {
+    const struct table *types = &scan->walker.layouts.by_type;
+    for (size_t known = 0; known != types->count && !scan->walker.failed;) {
         known = types->count;
         for (size_t i = 0; i < types->capacity; i++)
             if (types->rows[i].key)
-                find(census, (PyObject *)types->rows[i].key);
-        follow_waiting(census);
+                find(scan, (PyObject *)types->rows[i].key);
+        follow_waiting(scan);
     }
 }
 
-bool census_take(struct census *census)
+bool object_scan_take(struct object_scan *scan)
 {
-    census->walker.on_reference = count_reference;
-    census->first_marks = FOUND | REACHED;
-    walk_modules(&census->walker);
+    scan->walker.on_reference = count_reference;
+    scan->first_marks = FOUND | REACHED;
+    walk_modules(&scan->walker);
     for (PyThreadState *thread = NULL; (thread = next_thread(thread));)
-        walk_thread(&census->walker, thread);
-    follow_waiting(census);
-    census->first_marks = FOUND;
-    find_tracked(census);
-    census->walker.failed |= !blocks_visit(find_in_block, census);
-    find_types(census);
-    return !census->walker.failed;
+        walk_thread(&scan->walker, thread);
+    follow_waiting(scan);
+    scan->first_marks = FOUND;
+    find_tracked(scan);
+    scan->walker.failed |= !blocks_visit(find_in_block, scan);
+    find_types(scan);
+    return !scan->walker.failed;
 }
 
-void census_free(struct census *census)
+void object_scan_free(struct object_scan *scan)
 {
-    walker_free(&census->walker);
-    cells_free(&census->cells);
-    table_free(&census->overflow);
-    pointers_free(&census->waiting);
-    pointers_free(&census->opaque);
+    walker_free(&scan->walker);
+    cells_free(&scan->cells);
+    table_free(&scan->overflow);
+    pointers_free(&scan->waiting);
+    pointers_free(&scan->opaque);
 }

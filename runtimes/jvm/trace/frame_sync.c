@@ -1,4 +1,4 @@
-#include "jvm/trace/wary.h"
+#include "jvm/trace/frame_sync.h"
 
 #include "jvm/trace/members.h"
 #include "jvm/trace/selection.h"
@@ -12,7 +12,7 @@
 
 static void update(struct java_strand *own)
 {
-    own->is_wary = own->must_sync || own->in_flight || own->old_depth || own->delegation_count;
+    own->may_be_stale = own->must_sync || own->in_flight || own->old_depth || own->delegation_count;
 }
 
 static void forget_earlier_recordings(struct java_strand *own)
@@ -37,7 +37,7 @@ static jvmtiFrameInfo *whole_stack(jthread thread, jint *depth)
     }
 }
 
-size_t wary_list_frames(void *context, struct hf_symbol **methods, size_t most)
+size_t frame_sync_list_frames(void *context, struct hf_symbol **methods, size_t most)
 {
     struct java_strand *own = context;
     void *jni = NULL;
@@ -55,7 +55,7 @@ size_t wary_list_frames(void *context, struct hf_symbol **methods, size_t most)
     forget_earlier_recordings(own);
     if (!own->has_listed) {
         own->old_depth = count;
-        own->has_listed = own->is_wary = true;
+        own->has_listed = own->may_be_stale = true;
     }
     return count;
 }
@@ -93,7 +93,7 @@ static void lower_old_depth(struct java_strand *own)
     own->old_depth = depth < own->old_depth ? depth : own->old_depth;
 }
 
-void wary_before_entry(struct java_strand *own, const struct known *method)
+void frame_sync_before_entry(struct java_strand *own, const struct known *method)
 {
     forget_earlier_recordings(own);
     own->in_flight = 0;
@@ -123,7 +123,7 @@ static void unwind_delegator(struct java_strand *own, const struct hf_value *exc
 }
 
 /* A constructor reports nothing while it waits for another. So if it seems to, it is gone. */
-void wary_before_event(struct java_strand *own, const struct hf_value *exception)
+void frame_sync_before_event(struct java_strand *own, const struct hf_value *exception)
 {
     forget_earlier_recordings(own);
     own->in_flight = 0;
@@ -136,7 +136,7 @@ void wary_before_event(struct java_strand *own, const struct hf_value *exception
     update(own);
 }
 
-void wary_after_unwind(struct java_strand *own, const struct hf_value *exception)
+void frame_sync_after_unwind(struct java_strand *own, const struct hf_value *exception)
 {
     for (struct delegation *outer; (outer = current_delegation(own)) && outer->is_traced;)
         unwind_delegator(own, exception);
@@ -144,7 +144,7 @@ void wary_after_unwind(struct java_strand *own, const struct hf_value *exception
     update(own);
 }
 
-void wary_of_delegation(struct java_strand *own, const struct called *called)
+void frame_sync_before_delegation(struct java_strand *own, const struct called *called)
 {
     forget_earlier_recordings(own);
     if (make_room(&own->delegations, own->delegation_count, &own->delegation_capacity,
@@ -154,7 +154,7 @@ void wary_of_delegation(struct java_strand *own, const struct called *called)
     update(own);
 }
 
-void wary_after_delegation(struct java_strand *own)
+void frame_sync_after_delegation(struct java_strand *own)
 {
     if (current_delegation(own))
         own->delegation_count--;

@@ -1,4 +1,4 @@
-#include "events/survival.h"
+#include "events/allocation_samples.h"
 
 #include "common/event_names.h"
 

@@ -1,4 +1,4 @@
-/* A trace's other notices, counted by what happened where. */
+/* Counts a trace's events other than calls, such as lines and exceptions, by kind and place. */
 #pragma once
 
 #include "events/trace.h"

@@ -16,7 +16,7 @@ enum mark {
     ONE_REFERENCE = 128,
 };
 
-struct census {
+struct object_scan {
     struct walker walker;
     struct cells cells;
     struct table overflow;
@@ -25,16 +25,16 @@ struct census {
     uint16_t first_marks;
 };
 
-bool census_prepare(void);
+bool object_scan_prepare(void);
 
-/* `census` starts zeroed, but for its walker's `unsettled`. False without memory. */
-bool census_take(struct census *census);
-void census_free(struct census *census);
+/* `scan` starts zeroed, but for its walker's `unsettled`. False without memory. */
+bool object_scan_take(struct object_scan *scan);
+void object_scan_free(struct object_scan *scan);
 
 /* 0 if it is no object that was found. Any pointer will do. */
-static inline uint16_t marks_of(struct census *census, const void *pointer)
+static inline uint16_t marks_of(struct object_scan *scan, const void *pointer)
 {
-    const uint16_t *cell = cell_at(&census->cells, pointer, false);
+    const uint16_t *cell = cell_at(&scan->cells, pointer, false);
     return cell && (uintptr_t)pointer % CELL_BYTES == (*cell & MISALIGNED ? CELL_BYTES / 2 : 0)
                ? *cell
                : 0;
@@ -45,7 +45,7 @@ static inline PyObject *object_in_cell(char *address, uint16_t cell)
     return (PyObject *)(address + (cell & MISALIGNED ? CELL_BYTES / 2 : 0));
 }
 
-Py_ssize_t census_references_to(struct census *census, PyObject *object);
+Py_ssize_t object_scan_references_to(struct object_scan *scan, PyObject *object);
 
 /* The threads of this interpreter that have run Python code, in turn. The first is after NULL. */
 PyThreadState *next_thread(PyThreadState *thread);

@@ -1,6 +1,6 @@
 /* Shares out each interval's rise among its calls, and then matches what was given back with what
  * was taken. */
-#include "events/blame_parts.h"
+#include "events/refcount_charges.h"
 
 #include <stdlib.h>
 

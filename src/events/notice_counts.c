@@ -1,4 +1,4 @@
-#include "events/tallies.h"
+#include "events/notice_counts.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "jvm/references.h"
+#include "jvm/jni_ledger.h"
 
 #include "jvm/quarantine.h"
 #include "jvm/sites.h"
@@ -286,7 +286,7 @@ static bool uninstall(void)
     return !(*jvm.jvmti)->SetJNIFunctionTable(jvm.jvmti, table);
 }
 
-const char *references_start(JNIEnv *jni, const struct recorder *recorder)
+const char *jni_ledger_start(JNIEnv *jni, const struct recorder *recorder)
 {
     for (size_t i = 0; i < KINDS; i++)
         hf_intern_name(recorder->recording, KIND_NAMES[i], &kinds[i]);
@@ -303,7 +303,7 @@ const char *references_start(JNIEnv *jni, const struct recorder *recorder)
     return installed && filler ? NULL : "the JVM does not let its JNI functions be replaced";
 }
 
-void references_stop(JNIEnv *jni)
+void jni_ledger_stop(JNIEnv *jni)
 {
     installed = installed && !uninstall();
     for (size_t i = 0; i < COUNT_OF(quarantines); i++)

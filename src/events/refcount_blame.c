@@ -1,5 +1,5 @@
 #include "common/event_names.h"
-#include "events/blame_parts.h"
+#include "events/refcount_charges.h"
 
 #include <stdlib.h>
 #include <string.h>

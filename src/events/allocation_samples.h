@@ -1,4 +1,5 @@
-/* What a recording's samples of allocations say was made, and what of that is still alive. */
+/* Adds up a recording's samples of allocations by stack and class, into estimates of the bytes that
+ * were allocated there and of those that have outlived a collection. */
 #pragma once
 
 #include "formats/recording/recorded.h"

@@ -1,4 +1,4 @@
-#include "python/heap/guesses.h"
+#include "python/heap/conservative_scan.h"
 
 #include "python/heap/baseline.h"
 #include "python/modules.h"
@@ -8,19 +8,19 @@
 __attribute__((no_sanitize("address", "thread"))) static void mark_variables(void *context,
                                                                              struct variables range)
 {
-    struct census *census = context;
+    struct object_scan *scan = context;
     for (void *const *word = range.begin; word < range.end; word++) {
         uintptr_t pointer = (uintptr_t)*word;
-        if (pointer && !marks_of(census, (void *)pointer))
+        if (pointer && !marks_of(scan, (void *)pointer))
             pointer -= sizeof(PyASCIIObject);
-        if (pointer && marks_of(census, (void *)pointer))
-            *cell_at(&census->cells, (void *)pointer, false) |= IS_IN_VARIABLE;
+        if (pointer && marks_of(scan, (void *)pointer))
+            *cell_at(&scan->cells, (void *)pointer, false) |= IS_IN_VARIABLE;
     }
 }
 
-void guess_from_variables(struct census *census)
+void guess_from_variables(struct object_scan *scan)
 {
-    modules_visit_variables(mark_variables, census);
+    modules_visit_variables(mark_variables, scan);
 }
 
 static bool is_declared(const struct layout *layout, Py_ssize_t offset)
@@ -31,27 +31,26 @@ static bool is_declared(const struct layout *layout, Py_ssize_t offset)
     return offset == layout->type->tp_dictoffset || offset == layout->type->tp_weaklistoffset;
 }
 
-bool guess_from_structs(struct census *census, struct table *members)
+bool guess_from_structs(struct object_scan *scan, struct table *members)
 {
-    for (size_t i = 0; i < census->opaque.count; i++) {
-        char *holder = census->opaque.at[i];
-        const struct layout *layout =
-            layout_of(&census->walker.layouts, Py_TYPE((PyObject *)holder));
+    for (size_t i = 0; i < scan->opaque.count; i++) {
+        char *holder = scan->opaque.at[i];
+        const struct layout *layout = layout_of(&scan->walker.layouts, Py_TYPE((PyObject *)holder));
         for (size_t offset = sizeof(PyObject);
              !layout->traverse && offset + sizeof(void *) <= layout->opaque_size;
              offset += sizeof(void *)) {
             PyObject *target = *(PyObject **)(holder + offset);
-            if (!marks_of(census, target) || is_immortal(target) ||
-                count_unexplained(census, target) <= 0 || is_declared(layout, (Py_ssize_t)offset))
+            if (!marks_of(scan, target) || is_immortal(target) ||
+                count_unexplained(scan, target) <= 0 || is_declared(layout, (Py_ssize_t)offset))
                 continue;
             uintptr_t *place = table_place(members, (uintptr_t)(holder + offset));
             if (!place)
                 return false;
             *place = true;
-            report_internal(&census->walker, NULL, target);
+            report_internal(&scan->walker, NULL, target);
         }
     }
-    return !census->walker.failed;
+    return !scan->walker.failed;
 }
 
 void walk_guesses(struct walker *walker, PyObject *object, const struct layout *layout,

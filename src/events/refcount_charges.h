@@ -1,7 +1,8 @@
-/* What passes from blame.c, which gathers the evidence, to verdict.c, which weighs it. */
+/* The second half of refcount_blame.h. It gets each object's changes of count between two audits,
+ * and shares the unexplained rise among the calls that made them. */
 #pragma once
 
-#include "events/blame.h"
+#include "events/refcount_blame.h"
 
 /* The time between two audits of one object. */
 struct interval {

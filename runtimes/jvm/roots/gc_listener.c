@@ -1,4 +1,4 @@
-#include "jvm/roots/collections.h"
+#include "jvm/roots/gc_listener.h"
 
 #include "common/monotonic.h"
 #include "jvm/roots/stack_roots.h"
@@ -58,7 +58,7 @@ static void follow(JNIEnv *jni, const struct recorder *recorder, hf_roots *ring)
     stack_roots_free(&roots);
 }
 
-/* The recorder lasts until `collections_stop` has returned. */
+/* The recorder lasts until `gc_listener_stop` has returned. */
 static void run(JNIEnv *jni, void *context)
 {
     const struct recorder *recorder = context;
@@ -76,7 +76,7 @@ static jvmtiError set_event(jvmtiEventMode mode)
                                                  JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, NULL);
 }
 
-const char *collections_start(const struct recorder *recorder)
+const char *gc_listener_start(const struct recorder *recorder)
 {
     jvmtiCapabilities wanted = {.can_generate_garbage_collection_events = 1};
     jvmtiEventCallbacks callbacks = {.GarbageCollectionFinish = on_collection};
@@ -98,7 +98,7 @@ const char *collections_start(const struct recorder *recorder)
     return "the JVM could not start a thread";
 }
 
-void collections_stop(void)
+void gc_listener_stop(void)
 {
     if (!atomic_exchange(&is_running, false))
         return;

@@ -1,4 +1,4 @@
-#include "events/scans.h"
+#include "events/root_scans.h"
 
 #include <stdlib.h>
 

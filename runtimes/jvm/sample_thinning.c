@@ -1,4 +1,4 @@
-#include "jvm/thinning.h"
+#include "jvm/sample_thinning.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* What a flight recorder holds: each collection's frames, with a root's two phases put together. */
+/* Reads the collections of a `--roots` recording: each one's threads, frames and roots. A root that
+ * was recorded both before and after the collector moved its object becomes one row. */
 #pragma once
 
 #include "formats/recording/recorded.h"
