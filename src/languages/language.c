@@ -29,6 +29,23 @@ static bool implements_collection(const struct interpreter *interpreter, uint32_
            (role == ROLE_COLLECTION && (type == NONE || interpreter->roles.at[type] != role));
 }
 
+static enum owner owner_by_name(const struct language *language, const char *class_name)
+{
+    return language->is_runtime_class(class_name) ? OWNER_RUNTIME : OWNER_APPLICATION;
+}
+
+void interpreter_reset_owners(struct interpreter *interpreter)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    for (uint32_t type = 0; type < interpreter->owners.count; type++)
+        interpreter->owners.at[type] =
+            (uint8_t)owner_by_name(interpreter->language, heap_type_name(heap, type));
+    array_free(&interpreter->site_owners);
+    interpreter->has_owners = false;
+    interpreter->owners_basis = NULL;
+    interpreter->main_class = NONE;
+}
+
 bool interpreter_init(struct interpreter *interpreter, const struct heap *heap,
                       const struct language *language, struct error *error)
 {
@@ -42,10 +59,8 @@ bool interpreter_init(struct interpreter *interpreter, const struct heap *heap,
         bool synthetic = heap->types.at[type].kind == TYPE_SYNTHETIC;
         interpreter->roles.at[type] =
             (uint8_t)(synthetic ? ROLE_STACK : language->role_of(heap, type));
-        interpreter->owners.at[type] = language->is_runtime_class(heap_type_name(heap, type))
-                                           ? OWNER_RUNTIME
-                                           : OWNER_APPLICATION;
     }
+    interpreter_reset_owners(interpreter);
     for (uint32_t type = 0; language->builds_collections && type < heap->types.count; type++)
         if (implements_collection(interpreter, type))
             bitset_add(&interpreter->implements_collection, type);
@@ -57,6 +72,7 @@ void interpreter_free(struct interpreter *interpreter)
     inspector_free(&interpreter->inspector);
     array_free(&interpreter->roles);
     array_free(&interpreter->owners);
+    array_free(&interpreter->site_owners);
     array_free(&interpreter->implements_collection);
 }
 
@@ -101,13 +117,16 @@ struct example commonest_in_sample(const struct heap *heap, const uint32_t *node
     return (struct example){commonest, most >= count - count / 8};
 }
 
-enum owner owner_of_frame(const struct interpreter *interpreter, const struct frame *frame)
+enum owner owner_of_site(const struct interpreter *interpreter, const struct site *site)
 {
     const struct heap *heap = interpreter->inspector.heap;
-    const struct site *site = heap_frame_site(heap, frame);
-    if (!site)
-        return OWNER_LIBRARY;
-    return interpreter->language->is_runtime_class(heap_name(heap, site->class_name))
-               ? OWNER_RUNTIME
-               : OWNER_APPLICATION;
+    return interpreter->has_owners
+               ? interpreter->site_owners.at[site - heap->sites.at]
+               : owner_by_name(interpreter->language, heap_name(heap, site->class_name));
+}
+
+enum owner owner_of_frame(const struct interpreter *interpreter, const struct frame *frame)
+{
+    const struct site *site = heap_frame_site(interpreter->inspector.heap, frame);
+    return site ? owner_of_site(interpreter, site) : OWNER_LIBRARY;
 }

@@ -121,6 +121,12 @@ struct detector {
     bool (*explain)(struct namer *namer, struct suspect *suspect);
 };
 
+/* What --app says is the application: lists of globs, with commas between them. */
+struct app_globs {
+    const char *lists[16];
+    size_t count;
+};
+
 /* A heap, ready to be talked about. One thread uses it. */
 struct interpreter {
     const struct language *language;
@@ -128,6 +134,14 @@ struct interpreter {
     u8_array roles; /* this and the next two are by type */
     u8_array owners;
     bitset implements_collection; /* its fields are a collection's insides */
+
+    /* Until `interpreter_find_owners`, all that is not the runtime's is the application's. */
+    struct app_globs app;
+    bool has_owners;
+    u8_array site_owners;
+    const char *owners_basis; /* what the language went by, in a word or two; or NULL */
+    uint32_t main_class;      /* a type, or NONE */
+
     bool hides_text; /* holders, paths and labels leave out dictionaries' keys and objects' own text
                       */
 };
@@ -179,6 +193,12 @@ struct language {
 
     /* The rest may be NULL. */
 
+    /* Refines `owners`, by the interpreter's `app` if that names anything; see owners.h. */
+    bool (*find_owners)(struct interpreter *interpreter, struct error *error);
+
+    /* How much of a class's name says who made it, as `com.acme.` does. */
+    size_t (*namespace_length)(const char *class_name);
+
     /* A class's name without what changes from run to run, such as the number of a generated class.
      * `loosely` also drops what depends on the rest of the heap. */
     void (*add_lasting_name)(const char *class_name, bool loosely, struct text *text);
@@ -201,6 +221,10 @@ const struct language *language_named(const char *name);
 bool interpreter_init(struct interpreter *interpreter, const struct heap *heap,
                       const struct language *language, struct error *error);
 void interpreter_free(struct interpreter *interpreter);
+
+/* Tells libraries from the application; see owners.h. Only the first call does any work. */
+bool interpreter_find_owners(struct interpreter *interpreter, struct error *error);
+void interpreter_reset_owners(struct interpreter *interpreter);
 
 /* Whether the field's name is a key, or one that a masked heap has hidden because the language's
  * redaction rules could not trace it to the source. */
@@ -226,6 +250,8 @@ void add_lasting_name(const struct language *language, const char *class_name, b
                       struct text *text);
 
 struct example commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count);
+
+enum owner owner_of_site(const struct interpreter *interpreter, const struct site *site);
 
 /* A library's, if its place is unknown. */
 enum owner owner_of_frame(const struct interpreter *interpreter, const struct frame *frame);

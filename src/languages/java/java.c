@@ -1,5 +1,7 @@
 #include "languages/java/java.h"
 
+#include "languages/java/packages.h"
+
 #include <string.h>
 
 #define LONGEST_VERSION 40
@@ -64,6 +66,8 @@ const struct language JAVA = {
     .string_class = "java.lang.String",
     .role_of = java_role_of,
     .is_runtime_class = java_is_runtime_class,
+    .find_owners = java_find_owners,
+    .namespace_length = java_namespace_length,
     .short_name = java_short_name,
     .add_lasting_name = java_add_lasting_name,
     .add_label = java_add_label,

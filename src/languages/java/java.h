@@ -26,6 +26,9 @@ uint32_t java_static(struct inspector *inspector, const char *class_name, const 
 
 uint32_t java_version_string(struct inspector *inspector);
 
+/* owners.c */
+bool java_find_owners(struct interpreter *interpreter, struct error *error);
+
 /* generated.c */
 void java_add_lasting_name(const char *class_name, bool loosely, struct text *text);
 
