@@ -128,7 +128,7 @@ bool redaction_add_name(struct redaction *redaction, struct text *text, unsigned
     size_t start = text->chars.count;
     add_public_name(text, &redaction->evidence, best, name);
     const char *added = text_string(text) + start;
-    if (strcmp(added, HIDDEN_NAME) != 0 || strcmp(name, HIDDEN_NAME) == 0) {
+    if (!ends_with(added, HIDDEN_NAME) || strcmp(added, name) == 0) {
         tallies[KEPT_NAMES] += *added != '\0';
         tallies[REMOVED_NAME_PARTS] += strcmp(added, name) != 0;
         return false;

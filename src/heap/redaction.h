@@ -144,6 +144,6 @@ struct redaction {
 void redaction_free(struct redaction *redaction);
 
 /* Appends what stays of a name that has these uses, a bit for each, and counts it. Names that lose
- * everything get a number each, so that they stay distinct. Returns whether this one did. */
+ * their end get a number each, so that they stay distinct. Returns whether this one did. */
 bool redaction_add_name(struct redaction *redaction, struct text *text, unsigned uses,
                         const char *name);

@@ -22,7 +22,7 @@ void add_thread_name(struct interpreter *interpreter, uint32_t index, enum holde
     struct thread_status status =
         interpreter->language->read_thread(&interpreter->inspector, index, &name);
     text->failed |= name.failed;
-    bool named = name.chars.count && !interpreter->hides_text;
+    bool named = name.chars.count;
     /* A suspended stack is called what its class is: a coroutine, a generator, a fiber. */
     const char *noun =
         thread->suspended && thread->node != NONE ? heap_class_name(heap, thread->node) : "thread";

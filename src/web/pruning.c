@@ -40,10 +40,11 @@ static const char PUBLIC_KEYS[] =
     "released_from_before samples sites taken time_ns tree unattributed uncertain unexplained "
     "unjudged_bytes watched "
     /* Traces. */
-    "access branches callee callees calls caveats dropped exceptions field fields found_running "
+    "access branches callee callees calls caught caveats dropped exceptions field fields "
+    "found_running "
     "instance last left_alone lines not_taken other_instances other_threads reason "
     "rewritten_classes "
-    "rewritten_methods self_ns targets total_ns type unwinds "
+    "rewritten_methods self_ns targets thrown total_ns type unwinds "
     /* Roots. */
     "afterwards base collection finished fixing_time_ns invalid invalid_registers invalid_slots "
     "new_value number object_moved_to offset pc register registers return_address slots start "

@@ -54,7 +54,6 @@ def test_the_other_commands_speak_lua(shop):
     assert "--(upvalue sessions" in run("walk", shop, "--class", "map").stdout
     query = "SELECT count(*) AS n FROM objects WHERE class = 'Session'"
     assert ask("sql", shop, query)["rows"] == [{"n": 20000}]
-    assert "cannot be redacted" in refusal("redact", shop, "-o", shop.parent / "redacted")
 
 
 def test_sizes_and_growth_are_luas_own(script, tmp_path):

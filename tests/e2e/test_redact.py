@@ -38,20 +38,34 @@ def assert_gone(secrets, path, copy):
 
 def assert_same_answers(path, copy, *options, questions=QUESTIONS):
     for command, *more in questions:
+        if command == "classes":
+            assert_same_classes(path, copy)
+            continue
         before, after = (ask(command, file, *more, *options) for file in (path, copy))
         if before.get("format") in ("v8", "arkts"):
             del before["file_bytes"], after["file_bytes"]
-        assert without_keys(before) == without_keys(after)
+        assert_alike(before, after)
 
 
-def without_keys(answer):
-    """The keys of dictionaries are the one thing that a copy spells differently."""
-    if isinstance(answer, list):
-        return list(map(without_keys, answer))
-    if not isinstance(answer, dict):
-        return answer
-    is_key = answer.get("via", "").startswith('["')
-    return {k: without_keys(v) for k, v in answer.items() if not (is_key and k in ("via", "name"))}
+def assert_alike(before, after):
+    """Equal, but for the names that the copy has hidden."""
+    if isinstance(before, dict):
+        assert after.keys() <= before.keys() <= after.keys() | {"label"}
+        for key in after:
+            assert_alike(before[key], after[key])
+    elif isinstance(before, list):
+        for pair in zip(before, after, strict=True):
+            assert_alike(*pair)
+    elif before != after:
+        assert re.search(r"\*|^thread (#|with serial )\d+$", str(after)), (before, after)
+
+
+def assert_same_classes(path, copy):
+    """Classes of one size are in the order of their names, and a hidden name has another place."""
+    before, after = classes(path), classes(copy)
+    assert [name for name in after if name not in before and "*" not in name] == []
+    sizes = [[list(row.values())[1:] for row in rows.values()] for rows in (before, after)]
+    assert sorted(sizes[0]) == sorted(sizes[1])
 
 
 def java_secrets(version):
@@ -67,6 +81,7 @@ def java_secrets(version):
         "hush-wide".encode("utf-16-le" if version > 8 else "utf-16-be"),
         "hush-chars".encode("utf-16-be"),
         *(b"hush-bytes", b"hush-buffer", b"hush-literal", b"hush-unused-literal", b"hush"),
+        "named-thread".encode("latin-1" if version > 8 else "utf-16-be"),
         *(u4(0x5EC2E7A0) + bytes(range(n, n + 4)) for n in range(1, 18, 4)),
         *(u4(0x5EC2E700 + n) for n in range(1, 5)),
         *(struct.pack(">d", n) for n in (8675309.123456, 31415926.535897)),
@@ -82,7 +97,7 @@ def test_secrets_in_a_live_jvm(java, tmp_path):
     assert_gone(java_secrets(java.version), dump, copy)
     assert_same_answers(dump, copy)
     assert ask("leaks", copy)["suspects"][0]["accumulates"]["count"] == 5000
-    assert 'thread "named-thread"' in run("top", copy, "--limit", 0, "--depth", 1).stdout
+    assert 'thread "Finalizer"' in run("top", copy, "--limit", 0, "--depth", 1).stdout
     assert ask("summary", copy)["runtime"].startswith(f"Java {'1.' * (java.version == 8)}")
     assert report["removed"]["array_bytes"] > 5000 * 400 + (1 << 20)
     assert report["file_bytes"] == copy.stat().st_size == dump.stat().st_size
@@ -107,7 +122,8 @@ CAUSES = re.findall(r"^    static void (\w+)\(\)", (SOURCES / "Causes.java").rea
 def test_a_copy_has_the_same_causes(one_java, tmp_path, planted):
     dump = one_java.dump("Causes", planted, "leaky")
     before, after = ask("leaks", dump), ask("leaks", redact(dump, tmp_path)[0])
-    assert before["suspects"] and after == before
+    assert before["suspects"]
+    assert_alike(before, after)
 
 
 def assert_values_are_known_to_be_gone(path, copy, subject):
@@ -175,10 +191,14 @@ def test_the_corpus(corpus, tmp_path, name):
     assert not any(text in copy.read_bytes() for text in texts)
 
 
-def test_a_phd_has_nothing_to_redact(corpus, tmp_path):
-    path = corpus / "heapdump.20100112.141124.11580.0002.phd"
-    assert "no strings or values" in refusal("redact", path, "-o", tmp_path / "copy")
-    assert not (tmp_path / "copy").exists()
+def test_a_real_javacore(corpus, tmp_path):
+    path = corpus / "heapdump.20160404.083909.9480.0002.phd"
+    copy, report = redact(path, tmp_path)
+    javacore = corpus / "javacore.20160404.083909.9480.0003.txt"
+    assert_gone([b"-Dsun.java.command", b"PATH="], javacore, tmp_path / report["companion"])
+    assert classes(copy) == classes(path)
+    assert ask("summary", copy)["roots"] == ask("summary", path)["roots"]
+    assert ask("leaks", copy)["suspects"] == ask("leaks", path)["suspects"]
 
 
 def secret_dump(**options):
@@ -287,17 +307,15 @@ def test_secrets_in_live_node(tmp_path):
     secrets = [f"hush_{place}".encode() for place in NODE_SECRETS.split()]
     if subprocess.check_output(["node", "--version"]) > b"v20":  # earlier ones write no numbers
         secrets.append(b"8675309.25")
-    assert_gone([*secrets, b"hush", b"4111223344"], path, copy)
-    kept = {"Account", "history", "spelledOutKey", "evaluated", "https://example.com/app.js"}
+    assert_gone([*secrets, b"hush", b"4111223344", b"shown_key"], path, copy)
+    kept = {"Account", "history", "spelledOutKey", "evaluated", "https://*/app.js"}
     assert kept <= set(json.loads(copy.read_text())["strings"])
 
     assert_same_answers(path, copy, questions=[["leaks"], ["summary"]])
-    assert ask("leaks", copy)["suspects"][0]["holder"] == "globalThis.bank.shown_key"
+    assert ask("leaks", copy)["suspects"][0]["holder"].startswith("globalThis.bank.*")
     assert_values_are_known_to_be_gone(path, copy, "globalThis.bank")
-    assert "shown_key" in report["shown_keys"]
-    before, after = classes(path), classes(copy)
-    assert all("hush_token" in name for name in before.keys() - after.keys())
-    assert len(before) == len(after)
+    assert report["shown_keys"] == []
+    assert_same_classes(path, copy)
     before, after = devtools(path, copy)
     assert before["nodes"] == after["nodes"]
 
@@ -317,9 +335,10 @@ def test_secrets_in_real_chromium(tmp_path):
     path = snapshot_page(shutil.which("chromium"), page, tmp_path)
     copy, _ = redact(path, tmp_path)
     assert_gone([b"hush-id", b"hush-link", b"7654321", b"1234567.25"], path, copy)
-    assert classes(copy) == classes(path) and "Detached <a>" in classes(copy)
+    assert_same_classes(path, copy)
+    assert "Detached <a>" in classes(copy)
     before, after = devtools(path, copy)
-    assert before == after
+    assert before["nodes"] == after["nodes"]
 
 
 @pytest.mark.parametrize("arkts", [False, True])

@@ -18,13 +18,17 @@ from pathlib import Path
 import pytest
 
 from chromium import snapshot_page
+from hfr import Recording
 from holdfast import ROOT, ask, run
-from hprof_writer import LONG, OBJECT, Hprof, u4
+from hprof_writer import LONG, OBJECT, Hprof, small_dump, u4
 from installed import output_of
+from phd_writer import javacore
 from running import sanitizer_environment
 from snapshot_writer import Snapshot
+from test_phd import Shop
 
 SOURCES = Path(__file__).parent / "secrets"
+STORED = Path(__file__).parent / "stored"
 SEED = int(os.environ.get("HOLDFAST_SEED", 1))
 STEM = "".join(random.Random(SEED).choices(string.ascii_lowercase, k=9))
 NUMBER = random.Random(SEED).randrange(10**6, 10**7) * 4 * 10**9 + 3_141_592_650
@@ -136,10 +140,11 @@ NODES = list(filter(shutil.which, ["node", *os.environ.get("HOLDFAST_NODES", "")
 @pytest.mark.parametrize("node", NODES)
 def test_node(node, tmp_path):
     path, earlier = tmp_path / "node.heapsnapshot", tmp_path / "earlier.heapsnapshot"
-    subprocess.run([node, SOURCES / "planted.js", path], check=True)
+    command = node, "--expose-gc", SOURCES / "planted.js"
+    subprocess.run([*command, path], check=True)
     # Classes that only an earlier dump has are in a report too.
     other = os.environ | {"STEM": STEM + "earlier"}
-    subprocess.run([node, SOURCES / "planted.js", earlier], check=True, env=other)
+    subprocess.run([*command, earlier], check=True, env=other)
     in_node = " password host path query fragment page inline filename event"
     assert_planted(IN_V8 + in_node, [NUMBER, INDEX], path)
     report, copy = pass_on(tmp_path, path, earlier=[earlier])
@@ -252,3 +257,37 @@ def test_arkts(tmp_path):
     report, copy = pass_on(tmp_path, path)
     assert_named(report, copy, "sessions")
     assert "Session" in {row["name"] for row in report["classes"]["classes"]}
+
+
+def test_phd(tmp_path):
+    shop = Shop()
+    path = shop.write(tmp_path / "heapdump.20240101.120000.42.0001.phd")
+    path.write_bytes(path.read_bytes() + f"{STEM}tail".encode())
+    core = tmp_path / "javacore.20240101.120000.42.0002.txt"
+    more = f"1CICMDLINE java -Dkey={STEM}argument Shop {NUMBER}\n2CIENVVAR KEY={STEM}variable\n"
+    parked = javacore([], [], unmounted=[(f'"{STEM}parked', 0, ["at a/B.c(B.java:1)"], "Virtual")])
+    core.write_bytes(more.encode() + shop.javacore(STEM + "thread") + parked)
+    assert_planted("tail argument variable thread parked", [NUMBER], path, core)
+    report, copy = pass_on(tmp_path, path)
+    assert "shop.Shop.serve (Shop.java:12)" in run("threads", copy).stdout
+
+
+@pytest.mark.parametrize("name", ["csv", "heapsnapshot"])
+def test_full_copies_say_so(tmp_path, name):
+    path = small_dump().write(tmp_path / "small.hprof")
+    done = run("export", path, "--format", name, "-o", tmp_path / "out")
+    assert "is a full copy, with the program's data" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["jvm", "lua", "python", "roots", "trace"])
+def test_a_redacted_recording_has_the_same_events(tmp_path, name):
+    path, copy = STORED / f"version-1-{name}.hfr.gz", tmp_path / "copy.hfr"
+    run("redact", path, "-o", copy)
+    run("report", path, "-o", tmp_path / "before.html")
+    run("report", copy, "-o", tmp_path / "after.html")
+    before, after = (sections_of(tmp_path / f"{page}.html") for page in ("before", "after"))
+    for sections in before, after:
+        sections["summary"] = sections["summary"]["recording"]
+    events = ["summary", "refs", "counts", "allocs", "trace", "roots"]
+    assert list(map(after.get, events)) == list(map(before.get, events))
+    assert Recording(copy).events

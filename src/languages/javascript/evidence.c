@@ -24,12 +24,15 @@
 static const char BUILT_IN[] =
     "__proto__ constructor prototype exports _events _onTimeout Object Function Array RegExp "
     "global Window Module Timeout <symbol> (anonymous) native_bind system true false null "
-    "undefined hole bigint number double int bool symbol Math JSON Reflect Atomics Intl "
-    "Generator AsyncGenerator Symbol.iterator Symbol.asyncIterator Symbol.toStringTag "
-    "Symbol.toPrimitive "
-    "Symbol.species Symbol.hasInstance Symbol.unscopables";
+    "undefined hole bigint number double int bool symbol Math JSON Reflect Atomics Generator "
+    "AsyncGenerator Symbol.iterator Symbol.asyncIterator Symbol.toStringTag Symbol.toPrimitive "
+    "Intl Intl.Collator Intl.DateTimeFormat Intl.DisplayNames Intl.DurationFormat Intl.ListFormat "
+    "Intl.Locale Intl.NumberFormat Intl.PluralRules Intl.RelativeTimeFormat Intl.Segmenter "
+    "WebAssembly WebAssembly.Global WebAssembly.Instance WebAssembly.Memory WebAssembly.Module "
+    "WebAssembly.Table WebAssembly.Tag";
 static const char *const BUILT_IN_PHRASES[] = {"heap number",    "smi number",   "private symbol",
-                                               "Array Iterator", "Map Iterator", "Set Iterator"};
+                                               "Array Iterator", "Map Iterator", "Set Iterator",
+                                               "String Iterator"};
 
 struct gatherer {
     struct evidence *evidence;
@@ -137,7 +140,7 @@ static bool note_code_link(void *context, const struct field *field)
         links->script = field->target;
     else if (strcmp(field->name, "source") == 0)
         links->source = field->target;
-    links->is_function |= links->script != NONE || ends_with(field->name, "scope_info");
+    links->is_function |= links->script != NONE || strcmp(field->name, "name_or_scope_info") == 0;
     return true;
 }
 
@@ -181,7 +184,8 @@ static void read_code(struct gatherer *gatherer, uint32_t node)
         if (!gatherer->is_generated)
             evidence_add(gatherer->evidence,
                          name_after(gatherer, node, "system / SharedFunctionInfo"));
-        read_constants(gatherer, node);
+        if (links.script != NONE)
+            read_constants(gatherer, node);
     }
 }
 

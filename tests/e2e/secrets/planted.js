@@ -88,7 +88,11 @@ if (typeof document === 'undefined') {
     script(secret('filename')),
     emitter.on(secret('event'), loaded(() => {})),
   ];
-  require('node:v8').writeHeapSnapshot(process.argv[2], { exposeNumericValues: true });
+  // As in a server, the script's own code is long gone by then.
+  setTimeout(() => {
+    for (let id = 0; id < 8; id++) globalThis.gc(), globalThis.serve(id);
+    require('node:v8').writeHeapSnapshot(process.argv[2], { exposeNumericValues: true });
+  });
 } else {
   const { secret, loaded } = plant(globalThis.STEM, globalThis.NUMBER);
   document.body.innerHTML = `<a id="${secret('id')}" href="/?${secret('link')}">${secret('words')}</a>`;
