@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from holdfast import ROOT, ask, classes, refusal, run
+from holdfast import ROOT, ask, classes, run
 from installed import output_of
 from tracing import calls_of, counts_of, events_of
 

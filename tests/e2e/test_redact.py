@@ -48,16 +48,16 @@ def assert_same_answers(path, copy, *options, questions=QUESTIONS):
 
 
 def assert_alike(before, after):
-    """Equal, but for the names that the copy has hidden."""
+    """Equal, but for the names and integer keys that the copy has hidden."""
     if isinstance(before, dict):
         assert after.keys() <= before.keys() <= after.keys() | {"label"}
-        for key in after:
+        for key in after.keys() - {"index"}:
             assert_alike(before[key], after[key])
     elif isinstance(before, list):
         for pair in zip(before, after, strict=True):
             assert_alike(*pair)
     elif before != after:
-        assert re.search(r"\*|^thread (#|with serial )\d+$", str(after)), (before, after)
+        assert re.search(r"\*|^thread (#|with serial )\d+$|^\[\d+\]$", str(after)), (before, after)
 
 
 def assert_same_classes(path, copy):
@@ -149,7 +149,10 @@ def test_other_commands_on_a_copy(java, tmp_path):
             return list(map(without_values, answer))
         if not isinstance(answer, dict):
             return answer
-        return {k: without_values(v) for k, v in answer.items() if k not in ("value", "warnings")}
+        gone = {"value", "warnings"}
+        if answer.get("class") == "java.util.RegularEnumSet":
+            gone.add("entry_count")  # its members are the bits of a number
+        return {k: without_values(v) for k, v in answer.items() if k not in gone}
 
     questions = [["threads"], ["show", "Collected", "--limit", 0]]
     questions += [["show", f"Collected.{name}"] for name in ("arrayDeque", "transferQueue")]
@@ -308,7 +311,7 @@ def test_secrets_in_live_node(tmp_path):
     if subprocess.check_output(["node", "--version"]) > b"v20":  # earlier ones write no numbers
         secrets.append(b"8675309.25")
     assert_gone([*secrets, b"hush", b"4111223344", b"shown_key"], path, copy)
-    kept = {"Account", "history", "spelledOutKey", "evaluated", "https://*/app.js"}
+    kept = {"Account", "history", "spelledOutKey", "fetched", "https://*/app.js"}
     assert kept <= set(json.loads(copy.read_text())["strings"])
 
     assert_same_answers(path, copy, questions=[["leaks"], ["summary"]])

@@ -208,7 +208,7 @@ def test_jvm(java, tmp_path):
     run("record", *options, "-o", events, "--", *program, input=b"")
     assert_planted("argument thread watched", [NUMBER + 2], events)
     report, copy = pass_on(tmp_path, events, TIMELINES)
-    assert len(report["trace"]["fields"]) == 2
+    assert {"Hidden.token", "Hidden.card"} <= {row["field"] for row in report["trace"]["watched"]}
     assert ask("trace", copy)["methods"] == ask("trace", events)["methods"] != []
 
     with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as jvm:
@@ -290,4 +290,4 @@ def test_a_redacted_recording_has_the_same_events(tmp_path, name):
         sections["summary"] = sections["summary"]["recording"]
     events = ["summary", "refs", "counts", "allocs", "trace", "roots"]
     assert list(map(after.get, events)) == list(map(before.get, events))
-    assert Recording(copy).events
+    assert Recording(copy).command == []

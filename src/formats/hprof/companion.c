@@ -2,6 +2,7 @@
 
 #include "formats/hprof/local_names.h"
 #include "formats/recording/hfr.h"
+#include "formats/recording/redact.h"
 #include "heap/elements.h"
 
 #include <stdio.h>
@@ -125,14 +126,15 @@ static bool take_event(void *context, struct event *event, struct error *error)
     return true;
 }
 
-static bool load(struct companion *companion, struct error *error)
+static bool load(struct companion *companion, const struct source *dump, struct work *work,
+                 struct error *error)
 {
     struct source *source = &companion->source;
     const struct recorded *recorded = &companion->recorded;
     const char *name = companion->file.path;
     const struct format *format = NULL;
     if (!neighbour_open(source, &companion->file, error) ||
-        !source_unpack_to_scratch(source, NULL, companion->reading->work, error))
+        !source_unpack_to_scratch(source, NULL, work, error))
         return false;
     if (!format_recognise(source, &format, error) || format != &HFR_FORMAT)
         return fail(error, "%s is no recording", name);
@@ -146,7 +148,7 @@ static bool load(struct companion *companion, struct error *error)
     companion->samples_event = recorded_kind(recorded, COMPANION_SAMPLES);
     companion->sample_event = recorded_kind(recorded, COMPANION_SAMPLE);
     return recorded_visit(recorded, take_event, companion, error) &&
-           (companion->fingerprint == dump_fingerprint(companion->reading->heap->source) ||
+           (companion->fingerprint == dump_fingerprint(dump) ||
             fail(error, "%s belongs to another dump; put the right one there, or delete it", name));
 }
 
@@ -255,7 +257,7 @@ bool hprof_apply_companion(struct reading *reading, struct error *error)
     inspector_init(&companion.inspector, heap);
     if (!find(heap->source, &companion.file))
         return true;
-    if (!load(&companion, &trouble))
+    if (!load(&companion, heap->source, reading->work, &trouble))
         return error_is_memory(&trouble)
                    ? fail_memory(error)
                    : heap_warn(heap, error, "the file beside the dump was refused: %s",
@@ -263,4 +265,18 @@ bool hprof_apply_companion(struct reading *reading, struct error *error)
     return hprof_name_locals(reading, &companion.inspector, &companion.recorded.definitions,
                              &companion.locals, error) &&
            add_origins(&companion, error) && inspector_check(&companion.inspector, error);
+}
+
+bool hprof_redact_companion(const struct heap *heap, struct redaction *redaction, struct work *work,
+                            struct error *error)
+{
+    SCOPED(companion_free) struct companion companion = {0};
+    struct error trouble;
+    if (!find(heap->source, &companion.file))
+        return true;
+    /* The heap has a warning for one that was refused. */
+    if (!load(&companion, heap->source, work, &trouble))
+        return !error_is_memory(&trouble) || fail_memory(error);
+    struct writer *writer = redaction->begin_companion(redaction, COMPANION_SUFFIX);
+    return writer && hfr_write_redacted(&companion.source, redaction, writer, error);
 }

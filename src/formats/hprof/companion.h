@@ -9,3 +9,7 @@ bool hprof_may_be_companion(const char *file_name);
 
 /* Once the sizes are known. A companion that is damaged, or another dump's, only gets a warning. */
 bool hprof_apply_companion(struct reading *reading, struct error *error);
+
+/* Writes the companion of the dump's redacted copy, if the dump has one. */
+bool hprof_redact_companion(const struct heap *heap, struct redaction *redaction, struct work *work,
+                            struct error *error);

@@ -1,5 +1,6 @@
 /* Redacts each of a file's dumps, and then the records around them. HotSpot writes its whole symbol
  * table, with every string literal of every class, so a name stays only if something uses it. */
+#include "formats/hprof/companion.h"
 #include "formats/hprof/hprof.h"
 #include "formats/hprof/redaction.h"
 
@@ -188,5 +189,6 @@ bool hprof_redact(const struct heap *heap, const struct read_options *options,
     while (heap->source->size - cursor_offset(&copy.cursor) >= RECORD_HEADER_SIZE)
         if (!copy_top_record(&copy, error))
             return false;
-    return writer_seek(&redaction->writer, heap->source->size, error);
+    return writer_seek(&redaction->writer, heap->source->size, error) &&
+           hprof_redact_companion(heap, redaction, work, error);
 }

@@ -1,6 +1,7 @@
 #include "formats/phd/companion.h"
 
 #include "base/text.h"
+#include "formats/phd/javacore.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -36,33 +37,37 @@ static bool parse_name(const char *file_name, const char *prefix, struct dump_na
 }
 
 /* Lower is better; UINT64_MAX if the file does not go with the dump. */
-static uint64_t distance_from(const struct dump_name *dump, const char *file_name)
+static uint64_t distance_from(const char *dump_name, const char *file_name)
 {
     struct dump_name core;
-    if (!parse_name(file_name, "javacore.", &core) || strcmp(core.extension, ".txt") != 0 ||
-        core.stamp_length != dump->stamp_length ||
-        memcmp(core.stamp, dump->stamp, dump->stamp_length) != 0)
+    size_t stem = length_without_packing(dump_name);
+    if (strncmp(file_name, dump_name, stem) == 0 && strcmp(file_name + stem, JAVACORE_SUFFIX) == 0)
+        return 0;
+    struct dump_name dump;
+    if (!parse_name(dump_name, "heapdump.", &dump) || !parse_name(file_name, "javacore.", &core) ||
+        strcmp(core.extension, ".txt") != 0 || core.stamp_length != dump.stamp_length ||
+        memcmp(core.stamp, dump.stamp, dump.stamp_length) != 0)
         return UINT64_MAX;
-    return core.sequence >= dump->sequence ? 2 * (core.sequence - dump->sequence)
-                                           : 2 * (dump->sequence - core.sequence) + 1;
+    return core.sequence >= dump.sequence ? 2 * (core.sequence - dump.sequence) + 1
+                                          : 2 * (dump.sequence - core.sequence) + 2;
 }
 
 bool is_javacore_name(const char *file_name)
 {
     struct dump_name name;
-    return parse_name(file_name, "javacore.", &name) && strcmp(name.extension, ".txt") == 0;
+    return ends_with(file_name, JAVACORE_SUFFIX) ||
+           (parse_name(file_name, "javacore.", &name) && strcmp(name.extension, ".txt") == 0);
 }
 
 bool javacore_find(const struct source *dump, struct neighbour *found)
 {
-    struct dump_name name;
+    const char *name = source_file_name(dump);
     size_t folder_length = (size_t)(file_name_of(dump->name) - dump->name);
     uint64_t best = UINT64_MAX;
-    if (folder_length + NAME_MAX >= sizeof found->path ||
-        !parse_name(source_file_name(dump), "heapdump.", &name))
+    if (folder_length + NAME_MAX >= sizeof found->path)
         return false;
     for (size_t i = 1; i < dump->members.count; i++) {
-        uint64_t distance = distance_from(&name, file_name_of(dump->members.at[i].name));
+        uint64_t distance = distance_from(name, file_name_of(dump->members.at[i].name));
         if (distance < best)
             source_member_as_neighbour(dump, i, found);
         best = MIN(best, distance);
@@ -76,7 +81,7 @@ bool javacore_find(const struct source *dump, struct neighbour *found)
     if (!folder)
         return false;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        uint64_t distance = distance_from(&name, entry->d_name);
+        uint64_t distance = distance_from(name, entry->d_name);
         if (distance < best)
             snprintf(found->path + folder_length, NAME_MAX + 1, "%s", entry->d_name);
         best = MIN(best, distance);

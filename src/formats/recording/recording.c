@@ -75,7 +75,9 @@ static bool read_process(struct outliner *outliner, struct chunk_place chunk)
     struct body body = body_of(outliner->payload.at, chunk.size);
     process->pid = body_small_number(&body);
     process->parent = body_small_number(&body);
-    process->forked = body_number(&body) & HFR_PROCESS_FORKED;
+    uint64_t flags = body_number(&body);
+    process->forked = flags & HFR_PROCESS_FORKED;
+    process->redacted = flags & HFR_PROCESS_REDACTED;
     process->clock = body_number(&body) ? HFR_CLOCK_COUNTER : HFR_CLOCK_MONOTONIC;
     process->start_ticks = body_number(&body);
     process->start_nanoseconds = body_number(&body);

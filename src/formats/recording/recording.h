@@ -37,6 +37,7 @@ struct recorded_process {
     uint64_t pid;
     uint64_t parent;
     bool forked;
+    bool redacted;
     enum hfr_clock clock;
     uint64_t start_ticks;
     uint64_t start_nanoseconds; /* on the machine's monotonic clock, which its processes share */

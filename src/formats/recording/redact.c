@@ -14,7 +14,8 @@
 #define AS_CODE (1U << NAME_USE_COUNT)
 
 /* A letter for each column that stays. k: as it is. t: a thread's name. 0: not its value.
- * T and V: a value's type and the value, which stay only for an object's id. */
+ * T and V: a value's type and the value, which stay only for an object's id.
+ * S and P: a root's storage and its place, which for a register is a name. */
 #define NOTICE "kTVkkkkkkk0k"
 
 static const struct {
@@ -52,7 +53,7 @@ static const struct {
     {"phase", "k"},
     {"stack", "kt"},
     {"frame", "kkkkkkk"},
-    {"root", "kkkkkkkk"},
+    {"root", "SPkkkkkk"},
     {"scanned", "k"},
     {"dump", "k"},
     {"local", "kkkkkkkk"},
@@ -229,10 +230,14 @@ static bool copy_event(struct recording_copy *copy, uint64_t number, struct body
     unsigned row = kind ? copy->event_rows.at[kind - definitions->kinds.at] : 0;
     const char *columns = row ? EVENTS[row - 1].columns : "";
     bool is_object = false;
+    bool is_register = false;
     for (size_t i = 0; columns[i] && body_size(&from); i++) {
         uint64_t value = body_number(&from);
         is_object |= columns[i] == 'T' && value == HF_OBJECT;
-        bool stays = columns[i] == 'k' || columns[i] == 't' || (columns[i] != '0' && is_object);
+        is_register |= columns[i] == 'S' && value == HF_IN_REGISTER;
+        bool stays = columns[i] != '0' && (is_object || (columns[i] != 'T' && columns[i] != 'V'));
+        if (columns[i] == 'P' && is_register)
+            use_name(copy, (uint64_t)hfr_unzigzag(value), AS_CODE);
         if (stays && i < kind->column_count && kind->columns[i].meaning == HF_AS_NAME)
             use_name(copy, value, columns[i] == 't' ? 1U << NAME_OF_THREAD : AS_CODE);
         copy->redaction->tallies[REMOVED_VALUES] += !stays && value && columns[i] != 'T';

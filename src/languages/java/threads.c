@@ -54,8 +54,8 @@ struct thread_status java_read_thread(struct inspector *inspector, uint32_t thre
     inspect_declared_field(inspector, record->node, "java.lang.Thread", "name", &field);
     if (java_add_text(inspector, field.target, LONGEST_THREAD_NAME, name) == PARTIAL_TEXT)
         text_add(name, "...");
-    /* A redacted copy has zeros for a name that it left out. */
-    if (!*text_string(name))
+    /* A redacted copy has zeros for a name that it left out, which read as U+FFFD. */
+    if (starts_with(text_string(name), "\xef\xbf\xbd"))
         text_clear(name);
     mask_thread_name(inspector->heap, name);
     if (!name->chars.count)

@@ -207,7 +207,7 @@ static bool is_numbered_by_data(struct inspector *inspector, uint32_t node)
     struct measure measure = {.store = NONE};
     inspect_fields(inspector, node, measure_field, &measure);
     struct edge_range edges = graph_edges(&heap->graph, node);
-    return measure.highest_index > (uint64_t)(edges.end - edges.begin) &&
+    return measure.highest_index > 2 * (uint64_t)(edges.end - edges.begin) &&
            measure.highest_index * SMALLEST_SLOT >
                heap_shallow_size(heap, node) +
                    (measure.store == NONE ? 0 : heap_shallow_size(heap, measure.store));
