@@ -19,6 +19,8 @@ ENGINE_TYPES = {
     "ArkInternalDict": "tagged_dictionary",
     "LexicalEnv": "lexical_env",
     "SourceTextModule": "source_text_module_record",
+    "LocalExportEntry": "local_exportentry_record",
+    "PropertyBox": "property_box",
     "HiddenClass(NonMovable)": "hclass",
 }
 HOLE = object()

@@ -1,5 +1,7 @@
 """ArkTS's snapshots, from the runtime and from the translator of raw heaps."""
 
+import json
+
 import pytest
 
 from arkts_writer import WRITERS, ArkTs, Weak
@@ -124,3 +126,32 @@ def test_every_node_has_an_id_of_its_own_and_native_bytes_are_totalled(heap, tmp
     assert (summary["format"], summary["native_bytes"]) == ("arkts", 4096)
     assert summary["bytes"] == sum(node["self_size"] for node in heap.nodes)
     assert "unretained" not in summary["roots"]
+
+
+def test_a_hash_map_is_counted_by_its_keys(tmp_path):
+    heap = ArkTs()
+    stock = heap.make("native", "HashMap", 48)
+    heap.refer(stock, "hashmap", heap.slots("ArkInternalArray", []))
+    for number, item in enumerate(items(heap)):
+        heap.refer(stock, "Key", f"key{number}")
+        heap.refer(stock, f"key{number}", item)
+    heap.set_global("stock", heap.object_part(stock, {}))
+    assert verdicts(heap, tmp_path) == [("globalThis.stock", "HashMap of 20 entries, values Item")]
+
+
+def test_a_redacted_copy_reads_the_same_and_has_no_keys(heap, tmp_path):
+    keys = [f"hush{n}" for n in range(19)] + [17]
+    stock = heap.map(zip(keys, items(heap)))
+    heap.hold(stock, group="GlobalHandleRoot")
+    # These indexes are also the numbers of all the strings.
+    heap.hold(heap.slots("ArkInternalArray", [Weak(stock)] * 300))
+    path, copy = heap.write(tmp_path / "app"), tmp_path / "copy.heapsnapshot"
+    run("redact", path, "-o", copy)
+    assert "hush" not in copy.read_text()
+    for command in ("leaks", "classes"):
+        assert run(command, copy).stdout.replace(str(copy), str(path)) == run(command, path).stdout
+
+    written = json.loads(copy.read_text())
+    first = 3 * sum(written["nodes"][4 : 8 * stock["index"] : 8])
+    edges = written["edges"][first : first + 3 * len(stock["edges"])]
+    assert "17" not in [written["strings"][name] for name in edges[1::3]]

@@ -14,6 +14,7 @@
 #include <string.h>
 
 #define SLOT (EDGE_INTERNAL | EDGE_NUMBERED)
+#define DIGITS "0123456789"
 #define NO_EDGE UINT64_MAX
 #define LONGEST_SOURCE_NAME 1024
 
@@ -34,6 +35,7 @@ static const char *const ALIASES[][2] = {
     {"lexical_env", "LexicalEnv"},
     {"tagged_dictionary", "ArkInternalDict"},
     {"source_text_module_record", "SourceTextModule"},
+    {"local_exportentry_record", "LocalExportEntry"},
     {"hclass", "HiddenClass(NonMovable)"},
     {"Undefined", "undefined"},
     {"Null", "null"},
@@ -98,12 +100,46 @@ static const struct arkts_root_group ROOT_GROUPS[] = {
     {"LocalHandleRoot[", ROOT_NATIVE_LOCAL, "local-handle"},
 };
 
+bool v8_is_arkts_word(const char *name)
+{
+    static const char *const WORDS[] = {"Hole",
+                                        "Int",
+                                        "Double",
+                                        "PropertyBox",
+                                        "LocalExportEntries",
+                                        "LocalName",
+                                        "NameDictionary",
+                                        "EcmaModuleRecordName",
+                                        "Key",
+                                        "Next",
+                                        "tagged_array",
+                                        "property_box"};
+    /* These may end in a count, as in ArkInternalArray[20]. */
+    static const char *const COUNTED[] = {"ArkInternalArray", "ArkInternalDict",
+                                          "ArkInternalConstantPool", "LexicalEnv",
+                                          "WeakLinkedHashMap"};
+    bool found = false;
+    size_t stem = strcspn(name, "[");
+    if (name[stem] && strcmp(name + stem + 1 + strspn(name + stem + 1, DIGITS), "]") != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(COUNTED); i++)
+        found |= stem == strlen(COUNTED[i]) && starts_with(name, COUNTED[i]);
+    for (size_t i = 0; i < COUNT_OF(ROOT_GROUPS); i++)
+        found |= starts_with(name, ROOT_GROUPS[i].prefix);
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        found |= strcmp(name, WORDS[i]) == 0;
+    for (size_t i = 0; i < COUNT_OF(ALIASES); i++)
+        found |= strcmp(name, ALIASES[i][0]) == 0;
+    for (size_t i = 0; i < COUNT_OF(ENGINE_FIELDS); i++)
+        found |= strcmp(name, ENGINE_FIELDS[i].name) == 0;
+    return found;
+}
+
 struct translation {
     struct v8_reading *reading;
     const struct graph *graph;
     uint8_t *kinds;
     uint32_t *names;
-    bool from_raw_heap;
     struct map added_names;   /* by hash */
     struct map field_by_name; /* a row of ENGINE_FIELDS, or their count */
     bitset finished;          /* tables, which a damaged file may give to many owners */
@@ -182,7 +218,7 @@ static bool name_node(struct translation *translation, uint32_t node, struct err
 
 static bool is_number(const char *name)
 {
-    return *name && !name[strspn(name, "0123456789")];
+    return *name && !name[strspn(name, DIGITS)];
 }
 
 static void number_slots(struct translation *translation, uint32_t node)
@@ -190,7 +226,7 @@ static void number_slots(struct translation *translation, uint32_t node)
     FOR_EACH_EDGE (edge, translation->graph, node) {
         const char *name = edge_name(translation, edge);
         bool weak = translation->kinds[edge] == EDGE_WEAK;
-        if (weak && (translation->from_raw_heap || !is_number(name)))
+        if (weak && (translation->reading->state->from_raw_heap || !is_number(name)))
             translation->names[edge] = translation->reading->written_edge_names.at[edge];
         else if (is_number(name))
             translation->names[edge] = (uint32_t)strtoul(name, NULL, 10);
@@ -301,7 +337,7 @@ static bool mark_entries(struct translation *translation, uint32_t node,
                          const struct container *container, struct error *error)
 {
     uint64_t to_table = NO_EDGE;
-    uint64_t end = translation->from_raw_heap ? 0 : NO_EDGE;
+    uint64_t end = translation->reading->state->from_raw_heap ? 0 : NO_EDGE;
     FOR_EACH_EDGE (edge, translation->graph, node) {
         const char *name = edge_name(translation, edge);
         if (translation->kinds[edge] == EDGE_INTERNAL && strncasecmp(name, "linke", 5) == 0)
@@ -324,7 +360,11 @@ static bool mark_entries(struct translation *translation, uint32_t node,
             translation->kinds[edge] = weak ? EDGE_WEAK | EDGE_NUMBERED : SLOT;
             translation->names[edge] = index++;
         } else {
-            translation->kinds[edge] = EDGE_KEY;
+            /* A HashMap also has the links and keys of its chains. */
+            const char *name = edge_name(translation, edge);
+            bool of_chain =
+                !container->entry_slots && (strcmp(name, "Next") == 0 || strcmp(name, "Key") == 0);
+            translation->kinds[edge] = of_chain ? EDGE_INTERNAL : EDGE_KEY;
         }
     }
     return true;
@@ -404,7 +444,7 @@ static bool translate_stores(struct translation *translation, uint32_t node, str
     if (node_kind(reading, node) == NODE_NATIVE &&
         strcmp(node_name(reading, node), "SourceTextModule") == 0)
         return name_exports(translation, node, error);
-    return !translation->from_raw_heap || mark_store(translation, node, error);
+    return !translation->reading->state->from_raw_heap || mark_store(translation, node, error);
 }
 
 /* The root has an edge to each object that is a root, and so has one of several groups. The groups'
@@ -512,8 +552,8 @@ bool v8_translate_arkts(struct v8_reading *reading, struct error *error)
     struct translation translation = {.reading = reading,
                                       .graph = &reading->heap->graph,
                                       .kinds = reading->state->edge_kinds.at,
-                                      .names = reading->state->edge_names.at,
-                                      .from_raw_heap = is_from_raw_heap(reading)};
+                                      .names = reading->state->edge_names.at};
+    reading->state->from_raw_heap = is_from_raw_heap(reading);
     inspector_init(&translation.inspector, reading->heap);
     if (!bitset_init(&translation.finished, reading->nodes.rows, error))
         return false;

@@ -171,6 +171,9 @@ bool v8_add_name(struct v8_reading *reading, const char *text, uint32_t *name, s
 bool v8_translate_arkts(struct v8_reading *reading, struct error *error);
 bool v8_translate_julia(struct v8_reading *reading, struct error *error);
 
+/* Whether the name is one of ArkTS's own that the translation goes by. */
+bool v8_is_arkts_word(const char *name);
+
 struct arkts_root_group {
     const char *prefix; /* of its node's name */
     enum root_category category;

@@ -3,7 +3,10 @@
  *
  * One table holds both names and data, so the nodes and edges are written first, noting what each
  * string is used as, and then each string is kept, cut or emptied. The copy's first string stands
- * for all that were removed, and the others move up by one. */
+ * for all that were removed, and the others move up by one.
+ *
+ * ArkTS names a table's slots by strings of digits, which may also be the program's keys. In its
+ * copy each string is followed by a twin, which only slots use. */
 #include "base/unicode.h"
 #include "formats/v8/json.h"
 #include "formats/v8/reading.h"
@@ -20,6 +23,7 @@
 
 /* Beside the bits for each name_use: the name of one of the engine's own edges. */
 #define AS_LINK (1U << NAME_USE_COUNT)
+#define AS_SLOT (AS_LINK << 1)
 
 struct snapshot_copy {
     struct redaction *redaction;
@@ -27,8 +31,10 @@ struct snapshot_copy {
     struct v8_reading reading;
     struct cursor cursor;
     u64_array numbers;
-    u8_array uses; /* by string; the last stands for all that the file cannot have */
+    ARRAY(uint16_t) uses; /* by string; the last stands for all that the file cannot have */
     u32_array edge_counts;
+    bitset tables; /* the nodes that are the engine's arrays */
+    bool from_raw_heap;
     size_t part; /* the first that is not of an earlier node */
 
     /* Where the edges have got to. */
@@ -48,6 +54,7 @@ static void snapshot_copy_free(struct snapshot_copy *copy)
     array_free(&copy->numbers);
     array_free(&copy->uses);
     array_free(&copy->edge_counts);
+    array_free(&copy->tables);
 }
 
 static bool copy_members(json_t *to, const json_t *from, const char *const *keys)
@@ -93,8 +100,9 @@ static bool write_header(struct snapshot_copy *copy, struct error *error)
 /* Returns the string's index in the copy. */
 static uint64_t use_string(struct snapshot_copy *copy, uint64_t index, unsigned use)
 {
-    copy->uses.at[MIN((uint32_t)index, copy->uses.count - 1)] |= (uint8_t)use;
-    return (uint64_t)(uint32_t)index + 1;
+    copy->uses.at[MIN((uint32_t)index, copy->uses.count - 1)] |= (uint16_t)use;
+    unsigned copies = copy->reading.dialect == DIALECT_ARKTS ? 2 : 1;
+    return (uint64_t)(uint32_t)index * copies + 1 + (use == AS_SLOT);
 }
 
 static bool text_stays(struct snapshot_copy *copy, uint32_t node)
@@ -114,6 +122,8 @@ static void edit_node(struct snapshot_copy *copy, uint64_t *row, const uint32_t 
     enum node_kind kind = kind_of_node_type(&copy->reading, row[at[USE_NODE_TYPE]]);
     uint64_t *name = &row[at[USE_NODE_NAME]];
     copy->edge_counts.at[node] = (uint32_t)row[at[USE_EDGE_COUNT]];
+    if (kind == NODE_ARRAY)
+        bitset_add(&copy->tables, (uint32_t)node);
     /* Even a string that equals a name must not be seen to. */
     if (kind == NODE_REGEXP || (kind == NODE_TEXT && !text_stays(copy, (uint32_t)node)))
         *name = 0;
@@ -130,11 +140,18 @@ static void edit_edge(struct snapshot_copy *copy, uint64_t *row, const uint32_t 
     uint32_t node = copy->next_node - 1;
     unsigned kind = copy->reading.edge_kinds[row[at[USE_EDGE_TYPE]] % MOST_EDGE_TYPES];
     uint64_t *name = &row[at[USE_EDGE_NAME]];
-    if (kind == EDGE_CONTEXT) {
+    bool is_arkts = copy->reading.dialect == DIALECT_ARKTS;
+    if (is_arkts && (kind == EDGE_WEAK || kind == EDGE_PROPERTY) &&
+        bitset_has(&copy->tables, node)) {
+        /* The translator's weak slots have their indexes, and no names. */
+        if (kind == EDGE_PROPERTY || !copy->from_raw_heap)
+            *name = use_string(copy, *name, AS_SLOT);
+    } else if (kind == EDGE_CONTEXT) {
         *name = use_string(copy, *name, 1U << NAME_OF_VARIABLE);
     } else if (!(kind & EDGE_NUMBERED)) {
-        *name = use_string(
-            copy, *name, kind == EDGE_PROPERTY || kind == EDGE_OTHER ? 1U << NAME_OF_KEY : AS_LINK);
+        bool is_key =
+            kind == EDGE_PROPERTY || kind == EDGE_OTHER || (is_arkts && kind == EDGE_WEAK);
+        *name = use_string(copy, *name, is_key ? 1U << NAME_OF_KEY : AS_LINK);
     } else if (kind == (EDGE_ELEMENT | EDGE_NUMBERED) &&
                bitset_has(&copy->redaction->kept.numbered_by_data, node)) {
         *name = copy->edge_counts.at[node] - copy->edges_left - 1;
@@ -300,10 +317,16 @@ static bool write_strings(struct snapshot_copy *copy, struct error *error)
         text_clear(&redacted);
         if (!json_read_string(cursor, LONGEST_STRING, uses ? &string : NULL, error))
             return false;
-        if (uses)
-            add_redacted(&redacted, text_string(&string), uses, redaction);
+        const char *own = text_string(&string);
+        bool is_arkts = copy->reading.dialect == DIALECT_ARKTS;
+        bool is_word = is_arkts && v8_is_arkts_word(own);
+        if (uses & ~AS_SLOT)
+            add_redacted(&redacted, own, is_word ? AS_LINK : uses & ~AS_SLOT, redaction);
         redaction->tallies[REMOVED_STRINGS] += !uses;
+        if (!(uses & AS_SLOT) || (!is_word && own[strspn(own, DIGITS)]))
+            text_clear(&string);
         if (!write_string(&redaction->writer, &redacted, error) ||
+            (is_arkts && !write_string(&redaction->writer, &string, error)) ||
             !json_expect(cursor, ",]", &byte, error))
             return false;
     }
@@ -321,6 +344,7 @@ bool v8_redact(const struct heap *heap, const struct read_options *options,
     const struct source *source = heap->source;
     SCOPED(snapshot_copy_free)
     struct snapshot_copy copy = {.redaction = redaction, .outlined.source = source};
+    copy.from_raw_heap = ((const struct v8_state *)heap->reader_state)->from_raw_heap;
     struct v8_reading *reading = &copy.reading;
     *reading = (struct v8_reading){.heap = &copy.outlined, .work = work};
     cursor_init(&copy.cursor, source);
@@ -333,7 +357,7 @@ bool v8_redact(const struct heap *heap, const struct read_options *options,
     if (!array_resize(&copy.uses, most + 1, error) ||
         !array_resize(&copy.edge_counts, reading->nodes.numbers.count / reading->nodes.stride,
                       error) ||
-        !write_header(&copy, error) ||
+        !bitset_init(&copy.tables, copy.edge_counts.count, error) || !write_header(&copy, error) ||
         !write_table(&copy, ",\n\"nodes\":[", &reading->nodes, edit_node, error))
         return false;
     if (!reading->nodes.numbers.complete)

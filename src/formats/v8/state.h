@@ -37,7 +37,8 @@ struct location {
 #define STRING_CHECKPOINT_INTERVAL 16
 
 struct v8_state {
-    ARRAY(char) text; /* names are offsets into this; 0 is the empty name */
+    bool from_raw_heap; /* the file is from ArkTS's translator */
+    ARRAY(char) text;   /* names are offsets into this; 0 is the empty name */
     u32_array id_lows;
     u32_array id_highs;   /* empty if all are 0, as in V8's own files */
     u32_array node_names; /* for a string, empty unless its text also names something */

@@ -22,6 +22,7 @@ static bool recognises(const uint8_t *head, size_t size)
 static void list_columns(void *context, struct columns *columns)
 {
     struct v8_state *state = context;
+    columns_add_scalars(columns, &state->from_raw_heap);
     columns_add(columns, &state->text);
     columns_add(columns, &state->id_lows);
     columns_add(columns, &state->id_highs);

@@ -101,18 +101,11 @@ static bool add_weak_value(void *context, const struct field *field)
 /* The built-in collection that the object is or extends; NULL if none. */
 static const char *base_of(struct inspector *inspector, uint32_t node)
 {
-    static const char *const BASES[] = {"Array",
-                                        "Map",
-                                        "Set",
-                                        "WeakMap",
-                                        "WeakSet",
-                                        /* ArkTS's */ "JSArray",
-                                        "SharedArray",
-                                        "ArrayList",
-                                        "Vector",
-                                        "Stack",
-                                        "SharedMap",
-                                        "SharedSet"};
+    static const char *const BASES[] = {"Array", "JSArray", "Map", "Set", "WeakMap", "WeakSet"};
+    const char *own = heap_class_name(inspector->heap, node);
+    /* A queue's store is a ring, and the snapshot does not say where it begins. */
+    if (js_is_arkts_collection(inspector->heap, own))
+        return strcmp(own, "Queue") == 0 || strcmp(own, "Deque") == 0 ? NULL : own;
     for (unsigned depth = 0; node != NONE && depth < LONGEST_PROTOTYPE_CHAIN; depth++) {
         for (size_t i = 0; i < COUNT_OF(BASES); i++)
             if (js_is_a(inspector->heap, node, BASES[i]))

@@ -35,11 +35,26 @@ static const struct {
     {"Uint8 Array", ROLE_DATA},
     {"Float64 Array", ROLE_DATA},
     {"JSArray", ROLE_COLLECTION},
-    {"SharedArray", ROLE_COLLECTION},
-    {"SharedMap", ROLE_COLLECTION},
-    {"SharedSet", ROLE_COLLECTION},
     {"JSObject", ROLE_PLAIN},
 };
+
+/* Anywhere else, these are the names of someone's classes. */
+static const char *const ARKTS_COLLECTIONS[] = {"SharedArray", "SharedMap", "SharedSet",
+                                                "ArrayList",   "Vector",    "Stack",
+                                                "Queue",       "Deque",     "HashMap"};
+
+bool js_is_arkts(const struct heap *heap)
+{
+    return heap_has_fact(heap, "native_bytes");
+}
+
+bool js_is_arkts_collection(const struct heap *heap, const char *class_name)
+{
+    for (size_t i = 0; i < COUNT_OF(ARKTS_COLLECTIONS); i++)
+        if (strcmp(class_name, ARKTS_COLLECTIONS[i]) == 0)
+            return js_is_arkts(heap);
+    return false;
+}
 
 /* Newer V8s give each kind of what older ones called `(system)` a class of its own. Scopes and the
  * stores of data always had one. */
@@ -54,6 +69,8 @@ static enum role role_of(const struct heap *heap, uint32_t type)
     for (size_t i = 0; i < COUNT_OF(BUILT_INS); i++)
         if (strcmp(heap_type_name(heap, type), BUILT_INS[i].name) == 0)
             return BUILT_INS[i].role;
+    if (js_is_arkts_collection(heap, heap_type_name(heap, type)))
+        return ROLE_COLLECTION;
     return is_internal(heap_type_name(heap, type)) ? ROLE_HIDDEN : ROLE_PLAIN;
 }
 

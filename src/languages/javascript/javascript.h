@@ -9,6 +9,8 @@ extern const struct language JAVASCRIPT;
 
 /* javascript.c */
 bool js_is_a(const struct heap *heap, uint32_t node, const char *class_name);
+bool js_is_arkts(const struct heap *heap);
+bool js_is_arkts_collection(const struct heap *heap, const char *class_name);
 uint32_t js_internal(struct inspector *inspector, uint32_t node, const char *name);
 
 /* collections.c */
