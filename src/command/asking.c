@@ -1,6 +1,7 @@
 #include "command/asking.h"
 
 #include "base/quantity.h"
+#include "views/output_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -203,6 +204,8 @@ bool ask(struct question *question, struct snapshot *snapshot, struct work *work
     if (!check_operands(request, error) || !check_options(request, error))
         return false;
     settle_limit(request);
+    if (request->output && !check_replaceable(answer, request->output))
+        return false;
     if (!(answer->result = json_object()))
         return fail_memory(error);
     if (view_reads_file(request->view))

@@ -19,11 +19,17 @@ struct signature {
     const char *bytes;
     size_t size;
     const char *advice;
+    bool is_dump; /* or goes with one */
 };
 
-#define SIGNATURE(offset, bytes, advice)         \
-    {                                            \
-        offset, bytes, sizeof(bytes) - 1, advice \
+#define SIGNATURE(offset, bytes, advice)                \
+    {                                                   \
+        offset, bytes, sizeof(bytes) - 1, advice, false \
+    }
+
+#define DUMP_SIGNATURE(offset, bytes, advice)          \
+    {                                                  \
+        offset, bytes, sizeof(bytes) - 1, advice, true \
     }
 
 static const struct signature SIGNATURES[] = {
@@ -31,17 +37,18 @@ static const struct signature SIGNATURES[] = {
     SIGNATURE(0, "Rar!\x1a\x07", "this is a RAR archive; extract the heap dump from it first"),
     SIGNATURE(0, "Nettrace",
               "this is a .NET event trace" NOT_READ "open it in PerfView or Visual Studio"),
-    SIGNATURE(0, "\x14\0\0\0!FastSerialization.1",
-              "this is a .NET heap dump (gcdump)" NOT_READ
-              "use `dotnet-gcdump report`, PerfView or Visual Studio"),
-    SIGNATURE(0, "MDMP\x93\xa7",
-              "this is a Windows minidump" NOT_READ
-              "if it is of a .NET program, use `dotnet-dump analyze`"),
-    SIGNATURE(0, "dartheap", "this is a Dart heap snapshot" NOT_READ "open it in Dart DevTools"),
-    SIGNATURE(ANYWHERE, "\"type\":\"Inspector\"", JAVASCRIPT_CORE),
-    SIGNATURE(ANYWHERE, "\"type\": \"Inspector\"", JAVASCRIPT_CORE),
-    SIGNATURE(ANYWHERE, "\"GCDebugging\"", JAVASCRIPT_CORE),
-    SIGNATURE(ANYWHERE, "\"nodeClassNames\"", JAVASCRIPT_CORE),
+    DUMP_SIGNATURE(0, "\x14\0\0\0!FastSerialization.1",
+                   "this is a .NET heap dump (gcdump)" NOT_READ
+                   "use `dotnet-gcdump report`, PerfView or Visual Studio"),
+    DUMP_SIGNATURE(0, "MDMP\x93\xa7",
+                   "this is a Windows minidump" NOT_READ
+                   "if it is of a .NET program, use `dotnet-dump analyze`"),
+    DUMP_SIGNATURE(0, "dartheap",
+                   "this is a Dart heap snapshot" NOT_READ "open it in Dart DevTools"),
+    DUMP_SIGNATURE(ANYWHERE, "\"type\":\"Inspector\"", JAVASCRIPT_CORE),
+    DUMP_SIGNATURE(ANYWHERE, "\"type\": \"Inspector\"", JAVASCRIPT_CORE),
+    DUMP_SIGNATURE(ANYWHERE, "\"GCDebugging\"", JAVASCRIPT_CORE),
+    DUMP_SIGNATURE(ANYWHERE, "\"nodeClassNames\"", JAVASCRIPT_CORE),
     SIGNATURE(0, "\xff\xfe",
               "this is UTF-16 text; if it is a snapshot, convert it with `iconv -f UTF-16`"),
     SIGNATURE(0, "\xfe\xff",
@@ -59,11 +66,11 @@ static const struct signature SIGNATURES[] = {
     SIGNATURE(ANYWHERE, "\"callFrame\"", "this is a CPU profile, not a heap" TAKE_A_SNAPSHOT),
     SIGNATURE(ANYWHERE, "\"traceEvents\"",
               "this is a performance trace, not a heap" TAKE_A_SNAPSHOT),
-    SIGNATURE(ANYWHERE, "TITLE subcomponent",
-              "this is a javacore; give the .phd file beside it instead"),
+    DUMP_SIGNATURE(ANYWHERE, "TITLE subcomponent",
+                   "this is a javacore; give the .phd file beside it instead"),
     SIGNATURE(0, "\xca\xfe\xba\xbe", "this is a Java class file, not a heap dump"),
-    SIGNATURE(0, "JAVA PROFILE 1.0.1, created",
-              "this is the hprof agent's text report; run the agent with format=b"),
+    DUMP_SIGNATURE(0, "JAVA PROFILE 1.0.1, created",
+                   "this is the hprof agent's text report; run the agent with format=b"),
     SIGNATURE(ANYWHERE, "Full thread dump", "this is a thread dump, not a heap dump" TAKE_A_DUMP),
     SIGNATURE(ANYWHERE, "#instances", "this is a class histogram, not a heap dump" TAKE_A_DUMP),
 };
@@ -95,6 +102,21 @@ static bool is_rawheap(const struct source *source)
     return ends_with(source_file_name(source), ".rawheap") ||
            (source->head_size > 8 && isdigit(head[0]) && head[1] == '.' && isdigit(head[2]) &&
             head[3] == '.' && isdigit(head[4]) && !head[5]);
+}
+
+/* An ELF file whose type, in either byte order, is 4. */
+static bool is_core(const struct source *source)
+{
+    const uint8_t *head = source->head;
+    return source->head_size > 17 && memcmp(head, "\177ELF", 4) == 0 && (head[16] | head[17]) == 4;
+}
+
+bool foreign_file_is_dump(const struct source *source)
+{
+    for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++)
+        if (SIGNATURES[i].is_dump && matches(&SIGNATURES[i], source->head, source->head_size))
+            return true;
+    return is_rawheap(source) || is_core(source);
 }
 
 const char *foreign_file_advice(const struct source *source)

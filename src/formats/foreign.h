@@ -9,3 +9,6 @@ const char *foreign_file_advice(const struct source *source);
 
 /* Whether JSON is of a kind that `foreign_file_advice` knows, such as a CPU profile. */
 bool is_other_json(const uint8_t *head, size_t size);
+
+/* Whether it is a dump that another tool reads, or a javacore. */
+bool foreign_file_is_dump(const struct source *source);

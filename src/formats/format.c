@@ -43,6 +43,24 @@ bool format_recognise(struct source *source, const struct format **format, struc
     return *format || fail(error, "%s: %s", source->name, foreign_file_advice(source));
 }
 
+bool format_is_dump(struct source *source, struct work *work, bool *is_dump, struct error *error)
+{
+    if (source->is_archive)
+        return fail(error, "it is an archive");
+    size_t start = 0;
+    const struct format *format = format_after_text(source->head, source->head_size, &start);
+    *is_dump = format || foreign_file_is_dump(source);
+    /* A format's mark may lie beyond the head. */
+    if (!*is_dump && source->head_size == sizeof source->head &&
+        format_at(source->head, source->head_size, false))
+        return fail(error, "it begins as one might");
+    if (!format || !format->is_dump)
+        return true;
+    source_skip(source, start);
+    return source_unpack_to_scratch(source, NULL, work, error) &&
+           format->is_dump(source, is_dump, error);
+}
+
 enum file_role format_role_of(const char *file_name, const uint8_t *head, size_t size)
 {
     bool is_dump = format_after_text(head, size, &(size_t){0});

@@ -38,6 +38,10 @@ struct format {
     /* Optional. Whether a file of that name may be one of those. */
     bool (*may_be_companion)(const char *file_name);
 
+    /* For a format that not only dumps have: whether this unpacked file is one, or goes with one.
+     */
+    bool (*is_dump)(const struct source *source, bool *is_dump, struct error *error);
+
     /* `heap->reader_state` is this many zeroed bytes. All that it owns is in its columns. */
     size_t state_size;
     void (*list_columns)(void *state, struct columns *columns);
@@ -55,6 +59,10 @@ struct format {
 /* Goes by content, and drops any lines of text before the dump. The error for a file of no known
  * format says what the file seems to be. An archive must have been unpacked. */
 bool format_recognise(struct source *source, const struct format **format, struct error *error);
+
+/* Whether a file that was just opened is a heap dump of any kind, or a dump's companion. Fails if
+ * that cannot be told at little cost. */
+bool format_is_dump(struct source *source, struct work *work, bool *is_dump, struct error *error);
 
 /* For `source_unpack`. */
 enum file_role format_role_of(const char *file_name, const uint8_t *head, size_t size);

@@ -46,3 +46,16 @@ bool write_folded(const struct stack_profile *profile, FILE *out, struct error *
     }
     return true;
 }
+
+/* Each whole line ends with a space and a number, and some stack has a caller. */
+bool is_folded(const uint8_t *head, size_t size)
+{
+    for (const uint8_t *end = head; (end = memchr(end, '\n', size - (size_t)(end - head))); end++) {
+        const uint8_t *number = end;
+        while (number > head && isdigit(number[-1]))
+            number--;
+        if (number == end || number == head || number[-1] != ' ')
+            return false;
+    }
+    return memchr(head, '\n', size) && memchr(head, ';', size);
+}

@@ -249,3 +249,9 @@ bool write_pprof(const struct stack_profile *profile, FILE *out, struct error *e
     }
     return compress_pending(&encoder, true);
 }
+
+/* Ours begin with the empty string. */
+bool is_pprof(const uint8_t *head, size_t size)
+{
+    return size > 2 && head[0] == (PROFILE_STRING << 3 | WIRE_BYTES) && !head[1];
+}

@@ -52,3 +52,7 @@ profile_writer write_pprof;
 
 /* A line for each sample: its frames from the outermost, between semicolons, and then its value. */
 profile_writer write_folded;
+
+/* Whether a file that begins so, once unpacked, is of that kind. */
+bool is_pprof(const uint8_t *head, size_t size);
+bool is_folded(const uint8_t *head, size_t size);

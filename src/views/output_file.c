@@ -6,21 +6,52 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
+static bool is_file_at(const char *path, const struct stat *file)
 {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+    struct stat other;
+    return path &&
+           (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &other) : stat(path, &other)) == 0 &&
+           other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
-static bool is_input(const struct answer *answer, const struct stat *file)
+static bool is_input(const struct request *request, const struct stat *file)
+{
+    for (size_t i = 0; i < request->earlier_count; i++)
+        if (is_file_at(request->earlier_files[i], file))
+            return true;
+    return is_file_at(request->file, file) || is_file_at(request->read.mapping, file);
+}
+
+bool check_replaceable(const struct answer *answer, const char *path)
 {
     const struct request *request = answer->request;
-    struct stat input;
-    for (size_t i = 0; i < request->earlier_count; i++)
-        if (stat(request->earlier_files[i], &input) == 0 && is_same_file(file, &input))
-            return true;
-    return is_same_file(file, &answer->snapshot->source.opened) ||
-           (request->read.mapping && stat(request->read.mapping, &input) == 0 &&
-            is_same_file(file, &input));
+    const struct view *view = request->view;
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    if (is_input(request, &status))
+        return fail(answer->error, "%s: is the input, which is never changed; name another file",
+                    path);
+    if (!status.st_size)
+        return true;
+    SCOPED(source_close) struct source file = {0};
+    struct error trouble;
+    bool is_dump = false;
+    if (!source_open(&file, path, &trouble) ||
+        !format_is_dump(&file, answer->work, &is_dump, &trouble))
+        return fail_as(answer->error, trouble.code,
+                       "%s: may be a dump, which is never replaced; remove it or name another "
+                       "file (%s)",
+                       path, trouble.message);
+    if (is_dump)
+        return fail(answer->error,
+                    "%s: is a heap dump or belongs to one, and so is never replaced; remove it or "
+                    "name another file",
+                    path);
+    return request->overwrite || (view->wrote && view->wrote(request, &file)) ||
+           fail(answer->error,
+                "%s: is not what %s writes; name another file, or replace it with --overwrite",
+                path, view->name);
 }
 
 /* Publishing replaces a name, whatever it is the name of. */
@@ -29,9 +60,8 @@ static bool check_path(const struct answer *answer, const char *path)
     struct stat output;
     if (strcmp(path, "-") == 0)
         return fail_usage(answer->error, "this cannot go to standard output; give -o a file");
-    if (stat(path, &output) == 0 && is_input(answer, &output))
-        return fail(answer->error, "%s: is the input, which is never changed; name another file",
-                    path);
+    if (!check_replaceable(answer, path))
+        return false;
     if (lstat(path, &output) != 0)
         return errno == ENOENT || fail(answer->error, "%s: %s", path, strerror(errno));
     return S_ISREG(output.st_mode) || fail(answer->error, "%s: is %s; name a file to write", path,

@@ -1,4 +1,7 @@
-/* A file that a view of a dump or a recording writes. It gets its name only when it is whole. */
+/* A file that a command writes. It gets its name only when it is whole, and takes the place only of
+ * what the user can be taken to have meant: an empty file, one of the kind that the command writes,
+ * or with --overwrite any other. A dump or a dump's companion is never replaced, since it may be
+ * the only record of a failure. Kinds are told by content. */
 #pragma once
 
 #include "views/view.h"
@@ -10,8 +13,11 @@ struct output_file {
 
 #define OUTPUT_FILE_CLOSED ((struct output_file){.draft.fd = -1})
 
-/* Fails if publishing under that name would replace an input, or what is no file. The draft is made
- * in `folder`, or with NULL beside `path`. */
+/* Fails if a regular file has that name and may not be replaced. */
+bool check_replaceable(const struct answer *answer, const char *path);
+
+/* The same, and fails for what is no regular file. The draft is made in `folder`, or with NULL
+ * beside `path`. */
 bool output_file_begin(struct output_file *file, const struct answer *answer, const char *path,
                        const char *folder);
 

@@ -67,6 +67,9 @@ struct view {
     const struct table *table;                          /* for CSV */
     bool (*write_csv)(FILE *out, const json_t *result); /* if there is no fixed table */
 
+    /* Whether an earlier file, which is no dump, is of the kind that this request writes. */
+    bool (*wrote)(const struct request *request, const struct source *file);
+
     /* In place of `print`, for a result too large to hold: `build` only checks the request, and
      * this writes the rows as it finds them, and then calls `answer_check`. A failure to write is
      * left in the stream. */

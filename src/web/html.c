@@ -13,6 +13,9 @@ EMBED(BUNDLE_SCRIPT, "page.js");
 EMBED(BUNDLE_STYLE, "page.css");
 EMBED(BUNDLE_HASHES, "hashes.txt");
 
+#define DOCTYPE "<!doctype html>\n"
+#define TITLE "<title>Holdfast</title>\n"
+
 void add_policy(struct text *text, bool may_ask_server)
 {
     text_printf(text,
@@ -43,15 +46,21 @@ void add_html(struct text *text, const char *file, json_t *sections, bool is_exp
     json_auto_t *data =
         json_pack("{ss so sb sb sO}", "version", HOLDFAST_VERSION, "file", json_of_bytes(file, ""),
                   "explorer", is_explorer, "strings", has_strings, "sections", sections);
-    text_add(text, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-                   "<meta http-equiv=\"Content-Security-Policy\" content=\"");
+    text_add(text, DOCTYPE "<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                           "<meta http-equiv=\"Content-Security-Policy\" content=\"");
     add_policy(text, is_explorer);
     text_printf(text,
-                "\">\n<meta name=\"viewport\" content=\"width=device-width\">\n"
-                "<title>Holdfast</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>%s</style>\n"
+                "\">\n<meta name=\"viewport\" content=\"width=device-width\">\n" TITLE
+                "<link rel=\"icon\" href=\"data:,\">\n<style>%s</style>\n"
                 "<body><noscript>This page needs JavaScript.</noscript>\n"
                 "<script type=\"application/json\" id=\"data\">",
                 BUNDLE_STYLE);
     add_inert_json(text, data);
     text_printf(text, "</script>\n<script>%s</script>\n", BUNDLE_SCRIPT);
+}
+
+bool is_our_html(const uint8_t *head, size_t size)
+{
+    return memmem(head, size, DOCTYPE, strlen(DOCTYPE)) == head &&
+           memmem(head, size, TITLE, strlen(TITLE));
 }

@@ -16,3 +16,6 @@ void add_inert_json(struct text *text, const json_t *value);
 /* `sections` has a member for each that applies, which is null if the server has it. */
 void add_html(struct text *text, const char *file, json_t *sections, bool is_explorer,
               bool has_strings);
+
+/* Whether a file that begins so is from `add_html`. */
+bool is_our_html(const uint8_t *head, size_t size);

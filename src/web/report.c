@@ -142,6 +142,12 @@ static void print(struct page *page, const struct answer *answer)
     page_newline(page);
 }
 
+static bool wrote(const struct request *request, const struct source *file)
+{
+    (void)request;
+    return is_our_html(file->head, file->head_size);
+}
+
 static const struct option_spec OPTIONS[] = {
     REQUIRED_OUTPUT,
     {"strings", NULL, "include the program's data: text, numbers, keys and threads' names",
@@ -170,6 +176,7 @@ const struct view REPORT_VIEW = {
     .does = DOES_WRITE,
     .operands = SOME_FILES,
     OWN_OPTIONS(OPTIONS, struct report_options, 0),
+    .wrote = wrote,
     .build = build,
     .print = print,
 };

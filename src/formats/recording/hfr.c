@@ -2,8 +2,9 @@
 #include "formats/recording/hfr.h"
 
 #include "base/quantity.h"
+#include "formats/hprof/companion_layout.h"
 #include "formats/recording/reading.h"
-#include "formats/recording/recording.h"
+#include "formats/recording/recorded.h"
 #include "formats/recording/redact.h"
 #include "heap/rooting.h"
 
@@ -144,6 +145,16 @@ static bool read_hfr(struct heap *heap, const struct read_options *options, stru
            warn_of_damage(&reading, &recording, !options->dump && number < count);
 }
 
+static bool holds_dump(const struct source *source, bool *is_dump, struct error *error)
+{
+    SCOPED(recorded_free) struct recorded recorded = {0};
+    if (!recorded_open(&recorded, source, error))
+        return false;
+    *is_dump = recorded.recording.snapshots.count ||
+               recorded_kind(&recorded, COMPANION_DUMP) != UINT64_MAX;
+    return true;
+}
+
 const struct format HFR_FORMAT = {
     .name = "hfr",
     .language = "generic",
@@ -151,6 +162,7 @@ const struct format HFR_FORMAT = {
     .find_end = recording_find_end,
     .grows = true,
     .takes = READ_DUMP | READ_REFERENCES,
+    .is_dump = holds_dump,
     .state_size = sizeof(struct hfr_state),
     .list_columns = list_columns,
     .reader = &HFR_READER,

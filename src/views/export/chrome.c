@@ -241,9 +241,7 @@ bool export_chrome(struct answer *answer, FILE *out)
     if (!open_trace(answer, &timeline.opened))
         return false;
     timeline.pid = recorded->recording.process.pid;
-    fprintf(out,
-            "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":%" PRIu64 ",",
-            timeline.pid);
+    fprintf(out, TIMELINE_BEGINNING "{\"ph\":\"M\",\"pid\":%" PRIu64 ",", timeline.pid);
     if (!end_event(&timeline, json_pack("{ss s{ss}}", "name", "process_name", "args", "name",
                                         text_string(&recorded->recording.process.runtime))) ||
         !trace_read(&timeline.trace, answer->error) || !write_thread_names(&timeline) ||

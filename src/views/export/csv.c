@@ -51,7 +51,7 @@ static void tabling_free(struct tabling *tabling)
 }
 
 static bool begin_table(struct tabling *tabling, struct answer *answer, FILE *out,
-                        const char *columns)
+                        const char *header)
 {
     const struct request *request = answer->request;
     const struct heap *heap = tabling->heap = &answer->snapshot->heap;
@@ -72,7 +72,7 @@ static bool begin_table(struct tabling *tabling, struct answer *answer, FILE *ou
                       export_options(request)->name ? export_options(request)->name : request->file,
                       true);
     text_add(&tabling->lead, ",");
-    fprintf(out, "snapshot,%s\n", columns);
+    fputs(header, out);
     return text_check(&tabling->lead, answer->error);
 }
 
@@ -213,8 +213,7 @@ bool export_objects(struct answer *answer, FILE *out)
 {
     SCOPED(tabling_free) struct tabling tabling = {.write_rows = write_object};
     size_t count = graph_node_count(&answer->snapshot->heap.graph);
-    if (!begin_table(&tabling, answer, out,
-                     "node,id,class,shallow,retained,dominator,reachability,label") ||
+    if (!begin_table(&tabling, answer, out, OBJECTS_HEADER) ||
         !tree_list_positions(tabling.tree, answer->work->threads, &tabling.position_of,
                              answer->error) ||
         !array_resize(&tabling.dominator_of, count, answer->error))
@@ -226,7 +225,7 @@ bool export_objects(struct answer *answer, FILE *out)
 bool export_references(struct answer *answer, FILE *out)
 {
     SCOPED(tabling_free) struct tabling tabling = {.write_rows = write_references};
-    return begin_table(&tabling, answer, out, "source,target,kind,field,element,strength") &&
+    return begin_table(&tabling, answer, out, REFERENCES_HEADER) &&
            write_all_nodes(&tabling, answer, out);
 }
 
@@ -240,8 +239,7 @@ bool export_classes(struct answer *answer, FILE *out)
     SCOPED_ARRAY group_totals totals = {0};
     SCOPED(bulk_free) struct bulk bulk = {0};
     struct error *error = answer->error;
-    if (!begin_table(&tabling, answer, out,
-                     "name,count,shallow,retained,unreachable_count,unreachable_shallow") ||
+    if (!begin_table(&tabling, answer, out, CLASSES_HEADER) ||
         !array_resize(&cell_of_group, LEFT_OUT + 1, error))
         return false;
     for (size_t type = 0; type < tabling.cell_of_type.count; type++) {

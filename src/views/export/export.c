@@ -1,5 +1,6 @@
 #include "views/export/parts.h"
 
+#include "render/stack_profile.h"
 #include "views/output_file.h"
 
 #include <errno.h>
@@ -15,6 +16,10 @@ enum export_option { USES_LIMIT = 1, USES_MEASURE = 2, USES_NAME = 4, USES_STRIN
 struct part {
     bool (*write)(struct answer *answer, FILE *out);
     const char *name; /* in the folder of -o; NULL if -o names the file itself */
+
+    /* Either of these tells an earlier one. With neither it is a dump, and is never replaced. */
+    const char *beginning;
+    bool (*recognises)(const uint8_t *head, size_t size);
 };
 
 static const struct exporter {
@@ -26,25 +31,25 @@ static const struct exporter {
     {"pprof",
      "Open it with go tool pprof -http=:",
      USES_LIMIT | USES_MEASURE | USES_STRINGS,
-     {{export_pprof, NULL}}},
+     {{export_pprof, .recognises = is_pprof}}},
     {"folded",
      "Draw it with flamegraph.pl, or open it at https://www.speedscope.app",
      USES_LIMIT | USES_MEASURE | USES_STRINGS,
-     {{export_folded, NULL}}},
+     {{export_folded, .recognises = is_folded}}},
     {"heapsnapshot",
      "Load it in the Memory panel of Chrome DevTools",
      0,
-     {{export_heapsnapshot, NULL}}},
+     {{.write = export_heapsnapshot}}},
     {"csv",
      "Query its classes.csv, objects.csv and refs.csv with DuckDB or Spark",
      USES_NAME,
-     {{export_classes, "classes.csv"},
-      {export_objects, "objects.csv"},
-      {export_references, "refs.csv"}}},
+     {{export_classes, "classes.csv", .beginning = CLASSES_HEADER},
+      {export_objects, "objects.csv", .beginning = OBJECTS_HEADER},
+      {export_references, "refs.csv", .beginning = REFERENCES_HEADER}}},
     {"chrome",
      "Open it at https://ui.perfetto.dev or https://www.speedscope.app",
      USES_LIMIT | USES_STRINGS,
-     {{export_chrome, NULL}}},
+     {{export_chrome, .beginning = TIMELINE_BEGINNING}}},
 };
 
 /* They get their names only once all are whole. */
@@ -62,6 +67,18 @@ static void drafts_close(struct drafts *drafts)
 static const struct exporter *exporter_of(const struct request *request)
 {
     return &EXPORTERS[export_options(request)->format];
+}
+
+static bool wrote(const struct request *request, const struct source *file)
+{
+    const struct part *parts = exporter_of(request)->parts;
+    for (const struct part *part = parts; part < parts + MOST_PARTS; part++)
+        if (part->beginning ? memmem(file->head, file->head_size, part->beginning,
+                                     strlen(part->beginning)) == file->head
+                            : part->recognises && part->recognises(file->head, file->head_size))
+            return true;
+    /* A file in place of the folder is refused later, and --overwrite would not help. */
+    return parts->name && strcmp(file->name, request->output) == 0;
 }
 
 static bool begin_draft(struct answer *answer, const struct part *part, const char *folder,
@@ -219,6 +236,7 @@ const struct view EXPORT_VIEW = {
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .does = DOES_WRITE,
     OWN_OPTIONS(OPTIONS, struct export_options, 0),
+    .wrote = wrote,
     .build = build,
     .print = print,
 };

@@ -22,11 +22,16 @@ bool export_folded(struct answer *answer, FILE *out);
 bool export_heapsnapshot(struct answer *answer, FILE *out);
 
 /* csv.c: a heap as tables for DuckDB or Spark. Each row begins with the snapshot's name. */
+#define CLASSES_HEADER \
+    "snapshot,name,count,shallow,retained,unreachable_count,unreachable_shallow\n"
+#define OBJECTS_HEADER "snapshot,node,id,class,shallow,retained,dominator,reachability,label\n"
+#define REFERENCES_HEADER "snapshot,source,target,kind,field,element,strength\n"
 bool export_classes(struct answer *answer, FILE *out);
 bool export_objects(struct answer *answer, FILE *out);
 bool export_references(struct answer *answer, FILE *out);
 
 /* chrome.c: a trace as a timeline in the Trace Event Format, which Perfetto and speedscope load. */
+#define TIMELINE_BEGINNING "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
 bool export_chrome(struct answer *answer, FILE *out);
 
 /* A node has one number in the CSV tables and in a heap snapshot for DevTools, whose ids are too

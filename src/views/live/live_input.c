@@ -4,6 +4,7 @@
 #include "formats/hprof/companion_layout.h"
 #include "live/jvm_snapshot.h"
 #include "live/python_process.h"
+#include "views/output_file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +15,8 @@ static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *o
     struct stat written = {0};
     if (answer->request->dump.gzip || ends_with(output, ".gz"))
         return fail_usage(answer->error, "Python cannot compress its snapshot; do that afterwards");
+    if (answer->request->dump.no_gc || answer->request->dump.force)
+        return fail_usage(answer->error, "--no-gc and --force are for a JVM, not for Python");
     progress_begin(&answer->work->progress, "waiting for Python's snapshot", 0);
     if (!python_snapshot(pid, output, &pause, answer->error))
         return false;
@@ -36,6 +39,11 @@ bool take_snapshot(struct answer *answer, const char *pid, const char *output, j
         return fail_usage(answer->error, "'%s' is not a process id", pid);
     if (python_is_recorded(order.pid))
         return take_python_snapshot(answer, order.pid, output, row);
+    SCOPED_TEXT struct text companion = {0};
+    text_printf(&companion, "%s" COMPANION_SUFFIX, output);
+    if (!text_check(&companion, answer->error) ||
+        (request->output && !check_replaceable(answer, text_string(&companion))))
+        return false;
     progress_begin(&answer->work->progress, "waiting for the JVM's dump", 0);
     return jvm_snapshot(&order, &receipt, answer->error) &&
            (!*totals->missing.message || answer_warn(answer, "%s", totals->missing.message)) &&

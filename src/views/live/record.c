@@ -1,4 +1,5 @@
 #include "base/quantity.h"
+#include "formats/recording/hfr.h"
 #include "live/agent.h"
 #include "live/python_process.h"
 #include "live/recording_run.h"
@@ -186,6 +187,12 @@ static void print(struct page *out, const struct answer *answer)
         page_command(&page, "Next: ", (const char *[]){"trace", first, NULL});
 }
 
+static bool wrote(const struct request *request, const struct source *file)
+{
+    (void)request;
+    return HFR_FORMAT.recognises(file->head, file->head_size);
+}
+
 static const char *const EXAMPLES[] = {
     "--refs -o app.hfr -- java -jar app.jar",
     "run a program, and keep a ledger of its JNI references",
@@ -218,6 +225,7 @@ const struct view RECORD_VIEW = {
     .does = DOES_WRITE | DOES_ATTACH,
     .operands = A_PROGRAM,
     OWN_OPTIONS(RECORD_OPTIONS, struct record_options, .settings.interval = USUAL_INTERVAL),
+    .wrote = wrote,
     .build = build,
     .print = print,
 };
