@@ -142,7 +142,7 @@ def test_a_hash_map_is_counted_by_its_keys(tmp_path):
 def test_a_redacted_copy_reads_the_same_and_has_no_keys(heap, tmp_path):
     keys = [f"hush{n}" for n in range(19)] + [17]
     stock = heap.map(zip(keys, items(heap)))
-    heap.hold(stock, group="GlobalHandleRoot")
+    heap.module("Shop", [("stock", ["stock"], stock)])
     # These indexes are also the numbers of all the strings.
     heap.hold(heap.slots("ArkInternalArray", [Weak(stock)] * 300))
     path, copy = heap.write(tmp_path / "app"), tmp_path / "copy.heapsnapshot"

@@ -202,9 +202,34 @@ static bool add_export_names(const struct heap *heap, uint32_t table, u32_array 
     return true;
 }
 
+static bool find_source_name(void *context, const struct field *field)
+{
+    uint32_t *name = context;
+    if (field->name &&
+        (strcmp(field->name, "LocalName") == 0 || strcmp(field->name, "EcmaModuleRecordName") == 0))
+        *name = field->target;
+    return *name == NONE;
+}
+
+/* ArkTS has a record for each module and each export, with the string that names it. */
+static bool add_record_name(struct inspector *inspector, uint32_t node, u32_array *names,
+                            struct error *error)
+{
+    const struct heap *heap = inspector->heap;
+    uint32_t name = NONE;
+    if (js_is_a(heap, node, "SourceTextModule") || js_is_a(heap, node, "LocalExportEntry"))
+        inspect_fields(inspector, node, find_source_name, &name);
+    return !js_is_a(heap, name, "(string)") || array_push(names, error, name);
+}
+
 bool js_list_export_names(const struct heap *heap, u32_array *names, struct error *error)
 {
+    SCOPED(inspector_free) struct inspector inspector;
+    inspector_init(&inspector, heap);
+    bool is_arkts = js_is_arkts(heap);
     for (uint32_t node = 0; node < heap->totals.object_count; node++) {
+        if (is_arkts && !add_record_name(&inspector, node, names, error))
+            return false;
         if (strcmp(inspect_details(heap, node).name, "system / SourceTextModule") != 0)
             continue;
         struct edge_range tables = graph_edges(&heap->graph, node);
