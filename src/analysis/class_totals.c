@@ -85,8 +85,8 @@ bool total_groups(const struct heap *heap, const struct tree *tree, const uint32
         return false;
     for (size_t i = 0; i < heap->shapes.count; i++) {
         const struct shape *shape = &heap->shapes.at[i];
-        sweep.shapes.at[i] =
-            (struct shape_entry){shape->size, shape->size ? group_of_type[shape->type] : LEFT_OUT};
+        sweep.shapes.at[i] = (struct shape_entry){
+            shape->size, shape_is_counted(shape) ? group_of_type[shape->type] : LEFT_OUT};
         struct amount *garbage = &totals->at[sweep.shapes.at[i].group].garbage;
         garbage->count += shape->count;
         garbage->bytes += shape->count * shape->size;
@@ -121,7 +121,7 @@ bool retained_together(const struct heap *heap, const struct tree *tree, const b
     freed->bytes -= heap->totals.bytes_outside_objects;
     for (size_t i = 0; i < search.queue.count; i++) {
         const struct shape *shape = &heap->shapes.at[heap_shape_of(heap, search.queue.at[i])];
-        freed->count -= shape->count > 0;
+        freed->count -= shape_is_counted(shape);
         freed->bytes -= shape->size;
     }
     return true;

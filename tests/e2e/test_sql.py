@@ -197,7 +197,7 @@ def test_javascript_fields_elements_and_text(node_shop):
 def check_against_other_commands(dump):
     summary = ask("summary", dump)
     inside = summary["bytes"] - summary.get("extra_native_bytes", 0)
-    assert rows(dump, "SELECT count(*), sum(shallow) FROM objects") == [
+    assert rows(dump, "SELECT count(*), sum(shallow) FROM objects WHERE shallow > 0") == [
         (summary["objects"], inside)
     ]
     assert dict(rows(dump, "SELECT kind, count(*) FROM roots GROUP BY 1")) == summary["roots"]

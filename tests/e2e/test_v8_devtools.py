@@ -27,7 +27,8 @@ def assert_equals_devtools(path):
     theirs = json.loads(said.stdout)
     root, *nodes = theirs["nodes"]
     summary = ask("summary", path)
-    assert (summary["bytes"], summary["objects"]) == (theirs["total"], len(nodes) + 1)
+    objects = sum(row["count"] for row in theirs["classes"])
+    assert (summary["bytes"], summary["objects"]) == (theirs["total"], objects)
 
     ours = {
         name: [

@@ -153,7 +153,8 @@ static bool divide(struct search *search, const struct heap *heap, unsigned thre
     if (!array_resize(&search->is_wanted, heap->shapes.count, error))
         return false;
     for (size_t i = 0; i < search->is_wanted.count; i++)
-        search->is_wanted.at[i] = bitset_has(ranking->types, heap->shapes.at[i].type);
+        search->is_wanted.at[i] = bitset_has(ranking->types, heap->shapes.at[i].type) &&
+                                  shape_is_counted(&heap->shapes.at[i]);
     return true;
 }
 

@@ -2,8 +2,11 @@
 
 #include "analysis/dominators/preorder.h"
 #include "analysis/dominators/weak_reach.h"
+#include "base/quantity.h"
 #include "heap/packing.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <wchar.h>
 
 /* Nearly everything is strong, so that is found by subtraction. */
@@ -13,7 +16,7 @@ static void total_by_strength(struct tree *tree, const struct heap *heap)
     struct amount *strong = &tree->by_strength[STRONG];
     strong->bytes = heap->totals.bytes_outside_objects;
     for (size_t i = 0; i < heap->shapes.count; i++) {
-        strong->count += heap->shapes.at[i].count;
+        strong->count += shape_is_counted(&heap->shapes.at[i]) ? heap->shapes.at[i].count : 0;
         strong->bytes += heap->shapes.at[i].count * heap->shapes.at[i].size;
     }
     const uint8_t *strength = tree->strength.at;
@@ -21,7 +24,7 @@ static void total_by_strength(struct tree *tree, const struct heap *heap)
         while (count - node > sizeof ALL_STRONG &&
                !memcmp(strength + node, &ALL_STRONG, sizeof ALL_STRONG))
             node += sizeof ALL_STRONG;
-        if (strength[node] == STRONG || !heap->shapes.at[heap_shape_of(heap, node)].count)
+        if (strength[node] == STRONG || !heap_counts(heap, node))
             continue;
         tree->by_strength[strength[node]].count++;
         tree->by_strength[strength[node]].bytes += heap_shallow_size(heap, node);
@@ -66,6 +69,14 @@ struct amount tree_reachable(const struct tree *tree)
         total.bytes += tree->by_strength[strength].bytes;
     }
     return total;
+}
+
+double tree_share(const struct tree *tree, uint64_t bytes)
+{
+    /* As many digits as most answers print, so that those which print more agree. */
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.6g", share_of(bytes, tree_reachable(tree).bytes));
+    return strtod(digits, NULL);
 }
 
 uint32_t tree_position_of(const struct tree *tree, uint32_t node)

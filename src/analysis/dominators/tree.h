@@ -65,6 +65,21 @@ HOT_INLINE uint32_t tree_type_at(const struct tree *tree, const struct heap *hea
 /* All the reachable objects, however weakly. */
 struct amount tree_reachable(const struct tree *tree);
 
+/* What every `share` means: a fraction of the reachable bytes. */
+double tree_share(const struct tree *tree, uint64_t bytes);
+
+/* What every count of objects includes. Paths go through the others: frames, Android's shared
+ * heaps, and V8's backing stores, whose size is given to their owners. */
+static inline bool shape_is_counted(const struct shape *shape)
+{
+    return shape->size != 0;
+}
+
+static inline bool heap_counts(const struct heap *heap, uint32_t node)
+{
+    return shape_is_counted(&heap->shapes.at[heap_shape_of(heap, node)]);
+}
+
 /* A scan of the tree; for several nodes, use a locator. NONE for garbage. */
 uint32_t tree_position_of(const struct tree *tree, uint32_t node);
 

@@ -67,7 +67,7 @@ static const char *check_totals(const struct verifier *verifier)
         uint8_t strength = tree->strength.at[node];
         INVARIANT(strength < STRENGTH_COUNT);
         INVARIANT((strength == UNREACHABLE) == !verifier->position_plus_one.at[node]);
-        totals[strength].count += heap->shapes.at[heap_shape_of(heap, node)].count != 0;
+        totals[strength].count += heap_counts(heap, node);
         totals[strength].bytes += heap_shallow_size(heap, node);
     }
     INVARIANT(memcmp(totals, tree->by_strength, sizeof totals) == 0);

@@ -183,8 +183,8 @@ HOT_INLINE void add_positions(const struct grouping *grouping, uint32_t begin, u
     for (uint32_t position = begin; position < end; position++) {
         const struct shape *shape =
             &grouping->heap->shapes.at[tree_shape_at(grouping->tree, position)];
-        sum->count += shape->count != 0;
-        sum->bytes += shape->count ? shape->size : 0;
+        sum->count += shape_is_counted(shape);
+        sum->bytes += shape->size;
     }
 }
 

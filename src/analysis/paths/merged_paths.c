@@ -40,7 +40,8 @@ static void merger_free(struct merger *merger)
 
 static bool is_instance(const struct merger *merger, uint32_t node)
 {
-    return bitset_has(merger->types, heap_type_of(merger->heap, node));
+    return bitset_has(merger->types, heap_type_of(merger->heap, node)) &&
+           heap_counts(merger->heap, node);
 }
 
 static void reach_instances(struct merger *merger, const struct tree *tree)

@@ -71,7 +71,7 @@ bool find_contents(const struct heap *heap, const struct tree *tree, const u32_a
         const struct shape *shape = &heap->shapes.at[i / LANES];
         struct type_amount *total = &contents->by_type.at[shape->type];
         total->type = shape->type;
-        total->amount.count += shape->size ? counts.at[i] : 0;
+        total->amount.count += shape_is_counted(shape) ? counts.at[i] : 0;
         total->amount.bytes += counts.at[i] * shape->size;
     }
     array_sort(&contents->by_type, largest_first);

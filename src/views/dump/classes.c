@@ -1,4 +1,5 @@
 #include "analysis/class_totals.h"
+#include "analysis/dominators/locator.h"
 #include "base/quantity.h"
 #include "views/dump/objects.h"
 #include "views/dump/subjects.h"
@@ -23,6 +24,7 @@ struct class_row {
     uint32_t classes; /* how many types the group has */
     uint32_t group;
     struct group_total total;
+    uint64_t loader_retained;
     uint64_t sort_key;
 };
 
@@ -98,8 +100,38 @@ static int by_key_then_name(const void *left, const void *right, void *names)
     const struct class_row *b = right;
     if (a->sort_key != b->sort_key)
         return COMPARE(b->sort_key, a->sort_key);
+    if (a->loader_retained != b->loader_retained)
+        return COMPARE(b->loader_retained, a->loader_retained);
     int order = strcmp(names_get(names, a->name), names_get(names, b->name));
     return order ? order : COMPARE(a->group, b->group);
+}
+
+static bool measure_loaders(struct listing *listing)
+{
+    struct answer *answer = listing->answer;
+    const struct tree *tree = &answer->snapshot->tree;
+    SCOPED(locator_free) struct locator locator = {0};
+    if (!locator_init(&locator, &answer->snapshot->heap, answer->error))
+        return false;
+    for (size_t i = LEFT_OUT + 1; i < listing->rows.count; i++)
+        locator_want(&locator, listing->rows.at[i].loader);
+    if (!locator_run(&locator, tree, answer->work->threads, answer->error))
+        return false;
+    for (size_t i = LEFT_OUT + 1; i < listing->rows.count; i++) {
+        uint32_t position = locator_position(&locator, listing->rows.at[i].loader);
+        listing->rows.at[i].loader_retained = position == NONE ? 0 : tree_retained(tree, position);
+    }
+    return true;
+}
+
+/* A loader that has leaked often has no instances left: only its classes and their statics. */
+static bool is_listed(const struct answer *answer, const struct class_row *row)
+{
+    const struct classes_options *options = classes_options(answer->request);
+    return row->total.reachable.count ||
+           (options->grouping == BY_LOADER && row->loader != NONE &&
+            (options->unreachable ||
+             answer->snapshot->tree.strength.at[row->loader] != UNREACHABLE));
 }
 
 static void keep_and_sort_rows(struct listing *listing)
@@ -118,7 +150,7 @@ static void keep_and_sort_rows(struct listing *listing)
                                  [SORT_COUNT] = row.total.reachable.count,
                                  [SORT_NAME] = 0};
         row.sort_key = keys[classes_options(request)->ordering];
-        if (row.total.reachable.count)
+        if (is_listed(listing->answer, &row))
             listing->rows.at[kept++] = row;
     }
     listing->rows.count = kept;
@@ -139,6 +171,9 @@ static bool add_row(struct listing *listing, json_t *list, const struct class_ro
     return answer_add_row(answer, list, object) &&
            (classes_options(answer->request)->grouping == BY_CLASS ||
             answer_set(answer, object, "classes", json_integer(row->classes))) &&
+           (classes_options(answer->request)->grouping != BY_LOADER || row->loader == NONE ||
+            answer_set(answer, object, "loader_retained",
+                       json_integer((json_int_t)row->loader_retained))) &&
            (!classes_options(answer->request)->unreachable ||
             answer_merge(answer, object,
                          json_pack("{sI sI}", "unreachable_count", (json_int_t)total->garbage.count,
@@ -198,6 +233,8 @@ static bool build(struct answer *answer)
                       (uint32_t)listing.rows.count, answer->work->threads, &listing.totals,
                       answer->error))
         return false;
+    if (classes_options(answer->request)->grouping == BY_LOADER && !measure_loaders(&listing))
+        return false;
     keep_and_sort_rows(&listing);
     if (!bitset_count(&listing.matched) && !warn_of_unknown_class(answer, pattern))
         return false;
@@ -220,6 +257,7 @@ static const struct table_column COLUMNS[] = {
     {"unreachable_count", NULL, CELL_COUNT, NULL},
     {"unreachable_shallow", "Garbage", CELL_SIZE, NULL},
     {"classes", "Classes", CELL_COUNT, NULL},
+    {"loader_retained", "Loader retains", CELL_SIZE, NULL},
     {"loader", NULL, CELL_ID, NULL},
     {"name", "Name", CELL_TEXT, compose_name},
 };

@@ -24,7 +24,7 @@ static bool describe_node(struct answer *answer, json_t *row, const struct holde
                          "count", (json_int_t)node->instances, "shallow",
                          (json_int_t)node->own.bytes, "objects", (json_int_t)node->retained.count,
                          "retained", (json_int_t)node->retained.bytes, "share",
-                         share_of(node->retained.bytes, holders->nodes.at[0].retained.bytes))) &&
+                         tree_share(&answer->snapshot->tree, node->retained.bytes))) &&
            (!node->repeats || answer_set(answer, row, "repeats", json_true())) &&
            (!node->is_rest || answer_set(answer, row, "rest", json_true()));
 }

@@ -26,8 +26,7 @@ bool describe_position(struct answer *answer, json_t *row, uint32_t position)
            (distance == NONE || answer_set(answer, row, "distance", json_integer(distance))) &&
            answer_merge(answer, row,
                         json_pack("{sI sI sf}", "shallow", (json_int_t)shape->size, "retained",
-                                  (json_int_t)retained, "share",
-                                  share_of(retained, tree_retained(tree, 0))));
+                                  (json_int_t)retained, "share", tree_share(tree, retained)));
 }
 
 bool describe_reference(struct answer *answer, json_t *row, const struct step *step,

@@ -75,8 +75,7 @@ bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *
            describe_object(answer, row, node, heap_type_of(heap, node)) &&
            answer_merge(answer, row,
                         json_pack("{sI sf ss}", "retained", (json_int_t)bytes, "share",
-                                  share_of(bytes, tree_retained(tree, 0)), "holder",
-                                  text_string(&holder))) &&
+                                  tree_share(tree, bytes), "holder", text_string(&holder))) &&
            set_unless_zero(answer, row, "off_heap", suspect->off_heap) &&
            answer_set(answer, row, "count",
                       suspect->count ? json_integer((json_int_t)suspect->count) : json_null()) &&

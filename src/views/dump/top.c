@@ -99,11 +99,10 @@ static bool add_children(struct answer *answer, json_t *holder, uint32_t parent,
             return false;
     }
     struct amount rest = children.rest;
-    return !rest.count ||
-           answer_set(answer, holder, "omitted",
-                      json_pack("{sI sI sf}", "rows", (json_int_t)rest.count, "retained",
-                                (json_int_t)rest.bytes, "share",
-                                share_of(rest.bytes, tree_retained(&answer->snapshot->tree, 0))));
+    return !rest.count || answer_set(answer, holder, "omitted",
+                                     json_pack("{sI sI sf}", "rows", (json_int_t)rest.count,
+                                               "retained", (json_int_t)rest.bytes, "share",
+                                               tree_share(&answer->snapshot->tree, rest.bytes)));
 }
 
 static bool add_instances(struct answer *answer)

@@ -65,7 +65,8 @@ static bool add_format(struct answer *answer)
     if (snapshot->interpreter.language->add_runtime)
         snapshot->interpreter.language->add_runtime(&snapshot->interpreter, &runtime);
     if (!answer_merge(answer, answer->result,
-                      json_pack("{ss ss ss sI}", "format", snapshot->format->name, "description",
+                      json_pack("{ss ss ss ss sI}", "format", snapshot->format->name, "language",
+                                snapshot->interpreter.language->name, "description",
                                 heap_name(heap, heap->totals.description), "layout",
                                 heap_name(heap, heap->totals.layout), "file_bytes",
                                 (json_int_t)snapshot->source.size)) ||
