@@ -6,6 +6,9 @@
 
 #define OWN_OBJECTS (1 << 20)
 
+/* Before this JDK, a walk just leaves out what was optimised away. */
+#define FIRST_TO_REALLOCATE 16
+
 /* The JVM does not say what a frame has had optimised away. This is four of the largest arrays
  * that C2 replaces (64 longs), in every frame of every thread. */
 #define BYTES_A_FRAME 2112
@@ -149,7 +152,7 @@ static uint64_t count_frames(JNIEnv *jni)
 
 bool heap_has_room_for_frames(JNIEnv *jni, uint64_t *frames)
 {
-    uint64_t count = count_frames(jni);
+    uint64_t count = jvm.version >= FIRST_TO_REALLOCATE ? count_frames(jni) : 0;
     if (frames)
         *frames = count;
     return spare_bytes() >= (int64_t)(count * BYTES_A_FRAME);

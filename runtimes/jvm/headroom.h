@@ -10,7 +10,6 @@
 /* For a few objects: a thread, an exception, the array of samples. */
 bool heap_has_room(void);
 
-/* For those and for the objects that the compiler has optimised away. A walk of the stacks, or a
- * retransformation, makes the JVM allocate them after all. `frames` may be NULL; otherwise it gets
- * the number of frames on the platform threads. */
+/* For those and for the objects that the compiler has optimised away, which a walk of the stacks
+ * makes the JVM allocate after all. `frames`, unless NULL, gets how many frames it allowed for. */
 bool heap_has_room_for_frames(JNIEnv *jni, uint64_t *frames);

@@ -67,6 +67,14 @@ def test_virtual_threads_take_no_room(live, start, tmp_path):
     assert count_named(tmp_path / "app.hprof", "parked") == 10000
 
 
+def test_virtual_threads_are_found_in_any_threads_scope(live, start, tmp_path):
+    if live.version < 25:
+        pytest.skip("needs the StructuredTaskScope of JDK 25")
+    jvm = start(brim(live, 60 * MIB, "-Dscoped=10 -Djdk.virtualThreadScheduler.parallelism=2"))
+    run("snapshot", jvm.pid, "-o", tmp_path / "app.hprof")
+    assert count_named(tmp_path / "app.hprof", "parked") == 3 * 10 + 2
+
+
 def test_virtual_threads_that_cannot_be_found_are_owned_up_to(live, start, tmp_path):
     need_virtual_threads(live)
     jvm = start(brim(live, 60 * MIB, "-Dvirtual=10 -Djdk.trackAllThreads=false"))

@@ -1,5 +1,6 @@
 #include "jvm/trace/transformer.h"
 
+#include "jvm/headroom.h"
 #include "jvm/trace/class_weaver.h"
 #include "jvm/trace/members.h"
 #include "jvm/trace/selection.h"
@@ -57,11 +58,17 @@ static struct known *known_without_tag(jclass class)
 }
 
 /* One class that fails spoils its batch, which is then tried in halves. */
+/* Each new version of a class has its constants on the heap. With no room for them a class keeps
+ * the code that it has; hooks that stay in it are silent. */
 static void retransform(JNIEnv *jni, const jclass *classes, jint count)
 {
+    if (count && !heap_has_room())
+        (*trace.jvmti)->ForceGarbageCollection(trace.jvmti);
     for (jint done = 0, size = BATCH_SIZE; done < count;) {
         size = size < count - done ? size : count - done;
-        jvmtiError error = (*trace.jvmti)->RetransformClasses(trace.jvmti, size, classes + done);
+        jvmtiError error =
+            heap_has_room() ? (*trace.jvmti)->RetransformClasses(trace.jvmti, size, classes + done)
+                            : JVMTI_ERROR_OUT_OF_MEMORY;
         jvm_threw(jni);
         if (error && size > 1) {
             size /= 2;

@@ -8,8 +8,9 @@ import java.util.concurrent.Executors;
 
 /**
  * Fills the heap until the property `free` says how many bytes are left, and then allocates nothing.
- * It collects for each line of its input. The other properties start threads: `virtual`, as
- * many again in an executor, and `deep` ones whose frames have an array that C2 optimises away.
+ * It collects for each line of its input. Other properties start threads: `virtual` ones, and as
+ * many again in an executor; `scoped` ones; and `deep` ones, whose frames each have an array that C2
+ * optimises away.
  */
 public class Brim {
     static final CountDownLatch NEVER = new CountDownLatch(1);
@@ -47,6 +48,44 @@ public class Brim {
             start.invoke(null, work);
             executor.execute(work);
         }
+        ready.await();
+    }
+
+    /** A structured scope is in no registry: only its owner leads to it. */
+    static void openScope(int count, CountDownLatch ready) {
+        try {
+            Class<?> type = Class.forName("java.util.concurrent.StructuredTaskScope");
+            Object scope = type.getMethod("open").invoke(null);
+            for (int i = 0; i < count; i++) {
+                type.getMethod("fork", Runnable.class).invoke(scope, (Runnable) () -> rest(ready));
+            }
+        } catch (ReflectiveOperationException failure) {
+            throw new IllegalStateException(failure);
+        }
+    }
+
+    /** For a platform thread, an unmounted virtual thread and a mounted one. */
+    static void startScoped(int count) throws Exception {
+        CountDownLatch ready = new CountDownLatch(3 * count + 1);
+        Method start = Thread.class.getMethod("startVirtualThread", Runnable.class);
+        Runnable resting = () -> {
+            openScope(count, ready);
+            rest(ready);
+        };
+        Runnable spinning = () -> {
+            openScope(count, ready);
+            while (NEVER.getCount() > 0) {
+                Thread.onSpinWait();
+            }
+        };
+        start.invoke(null, resting);
+        start.invoke(null, spinning);
+        Thread owner = new Thread(() -> {
+            openScope(count, ready);
+            rest(new CountDownLatch(0));
+        });
+        owner.setDaemon(true);
+        owner.start();
         ready.await();
     }
 
@@ -90,6 +129,9 @@ public class Brim {
         output.write(ok, 0, 0);
         if (Integer.getInteger("virtual", 0) > 0) {
             startVirtual(Integer.getInteger("virtual"));
+        }
+        if (Integer.getInteger("scoped", 0) > 0) {
+            startScoped(Integer.getInteger("scoped"));
         }
         fill(Long.getLong("free", 0), Integer.getInteger("piece", 0), Integer.getInteger("pieces", 0));
         if (Integer.getInteger("deep", 0) > 0) {
