@@ -63,7 +63,7 @@ struct hf_recording_options {
     const char *runtime;
     const char *language;
     uint64_t flags;
-    uint64_t file_limit;   /* in bytes, at least 256 KiB; 0 for none */
+    uint64_t file_limit;   /* in bytes, at least 256 KiB; 0 for half of the disk's free space */
     uint64_t memory_limit; /* for all that is interned, from 64 KiB to 4 GiB; 0 for 64 MiB */
 };
 
