@@ -23,8 +23,8 @@
 #define USUAL_COMPRESSION 3
 
 struct dump_job {
-    const struct snapshot_order *order;
-    struct snapshot_receipt *receipt;
+    const struct jvm_snapshot_options *options;
+    struct jvm_snapshot_result *result;
     struct jvm_process process;
     struct shared_folder folder;
     struct channel agent; /* its `fd` is -1 if there is none */
@@ -57,22 +57,22 @@ static bool check_space_in(const struct dump_job *job, uint64_t heap, const char
                            const char *spoken, struct error *error)
 {
     uint64_t wanted = ((uint64_t)((double)heap * BYTES_A_HEAP_BYTE) + BYTES_OF_CLASSES) /
-                      (job->order->gzip ? USUAL_COMPRESSION : 1);
+                      (job->options->gzip ? USUAL_COMPRESSION : 1);
     struct statvfs disk;
-    return job->order->force || statvfs(folder, &disk) != 0 ||
+    return job->options->force || statvfs(folder, &disk) != 0 ||
            disk.f_bavail * disk.f_frsize >= wanted ||
            fail(error,
                 "the dump may take %s, and %s has only %s of free space. Make room, %sor add "
                 "--force if much of the heap is garbage",
                 readable_size(wanted).text, spoken,
                 readable_size(disk.f_bavail * disk.f_frsize).text,
-                job->order->gzip ? "" : "add --gzip, ");
+                job->options->gzip ? "" : "add --gzip, ");
 }
 
 static bool check_space(const struct dump_job *job, struct error *error)
 {
     char folder[PATH_MAX];
-    folder_of(job->order->output, folder);
+    folder_of(job->options->output, folder);
     uint64_t heap = heap_in_use(&job->process);
     return check_space_in(job, heap, folder, strcmp(folder, ".") == 0 ? "this folder" : folder,
                           error) &&
@@ -86,16 +86,16 @@ static bool dump(struct dump_job *job, bool collects, struct error *error)
     SCOPED(attach_reply_free) struct attach_reply reply = {0};
     SCOPED_TEXT struct text command = {0};
     text_printf(&command, "GC.heap_dump %s%s\"%s\"", collects ? "" : "-all ",
-                job->order->gzip ? "-gz=1 " : "", job->their_path);
+                job->options->gzip ? "-gz=1 " : "", job->their_path);
     uint64_t start = monotonic_nanoseconds();
     if (!text_check(&command, error) ||
         !attach_run(&job->process, text_string(&command), &reply, error))
         return false;
-    job->receipt->dumping = monotonic_nanoseconds() - start;
+    job->result->dumping = monotonic_nanoseconds() - start;
     const char *said = text_string(&reply.text);
     if (!reply.status && strstr(said, "Heap dump file created"))
         return true;
-    if (job->order->gzip && strstr(said, "Unknown argument"))
+    if (job->options->gzip && strstr(said, "Unknown argument"))
         return fail(error, "JVM %d is too old to compress a dump; leave out --gzip and .gz",
                     job->process.pid);
     const char *after_path = strstr(said, " ... ");
@@ -110,16 +110,16 @@ static bool add_companion(struct dump_job *job, struct error *error)
     SCOPED(source_close) struct source source = {0};
     if (!source_open(&source, dump_path.text, error))
         return false;
-    job->receipt->bytes = (uint64_t)source.opened.st_size;
+    job->result->bytes = (uint64_t)source.opened.st_size;
     if (job->agent.fd < 0)
         return true;
     struct error trouble;
     CHANNEL_SEND(&job->agent, "dumped");
-    job->receipt->has_companion = companion_write(
+    job->result->has_companion = companion_write(
         &job->process, &job->agent, dump_fingerprint(&source),
-        path_through(job->folder.ours.fd, COMPANION_NAME).text, &job->receipt->totals, &trouble);
-    if (!job->receipt->has_companion)
-        error_set(&job->receipt->totals.missing, false,
+        path_through(job->folder.ours.fd, COMPANION_NAME).text, &job->result->totals, &trouble);
+    if (!job->result->has_companion)
+        error_set(&job->result->totals.missing, false,
                   "the dump is a plain one, without the names of locals: %.800s", trouble.message);
     return true;
 }
@@ -136,9 +136,9 @@ static bool is_recording(const char *path)
 
 static bool deliver(struct dump_job *job, const char *companion, struct error *error)
 {
-    if (!shared_folder_deliver(&job->folder, DUMP_NAME, job->order->output, error))
+    if (!shared_folder_deliver(&job->folder, DUMP_NAME, job->options->output, error))
         return false;
-    if (job->receipt->has_companion)
+    if (job->result->has_companion)
         return shared_folder_deliver(&job->folder, COMPANION_NAME, companion, error);
     if (is_recording(companion)) /* that of the dump which this one replaced */
         unlink(companion);
@@ -155,32 +155,32 @@ static void ready_agent(struct dump_job *job, bool may_collect)
     }
     agent_disconnect(&job->agent);
     error_set(
-        &job->receipt->totals.missing, false,
+        &job->result->totals.missing, false,
         "the dump is a plain one, without the names of locals or a recording's stacks: %.800s",
         trouble.message);
 }
 
-bool jvm_snapshot(const struct snapshot_order *order, struct snapshot_receipt *receipt,
+bool jvm_snapshot(const struct jvm_snapshot_options *options, struct jvm_snapshot_result *result,
                   struct error *error)
 {
     SCOPED(dump_job_free)
-    struct dump_job job = {order, receipt, JVM_PROCESS_CLOSED, .agent.fd = -1};
+    struct dump_job job = {options, result, JVM_PROCESS_CLOSED, .agent.fd = -1};
     SCOPED_TEXT struct text companion = {0};
-    text_printf(&companion, "%s" COMPANION_SUFFIX, order->output);
-    if (!text_check(&companion, error) || !check_output(order->output, error) ||
+    text_printf(&companion, "%s" COMPANION_SUFFIX, options->output);
+    if (!text_check(&companion, error) || !check_output(options->output, error) ||
         !check_output(text_string(&companion), error) ||
-        !attach_begin(&job.process, order->pid, error) ||
-        !shared_folder_create(&job.folder, &job.process, order->output, error) ||
+        !attach_begin(&job.process, options->pid, error) ||
+        !shared_folder_create(&job.folder, &job.process, options->output, error) ||
         !shared_folder_hand_over(&job.folder, &job.process, NULL, error) ||
         !check_space(&job, error))
         return false;
     snprintf(job.their_path, sizeof job.their_path, "%.950s/" DUMP_NAME, job.folder.their_path);
 
     /* Such a collection would be no pause at all, were the threads not suspended during it. */
-    bool collects_first = !order->no_gc && job.process.counters.collects_concurrently;
+    bool collects_first = !options->no_gc && job.process.counters.collects_concurrently;
     if (collects_first && !attach_collect(&job.process, error))
         return false;
-    bool collects = !order->no_gc && !collects_first;
+    bool collects = !options->no_gc && !collects_first;
     ready_agent(&job, collects);
     return dump(&job, collects, error) && add_companion(&job, error) &&
            deliver(&job, text_string(&companion), error);

@@ -4,7 +4,7 @@
 
 #include "live/companion_writer.h"
 
-struct snapshot_order {
+struct jvm_snapshot_options {
     pid_t pid;
     const char *output;
     bool gzip;
@@ -12,7 +12,7 @@ struct snapshot_order {
     bool force; /* whatever space is free */
 };
 
-struct snapshot_receipt {
+struct jvm_snapshot_result {
     uint64_t bytes;
     uint64_t dumping; /* in nanoseconds; the pause, if the totals have none, was no longer */
     bool has_companion;
@@ -20,5 +20,5 @@ struct snapshot_receipt {
 };
 
 /* It goes on without the agent if it must, and then says so in `totals.missing`. */
-bool jvm_snapshot(const struct snapshot_order *order, struct snapshot_receipt *receipt,
+bool jvm_snapshot(const struct jvm_snapshot_options *options, struct jvm_snapshot_result *result,
                   struct error *error);

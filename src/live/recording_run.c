@@ -81,10 +81,10 @@ static void release_signals(const struct held_signals *signals)
     sigprocmask(SIG_SETMASK, &signals->before, NULL);
 }
 
-static void follow(const struct recording_order *order, const char *path, bool last)
+static void follow(const struct recording_request *request, const char *path, bool last)
 {
-    if (order->follow)
-        order->follow(order->context, path, last);
+    if (request->follow)
+        request->follow(request->context, path, last);
 }
 
 /* Puts ours before or after what the variable has. */
@@ -130,19 +130,19 @@ static bool offer_ocaml_binding(struct error *error)
 }
 
 /* Through the environment, every runtime that the program starts gets its binding too. */
-static bool set_environment(const struct recording_order *order, const char *output,
+static bool set_environment(const struct recording_request *request, const char *output,
                             struct error *error)
 {
     SCOPED_TEXT struct text settings = {0};
-    add_settings(&settings, &order->settings, output);
+    add_settings(&settings, &request->settings, output);
     return offer_jvm_agent(error) && offer_python_binding(error) &&
-           (!order->settings.roots || offer_ocaml_binding(error)) &&
+           (!request->settings.roots || offer_ocaml_binding(error)) &&
            ((!settings.failed && setenv(SETTINGS_VARIABLE, text_string(&settings), true) == 0) ||
             fail_memory(error));
 }
 
 struct program_run {
-    const struct recording_order *order;
+    const struct recording_request *request;
     struct claim *claim;
 };
 
@@ -151,45 +151,45 @@ static void on_tick(void *context)
     const struct program_run *run = context;
     if (*run->claim->aside && access(run->claim->path, F_OK) == 0)
         claim_settle(run->claim);
-    follow(run->order, run->claim->path, false);
+    follow(run->request, run->claim->path, false);
 }
 
-bool record_program(const struct recording_order *order, int *status, struct error *error)
+bool record_program(const struct recording_request *request, int *status, struct error *error)
 {
     SCOPED(claim_settle) struct claim claim = {0};
-    struct child_program program = {order->program, order->writes_output, on_tick,
-                                    &(struct program_run){order, &claim}};
-    if (!claim_name(&claim, order->settings.output, error) ||
-        !set_environment(order, claim.path, error) || !child_program_run(&program, status, error))
+    struct child_program program = {request->program, request->writes_output, on_tick,
+                                    &(struct program_run){request, &claim}};
+    if (!claim_name(&claim, request->settings.output, error) ||
+        !set_environment(request, claim.path, error) || !child_program_run(&program, status, error))
         return false;
-    follow(order, claim.path, true);
+    follow(request, claim.path, true);
     return true;
 }
 
-static void wait_for_end(const struct recording_order *order, struct channel *agent,
+static void wait_for_end(const struct recording_request *request, struct channel *agent,
                          const char *path, const struct message *begun)
 {
     SCOPED(release_signals) struct held_signals signals = hold_signals();
-    if (order->on_begun)
-        order->on_begun(order->context, (uint64_t)message_number(begun, 1), begun->words[2]);
-    uint64_t end = order->duration ? monotonic_nanoseconds() + order->duration : UINT64_MAX;
+    if (request->on_begun)
+        request->on_begun(request->context, (uint64_t)message_number(begun, 1), begun->words[2]);
+    uint64_t end = request->duration ? monotonic_nanoseconds() + request->duration : UINT64_MAX;
     for (uint64_t now; (now = monotonic_nanoseconds()) < end;) {
         if (channel_wait(agent, (int)MIN((end - now) / 1000000 + 1, TICK_MILLISECONDS)) ||
             sigtimedwait(&signals.held, NULL, &(struct timespec){0}) > 0)
             return;
-        follow(order, path, false);
+        follow(request, path, false);
     }
 }
 
-bool record_running(const struct recording_order *order, bool *jvm_ended, struct error *error)
+bool record_running(const struct recording_request *request, bool *jvm_ended, struct error *error)
 {
     SCOPED(jvm_process_close) struct jvm_process process = JVM_PROCESS_CLOSED;
     SCOPED(shared_folder_remove) struct shared_folder staging = {0};
     SCOPED(agent_disconnect) struct channel agent = {.fd = -1};
     SCOPED(claim_settle) struct claim claim = {0};
     char path[PATH_MAX];
-    const char *output = order->settings.output;
-    if (!check_output(output, error) || !attach_begin(&process, order->pid, error) ||
+    const char *output = request->settings.output;
+    if (!check_output(output, error) || !attach_begin(&process, request->pid, error) ||
         !agent_connect(&process, true, &agent, error) || !claim_name(&claim, output, error))
         return false;
     bool direct = jvm_can_write_beside(&process, output, path);
@@ -198,7 +198,7 @@ bool record_running(const struct recording_order *order, bool *jvm_ended, struct
         return false;
     snprintf(path, sizeof path, "%.900s/" STAGED_NAME, staging.their_path);
     SCOPED_TEXT struct text settings = {0};
-    add_settings(&settings, &order->settings, direct ? claim.path : path);
+    add_settings(&settings, &request->settings, direct ? claim.path : path);
     CHANNEL_SEND(&agent, "record", text_string(&settings));
     struct message begun;
     if (!agent_receive(&agent, "recording", &begun, error))
@@ -207,10 +207,10 @@ bool record_running(const struct recording_order *order, bool *jvm_ended, struct
 
     snprintf(path, sizeof path, "%s",
              direct ? claim.path : path_through(staging.ours.fd, STAGED_NAME).text);
-    wait_for_end(order, &agent, path, &begun);
+    wait_for_end(request, &agent, path, &begun);
     CHANNEL_SEND(&agent, "stop");
     *jvm_ended = !agent_expect(&agent, "stopped", error);
-    follow(order, path, true);
+    follow(request, path, true);
     if (direct || shared_folder_deliver(&staging, STAGED_NAME, output, error))
         return true;
     shared_folder_keep(&staging);

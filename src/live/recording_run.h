@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-struct recording_order {
+struct recording_request {
     struct settings settings;
     char *const *program; /* its words; NULL to attach */
     pid_t pid;
@@ -22,6 +22,6 @@ struct recording_order {
 };
 
 /* See `child_program_run`. */
-bool record_program(const struct recording_order *order, int *status, struct error *error);
+bool record_program(const struct recording_request *request, int *status, struct error *error);
 
-bool record_running(const struct recording_order *order, bool *jvm_ended, struct error *error);
+bool record_running(const struct recording_request *request, bool *jvm_ended, struct error *error);

@@ -31,29 +31,30 @@ static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *o
 bool take_snapshot(struct answer *answer, const char *pid, const char *output, json_t *row)
 {
     const struct request *request = answer->request;
-    struct snapshot_order order = {0, output, request->dump.gzip || ends_with(output, ".gz"),
-                                   request->dump.no_gc, request->dump.force};
-    struct snapshot_receipt receipt = {0};
-    const struct companion_totals *totals = &receipt.totals;
-    if (!parse_pid(pid, &order.pid))
+    struct jvm_snapshot_options options = {0, output,
+                                           request->dump.gzip || ends_with(output, ".gz"),
+                                           request->dump.no_gc, request->dump.force};
+    struct jvm_snapshot_result result = {0};
+    const struct companion_totals *totals = &result.totals;
+    if (!parse_pid(pid, &options.pid))
         return fail_usage(answer->error, "'%s' is not a process id", pid);
-    if (python_is_recorded(order.pid))
-        return take_python_snapshot(answer, order.pid, output, row);
+    if (python_is_recorded(options.pid))
+        return take_python_snapshot(answer, options.pid, output, row);
     SCOPED_TEXT struct text companion = {0};
     text_printf(&companion, "%s" COMPANION_SUFFIX, output);
     if (!text_check(&companion, answer->error) ||
         (request->output && !check_replaceable(answer, text_string(&companion))))
         return false;
     progress_begin(&answer->work->progress, "waiting for the JVM's dump", 0);
-    return jvm_snapshot(&order, &receipt, answer->error) &&
+    return jvm_snapshot(&options, &result, answer->error) &&
            (!*totals->missing.message || answer_warn(answer, "%s", totals->missing.message)) &&
            answer_merge(
                answer, row,
-               json_pack("{si so so? sI sI sb sI sI sI sI}", "pid", order.pid, "file",
+               json_pack("{si so so? sI sI sb sI sI sI sI}", "pid", options.pid, "file",
                          json_of_bytes(output, ""), "companion",
-                         receipt.has_companion ? json_of_bytes(output, COMPANION_SUFFIX) : NULL,
-                         "file_bytes", (json_int_t)receipt.bytes, "pause_ns",
-                         (json_int_t)(totals->pause ? totals->pause : receipt.dumping),
+                         result.has_companion ? json_of_bytes(output, COMPANION_SUFFIX) : NULL,
+                         "file_bytes", (json_int_t)result.bytes, "pause_ns",
+                         (json_int_t)(totals->pause ? totals->pause : result.dumping),
                          "pause_exact", totals->pause != 0, "locals", (json_int_t)totals->locals,
                          "named_locals", (json_int_t)totals->named_locals, "globals",
                          (json_int_t)totals->globals, "samples", (json_int_t)totals->samples));

@@ -131,14 +131,15 @@ static bool build(struct answer *answer)
 {
     const struct request *request = answer->request;
     SCOPED(record_stream_free) struct record_stream stream = {answer, .page = page_open(stdout)};
-    struct recording_order order = {record_options(request)->settings,
-                                    request->program,
-                                    record_options(request)->pid,
-                                    record_options(request)->duration,
-                                    announce,
-                                    record_options(request)->stream ? record_stream_follow : NULL,
-                                    &stream,
-                                    record_options(request)->stream || request->form != FORM_TEXT};
+    struct recording_request order = {record_options(request)->settings,
+                                      request->program,
+                                      record_options(request)->pid,
+                                      record_options(request)->duration,
+                                      announce,
+                                      record_options(request)->stream ? record_stream_follow : NULL,
+                                      &stream,
+                                      record_options(request)->stream ||
+                                          request->form != FORM_TEXT};
     order.settings.output = request->output;
     answer->follows_lines = record_options(request)->stream;
     struct timespec now;

@@ -14,6 +14,7 @@ static bool warn_of_losses(struct answer *answer, const struct recording *record
             answer_warn(answer,
                         "the recording stopped early (%s), so this is how things stood then",
                         status->state == HFR_FAILED ? strerror((int)status->error_number)
+                        : status->error_number      ? "its disk was filling up"
                                                     : "it reached its size limit")) &&
            (stopped || !lost ||
             answer_warn(answer, "%s event%s could not be recorded, so the counts may be off",
