@@ -16,7 +16,7 @@ bool inspect_element(struct inspector *inspector, const struct array_info *array
     if (!bytes)
         return false;
     uint64_t bits = load_be(bytes, size);
-    uint64_t sign = array->type >= VALUE_BYTE ? (uint64_t)1 << (8 * size - 1) : 0;
+    uint64_t sign = value_is(array->type, VALUE_INTEGER) ? (uint64_t)1 << (8 * size - 1) : 0;
     element->value = (int64_t)((bits ^ sign) - sign);
     if (array->type == VALUE_REFERENCE && bits)
         element->target = heap->reader->node_of_id(heap, bits);

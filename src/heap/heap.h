@@ -56,18 +56,14 @@ enum root_category {
     ROOT_GLOBAL,
     ROOT_UNRETAINED, /* held only by edges that do not count, in a format that drops nothing */
     ROOT_INFERRED,
-    ROOT_CATEGORY_COUNT,
-    ROOT_JNI_GLOBAL = ROOT_NATIVE_REFERENCE
+    ROOT_CATEGORY_COUNT
 };
 
 /* Sorted by holder, then node. */
 struct root {
     uint32_t holder; /* a frame's node, or the graph's root */
     uint32_t node;
-    union {
-        enum root_category category;
-        enum root_category kind;
-    };
+    enum root_category category;
     uint32_t kind_name; /* the format's name for this kind of root, or 0 for its category's */
     uint32_t name;      /* of its variable; this and the next are 0 if unknown */
     uint32_t slot_plus_one;

@@ -49,7 +49,7 @@ double field_real(const struct field *field)
     double wide = 0;
     memcpy(&narrow, &(uint32_t){(uint32_t)field->value}, sizeof narrow);
     memcpy(&wide, &field->value, sizeof wide);
-    return field->type == VALUE_FLOAT ? narrow : wide;
+    return field->type->size == sizeof narrow ? narrow : wide;
 }
 
 void inspector_init(struct inspector *inspector, const struct heap *heap)

@@ -22,24 +22,29 @@ enum field_kind {
 
 const char *field_kind_name(enum field_kind kind);
 
-enum value_type {
-    VALUE_REFERENCE,
-    VALUE_BOOLEAN,
-    VALUE_CHAR,
-    VALUE_FLOAT,
-    VALUE_DOUBLE,
-    VALUE_BYTE,
-    VALUE_SHORT,
-    VALUE_INT,
-    VALUE_LONG,
+enum value_category { VALUE_BOOLEAN, VALUE_CHARACTER, VALUE_INTEGER, VALUE_REAL };
+
+/* A type of value that is no reference. A format has a static table of its runtime's. */
+struct value_type {
+    const char *name;
+    enum value_category kind;
+    unsigned size;       /* in bytes: 1, 2, 4 or 8 */
+    hf_type reported_as; /* to a walk; it has the same size */
 };
+
+#define VALUE_REFERENCE ((const struct value_type *)NULL)
+
+static inline bool value_is(const struct value_type *type, enum value_category kind)
+{
+    return type != VALUE_REFERENCE && type->kind == kind;
+}
 
 struct field {
     enum field_kind kind;
     const char *name;     /* lasts as long as the heap; NULL for elements, frames and most roots */
     uint32_t declared_in; /* a type, for instance and static fields */
     uint64_t index;       /* NONE if unknown */
-    enum value_type type;
+    const struct value_type *type;
     int64_t value;   /* sign-extended; the bits of a float; the id of a reference */
     uint32_t target; /* NONE unless it refers to a node */
     enum strength strength;
@@ -47,7 +52,7 @@ struct field {
     const char *root_kind;  /* of a FIELD_ROOT, from root_kind_name */
 };
 
-/* The number in a field that is a float or a double. */
+/* The number in a field whose kind is VALUE_REAL. */
 double field_real(const struct field *field);
 
 /* The name of a field that a dump does not name. Its `declared_in` is the holder's own type. */
@@ -71,7 +76,7 @@ typedef bool field_visitor(void *context, const struct field *field);
 #define NO_CONTENTS UINT64_MAX
 
 struct array_info {
-    enum value_type type;
+    const struct value_type *type;
     uint64_t length;
     uint64_t offset; /* of the big-endian elements in the source, or NO_CONTENTS */
     unsigned element_size;

@@ -13,8 +13,8 @@ struct entry {
     uint32_t column; /* only of a table, whose `key` is the row's */
 
     /* A key or a value that is a number has no node, but a type other than VALUE_REFERENCE. */
-    uint8_t key_type;
-    uint8_t value_type;
+    const struct value_type *key_type;
+    const struct value_type *value_type;
     int64_t key_number;
     int64_t value_number;
 };
@@ -32,8 +32,8 @@ static inline struct entry make_entry(struct field key, struct field value)
     return (struct entry){.key = entry_node_in(&key),
                           .value = entry_node_in(&value),
                           .column = NONE,
-                          .key_type = (uint8_t)key.type,
-                          .value_type = (uint8_t)value.type,
+                          .key_type = key.type,
+                          .value_type = value.type,
                           .key_number = key.type == VALUE_REFERENCE ? 0 : key.value,
                           .value_number = value.type == VALUE_REFERENCE ? 0 : value.value};
 }

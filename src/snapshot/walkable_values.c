@@ -5,12 +5,6 @@
 
 #define ELEMENTS_AT_ONCE 16384
 
-static const hf_type TYPES[] = {
-    [VALUE_BOOLEAN] = HF_BOOLEAN, [VALUE_CHAR] = HF_CHAR, [VALUE_FLOAT] = HF_FLOAT,
-    [VALUE_DOUBLE] = HF_DOUBLE,   [VALUE_BYTE] = HF_BYTE, [VALUE_SHORT] = HF_SHORT,
-    [VALUE_INT] = HF_INT,         [VALUE_LONG] = HF_LONG,
-};
-
 struct reporter {
     struct walkable *walkable;
     hf_sink *sink;
@@ -23,10 +17,10 @@ static bool report_field(void *context, const struct field *field)
     if (field->type == VALUE_REFERENCE)
         return true;
     struct hf_edge place = walkable_edge(reporter->walkable, field);
-    bool is_real = field->type == VALUE_FLOAT || field->type == VALUE_DOUBLE;
+    bool is_real = value_is(field->type, VALUE_REAL);
     struct hf_field report = {.size = sizeof report,
                               .kind = place.kind,
-                              .type = TYPES[field->type],
+                              .type = field->type->reported_as,
                               .name = place.name,
                               .index = place.index,
                               .declared_in = place.declared_in,
@@ -63,7 +57,7 @@ static bool report_array(struct walkable *walkable, hf_sink *sink, uint32_t node
             return false;
         copy_from_big_endian(walkable->elements.at + first * size, bytes, count, size);
     }
-    return hf_report_array(sink, TYPES[array.type], walkable->elements.at, array.length);
+    return hf_report_array(sink, array.type->reported_as, walkable->elements.at, array.length);
 }
 
 static void report_string(struct walkable *walkable, hf_sink *sink, uint32_t node)

@@ -47,7 +47,7 @@ static uint32_t object_argument(struct database *database, sqlite3_value *value)
 
 static void return_primitive(sqlite3_context *context, const struct field *field)
 {
-    if (field->type == VALUE_FLOAT || field->type == VALUE_DOUBLE)
+    if (value_is(field->type, VALUE_REAL))
         sqlite3_result_double(context, field_real(field));
     else
         sqlite3_result_int64(context, field->value);

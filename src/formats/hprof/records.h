@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "formats/format.h"
+#include "formats/jvm/primitives.h"
 
 enum record_tag {
     TAG_CLASS = 0x20,
@@ -78,9 +79,9 @@ HOT_INLINE uint64_t load_id(const uint8_t *bytes, unsigned id_size)
     return id_size == 8 ? load_be64(bytes) : load_be32(bytes);
 }
 
-static inline enum value_type value_type_of(enum basic_type type)
+static inline const struct value_type *value_type_of(enum basic_type type)
 {
-    return type == BASIC_OBJECT ? VALUE_REFERENCE : VALUE_BOOLEAN + (type - BASIC_BOOLEAN);
+    return type == BASIC_OBJECT ? VALUE_REFERENCE : &JVM_PRIMITIVES[type - BASIC_BOOLEAN];
 }
 
 /* Sign-extends the types that have a sign. */

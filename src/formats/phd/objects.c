@@ -1,5 +1,6 @@
 /* Decoding one object's record on demand. It reports the same references as edges.c, and uses only
  * the tables and the reader's own columns, as a command may have loaded no others. */
+#include "formats/jvm/primitives.h"
 #include "formats/phd/state.h"
 
 struct visit {
@@ -137,15 +138,13 @@ static bool visit_fields(struct inspector *inspector, uint32_t node, field_visit
 
 static bool array_info(struct inspector *inspector, uint32_t node, struct array_info *info)
 {
-    static const enum value_type PRIMITIVES[PHD_PRIMITIVE_TYPES] = {
-        VALUE_BOOLEAN, VALUE_CHAR,  VALUE_FLOAT, VALUE_DOUBLE,
-        VALUE_BYTE,    VALUE_SHORT, VALUE_INT,   VALUE_LONG};
     struct phd_decoder decoder;
     struct phd_record record;
     if (!find_record(inspector, node, &decoder, &record) || !phd_end_record(&decoder, &record))
         return false;
     if (record.kind == PHD_PRIMITIVE_ARRAY)
-        *info = (struct array_info){PRIMITIVES[record.primitive], record.length, NO_CONTENTS, 0};
+        *info =
+            (struct array_info){&JVM_PRIMITIVES[record.primitive], record.length, NO_CONTENTS, 0};
     else if (record.kind == PHD_OBJECT_ARRAY)
         *info = (struct array_info){VALUE_REFERENCE, record.length, NO_CONTENTS, 0};
     return true;

@@ -1,4 +1,5 @@
 #include "formats/recording/records.h"
+#include "formats/jvm/primitives.h"
 
 #include <string.h>
 
@@ -117,31 +118,13 @@ struct edge_record decode_edge(const struct hfr_state *state, struct body *body,
     return edge;
 }
 
-static const struct number_type {
-    hf_type letter;
-    enum value_type type;
-    unsigned size;
-} TYPES[] = {
-    {HF_BOOLEAN, VALUE_BOOLEAN, 1}, {HF_BYTE, VALUE_BYTE, 1},     {HF_CHAR, VALUE_CHAR, 2},
-    {HF_SHORT, VALUE_SHORT, 2},     {HF_INT, VALUE_INT, 4},       {HF_LONG, VALUE_LONG, 8},
-    {HF_FLOAT, VALUE_FLOAT, 4},     {HF_DOUBLE, VALUE_DOUBLE, 8},
-};
-
-static struct number_type take_type(struct body *body)
+int64_t decode_value(const struct value_type *type, uint64_t stored)
 {
-    uint64_t letter = body_number(body);
-    for (size_t i = 0; i < COUNT_OF(TYPES); i++)
-        if (TYPES[i].letter == letter)
-            return TYPES[i];
-    return (struct number_type){.type = VALUE_REFERENCE};
-}
-
-static int64_t value_from(enum value_type type, uint64_t stored)
-{
-    if (type == VALUE_DOUBLE)
+    if (!value_is(type, VALUE_REAL))
+        return value_is(type, VALUE_CHARACTER) ? (uint16_t)hfr_unzigzag(stored)
+                                               : hfr_unzigzag(stored);
+    if (type->size == sizeof(double))
         return (int64_t)stored;
-    if (type != VALUE_FLOAT)
-        return type == VALUE_CHAR ? (uint16_t)hfr_unzigzag(stored) : hfr_unzigzag(stored);
     double wide = 0;
     uint32_t bits = 0;
     memcpy(&wide, &stored, sizeof wide);
@@ -151,8 +134,8 @@ static int64_t value_from(enum value_type type, uint64_t stored)
 
 struct number_record decode_number(const struct hfr_state *state, struct body *body)
 {
-    struct number_record number = {.type = take_type(body).type};
-    number.value = value_from(number.type, body_number(body));
+    struct number_record number = {.type = jvm_primitive(body_number(body))};
+    number.value = decode_value(number.type, body_number(body));
     number.slot = take_slot(state, body);
     number.slot.declared_in = body_number(body);
     return number;
@@ -185,12 +168,12 @@ struct string_record decode_string(struct body *body)
 
 struct array_info decode_array(struct heap_record *record)
 {
-    struct number_type type = take_type(&record->body);
+    const struct value_type *type = jvm_primitive(body_number(&record->body));
     uint64_t length = body_number(&record->body);
     struct body elements = body_string(&record->body);
-    if (!type.size || length > INT64_MAX / type.size)
+    if (!type || length > INT64_MAX / type->size)
         return (struct array_info){0};
-    bool has_elements = body_size(&elements) == length * type.size;
+    bool has_elements = body_size(&elements) == length * type->size;
     uint64_t offset = record->end_offset - (uint64_t)(record->body.end - elements.at);
-    return (struct array_info){type.type, length, has_elements ? offset : NO_CONTENTS, type.size};
+    return (struct array_info){type, length, has_elements ? offset : NO_CONTENTS, type->size};
 }

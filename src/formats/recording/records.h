@@ -51,9 +51,12 @@ struct edge_record {
     enum strength strength;
 };
 
+/* A number as `struct field` has it. `stored` is zigzag, or the bits of a double. */
+int64_t decode_value(const struct value_type *type, uint64_t stored);
+
 struct number_record {
-    enum value_type type; /* VALUE_REFERENCE if it is unknown */
-    int64_t value;        /* as in `struct field` */
+    const struct value_type *type; /* VALUE_REFERENCE if it is unknown */
+    int64_t value;                 /* as in `struct field` */
     struct slot slot;
 };
 

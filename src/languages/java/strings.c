@@ -1,6 +1,7 @@
 /* A String's characters are a slice of a char[] up to JDK 6, a whole char[] up to 8, and from 9 a
  * byte[] that is Latin-1 or, if `coder` is 1, UTF-16 in the JVM's own byte order. */
 #include "base/unicode.h"
+#include "formats/jvm/primitives.h"
 #include "languages/java/java.h"
 
 #include <endian.h>
@@ -79,15 +80,14 @@ static bool find_units(struct inspector *inspector, uint32_t node, struct units 
     struct string_parts characters = java_find_characters(inspector, node);
     struct array_info array;
     if (!inspect_array(inspector, characters.array, &array) ||
-        (array.type != VALUE_CHAR && array.type != VALUE_BYTE) || array.offset == NO_CONTENTS)
+        (array.type != JVM_CHAR && array.type != JVM_BYTE) || array.offset == NO_CONTENTS)
         return false;
-    bool wide = array.type == VALUE_CHAR || characters.wide;
-    uint64_t stored = array.type == VALUE_BYTE && wide ? array.length / 2 : array.length;
+    bool wide = array.type == JVM_CHAR || characters.wide;
+    uint64_t stored = array.type == JVM_BYTE && wide ? array.length / 2 : array.length;
     uint64_t skipped = MIN(characters.first, stored);
-    *units =
-        (struct units){array.offset + (skipped << wide),
-                       MIN(characters.sliced ? characters.count : stored, stored - skipped), wide,
-                       array.type == VALUE_CHAR || (wide && jvm_is_big_endian(inspector))};
+    *units = (struct units){array.offset + (skipped << wide),
+                            MIN(characters.sliced ? characters.count : stored, stored - skipped),
+                            wide, array.type == JVM_CHAR || (wide && jvm_is_big_endian(inspector))};
     return true;
 }
 

@@ -20,7 +20,7 @@ static bool describe_local(struct answer *answer, json_t *row, const struct step
          heap->roots.at[i].node == step->node;
          i++) {
         const struct root *root = &heap->roots.at[i];
-        if (root->kind == step->via.index && root->slot_plus_one)
+        if (root->category == step->via.index && root->slot_plus_one)
             return answer_merge(
                 answer, row,
                 json_pack(

@@ -10,11 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const TYPE_NAMES[] = {
-    [VALUE_REFERENCE] = "object", [VALUE_BOOLEAN] = "boolean", [VALUE_CHAR] = "char",
-    [VALUE_FLOAT] = "float",      [VALUE_DOUBLE] = "double",   [VALUE_BYTE] = "byte",
-    [VALUE_SHORT] = "short",      [VALUE_INT] = "int",         [VALUE_LONG] = "long",
-};
+#define REFERENCE_TYPE "object"
 
 /* The fewest digits that read back as the same number. */
 static struct readable shortest_digits(double number, bool is_float)
@@ -34,16 +30,17 @@ static json_t *pack_real(const struct field *field)
     double number = field_real(field);
     if (!isfinite(number))
         return json_string(isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
-    return json_real(strtod(shortest_digits(number, field->type == VALUE_FLOAT).text, NULL));
+    return json_real(
+        strtod(shortest_digits(number, field->type->size == sizeof(float)).text, NULL));
 }
 
 static json_t *pack_primitive(const struct field *field)
 {
-    if (field->type == VALUE_BOOLEAN)
+    if (field->type->kind == VALUE_BOOLEAN)
         return json_boolean(field->value);
-    if (field->type == VALUE_FLOAT || field->type == VALUE_DOUBLE)
+    if (field->type->kind == VALUE_REAL)
         return pack_real(field);
-    if (field->type != VALUE_CHAR)
+    if (field->type->kind == VALUE_INTEGER)
         return json_integer(field->value);
     SCOPED_TEXT struct text character = {0};
     text_add_character(&character, (uint32_t)field->value);
@@ -59,7 +56,7 @@ static bool describe_contents(struct answer *answer, json_t *row, uint32_t node,
     if (boxed && inner.type != VALUE_REFERENCE)
         return answer_merge(
             answer, row,
-            json_pack("{ss so}", "boxed", TYPE_NAMES[inner.type], "value", pack_primitive(&inner)));
+            json_pack("{ss so}", "boxed", inner.type->name, "value", pack_primitive(&inner)));
     SCOPED_TEXT struct text text = {0};
     enum text_extent extent =
         language->add_text(&interpreter->inspector, inner.target, longest, &text);
@@ -102,12 +99,12 @@ bool describe_value(struct answer *answer, json_t *row, const struct field *fiel
     if (field->type != VALUE_REFERENCE)
         return answer_merge(
             answer, row,
-            json_pack("{ss so}", "type", TYPE_NAMES[field->type], "value", pack_primitive(field)));
+            json_pack("{ss so}", "type", field->type->name, "value", pack_primitive(field)));
     if (field->target == UNRECORDED || (field->target == NONE && field->value))
         return answer_set(answer, row, "type", json_string("unrecorded"));
     if (field->target == NONE)
         return answer_merge(answer, row, json_pack("{ss sn}", "type", "null", "value"));
-    return answer_set(answer, row, "type", json_string(TYPE_NAMES[VALUE_REFERENCE])) &&
+    return answer_set(answer, row, "type", json_string(REFERENCE_TYPE)) &&
            describe_instance(answer, row, field->target, longest);
 }
 
@@ -133,9 +130,10 @@ static void add_literal(struct text *text, const json_t *value, const char *type
         text_add(text, shortest_digits(json_real_value(value), false).text);
     else if (!json_is_string(value))
         text_add(text, json_is_null(value) ? "null" : json_is_true(value) ? "true" : "false");
-    else if (strcmp(type, TYPE_NAMES[VALUE_REFERENCE]) == 0 || !*type)
+    else if (strcmp(type, REFERENCE_TYPE) == 0 || !*type)
         add_quoted(text, value, '"');
-    else if (strcmp(type, TYPE_NAMES[VALUE_CHAR]) == 0)
+    else if (utf8_prefix_size(json_string_value(value), &(size_t){1}) ==
+             strlen(json_string_value(value)))
         add_quoted(text, value, '\'');
     else
         text_add(text, json_string_value(value));

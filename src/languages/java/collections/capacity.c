@@ -123,7 +123,7 @@ struct occupancy java_measure_collection(struct interpreter *interpreter, uint32
         return UNMEASURED(FILL_UNKNOWN);
     if (!counted.size && has_elements)
         return UNMEASURED(FILL_CONTRADICTORY);
-    bool has_factor = at[LOAD_FACTOR].type == VALUE_FLOAT || at[LOAD_FACTOR].type == VALUE_DOUBLE;
+    bool has_factor = value_is(at[LOAD_FACTOR].type, VALUE_REAL);
     return (struct occupancy){
         counted.size ? FILL_SOME : FILL_EMPTY, slots_in(inspector, store),
         slots_in(inspector, at[VALUES].target),

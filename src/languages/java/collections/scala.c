@@ -1,5 +1,6 @@
 /* Scala's collections, from 2.11 to 2.13, whose library Scala 3 also uses. Most were rewritten for
  * 2.13, so many have two rows. */
+#include "formats/jvm/primitives.h"
 #include "languages/java/collections/walk.h"
 
 #include <string.h>
@@ -107,7 +108,7 @@ static void walk_marked_slots(struct walk *walk, const struct instance *instance
     struct array_info marks = array_of(walk, marks_node);
     struct array_info keys = array_of(walk, instance->store.target);
     struct array_info values = array_of(walk, instance->value.target);
-    int64_t emptied = marks.type == VALUE_INT ? INT32_MIN : INT64_MIN;
+    int64_t emptied = marks.type == JVM_INT ? INT32_MIN : INT64_MIN;
     for (uint64_t i = 0; i < marks.length && !is_over(walk); i++) {
         int64_t mark = element_of(walk, &marks, i).value;
         if (mark && mark != emptied)
@@ -129,7 +130,7 @@ static void walk_long_map(struct walk *walk, const struct instance *instance)
     int64_t extra = own_field(walk, instance, "extraKeys").value;
     for (unsigned i = 0; i < 2; i++)
         if (extra >> i & 1)
-            add_pair(walk, (struct field){.type = VALUE_LONG, .value = i ? INT64_MIN : 0},
+            add_pair(walk, (struct field){.type = JVM_LONG, .value = i ? INT64_MIN : 0},
                      own_field(walk, instance, i ? "minValue" : "zeroValue"));
     walk_marked_slots(walk, instance, instance->store.target);
 }

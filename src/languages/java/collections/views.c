@@ -83,9 +83,8 @@ static int compare_keys(struct walk *walk, uint32_t a, uint32_t b)
     struct field first = sort_key(walk, a);
     struct field second = sort_key(walk, b);
     walk->inquiry->unsure |= !first.name || !second.name || first.type != second.type;
-    sign = first.type == VALUE_FLOAT || first.type == VALUE_DOUBLE
-               ? compare_reals(field_real(&first), field_real(&second))
-               : COMPARE(first.value, second.value);
+    sign = value_is(first.type, VALUE_REAL) ? compare_reals(field_real(&first), field_real(&second))
+                                            : COMPARE(first.value, second.value);
     return sign * walk->range->order;
 }
 

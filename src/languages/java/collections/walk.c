@@ -1,5 +1,6 @@
 /* What every walker uses: reading fields, adding entries, and finding a collection's size. */
 #include "languages/java/collections/walk.h"
+#include "formats/jvm/primitives.h"
 
 #include "heap/redaction.h"
 
@@ -246,7 +247,7 @@ static bool add_counter(struct walk *walk, uint32_t node, uint32_t base, const c
     if (path[length] != '.') {
         bool is_number = field.name && field.type != VALUE_REFERENCE;
         /* Scala keeps a tree's colour in the top bit of its count. */
-        uint64_t mask = field.type == VALUE_INT ? INT32_MAX : UINT64_MAX;
+        uint64_t mask = field.type == JVM_INT ? INT32_MAX : UINT64_MAX;
         *sum += is_number ? (uint64_t)field.value & mask : 0;
         return is_number;
     }

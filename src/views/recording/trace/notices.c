@@ -1,4 +1,6 @@
 #include "views/recording/trace/notices.h"
+#include "formats/jvm/primitives.h"
+#include "formats/recording/records.h"
 
 #include "base/quantity.h"
 #include "views/dump/values.h"
@@ -81,24 +83,11 @@ static bool describe_object_value(struct answer *answer, const struct trace *tra
 /* False for a type that is newer than this reader. */
 static bool as_field(uint64_t letter, uint64_t stored, struct field *field)
 {
-    static const char LETTERS[] = "ZCFDBSIJ";
-    static const enum value_type TYPES[] = {VALUE_BOOLEAN, VALUE_CHAR,  VALUE_FLOAT, VALUE_DOUBLE,
-                                            VALUE_BYTE,    VALUE_SHORT, VALUE_INT,   VALUE_LONG};
-    const char *found = letter && letter <= 'Z' ? strchr(LETTERS, (int)letter) : NULL;
-    if (!found)
+    const struct value_type *type = jvm_primitive(letter);
+    if (!type)
         return false;
-    *field = (struct field){.type = TYPES[found - LETTERS], .value = hfr_unzigzag(stored)};
-    if (letter == HF_CHAR)
-        field->value = (uint16_t)field->value;
-    if (letter == HF_FLOAT || letter == HF_DOUBLE)
-        field->value = (int64_t)__builtin_bswap64(stored);
-    if (letter == HF_FLOAT) {
-        double wide = 0;
-        uint32_t bits = 0;
-        memcpy(&wide, &field->value, sizeof wide);
-        memcpy(&bits, &(float){(float)wide}, sizeof bits);
-        field->value = bits;
-    }
+    stored = type->kind == VALUE_REAL ? __builtin_bswap64(stored) : stored;
+    *field = (struct field){.type = type, .value = decode_value(type, stored)};
     return true;
 }
 
