@@ -15,20 +15,6 @@ const struct language *language_named(const char *name)
     return NULL;
 }
 
-/* The runtime's collections, and a library's that the language knows for itself. A class that only
- * extends one of the runtime's keeps what it likes in its own fields. */
-static bool implements_collection(const struct interpreter *interpreter, uint32_t type)
-{
-    const struct heap *heap = interpreter->inspector.heap;
-    enum role role = interpreter->roles.at[type];
-    if (owner_of_type(interpreter, type) == OWNER_RUNTIME)
-        return true;
-    while (type != NONE && owner_of_type(interpreter, type) != OWNER_RUNTIME)
-        type = heap->types.at[type].super;
-    return role == ROLE_PART ||
-           (role == ROLE_COLLECTION && (type == NONE || interpreter->roles.at[type] != role));
-}
-
 static enum owner owner_by_name(const struct language *language, const char *class_name)
 {
     return language->is_runtime_class(class_name) ? OWNER_RUNTIME : OWNER_APPLICATION;
@@ -53,7 +39,8 @@ bool interpreter_init(struct interpreter *interpreter, const struct heap *heap,
     inspector_init(&interpreter->inspector, heap);
     if (!array_resize(&interpreter->roles, heap->types.count, error) ||
         !array_resize(&interpreter->owners, heap->types.count, error) ||
-        !bitset_init(&interpreter->implements_collection, heap->types.count, error))
+        !bitset_init(&interpreter->implements_collection, heap->types.count, error) ||
+        !bitset_init(&interpreter->branches, heap->types.count, error))
         return false;
     for (uint32_t type = 0; type < heap->types.count; type++) {
         bool synthetic = heap->types.at[type].kind == TYPE_SYNTHETIC;
@@ -61,9 +48,13 @@ bool interpreter_init(struct interpreter *interpreter, const struct heap *heap,
             (uint8_t)(synthetic ? ROLE_STACK : language->role_of(heap, type));
     }
     interpreter_reset_owners(interpreter);
-    for (uint32_t type = 0; language->builds_collections && type < heap->types.count; type++)
-        if (implements_collection(interpreter, type))
+    for (uint32_t type = 0; language->collection_code_of && type < heap->types.count; type++) {
+        enum collection_code code = language->collection_code_of(heap, type);
+        if (code != CODE_OF_PROGRAM)
             bitset_add(&interpreter->implements_collection, type);
+        if (code == CODE_OF_BRANCH)
+            bitset_add(&interpreter->branches, type);
+    }
     return true;
 }
 
@@ -74,6 +65,7 @@ void interpreter_free(struct interpreter *interpreter)
     array_free(&interpreter->owners);
     array_free(&interpreter->site_owners);
     array_free(&interpreter->implements_collection);
+    array_free(&interpreter->branches);
 }
 
 bool type_has_text(const struct interpreter *interpreter, uint32_t type)

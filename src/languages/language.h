@@ -18,6 +18,13 @@ enum role {
     ROLE_STACK, /* a thread or a frame */
 };
 
+/* What the fields that a class declares are, in a collection or a part of one. */
+enum collection_code {
+    CODE_OF_PROGRAM, /* whatever it likes, as in its subclass of HashMap */
+    CODE_OF_COLLECTION,
+    CODE_OF_BRANCH, /* a segment or a trie's node, whose arrays and collections are not elements */
+};
+
 /* What a group of roots stands for, in a dump that groups them under one node and has no frames. */
 enum root_group {
     GROUP_LASTING,
@@ -134,6 +141,7 @@ struct interpreter {
     u8_array roles; /* this and the next two are by type */
     u8_array owners;
     bitset implements_collection; /* its fields are a collection's insides */
+    bitset branches;              /* see CODE_OF_BRANCH */
 
     /* Until `interpreter_find_owners`, all that is not the runtime's is the application's. */
     struct app_globs app;
@@ -157,6 +165,9 @@ struct language {
     const char *base_class;           /* that all others extend, or NULL */
     const char *string_class;         /* NULL if all that `add_text` can read is a string */
     enum role (*role_of)(const struct heap *heap, uint32_t type);
+
+    /* With `builds_collections`. */
+    enum collection_code (*collection_code_of)(const struct heap *heap, uint32_t type);
 
     /* Whether a class belongs to the runtime rather than to the user or a library. */
     bool (*is_runtime_class)(const char *class_name);

@@ -55,6 +55,9 @@ HOT_INLINE enum link_kind classify_edge(const struct interpreter *interpreter, u
         return LINK_INSIDE;
     if (via && via->kind == FIELD_RUNTIME && (!from_inside || to == ROLE_CLASS))
         return link_of_field(via);
+    if (from == ROLE_PART && (to == ROLE_ARRAY || to == ROLE_COLLECTION) &&
+        bitset_has(&interpreter->branches, from_type))
+        return LINK_INSIDE;
     if (from != ROLE_COLLECTION || !interpreter->language->builds_collections ||
         (via && via->kind == FIELD_ELEMENT))
         return LINK_ELEMENT;

@@ -65,6 +65,7 @@ const struct language JAVA = {
     .base_class = "java.lang.Object",
     .string_class = "java.lang.String",
     .role_of = java_role_of,
+    .collection_code_of = java_collection_code_of,
     .is_runtime_class = java_is_runtime_class,
     .find_owners = java_find_owners,
     .namespace_length = java_namespace_length,

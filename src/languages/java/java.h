@@ -49,6 +49,7 @@ bool java_compare_strings(struct inspector *inspector, uint32_t a, uint32_t b, i
 
 /* collections/, which has a row for each class. */
 enum role java_collection_role(const struct heap *heap, uint32_t type);
+enum collection_code java_collection_code_of(const struct heap *heap, uint32_t type);
 bool java_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
 struct waste_class java_classify_collection(struct interpreter *interpreter, uint32_t type);
 struct occupancy java_measure_collection(struct interpreter *interpreter, uint32_t node,

@@ -43,7 +43,7 @@ static const struct layout GUAVA[] = {
     {"LocalCache$KeySet", SEQUENCE, walk_view, "this$0", .map = map_keys},
     {"LocalCache$Values", SEQUENCE, walk_view, "this$0", .map = map_values},
     {"LocalCache$EntrySet", MAP, walk_view, .store = "this$0"},
-    {"LocalCache$Segment", PART, .numbers = "count"},
+    {"LocalCache$Segment", BRANCH, .numbers = "count"},
     {"LocalCache$WriteThroughEntry", .kind = OTHER},
     {"LocalCache$*Entry", .kind = PART},
     {"LocalCache$*ValueReference", .kind = PART},
@@ -63,9 +63,9 @@ static const struct layout CAFFEINE_LAYOUTS[] = {
     {"Node", .kind = PART},
     {"References$*Reference", .kind = PART},
     {"AbstractLinkedDeque", .kind = PART},
-    {"TimerWheel", .kind = PART},
-    {"StripedBuffer", .kind = PART},
-    {"BoundedBuffer$RingBuffer", .kind = PART},
+    {"TimerWheel", .kind = BRANCH},
+    {"StripedBuffer", .kind = BRANCH},
+    {"BoundedBuffer$RingBuffer", .kind = BRANCH},
     {0},
 };
 /* clang-format on */

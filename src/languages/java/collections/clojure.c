@@ -74,7 +74,7 @@ static void walk_front_and_rear(struct walk *walk, const struct instance *instan
 /* clang-format off */
 static const struct layout LAYOUTS[] = {
     {"PersistentVector", SEQUENCE, walk_vector, "root", "cnt", .value = "tail", .numbers = "shift"},
-    {"PersistentVector$Node", .kind = PART},
+    {"PersistentVector$Node", .kind = BRANCH},
     {"PersistentVector$ChunkedSeq", SLICE, walk_vector_seq, "vec", .first = "i",
      .numbers = "offset"},
     {"APersistentVector$SubVector", SLICE, walk_slice, "v", .first = "start", .end = "end"},
@@ -84,8 +84,8 @@ static const struct layout LAYOUTS[] = {
     {"PersistentArrayMap", MAP, walk_pairs, .store = "array"},
     {"PersistentHashMap", MAP, walk_hash_map, "root", "count", .value = "nullValue",
      .numbers = "hasNull"},
-    {"PersistentHashMap$ArrayNode", PART, walk_children, .store = "array"},
-    {"PersistentHashMap$*Node", PART, walk_trie_node, .store = "array"},
+    {"PersistentHashMap$ArrayNode", BRANCH, walk_children, .store = "array"},
+    {"PersistentHashMap$*Node", BRANCH, walk_trie_node, .store = "array"},
     {"PersistentTreeMap", MAP, walk_tree, "tree", .size = "_count"},
     {"PersistentTreeMap$Node", .kind = PART},
     {"APersistentSet", SEQUENCE, walk_view, "impl", .map = map_keys},

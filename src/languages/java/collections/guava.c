@@ -111,7 +111,7 @@ static const struct layout LAYOUTS[] = {
     {"Synchronized$SynchronizedTable", TABLE, walk_view, .store = "delegate"},
 
     {"MapMakerInternalMap", MAP, walk_guava_segments, "segments", "segments.count", .next = "next"},
-    {"MapMakerInternalMap$Segment", PART, .numbers = "count"},
+    {"MapMakerInternalMap$Segment", BRANCH, .numbers = "count"},
     {"MapMakerInternalMap$WriteThroughEntry", .kind = OTHER},
     {"MapMakerInternalMap$*Entry", .kind = PART},
     {"MapMakerInternalMap$*ValueReference*", .kind = PART},

@@ -209,6 +209,11 @@ static const struct layout CONCURRENT[] = {
     {0},
 };
 
+static const struct layout ATOMIC[] = {
+    {"AtomicReferenceArray", SEQUENCE, walk_array, .store = "array"},
+    {0},
+};
+
 static const struct layout LANG[] = {
     {"ThreadLocal$ThreadLocalMap", MAP, walk_bins, "table", .size = "size"},
     {"ThreadLocal$ThreadLocalMap$Entry", .kind = PART},
@@ -234,6 +239,7 @@ static const struct layout ANDROID[] = {
 
 const struct library JAVA_UTIL = {"java.util.", .layouts = UTIL};
 const struct library JAVA_CONCURRENT = {"java.util.concurrent.", .layouts = CONCURRENT};
+const struct library JAVA_ATOMIC = {"java.util.concurrent.atomic.", .layouts = ATOMIC};
 const struct library JAVA_LANG = {"java.lang.", .layouts = LANG};
 const struct library SUN_UTIL = {"sun.util.", .layouts = SUN};
 const struct library SUN_AWT = {"sun.awt.util.", .layouts = SUN};

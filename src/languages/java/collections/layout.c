@@ -8,13 +8,13 @@
 #define LONGEST_NAME 512
 
 static const struct library *const LIBRARIES[] = {
-    &JAVA_UTIL, &JAVA_CONCURRENT, &JAVA_LANG,       &SUN_UTIL,
-    &SUN_AWT,   &ANDROID_UTIL,    &GUAVA_COLLECT,   &GUAVA_CACHE,
-    &CAFFEINE,  &SCALA_IMMUTABLE, &SCALA_MUTABLE,   &SCALA_CONCURRENT,
-    &CLOJURE,   &KOTLIN,          &KOTLIN_BUILDERS, &FASTUTIL,
+    &JAVA_UTIL,       &JAVA_CONCURRENT, &JAVA_ATOMIC,      &JAVA_LANG,   &SUN_UTIL,
+    &SUN_AWT,         &ANDROID_UTIL,    &GUAVA_COLLECT,    &GUAVA_CACHE, &CAFFEINE,
+    &SCALA_IMMUTABLE, &SCALA_MUTABLE,   &SCALA_CONCURRENT, &CLOJURE,     &KOTLIN,
+    &KOTLIN_BUILDERS, &FASTUTIL,
 };
 
-/* An array's class matches as its elements' does. */
+/* An array's class also matches as its elements' does. */
 static bool matches(const char *pattern, const char *name)
 {
     const char *after_star = NULL;
@@ -33,7 +33,7 @@ static bool matches(const char *pattern, const char *name)
             return false;
         }
     }
-    return !pattern[*pattern == '*'];
+    return !pattern[*pattern == '*'] || strcmp(pattern, name) == 0;
 }
 
 static bool has_witness(const struct heap *heap, const char *name, int package_length,
@@ -144,7 +144,7 @@ enum role java_collection_role(const struct heap *heap, uint32_t type)
 {
     struct layout_search search = {.type = type, .base = type};
     bool found = next_layout(heap, &search);
-    if (found && search.layout->kind == PART)
+    if (found && (search.layout->kind == PART || search.layout->kind == BRANCH))
         return ROLE_PART;
     if (heap->types.at[type].kind == TYPE_OBJECT_ARRAY)
         return ROLE_ARRAY;
@@ -152,6 +152,24 @@ enum role java_collection_role(const struct heap *heap, uint32_t type)
         return ROLE_PLAIN;
     bool is_base = !search.layout->walk && starts_with(search.layout->name, "Abstract");
     return is_base && builds_on_abstract_base(heap, type) ? ROLE_PLAIN : ROLE_COLLECTION;
+}
+
+enum collection_code java_collection_code_of(const struct heap *heap, uint32_t type)
+{
+    const char *name = heap_type_name(heap, type);
+    struct layout_search search = {.type = type, .base = type};
+    if (java_is_runtime_class(name))
+        return CODE_OF_COLLECTION;
+    if (next_layout(heap, &search) && search.base == type)
+        return search.layout->kind == BRANCH ? CODE_OF_BRANCH : CODE_OF_COLLECTION;
+    /* A library's base classes have no rows. */
+    for (size_t i = 0; i < COUNT_OF(LIBRARIES); i++) {
+        enum origin_of_class origin =
+            origin_in(LIBRARIES[i], name, (size_t)(java_short_name(name) - name));
+        if (origin == ORIGINAL || (origin == SHADED && !LIBRARIES[i]->witness))
+            return CODE_OF_COLLECTION;
+    }
+    return CODE_OF_PROGRAM;
 }
 
 bool java_collection_keeps(const char *class_name, const char *field_name)

@@ -13,10 +13,11 @@ struct instance;
 enum layout_kind {
     SEQUENCE,
     MAP,
-    TABLE, /* a map with two keys, a row and a column */
-    SLICE, /* keeps all of the list that it was cut from, which is then the thing to name */
-    PART,  /* an entry, a node or a segment */
-    OTHER, /* an exception to a later row's pattern */
+    TABLE,  /* a map with two keys, a row and a column */
+    SLICE,  /* keeps all of the list that it was cut from, which is then the thing to name */
+    PART,   /* an entry or the like */
+    BRANCH, /* a part that leads on to more of the collection, as a segment does */
+    OTHER,  /* an exception to a later row's pattern */
 };
 
 /* How long an array a collection needs for what it holds. */
@@ -41,7 +42,7 @@ typedef void mapper(struct walk *walk, struct entry entry);
 
 /* The strings after `walk` name fields. Other versions' names for a field follow after spaces. */
 struct layout {
-    const char *name; /* without the package; may have * and ? */
+    const char *name; /* without the package; may have * and ?, and end with [] */
     enum layout_kind kind;
     walker *walk;      /* NULL if the entries are not known */
     const char *store; /* the array, the first node, or the collection that it wraps */
@@ -75,7 +76,8 @@ struct library {
     const struct layout *layouts; /* the first that matches applies; ends with a NULL name */
 };
 
-extern const struct library JAVA_UTIL, JAVA_CONCURRENT, JAVA_LANG, SUN_UTIL, SUN_AWT, ANDROID_UTIL;
+extern const struct library JAVA_UTIL, JAVA_CONCURRENT, JAVA_ATOMIC, JAVA_LANG, SUN_UTIL, SUN_AWT,
+    ANDROID_UTIL;
 extern const struct library GUAVA_COLLECT, GUAVA_CACHE, CAFFEINE;
 extern const struct library SCALA_IMMUTABLE, SCALA_MUTABLE, SCALA_CONCURRENT;
 extern const struct library CLOJURE, KOTLIN, KOTLIN_BUILDERS, FASTUTIL;
