@@ -73,7 +73,10 @@ static void add_part(const struct wording *wording, const struct term *term, con
     if (take_word(at, "$name"))
         text_add(text, term->name ? term->name : "");
     else if (take_word(at, "$bracketed"))
-        add_reference(text, &(struct field){FIELD_RUNTIME, term->name, .strength = STRONG}, false);
+        add_reference(text,
+                      &(struct field){term->name ? FIELD_RUNTIME : FIELD_ELEMENT, term->name,
+                                      .strength = STRONG},
+                      false);
     else if (take_word(at, "$scope"))
         text_add(text, term->scope ? term->scope : "");
     else if (take_word(at, "$index"))

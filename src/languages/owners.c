@@ -25,7 +25,7 @@ static bool glob_names(const char *glob, const char *name)
         return glob_matches(glob, name);
     size_t length = strlen(glob);
     return starts_with(name, glob) &&
-           (strchr("./$[", name[length]) || strchr("./", glob[length - 1]));
+           (strchr("./:$[", name[length]) || strchr("./:", glob[length - 1]));
 }
 
 bool app_names(const struct interpreter *interpreter, const char *name)
