@@ -99,7 +99,7 @@ static bool is_inside(const struct grouping *grouping, const struct holder_group
                       const struct holder_group *held)
 {
     static const struct field ELEMENT = {.kind = FIELD_ELEMENT};
-    if (holder->depth == DEEPEST_HOLDER)
+    if (holder->depth == DEEPEST_HOLDER || held->link == HANGS_INSIDE)
         return true;
     if (held->link >= FIRST_NAMED_LINK)
         return grouping->links->named.at[held->link - FIRST_NAMED_LINK].is_inside;

@@ -169,6 +169,19 @@ HOT_INLINE void link_fields(struct linker *linker, uint32_t holder, enum role ro
         inspect_fields(&linker->inspector, holder, link_field, linker);
 }
 
+/* A branch's own arrays and collections are more of the collection that it is part of. */
+static void link_insides(const struct linking *linking, uint32_t branch)
+{
+    struct edge_range edges = graph_edges(&linking->heap->graph, branch);
+    for (const uint32_t *target = edges.begin; target < edges.end; target++) {
+        struct hanging *hanging = &linking->links->hangings.at[*target];
+        if (hanging->dominator_plus_one == branch + 1 &&
+            classify_edge(linking->interpreter, heap_type_of(linking->heap, branch), true,
+                          heap_type_of(linking->heap, *target), NULL) == LINK_INSIDE)
+            hanging->link = HANGS_INSIDE;
+    }
+}
+
 HOT_INLINE void link_elements(const struct linking *linking, uint32_t holder)
 {
     struct edge_range edges = graph_edges(&linking->heap->graph, holder);
@@ -177,6 +190,8 @@ HOT_INLINE void link_elements(const struct linking *linking, uint32_t holder)
         link_element(linking, holder, *target);
     for (const struct weak_edge *edge = weak.begin; edge < weak.end; edge++)
         link_element(linking, holder, edge->to);
+    if (UNLIKELY(bitset_has(&linking->interpreter->branches, heap_type_of(linking->heap, holder))))
+        link_insides(linking, holder);
 }
 
 HOT_INLINE void prefetch_targets(const struct linking *linking, uint32_t holder)

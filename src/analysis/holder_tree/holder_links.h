@@ -8,8 +8,8 @@
 #include "analysis/dominators/tree.h"
 #include "languages/links.h"
 
-/* The first two links have no entry in `named`. */
-enum { HANGS_SHARED, HANGS_AS_ELEMENT, FIRST_NAMED_LINK };
+/* These links have no entry in `named`. HANGS_INSIDE is from a branch of a collection. */
+enum { HANGS_SHARED, HANGS_AS_ELEMENT, HANGS_INSIDE, FIRST_NAMED_LINK };
 
 struct holder_link {
     const char *name; /* or NULL */
