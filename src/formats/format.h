@@ -50,10 +50,9 @@ struct format {
     bool (*read)(struct heap *heap, const struct read_options *options, struct work *work,
                  struct error *error);
 
-    /* Writes a copy of the file that `heap` was read from. If NULL, the sentence says why. */
+    /* Writes a copy of the file that `heap` was read from. See heap/redaction.h. */
     bool (*redact)(const struct heap *heap, const struct read_options *options,
                    struct redaction *redaction, struct work *work, struct error *error);
-    const char *why_not_redacted;
 };
 
 /* Goes by content, and drops any lines of text before the dump. The error for a file of no known

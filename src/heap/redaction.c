@@ -13,10 +13,9 @@ bool evidence_gather(struct evidence *evidence, const struct redaction_rules *ru
     SCOPED(inspector_free) struct inspector inspector;
     inspector_init(&inspector, heap);
     evidence->rules = rules;
-    if (!rules->gather)
-        return true;
-    evidence->is_copy = rules->was_applied(&inspector);
-    return (evidence->is_copy || rules->gather(evidence, &inspector, error)) &&
+    /* A copy lacks the text that was the evidence for its members' names. */
+    evidence->is_copy = !rules->declares_members && rules->was_applied(&inspector);
+    return (evidence->is_copy || !rules->gather || rules->gather(evidence, &inspector, error)) &&
            (!evidence->failed || fail_memory(error)) && inspector_check(&inspector, error);
 }
 

@@ -17,6 +17,7 @@ static const char PUBLIC_KEYS[] =
     "retained "
     "rows shallow share threshold truncated warnings "
     /* Summaries. */
+    "application basis main_class packages "
     "alignment build_id cut dangling_references description dump dumps event_kinds events "
     "extra_native_bytes file_bytes forked format format_version header_size id_size javacore jvm "
     "language last_event_ns layout lost_definitions lost_events methods missing_blocks modules "
@@ -30,7 +31,7 @@ static const char PUBLIC_KEYS[] =
     "off_heap other_holders path repeats rest strength suspects variable via why "
     /* Threads and stacks. */
     "daemon depth entry_count frames function length locals location managed method module native "
-    "out_of_memory shared slot stack thread thread_id threads virtual "
+    "method_class out_of_memory shared slot stack thread thread_id threads virtual "
     /* Waste and growth. */
     "added added_bytes bytes_change copies count_change counts growth kinds new_ids note "
     "objects_change removed removed_bytes saving shallow_change sizes steady values waste "

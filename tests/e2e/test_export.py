@@ -276,8 +276,8 @@ def test_a_recording_with_two_measures_says_so(one_python, tmp_path):
     program = "def make(): return [bytes(999) for _ in range(999)]\nkept = make()"
     one_python.record(path, "--allocs --interval 16K --trace *make", "-c", program)
     assert "--measure time" in run("export", path, "--format", "folded").stderr
-    assert list(folded(path, "--measure", "time")) == ["__main__.make"]
-    assert under(folded(path, "--measure", "allocated"), "__main__.make") > 500_000
+    assert list(folded(path, "--measure", "time", "--strings")) == ["__main__.make"]
+    assert under(folded(path, "--measure", "allocated", "--strings"), "__main__.make") > 500_000
 
 
 def test_heap_text_cannot_break_a_flame_graph(hostile, tmp_path):

@@ -81,7 +81,6 @@ def java_secrets(version):
         "hush-wide".encode("utf-16-le" if version > 8 else "utf-16-be"),
         "hush-chars".encode("utf-16-be"),
         *(b"hush-bytes", b"hush-buffer", b"hush-literal", b"hush-unused-literal", b"hush"),
-        "named-thread".encode("latin-1" if version > 8 else "utf-16-be"),
         *(u4(0x5EC2E7A0) + bytes(range(n, n + 4)) for n in range(1, 18, 4)),
         *(u4(0x5EC2E700 + n) for n in range(1, 5)),
         *(struct.pack(">d", n) for n in (8675309.123456, 31415926.535897)),
@@ -97,7 +96,9 @@ def test_secrets_in_a_live_jvm(java, tmp_path):
     assert_gone(java_secrets(java.version), dump, copy)
     assert_same_answers(dump, copy)
     assert ask("leaks", copy)["suspects"][0]["accumulates"]["count"] == 5000
-    assert 'thread "Finalizer"' in run("top", copy, "--limit", 0, "--depth", 1).stdout
+    threads = run("top", copy, "--limit", 0, "--depth", 1).stdout
+    assert 'thread "Finalizer"' in threads
+    assert 'thread "named-thread"' in threads or java.version < 11
     assert ask("summary", copy)["runtime"].startswith(f"Java {'1.' * (java.version == 8)}")
     assert report["removed"]["array_bytes"] > 5000 * 400 + (1 << 20)
     assert report["file_bytes"] == copy.stat().st_size == dump.stat().st_size

@@ -85,6 +85,7 @@ static bool describe(struct heap *heap, const struct recording *recording, size_
            names_intern(&heap->names, text_string(&process->language), &heap->totals.language,
                         error) &&
            heap_add_fact(heap, "format_version", "1", 0, error) &&
+           (!process->redacted || heap_add_fact(heap, REDACTED_FACT, NULL, 1, error)) &&
            (!process->runtime.chars.count ||
             heap_add_fact(heap, "runtime", text_string(&process->runtime), 0, error)) &&
            (!process->language.chars.count ||

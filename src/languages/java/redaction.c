@@ -69,8 +69,40 @@ static const char *const THREAD_NAMES[] = {
 /* Every other name in a dump is from a class file. */
 static bool is_declared(const struct evidence *evidence, enum name_use use, const char *name)
 {
-    (void)evidence;
-    return use != NAME_OF_THREAD || is_numbered_name(THREAD_NAMES, name);
+    return use != NAME_OF_THREAD || is_numbered_name(THREAD_NAMES, name) ||
+           evidence_has(evidence, name);
+}
+
+static uint32_t name_of_thread(struct inspector *inspector, size_t thread)
+{
+    struct field field = {.target = NONE};
+    inspect_declared_field(inspector, inspector->heap->threads.at[thread].node, "java.lang.Thread",
+                           "name", &field);
+    return field.target;
+}
+
+/* HotSpot lists the literals that each class has used, so a thread's name may be among those. */
+static bool gather(struct evidence *evidence, struct inspector *inspector, struct error *error)
+{
+    const struct heap *heap = inspector->heap;
+    SCOPED(map_free) struct map names = {0};
+    SCOPED_TEXT struct text text = {0};
+    for (size_t i = 0; i < heap->threads.count; i++)
+        if (!map_put(&names, name_of_thread(inspector, i), 0, error))
+            return false;
+    for (size_t type = 0; type < heap->types.count; type++) {
+        uint32_t pool =
+            inspect_reference(inspector, heap->types.at[type].node, "<resolved_references>");
+        struct edge_range constants =
+            pool == NONE ? (struct edge_range){0} : graph_edges(&heap->graph, pool);
+        for (const uint32_t *constant = constants.begin; constant != constants.end; constant++) {
+            text_clear(&text);
+            if (map_get(&names, *constant) != NONE &&
+                java_add_text(inspector, *constant, LONGEST_KEPT_NAME, &text) == WHOLE_TEXT)
+                evidence_add(evidence, text_string(&text));
+        }
+    }
+    return text_check(&text, error);
 }
 
 static bool keeps_field(const char *class_name, const char *field_name)
@@ -133,13 +165,6 @@ static void keep_counter(struct chooser *chooser, uint32_t node)
     inspect_fields(inspector, inspect_reference(inspector, node, "cells"), keep_cell, chooser);
 }
 
-static uint32_t target_of(struct chooser *chooser, uint32_t node, struct named_field name)
-{
-    struct field field = {.target = NONE};
-    inspect_declared_field(&chooser->inspector, node, name.class_name, name.field_name, &field);
-    return field.target;
-}
-
 /* Some collections hold their size in a class that programs also count with, so it stays only
  * there. */
 static bool keep_counters(struct chooser *chooser)
@@ -157,12 +182,13 @@ static bool keep_counters(struct chooser *chooser)
     return true;
 }
 
-static void keep_thread_name(struct chooser *chooser, uint32_t thread)
+static void keep_thread_name(struct chooser *chooser, const struct evidence *evidence,
+                             size_t thread)
 {
-    uint32_t name = target_of(chooser, thread, (struct named_field){"java.lang.Thread", "name"});
+    uint32_t name = name_of_thread(&chooser->inspector, thread);
     SCOPED_TEXT struct text text = {0};
     if (java_add_text(&chooser->inspector, name, LONGEST_KEPT_NAME, &text) == WHOLE_TEXT &&
-        is_numbered_name(THREAD_NAMES, text_string(&text)))
+        is_declared(evidence, NAME_OF_THREAD, text_string(&text)))
         keep_text(chooser, name);
 }
 
@@ -170,8 +196,11 @@ static bool choose(const struct heap *heap, struct kept *kept, struct error *err
 {
     SCOPED(chooser_free) struct chooser chooser = {.kept = kept, .error = error};
     inspector_init(&chooser.inspector, heap);
+    SCOPED(evidence_free) struct evidence evidence = {0};
+    if (!evidence_gather(&evidence, &JAVA_REDACTION, heap, error))
+        return false;
     for (size_t i = 0; i < heap->threads.count; i++)
-        keep_thread_name(&chooser, heap->threads.at[i].node);
+        keep_thread_name(&chooser, &evidence, i);
     keep_text(&chooser, java_version_string(&chooser.inspector));
     return keep_counters(&chooser) && !chooser.failed && inspector_check(&chooser.inspector, error);
 }
@@ -190,7 +219,7 @@ static bool was_applied(struct inspector *inspector)
 static const char *const REMAINS[] = {
     "every object, its address and its references",
     "the names of classes, fields, methods and source files, and stack traces",
-    "the names that the runtime gave threads, such as main and pool-1-thread-2",
+    "threads' names that are literals or the runtime's own, such as pool-1-thread-2",
     "which enum constant, Boolean or small cached number a field refers to",
     "the length of every string and array, and the size of every collection",
     "the JVM's version and layout, the states of threads, and when the dump was written",
@@ -200,6 +229,7 @@ static const char *const REMAINS[] = {
 const struct redaction_rules JAVA_REDACTION = {
     .is_from_source = is_declared,
     .declares_members = true,
+    .gather = gather,
     .keeps_field = keeps_field,
     .choose = choose,
     .was_applied = was_applied,
