@@ -81,6 +81,13 @@ static uint32_t name_of_thread(struct inspector *inspector, size_t thread)
     return field.target;
 }
 
+static bool find_literals(void *pool, const struct field *field)
+{
+    if (field->kind == FIELD_RUNTIME && strcmp(field->name, "<resolved_references>") == 0)
+        *(uint32_t *)pool = field->target;
+    return true;
+}
+
 /* HotSpot lists the literals that each class has used, so a thread's name may be among those. */
 static bool gather(struct evidence *evidence, struct inspector *inspector, struct error *error)
 {
@@ -91,8 +98,9 @@ static bool gather(struct evidence *evidence, struct inspector *inspector, struc
         if (!map_put(&names, name_of_thread(inspector, i), 0, error))
             return false;
     for (size_t type = 0; type < heap->types.count; type++) {
-        uint32_t pool =
-            inspect_reference(inspector, heap->types.at[type].node, "<resolved_references>");
+        uint32_t pool = NONE;
+        if (heap->types.at[type].node != NONE)
+            inspect_fields(inspector, heap->types.at[type].node, find_literals, &pool);
         struct edge_range constants =
             pool == NONE ? (struct edge_range){0} : graph_edges(&heap->graph, pool);
         for (const uint32_t *constant = constants.begin; constant != constants.end; constant++) {
