@@ -149,6 +149,7 @@ class Bench:
             def paused_by(*words: str) -> Callable[[], float]:
                 def trial() -> float:
                     dump.unlink(missing_ok=True)
+                    Path(f"{dump}.hfr").unlink(missing_ok=True)
                     time.sleep(0.5)
                     longest_pause()
                     run_once(list(words))

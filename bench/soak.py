@@ -125,6 +125,8 @@ def attached(subject: Subject, path: Path) -> Iterator[None]:
 
 
 def snapshot(subject: Subject, folder: Path) -> None:
+    for name in ("snapshot", "snapshot.hfr"):
+        (folder / name).unlink(missing_ok=True)
     command = [HOLDFAST, "snapshot", str(subject.pid), "-o", f"{folder}/snapshot", "--json"]
     if warnings := json.loads(run_once(command).stdout)["warnings"]:
         raise SystemExit(f"a snapshot of {subject.name}: {warnings}")

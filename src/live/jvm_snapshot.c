@@ -5,7 +5,6 @@
 #include "base/quantity.h"
 #include "common/monotonic.h"
 #include "formats/hprof/companion_layout.h"
-#include "formats/recording/hfr.h"
 #include "live/agent.h"
 #include "live/attach.h"
 #include "live/shared_folder.h"
@@ -124,25 +123,11 @@ static bool add_companion(struct dump_job *job, struct error *error)
     return true;
 }
 
-static bool is_recording(const char *path)
-{
-    SCOPED(source_close) struct source source = {0};
-    struct error ignored;
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           source_open(&source, path, &ignored) &&
-           HFR_FORMAT.recognises(source.head, source.head_size);
-}
-
 static bool deliver(struct dump_job *job, const char *companion, struct error *error)
 {
-    if (!shared_folder_deliver(&job->folder, DUMP_NAME, job->options->output, error))
-        return false;
-    if (job->result->has_companion)
-        return shared_folder_deliver(&job->folder, COMPANION_NAME, companion, error);
-    if (is_recording(companion)) /* that of the dump which this one replaced */
-        unlink(companion);
-    return true;
+    return shared_folder_deliver(&job->folder, DUMP_NAME, job->options->output, error) &&
+           (!job->result->has_companion ||
+            shared_folder_deliver(&job->folder, COMPANION_NAME, companion, error));
 }
 
 static void ready_agent(struct dump_job *job, bool may_collect)

@@ -31,9 +31,9 @@ def questions(folder):
     yield "classes", JVM, "--by=loader", "--together", "--unreachable"
     yield "diff", v8, v8, later
     yield "sql", JVM, "SELECT id FROM objects WHERE class = 'Job'"
-    yield from (("redact", dump, "-o", folder / "out") for dump in (JVM, v8))
-    yield "report", v8, "-o", folder / "out"
-    yield "export", TRACE, "--format=chrome", "--limit=9", "-o", folder / "out"
+    yield from (("redact", dump, "-o", folder / f"{dump.name}.copy") for dump in (JVM, v8))
+    yield "report", v8, "-o", folder / "page"
+    yield "export", TRACE, "--format=chrome", "--limit=9", "-o", folder / "timeline"
     for ledger in (LEDGER, PYTHON):
         yield from (("refs", ledger, option) for option in ("--unfold", "--all", "--counts"))
     yield from ((command, LEDGER) for command in ("summary", "allocs"))

@@ -52,11 +52,11 @@ READING = [
 WRITING = [
     "leaks shop.hprof.gz --threshold=1%",
     "why shop.hprof.zst Item",
-    "redact shop.hprof -o out",
-    "redact shop.heapsnapshot -o out",
-    "report shop.hprof -o out",
-    "export shop.hprof --format=pprof -o out",
-    "export shop.hprof --format=heapsnapshot -o out",
+    "redact shop.hprof -o out --overwrite",
+    "redact shop.heapsnapshot -o out --overwrite",
+    "report shop.hprof -o out --overwrite",
+    "export shop.hprof --format=pprof -o out --overwrite",
+    "export shop.hprof --format=heapsnapshot -o out --overwrite",
     "export shop.hprof --format=csv -o tables",
 ]
 WRITES = "write,pwrite64,fsync,fdatasync,ftruncate,fallocate,mkdir,mkdirat,linkat,rename,renameat"
@@ -123,6 +123,7 @@ class Trial:
             assert content in (EARLIER, self.outputs[name]), (place, name)
         assert killed or not list(self.folder.rglob(".*")), place
         if not self.list_cached().items() <= self.cached.items():
+            (self.folder / "out").write_bytes(EARLIER)
             assert self.run_again().stdout == self.right.stdout, place
 
 

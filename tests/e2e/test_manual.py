@@ -74,6 +74,10 @@ def test_its_commands_succeed(page, shop):
         # The tools that take an export have tests of their own.
         command = re.sub(r"(&& go tool|\| flamegraph).*", "", command)
         command = re.sub(r"\b(4242|PID)\b", str(jvm.pid), command)
+        # The examples share their names, and a dump is never replaced.
+        if taken := re.search(r"(?:leaks|snapshot) \d+ .*-o (\S+)", command):
+            for suffix in ("", ".hfr"):
+                (folder / f"{taken[1]}{suffix}").unlink(missing_ok=True)
         done = subprocess.run(
             ["bash", "-eo", "pipefail", "-c", command],
             **dict(cwd=folder, env=environment, input="", capture_output=True, text=True),

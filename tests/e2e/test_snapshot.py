@@ -20,6 +20,13 @@ HOLDER = f'local `backlog` in Live.holdBacklog (Live.java:{LINE}), thread "backl
 PLAIN_HOLDER = HOLDER.replace("`backlog` ", "")
 
 
+def vacated(dump):
+    """A dump and its companion are never replaced, so a test that takes another removes them."""
+    for path in (dump, Path(f"{dump}.hfr")):
+        path.unlink(missing_ok=True)
+    return dump
+
+
 @pytest.fixture
 def dump(tmp_path):
     (tmp_path / "out").mkdir()
@@ -79,7 +86,7 @@ def test_a_class_file_is_fetched_again_only_after_a_redefinition(one_live, start
 
     def count_fetches():
         before = log.read_text().count("loading name=Live ")
-        run("snapshot", jvm.pid, "-o", dump)
+        run("snapshot", jvm.pid, "-o", vacated(dump))
         assert first_holder(dump) == HOLDER
         return log.read_text().count("loading name=Live ") - before
 
@@ -94,7 +101,7 @@ def test_no_name_is_wrong_in_threads_that_never_rest(live, start, dump, flags):
     seen = set()
     for step in ("stay:0", "stay:0", "stay:1", "progress:200000"):
         jvm.do(step)
-        run("snapshot", jvm.pid, "-o", dump)
+        run("snapshot", jvm.pid, "-o", vacated(dump))
         for frame in frames_of(dump, "juggler"):
             for local in frame["locals"] if frame["class"] == "Live" else []:
                 if "variable" in local:
@@ -173,7 +180,7 @@ def test_gzip_and_no_gc(live, start, dump):
     dump.write_bytes(gzip.decompress(Path(f"{dump}.gz").read_bytes()))
     assert first_holder(dump) == HOLDER
     assert classes(dump, "--unreachable")["Live$Plum"]["count"] == 100
-    run("snapshot", jvm.pid, "-o", dump)
+    run("snapshot", jvm.pid, "-o", vacated(dump))
     assert "Live$Plum" not in classes(dump, "--unreachable")
 
 
@@ -189,9 +196,9 @@ def test_other_collectors_with_a_thread_in_a_critical_region(live, start, dump, 
 
 def test_a_companion_is_used_packed_and_refused_if_wrong_or_damaged(one_live, start, dump):
     jvm, companion = start(one_live.command("backlog:10000")), Path(f"{dump}.hfr")
-    run("snapshot", jvm.pid, "-o", dump)
+    run("snapshot", jvm.pid, "-o", vacated(dump))
     earlier = companion.read_bytes()
-    run("snapshot", jvm.pid, "-o", dump)
+    run("snapshot", jvm.pid, "-o", vacated(dump))
     own = companion.read_bytes()
     for contents, cause in [
         (earlier, "belongs to another dump"),
@@ -210,9 +217,9 @@ def test_a_companion_is_used_packed_and_refused_if_wrong_or_damaged(one_live, st
 def test_with_agents_disabled_the_dump_is_plain(live, start, dump):
     if live.version < 11:
         pytest.skip("needs JDK 11")
-    run("snapshot", start(live.command()).pid, "-o", dump)
+    run("snapshot", start(live.command()).pid, "-o", vacated(dump))
     jvm = start(live.command("backlog:10000", flags="-XX:-EnableDynamicAgentLoading"))
-    (warning,) = ask("snapshot", jvm.pid, "-o", dump)["warnings"]
+    (warning,) = ask("snapshot", jvm.pid, "-o", vacated(dump))["warnings"]
     assert "names of locals" in warning and "-XX:+EnableDynamicAgentLoading" in warning
     assert first_holder(dump) == PLAIN_HOLDER and list(dump.parent.iterdir()) == [dump]
     assert "allows no agent" in refusal("record", "--refs", "-o", dump.parent / "a", "-p", jvm.pid)
@@ -229,15 +236,15 @@ def test_what_is_no_jvm_is_not_signalled(dump):
 
 def test_a_jvm_that_a_signal_would_harm_gets_none(live, start, dump):
     jvm = start(live.command("backlog:10000", flags="-Xrs"))
-    run("snapshot", jvm.pid, "-o", dump)
+    run("snapshot", jvm.pid, "-o", vacated(dump))
     assert first_holder(dump) == HOLDER
     Path(f"/tmp/.java_pid{jvm.pid}").unlink()
-    assert "-Xrs" in refusal("snapshot", jvm.pid, "-o", dump)
+    assert "-Xrs" in refusal("snapshot", jvm.pid, "-o", vacated(dump))
     for counters in "+-":
         jvm = start(live.command(flags=f"-XX:+DisableAttachMechanism -XX:{counters}UsePerfData"))
-        assert "DisableAttachMechanism" in refusal("snapshot", jvm.pid, "-o", dump)
+        assert "DisableAttachMechanism" in refusal("snapshot", jvm.pid, "-o", vacated(dump))
     thread = os.listdir(f"/proc/{jvm.pid}/task")[1]  # the one that runs main()
-    assert "is a thread" in refusal("snapshot", thread, "-o", dump)
+    assert "is a thread" in refusal("snapshot", thread, "-o", vacated(dump))
 
 
 def test_threads_resume_if_holdfast_is_killed_or_stopped(live, start, dump):
@@ -246,6 +253,7 @@ def test_threads_resume_if_holdfast_is_killed_or_stopped(live, start, dump):
     moments = [lambda: "Holdfast" in jvm.thread_names(), lambda: glob.glob(f"{dump.parent}/.*/*")]
     for has_come in moments:
         for number in (signal.SIGKILL, signal.SIGSTOP):
+            vacated(dump)
             with subprocess.Popen(command, stdout=subprocess.DEVNULL) as holdfast:
                 wait_until(lambda: has_come() or holdfast.poll() is not None)
                 holdfast.send_signal(number)
@@ -254,7 +262,7 @@ def test_threads_resume_if_holdfast_is_killed_or_stopped(live, start, dump):
             wait_until(lambda: "Holdfast" not in jvm.thread_names())
             jvm.do("progress:1000")
             wait_until(lambda: not glob.glob(f"{dump.parent}/.holdfast-*"))
-    run("snapshot", jvm.pid, "-o", dump)
+    run("snapshot", jvm.pid, "-o", vacated(dump))
     assert first_holder(dump) == HOLDER
 
 
@@ -272,7 +280,7 @@ def test_a_dump_that_cannot_be_written_leaves_the_earlier_one(live, start, dump)
     limit = ["sh", "-c", 'ulimit -f 4000; exec "$@"', "sh"]
     jvm = start(live.command("backlog:10000", "jugglers:1"), lead=limit)
     dump.write_text("earlier")
-    assert "could not write the dump" in refusal("snapshot", jvm.pid, "-o", dump)
+    assert "could not write the dump" in refusal("snapshot", jvm.pid, "-o", dump, "--overwrite")
     assert dump.read_text() == "earlier" and list(dump.parent.iterdir()) == [dump]
     jvm.do("progress:1000")
 
@@ -293,7 +301,7 @@ def test_a_jvm_in_its_own_namespaces(live, start, dump):
     jvm = start_contained(start, live, "200m")
     assert re.search(r"^NSpid:.*\t1$", Path(f"/proc/{jvm.pid}/status").read_text(), re.M)
     for _ in range(2):
-        run("snapshot", jvm.pid, "-o", dump)
+        run("snapshot", jvm.pid, "-o", vacated(dump))
         assert first_holder(dump) == HOLDER
     recording = Attached(jvm, dump.parent / "app.hfr", "--refs")
     jvm.do("leak:5000")

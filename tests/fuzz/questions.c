@@ -5,6 +5,7 @@
 #include "web/commands.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define QUESTIONS_AT_A_TIME 3
 #define MOST_WORDS 10
@@ -73,6 +74,9 @@ void ask_question(struct snapshot *snapshot, const struct read_options *read, co
                 : strcmp(*word, "FILE") == 0  ? (char *)snapshot->source.name
                                               : *word;
 
+    /* A file of another kind would not be replaced, and the question would end there. */
+    unlink("out");
+    unlink("out.hfr");
     SCOPED(question_free) struct question asked = question_new(NULL);
     asked.request.file = snapshot->source.name;
     asked.request.read = *read;
