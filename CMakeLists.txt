@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.16)
 project(holdfast VERSION 1.0.0 LANGUAGES C)
 
+string(COMPARE EQUAL ${CMAKE_SYSTEM_NAME} Linux on_linux)
+option(HOLDFAST_LIVE "Work on running programs too. Without it there is only the program, which reads \
+files and needs neither Linux nor libdw" ${on_linux})
 option(HOLDFAST_TESTS "Build the tests, which need cmocka, pytest and a JDK" OFF)
 option(HOLDFAST_WERROR "Treat warnings as errors" OFF)
 set(HOLDFAST_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,undefined or thread")
@@ -17,11 +20,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson>=2.13 libisal libzstd
-                  sqlite3>=3.31 libdw)
-set_property(TARGET PkgConfig::LIBRARIES APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${CMAKE_DL_LIBS})
-# For its one function that makes C++ names readable.
-set_property(TARGET PkgConfig::LIBRARIES APPEND PROPERTY INTERFACE_LINK_LIBRARIES -l:libstdc++.so.6)
+set(libraries jansson>=2.13 libisal libzstd sqlite3>=3.31)
+if(HOLDFAST_LIVE)
+  list(APPEND libraries libdw)
+endif()
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET ${libraries})
+# libstdc++ is for its one function that makes C++ names readable.
+set_property(TARGET PkgConfig::LIBRARIES APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${CMAKE_DL_LIBS}
+             $<$<BOOL:${HOLDFAST_LIVE}>:-l:libstdc++.so.6>)
 
 # The same objects go into the program and the shared libraries.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -30,8 +36,14 @@ add_compile_options(-fno-semantic-interposition)
 set(bindings_folder ${CMAKE_INSTALL_LIBDIR}/holdfast)
 file(RELATIVE_PATH bindings_from_program ${CMAKE_INSTALL_FULL_BINDIR}
      ${CMAKE_INSTALL_FULL_LIBDIR}/holdfast)
-add_compile_definitions(_GNU_SOURCE HOLDFAST_VERSION="${PROJECT_VERSION}"
+add_compile_definitions(HOLDFAST_VERSION="${PROJECT_VERSION}" HOLDFAST_LIVE=$<BOOL:${HOLDFAST_LIVE}>
                         HOLDFAST_BINDINGS_FROM_PROGRAM="${bindings_from_program}")
+if(HOLDFAST_LIVE)
+  add_compile_definitions(_GNU_SOURCE)
+else()
+  add_compile_definitions(_XOPEN_SOURCE=700 _DEFAULT_SOURCE _DARWIN_C_SOURCE)
+  add_compile_options(-include ${PROJECT_SOURCE_DIR}/src/base/os.h -Werror=implicit-function-declaration)
+endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wvla)
 if(HOLDFAST_WERROR)
   add_compile_options(-Werror)
@@ -61,21 +73,32 @@ file(GLOB web_sources CONFIGURE_DEPENDS src/web/*.[ch])
 file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.[ch] src/walk/*.[ch])
 set(core_sources ${all_sources})
 list(REMOVE_ITEM core_sources ${cli_sources} ${manual_sources} ${web_sources} ${probe_sources})
+if(HOLDFAST_LIVE)
+  list(FILTER core_sources EXCLUDE REGEX "_(posix|none)\\.c$")
+  list(APPEND core_sources runtimes/common/channel.c)
+else()
+  file(GLOB_RECURSE live_sources CONFIGURE_DEPENDS src/api/*.c src/live/*.c src/views/live/*.c
+       src/base/os_linux.c src/events/symbols.c)
+  list(FILTER live_sources EXCLUDE REGEX "_none\\.c$")
+  file(GLOB walk_sources CONFIGURE_DEPENDS src/walk/*.c)
+  list(REMOVE_ITEM core_sources ${live_sources})
+  list(APPEND core_sources ${walk_sources})
+endif()
 
 # Only its headers: it is loaded when an archive is met.
 pkg_check_modules(ARCHIVE REQUIRED libarchive>=3.3)
 
-add_library(holdfast_core_objects OBJECT ${core_sources} runtimes/common/channel.c
-                                         src/probe/checksum.c build_fingerprint.c)
+add_library(holdfast_core_objects OBJECT ${core_sources} src/probe/checksum.c build_fingerprint.c)
 target_include_directories(holdfast_core_objects PRIVATE src include runtimes ${ARCHIVE_INCLUDE_DIRS})
 target_link_libraries(holdfast_core_objects PRIVATE PkgConfig::LIBRARIES)
 
-include(cmake/libraries.cmake)
-
 add_library(holdfast_core STATIC $<TARGET_OBJECTS:holdfast_core_objects>)
-target_include_directories(holdfast_core PUBLIC src runtimes)
-target_link_libraries(holdfast_core PUBLIC holdfast_probe_static PkgConfig::LIBRARIES
-                      Threads::Threads)
+target_include_directories(holdfast_core PUBLIC src include runtimes)
+target_link_libraries(holdfast_core PUBLIC PkgConfig::LIBRARIES Threads::Threads)
+if(HOLDFAST_LIVE)
+  include(cmake/libraries.cmake)
+  target_link_libraries(holdfast_core PUBLIC holdfast_probe_static)
+endif()
 
 add_library(holdfast_web STATIC ${web_sources})
 pkg_check_modules(HTTP REQUIRED libmicrohttpd>=0.9.71)
@@ -95,6 +118,11 @@ if(HOLDFAST_SANITIZE)
 endif()
 install(TARGETS holdfast)
 include(cmake/manual.cmake)
+
+# The rest is for Linux. `make test` runs the end-to-end tests that need none of it on this build.
+if(NOT HOLDFAST_LIVE)
+  return()
+endif()
 
 # ThreadSanitizer cannot be loaded into a runtime that was built without it.
 if(NOT HOLDFAST_SANITIZE STREQUAL "thread")

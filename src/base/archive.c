@@ -51,7 +51,7 @@ static struct {
 
 static void load_library(void)
 {
-    void *handle = dlopen("libarchive.so.13", RTLD_NOW);
+    void *handle = dlopen(OS_LIBRARY("archive", "13"), RTLD_NOW);
 #define FIND(name) &&(library.name##_ = dlsym(handle, "archive_" #name))
     if (!(handle LIBRARY_FUNCTIONS(FIND)))
         snprintf(library.trouble, sizeof library.trouble, "%s", dlerror());

@@ -1,11 +1,11 @@
 #include "base/array.h"
 
+#include "base/os.h"
 #include "base/private_file.h"
 #include "base/quantity.h"
 #include "base/resident.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -19,14 +19,6 @@
 #define LARGEST_SMALL_PAGE (64 * KIB)
 #define SMALLEST_MAPPED MIB
 #define FEWEST_ITEMS 8
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23 /* a kernel before 5.14 refuses it, which costs only speed */
-#endif
-
-#ifndef MADV_COLLAPSE
-#define MADV_COLLAPSE 25 /* likewise, before 6.1 */
-#endif
 
 static uint64_t whole_budget = UINT64_MAX;
 static atomic_uint_fast64_t budget = UINT64_MAX; /* lower, once too much is expected */
@@ -50,7 +42,8 @@ bool array_expect(uint64_t bytes, struct error *error)
     struct statvfs disk;
     if (!private_folder_create(spill_folder, error))
         return false;
-    uint64_t room = statvfs(spill_folder, &disk) ? UINT64_MAX : disk.f_bavail * disk.f_frsize;
+    uint64_t room =
+        statvfs(spill_folder, &disk) ? UINT64_MAX : (uint64_t)disk.f_bavail * disk.f_frsize;
     return room >= bytes - budget ||
            fail(error,
                 "there is too little memory, so up to %s must spill to %s, which has %s free; set "
@@ -80,22 +73,19 @@ static bool remap(struct array *array, size_t bytes, struct error *error)
 {
     bool spilled = array->backing == ARRAY_SPILLED;
     /* Blocks are claimed now, because a full disk found through a mapping is SIGBUS. */
-    int refusal = spilled ? posix_fallocate(array->spill_fd, 0, (off_t)bytes) : 0;
-    if (refusal)
-        return fail(error, "cannot spill to %s: %s", spill_folder, strerror(refusal));
+    if (spilled && !os_allocate(array->spill_fd, bytes))
+        return fail(error, "cannot spill to %s: %s", spill_folder, strerror(errno));
 
     if (spilled)
         resident_forget(array->at);
-    int flags = spilled ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    void *mapping = array->at ? mremap(array->at, array->bytes, bytes, MREMAP_MAYMOVE)
-                              : mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags,
-                                     spilled ? array->spill_fd : -1, 0);
-    if (mapping == MAP_FAILED)
+    int fd = spilled ? array->spill_fd : -1;
+    void *mapping = array->at ? os_remap(array->at, fd, array->bytes, bytes) : os_map(fd, bytes);
+    if (!mapping)
         return fail_allocation(bytes, error);
     if (spilled) {
         resident_track(mapping, bytes);
     } else {
-        madvise(mapping, bytes, MADV_HUGEPAGE);
+        os_advise(mapping, bytes, OS_HUGE_PAGES);
         anonymous_bytes += bytes - array->bytes;
     }
     array->at = mapping;
@@ -221,7 +211,7 @@ void array_evict(const void *any_array)
 {
     const struct array *array = any_array;
     if (array->backing == ARRAY_SPILLED)
-        madvise(array->at, array->bytes, MADV_DONTNEED);
+        os_advise(array->at, array->bytes, OS_EVICT);
 }
 
 void array_trim_to(struct array *array, size_t item_size)
@@ -242,21 +232,24 @@ void array_discard_bytes(const struct array *array, size_t first_byte, size_t en
     end_byte -= end_byte % HUGE_PAGE;
     if (first_byte < end_byte &&
         (array->backing == ARRAY_ANONYMOUS || array->backing == ARRAY_SPILLED))
-        madvise((char *)array->at + first_byte, end_byte - first_byte, MADV_DONTNEED);
+        os_advise((char *)array->at + first_byte, end_byte - first_byte,
+                  array->backing == ARRAY_SPILLED ? OS_EVICT : OS_DISCARD);
 }
 
 void array_use_sparsely(void *any_array)
 {
     const struct array *array = any_array;
     if (array->backing == ARRAY_ANONYMOUS)
-        madvise(array->at, array->bytes, MADV_NOHUGEPAGE);
+        os_advise(array->at, array->bytes, OS_SMALL_PAGES);
 }
 
 void array_use_densely(void *any_array)
 {
     const struct array *array = any_array;
-    if (array->backing == ARRAY_ANONYMOUS && madvise(array->at, array->bytes, MADV_HUGEPAGE) == 0)
-        madvise(array->at, array->bytes, MADV_COLLAPSE);
+    if (array->backing == ARRAY_ANONYMOUS) {
+        os_advise(array->at, array->bytes, OS_HUGE_PAGES);
+        os_advise(array->at, array->bytes, OS_MERGE_PAGES);
+    }
 }
 
 void array_populate(const struct array *array, size_t first_byte, size_t end_byte)
@@ -264,7 +257,7 @@ void array_populate(const struct array *array, size_t first_byte, size_t end_byt
     first_byte = round_up(first_byte, HUGE_PAGE);
     end_byte = MIN(round_up(end_byte, HUGE_PAGE), array->bytes);
     if (array->backing == ARRAY_ANONYMOUS && first_byte < end_byte)
-        madvise((char *)array->at + first_byte, end_byte - first_byte, MADV_POPULATE_WRITE);
+        os_advise((char *)array->at + first_byte, end_byte - first_byte, OS_POPULATE);
 }
 
 size_t array_lower_bound(const struct array *table, size_t row_size, size_t key_offset,

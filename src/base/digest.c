@@ -1,6 +1,7 @@
 #include "base/digest.h"
 
-#include <endian.h>
+#include "base/bytes.h"
+
 #include <string.h>
 
 #define FINAL_ROUNDS 3
@@ -48,11 +49,8 @@ void digest_add(struct digester *digester, const uint8_t *bytes, size_t size)
     uint64_t v[4]; /* a copy, which `bytes` cannot alias */
     memcpy(v, digester->state, sizeof v);
     size_t whole = size - size % 8;
-    for (size_t at = 0; at < whole; at += 8) {
-        uint64_t word;
-        memcpy(&word, bytes + at, sizeof word);
-        absorb(v, le64toh(word));
-    }
+    for (size_t at = 0; at < whole; at += 8)
+        absorb(v, load_le64(bytes + at));
     memcpy(digester->state, v, sizeof v);
     for (size_t at = whole; at < size; at++)
         digester->tail |= (uint64_t)bytes[at] << at % 8 * 8;

@@ -1,8 +1,8 @@
 /* Nothing says where members begin, so each place that looks like the first one's header is taken
  * for one, and the four bytes before it for the size of the last. Inflating then proves both. */
+#include "base/bytes.h"
 #include "base/unpacking.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -56,9 +56,7 @@ static bool give_up(struct error *error)
 
 static uint32_t size_before(const uint8_t *bytes)
 {
-    uint32_t size;
-    memcpy(&size, bytes - SIZE_SIZE, SIZE_SIZE);
-    return le32toh(size);
+    return load_le32(bytes - SIZE_SIZE);
 }
 
 static bool find_headers(void *context, unsigned worker, size_t index, struct error *error)

@@ -1,7 +1,8 @@
 #include "base/parallel.h"
 
+#include "base/os.h"
+
 #include <pthread.h>
-#include <sched.h>
 
 /* Long enough that threads rarely meet in one huge page of a 4-byte column. */
 #define SLICE_LENGTH ((size_t)1 << 19)
@@ -20,10 +21,8 @@ struct loop {
 
 unsigned parallel_core_count(void)
 {
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
-        return 1;
-    return (unsigned)MIN(CPU_COUNT(&cores), MAX_THREADS);
+    unsigned count = os_core_count();
+    return MIN(count, MAX_THREADS);
 }
 
 static void *run_tasks(void *argument)

@@ -1,5 +1,7 @@
 #include "base/private_file.h"
 
+#include "base/os.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -12,20 +14,14 @@
 bool private_file_create(struct private_file *file, const char *folder, struct error *error)
 {
     file->temporary[0] = '\0';
-    file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    file->fd = os_create_unnamed(folder);
     if (file->fd < 0 && errno == EOPNOTSUPP) {
         snprintf(file->temporary, sizeof file->temporary, "%s/" PRIVATE_FILE_PREFIX "XXXXXX",
                  folder);
-        file->fd = mkostemp(file->temporary, O_CLOEXEC);
+        if ((file->fd = mkstemp(file->temporary)) >= 0)
+            fcntl(file->fd, F_SETFD, FD_CLOEXEC);
     }
     return file->fd >= 0 || fail(error, "cannot create a file in %s: %s", folder, strerror(errno));
-}
-
-static bool link_to(const struct private_file *file, const char *path)
-{
-    char self[64];
-    snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
-    return linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
 }
 
 /* The inode's number is the file's alone for as long as it exists, so the name is free. */
@@ -42,7 +38,7 @@ static bool link_beside(struct private_file *file, const char *path)
         errno = ENAMETOOLONG;
         return false;
     }
-    if (!link_to(file, name))
+    if (!os_give_name(file->fd, name))
         return false;
     memcpy(file->temporary, name, sizeof name);
     return true;
@@ -50,7 +46,7 @@ static bool link_beside(struct private_file *file, const char *path)
 
 bool private_file_publish(struct private_file *file, const char *path, struct error *error)
 {
-    if (!file->temporary[0] && link_to(file, path))
+    if (!file->temporary[0] && os_give_name(file->fd, path))
         return true;
     /* Only rename replaces a file in one step, and it needs a name to start from. */
     bool named = file->temporary[0] || (errno == EEXIST && link_beside(file, path));

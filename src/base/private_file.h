@@ -8,8 +8,8 @@
 /* Files with this prefix are leftovers if they last: see `struct private_file`. */
 #define PRIVATE_FILE_PREFIX ".holdfast-"
 
-/* A file being written. It has no name, so even SIGKILL leaves nothing behind, except on file
- * systems without O_TMPFILE, where it has a temporary one. */
+/* A file being written. It has no name, so even SIGKILL leaves nothing behind, except where
+ * the system has no such files: there it has a temporary one. */
 struct private_file {
     int fd;
     char temporary[PATH_MAX];

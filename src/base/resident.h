@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-/* For the rest of the process's life. */
+/* For the rest of the process's life. Does nothing where resident memory cannot be measured. */
 bool resident_limit(uint64_t bytes, struct error *error);
 
 /* Of a shared mapping of a file. It must be forgotten before it is moved or unmapped. */

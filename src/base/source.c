@@ -159,12 +159,17 @@ static bool move_back_past_zeros(const struct source *source, uint64_t *end, str
     return true;
 }
 
-bool source_find_tail(const struct source *source, bool text, uint64_t *tail, struct error *error)
+bool source_find_tail(const struct source *source, enum tail kind, uint64_t *start,
+                      struct error *error)
 {
-    *tail = source->size;
-    return move_back_past_zeros(source, tail, error) &&
-           (!text || (move_back(source, trailing_text, LONGEST_STRAY_TEXT, tail, error) &&
-                      move_back_past_zeros(source, tail, error)));
+    char last = 0;
+    *start = source->size;
+    if (!move_back_past_zeros(source, start, error) ||
+        (kind == TAIL_LINES && *start && !source_read(source, *start - 1, &last, 1, error)))
+        return false;
+    return (kind != TAIL_TEXT && last != '\n') ||
+           (move_back(source, trailing_text, LONGEST_STRAY_TEXT, start, error) &&
+            move_back_past_zeros(source, start, error));
 }
 
 bool source_show_member(struct source *source, const struct archive_member *member,

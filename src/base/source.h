@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/decoder.h"
+#include "base/os.h"
 #include "base/parallel.h"
 
 #include <limits.h>
@@ -93,8 +94,15 @@ void source_adopt_copy(struct source *source, int copy_fd);
 /* Drops some of the first bytes, which lie in `head`. */
 void source_skip(struct source *source, size_t count);
 
-/* Where the zeros at the end begin. With `text`, where the zeros, text and zeros at the end do. */
-bool source_find_tail(const struct source *source, bool text, uint64_t *tail, struct error *error);
+/* What at the end of a source may not be the dump's. */
+enum tail {
+    TAIL_ZEROS,
+    TAIL_LINES, /* also text that ends with a newline, and zeros before that */
+    TAIL_TEXT,  /* likewise, however the text ends */
+};
+
+bool source_find_tail(const struct source *source, enum tail kind, uint64_t *start,
+                      struct error *error);
 
 /* A file that goes with a dump: in the same archive, or else on disk. */
 struct neighbour {

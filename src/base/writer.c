@@ -1,9 +1,9 @@
 #include "base/writer.h"
 
+#include "base/os.h"
 #include "base/private_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #define BUFFER_SIZE MIB
@@ -26,7 +26,7 @@ bool writer_flush(struct writer *writer, struct error *error)
         return fail_to_write(writer, error);
     /* The disk then works alongside us, and little is left for the final sync. */
     if (size >= BUFFER_SIZE / 2)
-        sync_file_range(writer->fd, (off_t)writer->offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+        os_begin_writeback(writer->fd, writer->offset, size);
     writer->offset += size;
     writer->buffer.count = 0;
     return true;

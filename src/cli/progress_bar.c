@@ -52,11 +52,11 @@ static void *run(void *argument)
         if (tick >= QUIET_TICKS)
             draw(bar->progress, page_open(stderr).width);
         struct timespec next;
-        clock_gettime(CLOCK_MONOTONIC, &next);
+        clock_gettime(CLOCK_REALTIME, &next);
         next.tv_nsec += TICK_NANOSECONDS;
         next.tv_sec += next.tv_nsec / 1000000000L;
         next.tv_nsec %= 1000000000L;
-        pthread_cond_clockwait(&bar->stop, &bar->lock, CLOCK_MONOTONIC, &next);
+        pthread_cond_timedwait(&bar->stop, &bar->lock, &next);
     }
     pthread_mutex_unlock(&bar->lock);
     return NULL;

@@ -19,10 +19,14 @@
     ROW(WALK_VIEW)         \
     ROW(REDACT_VIEW)
 
+#if HOLDFAST_LIVE
 #define LIVE_COMMANDS(ROW) \
     ROW(PS_VIEW)           \
     ROW(SNAPSHOT_VIEW)     \
     ROW(RECORD_VIEW)
+#else
+#define LIVE_COMMANDS(ROW)
+#endif
 
 #define RECORDING_COMMANDS(ROW) \
     ROW(REFS_VIEW)              \

@@ -228,7 +228,7 @@ const json_t *charged_frame(const json_t *stack)
 
 const char *first_missing_module(const struct stack_namer *namer)
 {
-    for (size_t i = 0; i < namer->modules.count; i++)
+    for (size_t i = 0; HOLDFAST_LIVE && i < namer->modules.count; i++) /* else there is no libdw */
         if (namer->modules.at[i].looked_for && !namer->modules.at[i].symbols.module)
             return path_of(namer, i);
     return NULL;

@@ -5,6 +5,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <isa-l/crc.h>
 #include <stdlib.h>

@@ -3,11 +3,9 @@
 
 #include "base/text.h"
 
-#include <elfutils/libdwfl.h>
-
 struct symbols {
-    Dwfl *session;
-    Dwfl_Module *module; /* NULL if the file was not found */
+    struct Dwfl *session;
+    struct Dwfl_Module *module; /* NULL if the file was not found */
 };
 
 /* Takes the file only if it has that build id, in hexadecimal, or none is given. */

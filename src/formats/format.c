@@ -74,7 +74,7 @@ bool format_trim(const struct format *format, struct source *source, struct erro
 {
     uint64_t end = 0;
     if (!(format->find_end ? format->find_end(source, &end, error)
-                           : source_find_tail(source, false, &end, error)))
+                           : source_find_tail(source, TAIL_ZEROS, &end, error)))
         return false;
     source->size = end;
     return true;

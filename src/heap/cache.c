@@ -179,15 +179,11 @@ static void shrink_to(const struct cache *cache, uint64_t limit)
  * the seal, and so does a restart of the machine, which may have lost what was not yet on disk. */
 static long seal_of(const struct stat *status)
 {
-    uint8_t boot[64];
-    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, boot, sizeof boot);
-    if (fd >= 0)
-        close(fd);
-    if (size <= 0)
+    uint64_t boot = os_boot_id();
+    if (!boot)
         return UTIME_OMIT; /* no file's time has this fraction */
     uint64_t file = hash_number(status->st_ino) + (uint64_t)status->st_size;
-    return (long)(crc64_ecma_refl(file, boot, (size_t)size) % NANOSECONDS);
+    return (long)(crc64_ecma_refl(file, (const uint8_t *)&boot, sizeof boot) % NANOSECONDS);
 }
 
 static void seal(int fd)
@@ -257,7 +253,7 @@ bool cache_store_copy(const struct cache *cache, uint64_t key, struct private_fi
     entry_path(cache, key, COPY_SUFFIX, path);
     /* A copy has no checksums, so it must not get its name before its contents are on disk. */
     return make_room(cache, size, error) &&
-           (fdatasync(copy->fd) == 0 || fail(error, "%s", strerror(errno))) &&
+           (fsync(copy->fd) == 0 || fail(error, "%s", strerror(errno))) &&
            private_file_publish(copy, path, error);
 }
 
@@ -269,7 +265,7 @@ bool cache_store(const struct cache *cache, uint64_t key, const struct columns *
         return false;
     struct statvfs disk;
     if (statvfs(cache->folder, &disk) == 0 && disk.f_blocks &&
-        disk.f_bavail * disk.f_frsize < size + MIN(size, SPARE_DISK))
+        (uint64_t)disk.f_bavail * disk.f_frsize < size + MIN(size, SPARE_DISK))
         return fail(error, "it takes %s and %s is nearly full", readable_size(size).text,
                     cache->folder);
 

@@ -1,12 +1,13 @@
 #include "web/html.h"
 
+#include "base/os.h"
 #include "views/view.h"
 
 #include <string.h>
 
 #define EMBED(name, file)                                                          \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" HOLDFAST_BUNDLE "/" file \
-            "\"\n.byte 0\n.popsection");                                           \
+    __asm__(".pushsection " OS_CONSTANTS_SECTION "\n" OS_SYMBOL(                   \
+        name) ": .incbin \"" HOLDFAST_BUNDLE "/" file "\"\n.byte 0\n.popsection"); \
     extern const char name[] __attribute__((visibility("hidden")))
 
 EMBED(BUNDLE_SCRIPT, "page.js");

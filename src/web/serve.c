@@ -37,6 +37,15 @@ static void announce(const struct server *server, FILE *out, bool as_json)
             server->port, server->port);
 }
 
+/* sigtimedwait is optional in POSIX, and macOS lacks it. */
+static bool took_ending(const sigset_t *endings)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM)) &&
+           sigwait(endings, &(int){0}) == 0;
+}
+
 static bool run(struct answer *answer, FILE *out, bool as_json)
 {
     sigset_t endings;
@@ -49,8 +58,10 @@ static bool run(struct answer *answer, FILE *out, bool as_json)
                                 answer->error);
     if (started)
         announce(&server, out, as_json);
-    while (started && sigtimedwait(&endings, NULL, &(struct timespec){0, TICK_NANOSECONDS}) < 0)
+    while (started && !took_ending(&endings)) {
+        nanosleep(&(struct timespec){0, TICK_NANOSECONDS}, NULL);
         server_cancel_abandoned(&server);
+    }
     /* A second signal need not wait for the answers that are being worked out. */
     pthread_sigmask(SIG_UNBLOCK, &endings, NULL);
     server_stop(&server);

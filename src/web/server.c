@@ -1,11 +1,11 @@
 #include "web/server.h"
 
+#include "base/os.h"
 #include "web/html.h"
 #include "web/http_library.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/random.h>
@@ -156,7 +156,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 static bool make_token(struct server *server, struct error *error)
 {
     uint8_t bytes[TOKEN_LENGTH / 2];
-    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
+    if (getentropy(bytes, sizeof bytes) != 0)
         return fail(error, "cannot make a token: %s", strerror(errno));
     for (size_t i = 0; i < sizeof bytes; i++)
         snprintf(server->token + 2 * i, 3, "%02x", bytes[i]);
@@ -189,8 +189,7 @@ void server_cancel_abandoned(struct server *server)
     pthread_mutex_lock(&server->lock);
     for (struct running *place = server->running; place < server->running + MOST_CONNECTIONS;
          place++)
-        if (place->is_taken &&
-            (server->is_stopping || poll(&(struct pollfd){place->socket, POLLRDHUP, 0}, 1, 0) > 0))
+        if (place->is_taken && (server->is_stopping || os_peer_has_left(place->socket)))
             place->cancelled = true;
     pthread_mutex_unlock(&server->lock);
 }

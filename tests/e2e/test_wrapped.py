@@ -151,6 +151,14 @@ def test_a_dump_whose_tail_was_zeroed_is_a_cut_dump(clean, tmp_path):
         assert 0 <= lost <= 1
 
 
+@pytest.mark.parametrize("make", [lambda: small_dump(300), Shop])
+def test_a_line_after_a_cut_dump_is_not_read_as_objects(tmp_path, make):
+    data = make().write(tmp_path / "whole").read_bytes()
+    cut, followed = (summary(tmp_path, data[:-100] + after) for after in (b"", AFTER))
+    assert followed["truncated"]
+    assert 0 <= sum(cut[key] - followed[key] for key in ("objects", "unreachable_objects")) <= 1
+
+
 def test_zeros_in_a_recordings_last_ring_are_a_cut_only_among_its_records(tmp_path):
     data = gzip.decompress((STORED / "version-1-python.hfr.gz").read_bytes())
     assert data.endswith(bytes(60_000))

@@ -3,7 +3,7 @@
 
 #include "analysis/dominators/dominators.h"
 #include "analysis/dominators/tree.h"
-#include "base/free_memory.h"
+#include "base/os.h"
 #include "base/private_file.h"
 
 #include <libgen.h>
@@ -123,7 +123,7 @@ static uint64_t free_memory_with(const char *const *files)
         FILE *out = fopen(path, "w");
         assert_ok(out && fputs(file[1], out) >= 0 && fclose(out) == 0);
     }
-    uint64_t bytes = free_memory(root);
+    uint64_t bytes = os_free_memory(root);
     for (const char *const *file = files; *file; file += 2) {
         snprintf(path, sizeof path, "%s/%s", root, *file);
         while (strlen(path) >= strlen(root) && remove(path) == 0)
@@ -152,6 +152,46 @@ TEST(free_memory_is_the_least_that_the_machine_and_each_group_allow)
                      5000);
 }
 
+#define GROUPS "proc/self/cgroup"
+#define MOUNTS "proc/self/mountinfo"
+#define ASSERT_FREE(bytes, ...) \
+    assert_int_equal(free_memory_with((const char *[]){MACHINE, __VA_ARGS__, NULL}), bytes)
+
+TEST(a_memory_controller_is_found_however_it_is_mounted)
+{
+    /* It shares a hierarchy, which is mounted anywhere, and a group above has the lower limit. */
+    ASSERT_FREE(4000, GROUPS, "5:name=memory:/y\n4:cpu,memory,pids:/x/a:b\n", MOUNTS,
+                "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n"
+                "2 1 0:2 / /named rw - cgroup none rw,name=memory\n"
+                "3 1 0:3 / /my\\040groups rw shared:9 master:2 - cgroup none rw,cpu,memory,pids\n",
+                "named/y/memory.limit_in_bytes", "1\n", "named/x/memory.limit_in_bytes", "1\n",
+                "my groups/x/a:b/memory.limit_in_bytes", "9000\n",
+                "my groups/x/memory.limit_in_bytes", "5000\n", "my groups/x/memory.stat",
+                "total_rss 1000\n");
+    ASSERT_FREE(7000, GROUPS, "4:cpu,memory:/x\n", "sys/fs/cgroup/memory/x/memory.limit_in_bytes",
+                "7000\n");
+
+    /* Only the container's part is mounted. It has a child of its own name, and a limit above it.
+     */
+    ASSERT_FREE(5500, GROUPS, "4:memory:/pod\n", MOUNTS,
+                "2 1 0:3 /po /other rw - cgroup none rw,memory\n"
+                "3 1 0:3 /pod /cg rw - cgroup none rw,memory\n",
+                "other/memory.limit_in_bytes", "1\n", "cg/pod/memory.limit_in_bytes", "1\n",
+                "cg/memory.limit_in_bytes", "9223372036854771712\n", "cg/memory.stat",
+                "hierarchical_memory_limit 6000\ntotal_rss 500\n");
+    ASSERT_FREE(800 * KIB, GROUPS, "4:memory:/x\n", MOUNTS,
+                "3 1 0:3 / /cg rw - cgroup none memory\n", "cg/memory.limit_in_bytes", "1\n",
+                "cg/memory.use_hierarchy", "0\n");
+
+    /* In a namespace: its own mount, one from outside, and after we were moved out of it. */
+    ASSERT_FREE(3000, GROUPS, "0::/\n", MOUNTS, "3 1 0:3 / /cg rw - cgroup2 none rw\n",
+                "cg/memory.max", "8000\n", "cg/memory.high", "3000\n");
+    ASSERT_FREE(8000, GROUPS, "0::/app\n", MOUNTS, "3 1 0:3 /../.. /cg rw - cgroup2 none rw\n",
+                "cg/memory.max", "8000\n", "cg/app/memory.max", "1\n");
+    ASSERT_FREE(800 * KIB, GROUPS, "0::/../app\n", MOUNTS, "3 1 0:3 / /cg rw - cgroup2 none rw\n",
+                "cg/memory.max", "1\n");
+}
+
 TEST(a_spill_that_no_disk_could_hold_is_refused_beforehand)
 {
     array_set_budget(GIB, P_tmpdir);
@@ -168,6 +208,7 @@ int main(void)
         cmocka_unit_test(edges_and_subtrees_are_found_past_2_to_the_31_nodes_and_2_to_the_32_edges),
         cmocka_unit_test(dominators_are_found_among_nodes_past_2_to_the_31),
         cmocka_unit_test(free_memory_is_the_least_that_the_machine_and_each_group_allow),
+        cmocka_unit_test(a_memory_controller_is_found_however_it_is_mounted),
         cmocka_unit_test(a_spill_that_no_disk_could_hold_is_refused_beforehand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

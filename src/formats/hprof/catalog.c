@@ -269,7 +269,7 @@ bool hprof_find_end(const struct source *source, uint64_t *end, struct error *er
     if (size > FILE_HEADER_SIZE &&
         (!source_read(source, size - sizeof last, last, sizeof last, error) ||
          (memcmp(last, END_RECORD, sizeof last) != 0 &&
-          !source_find_tail(source, true, &tail, error))))
+          !source_find_tail(source, TAIL_TEXT, &tail, error))))
         return false;
     if (tail == size || tail <= FILE_HEADER_SIZE)
         return true;
@@ -305,6 +305,9 @@ bool hprof_find_end(const struct source *source, uint64_t *end, struct error *er
         whole = holds_whole_records(
             &cursor, load_be32(source->head + strlen(MAGIC) + VERSION_SIZE) == 4 ? 4 : 8);
     }
+    /* In a cut dump, text that is no line is more likely a string. */
+    if (!whole && !source_find_tail(source, TAIL_LINES, &tail, error))
+        return false;
     *end = whole ? next : size - tail < SHORTEST_DOUBTFUL_END ? size : tail;
     return true;
 }

@@ -22,9 +22,9 @@ static bool recognises(const uint8_t *head, size_t size)
 static bool find_end(const struct source *source, uint64_t *end, struct error *error)
 {
     uint8_t last = 0;
-    if (!source_find_tail(source, true, end, error) ||
+    if (!source_find_tail(source, TAIL_TEXT, end, error) ||
         (*end && !source_read(source, *end - 1, &last, 1, error)) ||
-        (last != PHD_END_TAG && !source_find_tail(source, false, end, error)))
+        (last != PHD_END_TAG && !source_find_tail(source, TAIL_LINES, end, error)))
         return false;
     if (source->size - *end < SHORTEST_DOUBTFUL_END || *end < PHD_MAGIC_SIZE)
         *end = source->size;

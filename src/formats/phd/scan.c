@@ -94,9 +94,10 @@ static bool scan_records(struct scanner *scanner, struct error *error)
         if (!read_record(scanner, &record, &first_reference)) {
             /* A few zeros at the end are not trimmed, since a record may end with them. */
             uint64_t zeros = UINT64_MAX;
-            totals->truncated = reading->cursor.overran ||
-                                (source_find_tail(reading->heap->source, false, &zeros, error) &&
-                                 zeros <= reading->end_offset);
+            totals->truncated =
+                reading->cursor.overran ||
+                (source_find_tail(reading->heap->source, TAIL_ZEROS, &zeros, error) &&
+                 zeros <= reading->end_offset);
             reading->decoder.failed = false;
             return totals->truncated;
         }

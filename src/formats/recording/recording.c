@@ -236,7 +236,7 @@ bool recording_find_end(const struct source *source, uint64_t *end, struct error
     uint64_t tail = 0;
     cursor_init(&cursor, source);
     *end = source->size;
-    if (!source_find_tail(source, true, &tail, error))
+    if (!source_find_tail(source, TAIL_TEXT, &tail, error))
         return false;
     uint64_t at = sizeof(struct hfr_file_header);
     while (tail < source->size && at < tail && source->size - at >= CHUNK_HEADER_SIZE) {

@@ -1,9 +1,9 @@
 #include "formats/v8/numbers.h"
 
+#include "base/bytes.h"
 #include "formats/v8/json.h"
 #include "formats/v8/plain_numbers.h"
 
-#include <endian.h>
 #include <string.h>
 
 #ifdef __x86_64__
@@ -23,9 +23,7 @@ void find_commas_portably(const uint8_t *bytes, size_t blocks, uint64_t *masks)
     for (size_t block = 0; block < blocks; block++) {
         masks[block] = 0;
         for (size_t word = 0; word < 8; word++, bytes += 8) {
-            uint64_t eight;
-            memcpy(&eight, bytes, sizeof eight);
-            eight = le64toh(eight) ^ EACH_BYTE(',');
+            uint64_t eight = load_le64(bytes) ^ EACH_BYTE(',');
             uint64_t zeros =
                 ~(((eight & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | eight) & EACH_BYTE(0x80);
             /* The product gathers the top bit of each byte into the top byte. */
@@ -197,9 +195,7 @@ HOT_INLINE bool parse_number(const uint8_t *at, const uint8_t *end, uint64_t *nu
     /* V8 ends each row with a newline before the comma. */
     size_t length = (size_t)(end - at);
     length -= length && end[-1] == '\n';
-    uint64_t digits;
-    memcpy(&digits, at, sizeof digits);
-    digits = (le64toh(digits) ^ EACH_BYTE('0')) << (8 * (8 - length) % 64);
+    uint64_t digits = (load_le64(at) ^ EACH_BYTE('0')) << (8 * (8 - length) % 64);
     if (UNLIKELY(length - 1 >= 8 || ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80)))
         return parse_any_number(at, end, number);
     digits = (digits * 2561 >> 8) & 0x00ff00ff00ff00ffU;

@@ -4,7 +4,6 @@
 #include "formats/jvm/primitives.h"
 #include "languages/java/java.h"
 
-#include <endian.h>
 #include <string.h>
 
 #define UNITS_AT_ONCE 64
@@ -21,10 +20,10 @@ static bool jvm_is_big_endian(struct inspector *inspector)
         int64_t value = 0;
         if (type != NONE &&
             inspect_integer(inspector, heap->types.at[type].node, WITNESSES[i][1], &value))
-            inspector->byte_order = value ? BIG_ENDIAN : LITTLE_ENDIAN;
+            inspector->byte_order = value ? __ORDER_BIG_ENDIAN__ : __ORDER_LITTLE_ENDIAN__;
     }
-    inspector->byte_order = inspector->byte_order ? inspector->byte_order : LITTLE_ENDIAN;
-    return inspector->byte_order == BIG_ENDIAN;
+    inspector->byte_order = inspector->byte_order ? inspector->byte_order : __ORDER_LITTLE_ENDIAN__;
+    return inspector->byte_order == __ORDER_BIG_ENDIAN__;
 }
 
 static bool read_part(void *context, const struct field *field)
