@@ -1,7 +1,6 @@
 #include "analysis/stacks.h"
 
-#include <isa-l/crc64.h>
-#include <string.h>
+#define FEW_THREADS 3
 
 static bool locate(const struct heap *heap, const struct tree *tree, unsigned threads,
                    struct locator *locator, struct error *error)
@@ -25,31 +24,26 @@ static uint64_t retained_by(const struct stacks *stacks, const struct tree *tree
     return position == NONE ? 0 : tree_retained(tree, position);
 }
 
-static bool same_stack(const struct heap *heap, const struct thread *a, const struct thread *b)
+/* Stacks are alike if they have the same lines, wherever in a line each frame is. */
+static uint64_t hash_stack(const struct heap *heap, uint32_t thread, struct thread_facts facts)
 {
-    return a->depth == b->depth &&
-           (!a->depth || memcmp(heap->stacks.at + a->first_site, heap->stacks.at + b->first_site,
-                                a->depth * sizeof *heap->stacks.at) == 0);
+    uint64_t hash = facts.is_virtual;
+    for (struct frame frame = {thread, 0}; frame.depth < heap->threads.at[thread].depth;
+         frame.depth++) {
+        const struct site *site = heap_frame_site(heap, &frame);
+        hash = hash_number(hash + (site ? pair_key(site->class_name, site->method) : 1));
+        hash = hash_number(hash + (site ? (uint32_t)site->line : 0));
+    }
+    return hash;
 }
 
-/* Stacks whose hashes collide take the following keys. */
-static bool find_group(const struct heap *heap, struct stacks *stacks, struct map *by_stack,
-                       struct stack_group fresh, uint32_t *group, struct error *error)
+static bool add_group(const struct heap *heap, struct stacks *stacks, struct stack_group fresh,
+                      struct error *error)
 {
-    const struct thread *thread = &heap->threads.at[fresh.thread];
-    bool joins = fresh.facts.is_virtual && !fresh.facts.out_of_memory;
-    uint64_t key = thread->depth
-                       ? crc64_ecma_refl(0, (const uint8_t *)(heap->stacks.at + thread->first_site),
-                                         thread->depth * sizeof *heap->stacks.at)
-                       : 0;
-    for (; joins && (*group = map_get(by_stack, key)) != NONE; key++)
-        if (same_stack(heap, thread, &heap->threads.at[stacks->groups.at[*group].thread]))
-            return true;
-    *group = (uint32_t)stacks->groups.count;
     fresh.first_frame = stacks->frame_bytes.count;
-    return (!joins || map_put(by_stack, key, *group, error)) &&
-           array_push(&stacks->groups, error, fresh) &&
-           array_resize(&stacks->frame_bytes, fresh.first_frame + thread->depth + 1, error);
+    return array_push(&stacks->groups, error, fresh) &&
+           array_resize(&stacks->frame_bytes,
+                        fresh.first_frame + heap->threads.at[fresh.thread].depth + 1, error);
 }
 
 static void add_member(const struct heap *heap, const struct tree *tree, struct stacks *stacks,
@@ -84,19 +78,41 @@ static int most_telling_first(const void *left, const void *right)
 }
 
 bool find_stacks(const struct interpreter *interpreter, const struct tree *tree, unsigned threads,
-                 struct stacks *stacks, struct error *error)
+                 const u32_array *chosen, bool groups_all, struct stacks *stacks,
+                 struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
-    SCOPED(map_free) struct map by_stack = {0};
+    SCOPED(map_free) struct map counts = {0}; /* this and the next are by the stack's hash */
+    SCOPED(map_free) struct map groups = {0};
+    SCOPED_ARRAY u64_array hashes = {0};
     if (!locate(heap, tree, threads, &stacks->locator, error))
         return false;
-    for (uint32_t i = 0; i < heap->threads.count; i++) {
-        struct stack_group fresh = {.thread = i,
-                                    .facts = interpreter->language->describe_thread(heap, i)};
-        uint32_t group = 0;
-        if (!find_group(heap, stacks, &by_stack, fresh, &group, error))
+    for (size_t i = 0; i < chosen->count; i++) {
+        uint32_t thread = chosen->at[i];
+        uint64_t hash =
+            hash_stack(heap, thread, interpreter->language->describe_thread(heap, thread));
+        uint32_t before = map_get(&counts, hash);
+        if (!array_push(&hashes, error, hash) ||
+            !map_put(&counts, hash, before == NONE ? 1 : before + 1, error))
             return false;
-        add_member(heap, tree, stacks, &stacks->groups.at[group], i);
+    }
+    for (size_t i = 0; i < chosen->count; i++) {
+        uint32_t thread = chosen->at[i];
+        struct thread_facts facts = interpreter->language->describe_thread(heap, thread);
+        uint32_t depth = heap->threads.at[thread].depth;
+        bool joins = !facts.out_of_memory &&
+                     (facts.is_virtual ||
+                      (groups_all && depth && map_get(&counts, hashes.at[i]) > FEW_THREADS));
+        uint32_t group = joins ? map_get(&groups, hashes.at[i]) : NONE;
+        /* A group's frames are counted by depth, so that must agree even if hashes collide. */
+        if (group == NONE || heap->threads.at[stacks->groups.at[group].thread].depth != depth) {
+            group = (uint32_t)stacks->groups.count;
+            if ((joins && !map_put(&groups, hashes.at[i], group, error)) ||
+                !add_group(heap, stacks, (struct stack_group){.thread = thread, .facts = facts},
+                           error))
+                return false;
+        }
+        add_member(heap, tree, stacks, &stacks->groups.at[group], thread);
     }
     array_sort(&stacks->groups, most_telling_first);
     return true;

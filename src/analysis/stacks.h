@@ -1,4 +1,4 @@
-/* Threads with what they retain, and virtual threads that have the same stack taken together. */
+/* Threads with what they retain, and those that have the same stack taken together. */
 #pragma once
 
 #include "analysis/dominators/locator.h"
@@ -19,6 +19,9 @@ struct stacks {
     struct locator locator; /* has the threads, the frames and their locals */
 };
 
+/* Of the `chosen` threads. Virtual ones are always grouped. Platform threads, which have names of
+ * their own, are if `groups_all` is set and there are more than a few alike. */
 bool find_stacks(const struct interpreter *interpreter, const struct tree *tree, unsigned threads,
-                 struct stacks *stacks, struct error *error);
+                 const u32_array *chosen, bool groups_all, struct stacks *stacks,
+                 struct error *error);
 void stacks_free(struct stacks *stacks);

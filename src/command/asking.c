@@ -1,6 +1,7 @@
 #include "command/asking.h"
 
 #include "base/quantity.h"
+#include "languages/owners.h"
 #include "views/output_file.h"
 
 #include <stdlib.h>
@@ -15,6 +16,7 @@ struct question question_new(const struct request *like)
     return (struct question){.request = {.file = like->file,
                                          .program = NO_WORDS,
                                          .read = like->read,
+                                         .app = like->app,
                                          .no_cache = like->no_cache,
                                          .form = FORM_JSON,
                                          .threads = like->threads,
@@ -187,6 +189,10 @@ static bool build_from_file(struct answer *answer)
     if (!answer->request->hides_text)
         snapshot_show_data(snapshot);
     else if (!snapshot_hide_data(snapshot, NULL, answer->error))
+        return false;
+    interpreter_choose_application(&snapshot->interpreter, &answer->request->app);
+    if (answer->request->app.count &&
+        !interpreter_find_owners(&snapshot->interpreter, answer->error))
         return false;
     bool built = (view->needs & NEEDS_EVENTS || snapshot_check_has_heap(snapshot, answer->error)) &&
                  view->build(answer) && answer_add_warnings(answer) && warn_of_omitted_rows(answer);

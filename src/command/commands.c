@@ -1,5 +1,7 @@
 #include "command/commands.h"
 
+#include "languages/owners.h"
+
 #include <string.h>
 
 const struct view *const VIEWS[] = {COMMANDS(LIST_VIEW) NULL};
@@ -45,6 +47,8 @@ static const struct option_spec FOR_HEAPS[] = {
      AS_CHOICE(struct request, read.space, SPACE_APP), .is_setting = true},
     {"mapping", "FILE", "restore names from an R8 or ProGuard mapping",
      AS_PATH(struct request, read.mapping), .is_setting = true},
+    {"app", "GLOB,...", "the packages, classes, jars or files that are your application",
+     AS_PARSED(struct request, app, parse_app_globs), .is_setting = true},
     {0},
 };
 

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "formats/format.h"
+#include "languages/language.h"
 
 #include <assert.h>
 
@@ -39,6 +40,7 @@ struct request {
     char *const *program; /* to be run; ends with NULL */
 
     struct read_options read;
+    struct app_globs app;
     bool no_cache;
     struct dump_options dump;
 

@@ -166,10 +166,10 @@ void print_next(struct page *page, const struct answer *answer, const char *comm
     char dump[32];
     snprintf(dump, sizeof dump, "--dump=%u", request->read.dump);
     static const char *const SPACES[] = {NULL, "--heap=zygote", "--heap=image", "--heap=all"};
-    const char *words[10] = {command, source_is_file(&answer->snapshot->source) &&
-                                              strcmp(request->file, "-") != 0
-                                          ? request->file
-                                          : "FILE"};
+    const char *words[10 + 2 * COUNT_OF(request->app.lists)] = {
+        command, source_is_file(&answer->snapshot->source) && strcmp(request->file, "-") != 0
+                     ? request->file
+                     : "FILE"};
     size_t count = 2;
     if (argument)
         words[count++] = argument;
@@ -182,6 +182,10 @@ void print_next(struct page *page, const struct answer *answer, const char *comm
     if (request->read.mapping) {
         words[count++] = "--mapping";
         words[count++] = request->read.mapping;
+    }
+    for (size_t i = 0; i < request->app.count; i++) {
+        words[count++] = "--app";
+        words[count++] = request->app.lists[i];
     }
     page_newline(page);
     page_command(page, "Next: ", words);

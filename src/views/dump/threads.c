@@ -131,14 +131,31 @@ static bool add_thread(struct listing *listing, json_t *list, const struct text 
            add_frames(listing, row);
 }
 
-static bool build(struct answer *answer)
+static bool choose_threads(struct answer *answer, u32_array *chosen)
 {
     struct interpreter *interpreter = &answer->snapshot->interpreter;
     const char *pattern = answer->request->argument;
+    for (uint32_t thread = 0; thread < answer->snapshot->heap.threads.count; thread++) {
+        SCOPED_TEXT struct text name = {0};
+        if (pattern)
+            interpreter->language->read_thread(&interpreter->inspector, thread, &name);
+        if ((!pattern || glob_matches(pattern, text_string(&name))) &&
+            !array_push(chosen, answer->error, thread))
+            return false;
+    }
+    return true;
+}
+
+static bool build(struct answer *answer)
+{
+    struct interpreter *interpreter = &answer->snapshot->interpreter;
+    SCOPED_ARRAY u32_array chosen = {0};
     SCOPED(listing_free) struct listing listing = {.answer = answer};
     json_t *list = answer_new_list(answer, answer->result, "threads");
-    if (!list || !find_stacks(interpreter, &answer->snapshot->tree, answer->work->threads,
-                              &listing.stacks, answer->error))
+    /* A script gets a row for each platform thread, with its own name and locals. */
+    if (!list || !choose_threads(answer, &chosen) ||
+        !find_stacks(interpreter, &answer->snapshot->tree, answer->work->threads, &chosen,
+                     answer->request->form == FORM_TEXT, &listing.stacks, answer->error))
         return false;
     struct amount all = {0};
     json_int_t omitted = 0;
@@ -147,8 +164,6 @@ static bool build(struct answer *answer)
         SCOPED_TEXT struct text name = {0};
         struct thread_status status = interpreter->language->read_thread(
             &interpreter->inspector, listing.group->thread, &name);
-        if (pattern && !glob_matches(pattern, text_string(&name)))
-            continue;
         all.count += listing.group->count;
         all.bytes += listing.group->retained;
         if (json_array_size(list) == answer->request->limit)
@@ -196,12 +211,13 @@ static void print_thread(struct page *page, const json_t *thread)
 {
     const json_t *frames = json_object_get(thread, "frames");
     uint64_t count = number_at(thread, "count");
+    bool is_virtual = json_is_true(json_object_get(thread, "virtual"));
     page_newline(page);
     begin_line(page, STYLE_STRONG, number_at(thread, "retained"), 0);
     if (count > 1)
-        page_printf(page, STYLE_ACCENT, "%s virtual threads with this stack; the locals are of ",
-                    readable_count(count).text);
-    else if (json_is_true(json_object_get(thread, "virtual")))
+        page_printf(page, STYLE_ACCENT, "%s %sthreads with this stack; the locals are of ",
+                    readable_count(count).text, is_virtual ? "virtual " : "");
+    else if (is_virtual)
         page_write(page, STYLE_ACCENT, "virtual ");
     if (json_object_get(thread, "label"))
         page_printf(page, STYLE_ACCENT, "%s %s", string_at(thread, "label"),
@@ -279,8 +295,8 @@ const struct view THREADS_VIEW = {
     .description =
         "Lists the threads, largest first, after the one that ran out of memory if there is one. "
         "Under each frame are the objects in its local variables; a shared one is also held from "
-        "outside the thread. Virtual threads with the same stack are one row. GLOB picks threads "
-        "by name.",
+        "outside the thread. Threads with the same stack are one row, though the JSON has a row "
+        "for each platform thread. GLOB picks threads by name.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct threads_options, 0),

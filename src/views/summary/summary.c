@@ -1,4 +1,5 @@
 #include "base/quantity.h"
+#include "views/summary/application.h"
 #include "views/summary/recording.h"
 
 #define VALUE_COLUMN 10
@@ -85,7 +86,7 @@ static bool add_format(struct answer *answer)
 static bool build(struct answer *answer)
 {
     return add_format(answer) && add_totals(answer) && add_roots(answer) &&
-           add_recording_summary(answer);
+           add_application(answer) && add_recording_summary(answer);
 }
 
 static void print_field(struct page *page, const char *title, const char *value)
@@ -143,6 +144,9 @@ static void print(struct page *page, const struct answer *answer)
     print_field(page, "Runtime", string_at(result, "runtime"));
     print_field(page, "Written", string_at(result, "written"));
     print_field(page, "Layout", string_at(result, "layout"));
+    text_clear(&line);
+    describe_application(result, &line);
+    print_field(page, "App", text_string(&line));
     print_recording_summary(page, json_object_get(result, "recording"), print_field);
     page->failed |= line.failed;
     if (answer->snapshot->heap.totals.absent)
