@@ -86,6 +86,8 @@ struct thread {
     uint32_t first_site; /* in `stacks`, innermost first */
     uint32_t depth;
     uint32_t name;        /* 0 if it is to be read from the object */
+    uint32_t state;       /* a name; 0 if it is to be read from the object */
+    uint32_t daemon;      /* the format says so; otherwise the object may */
     uint32_t suspended;   /* the format says that it is a coroutine or the like */
     uint64_t id_plus_one; /* 0 if it is to be read from the object */
 };

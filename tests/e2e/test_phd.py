@@ -119,6 +119,16 @@ def test_threads_are_those_of_the_javacore(corpus):
         assert ask("why", corpus / JAVA_8, address)["label"] == f'thread "{name}"'
 
 
+def test_threads_have_the_javacores_states(corpus):
+    text = (corpus / javacore_of(JAVA_8)).read_text("latin-1")
+    states = {"R": "runnable", "CW": "waiting", "P": "waiting", "B": "blocked"}
+    listed = re.findall(r'"(.*)" J9VMThread.* state:(\w+),.*\s.*isDaemon:(\w+)', text)
+    threads = ask("threads", corpus / JAVA_8, "--limit=0")["threads"]
+    assert {(each["name"], each["state"], each["daemon"]) for each in threads} == {
+        (name, states[state], daemon == "true") for name, state, daemon in listed
+    }
+
+
 def test_maps_of_the_same_keys_are_counted_alike(corpus):
     suspects = ask("leaks", corpus / JAVA_8, "--threshold=2%", "--limit=0")["suspects"]
     maps = [s for s in suspects if "MapTestData" in s["holder"] and "entries" in s["description"]]

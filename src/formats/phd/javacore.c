@@ -68,6 +68,21 @@ static bool intern_class_name(struct parser *parser, const char *written, uint32
            names_intern(parser->names, text_string(&parser->scratch), name, parser->error);
 }
 
+/* A javacore does not tell a timed wait from another. */
+static const char *const STATES[][2] = {{" state:R,", "runnable"},
+                                        {" state:B,", "blocked"},
+                                        {" state:CW,", "waiting"},
+                                        {" state:P,", "waiting"},
+                                        {" state:Z,", "terminated"}};
+
+static const char *state_in(const char *details)
+{
+    for (size_t i = 0; i < COUNT_OF(STATES); i++)
+        if (strstr(details, STATES[i][0]))
+            return STATES[i][1];
+    return NULL;
+}
+
 /* "main" J9VMThread:0x2D00500, j9thread_t:0x7A75C0, java/lang/Thread:0xFFB23D90, state:R
  * "" J9VMContinuation:0x7F3C4400, java/lang/Thread:0xFFB31A08
  *
@@ -87,10 +102,20 @@ static bool read_thread(struct parser *parser, char *text)
         return true;
     struct javacore_thread thread = {.address = address_after(details, "java/lang/Thread:"),
                                      .first_site = (uint32_t)javacore->stacks.count};
+    const char *state = state_in(details);
     parser->in_thread = true;
-    return map_put(&parser->seen_threads, id, 0, parser->error) &&
+    return (!state || names_intern(parser->names, state, &thread.state, parser->error)) &&
+           map_put(&parser->seen_threads, id, 0, parser->error) &&
            names_intern(parser->names, text + 1, &thread.name, parser->error) &&
            array_push(&javacore->threads, parser->error, thread);
+}
+
+/* (java/lang/Thread getId:0x14, isDaemon:true) */
+static bool read_daemon(struct parser *parser, char *text)
+{
+    if (parser->in_thread)
+        array_end(&parser->javacore->threads)[-1].is_daemon = strstr(text, "isDaemon:true");
+    return true;
 }
 
 /* Type: Virtual, Type: Carrier or Type: Platform */
@@ -194,10 +219,15 @@ static const struct line_kind {
     bool (*read)(struct parser *parser, char *text);
     const char *prefix; /* of the lines that a copy has as they are */
 } LINES[] = {
-    {"3XMTHREADINFO", read_thread, NULL},      {"3XMTHREADINFO4", read_thread_type, ""},
-    {"3XMVTHDINFO", read_thread, NULL},        {"3XMVTHDINFO1", read_thread_type, ""},
-    {"4XESTACKTRACE", read_frame, "at "},      {"5XESTACKTRACE", read_lock, "(entered lock: "},
-    {"2CLTEXTCLLOAD", read_loader, "Loader "}, {"3CLTEXTCLASS", read_class, ""},
+    {"3XMTHREADINFO", read_thread, NULL},
+    {"3XMTHREADINFO4", read_thread_type, ""},
+    {"3XMJAVALTHREAD", read_daemon, "(java/lang/Thread getId:"},
+    {"3XMVTHDINFO", read_thread, NULL},
+    {"3XMVTHDINFO1", read_thread_type, ""},
+    {"4XESTACKTRACE", read_frame, "at "},
+    {"5XESTACKTRACE", read_lock, "(entered lock: "},
+    {"2CLTEXTCLLOAD", read_loader, "Loader "},
+    {"3CLTEXTCLASS", read_class, ""},
 };
 
 /* A thread's line keeps its addresses, and its name only if the runtime chose that. */
@@ -214,6 +244,8 @@ static void add_thread_line(struct parser *parser, char *text, struct text *line
     for (size_t i = 0; i < COUNT_OF(LABELS); i++)
         if (address_after(details, LABELS[i]))
             text_printf(line, " %s0x%" PRIX64 ",", LABELS[i], address_after(details, LABELS[i]));
+    for (size_t i = 0; i < COUNT_OF(STATES); i++)
+        text_add(line, strstr(details, STATES[i][0]) ? STATES[i][0] : "");
 }
 
 static bool copy_line(struct parser *parser, const struct line_kind *kind, char *text)

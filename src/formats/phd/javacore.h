@@ -15,6 +15,8 @@ struct javacore_thread {
     uint32_t name;
     uint32_t first_site;
     uint32_t depth;
+    uint32_t state; /* a name, or 0 */
+    bool is_daemon;
     bool is_virtual;
 };
 

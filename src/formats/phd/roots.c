@@ -195,6 +195,8 @@ static bool add_threads(struct rooter *rooter, struct error *error)
                                 .first_site = listed->first_site,
                                 .depth = listed->depth,
                                 .name = listed->name,
+                                .state = listed->state,
+                                .daemon = listed->is_daemon,
                                 .suspended = listed->is_virtual};
         if (!map_put(&taken, node, 0, error) || !array_push(&heap->threads, error, thread) ||
             (thread.node != NONE && !heap_add_root(heap, node, ROOT_THREAD, NULL, error)))

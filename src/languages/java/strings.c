@@ -113,9 +113,9 @@ static bool read_units(struct inspector *inspector, const struct units *units, u
     const uint8_t *bytes =
         inspect_bytes(inspector, units->offset + (first << units->wide), count << units->wide);
     for (size_t i = 0; bytes && i < count; i++)
-        into[i] = units->wide ? (uint16_t)(bytes[2 * i + !units->big_endian] << 8 |
-                                           bytes[2 * i + units->big_endian])
-                              : bytes[i];
+        into[i] = (uint16_t)(units->wide ? (bytes[2 * i + !units->big_endian] << 8 |
+                                            bytes[2 * i + units->big_endian])
+                                         : bytes[i]);
     return bytes;
 }
 

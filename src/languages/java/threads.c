@@ -61,7 +61,9 @@ struct thread_status java_read_thread(struct inspector *inspector, uint32_t thre
     if (!name->chars.count)
         text_add(name, heap_name(inspector->heap, record->name));
 
-    struct thread_status status = {.daemon = read_setting(inspector, record->node, "daemon")};
+    struct thread_status status = {
+        .state = record->state ? heap_name(inspector->heap, record->state) : NULL,
+        .daemon = record->daemon || read_setting(inspector, record->node, "daemon")};
     status.has_id =
         inspect_declared_field(inspector, record->node, "java.lang.Thread", "tid", &field);
     status.id = field.value;
