@@ -126,6 +126,5 @@ const char *foreign_file_advice(const struct source *source)
     for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++)
         if (matches(&SIGNATURES[i], source->head, source->head_size))
             return SIGNATURES[i].advice;
-    return "not a heap dump in a format that Holdfast reads (HPROF, V8 or ArkTS heap snapshot, "
-           "PHD, .hfr)";
+    return NULL;
 }

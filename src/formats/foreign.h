@@ -4,7 +4,7 @@
 
 #include "base/source.h"
 
-/* For a file that is no heap dump: what it seems to be, and what to do instead. */
+/* For a file that is no heap dump: what it seems to be, and what to do instead; or NULL. */
 const char *foreign_file_advice(const struct source *source);
 
 /* Whether JSON is of a kind that `foreign_file_advice` knows, such as a CPU profile. */

@@ -33,6 +33,19 @@ static const struct format *format_after_text(const uint8_t *head, size_t size, 
     return format;
 }
 
+static bool fail_unknown(const struct source *source, struct error *error)
+{
+    const char *advice = foreign_file_advice(source);
+    if (advice)
+        return fail(error, "%s: %s", source->name, advice);
+    SCOPED_TEXT struct text titles = {0};
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
+        text_printf(&titles, "%s%s", i ? ", " : "", FORMATS[i]->title);
+    return text_check(&titles, error) &&
+           fail(error, "%s: not a heap dump in a format that Holdfast reads (%s)", source->name,
+                text_string(&titles));
+}
+
 bool format_recognise(struct source *source, const struct format **format, struct error *error)
 {
     size_t start = 0;
@@ -40,7 +53,7 @@ bool format_recognise(struct source *source, const struct format **format, struc
         source_skip(source, start);
     else
         *format = format_at(source->head, source->head_size, false);
-    return *format || fail(error, "%s: %s", source->name, foreign_file_advice(source));
+    return *format || fail_unknown(source, error);
 }
 
 bool format_is_dump(struct source *source, struct work *work, bool *is_dump, struct error *error)

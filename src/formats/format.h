@@ -20,6 +20,7 @@ enum read_option { READ_DUMP = 1, READ_REFERENCES = 2, READ_SPACE = 4, READ_MAPP
 
 struct format {
     const char *name;
+    const char *title; /* in a list of formats, for people */
     const char *language;
     bool (*recognises)(const uint8_t *head, size_t size);
     /* Optional: text that is always in the head. It is asked for where `recognises` would take too

@@ -163,6 +163,7 @@ static bool read_hprof(struct heap *heap, const struct read_options *options, st
 
 const struct format HPROF_FORMAT = {
     .name = "hprof",
+    .title = "HPROF",
     .language = "java",
     .recognises = recognises,
     .find_end = hprof_find_end,

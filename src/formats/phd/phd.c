@@ -189,6 +189,7 @@ static bool redact_phd(const struct heap *heap, const struct read_options *optio
 
 const struct format PHD_FORMAT = {
     .name = "phd",
+    .title = "PHD",
     .language = "java",
     .recognises = recognises,
     .find_end = find_end,

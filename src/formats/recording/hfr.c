@@ -158,6 +158,7 @@ static bool holds_dump(const struct source *source, bool *is_dump, struct error 
 
 const struct format HFR_FORMAT = {
     .name = "hfr",
+    .title = ".hfr",
     .language = "generic",
     .recognises = recognises,
     .find_end = recording_find_end,

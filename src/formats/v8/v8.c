@@ -171,6 +171,7 @@ static bool read_v8(struct heap *heap, const struct read_options *options, struc
 
 const struct format V8_FORMAT = {
     .name = "v8",
+    .title = "V8 or ArkTS heap snapshot",
     .language = "javascript",
     .recognises = recognises,
     .mark = "\"node_fields\"",
