@@ -4,11 +4,13 @@
 #include "formats/hprof/hprof.h"
 #include "formats/phd/phd.h"
 #include "formats/recording/hfr.h"
+#include "formats/ruby/ruby.h"
 #include "formats/v8/v8.h"
 
 #include <string.h>
 
-static const struct format *const FORMATS[] = {&HPROF_FORMAT, &V8_FORMAT, &PHD_FORMAT, &HFR_FORMAT};
+static const struct format *const FORMATS[] = {&HPROF_FORMAT, &V8_FORMAT, &PHD_FORMAT, &HFR_FORMAT,
+                                               &RUBY_FORMAT};
 
 /* Fewer bytes than this may be a dump that was cut, but are more likely something else. */
 #define SHORTEST_SURE_HEAD 16

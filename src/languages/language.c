@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-extern const struct language JAVA, JAVASCRIPT, PYTHON, GENERIC;
-static const struct language *const LANGUAGES[] = {&JAVA, &JAVASCRIPT, &PYTHON, &GENERIC};
+extern const struct language JAVA, JAVASCRIPT, PYTHON, RUBY, GENERIC;
+static const struct language *const LANGUAGES[] = {&JAVA, &JAVASCRIPT, &PYTHON, &RUBY, &GENERIC};
 
 const struct language *language_named(const char *name)
 {

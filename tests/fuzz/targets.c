@@ -51,7 +51,7 @@ static void fuzz_hprof(struct input input)
     ask_questions(scratch_write("dump", input), NULL, input);
 }
 
-static void fuzz_v8(struct input input)
+static void fuzz_one_file(struct input input)
 {
     ask_questions(scratch_write("snapshot", input), NULL, input);
 }
@@ -78,9 +78,10 @@ fuzz_target *target_named(const char *name)
     static const struct {
         const char *name;
         fuzz_target *run;
-    } TARGETS[] = {{"hprof", fuzz_hprof},         {"v8", fuzz_v8},           {"phd", fuzz_phd},
-                   {"recording", fuzz_recording}, {"mapping", fuzz_mapping}, {"index", fuzz_index},
-                   {"class", fuzz_class_file}};
+    } TARGETS[] = {
+        {"hprof", fuzz_hprof},   {"v8", fuzz_one_file},         {"phd", fuzz_phd},
+        {"ruby", fuzz_one_file}, {"recording", fuzz_recording}, {"mapping", fuzz_mapping},
+        {"index", fuzz_index},   {"class", fuzz_class_file}};
     for (size_t i = 0; i < COUNT_OF(TARGETS); i++)
         if (strcmp(name, TARGETS[i].name) == 0)
             return TARGETS[i].run;
