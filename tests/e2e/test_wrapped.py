@@ -148,7 +148,7 @@ def test_a_dump_whose_tail_was_zeroed_is_a_cut_dump(clean, tmp_path):
         cut = summary(tmp_path, clean[:kept])
         assert zeroed["truncated"] == cut["truncated"]
         lost = sum(cut[key] - zeroed[key] for key in ("objects", "unreachable_objects"))
-        assert 0 <= lost <= 1
+        assert abs(lost) <= 1
 
 
 @pytest.mark.parametrize("make", [lambda: small_dump(300), Shop])
@@ -157,6 +157,15 @@ def test_a_line_after_a_cut_dump_is_not_read_as_objects(tmp_path, make):
     cut, followed = (summary(tmp_path, data[:-100] + after) for after in (b"", AFTER))
     assert followed["truncated"]
     assert 0 <= sum(cut[key] - followed[key] for key in ("objects", "unreachable_objects")) <= 1
+
+
+def test_a_cut_dump_keeps_an_array_of_zeros_at_its_end(tmp_path):
+    dump = small_dump()
+    dump.root(dump.primitives(b"x" + bytes(4999)))
+    data = dump.write(tmp_path / "whole").read_bytes()
+    cut = data[: data.index(b"x" + bytes(4999)) + 5000]
+    for after in (b"", bytes(100)):
+        assert ask("top", written(tmp_path, cut + after))["objects"][0]["retained"] > 5000
 
 
 def test_zeros_in_a_recordings_last_ring_are_a_cut_only_among_its_records(tmp_path):

@@ -247,15 +247,21 @@ bool catalog_read(struct catalog *catalog, const struct source *source, uint32_t
     return true;
 }
 
-/* Whether the heap records from the cursor on fill its range exactly. */
-static bool holds_whole_records(struct cursor *cursor, unsigned id_size)
+/* Steps over heap records to the one that reaches into the tail. Returns where that ends, if it is
+ * an array of primitives, which may well be all zeros, or is the last in the cursor's range and
+ * `may_end_range`. Otherwise returns `tail`. */
+static uint64_t end_of_heap_records(struct cursor *cursor, uint64_t tail, bool may_end_range)
 {
+    unsigned id_size = load_be32(cursor->source->head + strlen(MAGIC) + VERSION_SIZE) == 4 ? 4 : 8;
     struct error ignored;
-    for (struct record record = {0}; !cursor_at_limit(cursor);)
+    struct record record = {0};
+    while (cursor_offset(cursor) < tail)
         if (!read_record(cursor, id_size, &record, &ignored) ||
             !skip_body(cursor, id_size, &record, &ignored))
-            return false;
-    return true;
+            return tail;
+    return record.tag == TAG_PRIMITIVE_ARRAY || (may_end_range && cursor_at_limit(cursor))
+               ? cursor_offset(cursor)
+               : tail;
 }
 
 /* The record that reaches into the tail decides. Records may well end in zeros: the last one, which
@@ -297,18 +303,19 @@ bool hprof_find_end(const struct source *source, uint64_t *end, struct error *er
         if (!tag || (tag > TOP_LAST_OLD_TAG && tag != TOP_SEGMENT && next > size))
             break;
     }
-    bool ends_in_tail = next >= tail && next <= size;
-    bool whole = ends_in_tail && (next - tail < SHORTEST_DOUBTFUL_END ||
-                                  (tag != TOP_SEGMENT && tag != TOP_HEAP_DUMP));
-    if (ends_in_tail && !whole && tag == TOP_HEAP_DUMP) {
-        cursor_seek(&cursor, body, next);
-        whole = holds_whole_records(
-            &cursor, load_be32(source->head + strlen(MAGIC) + VERSION_SIZE) == 4 ? 4 : 8);
+    bool has_heap = tag == TOP_SEGMENT || tag == TOP_HEAP_DUMP;
+    if (next >= tail && next <= size && (next - tail < SHORTEST_DOUBTFUL_END || !has_heap)) {
+        *end = next;
+        return true;
     }
-    /* In a cut dump, text that is no line is more likely a string. */
-    if (!whole && !source_find_tail(source, TAIL_LINES, &tail, error))
+    /* Inside the heap's records, text that is no line is more likely a string. */
+    if (!source_find_tail(source, TAIL_LINES, &tail, error))
         return false;
-    *end = whole ? next : size - tail < SHORTEST_DOUBTFUL_END ? size : tail;
+    if (size - tail < SHORTEST_DOUBTFUL_END)
+        return true;
+    cursor_seek(&cursor, body, MIN(next, size));
+    *end =
+        has_heap ? end_of_heap_records(&cursor, tail, tag == TOP_HEAP_DUMP && next <= size) : tail;
     return true;
 }
 
