@@ -17,7 +17,9 @@ static hf_tag *map_array(const hf_heap *heap)
         mmap(NULL, array_bytes(heap), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (array == MAP_FAILED)
         return NULL;
+#ifdef MADV_HUGEPAGE /* this code runs in other processes, so it cannot use base/os.h */
     madvise(array, array_bytes(heap), MADV_HUGEPAGE);
+#endif
     return array;
 }
 

@@ -171,7 +171,8 @@ bool server_start(struct server *server, struct explorer *explorer, uint16_t por
     text_add(&server->policy, "; frame-ancestors 'none'");
     if (!text_check(&server->policy, error) || !make_token(server, error))
         return false;
-    struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
+    struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     errno = 0;
     server->daemon = http.start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, port, NULL,
