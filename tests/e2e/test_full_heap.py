@@ -6,7 +6,7 @@ import functools
 import pytest
 
 from holdfast import PROGRAM, ask, classes, refusal, run
-from running import SOURCES, ZGC, Attached, sanitizer_environment
+from running import SOURCES, ZGC, Attached, sanitizer_environment, wait_until
 
 MIB = 1 << 20
 DEEP = "-Xbatch -XX:-TieredCompilation -Ddeep=20"  # 15 MiB of arrays that are not on the heap
@@ -90,10 +90,15 @@ def test_objects_that_were_optimised_away_need_room_too(live, start, tmp_path):
 def test_a_recording_leaves_a_heap_alone_once_it_is_full(live, start, tmp_path):
     path = tmp_path / "app.hfr"
     lead = [PROGRAM, "record", "--roots", "--allocs", "-o", path, "--"]
-    jvm = start([*brim(live, 8 * MIB, DEEP)], lead=lead)
-    jvm.do("", "")
+    jvm = start(brim(live, 8 * MIB, DEEP), lead=lead)
+
+    def skips_a_collection():
+        """It looks at one only when its pauses are within their budget."""
+        jvm.do("")
+        return "had no room" in run("roots", path).stdout
+
+    wait_until(skips_a_collection)
     jvm.end()
-    assert "had no room" in run("roots", path).stdout
     assert ask("allocs", path)["live_bytes"] > 30 * MIB
 
 
