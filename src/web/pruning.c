@@ -26,6 +26,7 @@ static const char PUBLIC_KEYS[] =
     "references "
     "root_records roots runtime snapshots stacks started state unknown_chunks unreachable_bytes "
     "unreachable_objects whole written "
+    "application basis main_class packages "
     /* Suspects and holders. */
     "accumulates allocations cause contents evidence fix folded holder holders index inside loader "
     "off_heap other_holders path repeats rest strength suspects variable via why "
