@@ -100,6 +100,7 @@ struct inspector {
     uint64_t last_end;  /* 0 if the reader does not know */
     uint32_t last_span; /* the reader's own number for that part of the file */
     int byte_order; /* of the runtime, as __BYTE_ORDER__, once a language has found it; else 0 */
+    int redacted;   /* likewise 1 or -1, once it has found whether the heap is a redacted copy */
     bool failed;
     struct error error;
 };

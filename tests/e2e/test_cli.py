@@ -1,21 +1,16 @@
 """Usage, help, and what the output looks like in a pipe and on a terminal."""
 
 import csv
-import fcntl
-import os
-import pty
 import re
-import select
 import shlex
 import signal
-import struct
 import subprocess
-import termios
 
 import pytest
 
 from holdfast import PROGRAM, ask, commands, refusal, run
 from hprof_writer import OBJECT, small_dump
+from terminal import Terminal
 
 
 @pytest.fixture
@@ -114,30 +109,6 @@ def test_a_full_standard_output_is_a_failure(dump):
     with open("/dev/full", "w") as full:
         done = subprocess.run([PROGRAM, dump], stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 1 and "cannot write the result" in done.stderr
-
-
-class Terminal:
-    def __init__(self, columns, *arguments):
-        self.screen, theirs = pty.openpty()
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 40, columns, 0, 0))
-        self.process = subprocess.Popen(
-            [PROGRAM, *arguments],
-            stdout=theirs,
-            stderr=theirs,
-            env=os.environ | {"TERM": "xterm", "NO_COLOR": ""},
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        os.close(theirs)
-
-    def read(self, timeout=60):
-        try:
-            ready = select.select([self.screen], [], [], timeout)[0]
-            return os.read(self.screen, 1 << 16) if ready else b""
-        except OSError:  # the program has ended
-            return b""
-
-    def read_all(self):
-        return b"".join(iter(self.read, b"")).decode()
 
 
 @pytest.mark.parametrize("command", ["leaks", "top", "classes"])

@@ -2,12 +2,14 @@
 
 import functools
 import os
+import re
 import zipfile
 from pathlib import Path
 
 import pytest
 
 from holdfast import ask, run
+from hprof_writer import OBJECT, Hprof
 from jvm import usual_jdk
 
 SOURCES = Path(__file__).parent / "containers"
@@ -122,3 +124,85 @@ def test_shaded_libraries(dump_of, program, jar):
     dump = dump_of(program, DEBIAN / jar, shaded=True)
     assert cases(dump)[0]["class"].startswith("org.acme.")
     check(dump)
+
+
+@pytest.mark.parametrize("program, jar", LIBRARIES, ids=[program for program, _ in LIBRARIES])
+def test_holders_shows_no_insides(dump_of, program, jar):
+    """Below a collection come its elements, however many segments and nodes lie between."""
+    dump = dump_of(program, jar)
+    pending = ask("holders", dump, "--limit", 0)["holders"]
+    below_cases = []
+    while pending:
+        row = pending.pop()
+        (below_cases if row.get("via") == "static all" else pending).extend(row.get("children", []))
+    assert below_cases
+    held = [row for case in below_cases for row in case.get("children", []) if row["count"]]
+    insides = r"Segment|Node|HashMap1|HashTrie|AtomicReferenceArray|ValueReference|cache\.[PF][SWD]"
+    elements = {row["class"] for row in held if row.get("via") == "[*]"}
+    assert not [name for name in elements if re.search(insides, name)]
+
+
+def test_arrays_of_numbers_have_spare_capacity(dump_of):
+    dump = dump_of("Fastutil", DEBIAN / "fastutil.jar")
+    saved = {row["holder"]: row["saving"] for row in ask("waste", dump, "--limit", 0)["waste"]}
+    names = "roomy.a", "roomyMap.key"
+    lengths = {name: ask("show", dump, f"Fastutil.{name}")["length"] for name in names}
+    # With one entry, a list needs one slot, and a map two and that for the key 0.
+    assert saved["static Fastutil.roomy"] == pytest.approx(4 * (lengths["roomy.a"] - 1), abs=8)
+    assert saved["static Fastutil.roomyMap"] == pytest.approx(
+        (8 + 4) * (lengths["roomyMap.key"] - 3), abs=16
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "android-leak_service_binder.hprof",
+        "sun_jdk5_64bit.hprof",
+        "sun_jdk6_32bit.hprof",
+        "oracle_jdk7_21_hprofagent.hprof",
+        "oracle_jdk8_05_x64.hprof",
+    ],
+)
+def test_older_collections_have_as_many_entries_as_they_count(corpus, name):
+    options = ["--heap", "all"] * name.startswith("android")
+    query = """SELECT id, class FROM objects WHERE class NOT GLOB '*]' AND
+        (class GLOB 'java.util.*' OR class GLOB 'android.util.*')
+        GROUP BY class HAVING max(retained)"""
+    counted = set()
+    for row in ask("sql", corpus / name, query, "--limit", 0, *options)["rows"]:
+        own = ask("show", corpus / name, row["id"], "--list", "fields", *options).get("entry_count")
+        walked = ask("show", corpus / name, row["id"], "--limit", 0, *options).get("entries")
+        if walked is not None:
+            assert own == len(walked), row
+            counted.add(row["class"].removeprefix("java.util."))
+    assert {"ArrayList", "HashMap", "HashSet", "Properties"} <= counted
+    assert not options or {"android.util.ArrayMap", "android.util.SparseArray"} <= counted
+
+
+def queue_of(length, ring=False):
+    dump = Hprof()
+    name = "java/util/concurrent/ConcurrentLinkedQueue"
+    link = dump.add_class(f"{name}$Node", [("item", OBJECT), ("next", OBJECT)])
+    item = dump.instance(dump.add_class("Task"))
+    ids = [dump.new_id() for _ in range(length)]
+    for own, following in zip(ids, [*ids[1:], ids[0] * ring]):
+        dump.instance(link, item, following, object_id=own)
+    queue = dump.instance(dump.add_class(name, [("head", OBJECT)]), ids[0])
+    dump.add_class("Shop", statics=[("TASKS", OBJECT, queue)])
+    return dump
+
+
+def test_a_long_queue_is_counted_and_a_ring_is_not(tmp_path):
+    """It has more links than would be read from the file to count them."""
+    long, ring = queue_of(300_000).write(tmp_path / "a"), queue_of(9, True).write(tmp_path / "b")
+    assert ask("show", long, "Shop")["fields"][-1]["entry_count"] == 300_000
+    assert "entry_count" not in ask("show", ring, "Shop.TASKS")
+
+
+def test_an_applications_class_may_have_a_librarys_name(tmp_path):
+    dump = Hprof()
+    items = dump.array(dump.add_class("[Ljava/lang/Object;"), [])
+    cache = dump.instance(dump.add_class("shop/cache/LocalCache", [("segments", OBJECT)]), items)
+    dump.add_class("Shop", statics=[("CACHE", OBJECT, cache)])
+    assert "entry_count" not in ask("show", dump.write(tmp_path / "dump"), "Shop.CACHE")

@@ -69,6 +69,10 @@ def flat(tree):
     return [found for row in tree for found in (row, *flat(row.get("children", [])))]
 
 
+def ask_all_loaders(dump):
+    return ask("classes", dump, "--by", "loader", "--unreachable", "--limit", 0)["classes"]
+
+
 def test_totals(dump):
     summary = ask("summary", dump)
     assert summary["language"] in ("java", "javascript", "generic", "lua")
@@ -80,6 +84,7 @@ def test_totals(dump):
     for grouping in ("class", "package", "loader"):
         listed = ask("classes", dump, "--by", grouping, "--limit", 0)["classes"]
         assert tuple(sum(row[key] for row in listed) for key in ("count", "shallow")) == inside
+    assert summary["classes"] in (0, sum(row["classes"] for row in ask_all_loaders(dump)))
     together = ask("classes", dump, "--together")["together"]
     assert (together["objects"], together["retained"]) == inside
     for query in (

@@ -216,12 +216,15 @@ static bool choose(const struct heap *heap, struct kept *kept, struct error *err
 /* The constant is the same in every JVM, and is not 0. */
 static bool was_applied(struct inspector *inspector)
 {
-    uint32_t string = heap_type_named(inspector->heap, "java.lang.String");
-    int64_t constant = 0;
-    return string != NONE &&
-           inspect_integer(inspector, inspector->heap->types.at[string].node, "serialVersionUID",
-                           &constant) &&
-           !constant;
+    if (!inspector->redacted) {
+        uint32_t string = heap_type_named(inspector->heap, "java.lang.String");
+        int64_t constant = 0;
+        bool found =
+            string != NONE && inspect_integer(inspector, inspector->heap->types.at[string].node,
+                                              "serialVersionUID", &constant);
+        inspector->redacted = found && !constant ? 1 : -1;
+    }
+    return inspector->redacted > 0;
 }
 
 static const char *const REMAINS[] = {

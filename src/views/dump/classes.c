@@ -71,6 +71,14 @@ static void name_group(const struct answer *answer, uint32_t type, struct text *
                            : "(no package)");
 }
 
+/* As `summary` counts them: those with an object, in a format that has any. Such types sort first.
+ */
+static bool is_class(const struct heap *heap, uint32_t type)
+{
+    return heap->types.at[type].node != NONE ||
+           (heap->types.at[0].node == NONE && heap->types.at[type].kind != TYPE_SYNTHETIC);
+}
+
 static bool assign_group(struct listing *listing, uint32_t type)
 {
     struct answer *answer = listing->answer;
@@ -90,7 +98,8 @@ static bool assign_group(struct listing *listing, uint32_t type)
          !array_push(&listing->rows, answer->error, row)))
         return false;
     listing->group_of_type.at[type] = map_get(&listing->group_by_key, key);
-    listing->rows.at[listing->group_of_type.at[type]].classes++;
+    listing->rows.at[listing->group_of_type.at[type]].classes +=
+        is_class(&answer->snapshot->heap, type);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/unicode.h"
+#include "heap/redaction.h"
 #include "views/dump/objects.h"
 
 #include <float.h>
@@ -47,6 +48,16 @@ static json_t *pack_primitive(const struct field *field)
     return field->value ? json_string(text_string(&character)) : json_stringn("", 1);
 }
 
+/* Where text cannot be taken out, its characters are set to zero. */
+static bool was_blanked(struct interpreter *interpreter, const struct text *text)
+{
+    const char *rest = text_string(text);
+    while (starts_with(rest, REPLACEMENT_CHARACTER))
+        rest += strlen(REPLACEMENT_CHARACTER);
+    return text->chars.count && !*rest &&
+           interpreter->language->redaction->was_applied(&interpreter->inspector);
+}
+
 static bool describe_contents(struct answer *answer, json_t *row, uint32_t node, size_t longest)
 {
     struct interpreter *interpreter = &answer->snapshot->interpreter;
@@ -60,6 +71,11 @@ static bool describe_contents(struct answer *answer, json_t *row, uint32_t node,
     SCOPED_TEXT struct text text = {0};
     enum text_extent extent =
         language->add_text(&interpreter->inspector, inner.target, longest, &text);
+    if (was_blanked(interpreter, &text)) {
+        text_clear(&text);
+        text_add(&text, REDACTED);
+        extent = WHOLE_TEXT;
+    }
     return extent == NO_TEXT ||
            (text_check(&text, answer->error) &&
             answer_merge(answer, row,

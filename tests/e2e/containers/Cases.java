@@ -103,6 +103,7 @@ final class Cases {
             LINES.forEach(out::println);
         }
         LINES.clear();
+        KEPT.clear();
         ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).dumpHeap(path, true);
     }
 }
