@@ -283,6 +283,7 @@ export interface Top extends Answer {
 export interface Member extends Value, Step {
   index?: number;
   key?: Value;
+  column?: Value;
 }
 
 export type ListName = 'entries' | 'fields' | 'referrers';

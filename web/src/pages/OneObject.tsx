@@ -11,6 +11,10 @@ import { href } from '../route';
 
 const TITLES = { entries: 'Entries', fields: 'Fields', referrers: 'Referred to by' };
 
+function Key({ of }: { of: Value }): JSX.Element {
+  return of.value !== undefined ? <code class="literal">{literal(of)}</code> : <AnyValue of={of} />;
+}
+
 function MemberCells({ member, isReferrer }: { member: Member; isReferrer: boolean }): JSX.Element {
   if (isReferrer)
     return (
@@ -18,16 +22,15 @@ function MemberCells({ member, isReferrer }: { member: Member; isReferrer: boole
         <AnyValue of={member} /> <Via step={member} />
       </Cell>
     );
-  const { key } = member;
+  const { key, column } = member;
   return (
     <>
       <Cell kind="key">
-        {key?.value !== undefined ? (
-          <code class="literal">{literal(key)}</code>
-        ) : key ? (
-          <AnyValue of={key} />
-        ) : (
-          <Via step={{ via: member.via ?? `[${member.index}]` }} />
+        {key ? <Key of={key} /> : <Via step={{ via: member.via ?? `[${member.index}]` }} />}
+        {column && (
+          <>
+            , <Key of={column} />
+          </>
         )}
       </Cell>
       <Cell>
