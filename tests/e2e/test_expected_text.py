@@ -177,7 +177,8 @@ def check(command, questions, inputs, folder, words=(), steady=str):
 
 def without_numbers(text):
     text = re.sub(r"(?<=http://127.0.0.1:)\S+?/(?=\s|</>)(?!\w)", "PORT/TOKEN/", text)
-    text = re.sub(r"(?<![<\w.;])(?!127\.0\.0\.1)\d[\d.,]*(?<![.,])( (B|[KMG]iB|[mu]?s)\b)?", "N", text)
+    number = r"(?<![<\w.;])(?!127\.0\.0\.1)\d[\d.,]*(?<![.,])"
+    text = re.sub(rf"{number}( (B|[KMG]iB|[mu]?s)\b)?", "N", text)
     return re.sub(r"(?m)^ ", "", re.sub(" +", " ", text))
 
 
