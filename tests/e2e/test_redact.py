@@ -27,6 +27,8 @@ SECRET = b"hush-hush-secret"
 
 def redact(path, folder, *options):
     copy = folder / "copy"
+    for old in folder.glob("copy*"):
+        old.unlink()
     return copy, ask("redact", path, "-o", copy, *options)
 
 
@@ -57,7 +59,7 @@ def assert_alike(before, after):
         for pair in zip(before, after, strict=True):
             assert_alike(*pair)
     elif before != after:
-        assert re.search(r"\*|^thread (#|with serial )\d+$|^\[\d+\]$", str(after)), (before, after)
+        assert re.search(r"\*|(thread|such as) (#|with serial )\d+$|^\[\d+\]$", str(after)), (before, after)
 
 
 def assert_same_classes(path, copy):
@@ -418,15 +420,17 @@ def test_an_old_output_is_replaced_whole_or_not_at_all(dump):
     out.write_bytes(b"old")
     out.chmod(0o644)
 
+    replace = "redact", dump, "-o", out, "--overwrite"
+
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
-    failed = run("redact", dump, "-o", out, "--no-cache", preexec_fn=fill_the_disk, status=1)
+    failed = run(*replace, "--no-cache", preexec_fn=fill_the_disk, status=1)
     assert "cannot write" in failed.stderr and out.read_bytes() == b"old"
     assert sorted(os.listdir(dump.parent)) == ["in.hprof", "out"]
 
     with out.open("rb") as reader:
-        text = run("redact", dump.name, "-o", "out", cwd=dump.parent).stdout
+        text = run("redact", dump.name, "-o", "out", "--overwrite", cwd=dump.parent).stdout
         assert reader.read() == b"old"
     assert out.stat().st_mode & 0o777 == 0o600 and classes(out) == classes(dump)
     assert sorted(os.listdir(dump.parent)) == ["in.hprof", "out"]
@@ -450,7 +454,8 @@ def test_a_kill_leaves_the_old_output_or_the_whole_new_one(tmp_path):
         except OSError:
             return False
 
-    process = subprocess.Popen([PROGRAM, "redact", path, "-o", out], stdout=subprocess.DEVNULL)
+    command = [PROGRAM, "redact", path, "-o", out, "--overwrite"]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     while process.poll() is None and not is_writing():
         pass
     process.kill()

@@ -17,14 +17,15 @@ from pathlib import Path
 
 import pytest
 
+from arkts_writer import WRITERS, ArkTs
+from art_writer import Art
 from chromium import snapshot_page
 from hfr import Recording
 from holdfast import ROOT, ask, run
-from hprof_writer import LONG, OBJECT, Hprof, small_dump, u4
+from hprof_writer import LONG, OBJECT, small_dump
 from installed import output_of
 from phd_writer import javacore
 from running import sanitizer_environment
-from snapshot_writer import Snapshot
 from test_phd import Shop
 
 SOURCES = Path(__file__).parent / "secrets"
@@ -109,9 +110,9 @@ def pass_on(folder, path, formats=("pprof", "folded"), earlier=()):
         run("export", path, "--format", *name.split(), "-o", out / name)
     assert {file.name: found for file in out.iterdir() if (found := found_in(file))} == {}
 
-    run("report", *earlier, path, "--strings", "-o", folder / "open.html")
-    private, whole = sections_of(out / "report.html"), sections_of(folder / "open.html")
-    assert found_in(folder / "open.html")
+    run("report", *earlier, path, "--strings", "-o", out / "open.html")
+    private, whole = sections_of(out / "report.html"), sections_of(out / "open.html")
+    assert found_in(out / "open.html")
     assert not any("error" in section for section in private.values())
     assert keys_of(whole) - keys_of(private) <= WITHHELD_KEYS | {"label", "shortened"}
     if "leaks" in private:
@@ -221,42 +222,37 @@ def test_jvm(java, tmp_path):
     assert "Finalizer" in run("threads", copy, "--limit", 0).stdout
 
 
-def test_art(tmp_path):
-    dump = Hprof(id_size=4, version="1.0.3")
-    text = dump.add_class("java.lang.String", [("value", OBJECT)])
-    thread = dump.add_class("java.lang.Thread", [("name", OBJECT), ("held", OBJECT), ("pin", LONG)])
-    name = dump.instance(text, dump.primitives(f"{STEM}thread".encode()))
-    held = dump.primitives(f"{STEM}bytes".encode() * 20000)
-    running = dump.instance(thread, name, held, (LONG, NUMBER))
-    dump.roots.append(b"\x08" + dump.id(running) + u4(1) + u4(1))
-    dump.name(STEM + "symbol")
-    path = dump.write(tmp_path / "art.hprof")
-    assert_planted("thread bytes symbol", [NUMBER], path)
-    pass_on(tmp_path, path)
+@pytest.mark.parametrize("version", [5, 7, 12])
+def test_art(tmp_path, version):
+    heap = Art(version)
+    heap.define("com.shop.Card", {"number": LONG, "holder": OBJECT})
+    card = heap.new("com.shop.Card", number=NUMBER, holder=heap.string(STEM + "string"))
+    held = heap.list([card, heap.primitives(f"{STEM}bytes".encode() * 200_000)])
+    heap.thread(STEM + "thread", [held, heap.string(STEM + "local")])
+    path = heap.write(tmp_path / "art.hprof")
+    assert_planted("string bytes thread local", [NUMBER], path)
+    report, _ = pass_on(tmp_path, path)
+    assert report["leaks"]["suspects"]
 
 
-def test_arkts(tmp_path):
-    snapshot = Snapshot(arkts=True)
+@pytest.mark.parametrize("writer", WRITERS)
+def test_arkts(tmp_path, writer):
+    heap = ArkTs(writer)
 
-    def add(holder, edge, name, kind, own_name, size=32):
-        snapshot.edge(holder, edge, name, node := snapshot.node(kind, own_name, size))
-        return node
+    def load(size=2 << 20):
+        return heap.object("Session", size)
 
-    top = add(snapshot.root, "element", 1, "object", "GlobalObject")
-    pool = add(snapshot.root, "element", 2, "array", "ArkInternalConstantPool[1]")
-    add(pool, "element", 0, "string", "sessions")
-    add(top, "property", "Session", "closure", "Session")
-    entries = add(top, "property", "sessions", "object", "JSMap")
-    for i in range(40):
-        add(entries, "property", f"{STEM}key{i}", "object", "Session", 90000 if i else 900000)
-    add(top, "property", STEM + "property", "object", STEM + "class", 500000)
-    add(top, "internal", "name", "string", STEM + "class")
-    add(top, "internal", "number", "number", f"{NUMBER}:Double")
-    path = snapshot.write(tmp_path / "ark.heapsnapshot")
-    assert_planted("key property class", [NUMBER], path)
+    keys = [*(f"{STEM}key{i}" for i in range(40)), INDEX, str(NUMBER)]
+    sessions = heap.map((key, load(200_000)) for key in keys)
+    heap.module("entry/Shop", [("sessions", ["sessions"], sessions)])
+    heap.set_global(STEM + "global", load())
+    places = {STEM + "property": load(), "members": heap.set([STEM + "member"])}
+    heap.set_global("places", heap.object("Places", **places))
+    path = heap.write(tmp_path / "ark.heapsnapshot")
+    assert_planted("key global property member", [NUMBER], path)
     report, copy = pass_on(tmp_path, path)
     assert_named(report, copy, "sessions")
-    assert "Session" in {row["name"] for row in report["classes"]["classes"]}
+    assert any("Session" in row["name"] for row in report["classes"]["classes"])
 
 
 def test_phd(tmp_path):
