@@ -59,7 +59,8 @@ def assert_alike(before, after):
         for pair in zip(before, after, strict=True):
             assert_alike(*pair)
     elif before != after:
-        assert re.search(r"\*|(thread|such as) (#|with serial )\d+$|^\[\d+\]$", str(after)), (before, after)
+        hidden = r"\*|(thread|such as) (#|with serial )\d+$|^\[\d+\]$"
+        assert re.search(hidden, str(after)), (before, after)
 
 
 def assert_same_classes(path, copy):

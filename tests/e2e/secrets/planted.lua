@@ -21,4 +21,4 @@ places = {
   load("local held = ... return function() return held end -- " .. secret("source"),
        secret("chunk"))(filled(20000)),
 }
-holdfast.snapshot(arg[1])
+holdfast.snapshot((...))
