@@ -11,7 +11,7 @@ from pathlib import Path
 from pruning import prune_hprof, prune_recording, prune_v8
 
 TESTS = Path(__file__).resolve().parents[1] / "e2e"
-GENERATORS = "android arkts hprof_synthetic phd v8 probe tracer lua roots".split()
+GENERATORS = "android arkts hprof_synthetic phd v8 probe tracer lua roots ruby".split()
 CAUSES = "threadLocal executor scheduler forkJoin listeners weakMap reloaded finalizers".split()
 LEAKS = "moduleMap closure dictionary listeners timers linked promise weakMap".split()
 MAGICS = {
@@ -19,6 +19,7 @@ MAGICS = {
     b"\x1f\x8b": "hprof",
     b'{"snapshot"': "v8",
     b"\0\x12portable": "phd",
+    b'{"type": "ROOT"': "ruby",
     b"\x89HFR": "recording",
     b"\xca\xfe\xba\xbe": "class",
 }
