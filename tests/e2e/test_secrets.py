@@ -197,7 +197,10 @@ def test_lua(installation, tmp_path):
     path = tmp_path / "lua.hfr"
     output_of(lua, "planted.lua", path, cwd=SOURCES)
     assert_planted("global string field key chunk", [NUMBER], path)
-    assert_named(*pass_on(tmp_path, path), "upvalue `sessions` of function (planted.lua:")
+    report, copy = pass_on(tmp_path, path)
+    assert_named(report, copy, "upvalue `sessions` of function (planted.lua:")
+    sessions = ask("show", copy, report["leaks"]["suspects"][0]["id"], "--limit", 3)
+    assert [field["index"] for field in sessions["fields"]] == [1, 2, 3]
 
 
 def test_jvm(java, tmp_path):

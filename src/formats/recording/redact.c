@@ -75,9 +75,9 @@ struct recording_copy {
     struct text body;  /* the record being built */
     struct text name;
     struct text public_name;
-    uint64_t name_count;      /* of the snapshot, so far */
-    uint64_t length_plus_one; /* of its latest object */
-    bool is_writing;          /* a snapshot, and not only noting the uses of its names */
+    uint64_t name_count; /* of the snapshot, so far */
+    uint64_t slot_count; /* of its latest object, so far */
+    bool is_writing;     /* a snapshot, and not only noting the uses of its names */
     bool failed;
 };
 
@@ -372,13 +372,13 @@ static unsigned use_of_slot(uint64_t kind)
     }
 }
 
-/* A property's index that is past its holder's length is no position, but a key. */
+/* A property's index that is past the count of its holder's slots is no position, but a key. */
 static void copy_slot(struct recording_copy *copy, struct body *from)
 {
     uint64_t kind = copy_number(copy, from);
     copy_name(copy, from, use_of_slot(kind));
     uint64_t index_plus_one = body_number(from);
-    bool is_key = kind == HF_REF_PROPERTY && index_plus_one > copy->length_plus_one;
+    bool is_key = kind == HF_REF_PROPERTY && index_plus_one > ++copy->slot_count + 1;
     add_number(&copy->body, is_key ? 0 : index_plus_one);
     copy->redaction->tallies[REMOVED_INDEXES] += is_key && copy->is_writing;
 }
@@ -394,9 +394,8 @@ static enum tally copy_heap_record(struct recording_copy *copy, uint64_t kind, s
     case HFR_HEAP_OBJECT:
         copy_number(copy, &from);
         copy_name(copy, &from, 1U << NAME_OF_CLASS);
-        copy_numbers(copy, &from, 2);
-        copy->length_plus_one = copy_number(copy, &from);
-        copy_number(copy, &from);
+        copy_numbers(copy, &from, 4);
+        copy->slot_count = 0;
         copy_name(copy, &from, 1U << NAME_OF_OBJECT);
         copy_name(copy, &from, 1U << NAME_OF_FILE);
         copy_number(copy, &from);

@@ -65,6 +65,9 @@ static size_t local_path_length(struct part name)
 
 static bool is_word(const struct evidence *evidence, struct part name)
 {
+    /* A number is no name, even where a script spells it out. */
+    if (strspn(name.at, "0123456789") >= name.length)
+        return false;
     unsigned marks = evidence_marks(evidence, name.at, name.length);
     if ((marks & IN_SOURCE) || ((marks & NAMES_A_SCRIPT) && local_path_length(name) == name.length))
         return true;
