@@ -51,7 +51,6 @@ static hf_status open_dump(struct dump *dump, const char *path,
         return conclude_failure(&call.error);
     const struct request *request = &dump->opened;
     struct work work = {.threads = request->threads};
-    dump->snapshot.heap_optional = true;
     if (snapshot_open(&dump->snapshot, dump->path,
                       &(struct open_options){request->read, !request->no_cache}, &work,
                       &call.error) &&

@@ -163,7 +163,6 @@ static bool open_input(struct question *question)
     }
     if (is_open)
         return true;
-    answer->snapshot->heap_optional = true;
     if (!snapshot_open(answer->snapshot, request->file,
                        &(struct open_options){request->read, !request->no_cache}, answer->work,
                        answer->error))
@@ -194,7 +193,7 @@ static bool build_from_file(struct answer *answer)
     if (answer->request->app.count &&
         !interpreter_find_owners(&snapshot->interpreter, answer->error))
         return false;
-    bool built = (view->needs & NEEDS_EVENTS || snapshot_check_has_heap(snapshot, answer->error)) &&
+    bool built = snapshot_check_holds(snapshot, view->needs, answer->error) &&
                  view->build(answer) && answer_add_warnings(answer) && warn_of_omitted_rows(answer);
     /* A file that changed explains any other failure. */
     return answer_check(answer) && built;

@@ -18,6 +18,9 @@ struct read_options {
 
 enum read_option { READ_DUMP = 1, READ_REFERENCES = 2, READ_SPACE = 4, READ_MAPPING = 8 };
 
+/* What a file holds. A dump is a heap. A recording has events, and may have a heap too. */
+enum file_contents { HOLDS_HEAP = 1, HOLDS_EVENTS = 2 };
+
 struct format {
     const char *name;
     const char *title; /* in a list of formats, for people */
@@ -39,6 +42,8 @@ struct format {
     /* Optional. Whether a file of that name may be one of those. */
     bool (*may_be_companion)(const char *file_name);
 
+    /* For a format of recordings: the contents of the file that was read. */
+    unsigned (*contents)(const void *state);
     /* For a format that not only dumps have: whether this unpacked file is one, or goes with one.
      */
     bool (*is_dump)(const struct source *source, bool *is_dump, struct error *error);

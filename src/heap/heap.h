@@ -141,7 +141,6 @@ struct heap_totals {
     uint32_t layout;                /* a sentence on how sizes were found */
     uint32_t language;              /* the name that a binding gave its own, or 0 */
     struct array_layout arrays;
-    uint32_t absent; /* the file holds other things, but no heap */
 };
 
 struct heap_reader;

@@ -46,7 +46,8 @@ static bool open_earlier(struct comparer *comparer, size_t dump, struct snapshot
 {
     const struct snapshot *last = comparer->ends[1].snapshot;
     if (!snapshot_open(snapshot, comparer->paths[dump], comparer->options, comparer->work,
-                       comparer->error))
+                       comparer->error) ||
+        !snapshot_check_holds(snapshot, HOLDS_HEAP, comparer->error))
         return false;
     progress_begin(&comparer->work->progress, "comparing", 0);
     if (snapshot->format != last->format)

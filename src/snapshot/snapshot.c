@@ -185,15 +185,20 @@ bool snapshot_open(struct snapshot *snapshot, const char *path, const struct ope
         return false;
     if (load_index(&opening) ? !unpack(snapshot, work, error) : !build_index(&opening, error))
         return false;
+    const struct format *format = snapshot->format;
+    snapshot->holds = format->contents ? format->contents(snapshot->heap.reader_state) : HOLDS_HEAP;
     return check_memory_held(opening.memory_failures, error) &&
-           (snapshot->heap_optional || snapshot_check_has_heap(snapshot, error)) &&
            interpreter_init(&snapshot->interpreter, &snapshot->heap, language_of(snapshot), error);
 }
 
-bool snapshot_check_has_heap(const struct snapshot *snapshot, struct error *error)
+bool snapshot_check_holds(const struct snapshot *snapshot, unsigned contents, struct error *error)
 {
-    return !snapshot->heap.totals.absent ||
-           fail(error,
+    if (snapshot->holds & contents)
+        return true;
+    if (contents == HOLDS_EVENTS)
+        return fail(error, "%s: this is a heap dump, not a recording from holdfast record",
+                    snapshot->source.name);
+    return fail(error,
                 "%s: the recording holds no heap snapshot; holdfast summary says what it has, "
                 "and refs, allocs, roots and trace read its events",
                 snapshot->source.name);

@@ -15,9 +15,10 @@ struct open_options {
 
 /* Must not be moved while it is open. */
 struct snapshot {
-    bool heap_optional; /* set before opening, to accept a recording that holds no snapshot */
     struct source source;
     const struct format *format;
+    unsigned
+        holds; /* bits of `enum file_contents`; without HOLDS_HEAP, the heap and tree are empty */
     struct heap heap;
     struct tree tree;
     struct interpreter interpreter;
@@ -46,8 +47,8 @@ void snapshot_close(struct snapshot *snapshot);
 bool snapshot_recognise(struct snapshot *snapshot, const char *path,
                         const struct open_options *options, struct work *work, struct error *error);
 
-/* For a snapshot that was opened with `heap_optional`. */
-bool snapshot_check_has_heap(const struct snapshot *snapshot, struct error *error);
+/* Fails unless the file holds at least one of those contents. */
+bool snapshot_check_holds(const struct snapshot *snapshot, unsigned contents, struct error *error);
 
 /* Masks the heap, unless it is masked already, and has the interpreter hide text. `like` is as for
  * `mask_put_on`. */

@@ -12,8 +12,8 @@
 
 /* The kinds of input. A command that has several works on any one of them. */
 enum view_needs {
-    NEEDS_HEAP = 1,    /* a dump, or a recording that holds a snapshot */
-    NEEDS_EVENTS = 2,  /* a recording */
+    NEEDS_HEAP = HOLDS_HEAP,     /* a dump, or a recording that holds a snapshot */
+    NEEDS_EVENTS = HOLDS_EVENTS, /* a recording */
     NEEDS_PROCESS = 4, /* a running program; with NEEDS_HEAP, one that is dumped for the command */
 };
 

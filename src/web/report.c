@@ -1,4 +1,3 @@
-#include "formats/recording/hfr.h"
 #include "views/output_file.h"
 #include "web/commands.h"
 #include "web/html.h"
@@ -29,12 +28,11 @@ static void report_free(struct report *report)
     json_decref(report->sections);
 }
 
-static void note_file(struct report *report, const struct snapshot *snapshot, const char *path,
-                      bool has_heap)
+static void note_file(struct report *report, const char *path, unsigned holds)
 {
-    if (has_heap)
+    if (holds & HOLDS_HEAP)
         report->heaps[report->heap_count++] = (char *)path;
-    if (snapshot->format == &HFR_FORMAT)
+    if (holds & HOLDS_EVENTS)
         report->events = path;
 }
 
@@ -43,16 +41,16 @@ static bool sort_earlier_file(struct report *report, const char *path)
 {
     struct answer *answer = report->answer;
     SCOPED(snapshot_close) struct snapshot glance = {0};
-    SCOPED(snapshot_close) struct snapshot opened = {.heap_optional = true};
+    SCOPED(snapshot_close) struct snapshot opened = {0};
     struct open_options options = {answer->request->read, !answer->request->no_cache};
     if (!snapshot_recognise(&glance, path, &options, answer->work, answer->error))
         return false;
     if (!source_is_file(&glance.source))
         return fail(answer->error, "%s: only the last of a report's files may be a pipe", path);
-    if (glance.format == &HFR_FORMAT &&
+    if (glance.format->contents &&
         !snapshot_open(&opened, path, &options, answer->work, answer->error))
         return false;
-    note_file(report, &glance, path, !opened.heap.totals.absent);
+    note_file(report, path, opened.format ? opened.holds : HOLDS_HEAP);
     return true;
 }
 
@@ -73,7 +71,7 @@ static bool add_sections_of(struct report *report, const char *path)
     private.hides_text = !report_options(&private)->strings;
     struct answer asker = *report->answer;
     asker.request = &private;
-    SCOPED(snapshot_close) struct snapshot other = {.heap_optional = true};
+    SCOPED(snapshot_close) struct snapshot other = {0};
     struct open_options options = {asker.request->read, !asker.request->no_cache};
     if (path != asker.request->file &&
         !snapshot_open(asker.snapshot = &other, path, &options, asker.work, asker.error))
@@ -114,7 +112,7 @@ static bool build(struct answer *answer)
     for (size_t i = 0; i < request->earlier_count; i++)
         if (!sort_earlier_file(&report, request->earlier_files[i]))
             return false;
-    note_file(&report, answer->snapshot, request->file, !answer->snapshot->heap.totals.absent);
+    note_file(&report, request->file, answer->snapshot->holds);
     const char *main_file = report.heap_count ? report.heaps[report.heap_count - 1] : report.events;
     if (!add_sections_of(&report, main_file) ||
         (report.events && report.events != main_file && !add_sections_of(&report, report.events)))

@@ -29,7 +29,7 @@ bool section_applies(const struct section *section, const struct snapshot *snaps
 {
     if (!section->event)
         return section == SECTIONS ||
-               (!snapshot->heap.totals.absent &&
+               (snapshot->holds & HOLDS_HEAP &&
                 (strcmp(section->name, "threads") != 0 || number_at(summary, "threads")));
     const json_t *kinds = json_object_get(json_object_get(summary, "recording"), "event_kinds");
     for (size_t i = 0; i < json_array_size(kinds); i++)

@@ -41,9 +41,9 @@ CASES = {
 # These act on a process, the cache, the clock or a special input, and have tests of their own.
 ELSEWHERE = {
     *"--help --version --no-cache --threads --memory --timings --symbols --overwrite".split(),
-    *"--references --dump --heap --mapping --gzip --no-gc --force".split(),
+    *"--references --dump --heap --mapping --app --gzip --no-gc --force".split(),
     *("leaks --output", "refs --unfold", "serve --port", "serve --limit"),
-    *("ps", "snapshot", "record"),
+    *("export --strings", "ps", "snapshot", "record"),
 }
 
 
@@ -101,6 +101,7 @@ def test_every_option_has_a_case():
         ("leaks JVM --overwrite", "--overwrite goes with --output"),
         ("refs LEDGER --all --unfold", "--unfold does not go with --all"),
         ("refs LEDGER --all --counts", "--all does not go with --counts"),
+        ("roots ROOTS --follow=ADDRESS --limit=2", "--follow does not go with --limit"),
         ("trace TRACE --events --depth=2", "--depth does not go with --events"),
         ("record -o out --refs --unfold -- true", "--unfold goes with --stream"),
         ("record -o out --bounded -- true", "--bounded goes with --trace or --watch"),

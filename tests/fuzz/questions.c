@@ -105,7 +105,7 @@ static void ask_some(struct snapshot *snapshot, const struct read_options *read,
 
 void ask_questions(const char *path, const char *mapping, struct input input)
 {
-    SCOPED(snapshot_close) struct snapshot snapshot = {.heap_optional = true};
+    SCOPED(snapshot_close) struct snapshot snapshot = {0};
     struct open_options options = {{.all_references = input.size % 8 == 7, .mapping = mapping},
                                    false};
     struct error error = {0};
@@ -113,8 +113,8 @@ void ask_questions(const char *path, const char *mapping, struct input input)
         REQUIRE(error.message[0] && !error_is_memory(&error));
         return;
     }
-    if (!snapshot.heap.totals.absent)
+    if (snapshot.holds & HOLDS_HEAP)
         ask_some(&snapshot, &options.read, HEAP_QUESTIONS, COUNT_OF(HEAP_QUESTIONS), input);
-    if (strcmp(snapshot.format->name, "hfr") == 0)
+    if (snapshot.holds & HOLDS_EVENTS)
         ask_some(&snapshot, &options.read, EVENT_QUESTIONS, COUNT_OF(EVENT_QUESTIONS), input);
 }

@@ -23,6 +23,7 @@ static void list_columns(void *context, struct columns *columns)
 {
     struct hfr_state *state = context;
     columns_add_scalars(columns, &state->all_references);
+    columns_add_scalars(columns, &state->snapshot_number);
     id_map_list_columns(&state->ids, columns);
     columns_add(columns, &state->parts);
     columns_add(columns, &state->offsets.low);
@@ -134,7 +135,7 @@ static bool read_hfr(struct heap *heap, const struct read_options *options, stru
                     heap->source->name, number, count);
     if (number && !verify_parts(&reading, &recording, &recording.snapshots.at[number - 1]))
         return false;
-    heap->totals.absent = !number;
+    reading.state->snapshot_number = (uint32_t)number;
     heap->totals.truncated = number && !recording.snapshots.at[number - 1].whole;
     reading.state->all_references = options->all_references;
 
@@ -144,6 +145,11 @@ static bool read_hfr(struct heap *heap, const struct read_options *options, stru
            heap_add_root_nodes(heap, false, &inferred, error) &&
            describe(heap, &recording, number, error) &&
            warn_of_damage(&reading, &recording, !options->dump && number < count);
+}
+
+static unsigned contents(const void *state)
+{
+    return HOLDS_EVENTS | (((const struct hfr_state *)state)->snapshot_number ? HOLDS_HEAP : 0);
 }
 
 static bool holds_dump(const struct source *source, bool *is_dump, struct error *error)
@@ -164,6 +170,7 @@ const struct format HFR_FORMAT = {
     .find_end = recording_find_end,
     .grows = true,
     .takes = READ_DUMP | READ_REFERENCES,
+    .contents = contents,
     .is_dump = holds_dump,
     .state_size = sizeof(struct hfr_state),
     .list_columns = list_columns,

@@ -21,6 +21,7 @@ struct hfr_details {
 
 struct hfr_state {
     uint32_t all_references;
+    uint32_t snapshot_number; /* from 1; 0 if the recording has none */
     struct id_map ids;
     ARRAY(struct hfr_part) parts;
     struct ascending offsets; /* of each object's record */

@@ -377,7 +377,7 @@ bool export_heapsnapshot(struct answer *answer, FILE *out)
     SCOPED(conversion_free)
     struct conversion conversion = {answer, &snapshot->interpreter, &snapshot->heap,
                                     .strength = snapshot->tree.strength.at};
-    if (!snapshot_check_has_heap(snapshot, answer->error) ||
+    if (!snapshot_check_holds(snapshot, HOLDS_HEAP, answer->error) ||
         !bulk_open(&conversion.bulk, out, answer->error))
         return false;
     /* V8's own says more than the index keeps, but DevTools cannot load one that is cut. */

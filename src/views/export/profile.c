@@ -3,9 +3,8 @@
 #include "analysis/holder_tree/holder_tree.h"
 #include "common/event_names.h"
 #include "events/profile.h"
-#include "formats/recording/hfr.h"
 #include "render/stack_profile.h"
-#include "views/recording/survivors.h"
+#include "views/recording/recordings.h"
 #include "views/recording/trace/notices.h"
 
 /* Without --limit. A flame graph cannot draw what is narrower. */
@@ -67,7 +66,7 @@ static bool profile_holders(struct profiling *profiling)
     if (answer->request->limit_given)
         limits = (struct holder_limits){.most_nodes = answer->request->limit};
     SCOPED(holder_tree_free) struct holder_tree holders = {0};
-    if (!snapshot_check_has_heap(snapshot, answer->error) ||
+    if (!snapshot_check_holds(snapshot, HOLDS_HEAP, answer->error) ||
         !holder_tree_build(&holders, &snapshot->interpreter, &snapshot->tree, limits,
                            answer->work->threads, answer->error))
         return false;
@@ -177,7 +176,7 @@ static bool choose_measure(struct profiling *profiling, enum measure *measure)
     struct answer *answer = profiling->answer;
     const struct recorded *recorded = &profiling->opened.recorded;
     *measure = export_options(answer->request)->measure;
-    if (*measure == MEASURE_RETAINED || (!*measure && answer->snapshot->format != &HFR_FORMAT)) {
+    if (*measure == MEASURE_RETAINED || (!*measure && !(answer->snapshot->holds & HOLDS_EVENTS))) {
         *measure = MEASURE_RETAINED;
         return true;
     }
@@ -187,7 +186,7 @@ static bool choose_measure(struct profiling *profiling, enum measure *measure)
         return true;
     bool has_samples = recorded_kind(recorded, ALLOCATION_EVENT) != UINT64_MAX;
     bool has_trace = recording_has_trace(recorded);
-    bool has_heap = !answer->snapshot->heap.totals.absent;
+    bool has_heap = answer->snapshot->holds & HOLDS_HEAP;
     *measure = has_samples ? MEASURE_LIVE : has_trace ? MEASURE_TIME : MEASURE_RETAINED;
     if (!has_samples && !has_trace && !has_heap)
         return fail(answer->error, "%s: the recording has no snapshot, allocations or trace",

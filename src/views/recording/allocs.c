@@ -2,7 +2,6 @@
 #include "base/quantity.h"
 #include "events/allocation_samples.h"
 #include "views/recording/recordings.h"
-#include "views/recording/survivors.h"
 #include "views/stacks.h"
 
 #include <string.h>

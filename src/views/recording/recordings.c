@@ -1,7 +1,6 @@
 #include "views/recording/recordings.h"
 
 #include "base/quantity.h"
-#include "formats/recording/hfr.h"
 
 #include <string.h>
 
@@ -27,9 +26,8 @@ static bool warn_of_losses(struct answer *answer, const struct recording *record
 bool open_recording(struct answer *answer, struct opened_recording *opened)
 {
     const struct snapshot *snapshot = answer->snapshot;
-    if (snapshot->format != &HFR_FORMAT)
-        return fail(answer->error, "%s: this is a heap dump, not a recording from holdfast record",
-                    snapshot->source.name);
+    if (!snapshot_check_holds(snapshot, HOLDS_EVENTS, answer->error))
+        return false;
     opened->namer = (struct stack_namer){&opened->recorded.definitions, .folder = opened->symbols};
     if (!recorded_open(&opened->recorded, &snapshot->source, answer->error))
         return false;
@@ -64,4 +62,23 @@ uint64_t place_key(const json_t *frame)
 {
     return hash_number(hash_string(string_at(frame, "function")) + number_at(frame, "line")) ^
            hash_string(string_at(frame, "file"));
+}
+
+bool read_survival(struct answer *answer, const struct opened_recording *opened,
+                   struct survival *survival)
+{
+    if (!survival_read(survival, &opened->recorded, answer->error))
+        return false;
+    if (!survival->present)
+        return fail(answer->error,
+                    "%s: the recording has no allocations; make one with holdfast record --allocs",
+                    answer->snapshot->source.name);
+    return (survival->collections || !survival->samples ||
+            answer_warn(answer, "no collection ran during the recording, so nothing is known to "
+                                "survive; record for longer")) &&
+           (!survival->not_followed ||
+            answer_warn(answer,
+                        "there was no room to follow %s samples, so more is alive than this "
+                        "says; record with a larger --interval",
+                        readable_count(survival->not_followed).text));
 }

@@ -1,6 +1,7 @@
 /* What the views of a recording's events have in common. */
 #pragma once
 
+#include "events/allocation_samples.h"
 #include "events/stack_names.h"
 #include "views/view.h"
 
@@ -29,3 +30,7 @@ bool warn_of_missing_modules(struct answer *answer, const struct opened_recordin
 
 /* Tells apart the places that frames have. The frame may be NULL. */
 uint64_t place_key(const json_t *frame);
+
+/* Fails unless the recording has allocations, and warns of what makes the figures too low. */
+bool read_survival(struct answer *answer, const struct opened_recording *opened,
+                   struct survival *survival);

@@ -5,7 +5,6 @@
 #include "base/quantity.h"
 #include "formats/recording/definitions.h"
 #include "formats/recording/events.h"
-#include "formats/recording/hfr.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -110,7 +109,7 @@ static bool add_events(struct answer *answer, json_t *row, const struct definiti
 
 bool add_recording_summary(struct answer *answer)
 {
-    if (answer->snapshot->format != &HFR_FORMAT)
+    if (!(answer->snapshot->holds & HOLDS_EVENTS))
         return true;
     SCOPED(recording_free) struct recording recording = {0};
     SCOPED(definitions_free) struct definitions definitions = {0};

@@ -149,7 +149,7 @@ static void print(struct page *page, const struct answer *answer)
     print_field(page, "App", text_string(&line));
     print_recording_summary(page, json_object_get(result, "recording"), print_field);
     page->failed |= line.failed;
-    if (answer->snapshot->heap.totals.absent)
+    if (!(answer->snapshot->holds & HOLDS_HEAP))
         return;
     page_newline(page);
     print_memory(page, result);

@@ -235,7 +235,7 @@ static bool build(struct answer *answer)
 
 static const struct option_spec OPTIONS[] = {
     {"follow", "ADDRESS", "tell the story of the object that was here",
-     AS_PARSED(struct roots_options, followed, parse_address)},
+     AS_PARSED(struct roots_options, followed, parse_address), .without = "limit"},
     {"thread", "PATTERN", "only the threads with this name or id",
      AS_TEXT(struct roots_options, thread_pattern)},
     {"function", "PATTERN", "only the frames of the functions that match",
