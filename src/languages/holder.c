@@ -73,6 +73,15 @@ void holder_add_links(const struct interpreter *interpreter, struct holder *hold
     }
 }
 
+void holder_end_at(struct holder *holder, size_t step)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < holder->count; i++)
+        if (holder->terms[i].phrase->kind != TERM_LINK || holder->terms[i].step <= step)
+            holder->terms[kept++] = holder->terms[i];
+    holder->count = kept;
+}
+
 void holder_set_owner(struct holder *holder, size_t first_term, enum owner owner)
 {
     for (size_t i = first_term; i < holder->count; i++)
@@ -99,8 +108,7 @@ const struct term *holder_find(const struct holder *holder, const struct phrase 
 const struct term *holder_last_own(const struct holder *holder)
 {
     for (size_t i = holder->count; i-- > 0;)
-        if (holder->terms[i].owner == OWNER_APPLICATION &&
-            holder->terms[i].phrase->kind != TERM_CLAUSE)
+        if (holder->terms[i].owner == OWNER_APPLICATION && term_is_reference(&holder->terms[i]))
             return &holder->terms[i];
     return NULL;
 }

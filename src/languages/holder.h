@@ -91,6 +91,9 @@ struct term *holder_add_step(const struct interpreter *interpreter, struct holde
 void holder_add_links(const struct interpreter *interpreter, struct holder *holder,
                       const struct path *path, size_t first);
 
+/* Drops the links past a step. */
+void holder_end_at(struct holder *holder, size_t step);
+
 /* For a language in which a link is its anchor's. */
 void holder_set_owner(struct holder *holder, size_t first_term, enum owner owner);
 
@@ -107,7 +110,14 @@ static inline const struct term *holder_anchor(const struct holder *holder)
 /* The last term with that phrase; NULL if there is none. */
 const struct term *holder_find(const struct holder *holder, const struct phrase *phrase);
 
-/* The last anchor or link that the application declares; NULL if there is none. */
+/* Whether it is a field, a variable or a root, rather than an element or a remark. */
+static inline bool term_is_reference(const struct term *term)
+{
+    return term->phrase->kind > TERM_CLAUSE ||
+           (term->phrase->kind == TERM_LINK && is_named_link(term->link));
+}
+
+/* The last such term that the application declares; NULL if there is none. */
 const struct term *holder_last_own(const struct holder *holder);
 
 bool holder_is_runtimes_own(const struct holder *holder);
@@ -125,6 +135,12 @@ uint64_t holder_hash(struct interpreter *interpreter, const struct holder *holde
 uint64_t term_hash(struct interpreter *interpreter, const struct term *term,
                    enum holder_style style);
 
+static inline bool same_holder(struct interpreter *interpreter, const struct holder *a,
+                               const struct holder *b, enum holder_style style)
+{
+    return holder_hash(interpreter, a, style) == holder_hash(interpreter, b, style);
+}
+
 /* Wording one. With `hides_text` set, the program's data is left out. */
 
 void add_holder(struct interpreter *interpreter, const struct holder *holder,
@@ -133,6 +149,13 @@ void add_holder(struct interpreter *interpreter, const struct holder *holder,
 /* `thread "main"`, `threads such as "pool-1"`, `in a coroutine`. */
 void add_thread_name(struct interpreter *interpreter, uint32_t thread, enum holder_style style,
                      struct text *text);
+
+/* A string's beginning, in quotes: a subject for a term that is data. */
+void add_quoted_text(struct interpreter *interpreter, uint32_t string, struct text *text);
+
+/* Only the links past a step, for a part of what has been named already. */
+void add_links_past(struct interpreter *interpreter, const struct holder *holder, size_t step,
+                    struct text *text);
 
 /* For the hash and the text: a term's $subject, and its thread, which is NONE if it has none. */
 void add_term_subject(struct interpreter *interpreter, const struct term *term, struct text *text);

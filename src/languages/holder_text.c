@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define LONGEST_QUOTE 60
+
 struct wording {
     struct interpreter *interpreter;
     const struct holder *holder;
@@ -40,6 +42,14 @@ void add_thread_name(struct interpreter *interpreter, uint32_t index, enum holde
         text_printf(text, "#%" PRId64, status.id);
     else
         text_printf(text, "with serial %" PRIu32, thread->serial);
+}
+
+void add_quoted_text(struct interpreter *interpreter, uint32_t string, struct text *text)
+{
+    text_add(text, "\"");
+    enum text_extent extent =
+        interpreter->language->add_text(&interpreter->inspector, string, LONGEST_QUOTE, text);
+    text_add(text, extent == PARTIAL_TEXT ? "...\"" : "\"");
 }
 
 void add_term_subject(struct interpreter *interpreter, const struct term *term, struct text *text)
@@ -161,8 +171,17 @@ void add_holder(struct interpreter *interpreter, const struct holder *holder,
     const struct wording wording = {interpreter, holder, style, text};
     for (const struct term *term = holder->terms; term < holder->terms + holder->count; term++) {
         enum term_kind kind = term->phrase->kind;
-        if (kind == TERM_LINK || (kind == TERM_CLAUSE && term->is_data && interpreter->hides_text))
+        if (kind == TERM_LINK || (kind == TERM_CLAUSE && is_withheld(&wording, term)))
             continue;
         add_phrase(&wording, term);
     }
+}
+
+void add_links_past(struct interpreter *interpreter, const struct holder *holder, size_t step,
+                    struct text *text)
+{
+    const struct term *first = holder->terms + 1;
+    while (first < holder->terms + holder->count && first->step <= step)
+        first++;
+    add_links(&(struct wording){interpreter, holder, HOLDER_PATTERN, text}, first);
 }

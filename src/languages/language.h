@@ -116,6 +116,7 @@ struct holder;
 struct language;
 struct link_phrases;
 struct namer;
+struct off_heap;
 struct redaction_rules;
 struct suspect;
 struct suspects;
@@ -203,6 +204,13 @@ struct language {
     void (*add_site)(const struct heap *heap, const struct frame *frame, struct text *text);
 
     /* The rest may be NULL. */
+
+    /* Improves on what `read_holder` gave, where that takes a search of the heap. */
+    bool (*refine_holder)(struct namer *namer, const struct path *path, struct holder *holder);
+
+    /* See off_heap.h. */
+    bool (*find_off_heap)(struct interpreter *interpreter, const uint8_t *strength,
+                          struct off_heap *found, struct error *error);
 
     /* Refines `owners`, by the interpreter's `app` if that names anything; see owners.h. */
     bool (*find_owners)(struct interpreter *interpreter, struct error *error);

@@ -5,7 +5,7 @@ import pytest
 from holdfast import ask, run
 
 MIB = 1 << 20
-OUTBOX = "static Causes.SERVICES[*][*] -> Causes$Mailer.outbox -> "
+OUTBOX = 'static Causes.SERVICES["mail"]["smtp"] -> Causes$Mailer.outbox -> '
 
 # The cause, and what each suspect's holder begins with.
 PLANTED = {
@@ -30,8 +30,8 @@ PLANTED = {
     "finalizers": ("finalizer-backlog", "the finalizer queue"),
     "directBuffers": (
         "direct-buffers",
-        "static Causes.CHANNELS[*] -> Causes$Channel.inbox",
-        "static Causes.SPARES[*]",
+        "static Causes.CHANNELS",
+        "static Causes.SPARES",
     ),
     "activity": ("destroyed-activity", "static Causes.lastScreen"),
 }
@@ -69,7 +69,8 @@ def test_the_text_says_why_and_how_to_fix(one_java):
 
 
 def test_off_heap_bytes_are_charged_once_to_their_holders(java):
-    assert [s["off_heap"] for s in suspects(java, "directBuffers")] == [40 * MIB, 12 * MIB]
+    """Slices keep one of the twelve spare buffers, so letting go of the spares frees eleven."""
+    assert [s["off_heap"] for s in suspects(java, "directBuffers")] == [40 * MIB, 11 * MIB]
 
 
 def test_a_backlog_names_the_finalizer_that_is_stuck(java):
@@ -90,14 +91,17 @@ def test_every_pin_of_a_loader_is_listed(java):
 def test_independent_holders_are_listed(java):
     [items] = suspects(java, "sharedItems")
     assert {items["holder"], *others(items)} == {
-        f"static Causes.CATALOG -> Causes$Catalog.{field}[*]" for field in ("inOrder", "byNumber")
+        f"static Causes.CATALOG -> Causes$Catalog.{field}" for field in ("inOrder", "byNumber")
     }
+    assert {reference["field"] for reference in items["references"]} == {"inOrder", "byNumber"}
+    assert 0 < items["freed_by_one"] < items["retained"] / 4
     [shared] = suspects(java, "sharedList")
     assert {holder.split(" ->")[0] for holder in (shared["holder"], *others(shared))} == {
         "static Causes.first",
         "static Causes.second",
         "static Causes$Elsewhere.third",
     }
+    assert shared["freed_by_one"] == 0 and len(shared["references"]) == 3
     for planted in ("sharedItems", "sharedList"):
         assert [others(s) for s in suspects(java, planted, "healthy")] == [[]]
 

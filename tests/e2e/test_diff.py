@@ -83,9 +83,9 @@ def test_what_is_only_renewed_or_moved_has_not_grown(java, name):
 
 def test_what_two_holders_share_is_counted_once(one_java):
     answer = ask("diff", *series(one_java, "shared"))
-    grown = {suspect["holder"]: suspect["growth"] for suspect in answer["suspects"]}
-    assert grown.keys() == {"static Growth.ALSO", "static Growth.SEEN"}
-    assert sum(grown.values()) == pytest.approx(answer["bytes_change"], abs=10_000)
+    (grown,) = answer["suspects"]
+    assert {reference["field"] for reference in grown["references"]} == {"ALSO", "SEEN"}
+    assert grown["growth"] == pytest.approx(answer["bytes_change"], abs=10_000)
 
 
 def test_steady_growth_comes_first(one_java):

@@ -21,7 +21,7 @@ PLANTED = {
     "mixed": ("static Leaks.first", "ArrayList of 20,000 entries, including Leaks$Item"),
     "subclass": ("static Leaks.first -> Leaks$AuditedMap.audit", LIST),
     "fieldChain": (f"static Leaks.first -> {LISTENERS}", LIST),
-    "oneOfManyBeans": (f"static Leaks.first[*] -> {LISTENERS}", LIST),
+    "oneOfManyBeans": (f'static Leaks.first["bean7"] -> {LISTENERS}', LIST),
     "threadField": ("static Leaks.first -> Leaks$Worker.seen", "LinkedList of 20,000 Leaks$Item"),
     "singlyLinked": ("static Leaks.first", "20,000 linked Leaks$Link"),
     "tree": ("static Leaks.first", "20,000 linked Leaks$Branch"),
@@ -84,6 +84,21 @@ def test_suspects_are_ranked_and_sized_like_top(java):
     assert len(suspects(dump, "--threshold", "50%")) == 1
 
 
+def test_a_gate_sees_suspects_that_are_a_tiny_share_of_the_heap(one_java):
+    dump = one_java.dump("Leaks", "speckInSoftMemory")
+    assert ask("leaks", dump)["bytes"] > 1000 * 40_000
+    assert "static Leaks.second" in run("leaks", dump, "--fail-over=20K", status=3).stderr
+
+
+@pytest.mark.parametrize("command", ["leaks", "diff"])
+def test_a_gate_does_not_pass_a_dump_that_was_cut_short(one_java, tmp_path, command):
+    whole, cut = one_java.dump("Leaks", "map"), tmp_path / "cut.hprof"
+    cut.write_bytes(whole.read_bytes()[:-3_000_000])
+    for dumps in [[cut]] if command == "leaks" else [[whole, cut], [cut, whole]]:
+        assert "cut.hprof was cut short" in run(command, *dumps, "--fail-over=1G", status=1).stderr
+        run(command, *dumps)
+
+
 def test_big_arrays_belong_to_their_list(java):
     assert [(s["holder"], s["description"]) for s in suspects(java.dump("Leaks", "bigArrays"))] == [
         ("static Leaks.first", "ArrayList of 6 byte[]"),
@@ -103,7 +118,7 @@ def test_each_collection_is_counted_without_showing_its_insides(java):
 @pytest.mark.parametrize(
     "leak, holder, name",
     [
-        ("shared", r"static Leaks\.(first|second)\[\*\]", "Leaks$Item"),
+        ("shared", r"static Leaks\.(first|second)", "Leaks$Item"),
         ("doublyLinked", r"static Leaks\.first -> Leaks\$Chain\.(head|tail)", "Leaks$Link"),
     ],
 )
@@ -142,12 +157,14 @@ def test_a_dump_on_out_of_memory_names_the_users_field_not_the_jdks_frame(java):
     )
 
 
-def test_softly_held_memory_is_labelled(java):
+def test_softly_held_memory_is_mentioned_apart_and_passes_the_gate(java):
     dump = java.dump("Leaks", "soft")
-    first = suspects(dump)[0]
-    assert first["weakly_held"] == first["retained"] and first["path"][-1]["strength"] == "soft"
-    assert ask("why", dump, first["id"])["reachability"] == "soft"
-    assert ask("summary", dump)["reachability"]["soft"]["bytes"] >= first["retained"]
+    answer = ask("leaks", dump, "--fail-over=1M")
+    soft = answer["weakly_held"]
+    assert answer["suspects"] == [] and soft["holder"].startswith("static Leaks.first")
+    assert ITEMS < soft["bytes"] < 1.2 * ITEMS
+    assert ask("why", dump, "Leaks.first.referent")["reachability"] == "soft"
+    assert ask("summary", dump)["reachability"]["soft"]["bytes"] > ITEMS
     assert ask("summary", dump, "--references=all")["reachability"]["soft"]["bytes"] == 0
 
 

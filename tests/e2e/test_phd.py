@@ -131,7 +131,8 @@ def test_threads_have_the_javacores_states(corpus):
 
 def test_maps_of_the_same_keys_are_counted_alike(corpus):
     suspects = ask("leaks", corpus / JAVA_8, "--threshold=2%", "--limit=0")["suspects"]
-    maps = [s for s in suspects if "MapTestData" in s["holder"] and "entries" in s["description"]]
+    parts = [part for suspect in suspects for part in suspect.get("parts", [])]
+    maps = [s for s in parts if "MapTestData" in s["holder"] and "entries" in s["description"]]
     assert len({s["description"].split()[0] for s in maps}) > 4
     assert len({s["accumulates"]["count"] for s in maps}) == 1
 

@@ -28,10 +28,10 @@ PLANTED = {
         "Map of 20,000 entries, values Item",
     ),
     "exported": ("module: exports.registry.byName", "Set of 20,000 Item"),
-    "dictionary": ("globalThis.users[*]", "20,000 Item"),
+    "dictionary": ("globalThis.users", "Object of 20,000 entries, values Item"),
     "listeners": (
         'globalThis.bus._events.tick, listening for "tick"',
-        f"Array of 20,000 Function, such as function {function('onTick')}",
+        f"Array of 20,000 Function, such as function {function('onTick')}, holding 20,000 Item",
     ),
     "timer": (
         f"closure variable pending, captured by {function('poll')}, which a pending timer keeps",
@@ -40,7 +40,7 @@ PLANTED = {
     "timers": (f"a pending timer for {function('expire')}", "20,000 Timeout"),
     "promise": (
         "globalThis.ready",
-        f"Promise of 20,000 Function, such as function {function('onReady')}",
+        f"Promise of 20,000 Function, such as function {function('onReady')}, holding 20,000 Item",
     ),
     "numbers": ("globalThis.times", "Set"),
     "esModule": (
@@ -48,7 +48,7 @@ PLANTED = {
         "Map of 20,000 Item",
     ),
     "linked": ("globalThis.head", "20,000 linked Link"),
-    "weakMap": ("globalThis.keys", "Array of 20,000 Object"),
+    "weakMap": ("globalThis.keys", "Array of 20,000 Object, holding 20,000 Item"),
 }
 
 

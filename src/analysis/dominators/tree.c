@@ -133,6 +133,12 @@ void keep_outermost(const struct tree *tree, u32_array *positions)
     positions->count = kept;
 }
 
+bool lies_under(const struct tree *tree, const u32_array *positions, uint32_t position)
+{
+    size_t after = array_lower_bound(&positions->raw, sizeof position, 0, position + 1);
+    return after && position < tree_end(tree, positions->at[after - 1]);
+}
+
 uint64_t tree_retained_by_all(const struct tree *tree, const u32_array *positions)
 {
     uint64_t bytes = 0;

@@ -94,6 +94,9 @@ bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ances
 /* Puts positions in order, and leaves out NONE and those that lie at or under another. */
 void keep_outermost(const struct tree *tree, u32_array *positions);
 
+/* Whether a position is at or under one of some, which are in order and outermost. */
+bool lies_under(const struct tree *tree, const u32_array *positions, uint32_t position);
+
 /* No position may lie under another. */
 uint64_t tree_retained_by_all(const struct tree *tree, const u32_array *positions);
 

@@ -1,7 +1,8 @@
 #include "analysis/holder_tree/holder_tree.h"
 
 #include "analysis/holder_tree/holder_groups.h"
-#include "analysis/suspects/naming.h"
+#include "analysis/paths/path_finder.h"
+#include "languages/holder.h"
 
 /* A shared object is worth a search for one of its holders if it retains this fraction of the heap.
  */
@@ -25,7 +26,7 @@ struct cutting {
     const struct tree *tree;
     unsigned threads;
     struct error *error;
-    struct namer namer; /* zeroed until it is needed */
+    struct path_finder paths; /* zeroed until it is needed */
     struct holder_links links;
     holder_groups groups;
     ARRAY(struct ranked_group) ranking;
@@ -35,7 +36,7 @@ struct cutting {
 
 static void cutting_free(struct cutting *cutting)
 {
-    namer_free(&cutting->namer);
+    path_finder_free(&cutting->paths);
     holder_links_free(&cutting->links);
     array_free(&cutting->groups);
     array_free(&cutting->ranking);
@@ -153,9 +154,9 @@ static bool add_nearest_holder(struct cutting *cutting, const struct holder_grou
         group->retained.bytes <= cutting->groups.at[0].retained.bytes / SEARCHED_DIVISOR)
         return true;
     struct path path;
-    if ((!cutting->namer.heap && !namer_init(&cutting->namer, interpreter, cutting->tree,
-                                             cutting->threads, cutting->error)) ||
-        !namer_find_path(&cutting->namer, group->example, &path))
+    if ((!cutting->paths.heap &&
+         !path_finder_init(&cutting->paths, interpreter, cutting->tree, cutting->error)) ||
+        !find_path_to_node(&cutting->paths, group->example, &path))
         return false;
     struct holder holder;
     read_holder(interpreter, &path, &holder);

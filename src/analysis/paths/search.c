@@ -1,5 +1,7 @@
 #include "analysis/paths/search.h"
 
+#include <assert.h>
+
 #define PREFETCH_DISTANCE 8
 #define TARGETS_PREFETCHED 8
 #define FAR_REACHING 2000000 /* steps */
@@ -12,21 +14,40 @@ HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
     search->queue.at[search->queue.count++] = to;
 }
 
-/* Forgets what is waiting, so that the search goes on from the last node in the queue alone. */
-static void continue_from_last(struct search *search)
+void search_clear(struct search *search)
 {
-    search->head = search->queue.count - 1;
-    for (size_t delay = 0; delay < DELAY_COUNT; delay++)
-        search->put_off[delay].count = 0;
-}
-
-void search_reset(struct search *search)
-{
-    search->descended_to = NONE;
     while (search->queue.count)
         search->parent.at[search->queue.at[--search->queue.count]] = 0;
-    visit(search, search->heap->graph.root, search->heap->graph.root);
-    continue_from_last(search);
+    for (size_t delay = 0; delay < DELAY_COUNT; delay++)
+        search->put_off[delay].count = 0;
+    search->head = search->cut_count = 0;
+    search->most_steps = UINT64_MAX;
+}
+
+void search_begin_at(struct search *search, uint32_t node)
+{
+    search->parent.at[node] = 0;
+    visit(search, node, node);
+}
+
+void search_cut(struct search *search, uint32_t from, uint32_t to)
+{
+    assert(search->cut_count < MOST_CUTS);
+    search->cuts[search->cut_count++] = pair_key(from, to);
+}
+
+/* Each cut takes away one edge, so that another field with the same target still leads there. A
+ * frame is one holder, however many slots have the object. */
+static bool take_cut(struct search *search, uint32_t from, uint32_t to)
+{
+    for (size_t i = 0; i < search->cut_count; i++) {
+        if (search->cuts[i] != pair_key(from, to))
+            continue;
+        if (heap_is_object(search->heap, from))
+            search->cuts[i] = search->cuts[--search->cut_count];
+        return true;
+    }
+    return false;
 }
 
 bool search_init(struct search *search, const struct heap *heap, const struct tree *tree,
@@ -43,7 +64,8 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
                                               : heap->weak_edges.count,
                            error))
             return false;
-    search_reset(search);
+    search_clear(search);
+    search_begin_at(search, heap->graph.root);
     return true;
 }
 
@@ -86,6 +108,11 @@ static void put_off(struct search *search, unsigned delay, uint32_t from, uint32
 {
     u64_array *waiting = &search->put_off[delay];
     waiting->at[waiting->count++] = pair_key(from, to);
+}
+
+void search_begin_later_at(struct search *search, uint32_t frame)
+{
+    put_off(search, DELAY_OWN_FRAME, frame, frame);
 }
 
 static bool take_put_off(struct search *search)
@@ -144,7 +171,8 @@ static void follow_groups(struct search *search, struct edge_range edges)
 
 uint32_t search_step(struct search *search)
 {
-    if (search->head == search->queue.count && !take_put_off(search))
+    if (search->head >= search->most_steps ||
+        (search->head == search->queue.count && !take_put_off(search)))
         return NONE;
     const struct heap *heap = search->heap;
     const struct graph *graph = &heap->graph;
@@ -165,7 +193,10 @@ uint32_t search_step(struct search *search)
     const uint8_t *strength = search->tree->strength.at;
     bool weakly_held = strength[node] != STRONG;
     struct edge_range edges = graph_edges(graph, node);
-    if (UNLIKELY(node == graph->root) && search->prefers_fields) {
+    bool has_cuts = false;
+    for (size_t i = 0; i < search->cut_count; i++)
+        has_cuts |= search->cuts[i] >> 32 == node;
+    if (UNLIKELY(node == graph->root) && search->prefers_fields && !has_cuts) {
         follow_roots(search);
         /* What is left are the frames of threads that have no object, which come first. */
         while (edges.begin < edges.end && heap_is_object(heap, edges.end[-1]))
@@ -175,7 +206,8 @@ uint32_t search_step(struct search *search)
         edges.end = edges.begin;
     }
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
-        if (UNLIKELY(weakly_held) && strength[*edge] == STRONG)
+        if ((UNLIKELY(weakly_held) && strength[*edge] == STRONG) ||
+            (UNLIKELY(has_cuts) && take_cut(search, node, *edge)))
             continue;
         if (UNLIKELY(search->prefers_fields && heap_frame(heap, *edge)) && *edge != search->goal)
             put_off(search, search->frame_delays.at[*edge - heap->totals.object_count], node,
@@ -196,38 +228,13 @@ bool search_reach(struct search *search, uint32_t node)
     return search_has_reached(search, node);
 }
 
-bool search_descend_to(struct search *search, uint32_t position, struct error *error)
-{
-    SCOPED_ARRAY u32_array dominators = {0};
-    if (search->descended_to == position)
-        return true;
-    if (!tree_ancestors(search->tree, position, &dominators, error))
-        return false;
-    search_reset(search);
-    for (size_t i = 1; i < dominators.count; i++) {
-        uint32_t node = search->tree->node.at[dominators.at[i]];
-        if (!search_reach(search, node))
-            return fail(error, "the index is inconsistent; run again with --no-cache");
-        /* Nothing reached before this node is dominated by it, so none of that is needed. */
-        uint32_t *last = search->queue.at + search->queue.count - 1;
-        uint32_t *place = last;
-        while (*place != node)
-            place--;
-        *place = *last;
-        *last = node;
-        continue_from_last(search);
-    }
-    search->descended_to = position;
-    return true;
-}
-
 bool search_trail(const struct search *search, uint32_t node, u32_array *trail, struct error *error)
 {
     trail->count = 0;
     for (;; node = search_parent(search, node)) {
         if (!array_push(trail, error, node))
             return false;
-        if (node == search->heap->graph.root)
+        if (node == search_parent(search, node))
             break;
     }
     reverse_nodes(trail->at, trail->count);

@@ -16,14 +16,18 @@ enum delay {
     DELAY_COUNT = DELAY_SOFT + SOFT
 };
 
+#define MOST_CUTS 8
+
 struct search {
     const struct heap *heap;
     const struct tree *tree;
     bool prefers_fields;
     u8_array frame_delays;
     struct root_groups groups;
-    uint32_t descended_to; /* the position that it has gone on from, or NONE */
-    uint32_t goal;         /* an edge that is as good as any to this node is not put off */
+    uint64_t most_steps;      /* after which it gives up */
+    uint64_t cuts[MOST_CUTS]; /* pair_key(from, to) */
+    size_t cut_count;
+    uint32_t goal; /* an edge that is as good as any to this node is not put off */
 
     u32_array parent; /* by node, plus one; 0 until the node is reached */
     u32_array queue;  /* all that was reached, in order */
@@ -41,8 +45,15 @@ void search_free(struct search *search);
 bool search_init_for_naming(struct search *search, const struct interpreter *interpreter,
                             const struct tree *tree, struct error *error);
 
-/* Goes back to the root, forgetting all that was reached. */
-void search_reset(struct search *search);
+/* Forgets all that was reached, the root too, and any cuts. */
+void search_clear(struct search *search);
+
+/* Adds a node to begin at: at once, or for a frame, when no field leads further. */
+void search_begin_at(struct search *search, uint32_t node);
+void search_begin_later_at(struct search *search, uint32_t frame);
+
+/* Takes away one reference between two nodes. */
+void search_cut(struct search *search, uint32_t from, uint32_t to);
 
 /* Keeps the search away from a node. */
 void search_block(struct search *search, uint32_t node);
@@ -52,10 +63,6 @@ uint32_t search_step(struct search *search);
 
 /* Searches until the node is reached, and returns whether it was. */
 bool search_reach(struct search *search, uint32_t node);
-
-/* Reaches the node at `position`. Every path to it passes all its dominators, so the search starts
- * afresh from each, and so visits little. From then on it finds only what lies beyond that node. */
-bool search_descend_to(struct search *search, uint32_t position, struct error *error);
 
 static inline bool search_has_reached(const struct search *search, uint32_t node)
 {
@@ -67,7 +74,7 @@ static inline uint32_t search_parent(const struct search *search, uint32_t node)
     return search->parent.at[node] - 1;
 }
 
-/* The nodes from the root to one that was reached. */
+/* The nodes from where the search began to one that was reached. */
 bool search_trail(const struct search *search, uint32_t node, u32_array *trail,
                   struct error *error);
 

@@ -14,7 +14,9 @@
 /* Bounds the recursion. Real chains of distinct holders are far shorter. */
 #define DEEPEST 64
 
-#define MOST_WRAPPERS 6
+/* Collections and arrays inside one collection, as the levels of a trie are. */
+#define MOST_WRAPPERS 32
+#define SHARED_CROWD_DIVISOR 4
 #define FEWEST_OBJECTS_TO_BE_DEEP 64
 
 /* How much of a subtree is looked at to tell whether it is linked. */
@@ -38,11 +40,13 @@ struct group {
     uint32_t type;
     enum role role;
     enum accumulation_kind kind;
+    bool is_hub; /* the root, a loader or a list of classes: its children are not its elements */
 };
 
 struct finder {
     const struct heap *heap;
     const struct tree *tree;
+    const struct weights *weights;
     const struct interpreter *interpreter;
     const uint8_t *roles;
     u8_array shape_roles;
@@ -86,7 +90,7 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
     struct finder *finder = pass->finder;
     const struct heap *heap = finder->heap;
     uint32_t key = type_at(finder, position);
-    uint64_t retained = tree_retained(finder->tree, position);
+    uint64_t retained = weight_at(finder->weights, position);
     if (!retained)
         return;
     if (UNLIKELY(heap->types.at[key].kind == TYPE_SYNTHETIC)) {
@@ -114,20 +118,23 @@ static void meet_elements(const struct pass *pass, uint32_t position, unsigned w
 {
     const struct finder *finder = pass->finder;
     const uint8_t *shape_roles = finder->shape_roles.at;
-    uint32_t type = type_at(finder, position);
     uint32_t next_child = position + 1;
+    uint32_t last_part = position;
     for (uint32_t at = position + 1, stop = tree_end(finder->tree, position); at < stop;) {
         enum role role = shape_roles[tree_shape_at(finder->tree, at)];
         if (is_inner_role(role)) {
-            at++;
+            last_part = at++;
             continue;
         }
-        bool backs = wrappers < MOST_WRAPPERS &&
-                     classify_edge(finder->interpreter, type, false, type_at(finder, at), NULL) ==
-                         LINK_INSIDE;
+        bool backs = wrappers < MOST_WRAPPERS && (role == ROLE_ARRAY || role == ROLE_COLLECTION);
         while (backs && next_child < at)
             next_child = tree_end(finder->tree, next_child);
-        if (backs && next_child == at)
+        uint32_t parent = next_child == at ? position : last_part;
+        backs =
+            backs && at < tree_end(finder->tree, parent) &&
+            classify_edge(finder->interpreter, type_at(finder, parent),
+                          wrappers || parent != position, type_at(finder, at), NULL) == LINK_INSIDE;
+        if (backs)
             meet_elements(pass, at, wrappers + 1);
         else
             meet_child(pass, at);
@@ -184,7 +191,7 @@ static bool is_linked(const struct finder *finder, uint32_t position)
                 break;
             siblings += type_at(finder, child) == type;
             if (heaviest == NONE ||
-                tree_retained(finder->tree, child) > tree_retained(finder->tree, heaviest))
+                weight_at(finder->weights, child) > weight_at(finder->weights, heaviest))
                 heaviest = child;
         }
         nested += heaviest != NONE && type_at(finder, heaviest) == type;
@@ -201,7 +208,7 @@ static void classify(const struct finder *finder, struct group *group)
     for (size_t i = 0; i < group->members.count; i++) {
         uint32_t member = group->members.at[i];
         group->objects += tree_end(finder->tree, member) - member;
-        group->bytes += tree_retained(finder->tree, member);
+        group->bytes += weight_at(finder->weights, member);
     }
     uint32_t typical = group->members.at[group->members.count / 2];
     group->type = type_at(finder, typical);
@@ -222,17 +229,38 @@ static bool is_deep(uint64_t count, uint64_t objects)
 
 typedef ARRAY(struct kind) kind_list;
 
+static enum role role_of_kind(const struct finder *finder, const struct kind *kind)
+{
+    return kind->key < finder->heap->types.count ? finder->roles[kind->key] : ROLE_STACK;
+}
+
+static uint64_t threshold_for(const struct finder *finder, const struct group *group,
+                              const struct kind *kind)
+{
+    bool is_shared_crowd = group->is_hub && kind->count > 1 &&
+                           role_of_kind(finder, kind) == ROLE_PLAIN &&
+                           owner_of_type(finder->interpreter, kind->key) == OWNER_APPLICATION;
+    return is_shared_crowd ? finder->threshold / SHARED_CROWD_DIVISOR + 1 : finder->threshold;
+}
+
 /* Returns, through `in_children`, the bytes of all kinds. The rest are the group's own insides. */
-static bool find_big_kinds(struct finder *finder, const struct group *group, kind_list *big,
+static bool find_big_kinds(struct finder *finder, struct group *group, kind_list *big,
                            uint64_t *in_children, struct error *error)
 {
     meet_children(&(struct pass){finder, NONE, NULL}, group);
     bool stored = true;
+    group->is_hub = !group->members.at[0] || group->role == ROLE_LOADER;
+    for (size_t i = 0; i < finder->used_keys.count && group->kind == ACCUMULATES_ELEMENTS; i++)
+        group->is_hub |= group->members.count == 1 &&
+                         finder->used_keys.at[i] < finder->heap->types.count &&
+                         finder->roles[finder->used_keys.at[i]] == ROLE_CLASS &&
+                         finder->tallies.at[finder->used_keys.at[i]].count > 1;
     for (size_t i = 0; i < finder->used_keys.count; i++) {
         struct kind *kind = &finder->tallies.at[finder->used_keys.at[i]];
         kind->key = finder->used_keys.at[i];
         *in_children += kind->bytes;
-        stored = stored && (kind->bytes < finder->threshold || array_push(big, error, *kind));
+        stored = stored && (kind->bytes < threshold_for(finder, group, kind) ||
+                            array_push(big, error, *kind));
         *kind = (struct kind){0};
     }
     finder->used_keys.count = 0;
@@ -249,18 +277,13 @@ struct choice {
     bool together;
 };
 
-static enum role role_of_kind(const struct finder *finder, const struct kind *kind)
-{
-    return kind->key < finder->heap->types.count ? finder->roles[kind->key] : ROLE_STACK;
-}
-
 static struct choice choose(const struct finder *finder, const struct group *group,
                             const struct kind *kind)
 {
     enum role role = role_of_kind(finder, kind);
     /* Each class, loader and thread is a holder of its own, wherever it is kept. */
     bool scope = role == ROLE_CLASS || role == ROLE_LOADER || role == ROLE_STACK;
-    if (scope || group->kind == ACCUMULATES_NOTHING)
+    if (scope || group->is_hub || group->kind == ACCUMULATES_NOTHING)
         return (struct choice){finder->threshold, true};
     if (role == ROLE_DATA)
         return (struct choice){UINT64_MAX, false};
@@ -285,7 +308,7 @@ static bool explore_kind(struct finder *finder, const struct group *group, const
     size_t kept = 0;
     for (size_t i = 0; i < rest.members.count; i++) {
         uint32_t member = rest.members.at[i];
-        uint64_t retained = tree_retained(finder->tree, member);
+        uint64_t retained = weight_at(finder->weights, member);
         SCOPED(group_free) struct group one = {0};
         if (retained < choice.alone) {
             rest.members.at[kept++] = member;
@@ -296,7 +319,7 @@ static bool explore_kind(struct finder *finder, const struct group *group, const
         }
     }
     rest.members.count = kept;
-    return !choice.together || rest_bytes < finder->threshold ||
+    return !choice.together || rest_bytes < threshold_for(finder, group, kind) ||
            explore(finder, &rest, depth + 1, explained, error);
 }
 
@@ -356,14 +379,15 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
     return true;
 }
 
-bool find_accumulations(const struct interpreter *interpreter, const struct tree *tree,
+bool find_accumulations(const struct interpreter *interpreter, const struct weights *weights,
                         const u32_array *under, uint64_t threshold, accumulation_list *found,
                         struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
     SCOPED(finder_free)
     struct finder finder = {.heap = heap,
-                            .tree = tree,
+                            .tree = weights->tree,
+                            .weights = weights,
                             .interpreter = interpreter,
                             .roles = interpreter->roles.at,
                             .threshold = MAX(threshold, 1),

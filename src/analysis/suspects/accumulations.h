@@ -2,7 +2,7 @@
  * a kind. This is the first half of the search for leaks; naming.h names what it finds. */
 #pragma once
 
-#include "analysis/dominators/tree.h"
+#include "analysis/suspects/weights.h"
 #include "languages/links.h"
 
 enum accumulation_kind {
@@ -14,14 +14,15 @@ enum accumulation_kind {
 struct accumulation {
     u32_array members; /* positions of objects of one type, none inside another */
     enum accumulation_kind kind;
-    uint64_t bytes; /* what they retain, less any other accumulation inside them */
+    uint64_t bytes; /* their weight, less any other accumulation inside them */
 };
 
 typedef ARRAY(struct accumulation) accumulation_list;
 
 /* Finds those of at least `threshold` bytes, in the whole heap or, unless it is NULL, at and
- * `under` some positions. */
-bool find_accumulations(const struct interpreter *interpreter, const struct tree *tree,
+ * `under` some positions. A crowd of the application's objects that only a loader or the root
+ * dominates may be smaller, since it is probably one part of what several fields share. */
+bool find_accumulations(const struct interpreter *interpreter, const struct weights *weights,
                         const u32_array *under, uint64_t threshold, accumulation_list *found,
                         struct error *error);
 void accumulations_free(accumulation_list *list);

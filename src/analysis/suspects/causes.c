@@ -66,13 +66,10 @@ bool explain_suspect(struct namer *namer, struct suspect *suspect)
     return true;
 }
 
-bool find_causes(struct namer *namer, struct suspects *suspects)
+bool run_detectors(struct namer *namer, struct suspects *suspects)
 {
     for (const struct detector *row = detectors_for(namer); row->find || row->explain; row++)
         if (row->find && !row->find(namer, suspects))
-            return false;
-    for (size_t i = 0; i < suspects->list.count; i++)
-        if (!explain_suspect(namer, &suspects->list.at[i]))
             return false;
     return true;
 }

@@ -1,18 +1,18 @@
 #include "analysis/suspects/contents.h"
 
-/* Looking up each object's strength is a cache miss, so it is done only if weakly held objects
- * could make up this fraction of the bytes. */
-#define NOTABLE_FRACTION 10
+#include <string.h>
+
+/* A payload has at least this fraction of the bytes, or else this many instances. */
+#define PAYLOAD_DIVISOR 10
+#define MANY_INSTANCES 1000
 
 /* Runs of one shape are common; with several counters each, an increment need not wait for the
  * one before. */
 #define LANES 4
 
 struct counting {
-    const struct heap *heap;
     const struct tree *tree;
-    uint32_t *counts;      /* by shape, then lane */
-    uint64_t *weakly_held; /* or NULL */
+    uint32_t *counts; /* by shape, then lane */
 };
 
 static uint32_t next_member(const bitset *set, uint32_t from, uint32_t end)
@@ -32,9 +32,6 @@ static void count_range(const struct counting *counting, uint32_t begin, uint32_
     const struct tree local = *tree; /* which the stores to `counts` cannot change */
     for (uint32_t position = begin; position < end; position++)
         counts[(size_t)tree_shape_at(&local, position) * LANES + position % LANES]++;
-    for (uint32_t position = begin; counting->weakly_held && position < end; position++)
-        if (tree->strength.at[tree->node.at[position]] != STRONG)
-            *counting->weakly_held += counting->heap->shapes.at[tree_shape_at(tree, position)].size;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -46,17 +43,13 @@ static int largest_first(const void *left, const void *right)
 }
 
 bool find_contents(const struct heap *heap, const struct tree *tree, const u32_array *members,
-                   uint64_t bytes, const bitset *excluded, struct contents *contents,
-                   struct error *error)
+                   const bitset *excluded, struct contents *contents, struct error *error)
 {
     SCOPED_ARRAY u32_array counts = {0};
     if (!array_resize(&counts, heap->shapes.count * LANES, error) ||
         !array_resize(&contents->by_type, heap->types.count, error))
         return false;
-    uint64_t all_weak = tree_reachable(tree).bytes - tree->by_strength[STRONG].bytes;
-    struct counting counting = {heap, tree, counts.at,
-                                all_weak >= bytes / NOTABLE_FRACTION ? &contents->weakly_held
-                                                                     : NULL};
+    struct counting counting = {tree, counts.at};
     for (size_t i = 0; i < members->count; i++) {
         uint32_t at = members->at[i];
         uint32_t end = tree_end(tree, at);
@@ -84,4 +77,95 @@ bool find_contents(const struct heap *heap, const struct tree *tree, const u32_a
 void contents_free(struct contents *contents)
 {
     array_free(&contents->by_type);
+}
+
+/* A lambda says less than what it captured, so it is looked into, and counts for less. */
+enum interest { NOT_OWN, GENERATED, WRITTEN };
+#define GENERATED_DIVISOR 4
+
+static bool is_generated(const struct interpreter *interpreter, uint32_t type)
+{
+    const char *name = heap_type_name(interpreter->inspector.heap, type);
+    SCOPED_TEXT struct text lasting = {0};
+    add_lasting_name(interpreter->language, name, false, &lasting);
+    return strcmp(name, text_string(&lasting)) != 0;
+}
+
+struct tally {
+    struct amount amount;
+    uint64_t score;
+    uint32_t first; /* positions */
+    uint32_t last;
+};
+
+/* Only a key that the first and the last instance are both under says anything of them all. */
+static bool find_payload_key(struct namer *namer, const struct tally *tally, uint32_t *key)
+{
+    struct interpreter *interpreter = namer->interpreter;
+    uint64_t hashes[2] = {0};
+    for (size_t i = 0; i < COUNT_OF(hashes) && (!i || *key != NONE); i++) {
+        struct path path;
+        SCOPED_TEXT struct text text = {0};
+        if (!find_trail_to_position(&namer->paths, i ? tally->last : tally->first))
+            return false;
+        path_from_trail(interpreter, &namer->paths.trail, &path);
+        *key = find_key_of_step(interpreter, &path, path.length - 1);
+        add_quoted_text(interpreter, *key, &text);
+        hashes[i] = hash_string(text_string(&text));
+    }
+    *key = hashes[0] == hashes[1] ? *key : NONE;
+    return true;
+}
+
+bool find_payload(struct namer *namer, const struct weights *weights, const u32_array *positions,
+                  uint32_t container, struct payload *payload)
+{
+    const struct heap *heap = namer->heap;
+    const struct tree *tree = namer->tree;
+    struct interpreter *interpreter = namer->interpreter;
+    uint32_t outer = heap_type_of(heap, container);
+    SCOPED_ARRAY u8_array interest = {0}; /* by shape */
+    SCOPED_ARRAY ARRAY(struct tally) tallies = {0};
+    *payload = (struct payload){.key = NONE};
+    /* Where the container says that it has the application's objects, they need no looking for. */
+    uint32_t element =
+        interpreter->roles.at[outer] != ROLE_COLLECTION
+            ? container
+            : interpreter->language->describe_collection(interpreter, container, true).element.node;
+    if (element != NONE &&
+        owner_of_type(interpreter, heap_type_of(heap, element)) == OWNER_APPLICATION)
+        return true;
+    if (!array_resize(&interest, heap->shapes.count, namer->error) ||
+        !array_resize(&tallies, heap->types.count, namer->error))
+        return false;
+    for (size_t shape = 0; shape < heap->shapes.count; shape++) {
+        uint32_t type = heap->shapes.at[shape].type;
+        if (type != outer && interpreter->roles.at[type] == ROLE_PLAIN &&
+            owner_of_type(interpreter, type) == OWNER_APPLICATION)
+            interest.at[shape] = is_generated(interpreter, type) ? GENERATED : WRITTEN;
+    }
+    for (size_t i = 0; i < positions->count; i++) {
+        for (uint32_t at = positions->at[i], end = tree_end(tree, at); at < end; at++) {
+            enum interest kind = interest.at[tree_shape_at(tree, at)];
+            if (LIKELY(kind == NOT_OWN))
+                continue;
+            struct tally *tally = &tallies.at[tree_type_at(tree, heap, at)];
+            tally->first = tally->amount.count++ ? tally->first : at;
+            tally->last = at;
+            tally->amount.bytes += weight_at(weights, at);
+            tally->score += kind == WRITTEN ? weight_at(weights, at)
+                                            : weight_at(weights, at) / GENERATED_DIVISOR;
+            at = kind == WRITTEN ? tree_end(tree, at) - 1 : at;
+        }
+    }
+    const struct tally *best = tallies.at;
+    for (const struct tally *tally = best; tally < array_end(&tallies); tally++)
+        if (tally->amount.count > 1 && (best->amount.count < 2 || tally->score > best->score))
+            best = tally;
+    if (best->amount.count < 2 ||
+        (best->amount.count < MANY_INSTANCES &&
+         best->amount.bytes < weight_of_all(weights, positions) / PAYLOAD_DIVISOR))
+        return true;
+    *payload = (struct payload){(uint32_t)(best - tallies.at), best->amount, NONE};
+    return find_payload_key(namer, best, &payload->key);
 }

@@ -1,7 +1,7 @@
 /* What an accumulation's bytes are made of. */
 #pragma once
 
-#include "analysis/dominators/tree.h"
+#include "analysis/suspects/naming.h"
 
 struct type_amount {
     uint32_t type;
@@ -10,13 +10,15 @@ struct type_amount {
 
 struct contents {
     ARRAY(struct type_amount) by_type; /* largest first */
-    uint64_t weakly_held; /* bytes; left at 0 if the whole heap has too few to matter here */
 };
 
 /* Counts what the members, which are positions, retain. It leaves out the subtrees of any other
- * positions in `excluded`, which may be NULL. `bytes` is what that comes to, or UINT64_MAX if
- * `weakly_held` is not wanted. */
+ * positions in `excluded`, which may be NULL. */
 bool find_contents(const struct heap *heap, const struct tree *tree, const u32_array *members,
-                   uint64_t bytes, const bitset *excluded, struct contents *contents,
-                   struct error *error);
+                   const bitset *excluded, struct contents *contents, struct error *error);
 void contents_free(struct contents *contents);
+
+/* Looks into the containers at some positions, whatever their classes, for the application's class
+ * that piles up there. `container` is the node of the object that they are described by. */
+bool find_payload(struct namer *namer, const struct weights *weights, const u32_array *positions,
+                  uint32_t container, struct payload *payload);

@@ -1,42 +1,33 @@
 #include "analysis/suspects/naming.h"
 
-/* The holder of many objects is the commonest among this many. */
 #define SAMPLES 9
 
 /* How many references may lie between one object of a structure and the next. */
 #define LONGEST_LINK 3
 
-void suspect_free(struct suspect *suspect)
-{
-    array_free(&suspect->accumulation.members);
-    text_free(&suspect->evidence);
-    array_free(&suspect->others);
-}
-
-static void forget_samples(struct namer *namer)
-{
-    while (namer->samples.count)
-        suspect_free(&namer->samples.at[--namer->samples.count]);
-}
+/* A key is looked for among this many entries. */
+#define MOST_ENTRIES_READ 200000
 
 bool namer_init(struct namer *namer, struct interpreter *interpreter, const struct tree *tree,
                 unsigned threads, struct error *error)
 {
     *namer =
         (struct namer){interpreter, interpreter->inspector.heap, tree, threads, .error = error};
-    if (!search_init_for_naming(&namer->search, interpreter, tree, error))
-        return false;
-    array_use_sparsely(&namer->search.parent); /* it goes straight down the tree */
-    return true;
+    return path_finder_init(&namer->paths, interpreter, tree, error);
 }
 
 void namer_free(struct namer *namer)
 {
-    search_free(&namer->search);
-    search_free(&namer->whole_search);
-    array_free(&namer->trail);
-    forget_samples(namer);
+    path_finder_free(&namer->paths);
     array_free(&namer->samples);
+}
+
+bool namer_read_holder(struct namer *namer, const struct path *path, struct holder *holder)
+{
+    const struct language *language = namer->interpreter->language;
+    read_holder(namer->interpreter, path, holder);
+    return !language->refine_holder || namer->heap->reader->lacks_fields ||
+           language->refine_holder(namer, path, holder);
 }
 
 /* Objects that lead to one another, perhaps through arrays or links as in a B-tree, are held by
@@ -54,13 +45,14 @@ static void trim_to_first_of_kind(const struct interpreter *interpreter, u32_arr
     }
 }
 
-static bool add_sample(struct namer *namer, uint32_t node, bool one_of_many)
+/* Of the node at the trail's end. */
+static bool add_sample(struct namer *namer, bool one_of_many)
 {
     struct interpreter *interpreter = namer->interpreter;
-    if (!search_trail(&namer->search, node, &namer->trail, namer->error) ||
-        !array_push(&namer->samples, namer->error, (struct suspect){0}))
+    u32_array *trail = &namer->paths.trail;
+    if (!array_push(&namer->samples, namer->error,
+                    (struct suspect){.example = trail->at[trail->count - 1]}))
         return false;
-    u32_array *trail = &namer->trail;
     if (one_of_many)
         trim_to_first_of_kind(interpreter, trail);
 
@@ -71,78 +63,116 @@ static bool add_sample(struct namer *namer, uint32_t node, bool one_of_many)
             (role_of_node(interpreter, suspect_step(sample)->node) == ROLE_HIDDEN &&
              role_of_node(interpreter, suspect_step(sample)->from) != ROLE_STACK)))
         sample->path.length--;
-    read_holder(interpreter, &sample->path, &sample->holder);
-    return true;
+    return namer_read_holder(namer, &sample->path, &sample->holder);
 }
 
-bool same_holder(const struct namer *namer, const struct holder *a, const struct holder *b,
-                 enum holder_style style)
-{
-    return holder_hash(namer->interpreter, a, style) == holder_hash(namer->interpreter, b, style);
-}
-
-/* The position of the nearest node that dominates all the members. */
-static bool find_common_dominator(const struct tree *tree, const u32_array *members,
-                                  uint32_t *position, struct error *error)
+bool find_common_dominator(const struct tree *tree, uint32_t first, uint32_t last,
+                           uint32_t *position, struct error *error)
 {
     SCOPED_ARRAY u32_array above = {0};
-    if (!tree_ancestors(tree, members->at[0], &above, error))
+    if (!tree_ancestors(tree, first, &above, error))
         return false;
-    while (tree_end(tree, above.at[above.count - 1]) <= members->at[members->count - 1])
+    while (tree_end(tree, above.at[above.count - 1]) <= last)
         above.count--;
     *position = above.at[above.count - 1];
     return true;
 }
 
-static bool take_samples(struct namer *namer, const u32_array *members)
+/* With a search, samples only those that it reaches. */
+static bool take_samples(struct namer *namer, struct search *search, uint32_t dominator,
+                         const u32_array *members)
 {
-    uint32_t dominator = 0;
-    forget_samples(namer);
-    if (!find_common_dominator(namer->tree, members, &dominator, namer->error) ||
-        !search_descend_to(&namer->search, dominator, namer->error))
+    struct path_finder *paths = &namer->paths;
+    SCOPED_ARRAY u32_array above = {0};
+    namer->samples.count = 0;
+    if (!find_trail_to_position(paths, dominator) ||
+        !array_append(&above, paths->trail.at, paths->trail.count, namer->error))
         return false;
     size_t count = MIN(members->count, SAMPLES);
     for (size_t i = 0; i < count; i++) {
         uint32_t node =
             namer->tree->node.at[members->at[(2 * i + 1) * members->count / (2 * count)]];
-        if (!search_reach(&namer->search, node))
-            return fail(namer->error, "the index is inconsistent; run again with --no-cache");
-        if (!add_sample(namer, node, members->count > 1))
+        if (search && !search_reach(search, node))
+            continue;
+        paths->trail.count = 0;
+        bool found =
+            search ? search_trail(search, node, &paths->scratch, namer->error) &&
+                         array_append(&paths->trail, above.at, above.count - 1, namer->error) &&
+                         array_append(&paths->trail, paths->scratch.at, paths->scratch.count,
+                                      namer->error)
+                   : array_append(&paths->trail, above.at, above.count, namer->error) &&
+                         extend_trail(paths, dominator, node);
+        if (!found || !add_sample(namer, members->count > 1))
             return false;
     }
+    return true;
+}
+
+size_t count_common_steps(const struct path *a, const struct path *b)
+{
+    size_t count = 0;
+    while (count < MIN(a->length, b->length) && a->steps[count].node == b->steps[count].node)
+        count++;
+    return count;
+}
+
+/* Returns whether those with that holder all lead to one object. */
+static bool choose_commonest(const struct namer *namer, struct suspect *suspect)
+{
+    const struct suspect *samples = namer->samples.at;
+    uint64_t patterns[SAMPLES] = {0};
+    size_t best = 0;
+    size_t best_votes = 0;
+    for (size_t i = 0; i < namer->samples.count; i++)
+        patterns[i] = holder_hash(namer->interpreter, &samples[i].holder, HOLDER_PATTERN);
+    for (size_t i = 0; i < namer->samples.count; i++) {
+        size_t votes = 0;
+        for (size_t j = i; j < namer->samples.count; j++)
+            votes += patterns[i] == patterns[j];
+        best = votes > best_votes ? i : best;
+        best_votes = MAX(best_votes, votes);
+    }
+
+    *suspect = samples[best];
+    suspect->one_holder = true;
+    suspect->common_steps = suspect->path.length;
+    suspect->scattered = best_votes * 2 < namer->samples.count;
+    suspect->unrelated = best_votes == 1 && namer->samples.count == SAMPLES;
+    bool one_object = true;
+    for (size_t i = 0; i < namer->samples.count; i++) {
+        if (patterns[i] != patterns[best])
+            continue;
+        suspect->one_holder &=
+            same_holder(namer->interpreter, &samples[i].holder, &suspect->holder, HOLDER_EXACT);
+        size_t common = count_common_steps(&samples[i].path, &suspect->path);
+        suspect->common_steps = MIN(suspect->common_steps, common);
+        one_object &= suspect_step(&samples[i])->node == suspect_step(suspect)->node;
+    }
+    return one_object;
+}
+
+bool name_by_search(struct namer *namer, struct search *search, uint32_t dominator,
+                    const u32_array *members, struct suspect *named)
+{
+    named->path.length = 0;
+    if (!take_samples(namer, search, dominator, members))
+        return false;
+    if (namer->samples.count * 2 > MIN(members->count, SAMPLES))
+        choose_commonest(namer, named);
     return true;
 }
 
 bool name_accumulation(struct namer *namer, struct accumulation *accumulation,
                        struct suspect *suspect)
 {
-    if (!take_samples(namer, &accumulation->members))
+    const u32_array *members = &accumulation->members;
+    uint32_t dominator = 0;
+    if (!find_common_dominator(namer->tree, members->at[0], members->at[members->count - 1],
+                               &dominator, namer->error) ||
+        !take_samples(namer, NULL, dominator, members))
         return false;
-    struct suspect *samples = namer->samples.at;
-    struct suspect *best = samples;
-    size_t best_votes = 0;
-    for (size_t i = 0; i < namer->samples.count; i++) {
-        size_t votes = 0;
-        for (size_t j = i; j < namer->samples.count; j++)
-            votes += same_holder(namer, &samples[i].holder, &samples[j].holder, HOLDER_PATTERN);
-        best = votes > best_votes ? &samples[i] : best;
-        best_votes = MAX(best_votes, votes);
-    }
-
-    bool one_holder = true;
-    bool one_object = true;
-    for (size_t i = 0; i < namer->samples.count; i++) {
-        if (!same_holder(namer, &samples[i].holder, &best->holder, HOLDER_PATTERN))
-            continue;
-        one_holder &= same_holder(namer, &samples[i].holder, &best->holder, HOLDER_EXACT);
-        one_object &= suspect_step(&samples[i])->node == suspect_step(best)->node;
-    }
-    *suspect = *best;
-    *best = (struct suspect){0};
-    suspect->one_holder = one_holder;
-    suspect->scattered = best_votes * 2 < namer->samples.count;
-    suspect->unrelated = best_votes == 1 && namer->samples.count == SAMPLES;
-    suspect->count = accumulation->members.count;
+    bool one_object = choose_commonest(namer, suspect);
+    suspect->count = members->count;
     suspect->accumulation = *accumulation;
     accumulation->members = (u32_array){0};
 
@@ -150,7 +180,9 @@ bool name_accumulation(struct namer *namer, struct accumulation *accumulation,
     const struct heap *heap = namer->interpreter->inspector.heap;
     uint32_t node = suspect_step(suspect)->node;
     if (heap_type_of(heap, node) !=
-        tree_type_at(namer->tree, heap, suspect->accumulation.members.at[0])) {
+            tree_type_at(namer->tree, heap, suspect->accumulation.members.at[0]) ||
+        (one_object && suspect->count > 1 &&
+         role_of_node(namer->interpreter, node) == ROLE_COLLECTION)) {
         suspect->accumulation.kind = ACCUMULATES_ELEMENTS;
         suspect->count = one_object ? 1 : 0;
     }
@@ -162,40 +194,52 @@ bool name_accumulation(struct namer *namer, struct accumulation *accumulation,
     return true;
 }
 
-bool namer_find_trail(struct namer *namer, uint32_t node)
+uint32_t find_key_of_step(struct interpreter *interpreter, const struct path *path, size_t step)
 {
-    struct search *search = &namer->whole_search;
-    if (!search->heap &&
-        !search_init_for_naming(search, namer->interpreter, namer->tree, namer->error))
-        return false;
-    return search_reach(search, node)
-               ? search_trail(search, node, &namer->trail, namer->error)
-               : fail(namer->error, "the index is inconsistent; run again with --no-cache");
+    struct inspector *inspector = &interpreter->inspector;
+    size_t first = step;
+    while (first && path->steps[first - 1].link == LINK_INSIDE)
+        first--;
+    uint32_t map = path->steps[first].from;
+    SCOPED(entries_free) struct entries entries = {.most = MOST_ENTRIES_READ};
+    if (path->steps[step].link != LINK_ELEMENT ||
+        role_of_node(interpreter, map) != ROLE_COLLECTION ||
+        !interpreter->language->describe_collection(interpreter, map, false).is_map ||
+        !interpreter->language->list_entries(inspector, map, &entries))
+        return NONE;
+    for (size_t i = 0; i < entries.list.count; i++) {
+        uint32_t key = entries.list.at[i].key;
+        if (entries.list.at[i].value != path->steps[step].node || key >= UNRECORDED)
+            continue;
+        SCOPED_TEXT struct text text = {0};
+        return interpreter->language->add_text(inspector, key, 1, &text) ? key : NONE;
+    }
+    return NONE;
 }
 
-bool namer_find_path(struct namer *namer, uint32_t node, struct path *path)
-{
-    if (!namer_find_trail(namer, node))
-        return false;
-    path_from_trail(namer->interpreter, &namer->trail, path);
-    return true;
-}
+static const struct phrase KEY = {TERM_LINK, "[$subject]", add_quoted_text};
+static const struct phrase UNDER_KEY = {TERM_CLAUSE, ", in the entry $subject", add_quoted_text};
 
-void add_suspect_holder(struct interpreter *interpreter, const struct suspect *suspect,
-                        struct text *text)
+void name_keys(struct interpreter *interpreter, struct suspect *suspect)
 {
-    text_add(text, suspect->scattered ? "many holders, such as " : "");
-    add_holder(interpreter, &suspect->holder, suspect->one_holder ? HOLDER_EXACT : HOLDER_EXAMPLE,
-               text);
-}
-
-bool add_other_holder(const struct namer *namer, struct suspect *suspect, const struct path *path,
-                      const struct holder *holder)
-{
-    bool known = same_holder(namer, holder, &suspect->holder, HOLDER_PATTERN);
-    for (size_t i = 0; i < suspect->others.count; i++)
-        known |= same_holder(namer, holder, &suspect->others.at[i].holder, HOLDER_EXACT);
-    suspect->more_holders |= !known && suspect->others.count == MOST_OTHER_HOLDERS;
-    return known || suspect->others.count == MOST_OTHER_HOLDERS ||
-           array_push(&suspect->others, namer->error, (struct other_holder){*path, *holder});
+    struct holder *holder = &suspect->holder;
+    for (size_t i = 0; suspect->one_holder && i < holder->count; i++) {
+        struct term *term = &holder->terms[i];
+        uint32_t key = term->link == LINK_ELEMENT && term->step < suspect->common_steps &&
+                               term->node == suspect->path.steps[term->step].node
+                           ? find_key_of_step(interpreter, &suspect->path, term->step)
+                           : NONE;
+        if (key != NONE)
+            *term = (struct term){&KEY,           .type = NONE,       .node = key,
+                                  .index = key,   .step = term->step, .link = LINK_KEY,
+                                  .is_data = true};
+    }
+    /* An object that the holder leads with, such as a bean, may be known by its key. */
+    uint32_t step = holder_anchor(holder)->step;
+    uint32_t key =
+        holder_anchor(holder)->phrase == &FIELD_ANCHOR && step && step <= suspect->common_steps
+            ? find_key_of_step(interpreter, &suspect->path, step - 1)
+            : NONE;
+    if (key != NONE)
+        holder_add(holder, &UNDER_KEY, key)->is_data = true;
 }

@@ -1,9 +1,14 @@
 #include "analysis/suspects/suspects.h"
 
+#include "analysis/suspects/causes.h"
+#include "analysis/suspects/claims.h"
 #include "analysis/suspects/contents.h"
 #include "base/radix_sort.h"
 
 #define CLASSES_THAT_SPEAK_FOR_CONTENTS 3
+
+/* Weakly held objects that come to less than this fraction of the threshold change no verdict. */
+#define NEGLIGIBLE_DIVISOR 50
 
 static void drop(struct suspects *suspects, size_t index)
 {
@@ -16,15 +21,17 @@ void suspects_free(struct suspects *suspects)
     while (suspects->list.count)
         drop(suspects, 0);
     array_free(&suspects->list);
-    array_free(&suspects->is_member);
+    array_free(&suspects->is_charged);
+    weights_free(&suspects->weights);
 }
 
 static bool is_like(const struct namer *namer, const struct suspect *a, const struct suspect *b)
 {
-    const struct heap *heap = namer->heap;
-    return same_holder(namer, &a->holder, &b->holder, HOLDER_PATTERN) && !a->scattered &&
-           !b->scattered && a->cause == b->cause &&
-           heap_type_of(heap, suspect_step(a)->node) == heap_type_of(heap, suspect_step(b)->node);
+    return !a->scattered && !b->scattered && a->cause == b->cause && !a->growths.count &&
+           !b->growths.count && a->holder.count == b->holder.count &&
+           heap_type_of(namer->heap, suspect_step(a)->node) ==
+               heap_type_of(namer->heap, suspect_step(b)->node) &&
+           same_holder(namer->interpreter, &a->holder, &b->holder, HOLDER_PATTERN);
 }
 
 /* Only the suspects from `first` on are looked at for a like one. */
@@ -32,16 +39,15 @@ static bool join(const struct namer *namer, struct suspects *suspects, size_t fi
                  struct suspect *suspect)
 {
     const u32_array *members = &suspect->accumulation.members;
-    for (size_t i = 0; i < members->count; i++)
-        bitset_add(&suspects->is_member, members->at[i]);
     for (size_t i = first; i < suspects->list.count; i++) {
         struct suspect *like = &suspects->list.at[i];
         if (!is_like(namer, like, suspect))
             continue;
+        size_t common = count_common_steps(&like->path, &suspect->path);
+        like->common_steps = MIN(MIN(like->common_steps, suspect->common_steps), common);
         like->accumulation.bytes += suspect->accumulation.bytes;
-        like->off_heap += suspect->off_heap;
-        like->one_holder &= suspect->one_holder &&
-                            same_holder(namer, &like->holder, &suspect->holder, HOLDER_EXACT);
+        like->one_holder &= suspect->one_holder && same_holder(namer->interpreter, &like->holder,
+                                                               &suspect->holder, HOLDER_EXACT);
         if (suspect_step(like)->node != suspect_step(suspect)->node)
             like->count = like->count && suspect->count ? like->count + suspect->count : 0;
         return array_append(&like->accumulation.members, members->at, members->count, namer->error);
@@ -54,7 +60,6 @@ static bool join(const struct namer *namer, struct suspects *suspects, size_t fi
 
 bool suspects_add(const struct namer *namer, struct suspects *suspects, struct suspect *suspect)
 {
-    suspects->overlapping = true;
     return join(namer, suspects, 0, suspect);
 }
 
@@ -70,12 +75,12 @@ bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_a
 {
     SCOPED(accumulations_free) accumulation_list found = {0};
     size_t first = suspects->list.count;
-    if (!find_accumulations(namer->interpreter, namer->tree, under, suspects->threshold, &found,
-                            namer->error) ||
-        !bitset_init(&suspects->is_member, namer->tree->node.count, namer->error))
+    if (!find_accumulations(namer->interpreter, &suspects->weights, under, suspects->threshold,
+                            &found, namer->error))
         return false;
     array_sort(&found, by_size);
-    for (size_t i = 0; i < found.count; i++) {
+    suspects->is_partial |= found.count > MOST_ACCUMULATIONS;
+    for (size_t i = 0; i < MIN(found.count, MOST_ACCUMULATIONS); i++) {
         SCOPED(suspect_free) struct suspect suspect = {0};
         if (!name_accumulation(namer, &found.at[i], &suspect) ||
             !join(namer, suspects, first, &suspect))
@@ -84,21 +89,14 @@ bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_a
     return true;
 }
 
-static bool lies_under(const struct tree *tree, const u32_array *positions, uint32_t position)
-{
-    size_t after = array_lower_bound(&positions->raw, sizeof position, 0, position + 1);
-    return after && position < tree_end(tree, positions->at[after - 1]);
-}
-
 bool suspects_disclaim(struct namer *namer, struct suspects *suspects, const u32_array *positions)
 {
-    suspects->overlapping = true;
     for (size_t i = suspects->list.count; i-- > 0;) {
         struct suspect *suspect = &suspects->list.at[i];
         u32_array *members = &suspect->accumulation.members;
         size_t kept = 0;
         for (size_t j = 0; j < members->count; j++)
-            if (suspect->condemned || !lies_under(namer->tree, positions, members->at[j]))
+            if (suspect->certain || !lies_under(namer->tree, positions, members->at[j]))
                 members->at[kept++] = members->at[j];
         if (!kept) {
             drop(suspects, i);
@@ -107,6 +105,8 @@ bool suspects_disclaim(struct namer *namer, struct suspects *suspects, const u32
             *suspect = (struct suspect){0};
             before.accumulation.members.count = kept;
             keep_outermost(namer->tree, &before.accumulation.members);
+            before.accumulation.bytes =
+                weight_of_all(&suspects->weights, &before.accumulation.members);
             if (!name_accumulation(namer, &before.accumulation, suspect))
                 return false;
         }
@@ -114,63 +114,100 @@ bool suspects_disclaim(struct namer *namer, struct suspects *suspects, const u32
     return true;
 }
 
-/* Gives each suspect what its members retain, less what members inside them do. */
-static bool recount(const struct namer *namer, struct suspects *suspects)
+static void add_weight(struct suspect *suspect, struct weight weight, uint64_t sign)
+{
+    suspect->weight.strong += sign * (weight.strong + (suspect->counts_weak ? weight.weak : 0));
+    suspect->weight.weak += sign * (suspect->counts_weak ? 0 : weight.weak);
+    suspect->weight.off_heap += sign * weight.off_heap;
+}
+
+/* Gives each suspect the weight of what is charged to it, less what is charged to others inside. */
+static bool weigh(const struct namer *namer, struct suspects *suspects)
 {
     const struct tree *tree = namer->tree;
     struct suspect *list = suspects->list.at;
-    SCOPED_ARRAY u64_array members = {0}; /* pair_key(position, suspect) */
-    array_free(&suspects->is_member);
-    if (!bitset_init(&suspects->is_member, tree->node.count, namer->error))
+    SCOPED_ARRAY u64_array charged = {0}; /* pair_key(position, suspect) */
+    array_free(&suspects->is_charged);
+    if (!bitset_init(&suspects->is_charged, tree->node.count, namer->error))
         return false;
     for (uint32_t i = 0; i < suspects->list.count; i++) {
-        list[i].accumulation.bytes = 0;
-        for (size_t j = 0; j < list[i].accumulation.members.count; j++)
-            if (!array_push(&members, namer->error,
-                            pair_key(list[i].accumulation.members.at[j], i)))
+        list[i].weight = (struct weight){0};
+        for (size_t j = 0; j < list[i].charged.count; j++)
+            if (!array_push(&charged, namer->error, pair_key(list[i].charged.at[j], i)))
                 return false;
     }
-    radix_sort_by_high_half(&members, (uint32_t)tree->node.count);
-    /* The front of the array, which has been read, is the stack of members that are still open. */
-    for (size_t i = 0, open = 0; i < members.count; i++) {
-        uint64_t member = members.at[i];
-        uint32_t position = (uint32_t)(member >> 32);
-        while (open && tree_end(tree, members.at[open - 1] >> 32) <= position)
+    radix_sort_by_high_half(&charged, (uint32_t)tree->node.count);
+    /* The front of the array, which has been read, is the stack of subtrees that are still open. */
+    for (size_t i = 0, open = 0; i < charged.count; i++) {
+        uint64_t pair = charged.at[i];
+        uint32_t position = (uint32_t)(pair >> 32);
+        struct weight weight = weight_of(&suspects->weights, position);
+        while (open && tree_end(tree, charged.at[open - 1] >> 32) <= position)
             open--;
-        bitset_add(&suspects->is_member, position);
-        list[(uint32_t)member].accumulation.bytes += tree_retained(tree, position);
+        bitset_add(&suspects->is_charged, position);
+        add_weight(&list[(uint32_t)pair], weight, 1);
         if (open)
-            list[(uint32_t)members.at[open - 1]].accumulation.bytes -=
-                tree_retained(tree, position);
-        members.at[open++] = member;
+            add_weight(&list[(uint32_t)charged.at[open - 1]], weight, UINT64_MAX);
+        charged.at[open++] = pair;
     }
     return true;
 }
 
-static bool drop_remnants(const struct namer *namer, struct suspects *suspects)
+bool suspect_is_innocent(const struct namer *namer, const struct suspect *suspect,
+                         const bitset *excluded, enum owner owner, bool *innocent)
 {
-    if (!recount(namer, suspects))
-        return false;
-    for (size_t i = suspects->list.count; i-- > 0;)
-        if (!suspects->list.at[i].condemned &&
-            suspects->list.at[i].accumulation.bytes < suspects->threshold)
-            drop(suspects, i);
-    return recount(namer, suspects);
-}
-
-bool suspect_is_runtimes_own(const struct namer *namer, const struct suspect *suspect,
-                             const bitset *excluded, bool *own)
-{
+    const struct holder *holder = &suspect->holder;
     SCOPED(contents_free) struct contents contents = {0};
-    *own = suspect->scattered || holder_is_runtimes_own(&suspect->holder);
+    *innocent = suspect->scattered || holder_is_runtimes_own(holder) ||
+                (owner == OWNER_LIBRARY && holder_anchor(holder)->phrase->kind == ANCHOR_GLOBAL &&
+                 !holder_last_own(holder));
     /* The runtime's own loader has all the program's classes, whatever they hold. */
     bool is_loader = role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_LOADER;
-    if (*own && !is_loader &&
-        !find_contents(namer->heap, namer->tree, &suspect->accumulation.members, UINT64_MAX,
-                       excluded, &contents, namer->error))
+    if (*innocent && !is_loader &&
+        !find_contents(namer->heap, namer->tree, &suspect->charged, excluded, &contents,
+                       namer->error))
         return false;
     for (size_t i = 0; i < MIN(contents.by_type.count, CLASSES_THAT_SPEAK_FOR_CONTENTS); i++)
-        *own &= owner_of_type(namer->interpreter, contents.by_type.at[i].type) == OWNER_RUNTIME;
+        *innocent &= owner_of_type(namer->interpreter, contents.by_type.at[i].type) <= owner;
+    return true;
+}
+
+/* Any program that uses channels has a few buffers off the heap, as it has libraries' tables. */
+static bool is_too_small(const struct suspects *suspects, const struct suspect *suspect)
+{
+    uint64_t floor = MIN(suspects->runtime_threshold, suspects->library_threshold);
+    return !suspect->certain && suspect->weight.strong < suspects->threshold &&
+           suspect_size(suspect) < MAX(suspects->threshold, floor);
+}
+
+static bool drop_innocent(const struct namer *namer, struct suspects *suspects)
+{
+    if (!weigh(namer, suspects))
+        return false;
+    for (size_t i = suspects->list.count; i-- > 0;)
+        if (is_too_small(suspects, &suspects->list.at[i]))
+            drop(suspects, i);
+    if (!weigh(namer, suspects))
+        return false;
+    for (size_t i = suspects->list.count; i-- > 0;) {
+        const struct suspect *suspect = &suspects->list.at[i];
+        bool innocent = false;
+        /* Where memory is merely spread about, no size makes a suspect of it. */
+        bool spread =
+            suspect->unrelated ||
+            (suspect->count == 1 &&
+             role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_LOADER);
+        if (!suspect->certain && suspects->runtime_threshold &&
+            (spread || suspect_size(suspect) < suspects->runtime_threshold) &&
+            !suspect_is_innocent(namer, suspect, &suspects->is_charged,
+                                 spread || suspect_size(suspect) < suspects->library_threshold
+                                     ? OWNER_LIBRARY
+                                     : OWNER_RUNTIME,
+                                 &innocent))
+            return false;
+        if (innocent)
+            drop(suspects, i);
+    }
     return true;
 }
 
@@ -182,25 +219,40 @@ static int largest_first(const void *left, const void *right)
                                               : by_size(&a->accumulation, &b->accumulation);
 }
 
-bool suspects_finish(const struct namer *namer, struct suspects *suspects)
+bool suspects_begin(struct namer *namer, struct suspects *suspects)
 {
-    if (suspects->overlapping && !drop_remnants(namer, suspects))
+    return weights_init(&suspects->weights, namer->interpreter, namer->tree,
+                        suspects->threshold / NEGLIGIBLE_DIVISOR, namer->threads, namer->error) &&
+           suspects_gather(namer, suspects, NULL) && run_detectors(namer, suspects);
+}
+
+bool suspects_finish(struct namer *namer, struct suspects *suspects, bool only_growths)
+{
+    if (!settle_claims(namer, suspects, only_growths) ||
+        !(only_growths ? weigh(namer, suspects) : drop_innocent(namer, suspects)))
         return false;
-    for (size_t i = suspects->list.count; i-- > 0;) {
-        const struct suspect *suspect = &suspects->list.at[i];
-        bool innocent = false;
-        /* Where memory is merely spread about, no size makes a suspect of it. */
-        bool spread =
-            suspect->unrelated ||
-            (suspect->count == 1 &&
-             role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_LOADER);
-        if (!suspect->condemned && suspects->runtime_threshold &&
-            (spread || suspect->accumulation.bytes < suspects->runtime_threshold) &&
-            !suspect_is_runtimes_own(namer, suspect, &suspects->is_member, &innocent))
-            return false;
-        if (innocent)
-            drop(suspects, i);
-    }
     array_sort(&suspects->list, largest_first);
+    for (size_t i = 0; i < suspects->list.count; i++) {
+        if (!explain_suspect(namer, &suspects->list.at[i]))
+            return false;
+        name_keys(namer->interpreter, &suspects->list.at[i]);
+    }
     return true;
+}
+
+bool find_suspects(struct namer *namer, struct suspects *suspects)
+{
+    return suspects_begin(namer, suspects) && suspects_finish(namer, suspects, false);
+}
+
+bool find_weakly_held(struct namer *namer, struct suspects *suspects, struct suspect *largest)
+{
+    SCOPED(accumulations_free) accumulation_list found = {0};
+    struct weights weak = suspects->weights;
+    weak.only_weak = true;
+    if (!find_accumulations(namer->interpreter, &weak, NULL, suspects->threshold, &found,
+                            namer->error))
+        return false;
+    array_sort(&found, by_size);
+    return !found.count || name_accumulation(namer, found.at, largest);
 }

@@ -74,6 +74,15 @@ extern const struct link_phrases JAVA_LINKS;
 
 /* causes/ */
 extern const struct detector JAVA_DETECTORS[];
+bool java_refine_holder(struct namer *namer, const struct path *path, struct holder *holder);
+
+/* The strongly reachable instances of the class and its subclasses. `strength` is by node. */
+bool java_find_instances(const struct heap *heap, const uint8_t *strength, const char *class_name,
+                         u32_array *nodes, struct error *error);
+
+/* off_heap/ */
+bool java_find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
+                        struct off_heap *found, struct error *error);
 
 /* redaction.c and waste.c */
 extern const struct redaction_rules JAVA_REDACTION;

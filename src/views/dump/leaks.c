@@ -1,5 +1,3 @@
-#include "analysis/suspects/causes.h"
-#include "analysis/suspects/other_holders.h"
 #include "base/quantity.h"
 #include "views/dump/suspect_rows.h"
 #include "views/live/live_input.h"
@@ -8,18 +6,71 @@
 #define DEFAULT_FLOOR MIB
 #define RUNTIME_FLOOR (8 * MIB)
 
-/* Each suspect costs a search, so a threshold cannot be so low that there are thousands. */
+/* Each suspect costs a search, so the threshold is lower than this only for a limit that it would
+ * otherwise not do justice to, and then a step at a time. */
 #define SMALLEST_SHARE 0.001
+#define THRESHOLD_STEP 8
 
 static struct suspects choose_thresholds(const struct request *request, uint64_t heap_bytes)
 {
     uint64_t chosen = chosen_threshold(request, heap_bytes);
+    uint64_t limit = suspect_options(request)->fail_over;
     uint64_t threshold =
         chosen ? chosen : MAX(DEFAULT_FLOOR, (uint64_t)(DEFAULT_SHARE * (double)heap_bytes));
     /* A limit would mean nothing if what passes it were too small to be looked for. */
-    threshold = MIN(threshold, suspect_options(request)->fail_over);
-    return (struct suspects){MAX(threshold, (uint64_t)(SMALLEST_SHARE * (double)heap_bytes)),
-                             .runtime_threshold = chosen ? 0 : RUNTIME_FLOOR};
+    return (struct suspects){
+        MAX(MIN(threshold, limit), (uint64_t)(SMALLEST_SHARE * (double)heap_bytes)),
+        .runtime_threshold = chosen ? 0 : RUNTIME_FLOOR,
+        .library_threshold = MIN(RUNTIME_FLOOR, limit)};
+}
+
+static bool passes(const struct suspects *suspects, uint64_t limit)
+{
+    return suspects->list.count && suspect_size(suspects->list.at) > limit;
+}
+
+static bool find_down_to_limit(struct answer *answer, struct namer *namer,
+                               struct suspects *suspects)
+{
+    uint64_t limit = suspect_options(answer->request)->fail_over;
+    for (struct suspects fresh = *suspects;; *suspects = fresh) {
+        if (!find_suspects(namer, suspects))
+            return false;
+        if (passes(suspects, limit) || limit == UINT64_MAX)
+            return true;
+        if (suspects->is_partial)
+            return fail(answer->error,
+                        "more than %s places hold %s, so --fail-over cannot tell that none is over "
+                        "the limit; give a higher one",
+                        readable_count(MOST_ACCUMULATIONS).text,
+                        readable_size(suspects->threshold).text);
+        if (suspects->threshold <= limit)
+            return true;
+        fresh.threshold = MAX(limit, fresh.threshold / THRESHOLD_STEP);
+        suspects_free(suspects);
+    }
+}
+
+/* What the collector can free is no suspect, but it may be why the heap looks full. */
+static bool describe_weakly_held(struct answer *answer, struct namer *namer,
+                                 struct suspects *suspects)
+{
+    uint64_t bytes = weight_of(&suspects->weights, 0).weak;
+    SCOPED(suspect_free) struct suspect largest = {0};
+    SCOPED_TEXT struct text holder = {0};
+    for (size_t i = 0; i < suspects->list.count; i++)
+        if (suspects->list.at[i].counts_weak)
+            bytes -= MIN(bytes, suspects->list.at[i].weight.strong);
+    if (!bytes || bytes < suspects->threshold)
+        return true;
+    if (!find_weakly_held(namer, suspects, &largest))
+        return false;
+    if (largest.path.length && largest.accumulation.bytes > bytes / 2)
+        add_suspect_holder(namer->interpreter, &largest, &holder);
+    return answer_set(answer, answer->result, "weakly_held",
+                      json_pack("{sI}", "bytes", (json_int_t)bytes)) &&
+           answer_set_text(answer, json_object_get(answer->result, "weakly_held"), "holder",
+                           &holder);
 }
 
 static bool build(struct answer *answer)
@@ -31,43 +82,56 @@ static bool build(struct answer *answer)
     SCOPED(namer_free) struct namer namer = {0};
     if (!namer_init(&namer, &snapshot->interpreter, &snapshot->tree, answer->work->threads,
                     answer->error) ||
-        !suspects_gather(&namer, &suspects, NULL) || !find_causes(&namer, &suspects) ||
-        !suspects_finish(&namer, &suspects))
+        !find_down_to_limit(answer, &namer, &suspects))
         return false;
     uint64_t asked = chosen_threshold(request, reachable.bytes);
-    if (MIN(asked ? asked : UINT64_MAX, suspect_options(request)->fail_over) < suspects.threshold &&
+    if (asked && asked < suspects.threshold &&
         !answer_warn(answer, "no suspect is looked for under 0.1%% of the heap, which is %s",
                      readable_size(suspects.threshold).text))
         return false;
-    size_t shown = MIN(suspects.list.count, request->limit);
-    if (!find_other_holders(&namer, suspects.list.at, shown) ||
+    if (suspects.list.count)
+        check_fail_over(answer, suspects.list.at, "holds", suspect_size(suspects.list.at));
+    if (!check_gate_can_tell(answer, snapshot->source.name, snapshot->heap.totals.truncated) ||
         !answer_merge(answer, answer->result,
                       json_pack("{sI sI sI sb}", "objects", (json_int_t)reachable.count, "bytes",
                                 (json_int_t)reachable.bytes, "threshold",
                                 (json_int_t)suspects.threshold, "truncated",
                                 (int)snapshot->heap.totals.truncated)))
         return false;
-    if (shown)
-        check_fail_over(answer, suspects.list.at, "holds", suspect_size(suspects.list.at));
+    size_t shown = MIN(suspects.list.count, request->limit);
     json_t *list = answer_new_list(answer, answer->result, "suspects");
     for (size_t i = 0; list && i < shown; i++)
         if (!describe_suspect(answer, answer_new_row(answer, list), &suspects.list.at[i],
-                              &suspects.is_member))
+                              &suspects))
             return false;
-    return list && answer_omit(answer, answer->result, NULL, suspects.list.count - shown);
+    return list && answer_omit(answer, answer->result, NULL, suspects.list.count - shown) &&
+           describe_weakly_held(answer, &namer, &suspects);
 }
 
 static void print_row(struct page *page, const struct snapshot *snapshot, size_t rank,
                       const json_t *suspect)
 {
     char size[80];
-    if (json_object_get(suspect, "off_heap"))
-        snprintf(size, sizeof size, "%s off the heap",
-                 readable_size(number_at(suspect, "off_heap")).text);
+    uint64_t retained = number_at(suspect, "retained");
+    uint64_t off_heap = json_object_get(suspect, "off_heap") ? number_at(suspect, "off_heap") : 0;
+    if (off_heap > retained / 100)
+        snprintf(size, sizeof size, "%s (%s on the heap)", readable_size(retained + off_heap).text,
+                 readable_size(retained).text);
     else
-        snprintf(size, sizeof size, "%s (%s)", readable_size(number_at(suspect, "retained")).text,
+        snprintf(size, sizeof size, "%s (%s)", readable_size(retained).text,
                  readable_share(real_at(suspect, "share")).text);
     print_suspect(page, snapshot, rank, size, NULL, suspect);
+}
+
+static void print_weakly_held(struct page *page, const json_t *weak)
+{
+    page_newline(page);
+    page_printf(page, STYLE_PLAIN,
+                "%s is held only softly or weakly, so the collector can free it.",
+                readable_size(number_at(weak, "bytes")).text);
+    if (json_object_get(weak, "holder"))
+        page_printf(page, STYLE_PLAIN, " Most of that is under %s.", string_at(weak, "holder"));
+    page_newline(page);
 }
 
 static void print(struct page *page, const struct answer *answer)
@@ -93,6 +157,8 @@ static void print(struct page *page, const struct answer *answer)
     for (size_t i = 0; i < json_array_size(suspects); i++)
         print_row(page, answer->snapshot, i + 1, json_array_get(suspects, i));
     print_omitted(page, result);
+    if (json_object_get(result, "weakly_held"))
+        print_weakly_held(page, json_object_get(result, "weakly_held"));
     const json_t *first = json_array_get(suspects, 0);
     if (number_at(first, "count") > 1 &&
         !answer->snapshot->interpreter.language->is_runtime_class(string_at(first, "class")))

@@ -145,8 +145,7 @@ bool describe_allocations(struct answer *answer, json_t *row, const struct suspe
     SCOPED_ARRAY places found = {0};
     if (!snapshot->heap.samples.count)
         return true;
-    if (!sum_samples(snapshot, &suspect->accumulation.members, excluded, &by_origin,
-                     answer->error) ||
+    if (!sum_samples(snapshot, &suspect->charged, excluded, &by_origin, answer->error) ||
         !gather_places(snapshot, &by_origin, &found, answer->error))
         return false;
     json_t *list = answer_new_list(answer, row, "allocations");

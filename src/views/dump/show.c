@@ -237,8 +237,7 @@ static bool add_contents(struct answer *answer, uint32_t position)
     SCOPED_ARRAY u32_array members = {0};
     size_t most = limit_or(answer, MOST_CLASSES);
     if ((position != NONE && !array_push(&members, answer->error, position)) ||
-        !find_contents(&answer->snapshot->heap, tree, &members, UINT64_MAX, NULL, &contents,
-                       answer->error) ||
+        !find_contents(&answer->snapshot->heap, tree, &members, NULL, &contents, answer->error) ||
         !describe_classes(answer, answer->result, &contents, most))
         return false;
     return contents.by_type.count <= most ||

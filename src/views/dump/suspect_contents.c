@@ -108,6 +108,40 @@ static void add_example(struct interpreter *interpreter, struct pile pile, struc
         text_printf(text, ", such as %s", text_string(&label));
 }
 
+static void add_payload(struct snapshot *snapshot, const struct payload *payload, bool after_count,
+                        struct text *text)
+{
+    text_printf(text, "%s holding %s %s", after_count ? "," : "",
+                readable_count(payload->amount.count).text,
+                heap_type_name(&snapshot->heap, payload->type));
+    if (payload->key != NONE && !snapshot->interpreter.hides_text) {
+        text_add(text, " under ");
+        add_quoted_text(&snapshot->interpreter, payload->key, text);
+    }
+}
+
+static void add_container(const struct snapshot *snapshot, const struct step *step,
+                          const char *lead, struct text *text)
+{
+    const char *name =
+        snapshot->interpreter.language->short_name(heap_class_name(&snapshot->heap, step->node));
+    text_printf(text, "%s %s %s", lead, *name && strchr("AEIOUaeio", *name) ? "an" : "a", name);
+}
+
+/* ", in a HashMap and an ArrayDeque", for a crowd that several containers share. */
+static void add_containers(const struct snapshot *snapshot, const struct suspect *suspect,
+                           struct text *text)
+{
+    size_t joint = joint_owners(suspect);
+    if (!joint || suspect->common_steps == suspect->path.length)
+        return;
+    add_container(snapshot, &suspect->path.steps[suspect->anchor_step], ", in", text);
+    for (size_t i = 0; i < joint; i++) {
+        const struct path *path = &suspect->others.at[i].path;
+        add_container(snapshot, &path->steps[path->length - 1], i + 1 < joint ? "," : " and", text);
+    }
+}
+
 bool describe_pile(struct answer *answer, json_t *row, const struct suspect *suspect,
                    const struct contents *contents)
 {
@@ -142,12 +176,19 @@ bool describe_pile(struct answer *answer, json_t *row, const struct suspect *sus
         add_elements(snapshot, pile, false, &text);
     }
     add_example(&snapshot->interpreter, pile, &text);
+    add_containers(snapshot, suspect, &text);
+    const char *class = pile.element.node == NONE ? NULL : heap_class_name(heap, pile.element.node);
+    if (suspect->payload.amount.count && class != heap_type_name(heap, suspect->payload.type) &&
+        (pile.key.node == NONE || heap_type_of(heap, pile.key.node) != suspect->payload.type)) {
+        add_payload(snapshot, &suspect->payload, pile.count > 1, &text);
+        class = heap_type_name(heap, suspect->payload.type);
+        pile.count = suspect->payload.amount.count;
+    }
     return answer_set_text(answer, row, "description", &text) &&
-           answer_set(
-               answer, row, "accumulates",
-               json_pack(
-                   "{so? ss?}", "count",
-                   pile.count || pile.count_known ? json_integer((json_int_t)pile.count) : NULL,
-                   "class",
-                   pile.element.node == NONE ? NULL : heap_class_name(heap, pile.element.node)));
+           answer_set(answer, row, "accumulates",
+                      json_pack("{so? ss?}", "count",
+                                pile.count || pile.count_known
+                                    ? json_integer((json_int_t)pile.count)
+                                    : NULL,
+                                "class", class));
 }

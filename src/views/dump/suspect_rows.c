@@ -26,6 +26,8 @@ uint64_t chosen_threshold(const struct request *request, uint64_t heap_bytes)
 
 #define LARGEST_CLASSES 5
 #define CLASSES_IN_TEXT 3
+#define MOST_PARTS 20
+#define PARTS_IN_TEXT 4
 
 static bool describe_cause(struct answer *answer, json_t *row, const struct suspect *suspect)
 {
@@ -50,7 +52,8 @@ static bool describe_others(struct answer *answer, json_t *row, const struct sus
     for (size_t i = 0; list && i < suspect->others.count; i++) {
         json_t *other = answer_new_row(answer, list);
         if (!other || !set_holder(answer, other, &suspect->others.at[i].holder) ||
-            !describe_path(answer, other, &suspect->others.at[i].path))
+            !describe_path(answer, other, &suspect->others.at[i].path) ||
+            (suspect->others.at[i].joint && !answer_set(answer, other, "joint", json_true())))
             return false;
     }
     return list && (!suspect->more_holders || answer_set(answer, row, "more_holders", json_true()));
@@ -61,31 +64,140 @@ static bool set_unless_zero(struct answer *answer, json_t *row, const char *key,
     return !number || answer_set(answer, row, key, json_integer((json_int_t)number));
 }
 
+/* Only fields can be named so that a program could find them. */
+static bool describe_references(struct answer *answer, json_t *row, const struct suspect *suspect)
+{
+    const struct term *terms = suspect->references.at;
+    bool are_fields = suspect->references.count > 0;
+    for (size_t i = 0; i < suspect->references.count; i++)
+        are_fields &= terms[i].type != NONE && !terms[i].is_data &&
+                      (terms[i].link == LINK_FIELD || terms[i].link == LINK_STATIC);
+    json_t *list = are_fields ? answer_new_list(answer, row, "references") : NULL;
+    for (size_t i = 0; list && i < suspect->references.count; i++)
+        if (!answer_add_row(answer, list,
+                            json_pack("{ss ss sb}", "class",
+                                      heap_type_name(&answer->snapshot->heap, terms[i].type),
+                                      "field", terms[i].name, "static",
+                                      terms[i].link == LINK_STATIC)))
+            return false;
+    return list || !are_fields;
+}
+
+bool describe_holders(struct answer *answer, json_t *row, const struct suspect *suspect)
+{
+    SCOPED_TEXT struct text holder = {0};
+    add_suspect_holder(&answer->snapshot->interpreter, suspect, &holder);
+    return answer_set_text(answer, row, "holder", &holder) &&
+           describe_others(answer, row, suspect) && describe_references(answer, row, suspect) &&
+           (!joint_owners(suspect) || !suspect->references.count ||
+            answer_set(answer, row, "freed_by_one",
+                       json_integer((json_int_t)suspect->freed_by_one)));
+}
+
+/* The object, how many there are like it, and what is in it. */
+static bool describe_accumulation(struct answer *answer, json_t *row, const struct suspect *suspect,
+                                  const struct contents *contents)
+{
+    uint32_t node = suspect_step(suspect)->node;
+    return row && describe_object(answer, row, node, heap_type_of(&answer->snapshot->heap, node)) &&
+           answer_set(answer, row, "count",
+                      suspect->count ? json_integer((json_int_t)suspect->count) : json_null()) &&
+           describe_pile(answer, row, suspect, contents);
+}
+
+static bool describe_part(struct answer *answer, json_t *row, const struct suspect *suspect,
+                          const struct suspect *part)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    SCOPED(contents_free) struct contents contents = {0};
+    SCOPED_TEXT struct text holder = {0};
+    SCOPED_TEXT struct text rest = {0};
+    add_suspect_holder(&snapshot->interpreter, part, &holder);
+    if (count_common_steps(&part->path, &suspect->path) > suspect->anchor_step)
+        add_links_past(&snapshot->interpreter, &part->holder, suspect->anchor_step, &rest);
+    return find_contents(&snapshot->heap, &snapshot->tree, &part->accumulation.members, NULL,
+                         &contents, answer->error) &&
+           describe_accumulation(answer, row, part, &contents) &&
+           answer_set(answer, row, "bytes", json_integer((json_int_t)part->accumulation.bytes)) &&
+           answer_set_text(answer, row, "holder", &holder) &&
+           answer_set_text(answer, row, "via", &rest);
+}
+
+static bool describe_parts(struct answer *answer, json_t *row, const struct suspect *suspect)
+{
+    size_t shown = MIN(suspect->parts.count, MOST_PARTS);
+    json_t *list = shown ? answer_new_list(answer, row, "parts") : NULL;
+    for (size_t i = 0; list && i < shown; i++)
+        if (!describe_part(answer, answer_new_row(answer, list), suspect, &suspect->parts.at[i]))
+            return false;
+    return (list || !shown) && answer_omit(answer, row, "parts", suspect->parts.count - shown);
+}
+
+/* Each kind of memory outside the heap, for the blocks whose nearest charged position is its own.
+ */
+static bool describe_off_heap(struct answer *answer, json_t *row, const struct suspect *suspect,
+                              const struct suspects *suspects)
+{
+    const struct tree *tree = &answer->snapshot->tree;
+    const struct off_heap *all = &suspects->weights.off_heap;
+    SCOPED_ARRAY ARRAY(struct off_heap_block) sums = {0};
+    for (size_t i = 0; suspect->weight.off_heap && i < all->blocks.count; i++) {
+        const struct off_heap_block *block = &all->blocks.at[i];
+        bool is_own = block->node != NONE && lies_under(tree, &suspect->charged, block->node);
+        for (const struct suspect *inner = suspects->list.at;
+             is_own && inner < array_end(&suspects->list); inner++)
+            is_own = inner == suspect || !inner->weight.off_heap ||
+                     !lies_under(tree, &inner->charged, block->node) ||
+                     !lies_under(tree, &suspect->charged, inner->charged.at[0]);
+        size_t kind = 0;
+        while (kind < sums.count && sums.at[kind].kind != block->kind)
+            kind++;
+        if (is_own && kind < sums.count)
+            sums.at[kind].bytes += block->bytes;
+        else if (is_own && !array_push(&sums, answer->error, *block))
+            return false;
+    }
+    json_t *list = sums.count ? answer_new_list(answer, row, "off_heap_kinds") : NULL;
+    for (size_t i = 0; list && i < sums.count; i++)
+        if (!answer_add_row(answer, list,
+                            json_pack("{ss ss sI sb}", "name", sums.at[i].kind->name, "description",
+                                      sums.at[i].kind->words, "bytes", (json_int_t)sums.at[i].bytes,
+                                      "estimated", sums.at[i].kind->estimated)))
+            return false;
+    return (list || !sums.count) &&
+           set_unless_zero(answer, row, "off_heap", suspect->weight.off_heap);
+}
+
 bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *suspect,
-                      const bitset *excluded)
+                      const struct suspects *suspects)
 {
     const struct heap *heap = &answer->snapshot->heap;
     const struct tree *tree = &answer->snapshot->tree;
-    uint32_t node = suspect_step(suspect)->node;
-    uint64_t bytes = suspect->accumulation.bytes;
+    const bitset *excluded = &suspects->is_charged;
+    uint64_t bytes = suspect->weight.strong;
     SCOPED(contents_free) struct contents contents = {0};
-    SCOPED_TEXT struct text holder = {0};
-    add_suspect_holder(&answer->snapshot->interpreter, suspect, &holder);
-    return row && text_check(&holder, answer->error) &&
-           describe_object(answer, row, node, heap_type_of(heap, node)) &&
+    return row &&
+           find_contents(heap, tree, &suspect->charged, excluded, &contents, answer->error) &&
+           describe_accumulation(answer, row, suspect, &contents) &&
            answer_merge(answer, row,
-                        json_pack("{sI sf ss}", "retained", (json_int_t)bytes, "share",
-                                  tree_share(tree, bytes), "holder", text_string(&holder))) &&
-           set_unless_zero(answer, row, "off_heap", suspect->off_heap) &&
-           answer_set(answer, row, "count",
-                      suspect->count ? json_integer((json_int_t)suspect->count) : json_null()) &&
-           find_contents(heap, tree, &suspect->accumulation.members, bytes, excluded, &contents,
-                         answer->error) &&
-           describe_pile(answer, row, suspect, &contents) && describe_cause(answer, row, suspect) &&
+                        json_pack("{sI sf}", "retained", (json_int_t)bytes, "share",
+                                  tree_share(tree, bytes))) &&
+           describe_holders(answer, row, suspect) &&
+           describe_off_heap(answer, row, suspect, suspects) &&
+           describe_parts(answer, row, suspect) && describe_cause(answer, row, suspect) &&
            describe_classes(answer, row, &contents, LARGEST_CLASSES) &&
-           set_unless_zero(answer, row, "weakly_held", contents.weakly_held) &&
+           set_unless_zero(answer, row, "weakly_held", suspect->weight.weak) &&
            describe_allocations(answer, row, suspect, excluded) &&
-           describe_path(answer, row, &suspect->path) && describe_others(answer, row, suspect);
+           describe_path(answer, row, &suspect->path);
+}
+
+bool check_gate_can_tell(struct answer *answer, const char *file, bool truncated)
+{
+    return !truncated || answer->verdict.message[0] ||
+           suspect_options(answer->request)->fail_over == UINT64_MAX ||
+           fail(answer->error,
+                "%s was cut short, so --fail-over cannot tell that nothing is over the limit",
+                file);
 }
 
 void check_fail_over(struct answer *answer, const struct suspect *suspect, const char *verb,
@@ -162,17 +274,78 @@ static void print_detail(struct page *page, size_t indent, const char *title, co
     page_write(page, STYLE_PLAIN, text);
 }
 
+static bool is_joint(const json_t *other)
+{
+    return json_is_true(json_object_get(other, "joint"));
+}
+
+void print_holders(struct page *page, const json_t *suspect)
+{
+    const json_t *others = json_object_get(suspect, "other_holders");
+    size_t joint = 0;
+    while (is_joint(json_array_get(others, joint)))
+        joint++;
+    page_write(page, STYLE_PLAIN, joint > 1 ? "held by all of " : joint ? "held by both " : "");
+    page_write(page, STYLE_ACCENT, string_at(suspect, "holder"));
+    for (size_t i = 0; i < joint; i++) {
+        page_write(page, STYLE_PLAIN, i + 1 < joint ? ", " : " and ");
+        page_write(page, STYLE_ACCENT, string_at(json_array_get(others, i), "holder"));
+    }
+}
+
 static void print_others(struct page *page, size_t indent, const json_t *suspect)
 {
     const json_t *others = json_object_get(suspect, "other_holders");
-    if (json_array_size(others))
-        print_detail(page, indent, "", "It has other holders too, so cutting one frees nothing:");
-    for (size_t i = 0; i < json_array_size(others); i++) {
+    for (size_t i = 0, shown = 0; i < json_array_size(others); i++) {
+        if (is_joint(json_array_get(others, i)))
+            continue;
+        if (!shown++)
+            print_detail(
+                page, indent, "",
+                "It has other holders, so letting go of it is not enough; empty or close it.");
         begin_detail(page, indent, "also: ");
         page_write(page, STYLE_ACCENT, string_at(json_array_get(others, i), "holder"));
     }
     if (json_object_get(suspect, "more_holders"))
-        print_detail(page, indent, "also: ", "more; see holdfast why");
+        print_detail(page, indent, "also: ", "other holders; see holdfast why");
+}
+
+static void print_off_heap(struct page *page, size_t indent, const json_t *suspect)
+{
+    const json_t *kinds = json_object_get(suspect, "off_heap_kinds");
+    for (size_t i = 0; i < json_array_size(kinds); i++) {
+        const json_t *kind = json_array_get(kinds, i);
+        if (!i)
+            begin_detail(page, indent, "");
+        page_printf(page, STYLE_PLAIN, "%s%s%s in %s", i ? ", " : "Off the heap: ",
+                    json_is_true(json_object_get(kind, "estimated")) ? "an estimated " : "",
+                    readable_size(number_at(kind, "bytes")).text, string_at(kind, "description"));
+    }
+}
+
+/* Joint owners' parts are their containers, and a sole part says nothing new of what piles up. */
+static void print_parts(struct page *page, size_t indent, const json_t *suspect)
+{
+    const json_t *parts = json_object_get(suspect, "parts");
+    size_t count = json_object_get(suspect, "freed_by_one") ? 0 : json_array_size(parts);
+    for (size_t i = 0; i < MIN(count, PARTS_IN_TEXT); i++) {
+        const json_t *part = json_array_get(parts, i);
+        const json_t *via = json_object_get(part, "via");
+        if (strcmp(string_at(part, "id"), string_at(suspect, "id")) == 0 ||
+            (count == 1 && (!via || strcmp(json_string_value(via), "[*]") == 0)))
+            continue;
+        begin_detail(page, indent, "part: ");
+        page_printf(page, STYLE_PLAIN, "%s  %s, at ", readable_size(number_at(part, "bytes")).text,
+                    string_at(part, "description"));
+        page_write(page, STYLE_PLAIN,
+                   via ? json_string_value(via) + strspn(json_string_value(via), " ->")
+                       : string_at(part, "holder"));
+    }
+    if (count > PARTS_IN_TEXT) {
+        begin_detail(page, indent, "part: ");
+        page_printf(page, STYLE_FAINT, "(%s more)",
+                    readable_count(count - PARTS_IN_TEXT + omitted_from(suspect, "parts")).text);
+    }
 }
 
 void print_suspect(struct page *page, const struct snapshot *snapshot, size_t rank,
@@ -181,16 +354,24 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
     const json_t *cause = json_object_get(suspect, "cause");
     size_t indent = print_rank(page, rank);
     page_printf(page, STYLE_STRONG, "%s  ", size);
-    page_write(page, STYLE_ACCENT, string_at(suspect, "holder"));
+    print_holders(page, suspect);
     print_detail(page, indent, "", string_at(suspect, "description"));
     print_detail(page, indent, "", note);
-    if (!cause && number_at(suspect, "weakly_held") >= number_at(suspect, "retained") / 10 + 1) {
+    print_off_heap(page, indent, suspect);
+    if (json_object_get(suspect, "weakly_held") &&
+        number_at(suspect, "weakly_held") > number_at(suspect, "retained") / 10) {
         begin_detail(page, indent, "");
         page_printf(page, STYLE_PLAIN,
-                    "%s of this is not strongly held, so the collector can free it",
+                    "It holds another %s softly or weakly, which the collector can free.",
                     readable_size(number_at(suspect, "weakly_held")).text);
     }
-    print_others(page, indent, suspect);
+    if (json_object_get(suspect, "freed_by_one")) {
+        uint64_t alone = number_at(suspect, "freed_by_one");
+        begin_detail(page, indent, "");
+        page_printf(page, STYLE_PLAIN, "Letting go of one alone frees %s%s.",
+                    alone ? "at most " : "nothing", alone ? readable_size(alone).text : "");
+    }
+    print_parts(page, indent, suspect);
     print_detail(page, indent, "why:  ", string_at(cause, "why"));
     if (json_object_get(cause, "evidence"))
         page_printf(page, STYLE_PLAIN, " %s", string_at(cause, "evidence"));
@@ -203,6 +384,7 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
     print_allocations(page, indent, suspect);
     begin_detail(page, indent, "path: ");
     print_path(page, snapshot, json_object_get(suspect, "path"));
+    print_others(page, indent, suspect);
     print_root(page, indent, json_object_get(suspect, "path"));
     page_newline(page);
 }

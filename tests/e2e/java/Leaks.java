@@ -246,6 +246,11 @@ public class Leaks {
         first = new SoftReference<>(fill(new ArrayList<>(), MANY));
     }
 
+    static void speckInSoftMemory() {
+        first = new SoftReference<>(new byte[48 << 20]);
+        second = fill(new ArrayList<>(), 80);
+    }
+
     /** Neither reference may take anything from the list that holds the items strongly. */
     static void weaklyWatched() {
         List<Item> items = fill(new ArrayList<>(), MANY);

@@ -17,19 +17,19 @@ static const struct cause WATCHED = {
     "Clear the reference when the object's life ends.",
 };
 
-static bool is_condemned(const struct suspects *suspects, uint32_t position)
+static bool is_certain(const struct suspects *suspects, uint32_t position)
 {
     for (size_t i = 0; i < suspects->list.count; i++) {
         const struct suspect *suspect = &suspects->list.at[i];
-        for (size_t j = 0; suspect->condemned && j < suspect->accumulation.members.count; j++)
+        for (size_t j = 0; suspect->certain && j < suspect->accumulation.members.count; j++)
             if (suspect->accumulation.members.at[j] == position)
                 return true;
     }
     return false;
 }
 
-static bool condemn_each(struct namer *namer, struct suspects *suspects, u32_array *nodes,
-                         const struct cause *cause)
+static bool add_each(struct namer *namer, struct suspects *suspects, u32_array *nodes,
+                     const struct cause *cause)
 {
     nodes->count = MIN(nodes->count, MOST_NAMED);
     if (nodes->count && !locate_all(namer->heap, namer->tree, namer->threads, nodes->at,
@@ -38,9 +38,9 @@ static bool condemn_each(struct namer *namer, struct suspects *suspects, u32_arr
     for (size_t i = 0; i < nodes->count; i++) {
         SCOPED_ARRAY u32_array one = {0};
         SCOPED(suspect_free) struct suspect suspect = {0};
-        if (!is_condemned(suspects, nodes->at[i]) &&
+        if (!is_certain(suspects, nodes->at[i]) &&
             (!array_push(&one, namer->error, nodes->at[i]) ||
-             !condemn(namer, suspects, &one, cause, &suspect) ||
+             !name_certain_suspect(namer, suspects, &one, cause, &suspect) ||
              !suspects_add(namer, suspects, &suspect)))
             return false;
     }
@@ -61,7 +61,7 @@ bool find_destroyed_activities(struct namer *namer, struct suspects *suspects)
             destroyed.value)
             nodes.at[kept++] = nodes.at[i];
     nodes.count = kept;
-    return condemn_each(namer, suspects, &nodes, &DESTROYED_ACTIVITY);
+    return add_each(namer, suspects, &nodes, &DESTROYED_ACTIVITY);
 }
 
 /* LeakCanary keeps a KeyedWeakReference to each object that it expects to be collected. */
@@ -82,5 +82,5 @@ bool find_watched_objects(struct namer *namer, struct suspects *suspects)
             nodes.at[kept++] = referent;
     }
     nodes.count = kept;
-    return condemn_each(namer, suspects, &nodes, &WATCHED);
+    return add_each(namer, suspects, &nodes, &WATCHED);
 }

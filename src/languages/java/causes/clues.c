@@ -8,7 +8,7 @@ const struct detector JAVA_DETECTORS[] = {
     {split_thread_locals, explain_thread_local},
     {NULL, explain_executor},
     {find_finalizer_backlog, NULL},
-    {find_direct_buffers, NULL},
+    {NULL, explain_direct_buffers},
     {find_stale_loaders, NULL},
     {find_destroyed_activities, NULL},
     {find_watched_objects, NULL},
@@ -46,25 +46,17 @@ uint32_t position_of_bulk(const struct namer *namer, const struct suspect *suspe
     return NONE;
 }
 
-bool find_subtypes(const struct namer *namer, const char *class_name, bitset *types)
+bool java_find_instances(const struct heap *heap, const uint8_t *strength, const char *class_name,
+                         u32_array *nodes, struct error *error)
 {
-    const struct heap *heap = namer->heap;
-    if (!bitset_init(types, heap->types.count, namer->error))
+    SCOPED_ARRAY bitset types = {0};
+    SCOPED_ARRAY u8_array wanted = {0}; /* by shape */
+    if (!bitset_init(&types, heap->types.count, error) ||
+        !array_resize(&wanted, heap->shapes.count, error))
         return false;
     for (uint32_t type = 0; type < heap->types.count; type++)
         if (java_extends(heap, type, class_name))
-            bitset_add(types, type);
-    return true;
-}
-
-bool find_instances(const struct namer *namer, const char *class_name, u32_array *nodes)
-{
-    const struct heap *heap = namer->heap;
-    SCOPED_ARRAY bitset types = {0};
-    SCOPED_ARRAY u8_array wanted = {0}; /* by shape */
-    if (!find_subtypes(namer, class_name, &types) ||
-        !array_resize(&wanted, heap->shapes.count, namer->error))
-        return false;
+            bitset_add(&types, type);
     uint64_t left = 0;
     for (size_t shape = 0; shape < heap->shapes.count; shape++) {
         wanted.at[shape] =
@@ -75,14 +67,14 @@ bool find_instances(const struct namer *namer, const char *class_name, u32_array
         if (LIKELY(!wanted.at[heap_shape_of(heap, node)]))
             continue;
         left--;
-        if (namer->tree->strength.at[node] == STRONG && !array_push(nodes, namer->error, node))
+        if (strength[node] == STRONG && !array_push(nodes, error, node))
             return false;
     }
     return true;
 }
 
-bool condemn(struct namer *namer, struct suspects *suspects, u32_array *positions,
-             const struct cause *cause, struct suspect *suspect)
+bool name_certain_suspect(struct namer *namer, struct suspects *suspects, u32_array *positions,
+                          const struct cause *cause, struct suspect *suspect)
 {
     keep_outermost(namer->tree, positions);
     struct accumulation accumulation = {.kind = ACCUMULATES_NOTHING};
@@ -92,6 +84,6 @@ bool condemn(struct namer *namer, struct suspects *suspects, u32_array *position
     bool named = name_accumulation(namer, &accumulation, suspect);
     array_free(&accumulation.members);
     suspect->cause = cause;
-    suspect->condemned = true;
+    suspect->certain = suspect->holders_known = true;
     return named;
 }

@@ -8,7 +8,7 @@
 bool explain_weak_map(struct namer *namer, struct suspect *suspect);
 bool explain_executor(struct namer *namer, struct suspect *suspect);
 bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects);
-bool find_direct_buffers(struct namer *namer, struct suspects *suspects);
+bool explain_direct_buffers(struct namer *namer, struct suspect *suspect);
 bool find_stale_loaders(struct namer *namer, struct suspects *suspects);
 
 /* android.c */
@@ -18,10 +18,6 @@ bool find_watched_objects(struct namer *namer, struct suspects *suspects);
 /* thread_locals.c */
 bool split_thread_locals(struct namer *namer, struct suspects *suspects);
 bool explain_thread_local(struct namer *namer, struct suspect *suspect);
-
-/* Like `read_holder`, but a ThreadLocal on the path is named by its own field. */
-bool read_holder_through_thread_local(struct namer *namer, const struct path *path,
-                                      struct holder *holder);
 
 /* clues.c */
 
@@ -34,13 +30,14 @@ const struct step *step_through(const struct heap *heap, const struct path *path
 uint32_t position_of_bulk(const struct namer *namer, const struct suspect *suspect,
                           const char *class_name);
 
-/* The types that are or extend the class. */
-bool find_subtypes(const struct namer *namer, const char *class_name, bitset *types);
-
-/* The strongly reachable instances of the class and its subclasses. */
-bool find_instances(const struct namer *namer, const char *class_name, u32_array *nodes);
+static inline bool find_instances(const struct namer *namer, const char *class_name,
+                                  u32_array *nodes)
+{
+    return java_find_instances(namer->heap, namer->tree->strength.at, class_name, nodes,
+                               namer->error);
+}
 
 /* Makes one suspect of some positions, whatever their size, and takes what they hold from the
  * others. The caller says more about it, and then adds it. */
-bool condemn(struct namer *namer, struct suspects *suspects, u32_array *positions,
-             const struct cause *cause, struct suspect *suspect);
+bool name_certain_suspect(struct namer *namer, struct suspects *suspects, u32_array *positions,
+                          const struct cause *cause, struct suspect *suspect);

@@ -98,8 +98,11 @@ bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects)
         sample[i] = objects.at[i * objects.count / COUNT_OF(sample)];
     uint32_t example = commonest_in_sample(namer->heap, sample, COUNT_OF(sample)).node;
     SCOPED(suspect_free)
-    struct suspect suspect = {
-        .cause = &BACKLOG, .condemned = true, .holders_known = true, .one_holder = true};
+    struct suspect suspect = {.cause = &BACKLOG,
+                              .certain = true,
+                              .counts_weak = true,
+                              .holders_known = true,
+                              .one_holder = true};
     for (size_t i = 0; i < objects.count; i++)
         suspect.count +=
             heap_type_of(namer->heap, objects.at[i]) == heap_type_of(namer->heap, example);
@@ -110,7 +113,7 @@ bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects)
         !array_append(members, finalizers.at, finalizers.count, namer->error) ||
         !locate_all(namer->heap, namer->tree, namer->threads, members->at, members->count,
                     namer->error) ||
-        !namer_find_path(namer, example, &suspect.path))
+        !find_path_to_node(&namer->paths, example, &suspect.path))
         return false;
     keep_outermost(namer->tree, members);
     holder_add(&suspect.holder, &QUEUE, NONE);

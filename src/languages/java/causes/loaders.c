@@ -28,7 +28,7 @@ static bool add_loader(struct namer *namer, struct suspects *suspects, struct lo
     struct suspect suspect = {.accumulation.kind = ACCUMULATES_NOTHING,
                               .count = 1,
                               .cause = &STALE_LOADER,
-                              .condemned = true,
+                              .certain = true,
                               .holders_known = true,
                               .one_holder = true};
     u32_array *members = &suspect.accumulation.members;
@@ -46,7 +46,7 @@ static bool add_loader(struct namer *namer, struct suspects *suspects, struct lo
     if (role != ROLE_LOADER && role != ROLE_CLASS)
         text_printf(&suspect.evidence, " The holder refers to a %s.",
                     heap_class_name(namer->heap, pin));
-    return read_holder_through_thread_local(namer, &to_pin, &suspect.holder) &&
+    return namer_read_holder(namer, &to_pin, &suspect.holder) &&
            suspects_disclaim(namer, suspects, members) && suspects_add(namer, suspects, &suspect);
 }
 
@@ -85,14 +85,13 @@ static bool try_pin(struct pin_search *pins, struct suspects *suspects, uint32_t
     struct suspect *suspect = &suspects->list.at[index];
     if (suspect->more_holders || pins->tried.at[index]++ >= MOST_PINS_TRIED)
         return true;
-    struct path path;
-    struct holder holder;
-    if (!search_trail(&pins->search, from, &namer->trail, namer->error) ||
-        !array_push(&namer->trail, namer->error, to))
+    struct other_holder other = {.joint = false};
+    if (!search_trail(&pins->search, from, &namer->paths.trail, namer->error) ||
+        !array_push(&namer->paths.trail, namer->error, to))
         return false;
-    path_from_trail(namer->interpreter, &namer->trail, &path);
-    return read_holder_through_thread_local(namer, &path, &holder) &&
-           add_other_holder(namer, suspect, &path, &holder);
+    path_from_trail(namer->interpreter, &namer->paths.trail, &other.path);
+    return namer_read_holder(namer, &other.path, &other.holder) &&
+           add_other_holder(namer->interpreter, suspect, &other, namer->error);
 }
 
 /* One search with all that belongs to the loaders barred comes up against every pin. */

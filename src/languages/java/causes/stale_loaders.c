@@ -24,7 +24,7 @@ bool belongs_to_loader(const struct heap *heap, uint32_t node, uint32_t loader)
 
 bool find_pin(struct namer *namer, uint32_t loader, struct path *path, size_t *length)
 {
-    if (!namer_find_path(namer, loader, path))
+    if (!find_path_to_node(&namer->paths, loader, path))
         return false;
     for (*length = 1; !belongs_to_loader(namer->heap, path->steps[*length - 1].node, loader);)
         ++*length;
@@ -148,11 +148,11 @@ static bool holds_as_loader(struct namer *namer, uint32_t from, uint32_t loader,
         java_is_a(heap, from, "java.lang.Module") ||
         java_extends(heap, heap_type_of(heap, from), "java.lang.Thread"))
         return true;
-    if (!namer_find_trail(namer, from))
+    if (!find_trail_to_node(&namer->paths, from))
         return false;
     *holds = true;
-    for (size_t i = 1; i < namer->trail.count; i++)
-        *holds &= !belongs_to_loader(heap, namer->trail.at[i], loader);
+    for (size_t i = 1; i < namer->paths.trail.count; i++)
+        *holds &= !belongs_to_loader(heap, namer->paths.trail.at[i], loader);
     return true;
 }
 

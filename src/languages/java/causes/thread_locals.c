@@ -54,7 +54,7 @@ static bool read_holder_of_entry(struct namer *namer, const struct path *path, u
     if (key == NONE) {
         holder->count = 0;
         holder_add(holder, &DISCARDED, NONE)->owner = OWNER_LIBRARY;
-    } else if (namer_find_path(namer, key, &by_key)) {
+    } else if (find_path_to_node(&namer->paths, key, &by_key)) {
         if (value && !passes(&by_key, entry))
             path_extend(&by_key, path, (size_t)(value - path->steps) + 1);
         read_holder(namer->interpreter, &by_key, holder);
@@ -72,30 +72,32 @@ static bool read_holder_of_entry(struct namer *namer, const struct path *path, u
     return true;
 }
 
-bool read_holder_through_thread_local(struct namer *namer, const struct path *path,
-                                      struct holder *holder)
+/* Past a static field, a ThreadLocal is only how the path came to the class. */
+bool java_refine_holder(struct namer *namer, const struct path *path, struct holder *holder)
 {
     const struct step *value = step_through(namer->heap, path, ENTRY, "value");
-    if (value)
-        return read_holder_of_entry(namer, path, value->from, holder);
-    read_holder(namer->interpreter, path, holder);
-    return true;
+    return !value ||
+           value < path->steps + holder_anchor(holder)->step -
+                       (holder_anchor(holder)->phrase == &FIELD_ANCHOR) ||
+           read_holder_of_entry(namer, path, value->from, holder);
 }
 
 bool explain_thread_local(struct namer *namer, struct suspect *suspect)
 {
     const struct path *path = &suspect->path;
-    const struct step *value = step_through(namer->heap, path, ENTRY, "value");
     uint32_t entry = entry_of(namer, suspect);
-    /* Past a static field, a ThreadLocal is only how the path came to the class. */
-    if (entry == NONE || (value && value < path->steps + holder_anchor(&suspect->holder)->step))
+    bool is_named = holder_find(&suspect->holder, &IS_THREAD_LOCAL) ||
+                    holder_find(&suspect->holder, &DISCARDED);
+    if (entry == NONE || (!is_named && step_through(namer->heap, path, ENTRY, "value")))
         return true;
+    /* Clearing the field would leave the values in their threads. */
+    suspect->references.count = 0;
     suspect->cause = &THREAD_LOCAL;
     if (live_key(namer, entry) == NONE)
         text_add(&suspect->evidence, "Nothing refers to this ThreadLocal any more, and a thread "
                                      "drops such values only by chance.");
     suspect->one_holder = suspect->count == 1;
-    return read_holder_of_entry(namer, path, entry, &suspect->holder);
+    return is_named || read_holder_of_entry(namer, path, entry, &suspect->holder);
 }
 
 /* pair_key(key, position of the value), in order. */

@@ -24,10 +24,9 @@ static uint32_t map_of(const struct namer *namer, const struct suspect *suspect)
 static bool add_evidence(struct namer *namer, uint32_t key, struct text *evidence)
 {
     struct path path;
-    if (!search_descend_to(&namer->search, key, namer->error) ||
-        !search_trail(&namer->search, namer->tree->node.at[key], &namer->trail, namer->error))
+    if (!find_trail_to_position(&namer->paths, key))
         return false;
-    path_from_trail(namer->interpreter, &namer->trail, &path);
+    path_from_trail(namer->interpreter, &namer->paths.trail, &path);
     const struct step *link = path.steps + path.length - 1;
     while (link > path.steps && link->link != LINK_FIELD)
         link--;

@@ -1,40 +1,38 @@
+/* The holders that grew, as suspects: named and joined as `leaks` does, and ranked by growth. */
 #include "analysis/dominators/locator.h"
-#include "analysis/suspects/causes.h"
-#include "analysis/suspects/other_holders.h"
 #include "base/quantity.h"
 #include "views/dump/diff/parts.h"
 #include "views/dump/suspect_rows.h"
 
-/* Naming a holder costs a search, so those past this many are only counted. */
-#define MOST_NAMED 1000
 #define SIZES_IN_TEXT 8
 
+/* What is shared is looked for down to this fraction of the heap. */
+#define SHARED_DIVISOR 100
+
 struct rank {
-    size_t growth;
+    size_t index; /* of a growth, and once they are named, of a suspect */
     int64_t bytes;
     bool steady;
 };
 
 struct lister {
     struct answer *answer;
-    struct comparison *comparison;
-    uint64_t runtime_threshold;
+    const struct comparison *comparison;
     struct namer namer;
     struct locator locator;
-    struct suspects condemned; /* by a known cause, in the last dump */
+    struct suspects suspects; /* in the last dump */
     ARRAY(struct rank) ranks;
-    ARRAY(struct suspect) named; /* beside the front of `ranks` */
+    u64_array sizes; /* for each suspect, each dump */
+    size_t omitted;
 };
 
 static void lister_free(struct lister *lister)
 {
     namer_free(&lister->namer);
     locator_free(&lister->locator);
-    suspects_free(&lister->condemned);
+    suspects_free(&lister->suspects);
     array_free(&lister->ranks);
-    for (size_t i = 0; i < lister->named.count; i++)
-        suspect_free(&lister->named.at[i]);
-    array_free(&lister->named);
+    array_free(&lister->sizes);
 }
 
 static int steady_then_largest(const void *left, const void *right)
@@ -43,50 +41,49 @@ static int steady_then_largest(const void *left, const void *right)
     const struct rank *b = right;
     if (a->steady != b->steady)
         return COMPARE(b->steady, a->steady);
-    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->growth, b->growth);
+    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->index, b->index);
 }
 
-static bool rank_growths(struct lister *lister, uint64_t threshold)
+static int largest_first(const void *left, const void *right)
+{
+    const struct rank *a = left;
+    const struct rank *b = right;
+    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->index, b->index);
+}
+
+static struct rank rank_of(size_t index, const uint64_t *sizes, size_t dumps)
+{
+    return (struct rank){index, (int64_t)(sizes[dumps - 1] - sizes[0]),
+                         grows_steadily(sizes, sizeof *sizes, dumps)};
+}
+
+/* Naming a holder costs a search, so past the largest they are only counted. */
+static bool choose_growths(struct lister *lister, uint64_t threshold)
 {
     const struct comparison *comparison = lister->comparison;
-    struct answer *answer = lister->answer;
-    size_t dumps = comparison->dumps.count;
-    if (!locator_init(&lister->locator, &answer->snapshot->heap, answer->error))
-        return false;
     for (size_t i = 0; i < comparison->growths.count; i++) {
-        const uint64_t *sizes = growth_sizes(comparison, i);
-        const u32_array *nodes = &comparison->growths.at[i].nodes;
-        struct rank rank = {i, (int64_t)(sizes[dumps - 1] - sizes[0]),
-                            grows_steadily(sizes, sizeof *sizes, dumps)};
-        if (rank.bytes < (int64_t)threshold)
-            continue;
-        for (size_t j = 0; j < nodes->count; j++)
-            locator_want(&lister->locator, nodes->at[j]);
-        if (!array_push(&lister->ranks, answer->error, rank))
+        struct rank rank = rank_of(i, growth_sizes(comparison, i), comparison->dumps.count);
+        if (rank.bytes >= (int64_t)threshold &&
+            !array_push(&lister->ranks, lister->answer->error, rank))
             return false;
     }
-    array_sort(&lister->ranks, steady_then_largest);
-    return !lister->ranks.count ||
-           (locator_run(&lister->locator, &answer->snapshot->tree, answer->work->threads,
-                        answer->error) &&
-            bitset_init(&lister->condemned.is_member, answer->snapshot->tree.node.count,
-                        answer->error) &&
-            namer_init(&lister->namer, &answer->snapshot->interpreter, &answer->snapshot->tree,
-                       answer->work->threads, answer->error) &&
-            find_causes(&lister->namer, &lister->condemned));
+    array_sort(&lister->ranks, largest_first);
+    lister->omitted = lister->ranks.count - MIN(lister->ranks.count, MOST_ACCUMULATIONS);
+    lister->ranks.count -= lister->omitted;
+    return true;
 }
 
-/* A cause that has one of these members says more than a name: which are stale, and why. */
-static struct suspect *condemned_among(const struct lister *lister, const struct growth *growth,
-                                       const u32_array *members)
+/* A detector that has one of these members says more than a name: which are stale, and why. */
+static struct suspect *certain_among(const struct lister *lister, const struct growth *growth,
+                                     const u32_array *members)
 {
-    for (size_t i = 0; i < lister->condemned.list.count; i++) {
-        struct suspect *suspect = &lister->condemned.list.at[i];
+    for (size_t i = 0; i < lister->suspects.list.count; i++) {
+        struct suspect *suspect = &lister->suspects.list.at[i];
         const u32_array *own = &suspect->accumulation.members;
-        for (size_t j = 0; suspect->condemned && j < growth->nodes.count; j++)
+        for (size_t j = 0; suspect->certain && j < growth->nodes.count; j++)
             if (growth->nodes.at[j] == suspect_step(suspect)->node)
                 return suspect;
-        for (size_t j = 0; suspect->condemned && j < own->count; j++) {
+        for (size_t j = 0; suspect->certain && j < own->count; j++) {
             size_t at = array_lower_bound(&members->raw, sizeof *members->at, 0, own->at[j]);
             if (at < members->count && members->at[at] == own->at[j])
                 return suspect;
@@ -95,74 +92,93 @@ static struct suspect *condemned_among(const struct lister *lister, const struct
     return NULL;
 }
 
-static bool name_growth(struct lister *lister, const struct growth *growth, struct suspect *suspect)
+static bool name_growth(struct lister *lister, uint32_t index)
 {
     struct namer *namer = &lister->namer;
-    SCOPED_ARRAY u32_array members = {0};
+    const struct growth *growth = &lister->comparison->growths.at[index];
+    SCOPED(suspect_free) struct suspect unnamed = {.accumulation.kind = growth->kind};
+    SCOPED(suspect_free) struct suspect suspect = {0};
+    u32_array *members = &unnamed.accumulation.members;
     for (size_t i = 0; i < growth->nodes.count; i++)
-        if (!array_push(&members, namer->error,
+        if (!array_push(members, namer->error,
                         locator_position(&lister->locator, growth->nodes.at[i])))
             return false;
-    keep_outermost(namer->tree, &members);
-    struct suspect *condemned = condemned_among(lister, growth, &members);
-    if (condemned) {
-        *suspect = *condemned;
-        *condemned = (struct suspect){0};
-        return true;
-    }
-    struct accumulation accumulation = {.kind = growth->kind,
-                                        .bytes = tree_retained_by_all(namer->tree, &members)};
-    array_move(&accumulation.members, &members);
-    bool named = name_accumulation(namer, &accumulation, suspect);
-    array_free(&accumulation.members);
-    return named && explain_suspect(namer, suspect);
+    keep_outermost(namer->tree, members);
+    struct suspect *certain = certain_among(lister, growth, members);
+    if (certain)
+        return array_push(&certain->growths, namer->error, index);
+    unnamed.accumulation.bytes = weight_of_all(&lister->suspects.weights, members);
+    return name_accumulation(namer, &unnamed.accumulation, &suspect) &&
+           array_push(&suspect.growths, namer->error, index) &&
+           suspects_add(namer, &lister->suspects, &suspect);
 }
 
-/* Moves the ranks of those that are shown to the front, and counts the rest. */
-static bool name_growths(struct lister *lister, size_t *omitted)
+static bool name_growths(struct lister *lister)
 {
     struct answer *answer = lister->answer;
-    size_t limit = MIN(answer->request->limit, MOST_NAMED);
+    struct snapshot *snapshot = answer->snapshot;
+    if (!locator_init(&lister->locator, &snapshot->heap, answer->error))
+        return false;
     for (size_t i = 0; i < lister->ranks.count; i++) {
-        struct rank rank = lister->ranks.at[i];
-        bool wanted = lister->named.count < limit;
-        bool may_fail = (uint64_t)rank.bytes > suspect_options(answer->request)->fail_over &&
-                        !answer->verdict.message[0];
-        SCOPED(suspect_free) struct suspect suspect = {0};
-        bool innocent = false;
-        if ((wanted || may_fail) &&
-            (!name_growth(lister, &lister->comparison->growths.at[rank.growth], &suspect) ||
-             (!suspect.condemned && (uint64_t)rank.bytes < lister->runtime_threshold &&
-              !suspect_is_runtimes_own(&lister->namer, &suspect, NULL, &innocent))))
-            return false;
-        if (innocent)
-            continue;
-        if (may_fail)
-            check_fail_over(answer, &suspect, "grew by", (uint64_t)rank.bytes);
-        *omitted += !wanted;
-        if (!wanted)
-            continue;
-        lister->ranks.at[lister->named.count] = rank;
-        if (!array_push(&lister->named, answer->error, suspect))
-            return false;
-        suspect = (struct suspect){0};
+        const u32_array *nodes = &lister->comparison->growths.at[lister->ranks.at[i].index].nodes;
+        for (size_t j = 0; j < nodes->count; j++)
+            locator_want(&lister->locator, nodes->at[j]);
     }
-    return true;
+    if (!locator_run(&lister->locator, &snapshot->tree, answer->work->threads, answer->error) ||
+        !namer_init(&lister->namer, &snapshot->interpreter, &snapshot->tree, answer->work->threads,
+                    answer->error) ||
+        !suspects_begin(&lister->namer, &lister->suspects))
+        return false;
+    for (size_t i = 0; i < lister->ranks.count; i++)
+        if (!name_growth(lister, (uint32_t)lister->ranks.at[i].index))
+            return false;
+    return suspects_finish(&lister->namer, &lister->suspects, true);
 }
 
-static bool describe_growth(struct lister *lister, json_t *row, size_t index)
+static bool rank_suspects(struct lister *lister)
 {
     struct answer *answer = lister->answer;
-    struct rank rank = lister->ranks.at[index];
     size_t dumps = lister->comparison->dumps.count;
-    if (!describe_suspect(answer, row, &lister->named.at[index], NULL) ||
+    lister->ranks.count = 0;
+    if (!array_resize(&lister->sizes, lister->suspects.list.count * dumps, answer->error))
+        return false;
+    for (size_t i = 0; i < lister->suspects.list.count; i++) {
+        const struct suspect *suspect = &lister->suspects.list.at[i];
+        uint64_t *sizes = &lister->sizes.at[i * dumps];
+        for (size_t j = 0; j < suspect->growths.count * dumps; j++)
+            sizes[j % dumps] +=
+                growth_sizes(lister->comparison, suspect->growths.at[j / dumps])[j % dumps];
+        struct rank rank = rank_of(i, sizes, dumps);
+        bool innocent = false;
+        if ((!suspect->certain && (uint64_t)rank.bytes < lister->suspects.runtime_threshold &&
+             !suspect_is_innocent(&lister->namer, suspect, NULL, OWNER_RUNTIME, &innocent)) ||
+            (!innocent && !array_push(&lister->ranks, answer->error, rank)))
+            return false;
+    }
+    array_sort(&lister->ranks, steady_then_largest);
+    for (size_t i = 0; i < lister->ranks.count && !answer->verdict.message[0]; i++)
+        check_fail_over(answer, &lister->suspects.list.at[lister->ranks.at[i].index], "grew by",
+                        (uint64_t)lister->ranks.at[i].bytes);
+    return !lister->omitted || answer->verdict.message[0] ||
+           suspect_options(answer->request)->fail_over == UINT64_MAX ||
+           fail(answer->error,
+                "more than %s holders grew, so --fail-over cannot tell that none is over the "
+                "limit; give a higher one",
+                readable_count(MOST_ACCUMULATIONS).text);
+}
+
+static bool describe_growth(struct lister *lister, json_t *row, struct rank rank)
+{
+    struct answer *answer = lister->answer;
+    size_t dumps = lister->comparison->dumps.count;
+    if (!describe_suspect(answer, row, &lister->suspects.list.at[rank.index], &lister->suspects) ||
         !answer_set(answer, row, "growth", json_integer(rank.bytes)) ||
         (dumps > 2 && !answer_set(answer, row, "steady", json_boolean(rank.steady))))
         return false;
     json_t *list = answer_new_list(answer, row, "sizes");
-    const uint64_t *sizes = growth_sizes(lister->comparison, rank.growth);
     for (size_t i = 0; list && i < dumps; i++)
-        if (!answer_add_row(answer, list, json_integer((json_int_t)sizes[i])))
+        if (!answer_add_row(answer, list,
+                            json_integer((json_int_t)lister->sizes.at[rank.index * dumps + i])))
             return false;
     return list;
 }
@@ -170,19 +186,26 @@ static bool describe_growth(struct lister *lister, json_t *row, size_t index)
 bool describe_growths(struct answer *answer, struct comparison *comparison, uint64_t threshold,
                       uint64_t runtime_threshold)
 {
+    uint64_t shared = tree_reachable(&answer->snapshot->tree).bytes / SHARED_DIVISOR;
     SCOPED(lister_free)
-    struct lister lister = {answer, comparison, runtime_threshold,
-                            .condemned.threshold = threshold};
-    size_t omitted = 0;
-    if (!rank_growths(&lister, threshold) || !name_growths(&lister, &omitted) ||
-        (lister.named.count &&
-         !find_other_holders(&lister.namer, lister.named.at, lister.named.count)))
+    struct lister lister = {answer, comparison,
+                            .suspects = {MAX(threshold, shared), runtime_threshold}};
+    if (!choose_growths(&lister, threshold) ||
+        (lister.ranks.count && (!name_growths(&lister) || !rank_suspects(&lister))))
         return false;
+    size_t shown = MIN(lister.ranks.count, answer->request->limit);
     json_t *list = answer_new_list(answer, answer->result, "suspects");
-    for (size_t i = 0; list && i < lister.named.count; i++)
-        if (!describe_growth(&lister, answer_new_row(answer, list), i))
+    for (size_t i = 0; list && i < shown; i++)
+        if (!describe_growth(&lister, answer_new_row(answer, list), lister.ranks.at[i]))
             return false;
-    return list && answer_omit(answer, answer->result, "suspects", omitted);
+    for (size_t i = 0; i < comparison->dumps.count; i++) {
+        const char *file = i < answer->request->earlier_count ? answer->request->earlier_files[i]
+                                                              : answer->request->file;
+        if (!check_gate_can_tell(answer, file, comparison->dumps.at[i].truncated))
+            return false;
+    }
+    return list && answer_omit(answer, answer->result, "suspects",
+                               lister.omitted + lister.ranks.count - shown);
 }
 
 static void add_history(const json_t *suspect, struct text *text)

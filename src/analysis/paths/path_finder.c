@@ -1,0 +1,199 @@
+#include "analysis/paths/path_finder.h"
+
+#include <string.h>
+
+/* A frame with no more than this many under it, all the runtime's, lasts as long as its thread. */
+#define MOST_FRAMES_BENEATH 2
+
+bool path_finder_init(struct path_finder *finder, struct interpreter *interpreter,
+                      const struct tree *tree, struct error *error)
+{
+    *finder = (struct path_finder){interpreter, interpreter->inspector.heap, tree, .error = error};
+    return interpreter_find_owners(interpreter, error);
+}
+
+void path_finder_free(struct path_finder *finder)
+{
+    search_free(&finder->from_application);
+    search_free(&finder->from_root);
+    search_free(&finder->nearby);
+    array_free(&finder->trail);
+    array_free(&finder->scratch);
+}
+
+static bool begin_search(const struct path_finder *finder, struct search *search)
+{
+    if (!search_init_for_naming(search, finder->interpreter, finder->tree, finder->error))
+        return false;
+    array_use_sparsely(&search->parent);
+    return true;
+}
+
+static bool is_lasting(const struct interpreter *interpreter, struct frame frame)
+{
+    uint32_t depth = interpreter->inspector.heap->threads.at[frame.thread].depth;
+    bool lasting = frame.depth < depth && depth - frame.depth <= MOST_FRAMES_BENEATH + 1 &&
+                   owner_of_frame(interpreter, &frame) == OWNER_APPLICATION;
+    while (lasting && ++frame.depth < depth)
+        lasting = owner_of_frame(interpreter, &frame) == OWNER_RUNTIME;
+    return lasting;
+}
+
+struct named_class {
+    const char *name;
+    uint32_t node;
+};
+
+static int by_name(const void *left, const void *right)
+{
+    const struct named_class *a = left;
+    const struct named_class *b = right;
+    int order = strcmp(a->name, b->name);
+    return order ? order : COMPARE(a->node, b->node);
+}
+
+/* Any object leads to its class and so to everything, which is no way that the program has. Classes
+ * are taken by name, since their addresses differ from run to run. */
+static bool begin_in_application(struct path_finder *finder)
+{
+    const struct heap *heap = finder->heap;
+    struct search *search = &finder->from_application;
+    SCOPED_ARRAY ARRAY(struct named_class) classes = {0};
+    if (!begin_search(finder, search))
+        return false;
+    search_clear(search);
+    for (uint32_t type = 0; type < heap->types.count; type++) {
+        const struct type *row = &heap->types.at[type];
+        if (row->loader != NONE)
+            search_block(search, row->loader);
+        if (row->node == NONE)
+            continue;
+        search_block(search, row->node);
+        if (owner_of_type(finder->interpreter, type) == OWNER_APPLICATION &&
+            finder->tree->strength.at[row->node] == STRONG &&
+            !array_push(&classes, finder->error,
+                        (struct named_class){heap_type_name(heap, type), row->node}))
+            return false;
+    }
+    for (size_t i = 0; i < heap->threads.count; i++)
+        if (heap->threads.at[i].node != NONE && !heap->threads.at[i].suspended)
+            search_block(search, heap->threads.at[i].node);
+    array_sort(&classes, by_name);
+    for (size_t i = 0; i < classes.count; i++)
+        if (!i || classes.at[i].node != classes.at[i - 1].node)
+            search_begin_at(search, classes.at[i].node);
+    for (uint32_t i = 0; i < heap->frames.count; i++)
+        if (!heap->threads.at[heap->frames.at[i].thread].suspended &&
+            is_lasting(finder->interpreter, heap->frames.at[i]))
+            search_begin_later_at(search, heap->totals.object_count + i);
+    return true;
+}
+
+static bool reach(const struct path_finder *finder, struct search *search, uint32_t node,
+                  u32_array *trail)
+{
+    return search_reach(search, node)
+               ? search_trail(search, node, trail, finder->error)
+               : fail(finder->error, "the index is inconsistent; run again with --no-cache");
+}
+
+static bool trail_from_root(struct path_finder *finder, uint32_t node)
+{
+    return (finder->from_root.heap || begin_search(finder, &finder->from_root)) &&
+           reach(finder, &finder->from_root, node, &finder->trail);
+}
+
+static bool append_scratch(struct path_finder *finder)
+{
+    return array_append(&finder->trail, finder->scratch.at + 1, finder->scratch.count - 1,
+                        finder->error);
+}
+
+bool find_trail_to_node(struct path_finder *finder, uint32_t node)
+{
+    struct search *search = &finder->from_application;
+    if (!search->heap && !begin_in_application(finder))
+        return false;
+    if (finder->tree->strength.at[node] != STRONG || !search_reach(search, node) ||
+        search_parent(search, node) == node)
+        return trail_from_root(finder, node);
+    if (!search_trail(search, node, &finder->scratch, finder->error) ||
+        !trail_from_root(finder, finder->scratch.at[0]))
+        return false;
+    /* A class that is itself kept by what it seems to hold explains nothing. */
+    for (size_t i = 0; i + 1 < finder->trail.count; i++)
+        for (size_t j = 1; j < MIN(finder->scratch.count, MAX_STEPS); j++)
+            if (finder->trail.at[i] == finder->scratch.at[finder->scratch.count - j])
+                return trail_from_root(finder, node);
+    return append_scratch(finder);
+}
+
+static bool is_scope(const struct path_finder *finder, uint32_t node)
+{
+    enum role role = role_of_node(finder->interpreter, node);
+    return role == ROLE_CLASS || role == ROLE_LOADER || role == ROLE_STACK;
+}
+
+/* The root, a loader and the loader's list of classes dominate whatever two classes share. */
+static bool ends_above_classes(const struct path_finder *finder)
+{
+    size_t last = finder->trail.count - 1;
+    for (size_t back = 0; back < 2 && last; back++, last--) {
+        enum role role = role_of_node(finder->interpreter, finder->trail.at[last]);
+        if (role != ROLE_ARRAY && role != ROLE_COLLECTION)
+            break;
+    }
+    return finder->trail.count == 1 ||
+           role_of_node(finder->interpreter, finder->trail.at[last]) == ROLE_LOADER;
+}
+
+static bool refers_to(const struct path_finder *finder, uint32_t from, uint32_t to)
+{
+    struct edge_range edges = graph_edges(&finder->heap->graph, from);
+    while (edges.begin < edges.end && *edges.begin != to)
+        edges.begin++;
+    return edges.begin < edges.end;
+}
+
+bool extend_trail(struct path_finder *finder, uint32_t position, uint32_t node)
+{
+    const struct tree *tree = finder->tree;
+    uint32_t from = tree->node.at[position];
+    if (from == node)
+        return true;
+    /* The root's own reference to a plain object has no name, so a field is better. */
+    if ((position || is_scope(finder, node)) && refers_to(finder, from, node))
+        return array_push(&finder->trail, finder->error, node);
+    if (ends_above_classes(finder))
+        return is_scope(finder, node) ? trail_from_root(finder, node)
+                                      : find_trail_to_node(finder, node);
+    struct search *search = &finder->nearby;
+    if (!search->heap && !begin_search(finder, search))
+        return false;
+    if (!search->queue.count || search->queue.at[0] != from) {
+        search_clear(search);
+        search_begin_at(search, from);
+    }
+    return reach(finder, search, node, &finder->scratch) && append_scratch(finder);
+}
+
+bool find_trail_to_position(struct path_finder *finder, uint32_t position)
+{
+    SCOPED_ARRAY u32_array dominators = {0};
+    finder->trail.count = 0;
+    if (!tree_ancestors(finder->tree, position, &dominators, finder->error) ||
+        !array_push(&finder->trail, finder->error, finder->heap->graph.root))
+        return false;
+    for (size_t i = 1; i < dominators.count; i++)
+        if (!extend_trail(finder, dominators.at[i - 1], finder->tree->node.at[dominators.at[i]]))
+            return false;
+    return true;
+}
+
+bool find_path_to_node(struct path_finder *finder, uint32_t node, struct path *path)
+{
+    if (!find_trail_to_node(finder, node))
+        return false;
+    path_from_trail(finder->interpreter, &finder->trail, path);
+    return true;
+}

@@ -1,0 +1,98 @@
+#include "analysis/suspects/weights.h"
+
+#include "analysis/dominators/locator.h"
+
+#define POSITIONS_AHEAD 32
+
+void weights_free(struct weights *weights)
+{
+    array_free(&weights->corrected);
+    array_free(&weights->before);
+    array_free(&weights->off_heap.blocks);
+}
+
+static int by_position(const void *left, const void *right)
+{
+    const struct off_heap_block *a = left;
+    const struct off_heap_block *b = right;
+    return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->bytes, b->bytes);
+}
+
+static bool locate_blocks(struct weights *weights, const struct heap *heap, unsigned threads,
+                          struct error *error)
+{
+    struct off_heap_block *blocks = weights->off_heap.blocks.at;
+    SCOPED(locator_free) struct locator locator = {0};
+    if (!locator_init(&locator, heap, error))
+        return false;
+    for (size_t i = 0; i < weights->off_heap.blocks.count; i++)
+        locator_want(&locator, blocks[i].node);
+    if (!locator_run(&locator, weights->tree, threads, error))
+        return false;
+    for (size_t i = 0; i < weights->off_heap.blocks.count; i++)
+        blocks[i].node = locator_position(&locator, blocks[i].node);
+    array_sort(&weights->off_heap.blocks, by_position);
+    return true;
+}
+
+/* All that a weakly held object dominates is weakly held, so only the outermost are listed. */
+static bool find_weak_subtrees(const struct tree *tree, u32_array *tops, struct error *error)
+{
+    for (uint32_t at = 1; at < tree->node.count;) {
+        size_t ahead = MIN((size_t)at + POSITIONS_AHEAD, tree->node.count - 1);
+        __builtin_prefetch(&tree->strength.at[tree->node.at[ahead]]);
+        if (LIKELY(tree->strength.at[tree->node.at[at]] == STRONG)) {
+            at++;
+            continue;
+        }
+        if (!array_push(tops, error, at))
+            return false;
+        at = tree_end(tree, at);
+    }
+    return true;
+}
+
+bool weights_init(struct weights *weights, struct interpreter *interpreter, const struct tree *tree,
+                  uint64_t negligible, unsigned threads, struct error *error)
+{
+    *weights = (struct weights){.tree = tree};
+    SCOPED_ARRAY u32_array tops = {0};
+    uint64_t weak = tree_reachable(tree).bytes - tree->by_strength[STRONG].bytes;
+    if (!find_off_heap(interpreter, tree->strength.at, &weights->off_heap, error) ||
+        (weights->off_heap.blocks.count &&
+         !locate_blocks(weights, interpreter->inspector.heap, threads, error)) ||
+        (weak > negligible && !find_weak_subtrees(tree, &tops, error)))
+        return false;
+    const struct off_heap_block *blocks = weights->off_heap.blocks.at;
+    size_t placed = FIRST_ROW(weights->off_heap.blocks, struct off_heap_block, node, NONE);
+    if (!tops.count && !placed)
+        return true;
+
+    bitset *corrected = &weights->corrected;
+    if (!bitset_init(corrected, tree->node.count + 1, error))
+        return false;
+    for (size_t i = 0; i < tops.count; i++)
+        bitset_add(corrected, tops.at[i]);
+    for (size_t i = 0; i < placed; i++)
+        bitset_add(corrected, blocks[i].node);
+    if (!array_resize(&weights->before, (size_t)bitset_count(corrected) + 1, error))
+        return false;
+    struct correction *before = weights->before.at;
+    for (size_t i = 0; i < tops.count; i++)
+        before[bitset_rank(corrected, tops.at[i]) + 1].weak = tree_retained(tree, tops.at[i]);
+    for (size_t i = 0; i < placed; i++)
+        before[bitset_rank(corrected, blocks[i].node) + 1].off_heap += blocks[i].bytes;
+    for (size_t i = 1; i < weights->before.count; i++) {
+        before[i].weak += before[i - 1].weak;
+        before[i].off_heap += before[i - 1].off_heap;
+    }
+    return true;
+}
+
+uint64_t weight_of_all(const struct weights *weights, const u32_array *positions)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < positions->count; i++)
+        bytes += weight_at(weights, positions->at[i]);
+    return bytes;
+}
