@@ -487,7 +487,7 @@ def test_what_cannot_be_exported_is_refused(tmp_path):
     before, output = source.read_bytes(), tmp_path / "out"
     for status, words, arguments in [
         (1, "is the input", (source, "csv", "-o", tmp_path)),
-        (1, "is not a folder", (source, "csv", "-o", source)),
+        (1, "is the input", (source, "csv", "-o", source)),
         (2, "needs -o and the folder", (source, "csv")),
         (2, "does not take --limit", (source, "heapsnapshot", "--limit", 5)),
         (2, "does not take --name", (source, "pprof", "--name", "a")),
