@@ -49,13 +49,13 @@ static bool find_in_archive(const struct source *dump, struct neighbour *found)
 /* Either file may have been compressed or unpacked since. */
 static bool find(const struct source *dump, struct neighbour *found)
 {
-    const size_t packings = PACKING_BZIP2 + 1;
+    const unsigned packings = PACKING_BZIP2 + 1;
     size_t stem = length_without_packing(dump->name);
     if (find_in_archive(dump, found))
         return true;
-    for (size_t i = 0; source_is_file(dump) && i < (packings + 1) * packings; i++) {
+    for (unsigned i = 0; source_is_file(dump) && i < (packings + 1) * packings; i++) {
         struct stat status;
-        size_t way = i / packings;
+        unsigned way = i / packings;
         snprintf(found->path, sizeof found->path, "%.*s%s" COMPANION_SUFFIX "%s", (int)stem,
                  dump->name, way ? packing_suffix(way - 1) : dump->name + stem,
                  packing_suffix(i % packings));
