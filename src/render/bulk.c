@@ -1,6 +1,6 @@
 #include "render/bulk.h"
 
-#include "base/turns.h"
+#include "base/parallel.h"
 
 #include <errno.h>
 

@@ -2,7 +2,7 @@
  *
  * Where a task's edges belong is known only once all earlier tasks have counted theirs. So each
  * task decodes into a buffer, waits its turn to claim a place, and then copies. */
-#include "base/turns.h"
+#include "base/parallel.h"
 #include "formats/hprof/references.h"
 
 struct edge_pass {

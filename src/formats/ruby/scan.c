@@ -1,6 +1,6 @@
 /* The one pass over the file. A task owns the lines that begin in its stretch. It parses them by
  * itself, and then waits its turn to append what it found, so that nodes are in file order. */
-#include "base/turns.h"
+#include "base/parallel.h"
 #include "formats/ruby/reading.h"
 
 #define TASK_BYTES (256 * KIB)
