@@ -28,8 +28,8 @@ static void set_memory_budget(void)
 {
     struct cache cache = {0};
     struct error ignored;
-    uint64_t budget =
-        MIN(os_free_memory("") / 4 * 3, chosen_memory ? chosen_memory / 2 : UINT64_MAX);
+    uint64_t room = os_free_memory("");
+    uint64_t budget = MIN(room / 4 * 3, chosen_memory ? chosen_memory / 2 : UINT64_MAX);
     if (cache_locate(&cache, &ignored))
         array_set_budget(budget, cache.folder[0] ? cache.folder : scratch_folder());
 }
