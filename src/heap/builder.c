@@ -32,30 +32,10 @@ bool builder_find_site(struct heap_builder *builder, struct site site, uint32_t 
            array_push(&heap->sites, error, site);
 }
 
-HOT_INLINE bool end_object(const struct heap_builder *builder, struct error *error)
-{
-    struct graph *graph = &builder->heap->graph;
-    return builder->begun ? graph_end_node(graph, error) : graph_begin(graph, error);
-}
-
-bool builder_begin_edges(struct heap_builder *builder, struct error *error)
-{
-    struct heap *heap = builder->heap;
-    if (!end_object(builder, error))
-        return false;
-    uint32_t node = builder->begun++;
-    while (builder->next_frame < heap->frames.count &&
-           heap->threads.at[heap->frames.at[builder->next_frame].thread].node == node)
-        if (!array_push(&heap->graph.targets, error,
-                        heap->totals.object_count + (uint32_t)builder->next_frame++))
-            return false;
-    return true;
-}
-
 bool builder_end_edges(struct heap_builder *builder, struct error *error)
 {
     const struct heap *heap = builder->heap;
     if (builder->begun != heap->totals.object_count)
         return fail(error, "%s: the file changed while it was being read", heap->source->name);
-    return end_object(builder, error);
+    return builder_end_object(builder, error);
 }

@@ -42,8 +42,26 @@ HOT_INLINE bool builder_add_object(struct heap_builder *builder, uint32_t shape,
 bool builder_find_site(struct heap_builder *builder, struct site site, uint32_t *index,
                        struct error *error);
 
+HOT_INLINE bool builder_end_object(const struct heap_builder *builder, struct error *error)
+{
+    struct graph *graph = &builder->heap->graph;
+    return builder->begun ? graph_end_node(graph, error) : graph_begin(graph, error);
+}
+
 /* Goes on to the next object's references. Those of a thread to its frames are added here. */
-bool builder_begin_edges(struct heap_builder *builder, struct error *error);
+HOT_INLINE bool builder_begin_edges(struct heap_builder *builder, struct error *error)
+{
+    struct heap *heap = builder->heap;
+    if (!builder_end_object(builder, error))
+        return false;
+    uint32_t node = builder->begun++;
+    while (builder->next_frame < heap->frames.count &&
+           heap->threads.at[heap->frames.at[builder->next_frame].thread].node == node)
+        if (!array_push(&heap->graph.targets, error,
+                        heap->totals.object_count + (uint32_t)builder->next_frame++))
+            return false;
+    return true;
+}
 
 /* From the object at hand. NONE stands for no reference, and is passed over. */
 HOT_INLINE bool builder_add_edge(struct heap_builder *builder, uint32_t target,
