@@ -59,18 +59,18 @@ void ask_question(struct snapshot *snapshot, const struct read_options *read, co
 {
     const struct heap *heap = &snapshot->heap;
     struct node_id object = {"0x1"};
-    const char *class_name = "*";
+    char class_name[256] = "*"; /* a copy, since a question may take a mask off the heap */
     if (heap->totals.object_count) {
         uint32_t node = (uint32_t)(choice % heap->totals.object_count);
         object = inspect_id(&snapshot->interpreter.inspector, node);
-        class_name = heap_class_name(heap, node);
+        snprintf(class_name, sizeof class_name, "%s", heap_class_name(heap, node));
     }
     char line[256];
     char *rest = strcpy(line, question);
     char *words[MOST_WORDS] = {0};
     for (char **word = words; (*word = strsep(&rest, "|")); word++)
         *word = strcmp(*word, "OBJECT") == 0  ? object.text
-                : strcmp(*word, "CLASS") == 0 ? (char *)class_name
+                : strcmp(*word, "CLASS") == 0 ? class_name
                 : strcmp(*word, "FILE") == 0  ? (char *)snapshot->source.name
                                               : *word;
 
