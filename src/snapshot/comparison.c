@@ -5,7 +5,7 @@
 
 struct subject {
     struct snapshot *snapshot;
-    struct holding holding;
+    struct spanning_tree spanning;
     struct type_classes classes;
 };
 
@@ -21,7 +21,7 @@ struct comparer {
 
 static void subject_free(struct subject *subject)
 {
-    holding_free(&subject->holding);
+    spanning_tree_free(&subject->spanning);
     array_free(&subject->classes.class_of_type);
 }
 
@@ -57,12 +57,12 @@ static bool open_earlier(struct comparer *comparer, size_t dump, struct snapshot
     return !last->heap.mask || snapshot_hide_data(snapshot, last->heap.mask, comparer->error);
 }
 
-static bool build_holding(void *subjects, unsigned worker, size_t index, struct error *error)
+static bool build_spanning_tree(void *subjects, unsigned worker, size_t index, struct error *error)
 {
     (void)worker;
     struct subject *subject = (struct subject *)subjects + index;
-    return holding_build(&subject->holding, &subject->snapshot->interpreter,
-                         &subject->snapshot->tree, error);
+    return spanning_tree_build(&subject->spanning, &subject->snapshot->interpreter,
+                               &subject->snapshot->tree, error);
 }
 
 static bool survey(struct comparer *comparer, size_t dump, struct subject *subject)
@@ -78,7 +78,7 @@ static bool survey(struct comparer *comparer, size_t dump, struct subject *subje
     for (size_t i = 0; i < heap->warnings.count; i++)
         text_printf(&facts->warnings, "%s\n", heap_name(heap, heap->warnings.at[i]));
     return text_check(&facts->warnings, comparer->error) &&
-           count_classes(&comparer->comparison->classes, dump, &subject->holding,
+           count_classes(&comparer->comparison->classes, dump, &subject->spanning,
                          &subject->snapshot->tree, comparer->work->threads, &subject->classes,
                          comparer->error);
 }
@@ -103,8 +103,9 @@ static bool weigh_between(struct comparer *comparer, size_t dump, uint64_t *weig
     SCOPED(snapshot_close) struct snapshot snapshot = {0};
     SCOPED(subject_free) struct subject subject = {.snapshot = &snapshot};
     return open_earlier(comparer, dump, &snapshot) &&
-           build_holding(&subject, 0, 0, comparer->error) && survey(comparer, dump, &subject) &&
-           weigh_growth(&comparer->comparison->growths, &subject.holding, weights,
+           build_spanning_tree(&subject, 0, 0, comparer->error) &&
+           survey(comparer, dump, &subject) &&
+           weigh_growth(&comparer->comparison->growths, &subject.spanning, weights,
                         comparer->error) &&
            snapshot_check(&snapshot, comparer->error);
 }
@@ -140,9 +141,10 @@ bool compare_dumps(struct comparison *comparison, char *const *paths, size_t cou
     comparison->classes.dump_count = count + 1;
     if (!array_resize(&comparison->dumps, count + 1, error) ||
         !open_earlier(&comparer, 0, &comparer.first) ||
-        !parallel_for(work->threads, 2, build_holding, ends, error) ||
+        !parallel_for(work->threads, 2, build_spanning_tree, ends, error) ||
         !survey(&comparer, 0, &ends[0]) || !survey(&comparer, count, &ends[1]) ||
-        !find_growth(&ends[0].holding, &ends[1].holding, threshold, &comparison->growths, error) ||
+        !find_growth(&ends[0].spanning, &ends[1].spanning, threshold, &comparison->growths,
+                     error) ||
         !find_sizes(&comparer))
         return false;
     if (last->heap.reader->keeps_ids) {

@@ -29,6 +29,7 @@ static const char PUBLIC_KEYS[] =
     "application basis main_class packages "
     /* Suspects and holders. */
     "accumulates allocations cause contents evidence fix folded holder holders index inside loader "
+    "estimated freed_by_one joint off_heap_kinds parts static weakly_held "
     "off_heap other_holders path repeats rest strength suspects variable via why "
     /* Threads and stacks. */
     "daemon depth entry_count frames function length locals location managed method module native "

@@ -106,6 +106,12 @@ def test_independent_holders_are_listed(java):
         assert [others(s) for s in suspects(java, planted, "healthy")] == [[]]
 
 
+def test_why_names_all_the_owners_of_a_class(java):
+    lines = run("why", java.dump("Causes", "sharedItems", "leaky"), "Item").stdout.splitlines()
+    assert lines[1].startswith("Most are held by both ")
+    assert "Catalog.inOrder" in lines[1] and "Catalog.byNumber" in lines[1]
+
+
 def test_listeners_in_node(node_snapshot):
     assert ask("leaks", node_snapshot("listeners"))["suspects"][0]["cause"]["name"] == "listeners"
     assert "cause" not in ask("leaks", node_snapshot("moduleMap"))["suspects"][0]

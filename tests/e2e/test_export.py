@@ -141,7 +141,7 @@ def test_fields_of_one_class_are_told_apart_even_when_others_are_null(tmp_path):
         f"{top};[*]: Pair": sizes["Pair"],
         f"{top};[*]: Pair;.left: byte[]": 30 * (88 + header),
         f"{top};[*]: Pair;.right: byte[]": 20 * (984 + header),
-        f"{top};(shared) static Stock.PAIRS[*] -> Pair.left: byte[]": 7984 + header,
+        f"{top};(shared) static Stock.PAIRS[50] -> Pair.left: byte[]": 7984 + header,
     }
 
 

@@ -32,19 +32,19 @@ static bool find_class(struct class_history *history, const char *text, uint32_t
            array_resize(&history->amounts, history->name.count * history->dump_count, error);
 }
 
-bool count_classes(struct class_history *history, size_t dump, const struct holding *holding,
+bool count_classes(struct class_history *history, size_t dump, const struct spanning_tree *spanning,
                    const struct tree *tree, unsigned threads, struct type_classes *classes,
                    struct error *error)
 {
-    const struct heap *heap = holding->heap;
+    const struct heap *heap = spanning->heap;
     SCOPED_TEXT struct text name = {0};
     SCOPED_ARRAY u32_array group_of_type = {0};
     SCOPED_ARRAY group_totals totals = {0};
-    classes->holding = holding;
+    classes->spanning = spanning;
     for (uint32_t type = 0; type < heap->types.count; type++) {
         uint32_t class = 0;
         text_clear(&name);
-        add_lasting_name(holding->interpreter->language, heap_type_name(heap, type), false, &name);
+        add_lasting_name(spanning->interpreter->language, heap_type_name(heap, type), false, &name);
         if (!text_check(&name, error) || !find_class(history, text_string(&name), &class, error) ||
             !array_push(&classes->class_of_type, error, class) ||
             !array_push(&group_of_type, error, class + 1))
@@ -74,7 +74,7 @@ static bool list_ids(void *context, unsigned worker, size_t side, struct error *
 {
     (void)worker;
     struct id_lists *lists = context;
-    struct inspector *inspector = &lists->of[side]->holding->interpreter->inspector;
+    struct inspector *inspector = &lists->of[side]->spanning->interpreter->inspector;
     const struct heap *heap = inspector->heap;
     uint64_t largest = 0;
     for (uint32_t node = 0; node < heap->totals.object_count; node++) {
@@ -93,18 +93,18 @@ static bool list_ids(void *context, unsigned worker, size_t side, struct error *
 
 static uint32_t class_of(const struct type_classes *classes, uint64_t pair)
 {
-    return classes->class_of_type.at[heap_type_of(classes->holding->heap, (uint32_t)pair)];
+    return classes->class_of_type.at[heap_type_of(classes->spanning->heap, (uint32_t)pair)];
 }
 
 static uint64_t family_of(const struct type_classes *classes, uint64_t pair)
 {
-    return classes->holding->type_key.at[heap_type_of(classes->holding->heap, (uint32_t)pair)];
+    return classes->spanning->type_key.at[heap_type_of(classes->spanning->heap, (uint32_t)pair)];
 }
 
 static void count_object(struct amount *amount, const struct type_classes *classes, uint64_t pair)
 {
     amount->count++;
-    amount->bytes += heap_shallow_size(classes->holding->heap, (uint32_t)pair);
+    amount->bytes += heap_shallow_size(classes->spanning->heap, (uint32_t)pair);
 }
 
 static bool group_new_nodes(struct class_history *history, const struct type_classes *last,

@@ -24,12 +24,12 @@ struct class_history {
 
 /* A dump that has been counted. */
 struct type_classes {
-    const struct holding *holding;
+    const struct spanning_tree *spanning;
     u32_array class_of_type;
 };
 
 /* `classes` starts zeroed; it is needed only for `compare_ids`. */
-bool count_classes(struct class_history *history, size_t dump, const struct holding *holding,
+bool count_classes(struct class_history *history, size_t dump, const struct spanning_tree *spanning,
                    const struct tree *tree, unsigned threads, struct type_classes *classes,
                    struct error *error);
 

@@ -1,4 +1,4 @@
-/* The two holding trees are descended together, a group of like holders at a time.
+/* The two spanning trees are descended together, a group of like holders at a time.
  *
  * When a map has twice the sessions, each field of the sessions holds twice as much, and yet only
  * the map is to blame. So below a kind whose members have multiplied, the earlier weights are
@@ -25,7 +25,7 @@ struct level {
 };
 
 struct descent {
-    const struct holding *holdings[2];
+    const struct spanning_tree *spannings[2];
     double threshold;
     growth_list *found;
     struct error *error;
@@ -53,14 +53,14 @@ static double gain(const struct share in[2], double scale)
 
 static enum role role_at(const struct descent *descent, size_t depth)
 {
-    const struct interpreter *interpreter = descent->holdings[LATER]->interpreter;
+    const struct interpreter *interpreter = descent->spannings[LATER]->interpreter;
     return depth ? interpreter->roles.at[descent->levels[depth].in[LATER].type] : ROLE_STACK;
 }
 
 /* Reports the deepest level. Growths from `first_within` on lie within it. */
 static bool report(struct descent *descent, enum accumulation_kind kind, size_t first_within)
 {
-    const struct holding *holding = descent->holdings[LATER];
+    const struct spanning_tree *spanning = descent->spannings[LATER];
     const struct level *level = &descent->levels[descent->route.length];
     uint32_t type = level->in[LATER].type;
     growth_list *found = descent->found;
@@ -69,14 +69,14 @@ static bool report(struct descent *descent, enum accumulation_kind kind, size_t 
     if (!array_push(found, descent->error,
                     (struct growth){.route = descent->route,
                                     .kind = kind,
-                                    .type_key = holding->type_key.at[type],
+                                    .type_key = spanning->type_key.at[type],
                                     .enclosing = SIZE_MAX,
                                     .before = level->in[EARLIER].weight,
                                     .after = level->in[LATER].weight}))
         return false;
     for (size_t i = 0; i < level->groups[LATER].count; i++) {
-        uint32_t node = holding->node.at[level->groups[LATER].places[i]];
-        if (heap_type_of(holding->heap, node) == type &&
+        uint32_t node = spanning->node.at[level->groups[LATER].places[i]];
+        if (heap_type_of(spanning->heap, node) == type &&
             !array_push(&found->at[found->count - 1].nodes, descent->error, node))
             return false;
     }
@@ -87,13 +87,13 @@ static bool report(struct descent *descent, enum accumulation_kind kind, size_t 
  */
 static size_t start_of_links(const struct descent *descent)
 {
-    const struct holding *holding = descent->holdings[LATER];
+    const struct spanning_tree *spanning = descent->spannings[LATER];
     size_t depth = descent->route.length;
     const struct level *level = &descent->levels[depth];
     uint32_t type = level->in[LATER].type;
     if (depth == DEEPEST_GROWTH ||
         (depth > 1 && type == level[-1].in[LATER].type && role_at(descent, depth) == ROLE_PLAIN &&
-         owner_of_type(holding->interpreter, type) != OWNER_RUNTIME))
+         owner_of_type(spanning->interpreter, type) != OWNER_RUNTIME))
         return depth - 1;
     for (size_t repeats = 0; depth > 1; depth--) {
         repeats += descent->levels[depth].reference == level->reference;
@@ -103,7 +103,7 @@ static size_t start_of_links(const struct descent *descent)
     return 0;
 }
 
-static bool is_worth_a_look(const struct descent *descent, const struct kind *kind)
+static bool is_worth_a_look(const struct descent *descent, const struct matched_kind *kind)
 {
     const struct level *level = &descent->levels[descent->route.length];
     double outer_scale = level[-1].scale;
@@ -119,19 +119,20 @@ static bool explain(struct descent *descent, double *explained);
 
 /* Goes down into one kind. `*explained` is how much of its growth was reported. */
 /* NOLINTNEXTLINE(misc-no-recursion): DEEPEST_GROWTH limits the depth */
-static bool explain_kind(struct descent *descent, const struct kinds *kinds,
-                         const struct kind *kind, double *explained)
+static bool explain_kind(struct descent *descent, const struct matching *kinds,
+                         const struct matched_kind *kind, double *explained)
 {
     size_t depth = descent->route.length;
     struct level *outer = &descent->levels[depth];
     uint64_t earlier_count = kind->in[EARLIER].count;
     double multiplied =
         earlier_count && !kind->named ? (double)kind->in[LATER].count / (double)earlier_count : 1;
-    uint64_t outer_type = depth ? descent->holdings[LATER]->type_key.at[outer->in[LATER].type] : 0;
-    outer[1] = (struct level){{kinds_group(kinds, kind, EARLIER), kinds_group(kinds, kind, LATER)},
-                              {kind->in[EARLIER], kind->in[LATER]},
-                              MAX(outer->scale, multiplied),
-                              .reference = hash_number(outer_type) ^ kind->key};
+    uint64_t outer_type = depth ? descent->spannings[LATER]->type_key.at[outer->in[LATER].type] : 0;
+    outer[1] =
+        (struct level){{matching_group(kinds, kind, EARLIER), matching_group(kinds, kind, LATER)},
+                       {kind->in[EARLIER], kind->in[LATER]},
+                       MAX(outer->scale, multiplied),
+                       .reference = hash_number(outer_type) ^ kind->key};
     descent->route.keys[descent->route.length++] = kind->key;
 
     size_t first_within = descent->found->count;
@@ -159,16 +160,17 @@ static bool explain(struct descent *descent, double *explained)
     size_t depth = descent->route.length;
     struct level *level = &descent->levels[depth];
     enum role role = role_at(descent, depth);
-    SCOPED(kinds_free) struct kinds kinds = {0};
+    SCOPED(matching_free) struct matching kinds = {0};
     for (unsigned side = EARLIER; side <= LATER && role != ROLE_DATA; side++)
-        if (!kinds_add(&kinds, side, descent->holdings[side], level->groups[side], descent->error))
+        if (!matching_add(&kinds, side, descent->spannings[side], level->groups[side],
+                          descent->error))
             return false;
 
     size_t first_within = descent->found->count;
     double gained = gain(level->in, level->scale);
     double own = gained; /* in its insides and elements */
     for (size_t i = 0; i < kinds.list.count && !level->linked; i++) {
-        const struct kind *kind = &kinds.list.at[i];
+        const struct matched_kind *kind = &kinds.list.at[i];
         double below = 0;
         if ((double)kind->in[LATER].weight >= descent->threshold &&
             !explain_kind(descent, &kinds, kind, &below))
@@ -191,8 +193,8 @@ static bool explain(struct descent *descent, double *explained)
     return report(descent, piles_up ? ACCUMULATES_ELEMENTS : ACCUMULATES_NOTHING, first_within);
 }
 
-static bool descend(const struct holding *earlier, const struct holding *later, uint64_t threshold,
-                    growth_list *found, struct error *error)
+static bool descend(const struct spanning_tree *earlier, const struct spanning_tree *later,
+                    uint64_t threshold, growth_list *found, struct error *error)
 {
     struct descent descent = {{earlier, later}, (double)MAX(threshold, 1), found, .error = error};
     descent.levels[0] =
@@ -227,8 +229,8 @@ static void pair_moves(growth_list *found, growth_list *gone)
     }
 }
 
-bool find_growth(const struct holding *earlier, const struct holding *later, uint64_t threshold,
-                 growth_list *found, struct error *error)
+bool find_growth(const struct spanning_tree *earlier, const struct spanning_tree *later,
+                 uint64_t threshold, growth_list *found, struct error *error)
 {
     if (!descend(earlier, later, threshold, found, error))
         return false;
@@ -244,17 +246,17 @@ bool find_growth(const struct holding *earlier, const struct holding *later, uin
 
 /* The kinds at each step of the last route followed, for the next to start from. */
 struct follower {
-    const struct holding *holding;
+    const struct spanning_tree *spanning;
     struct route route;
-    struct kinds kinds[DEEPEST_GROWTH];
+    struct matching kinds[DEEPEST_GROWTH];
 };
 
 static void back_up(struct follower *follower, size_t length)
 {
     while (follower->route.length > length) {
-        struct kinds *kinds = &follower->kinds[--follower->route.length];
-        kinds_free(kinds);
-        *kinds = (struct kinds){0};
+        struct matching *kinds = &follower->kinds[--follower->route.length];
+        matching_free(kinds);
+        *kinds = (struct matching){0};
     }
 }
 
@@ -266,12 +268,12 @@ static void follower_free(struct follower *follower)
 static bool weigh_route(struct follower *follower, const struct route *route, uint64_t *weight,
                         struct error *error)
 {
-    struct group group = group_of_tops(follower->holding);
+    struct group group = group_of_tops(follower->spanning);
     for (size_t depth = 0; depth < route->length; depth++) {
-        struct kinds *kinds = &follower->kinds[depth];
+        struct matching *kinds = &follower->kinds[depth];
         if (depth == follower->route.length) {
             follower->route.length++;
-            if (!kinds_add(kinds, 0, follower->holding, group, error))
+            if (!matching_add(kinds, 0, follower->spanning, group, error))
                 return false;
         } else if (follower->route.keys[depth] != route->keys[depth]) {
             back_up(follower, depth + 1);
@@ -280,17 +282,17 @@ static bool weigh_route(struct follower *follower, const struct route *route, ui
         uint32_t index = map_get(&kinds->by_key, route->keys[depth]);
         if (index == NONE)
             return true;
-        group = kinds_group(kinds, &kinds->list.at[index], 0);
+        group = matching_group(kinds, &kinds->list.at[index], 0);
         if (depth + 1 == route->length)
             *weight = kinds->list.at[index].in[0].weight;
     }
     return true;
 }
 
-bool weigh_growth(const growth_list *list, const struct holding *holding, uint64_t *weights,
+bool weigh_growth(const growth_list *list, const struct spanning_tree *spanning, uint64_t *weights,
                   struct error *error)
 {
-    SCOPED(follower_free) struct follower follower = {.holding = holding};
+    SCOPED(follower_free) struct follower follower = {.spanning = spanning};
     for (size_t i = 0; i < list->count; i++) {
         weights[i] = 0;
         if (!weigh_route(&follower, &list->at[i].route, &weights[i], error) ||

@@ -27,10 +27,10 @@ struct growth {
 typedef ARRAY(struct growth) growth_list;
 
 /* Finds the innermost holders that account for at least `threshold` bytes of growth each. */
-bool find_growth(const struct holding *earlier, const struct holding *later, uint64_t threshold,
-                 growth_list *found, struct error *error);
+bool find_growth(const struct spanning_tree *earlier, const struct spanning_tree *later,
+                 uint64_t threshold, growth_list *found, struct error *error);
 void growth_list_free(growth_list *list);
 
 /* Sets `weights[i]` to the weight of the ith growth's holders in a third dump. */
-bool weigh_growth(const growth_list *list, const struct holding *holding, uint64_t *weights,
+bool weigh_growth(const growth_list *list, const struct spanning_tree *spanning, uint64_t *weights,
                   struct error *error);

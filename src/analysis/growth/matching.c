@@ -3,9 +3,9 @@
 #include "base/radix_sort.h"
 
 struct sorter {
-    struct kinds *kinds;
+    struct matching *kinds;
     unsigned side;
-    const struct holding *holding;
+    const struct spanning_tree *spanning;
     struct error *error;
 
     u64_array children;   /* of the holder in hand: pair_key(node, index among them), sorted */
@@ -20,7 +20,7 @@ static void sorter_free(struct sorter *sorter)
     array_free(&sorter->kind_of);
 }
 
-void kinds_free(struct kinds *kinds)
+void matching_free(struct matching *kinds)
 {
     array_free(&kinds->list);
     map_free(&kinds->by_key);
@@ -47,39 +47,39 @@ static bool note_field(void *context, const struct field *field)
 /* Leaves `field_keys` empty if the holder has only elements. */
 static bool read_field_names(struct sorter *sorter, uint32_t place)
 {
-    const struct holding *holding = sorter->holding;
-    uint32_t node = holding->node.at[place];
-    enum role role = role_of_node(holding->interpreter, node);
+    const struct spanning_tree *spanning = sorter->spanning;
+    uint32_t node = spanning->node.at[place];
+    enum role role = role_of_node(spanning->interpreter, node);
     sorter->children.count = sorter->field_keys.count = 0;
-    if (role == ROLE_ARRAY || role == ROLE_COLLECTION || !heap_is_object(holding->heap, node) ||
-        node == holding->heap->graph.root)
+    if (role == ROLE_ARRAY || role == ROLE_COLLECTION || !heap_is_object(spanning->heap, node) ||
+        node == spanning->heap->graph.root)
         return true;
-    FOR_EACH_HELD (child, holding, place) {
-        uint64_t pair = pair_key(holding->node.at[child], (uint32_t)sorter->children.count);
+    FOR_EACH_HELD (child, spanning, place) {
+        uint64_t pair = pair_key(spanning->node.at[child], (uint32_t)sorter->children.count);
         if (!array_push(&sorter->children, sorter->error, pair) ||
             !array_push(&sorter->field_keys, sorter->error, 0))
             return false;
     }
-    radix_sort_by_high_half(&sorter->children, graph_node_count(&holding->heap->graph));
+    radix_sort_by_high_half(&sorter->children, graph_node_count(&spanning->heap->graph));
     if (sorter->children.count)
-        inspect_fields(&holding->interpreter->inspector, node, note_field, sorter);
+        inspect_fields(&spanning->interpreter->inspector, node, note_field, sorter);
     return true;
 }
 
 /* For a class or a frame; 0 for anything else. */
-static uint64_t own_name_key(const struct holding *holding, uint32_t node, uint32_t type)
+static uint64_t own_name_key(const struct spanning_tree *spanning, uint32_t node, uint32_t type)
 {
-    const struct heap *heap = holding->heap;
-    enum role role = holding->interpreter->roles.at[type];
+    const struct heap *heap = spanning->heap;
+    enum role role = spanning->interpreter->roles.at[type];
     uint32_t defined = role == ROLE_CLASS ? heap_type_of_class_object(heap, node) : NONE;
     if (defined != NONE)
-        return hash_number(holding->type_key.at[defined] + 1) | 1;
+        return hash_number(spanning->type_key.at[defined] + 1) | 1;
     const struct frame *frame = heap_frame(heap, node);
     const struct site *site = frame ? heap_frame_site(heap, frame) : NULL;
     if (!site)
         return 0;
     SCOPED_TEXT struct text name = {0};
-    add_lasting_name(holding->interpreter->language, heap_name(heap, site->class_name), true,
+    add_lasting_name(spanning->interpreter->language, heap_name(heap, site->class_name), true,
                      &name);
     text_add(&name, heap_name(heap, site->method));
     return hash_string(text_string(&name)) | 1;
@@ -97,25 +97,25 @@ static bool is_global(const struct heap *heap, uint32_t node)
 
 static bool count_child(struct sorter *sorter, uint32_t place, uint64_t field_key, bool from_root)
 {
-    const struct holding *holding = sorter->holding;
-    struct kinds *kinds = sorter->kinds;
-    uint32_t node = holding->node.at[place];
-    uint32_t type = heap_type_of(holding->heap, node);
-    uint64_t name_key = own_name_key(holding, node, type);
+    const struct spanning_tree *spanning = sorter->spanning;
+    struct matching *kinds = sorter->kinds;
+    uint32_t node = spanning->node.at[place];
+    uint32_t type = heap_type_of(spanning->heap, node);
+    uint64_t name_key = own_name_key(spanning, node, type);
     name_key = name_key ? name_key : field_key;
-    uint64_t key = name_key
-                       ? name_key
-                       : holding->type_key.at[type] + (from_root && is_global(holding->heap, node));
+    uint64_t key =
+        name_key ? name_key
+                 : spanning->type_key.at[type] + (from_root && is_global(spanning->heap, node));
     uint32_t index = map_get(&kinds->by_key, key);
     if (index == NONE) {
         index = (uint32_t)kinds->list.count;
         if (!map_put(&kinds->by_key, key, index, sorter->error) ||
             !array_push(&kinds->list, sorter->error,
-                        (struct kind){.key = key, .named = name_key != 0}))
+                        (struct matched_kind){.key = key, .named = name_key != 0}))
             return false;
     }
     struct share *share = &kinds->list.at[index].in[sorter->side];
-    uint64_t weight = holding->weight.at[place];
+    uint64_t weight = spanning->weight.at[place];
     if (!share->count++ || weight > share->most) {
         share->most = weight;
         share->type = type;
@@ -126,7 +126,7 @@ static bool count_child(struct sorter *sorter, uint32_t place, uint64_t field_ke
 
 static bool list_members(struct sorter *sorter, struct group holders)
 {
-    struct kinds *kinds = sorter->kinds;
+    struct matching *kinds = sorter->kinds;
     u32_array *members = &kinds->members[sorter->side];
     if (!array_resize(members, sorter->kind_of.count, sorter->error))
         return false;
@@ -139,23 +139,23 @@ static bool list_members(struct sorter *sorter, struct group holders)
     }
     next = 0;
     for (size_t i = 0; i < holders.count; i++)
-        FOR_EACH_HELD (child, sorter->holding, holders.places[i]) {
+        FOR_EACH_HELD (child, sorter->spanning, holders.places[i]) {
             struct share *share = &kinds->list.at[sorter->kind_of.at[next++]].in[sorter->side];
             members->at[share->first + share->count++] = child;
         }
     return true;
 }
 
-bool kinds_add(struct kinds *kinds, unsigned side, const struct holding *holding,
-               struct group holders, struct error *error)
+bool matching_add(struct matching *kinds, unsigned side, const struct spanning_tree *spanning,
+                  struct group holders, struct error *error)
 {
-    SCOPED(sorter_free) struct sorter sorter = {kinds, side, holding, .error = error};
+    SCOPED(sorter_free) struct sorter sorter = {kinds, side, spanning, .error = error};
     for (size_t i = 0; i < holders.count; i++) {
         if (!read_field_names(&sorter, holders.places[i]))
             return false;
         size_t index = 0;
-        bool from_root = holding->node.at[holders.places[i]] == holding->heap->graph.root;
-        FOR_EACH_HELD (child, holding, holders.places[i])
+        bool from_root = spanning->node.at[holders.places[i]] == spanning->heap->graph.root;
+        FOR_EACH_HELD (child, spanning, holders.places[i])
             if (!count_child(&sorter, child,
                              sorter.field_keys.count ? sorter.field_keys.at[index++] : 0,
                              from_root))

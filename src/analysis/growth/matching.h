@@ -13,39 +13,39 @@ struct share {
     uint64_t most; /* its weight */
 };
 
-struct kind {
+struct matched_kind {
     uint64_t key;
     bool named;
     struct share in[2];
 };
 
 /* Kinds in one dump, or in two side by side. */
-struct kinds {
-    ARRAY(struct kind) list;
+struct matching {
+    ARRAY(struct matched_kind) list;
     struct map by_key;
     u32_array members[2]; /* places, kind after kind */
 };
 
-/* Some places in a holding. It owns nothing. */
+/* Some places in a spanning tree. It owns nothing. */
 struct group {
     const uint32_t *places;
     size_t count;
 };
 
 /* Adds the children of `holders` as one of the two sides. */
-bool kinds_add(struct kinds *kinds, unsigned side, const struct holding *holding,
-               struct group holders, struct error *error);
-void kinds_free(struct kinds *kinds);
+bool matching_add(struct matching *kinds, unsigned side, const struct spanning_tree *spanning,
+                  struct group holders, struct error *error);
+void matching_free(struct matching *kinds);
 
-static inline struct group kinds_group(const struct kinds *kinds, const struct kind *kind,
-                                       unsigned side)
+static inline struct group matching_group(const struct matching *kinds,
+                                          const struct matched_kind *kind, unsigned side)
 {
     const struct share *share = &kind->in[side];
     return (struct group){share->count ? kinds->members[side].at + share->first : NULL,
                           share->count};
 }
 
-static inline struct group group_of_tops(const struct holding *holding)
+static inline struct group group_of_tops(const struct spanning_tree *spanning)
 {
-    return (struct group){holding->tops.at, holding->tops.count};
+    return (struct group){spanning->tops.at, spanning->tops.count};
 }

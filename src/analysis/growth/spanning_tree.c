@@ -21,7 +21,7 @@ struct shape_facts {
 };
 
 struct builder {
-    struct holding *holding;
+    struct spanning_tree *spanning;
     const struct heap *heap;
     const struct tree *tree;
     struct error *error;
@@ -44,24 +44,24 @@ static void builder_free(struct builder *builder)
     array_free(&builder->sorting);
 }
 
-void holding_free(struct holding *holding)
+void spanning_tree_free(struct spanning_tree *spanning)
 {
-    array_free(&holding->node);
-    array_free(&holding->first_child);
-    array_free(&holding->weight);
-    array_free(&holding->tops);
-    array_free(&holding->type_key);
+    array_free(&spanning->node);
+    array_free(&spanning->first_child);
+    array_free(&spanning->weight);
+    array_free(&spanning->tops);
+    array_free(&spanning->type_key);
 }
 
 static bool describe_types(struct builder *builder)
 {
     const struct heap *heap = builder->heap;
-    const struct interpreter *interpreter = builder->holding->interpreter;
+    const struct interpreter *interpreter = builder->spanning->interpreter;
     SCOPED_TEXT struct text name = {0};
     for (uint32_t type = 0; type < heap->types.count; type++) {
         text_clear(&name);
         add_lasting_name(interpreter->language, heap_type_name(heap, type), true, &name);
-        if (!array_push(&builder->holding->type_key, builder->error,
+        if (!array_push(&builder->spanning->type_key, builder->error,
                         hash_string(text_string(&name))))
             return false;
     }
@@ -107,12 +107,12 @@ static bool claim_classes(struct builder *builder)
         if (node == NONE || strength[node] != STRONG || !claim(builder, node))
             continue;
         if (loader == NONE || strength[loader] != STRONG ||
-            role_of_node(builder->holding->interpreter, loader) != ROLE_LOADER)
+            role_of_node(builder->spanning->interpreter, loader) != ROLE_LOADER)
             loader = heap->graph.root;
         else if (claim(builder, loader))
             append(&builder->waiting, loader);
         if (!array_push(&builder->classes, builder->error,
-                        (struct seed){loader, node, builder->holding->type_key.at[type]}))
+                        (struct seed){loader, node, builder->spanning->type_key.at[type]}))
             return false;
     }
     array_sort(&builder->classes, by_loader_and_key);
@@ -123,7 +123,7 @@ static void place_classes(struct builder *builder, uint32_t loader)
 {
     for (size_t i = FIRST_ROW(builder->classes, struct seed, loader, loader);
          i < builder->classes.count && builder->classes.at[i].loader == loader; i++)
-        append(&builder->holding->node, builder->classes.at[i].node);
+        append(&builder->spanning->node, builder->classes.at[i].node);
 }
 
 static bool sort_from(struct builder *builder, u32_array *nodes, size_t first)
@@ -169,22 +169,22 @@ HOT_INLINE uint64_t follow(struct builder *builder, uint32_t node, bool is_insid
         struct shape_facts target = shapes[heap_shape_of(builder->heap, *edge)];
         if (target.role == ROLE_STACK)
             append(&builder->waiting, *edge);
-        else if (leads_inside(classify_edge(builder->holding->interpreter, own.type, is_inside,
+        else if (leads_inside(classify_edge(builder->spanning->interpreter, own.type, is_inside,
                                             target.type, NULL)))
             append(&builder->insides, *edge);
         else
-            append(&builder->holding->node, *edge);
+            append(&builder->spanning->node, *edge);
     }
     return own.size;
 }
 
 HOT_INLINE bool expand(struct builder *builder, size_t place)
 {
-    struct holding *holding = builder->holding;
+    struct spanning_tree *spanning = builder->spanning;
     u32_array *insides = &builder->insides;
-    uint32_t node = holding->node.at[place];
-    size_t first = holding->node.count;
-    holding->first_child.at[place] = (uint32_t)first;
+    uint32_t node = spanning->node.at[place];
+    size_t first = spanning->node.count;
+    spanning->first_child.at[place] = (uint32_t)first;
     if (builder->shapes.at[heap_shape_of(builder->heap, node)].role == ROLE_LOADER)
         place_classes(builder, node);
     insides->count = 0;
@@ -196,37 +196,38 @@ HOT_INLINE bool expand(struct builder *builder, size_t place)
         if (insides->count - before >= WORTH_SORTING && !sort_from(builder, insides, before))
             return false;
     }
-    holding->weight.at[place] = weight;
-    return holding->node.count - first < WORTH_SORTING || sort_from(builder, &holding->node, first);
+    spanning->weight.at[place] = weight;
+    return spanning->node.count - first < WORTH_SORTING ||
+           sort_from(builder, &spanning->node, first);
 }
 
 /* Hangs what was waiting under a new top, and goes on until nothing but threads and frames is new.
  */
 static bool run_wave(struct builder *builder)
 {
-    struct holding *holding = builder->holding;
+    struct spanning_tree *spanning = builder->spanning;
     uint32_t root = builder->heap->graph.root;
-    size_t top = holding->node.count;
-    size_t room = graph_node_count(&builder->heap->graph) + holding->tops.count + 2;
+    size_t top = spanning->node.count;
+    size_t room = graph_node_count(&builder->heap->graph) + spanning->tops.count + 2;
     if (room > MAX_NODES)
         return fail(builder->error, "the dump has too many objects to compare");
-    if (!array_push(&holding->tops, builder->error, (uint32_t)top) ||
-        !array_reserve(&holding->node, room, builder->error) ||
-        !array_resize(&holding->first_child, room, builder->error) ||
-        !array_resize(&holding->weight, room, builder->error))
+    if (!array_push(&spanning->tops, builder->error, (uint32_t)top) ||
+        !array_reserve(&spanning->node, room, builder->error) ||
+        !array_resize(&spanning->first_child, room, builder->error) ||
+        !array_resize(&spanning->weight, room, builder->error))
         return false;
-    append(&holding->node, root);
+    append(&spanning->node, root);
     for (size_t i = 0; i < builder->waiting.count; i++)
-        append(&holding->node, builder->waiting.at[i]);
+        append(&spanning->node, builder->waiting.at[i]);
     builder->waiting.count = 0;
     if (!top) {
         place_classes(builder, root);
         if (!expand(builder, top))
             return false;
     }
-    holding->first_child.at[top] = (uint32_t)top;
-    for (size_t place = top + 1; place < holding->node.count; place++) {
-        prefetch_ahead(builder->heap, &holding->node, place);
+    spanning->first_child.at[top] = (uint32_t)top;
+    for (size_t place = top + 1; place < spanning->node.count; place++) {
+        prefetch_ahead(builder->heap, &spanning->node, place);
         if (!expand(builder, place))
             return false;
     }
@@ -245,25 +246,25 @@ static void await_finalizable(struct builder *builder)
     }
 }
 
-static void add_up_weights(struct holding *holding)
+static void add_up_weights(struct spanning_tree *spanning)
 {
-    size_t count = holding->node.count;
-    holding->first_child.at[count] = (uint32_t)count;
+    size_t count = spanning->node.count;
+    spanning->first_child.at[count] = (uint32_t)count;
     for (size_t place = count; place-- > 0;) {
         uint64_t below = 0;
-        FOR_EACH_HELD (child, holding, place)
-            below += holding->weight.at[child];
-        holding->weight.at[place] += below;
+        FOR_EACH_HELD (child, spanning, place)
+            below += spanning->weight.at[child];
+        spanning->weight.at[place] += below;
     }
 }
 
-bool holding_build(struct holding *holding, struct interpreter *interpreter,
-                   const struct tree *tree, struct error *error)
+bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *interpreter,
+                         const struct tree *tree, struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
     uint32_t node_count = graph_node_count(&heap->graph);
-    *holding = (struct holding){.interpreter = interpreter, .heap = heap};
-    SCOPED(builder_free) struct builder builder = {holding, heap, tree, .error = error};
+    *spanning = (struct spanning_tree){.interpreter = interpreter, .heap = heap};
+    SCOPED(builder_free) struct builder builder = {spanning, heap, tree, .error = error};
     if (!describe_types(&builder) || !bitset_init(&builder.claimed, node_count, error) ||
         !array_reserve(&builder.insides, node_count, error) ||
         !array_reserve(&builder.waiting, node_count, error))
@@ -280,6 +281,6 @@ bool holding_build(struct holding *holding, struct interpreter *interpreter,
             strong = false;
         }
     } while (builder.waiting.count);
-    add_up_weights(holding);
+    add_up_weights(spanning);
     return true;
 }

@@ -11,7 +11,7 @@
 #include "analysis/dominators/tree.h"
 #include "languages/language.h"
 
-struct holding {
+struct spanning_tree {
     struct interpreter *interpreter;
     const struct heap *heap;
 
@@ -25,11 +25,11 @@ struct holding {
 };
 
 /* A top begins its own range, which so ends the range of the place before it. */
-#define FOR_EACH_HELD(child, holding, place)                                            \
-    for (uint32_t child = MAX((holding)->first_child.at[place], (uint32_t)(place) + 1), \
-                  child##_end = (holding)->first_child.at[(place) + 1];                 \
+#define FOR_EACH_HELD(child, spanning, place)                                            \
+    for (uint32_t child = MAX((spanning)->first_child.at[place], (uint32_t)(place) + 1), \
+                  child##_end = (spanning)->first_child.at[(place) + 1];                 \
          (child) < child##_end; (child)++)
 
-bool holding_build(struct holding *holding, struct interpreter *interpreter,
-                   const struct tree *tree, struct error *error);
-void holding_free(struct holding *holding);
+bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *interpreter,
+                         const struct tree *tree, struct error *error);
+void spanning_tree_free(struct spanning_tree *spanning);

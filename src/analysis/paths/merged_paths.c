@@ -206,7 +206,7 @@ static bool grow_branches(struct merger *merger, branch_list *branches)
 }
 
 bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const bitset *types,
-                 branch_list *branches, u32_array *branch_of, struct error *error)
+                 branch_list *branches, struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
     uint32_t node_count = graph_node_count(&heap->graph);
@@ -220,9 +220,5 @@ bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const
         return false;
     reach_instances(&merger, tree);
     mark_paths(&merger);
-    if (!label_paths(&merger) || !grow_branches(&merger, branches))
-        return false;
-    if (branch_of)
-        array_move(branch_of, &merger.place);
-    return true;
+    return label_paths(&merger) && grow_branches(&merger, branches);
 }

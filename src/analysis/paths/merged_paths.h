@@ -17,6 +17,5 @@ struct branch {
 
 typedef ARRAY(struct branch) branch_list;
 
-/* `branch_of`, which may be NULL, gets the branch of each instance, by node. */
 bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const bitset *types,
-                 branch_list *branches, u32_array *branch_of, struct error *error);
+                 branch_list *branches, struct error *error);

@@ -6,7 +6,7 @@
 /* Adding up the sizes of collections reads each from the file. */
 #define MOST_COLLECTIONS_TO_SIZE 100000
 
-struct pile {
+struct elements {
     uint64_t count;
     struct example element;
     struct example key;
@@ -22,52 +22,53 @@ static uint64_t count_of_type(const struct contents *contents, uint32_t type)
     return 0;
 }
 
-static struct pile measure_elements(struct snapshot *snapshot, const struct suspect *suspect,
-                                    const struct contents *contents)
+static struct elements measure_elements(struct snapshot *snapshot, const struct suspect *suspect,
+                                        const struct contents *contents)
 {
     struct interpreter *interpreter = &snapshot->interpreter;
     const u32_array *members = &suspect->accumulation.members;
     struct collection first =
         interpreter->language->describe_collection(interpreter, suspect_step(suspect)->node, true);
-    struct pile pile = {first.size, first.element, first.key, first.size_known, first.is_map};
+    struct elements elements = {first.size, first.element, first.key, first.size_known,
+                                first.is_map};
     if (suspect->count != 1) {
-        pile.count = 0;
-        pile.count_known &=
+        elements.count = 0;
+        elements.count_known &=
             suspect->count == members->count && members->count <= MOST_COLLECTIONS_TO_SIZE;
-        for (size_t i = 0; pile.count_known && i < members->count; i++)
-            pile.count += interpreter->language
-                              ->describe_collection(interpreter,
-                                                    snapshot->tree.node.at[members->at[i]], false)
-                              .size;
+        for (size_t i = 0; elements.count_known && i < members->count; i++)
+            elements.count += interpreter->language
+                                  ->describe_collection(
+                                      interpreter, snapshot->tree.node.at[members->at[i]], false)
+                                  .size;
     }
-    if (!pile.count_known)
-        pile.count =
-            pile.element.node == NONE
+    if (!elements.count_known)
+        elements.count =
+            elements.element.node == NONE
                 ? 0
-                : count_of_type(contents, heap_type_of(&snapshot->heap, pile.element.node));
-    return pile;
+                : count_of_type(contents, heap_type_of(&snapshot->heap, elements.element.node));
+    return elements;
 }
 
-static void add_elements(const struct snapshot *snapshot, struct pile pile, bool in_several,
+static void add_elements(const struct snapshot *snapshot, struct elements elements, bool in_several,
                          struct text *text)
 {
     const struct heap *heap = &snapshot->heap;
-    const char *element = pile.element.node == NONE
+    const char *element = elements.element.node == NONE
                               ? NULL
-                              : spoken_name(snapshot, heap_class_name(heap, pile.element.node));
-    const char *entries = pile.count == 1 ? "entry" : "entries";
-    if (!pile.count_known && !pile.count)
+                              : spoken_name(snapshot, heap_class_name(heap, elements.element.node));
+    const char *entries = elements.count == 1 ? "entry" : "entries";
+    if (!elements.count_known && !elements.count)
         return;
     text_printf(text, "%s of %s%s %s", in_several ? " with a total" : "",
-                pile.count_known ? "" : "at least ", readable_count(pile.count).text,
-                element && !pile.is_map && pile.element.typical ? element : entries);
+                elements.count_known ? "" : "at least ", readable_count(elements.count).text,
+                element && !elements.is_map && elements.element.typical ? element : entries);
     /* Keys such as strings and numbers go without saying. */
-    if (pile.key.node != NONE && pile.key.typical &&
-        !snapshot->interpreter.language->is_runtime_class(heap_class_name(heap, pile.key.node)))
-        text_printf(text, ", keys %s", heap_class_name(heap, pile.key.node));
-    if (element && !pile.element.typical)
-        text_printf(text, ", %s %s", pile.is_map ? "values including" : "including", element);
-    else if (element && pile.is_map)
+    if (elements.key.node != NONE && elements.key.typical &&
+        !snapshot->interpreter.language->is_runtime_class(heap_class_name(heap, elements.key.node)))
+        text_printf(text, ", keys %s", heap_class_name(heap, elements.key.node));
+    if (element && !elements.element.typical)
+        text_printf(text, ", %s %s", elements.is_map ? "values including" : "including", element);
+    else if (element && elements.is_map)
         text_printf(text, ", values %s", element);
 }
 
@@ -87,23 +88,24 @@ static bool count_keyed(void *context, const struct field *field)
 }
 
 /* For a plain object that serves as a map. The count is 0 for any other. */
-static struct pile measure_dictionary(struct snapshot *snapshot, uint32_t node)
+static struct elements measure_dictionary(struct snapshot *snapshot, uint32_t node)
 {
     struct keyed keyed = {0};
     inspect_fields(&snapshot->interpreter.inspector, node, count_keyed, &keyed);
     if (keyed.count < COLLECTION_SAMPLE)
-        return (struct pile){0};
-    return (struct pile){keyed.count,
-                         commonest_in_sample(&snapshot->heap, keyed.sample, COLLECTION_SAMPLE),
-                         NO_EXAMPLE, true, true};
+        return (struct elements){0};
+    return (struct elements){keyed.count,
+                             commonest_in_sample(&snapshot->heap, keyed.sample, COLLECTION_SAMPLE),
+                             NO_EXAMPLE, true, true};
 }
 
 /* Where a class says little, as for functions, one member's label says more. */
-static void add_example(struct interpreter *interpreter, struct pile pile, struct text *text)
+static void add_example(struct interpreter *interpreter, struct elements elements,
+                        struct text *text)
 {
     SCOPED_TEXT struct text label = {0};
-    if (pile.count > 1 && pile.element.node != NONE)
-        interpreter->language->add_label(interpreter, pile.element.node, &label);
+    if (elements.count > 1 && elements.element.node != NONE)
+        interpreter->language->add_label(interpreter, elements.element.node, &label);
     if (label.chars.count)
         text_printf(text, ", such as %s", text_string(&label));
 }
@@ -142,21 +144,21 @@ static void add_containers(const struct snapshot *snapshot, const struct suspect
     }
 }
 
-bool describe_pile(struct answer *answer, json_t *row, const struct suspect *suspect,
-                   const struct contents *contents)
+bool describe_contents_of(struct answer *answer, json_t *row, const struct suspect *suspect,
+                          const struct contents *contents)
 {
     struct snapshot *snapshot = answer->snapshot;
     const struct heap *heap = &snapshot->heap;
     uint32_t node = suspect_step(suspect)->node;
     uint32_t type = heap_type_of(heap, node);
     const char *name = spoken_name(snapshot, heap_type_name(heap, type));
-    struct pile pile = {suspect->count, {node, true}, NO_EXAMPLE, true, false};
+    struct elements elements = {suspect->count, {node, true}, NO_EXAMPLE, true, false};
     struct array_info array;
-    struct pile dictionary;
+    struct elements dictionary;
     SCOPED_TEXT struct text text = {0};
     if (suspect->accumulation.kind == ACCUMULATES_LINKS) {
-        pile.count = count_of_type(contents, type);
-        text_printf(&text, "%s linked %s", readable_count(pile.count).text, name);
+        elements.count = count_of_type(contents, type);
+        text_printf(&text, "%s linked %s", readable_count(elements.count).text, name);
     } else if (suspect->count != 1) {
         text_printf(&text, "%s %s",
                     suspect->count ? readable_count(suspect->count).text : "several", name);
@@ -165,30 +167,32 @@ bool describe_pile(struct answer *answer, json_t *row, const struct suspect *sus
     }
 
     if (suspect->accumulation.kind == ACCUMULATES_ELEMENTS) {
-        pile = measure_elements(snapshot, suspect, contents);
-        add_elements(snapshot, pile, suspect->count != 1, &text);
+        elements = measure_elements(snapshot, suspect, contents);
+        add_elements(snapshot, elements, suspect->count != 1, &text);
     } else if (suspect->count == 1 && suspect->accumulation.kind == ACCUMULATES_NOTHING &&
                inspect_array(&snapshot->interpreter.inspector, node, &array)) {
         text_printf(&text, " of length %s", readable_count(array.length).text);
     } else if (suspect->count == 1 && suspect->accumulation.kind == ACCUMULATES_NOTHING &&
                (dictionary = measure_dictionary(snapshot, node)).count) {
-        pile = dictionary;
-        add_elements(snapshot, pile, false, &text);
+        elements = dictionary;
+        add_elements(snapshot, elements, false, &text);
     }
-    add_example(&snapshot->interpreter, pile, &text);
+    add_example(&snapshot->interpreter, elements, &text);
     add_containers(snapshot, suspect, &text);
-    const char *class = pile.element.node == NONE ? NULL : heap_class_name(heap, pile.element.node);
+    const char *class =
+        elements.element.node == NONE ? NULL : heap_class_name(heap, elements.element.node);
     if (suspect->payload.amount.count && class != heap_type_name(heap, suspect->payload.type) &&
-        (pile.key.node == NONE || heap_type_of(heap, pile.key.node) != suspect->payload.type)) {
-        add_payload(snapshot, &suspect->payload, pile.count > 1, &text);
+        (elements.key.node == NONE ||
+         heap_type_of(heap, elements.key.node) != suspect->payload.type)) {
+        add_payload(snapshot, &suspect->payload, elements.count > 1, &text);
         class = heap_type_name(heap, suspect->payload.type);
-        pile.count = suspect->payload.amount.count;
+        elements.count = suspect->payload.amount.count;
     }
     return answer_set_text(answer, row, "description", &text) &&
            answer_set(answer, row, "accumulates",
                       json_pack("{so? ss?}", "count",
-                                pile.count || pile.count_known
-                                    ? json_integer((json_int_t)pile.count)
+                                elements.count || elements.count_known
+                                    ? json_integer((json_int_t)elements.count)
                                     : NULL,
                                 "class", class));
 }

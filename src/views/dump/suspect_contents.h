@@ -6,5 +6,5 @@
 #include "views/view.h"
 
 /* Sets `description` and `accumulates` in a row that already describes the suspect's object. */
-bool describe_pile(struct answer *answer, json_t *row, const struct suspect *suspect,
-                   const struct contents *contents);
+bool describe_contents_of(struct answer *answer, json_t *row, const struct suspect *suspect,
+                          const struct contents *contents);

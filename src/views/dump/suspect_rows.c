@@ -102,7 +102,7 @@ static bool describe_accumulation(struct answer *answer, json_t *row, const stru
     return row && describe_object(answer, row, node, heap_type_of(&answer->snapshot->heap, node)) &&
            answer_set(answer, row, "count",
                       suspect->count ? json_integer((json_int_t)suspect->count) : json_null()) &&
-           describe_pile(answer, row, suspect, contents);
+           describe_contents_of(answer, row, suspect, contents);
 }
 
 static bool describe_part(struct answer *answer, json_t *row, const struct suspect *suspect,
@@ -279,13 +279,13 @@ static bool is_joint(const json_t *other)
     return json_is_true(json_object_get(other, "joint"));
 }
 
-void print_holders(struct page *page, const json_t *suspect)
+void print_holders(struct page *page, const char *lead, const json_t *suspect)
 {
     const json_t *others = json_object_get(suspect, "other_holders");
     size_t joint = 0;
     while (is_joint(json_array_get(others, joint)))
         joint++;
-    page_write(page, STYLE_PLAIN, joint > 1 ? "held by all of " : joint ? "held by both " : "");
+    page_write(page, STYLE_PLAIN, joint > 1 ? "held by all of " : joint ? "held by both " : lead);
     page_write(page, STYLE_ACCENT, string_at(suspect, "holder"));
     for (size_t i = 0; i < joint; i++) {
         page_write(page, STYLE_PLAIN, i + 1 < joint ? ", " : " and ");
@@ -354,7 +354,7 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
     const json_t *cause = json_object_get(suspect, "cause");
     size_t indent = print_rank(page, rank);
     page_printf(page, STYLE_STRONG, "%s  ", size);
-    print_holders(page, suspect);
+    print_holders(page, "", suspect);
     print_detail(page, indent, "", string_at(suspect, "description"));
     print_detail(page, indent, "", note);
     print_off_heap(page, indent, suspect);

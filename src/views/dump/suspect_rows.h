@@ -34,8 +34,8 @@ void check_fail_over(struct answer *answer, const struct suspect *suspect, const
  * was cut short. */
 bool check_gate_can_tell(struct answer *answer, const char *file, bool truncated);
 
-/* `held by both A and B`, or just the one holder. */
-void print_holders(struct page *page, const json_t *suspect);
+/* `held by both A and B`, or the one holder after `lead`. */
+void print_holders(struct page *page, const char *lead, const json_t *suspect);
 
 /* Sets `holder`, `other_holders` and `references`. */
 bool describe_holders(struct answer *answer, json_t *row, const struct suspect *suspect);

@@ -1,9 +1,11 @@
 #include "analysis/paths/merged_paths.h"
 #include "analysis/paths/object_paths.h"
+#include "analysis/suspects/claims.h"
 #include "base/quantity.h"
 #include "views/dump/objects.h"
 #include "views/dump/origins.h"
 #include "views/dump/subjects.h"
+#include "views/dump/suspect_rows.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +22,8 @@ static bool explain_object(struct answer *answer, uint32_t node)
 {
     struct snapshot *snapshot = answer->snapshot;
     struct interpreter *interpreter = &snapshot->interpreter;
-    if (!snapshot_index_referrers(snapshot, answer->work, answer->error))
+    if (!snapshot_index_referrers(snapshot, answer->work, answer->error) ||
+        !interpreter_find_owners(interpreter, answer->error))
         return false;
     uint32_t position = referrers_position(&snapshot->referrers, node);
     json_t *result = answer->result;
@@ -140,11 +143,40 @@ static bool add_branches(struct merged *merged, json_t *holder, uint32_t parent,
                                                           "shallow", (json_int_t)omitted.bytes)));
 }
 
+/* The tree has one path to each instance, and so one owner, however many there are. This names them
+ * all, as for a suspect. */
+static bool describe_owners(struct answer *answer, const bitset *types)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    const struct tree *tree = &snapshot->tree;
+    SCOPED(namer_free) struct namer namer = {0};
+    SCOPED(suspects_free) struct suspects suspects = {.weights.tree = tree};
+    SCOPED(suspect_free) struct suspect instances = {.accumulation.kind = ACCUMULATES_NOTHING};
+    SCOPED(suspect_free) struct suspect suspect = {0};
+    for (uint32_t at = 1; at < tree->node.count; at++) {
+        if (!bitset_has(types, tree_type_at(tree, &snapshot->heap, at)))
+            continue;
+        if (tree->strength.at[tree->node.at[at]] == STRONG &&
+            !array_push(&instances.accumulation.members, answer->error, at))
+            return false;
+        at = tree_end(tree, at) - 1;
+    }
+    if (!instances.accumulation.members.count)
+        return true;
+    if (!namer_init(&namer, &snapshot->interpreter, tree, answer->work->threads, answer->error) ||
+        !name_accumulation(&namer, &instances.accumulation, &suspect) ||
+        !suspects_add(&namer, &suspects, &suspect) || !settle_claims(&namer, &suspects, false))
+        return false;
+    return suspects.list.at->scattered ||
+           (answer_set(answer, answer->result, "held_by", json_object()) &&
+            describe_holders(answer, json_object_get(answer->result, "held_by"), suspects.list.at));
+}
+
 static bool explain_class(struct answer *answer, const bitset *types)
 {
     struct snapshot *snapshot = answer->snapshot;
     SCOPED(merged_free) struct merged merged = {.answer = answer};
-    if (!merge_paths(&snapshot->interpreter, &snapshot->tree, types, &merged.branches, NULL,
+    if (!merge_paths(&snapshot->interpreter, &snapshot->tree, types, &merged.branches,
                      answer->error) ||
         !order_branches(&merged))
         return false;
@@ -159,7 +191,7 @@ static bool explain_class(struct answer *answer, const bitset *types)
            answer_merge(answer, answer->result,
                         json_pack("{sI sI}", "count", (json_int_t)all.count, "shallow",
                                   (json_int_t)all.bytes)) &&
-           add_branches(&merged, answer->result, 0, 1);
+           describe_owners(answer, types) && add_branches(&merged, answer->result, 0, 1);
 }
 
 static bool build(struct answer *answer)
@@ -260,6 +292,12 @@ static void print_class(struct page *page, const struct answer *answer)
     if (!count) {
         print_next(page, answer, "classes", NULL);
         return;
+    }
+    const json_t *owners = json_object_get(answer->result, "held_by");
+    if (owners) {
+        page_write(page, STYLE_PLAIN, count == 1 ? "It is " : "Most are ");
+        print_holders(page, "held by ", owners);
+        page_newline(page);
     }
     page_newline(page);
     table_print(page, &TABLE, answer->result);
