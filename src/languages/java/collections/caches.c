@@ -70,7 +70,7 @@ static const struct layout CAFFEINE_LAYOUTS[] = {
 };
 /* clang-format on */
 
-const struct library GUAVA_CACHE = {"com.google.common.cache.", ".cache.", "LocalCache$Segment",
-                                    .layouts = GUAVA};
-const struct library CAFFEINE = {"com.github.benmanes.caffeine.cache.", ".cache.", "Caffeine",
-                                 .layouts = CAFFEINE_LAYOUTS};
+const struct library GUAVA_CACHE = {PACKAGE("com.google.common.cache."), ".cache.",
+                                    "LocalCache$Segment", .layouts = GUAVA};
+const struct library CAFFEINE = {PACKAGE("com.github.benmanes.caffeine.cache."), ".cache.",
+                                 "Caffeine", .layouts = CAFFEINE_LAYOUTS};

@@ -93,4 +93,4 @@ static const struct layout LAYOUTS[] = {
 };
 /* clang-format on */
 
-const struct library CLOJURE = {"clojure.lang.", "clojure.lang.", .layouts = LAYOUTS};
+const struct library CLOJURE = {PACKAGE("clojure.lang."), "clojure.lang.", .layouts = LAYOUTS};

@@ -84,5 +84,5 @@ static const struct layout LAYOUTS[] = {
 };
 /* clang-format on */
 
-const struct library FASTUTIL = {"it.unimi.dsi.fastutil.", "fastutil.", .has_subpackages = true,
-                                 .layouts = LAYOUTS};
+const struct library FASTUTIL = {PACKAGE("it.unimi.dsi.fastutil."), "fastutil.",
+                                 .has_subpackages = true, .layouts = LAYOUTS};

@@ -125,5 +125,5 @@ static const struct layout LAYOUTS[] = {
 };
 /* clang-format on */
 
-const struct library GUAVA_COLLECT = {"com.google.common.collect.", ".collect.",
+const struct library GUAVA_COLLECT = {PACKAGE("com.google.common.collect."), ".collect.",
                                       .layouts = LAYOUTS};

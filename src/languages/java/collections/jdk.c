@@ -237,10 +237,10 @@ static const struct layout ANDROID[] = {
 };
 /* clang-format on */
 
-const struct library JAVA_UTIL = {"java.util.", .layouts = UTIL};
-const struct library JAVA_CONCURRENT = {"java.util.concurrent.", .layouts = CONCURRENT};
-const struct library JAVA_ATOMIC = {"java.util.concurrent.atomic.", .layouts = ATOMIC};
-const struct library JAVA_LANG = {"java.lang.", .layouts = LANG};
-const struct library SUN_UTIL = {"sun.util.", .layouts = SUN};
-const struct library SUN_AWT = {"sun.awt.util.", .layouts = SUN};
-const struct library ANDROID_UTIL = {"android.util.", .layouts = ANDROID};
+const struct library JAVA_UTIL = {PACKAGE("java.util."), .layouts = UTIL};
+const struct library JAVA_CONCURRENT = {PACKAGE("java.util.concurrent."), .layouts = CONCURRENT};
+const struct library JAVA_ATOMIC = {PACKAGE("java.util.concurrent.atomic."), .layouts = ATOMIC};
+const struct library JAVA_LANG = {PACKAGE("java.lang."), .layouts = LANG};
+const struct library SUN_UTIL = {PACKAGE("sun.util."), .layouts = SUN};
+const struct library SUN_AWT = {PACKAGE("sun.awt.util."), .layouts = SUN};
+const struct library ANDROID_UTIL = {PACKAGE("android.util."), .layouts = ANDROID};

@@ -46,7 +46,7 @@ static const struct layout BUILDERS[] = {
 };
 /* clang-format on */
 
-const struct library KOTLIN = {"kotlin.collections.", "kotlin.collections.",
+const struct library KOTLIN = {PACKAGE("kotlin.collections."), "kotlin.collections.",
                                .layouts = COLLECTIONS};
-const struct library KOTLIN_BUILDERS = {"kotlin.collections.builders.",
+const struct library KOTLIN_BUILDERS = {PACKAGE("kotlin.collections.builders."),
                                         "kotlin.collections.builders.", .layouts = BUILDERS};

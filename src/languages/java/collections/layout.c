@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define LONGEST_NAME 512
+#define ENDING 4 /* characters of a package's name, which any shaded copy shares */
 
 static const struct library *const LIBRARIES[] = {
     &JAVA_UTIL,       &JAVA_CONCURRENT, &JAVA_ATOMIC,      &JAVA_LANG,   &SUN_UTIL,
@@ -46,19 +47,24 @@ static bool has_witness(const struct heap *heap, const char *name, int package_l
 
 enum origin_of_class { ELSEWHERE, ORIGINAL, SHADED };
 
-static enum origin_of_class origin_in(const struct library *library, const char *name,
-                                      size_t package_length)
+HOT_INLINE enum origin_of_class origin_in(const struct library *library, const char *name,
+                                          size_t package_length)
 {
     if (library->has_subpackages)
         for (package_length -= package_length != 0;
              package_length && name[package_length - 1] != '.';)
             package_length--;
-    if (*name == *library->package && strncmp(name, library->package, package_length) == 0 &&
-        !library->package[package_length])
+    /* Every class and its ancestors are tried in every library, and nearly all fail here. */
+    if (package_length < ENDING ||
+        memcmp(name + package_length - ENDING, library->package + library->package_length - ENDING,
+               ENDING) != 0)
+        return ELSEWHERE;
+    if (package_length == library->package_length &&
+        memcmp(name, library->package, package_length) == 0)
         return ORIGINAL;
-    size_t length = library->shaded ? strlen(library->shaded) : SIZE_MAX;
-    return length <= package_length &&
-                   memcmp(name + package_length - length, library->shaded, length) == 0
+    if (!library->shaded || strlen(library->shaded) > package_length)
+        return ELSEWHERE;
+    return starts_with(name + package_length - strlen(library->shaded), library->shaded)
                ? SHADED
                : ELSEWHERE;
 }

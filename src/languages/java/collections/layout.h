@@ -65,8 +65,12 @@ struct layout {
     bool only_stores; /* a wrapper or a subclass that has no purpose beyond its elements */
 };
 
+/* The first two members of a library. The name ends with a dot. */
+#define PACKAGE(name) name, sizeof(name) - 1
+
 struct library {
-    const char *package; /* ends with a dot */
+    const char *package;
+    size_t package_length;
 
     /* The end of the package's name that survives in a shaded copy; NULL if there are none. Where
      * applications use that ending too, a copy must also have the class `witness`. */

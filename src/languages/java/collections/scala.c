@@ -223,9 +223,9 @@ static const struct layout CONCURRENT[] = {
 };
 /* clang-format on */
 
-const struct library SCALA_IMMUTABLE = {"scala.collection.immutable.", ".collection.immutable.",
-                                        .layouts = IMMUTABLE};
-const struct library SCALA_MUTABLE = {"scala.collection.mutable.", ".collection.mutable.",
+const struct library SCALA_IMMUTABLE = {PACKAGE("scala.collection.immutable."),
+                                        ".collection.immutable.", .layouts = IMMUTABLE};
+const struct library SCALA_MUTABLE = {PACKAGE("scala.collection.mutable."), ".collection.mutable.",
                                       .layouts = MUTABLE};
-const struct library SCALA_CONCURRENT = {"scala.collection.concurrent.", ".collection.concurrent.",
-                                         .layouts = CONCURRENT};
+const struct library SCALA_CONCURRENT = {PACKAGE("scala.collection.concurrent."),
+                                         ".collection.concurrent.", .layouts = CONCURRENT};
