@@ -1,6 +1,8 @@
 /* Building holders, and comparing them. holder_text.c words them. */
 #include "languages/holder.h"
 
+#include "languages/owners.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -95,6 +97,8 @@ void read_holder(struct interpreter *interpreter, const struct path *path, struc
         interpreter->language->read_holder(interpreter, path, holder);
     else
         holder_add(holder, &OBJECT_ANCHOR, interpreter->inspector.heap->graph.root);
+    if (interpreter->app.count && !interpreter->language->find_owners)
+        apply_app_to_holder(interpreter, holder);
 }
 
 const struct term *holder_find(const struct holder *holder, const struct phrase *phrase)

@@ -112,6 +112,7 @@ struct thread_status {
     int64_t id; /* the runtime's own number for it */
 };
 
+struct finding_rules;
 struct holder;
 struct language;
 struct link_phrases;
@@ -159,6 +160,7 @@ struct language {
     const char *name;
     const struct redaction_rules *redaction;
     const struct waste_rules *waste;
+    const struct finding_rules *findings; /* or NULL */
     const struct link_phrases *links;
     const struct detector *detectors; /* of known causes, to a zeroed row; or NULL */
     bool builds_collections;          /* from ordinary objects, and may wrap one in another */

@@ -106,6 +106,34 @@ bool interpreter_find_owners(struct interpreter *interpreter, struct error *erro
     return interpreter->has_owners = find_site_owners(interpreter, error);
 }
 
+/* The file that defines a function or an object, or that a frame is in; NULL if unknown. */
+static const char *file_of(const struct heap *heap, uint32_t node)
+{
+    if (node != NONE && heap_is_object(heap, node)) {
+        struct node_details details = inspect_details(heap, node);
+        return details.script != NONE ? inspect_details(heap, details.script).name : details.file;
+    }
+    const struct frame *frame = node == NONE ? NULL : heap_frame(heap, node);
+    const struct site *site = frame ? heap_frame_site(heap, frame) : NULL;
+    return site && site->file ? heap_name(heap, site->file) : NULL;
+}
+
+void apply_app_to_holder(struct interpreter *interpreter, struct holder *holder)
+{
+    const char *place = NULL;
+    bool is_named = false;
+    for (struct term *term = holder->terms; term < holder->terms + holder->count; term++) {
+        if (term->phrase->kind > TERM_CLAUSE) {
+            place = term->scope ? term->scope : file_of(interpreter->inspector.heap, term->node);
+            is_named = place && app_names(interpreter, place);
+        }
+        is_named |=
+            term->type != NONE && owner_of_type(interpreter, term->type) == OWNER_APPLICATION;
+        if (place || is_named)
+            term->owner = overruled(term->owner, is_named);
+    }
+}
+
 static int compare_namespaces(const void *left, const void *right)
 {
     const struct app_namespace *a = left;

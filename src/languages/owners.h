@@ -3,7 +3,7 @@
  * `interpreter_find_owners` has the language weigh what the heap shows, and then applies --app. */
 #pragma once
 
-#include "languages/language.h"
+#include "languages/holder.h"
 
 /* Sets aside what was found, if these globs or the last ones name anything. They must outlive the
  * interpreter's use of them. */
@@ -15,6 +15,11 @@ bool parse_app_globs(const char *text, void *globs);
 /* Whether --app names this class, module or file. A word with no wildcard also names what lies
  * within it, so `com.acme` names `com.acme.shop.Cart`, and `src` names `/srv/src/cart.js`. */
 bool app_names(const struct interpreter *interpreter, const char *name);
+
+/* For a language whose classes do not tell whose a variable is: gives each anchor, and the links
+ * after it, to the application if --app names its module, class or file, and else to a library.
+ * One whose module and file the dump does not tell keeps the guess. */
+void apply_app_to_holder(struct interpreter *interpreter, struct holder *holder);
 
 /* Some of the application's classes, which have a namespace in common. */
 struct app_namespace {

@@ -17,7 +17,8 @@ static const char PUBLIC_KEYS[] =
     "retained "
     "rows shallow share threshold truncated warnings "
     /* Summaries. */
-    "application basis main_class packages "
+    "application basis blockers garbage heap_limit idle main_class open_pools packages pools "
+    "waiting_threads "
     "alignment build_id cut dangling_references description dump dumps event_kinds events "
     "extra_native_bytes file_bytes forked format format_version header_size id_size javacore jvm "
     "language last_event_ns layout lost_definitions lost_events methods missing_blocks modules "

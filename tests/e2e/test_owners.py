@@ -1,6 +1,7 @@
 """Which classes are taken for the application, in each way of packaging one."""
 
 import shutil
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -141,3 +142,15 @@ def test_code_sources_on_each_jdk(java, compiled, tmp_path):
 )
 def test_dumps_without_code_sources(corpus: Path, file, name):
     assert list(application(corpus / file)) == [name]
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+def test_the_override_names_files_in_javascript(tmp_path):
+    (tmp_path / "store.mjs").write_text(
+        "export const cache = Array.from({length: 50000}, (_, i) => ({i}));"
+        "import v8 from 'v8'; v8.writeHeapSnapshot('app.heapsnapshot');"
+    )
+    subprocess.run(["node", "store.mjs"], cwd=tmp_path, check=True)
+    dump = tmp_path / "app.heapsnapshot"
+    assert "cache" in ask("leaks", dump, "--app", "store.mjs")["suspects"][0]["holder"]
+    assert ask("summary", dump, "--app", "store.mjs")["application"] == {"basis": "--app"}

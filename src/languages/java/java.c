@@ -59,6 +59,7 @@ const struct language JAVA = {
     .name = "java",
     .redaction = &JAVA_REDACTION,
     .waste = &JAVA_WASTE,
+    .findings = &JAVA_FINDINGS,
     .links = &JAVA_LINKS,
     .detectors = JAVA_DETECTORS,
     .refine_holder = java_refine_holder,

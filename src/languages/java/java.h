@@ -87,3 +87,6 @@ bool java_find_off_heap(struct interpreter *interpreter, const uint8_t *strength
 /* redaction.c and waste.c */
 extern const struct redaction_rules JAVA_REDACTION;
 extern const struct waste_rules JAVA_WASTE;
+
+/* findings.c */
+extern const struct finding_rules JAVA_FINDINGS;

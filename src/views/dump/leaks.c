@@ -1,4 +1,5 @@
 #include "base/quantity.h"
+#include "views/dump/findings.h"
 #include "views/dump/suspect_rows.h"
 #include "views/live/live_input.h"
 
@@ -11,17 +12,21 @@
 #define SMALLEST_SHARE 0.001
 #define THRESHOLD_STEP 8
 
-static struct suspects choose_thresholds(const struct request *request, uint64_t heap_bytes)
+static struct suspects choose_thresholds(const struct request *request, uint64_t heap_bytes,
+                                         bool was_full)
 {
+    /* Whatever fills a heap that ran out is too large, however small the heap. */
+    uint64_t floor = was_full ? 1 : DEFAULT_FLOOR;
+    uint64_t runtime_floor = was_full ? MIN(RUNTIME_FLOOR, heap_bytes / 2) : RUNTIME_FLOOR;
     uint64_t chosen = chosen_threshold(request, heap_bytes);
     uint64_t limit = suspect_options(request)->fail_over;
     uint64_t threshold =
-        chosen ? chosen : MAX(DEFAULT_FLOOR, (uint64_t)(DEFAULT_SHARE * (double)heap_bytes));
+        chosen ? chosen : MAX(floor, (uint64_t)(DEFAULT_SHARE * (double)heap_bytes));
     /* A limit would mean nothing if what passes it were too small to be looked for. */
     return (struct suspects){
         MAX(MIN(threshold, limit), (uint64_t)(SMALLEST_SHARE * (double)heap_bytes)),
-        .runtime_threshold = chosen ? 0 : RUNTIME_FLOOR,
-        .library_threshold = MIN(RUNTIME_FLOOR, limit)};
+        .runtime_threshold = chosen ? 0 : runtime_floor,
+        .library_threshold = MIN(runtime_floor, limit)};
 }
 
 static bool passes(const struct suspects *suspects, uint64_t limit)
@@ -78,7 +83,12 @@ static bool build(struct answer *answer)
     const struct request *request = answer->request;
     struct snapshot *snapshot = answer->snapshot;
     struct amount reachable = tree_reachable(&snapshot->tree);
-    SCOPED(suspects_free) struct suspects suspects = choose_thresholds(request, reachable.bytes);
+    SCOPED(findings_free) struct findings findings = {0};
+    if (!add_findings(answer, &findings))
+        return false;
+    SCOPED(suspects_free)
+    struct suspects suspects =
+        choose_thresholds(request, reachable.bytes, heap_was_full(&findings));
     SCOPED(namer_free) struct namer namer = {0};
     if (!namer_init(&namer, &snapshot->interpreter, &snapshot->tree, answer->work->threads,
                     answer->error) ||
@@ -105,6 +115,7 @@ static bool build(struct answer *answer)
                               &suspects))
             return false;
     return list && answer_omit(answer, answer->result, NULL, suspects.list.count - shown) &&
+           add_garbage_suspect(answer, suspects.threshold, suspect_options(request)->fail_over) &&
            describe_weakly_held(answer, &namer, &suspects);
 }
 
@@ -142,6 +153,7 @@ static void print(struct page *page, const struct answer *answer)
     uint64_t count = json_array_size(suspects) + omitted;
     if (json_object_get(result, "snapshot"))
         print_taken(page, json_object_get(result, "snapshot"));
+    print_findings(page, answer);
     page_printf(page, STYLE_STRONG, "%s suspect%s", count ? readable_count(count).text : "No",
                 plural(count));
     page_printf(page, STYLE_PLAIN, " in %s of reachable memory (%s objects)",

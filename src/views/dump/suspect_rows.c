@@ -382,8 +382,10 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
         print_contents(page, snapshot, json_object_get(suspect, "contents"));
     }
     print_allocations(page, indent, suspect);
-    begin_detail(page, indent, "path: ");
-    print_path(page, snapshot, json_object_get(suspect, "path"));
+    if (json_array_size(json_object_get(suspect, "path"))) {
+        begin_detail(page, indent, "path: ");
+        print_path(page, snapshot, json_object_get(suspect, "path"));
+    }
     print_others(page, indent, suspect);
     print_root(page, indent, json_object_get(suspect, "path"));
     page_newline(page);

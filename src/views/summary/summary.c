@@ -1,4 +1,5 @@
 #include "base/quantity.h"
+#include "views/dump/findings.h"
 #include "views/summary/application.h"
 #include "views/summary/recording.h"
 
@@ -85,8 +86,11 @@ static bool add_format(struct answer *answer)
 
 static bool build(struct answer *answer)
 {
+    SCOPED(findings_free) struct findings findings = {0};
     return add_format(answer) && add_totals(answer) && add_roots(answer) &&
-           add_application(answer) && add_recording_summary(answer);
+           add_application(answer) &&
+           (!(answer->snapshot->holds & HOLDS_HEAP) || add_findings(answer, &findings)) &&
+           add_recording_summary(answer);
 }
 
 static void print_field(struct page *page, const char *title, const char *value)
@@ -139,6 +143,7 @@ static void print(struct page *page, const struct answer *answer)
                 readable_size(number_at(result, "file_bytes")).text,
                 source->packing ? " unpacked from " : "", packing_name(source->packing),
                 json_is_true(json_object_get(result, "truncated")) ? ", cut short" : "");
+    print_findings(page, answer);
     print_field(page, "File", text_string(&line));
     print_field(page, "Format", string_at(result, "description"));
     print_field(page, "Runtime", string_at(result, "runtime"));

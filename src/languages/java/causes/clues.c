@@ -4,15 +4,11 @@
 #include <string.h>
 
 const struct detector JAVA_DETECTORS[] = {
-    {NULL, explain_weak_map},
-    {split_thread_locals, explain_thread_local},
-    {NULL, explain_executor},
-    {find_finalizer_backlog, NULL},
-    {NULL, explain_direct_buffers},
-    {find_stale_loaders, NULL},
-    {find_destroyed_activities, NULL},
-    {find_watched_objects, NULL},
-    {0},
+    {NULL, explain_weak_map},       {split_thread_locals, explain_thread_local},
+    {NULL, explain_executor},       {find_waiting_threads, NULL},
+    {find_finalizer_backlog, NULL}, {NULL, explain_direct_buffers},
+    {find_stale_loaders, NULL},     {find_destroyed_activities, NULL},
+    {find_watched_objects, NULL},   {0},
 };
 
 const struct step *step_through(const struct heap *heap, const struct path *path,

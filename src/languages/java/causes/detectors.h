@@ -9,6 +9,7 @@ bool explain_weak_map(struct namer *namer, struct suspect *suspect);
 bool explain_executor(struct namer *namer, struct suspect *suspect);
 bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects);
 bool explain_direct_buffers(struct namer *namer, struct suspect *suspect);
+bool find_waiting_threads(struct namer *namer, struct suspects *suspects);
 bool find_stale_loaders(struct namer *namer, struct suspects *suspects);
 
 /* android.c */
