@@ -245,7 +245,7 @@ static bool name_variables(struct typing *typing, const struct listed_object *ob
     if (object->shape == NONE || object->references - 1 >= MOST_VARIABLES ||
         map_get(&state->variables_by_shape, key) != NONE)
         return true;
-    uint32_t names[MOST_VARIABLES];
+    uint32_t names[MOST_VARIABLES] = {0};
     size_t count = list_variables(typing->reading, object->shape, names);
     size_t candidates = count >= object->references ? count - object->references + 1 : 0;
     if (!map_put(&state->variables_by_shape, key, (uint32_t)state->variables.count, error))

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "languages/holder.h"
+#include "languages/waste_rules.h"
 
 extern const struct language GENERIC;
 extern const struct waste_rules GENERIC_WASTE;
@@ -12,7 +13,7 @@ static inline hf_role generic_role(const struct heap *heap, uint32_t node)
     return heap->reader->reported_role(heap, heap_type_of(heap, node));
 }
 
-/* The next three use no roles, so they serve any format that has lengths and strings of its own. */
+/* The next five use no roles, so they serve any format that has lengths and strings of its own. */
 
 /* A collection's entries, as the dump counts them; -1 if it does not. */
 int64_t generic_length(struct inspector *inspector, uint32_t node);
@@ -22,6 +23,10 @@ struct collection generic_sample_entries(struct inspector *inspector, uint32_t n
                                          bool is_map, bool sample);
 enum text_extent generic_add_stored_text(struct inspector *inspector, uint32_t node, size_t most,
                                          struct text *text);
+
+struct occupancy generic_measure(struct interpreter *interpreter, uint32_t node,
+                                 const struct waste_class *class);
+uint64_t generic_largest_string(const struct text *text);
 
 struct collection generic_describe_collection(struct interpreter *interpreter, uint32_t node,
                                               bool sample);

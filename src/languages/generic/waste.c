@@ -23,8 +23,8 @@ static struct waste_class classify(struct interpreter *interpreter, uint32_t typ
     return (struct waste_class){.trait = is_array ? TRAIT_ARRAY : TRAIT_STRING};
 }
 
-static struct occupancy measure(struct interpreter *interpreter, uint32_t node,
-                                const struct waste_class *class)
+struct occupancy generic_measure(struct interpreter *interpreter, uint32_t node,
+                                 const struct waste_class *class)
 {
     (void)class;
     bool empty = generic_length(&interpreter->inspector, node) == 0;
@@ -32,7 +32,7 @@ static struct occupancy measure(struct interpreter *interpreter, uint32_t node,
 }
 
 /* Different bytes that are not UTF-8 all read as the same character. */
-static uint64_t largest_string(const struct text *text)
+uint64_t generic_largest_string(const struct text *text)
 {
     return strstr(text_string(text), REPLACEMENT_CHARACTER) ? 0 : UINT64_MAX;
 }
@@ -42,6 +42,6 @@ const struct waste_rules GENERIC_WASTE = {
     .limits = {[WASTE_STRINGS] = "strings over 64 KiB are not compared",
                [WASTE_ARRAYS] = "arrays over 64 KiB are not compared"},
     .classify = classify,
-    .measure = measure,
-    .largest_string = largest_string,
+    .measure = generic_measure,
+    .largest_string = generic_largest_string,
 };

@@ -1,7 +1,6 @@
 /* Ruby's classes and strings, and what `waste` and `redact` need to know of them. */
 #include "languages/ruby/ruby.h"
 
-#include "base/unicode.h"
 #include "heap/redaction.h"
 #include "languages/waste_rules.h"
 
@@ -101,27 +100,13 @@ static struct waste_class classify(struct interpreter *interpreter, uint32_t typ
     return (struct waste_class){.trait = strcmp(name, "String") == 0 ? TRAIT_STRING : TRAIT_NONE};
 }
 
-static struct occupancy measure(struct interpreter *interpreter, uint32_t node,
-                                const struct waste_class *class)
-{
-    (void)class;
-    bool empty = generic_length(&interpreter->inspector, node) == 0;
-    return UNMEASURED(empty ? FILL_EMPTY : FILL_UNKNOWN);
-}
-
-/* A NUL reads as another character. */
-static uint64_t largest_string(const struct text *text)
-{
-    return strstr(text_string(text), REPLACEMENT_CHARACTER) ? 0 : UINT64_MAX;
-}
-
 const struct waste_rules RUBY_WASTE = {
     .why_hidden = why_hidden,
     .limits = {[WASTE_STRINGS] =
                    "strings that are not ASCII, or are over 64 KiB, are not compared"},
     .classify = classify,
-    .measure = measure,
-    .largest_string = largest_string,
+    .measure = generic_measure,
+    .largest_string = generic_largest_string,
 };
 
 /* A file's name is whatever `eval` was given, unless it looks like one that was loaded. */
