@@ -74,7 +74,6 @@ static bool describe_contents(struct answer *answer, json_t *row, uint32_t node,
     if (was_blanked(interpreter, &text)) {
         text_clear(&text);
         text_add(&text, REDACTED);
-        extent = WHOLE_TEXT;
     }
     return extent == NO_TEXT ||
            (text_check(&text, answer->error) &&
