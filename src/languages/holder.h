@@ -124,8 +124,9 @@ bool holder_is_runtimes_own(const struct holder *holder);
 
 enum holder_style {
     HOLDER_EXACT,
-    HOLDER_PATTERN, /* without what tells like holders apart: indexes, keys and the thread */
-    HOLDER_EXAMPLE, /* the pattern, and the thread as one of several */
+    HOLDER_PATTERN,  /* without what tells like holders apart: indexes, keys and the thread */
+    HOLDER_ELEMENTS, /* the pattern, in one thread */
+    HOLDER_EXAMPLE,  /* the pattern, and the thread as one of several */
 };
 
 /* Equal for holders that are the same in that style. It differs from run to run, and so must decide

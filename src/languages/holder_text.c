@@ -32,7 +32,7 @@ void add_thread_name(struct interpreter *interpreter, uint32_t index, enum holde
         text_printf(text, "in a %s", noun);
         return;
     }
-    text_printf(text, "%s%s", noun, style == HOLDER_EXACT ? "" : "s");
+    text_printf(text, "%s%s", noun, style == HOLDER_EXACT || style == HOLDER_ELEMENTS ? "" : "s");
     if (style == HOLDER_PATTERN)
         return;
     text_add(text, style == HOLDER_EXAMPLE ? " such as " : " ");

@@ -125,7 +125,11 @@ bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ances
 
 void keep_outermost(const struct tree *tree, u32_array *positions)
 {
-    array_sort(positions, compare_u32);
+    size_t in_order = 1;
+    while (in_order < positions->count && positions->at[in_order - 1] <= positions->at[in_order])
+        in_order++;
+    if (in_order < positions->count)
+        array_sort(positions, compare_u32);
     size_t kept = 0;
     for (size_t i = 0; i < positions->count && positions->at[i] != NONE; i++)
         if (!kept || positions->at[i] >= tree_end(tree, positions->at[kept - 1]))

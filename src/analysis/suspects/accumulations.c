@@ -31,6 +31,7 @@ struct kind {
     uint64_t objects;
     uint64_t bytes;
     uint64_t largest;
+    uint32_t *next_member; /* where they are being collected; else NULL */
 };
 
 struct group {
@@ -56,11 +57,10 @@ struct finder {
     u32_array used_keys;
 };
 
-/* One pass over a group's children, to tally them all or to collect one kind. */
+/* One pass over a group's children, to tally them or to collect the kinds that are wanted. */
 struct pass {
     struct finder *finder;
-    uint32_t wanted_key; /* or NONE to tally */
-    u32_array *collected;
+    bool collects;
 };
 
 static void group_free(struct group *group)
@@ -98,12 +98,12 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
             heap_frame_site(heap, heap_frame(heap, finder->tree->node.at[position]));
         key = site ? (uint32_t)(heap->types.count + (size_t)(site - heap->sites.at)) : key;
     }
-    if (pass->wanted_key != NONE) {
-        if (key == pass->wanted_key)
-            pass->collected->at[pass->collected->count++] = position;
+    struct kind *kind = &finder->tallies.at[key];
+    if (pass->collects) {
+        if (kind->next_member)
+            *kind->next_member++ = position;
         return;
     }
-    struct kind *kind = &finder->tallies.at[key];
     if (!kind->count++)
         finder->used_keys.at[finder->used_keys.count++] = key;
     kind->objects += tree_end(finder->tree, position) - position;
@@ -247,7 +247,7 @@ static uint64_t threshold_for(const struct finder *finder, const struct group *g
 static bool find_big_kinds(struct finder *finder, struct group *group, kind_list *big,
                            uint64_t *in_children, struct error *error)
 {
-    meet_children(&(struct pass){finder, NONE, NULL}, group);
+    meet_children(&(struct pass){finder, false}, group);
     bool stored = true;
     group->is_hub = !group->members.at[0] || group->role == ROLE_LOADER;
     for (size_t i = 0; i < finder->used_keys.count && group->kind == ACCUMULATES_ELEMENTS; i++)
@@ -292,17 +292,46 @@ static struct choice choose(const struct finder *finder, const struct group *gro
     return (struct choice){UINT64_MAX, is_deep(kind->count, kind->objects)};
 }
 
+static bool is_followed(const struct finder *finder, const struct group *group,
+                        const struct kind *kind)
+{
+    struct choice choice = choose(finder, group, kind);
+    return kind->largest >= choice.alone || choice.together;
+}
+
+/* One pass serves all the kinds that are followed. Each one's `next_member` is left at its first.
+ */
+static bool collect_kinds(struct finder *finder, const struct group *group, kind_list *kinds,
+                          u32_array *members, struct error *error)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < kinds->count; i++)
+        count += is_followed(finder, group, &kinds->at[i]) ? kinds->at[i].count : 0;
+    if (!count || !array_resize(members, count, error))
+        return !count;
+    uint32_t *next = members->at;
+    for (struct kind *kind = kinds->at; kind < array_end(kinds); kind++) {
+        if (!is_followed(finder, group, kind))
+            continue;
+        kind->next_member = finder->tallies.at[kind->key].next_member = next;
+        next += kind->count;
+    }
+    meet_children(&(struct pass){finder, true}, group);
+    for (size_t i = 0; i < kinds->count; i++)
+        finder->tallies.at[kinds->at[i].key].next_member = NULL;
+    return true;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST deep */
 static bool explore_kind(struct finder *finder, const struct group *group, const struct kind *kind,
                          unsigned depth, uint64_t *explained, struct error *error)
 {
     struct choice choice = choose(finder, group, kind);
-    if (kind->largest < choice.alone && !choice.together)
+    if (!kind->next_member)
         return true;
     SCOPED(group_free) struct group rest = {0};
-    if (!array_reserve(&rest.members, kind->count, error))
+    if (!array_append(&rest.members, kind->next_member, kind->count, error))
         return false;
-    meet_children(&(struct pass){finder, kind->key, &rest.members}, group);
 
     uint64_t rest_bytes = 0;
     size_t kept = 0;
@@ -340,7 +369,9 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
                    (!crowd || is_deep(group->members.count, group->objects));
     SCOPED_ARRAY kind_list kinds = {0};
     uint64_t in_children = 0;
-    if (descend && !find_big_kinds(finder, group, &kinds, &in_children, error))
+    SCOPED_ARRAY u32_array children = {0};
+    if (descend && (!find_big_kinds(finder, group, &kinds, &in_children, error) ||
+                    !collect_kinds(finder, group, &kinds, &children, error)))
         return false;
 
     size_t found_before = finder->found->count;

@@ -18,7 +18,11 @@ void add_suspect_holder(struct interpreter *interpreter, const struct suspect *s
                         struct text *text)
 {
     text_add(text, suspect->scattered ? "many holders, such as " : "");
-    add_holder(interpreter, &suspect->holder, suspect->one_holder ? HOLDER_EXACT : HOLDER_EXAMPLE,
+    bool one_anchor = holder_anchor(&suspect->holder)->step < suspect->common_steps;
+    add_holder(interpreter, &suspect->holder,
+               suspect->one_holder ? HOLDER_EXACT
+               : one_anchor        ? HOLDER_ELEMENTS
+                                   : HOLDER_EXAMPLE,
                text);
 }
 
