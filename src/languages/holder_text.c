@@ -130,7 +130,7 @@ static void add_phrase(const struct wording *wording, const struct term *term)
 
 static bool is_withheld(const struct wording *wording, const struct term *term)
 {
-    return term->is_data && (wording->interpreter->hides_text || wording->style != HOLDER_EXACT);
+    return term->is_data && (wording->style != HOLDER_EXACT || !shows_text(wording->interpreter));
 }
 
 /* A long chain keeps its first link, the application's last, and its last few. */

@@ -81,6 +81,12 @@ bool name_is_data(const struct field *field)
     return field->kind == FIELD_KEY || field->name == HIDDEN_NAME;
 }
 
+bool shows_text(struct interpreter *interpreter)
+{
+    return !interpreter->hides_text &&
+           !interpreter->language->redaction->was_applied(&interpreter->inspector);
+}
+
 bool hides_name(const struct interpreter *interpreter, const struct field *field)
 {
     return interpreter->hides_text && name_is_data(field);

@@ -251,6 +251,9 @@ void interpreter_reset_owners(struct interpreter *interpreter);
  * redaction rules could not trace it to the source. */
 bool name_is_data(const struct field *field);
 
+/* Whether strings may be quoted: `hides_text` is not set, and the dump is not redacted. */
+bool shows_text(struct interpreter *interpreter);
+
 /* Whether `hides_text` is set, and the field's name is data. */
 bool hides_name(const struct interpreter *interpreter, const struct field *field);
 

@@ -24,6 +24,7 @@ def questions(folder):
         yield from ((command, dump) for command in ("summary", "threads", "waste"))
         yield from ((command, dump, "--limit=9") for command in ("top", "holders", "classes"))
         yield "leaks", dump, "--threshold=1%", "--limit=9"
+        yield "leaks", dump, "--threshold=0.1%", "--limit=0"
         yield "walk", dump, "--limit=3000"
         yield "why", dump, name
         suspect = ask("leaks", dump, "--threshold=1%")["suspects"][0]["id"]

@@ -112,6 +112,8 @@ static bool append_scratch(struct path_finder *finder)
 bool find_trail_to_node(struct path_finder *finder, uint32_t node)
 {
     struct search *search = &finder->from_application;
+    if (!finder->interpreter->language->find_owners)
+        return trail_from_root(finder, node);
     if (!search->heap && !begin_in_application(finder))
         return false;
     if (finder->tree->strength.at[node] != STRONG || !search_reach(search, node) ||

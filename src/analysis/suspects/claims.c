@@ -100,6 +100,8 @@ static bool find_anchors(struct settling *settling, bool only_growths)
         /* A thread, a class or a loader holds many things that have nothing to do with each other.
          */
         enum role role = role_of_node(namer->interpreter, claim->anchor.to);
+        if (role == ROLE_STACK && claim->anchor.term.link == LINK_ROOT)
+            claim->sharing = HELD_ALONE;
         if (claim->anchor.is_own && !claim->anchor.in_many && role != ROLE_STACK &&
             role != ROLE_CLASS && (claim->anchor.dominates || claim->sharing == HELD_IN_PASSING) &&
             !array_push(&suspect->charged, namer->error, claim->anchor.position))
@@ -128,6 +130,7 @@ static bool merge_by_anchor(struct settling *settling, size_t into, bool shared_
 /* The owners that a search for other holders has found so far. */
 struct owners {
     struct anchor anchors[1 + MOST_OTHER_HOLDERS];
+    bool shares_object[1 + MOST_OTHER_HOLDERS]; /* another owner leads to its object too */
     size_t count;
     uint32_t dominator; /* the position that the search begins at */
     bool are_all;       /* nothing else holds the suspect, but perhaps a passing frame */
@@ -157,6 +160,25 @@ static bool is_worth_naming(const struct other_holder *other)
            !holder_is_runtimes_own(&other->holder);
 }
 
+static bool passes(const struct path *path, uint32_t node)
+{
+    for (size_t i = 0; i < path->length; i++)
+        if (path->steps[i].node == node)
+            return true;
+    return false;
+}
+
+static void add_owner(struct owners *owners, struct anchor anchor, const struct path *path,
+                      const struct path *first_path)
+{
+    for (size_t i = 0; i < owners->count; i++) {
+        owners->shares_object[i] |= passes(path, owners->anchors[i].to);
+        owners->shares_object[owners->count] |= anchor.to == owners->anchors[i].to;
+    }
+    owners->shares_object[owners->count] |= passes(first_path, anchor.to);
+    owners->anchors[owners->count++] = anchor;
+}
+
 /* Adds the holder that `found` names. Sets `*go_on` if it is a joint owner, which is then cut. */
 static bool add_found(struct settling *settling, struct suspect *suspect,
                       const struct suspect *found, struct owners *owners, bool *go_on)
@@ -176,7 +198,7 @@ static bool add_found(struct settling *settling, struct suspect *suspect,
         return false;
     *go_on = joint && owners->count < COUNT_OF(owners->anchors);
     if (*go_on)
-        owners->anchors[owners->count++] = anchor;
+        add_owner(owners, anchor, &found->path, &suspect->path);
     if (!joint && !is_worth_naming(&other)) {
         owners->are_all = holder_anchor(&other.holder)->phrase->kind == ANCHOR_LOCAL;
         return true;
@@ -241,15 +263,11 @@ static bool list_freed(const struct settling *settling, uint32_t dominator, u32_
 }
 
 /* The position of an owner's object if that owner alone holds it; otherwise NONE. */
-static uint32_t held_alone(const struct tree *tree, const struct anchor *owner,
-                           const struct owners *owners, const u32_array *freed)
+static uint32_t held_alone(const struct tree *tree, const struct owners *owners, size_t owner,
+                           const u32_array *freed)
 {
-    for (const struct anchor *other = owners->anchors; other < owners->anchors + owners->count;
-         other++)
-        if (other != owner && other->to == owner->to)
-            return NONE;
-    for (size_t i = 0; i < freed->count; i++)
-        if (tree->node.at[freed->at[i]] == owner->to)
+    for (size_t i = 0; i < freed->count && !owners->shares_object[owner]; i++)
+        if (tree->node.at[freed->at[i]] == owners->anchors[owner].to)
             return freed->at[i];
     return NONE;
 }
@@ -267,7 +285,7 @@ static bool charge_freed(struct settling *settling, size_t index, const struct o
     uint64_t all = weight_of_all(weights, &freed);
     uint32_t apart = NONE;
     for (size_t i = 0; i < owners->count && owners->count > 1; i++) {
-        uint32_t own = held_alone(namer->tree, &owners->anchors[i], owners, &freed);
+        uint32_t own = held_alone(namer->tree, owners, i, &freed);
         uint64_t alone = own == NONE ? 0 : weight_at(weights, own);
         apart = alone > all / 2 ? own : apart;
         suspect->freed_by_one = MAX(suspect->freed_by_one, alone > all / 2 ? 0 : alone);
@@ -322,7 +340,8 @@ static bool settle(struct settling *settling, size_t index)
 {
     struct suspect *suspect = &settling->suspects->list.at[index];
     const struct claim *claim = &settling->claims.at[index];
-    struct owners owners = {{claim->anchor}, 1, .are_all = claim->sharing != HELD_BY_OTHERS};
+    struct owners owners = {
+        {claim->anchor}, .count = 1, .are_all = claim->sharing != HELD_BY_OTHERS};
     if (!owners.are_all && !find_owners(settling, index, &owners))
         return false;
     bool is_exact = owners.is_complete && !claim->anchor.in_many;

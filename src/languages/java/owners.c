@@ -403,6 +403,9 @@ bool java_find_owners(struct interpreter *interpreter, struct error *error)
         .interpreter = interpreter, .heap = interpreter->inspector.heap, .error = error};
     if (!index_known_libraries(&survey.libraries, error) || !list_classes(&survey))
         return false;
+    /* With no code sources, only on Android does a class's loader say whose it is. */
+    survey.has_loaders &=
+        survey.sources.count || heap_type_named(survey.heap, "android.app.Application") != NONE;
     if (interpreter->app.count)
         return assign_owners(&survey);
     if (!start_from_main(&survey) || !start_from_android_components(&survey) ||

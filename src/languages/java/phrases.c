@@ -160,7 +160,7 @@ static bool read_var(struct interpreter *interpreter, const struct path *path, s
     add_var_name(interpreter, path->steps[root].from, &name);
     holder->count = 0;
     struct term *var = holder_add_step(interpreter, holder,
-                                       interpreter->hides_text ? &NAMELESS_VAR : &VAR, path, root);
+                                       shows_text(interpreter) ? &VAR : &NAMELESS_VAR, path, root);
     var->node = path->steps[root].from;
     var->type = NONE;
     var->owner = starts_with(text_string(&name), "clojure.") ? OWNER_LIBRARY : OWNER_APPLICATION;

@@ -116,7 +116,7 @@ static void add_payload(struct snapshot *snapshot, const struct payload *payload
     text_printf(text, "%s holding %s %s", after_count ? "," : "",
                 readable_count(payload->amount.count).text,
                 heap_type_name(&snapshot->heap, payload->type));
-    if (payload->key != NONE && !snapshot->interpreter.hides_text) {
+    if (payload->key != NONE && shows_text(&snapshot->interpreter)) {
         text_add(text, " under ");
         add_quoted_text(&snapshot->interpreter, payload->key, text);
     }
