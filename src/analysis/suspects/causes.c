@@ -73,3 +73,18 @@ bool run_detectors(struct namer *namer, struct suspects *suspects)
             return false;
     return true;
 }
+
+bool name_certain_suspect(struct namer *namer, struct suspects *suspects, u32_array *positions,
+                          const struct cause *cause, struct suspect *suspect)
+{
+    keep_outermost(namer->tree, positions);
+    struct accumulation accumulation = {.kind = ACCUMULATES_NOTHING};
+    if (!suspects_disclaim(namer, suspects, positions))
+        return false;
+    array_move(&accumulation.members, positions);
+    bool named = name_accumulation(namer, &accumulation, suspect);
+    array_free(&accumulation.members);
+    suspect->cause = cause;
+    suspect->certain = suspect->holders_known = true;
+    return named;
+}

@@ -74,3 +74,30 @@ unsigned java_box_width(const char *class_name, size_t length)
             return BOXES[i].width;
     return 0;
 }
+
+bool java_find_instances(const struct heap *heap, const uint8_t *strength, const char *class_name,
+                         u32_array *nodes, struct error *error)
+{
+    SCOPED_ARRAY bitset types = {0};
+    SCOPED_ARRAY u8_array wanted = {0}; /* by shape */
+    if (!bitset_init(&types, heap->types.count, error) ||
+        !array_resize(&wanted, heap->shapes.count, error))
+        return false;
+    for (uint32_t type = 0; type < heap->types.count; type++)
+        if (java_extends(heap, type, class_name))
+            bitset_add(&types, type);
+    uint64_t left = 0;
+    for (size_t shape = 0; shape < heap->shapes.count; shape++) {
+        wanted.at[shape] =
+            heap->shapes.at[shape].count && bitset_has(&types, heap->shapes.at[shape].type);
+        left += wanted.at[shape] ? heap->shapes.at[shape].count : 0;
+    }
+    for (uint32_t node = 0; left && node < heap->totals.object_count; node++) {
+        if (LIKELY(!wanted.at[heap_shape_of(heap, node)]))
+            continue;
+        left--;
+        if (strength[node] == STRONG && !array_push(nodes, error, node))
+            return false;
+    }
+    return true;
+}

@@ -20,7 +20,7 @@ bool find_watched_objects(struct namer *namer, struct suspects *suspects);
 bool split_thread_locals(struct namer *namer, struct suspects *suspects);
 bool explain_thread_local(struct namer *namer, struct suspect *suspect);
 
-/* clues.c */
+/* lookups.c */
 
 /* The last step through a field that the class declares; NULL if there is none. */
 const struct step *step_through(const struct heap *heap, const struct path *path,
@@ -37,8 +37,3 @@ static inline bool find_instances(const struct namer *namer, const char *class_n
     return java_find_instances(namer->heap, namer->tree->strength.at, class_name, nodes,
                                namer->error);
 }
-
-/* Makes one suspect of some positions, whatever their size, and takes what they hold from the
- * others. The caller says more about it, and then adds it. */
-bool name_certain_suspect(struct namer *namer, struct suspects *suspects, u32_array *positions,
-                          const struct cause *cause, struct suspect *suspect);
