@@ -47,6 +47,10 @@ static const struct option_spec FOR_HEAPS[] = {
      AS_CHOICE(struct request, read.space, SPACE_APP), .is_setting = true},
     {"mapping", "FILE", "restore names from an R8 or ProGuard mapping",
      AS_PATH(struct request, read.mapping), .is_setting = true},
+    {0},
+};
+
+static const struct option_spec FOR_OWNERS[] = {
     {"app", "GLOB,...", "the packages, classes, jars or files that are your application",
      AS_PARSED(struct request, app, parse_app_globs), .is_setting = true},
     {0},
@@ -93,6 +97,7 @@ struct option_list options_of(const struct view *view)
         {true, FOR_RESULTS},
         {view->table || view->write_csv, FOR_TABLES},
         {view->needs & NEEDS_HEAP, FOR_HEAPS},
+        {view->tells_owners, FOR_OWNERS},
         {view_reads_file(view), FOR_FILES},
         {true, FOR_ALL},
     };

@@ -30,6 +30,13 @@ struct wait {
     uint32_t pool;
 };
 
+/* Something that holds objects, though the dump does not record it. */
+struct unrecorded {
+    const char *holder;
+    const char *why;
+    const char *fix;
+};
+
 struct finding_rules {
     /* Leaves `found` alone if there is no sign of it. `strengths` is by node, and `live` is the
      * bytes that no collection could free. */
@@ -44,6 +51,10 @@ struct finding_rules {
     /* Whether the collector leaves such objects in the gaps that it does not close. */
     bool (*is_filler)(const char *class_name);
 
-    /* Names what holds objects and is not in this dump; NULL if nothing is known to. */
-    const char *(*unrecorded_holder)(const struct heap *heap);
+    /* What holds objects and is not in this dump; NULL if nothing is known to. */
+    const struct unrecorded *(*missing_roots)(const struct heap *heap);
+
+    /* Instances of this class hang from a field that no dump has, and so look like garbage. */
+    const char *orphan_class;
+    const struct unrecorded *orphans_holder;
 };

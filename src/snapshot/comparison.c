@@ -1,5 +1,7 @@
 #include "snapshot/comparison.h"
 
+#include "languages/owners.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -54,6 +56,11 @@ static bool open_earlier(struct comparer *comparer, size_t dump, struct snapshot
         return fail(comparer->error, "%s is %s but %s is %s, so they cannot be compared",
                     snapshot->source.name, snapshot->format->name, last->source.name,
                     last->format->name);
+    /* The spanning trees match only if both dumps' classes have the same owners. */
+    interpreter_choose_application(&snapshot->interpreter, &last->interpreter.app);
+    if (last->interpreter.has_owners &&
+        !interpreter_find_owners(&snapshot->interpreter, comparer->error))
+        return false;
     return !last->heap.mask || snapshot_hide_data(snapshot, last->heap.mask, comparer->error);
 }
 

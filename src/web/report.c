@@ -175,6 +175,7 @@ const struct view REPORT_VIEW = {
     .operands = SOME_FILES,
     OWN_OPTIONS(OPTIONS, struct report_options, 0),
     .wrote = wrote,
+    .tells_owners = true,
     .build = build,
     .print = print,
 };

@@ -93,6 +93,7 @@ const struct view SERVE_VIEW = {
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .does = DOES_LISTEN,
     OWN_OPTIONS(OPTIONS, struct serve_options, 0),
+    .tells_owners = true,
     .build = build,
     .stream = run,
 };

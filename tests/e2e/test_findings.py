@@ -113,6 +113,13 @@ def test_garbage_is_told_by_class_and_is_no_suspect(java):
     assert counts["Troubles$Row"] == 200_000 and result["suspects"] == []
 
 
+def test_class_values_are_not_taken_for_garbage(java):
+    (suspect,) = ask("leaks", dump_of(java, "class-value"))["suspects"]
+    assert "ClassValue" in suspect["holder"]
+    assert (suspect["class"], suspect["count"]) == ("long[]", 3)
+    assert 24 << 20 < suspect["retained"] < 25 << 20
+
+
 def test_like_stacks_are_printed_once(one_java):
     dump = dump_of(one_java, "semaphore")
     text = run("threads", dump, "--limit", 0).stdout

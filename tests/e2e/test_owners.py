@@ -124,6 +124,8 @@ def test_a_redacted_dump_and_the_override(compiled, tmp_path):
     assert application(dump, "--app", "com.acme.co") == {}
     assert "--app io.tinylib" in run("summary", dump, "--app", "io.tinylib").stdout.splitlines()[-1]
     assert "--app" in refusal("summary", dump, "--app", ",", status=2)
+    assert "does not take --app" in refusal("classes", dump, "--app", "com.acme", status=2)
+    assert ask("diff", dump, dump, "--app", "java.util")["suspects"] == []
 
 
 def test_code_sources_on_each_jdk(java, compiled, tmp_path):

@@ -274,10 +274,32 @@ static bool is_filler(const char *class_name)
     return starts_with(class_name, "jdk.internal.vm.Filler") || strcmp(class_name, "int[]") == 0;
 }
 
-static const char *unrecorded_holder(const struct heap *heap)
+static const struct unrecorded VIRTUAL_STACKS = {
+    "the stacks of parked virtual threads",
+    "This dump lacks those stacks, so what they hold looks like garbage. If it is not of live "
+    "objects only, some is.",
+    "See where they wait with `jcmd PID Thread.dump_to_file`, or take the dump on JDK 22 or later.",
+};
+
+/* A class's own instance fields, such as `classValueMap`, are in no dump. */
+static const struct unrecorded CLASS_VALUES = {
+    "the values of ClassValue variables",
+    "Each class keeps these for as long as it is loaded, in a field that a dump does not record.",
+    "Call ClassValue.remove, or keep less for each class; a value must not refer to its "
+    "ClassValue.",
+};
+
+static const struct unrecorded *missing_roots(const struct heap *heap)
 {
-    return JAVA.caveat(heap) ? "the stacks of parked virtual threads" : NULL;
+    return JAVA.caveat(heap) ? &VIRTUAL_STACKS : NULL;
 }
 
-const struct finding_rules JAVA_FINDINGS = {read_out_of_memory, read_wait, is_wrapper, is_filler,
-                                            unrecorded_holder};
+const struct finding_rules JAVA_FINDINGS = {
+    .read_out_of_memory = read_out_of_memory,
+    .read_wait = read_wait,
+    .is_wrapper = is_wrapper,
+    .is_filler = is_filler,
+    .missing_roots = missing_roots,
+    .orphan_class = "java.lang.ClassValue$ClassValueMap",
+    .orphans_holder = &CLASS_VALUES,
+};

@@ -1,12 +1,8 @@
 #include "views/dump/findings.h"
 
-#include "analysis/class_totals.h"
 #include "base/quantity.h"
 #include "languages/holder.h"
 
-/* Garbage is worth a word when it is this much, and a quarter of the dump. */
-#define MUCH_GARBAGE (8 * MIB)
-#define GARBAGE_CLASSES 5
 #define PRINTED_GARBAGE_CLASSES 3
 
 void findings_free(struct findings *findings)
@@ -149,126 +145,76 @@ static bool add_crowds(struct answer *answer, crowd_list *crowds)
     return true;
 }
 
-/* The group of the classes of one name is the first of them, plus one. */
-static bool total_garbage(struct answer *answer, u32_array *group_of_type, group_totals *totals)
+/* A suspect's `contents` and the garbage's `classes` have other names for the same. */
+static json_t *pack_classes(const struct heap *heap, const struct garbage_part *part,
+                            const char *name_key, const char *bytes_key)
 {
-    const struct heap *heap = &answer->snapshot->heap;
-    SCOPED(map_free) struct map by_name = {0};
-    if (!array_resize(group_of_type, heap->types.count, answer->error))
-        return false;
-    for (uint32_t type = 0; type < heap->types.count; type++) {
-        uint32_t group = map_get(&by_name, heap->types.at[type].name);
-        group_of_type->at[type] = group == NONE ? type + 1 : group;
-        if (!map_put(&by_name, heap->types.at[type].name, group_of_type->at[type], answer->error))
-            return false;
-    }
-    return total_groups(heap, &answer->snapshot->tree, group_of_type->at,
-                        (uint32_t)heap->types.count + 1, answer->work->threads, totals,
-                        answer->error);
-}
-
-static bool is_much(uint64_t garbage, const struct tree *tree)
-{
-    return garbage >= MUCH_GARBAGE && garbage >= tree_reachable(tree).bytes / 3;
-}
-
-static bool add_garbage(struct answer *answer)
-{
-    const struct heap *heap = &answer->snapshot->heap;
-    const struct tree *tree = &answer->snapshot->tree;
-    const struct finding_rules *rules = answer->snapshot->interpreter.language->findings;
-    struct amount garbage = tree->by_strength[UNREACHABLE];
-    SCOPED_ARRAY u32_array group_of_type = {0};
-    SCOPED_ARRAY group_totals totals = {0};
-    /* In a dump that was cut, the roots may be what is missing. */
-    if (heap->totals.truncated || !is_much(garbage.bytes, tree))
-        return true;
-    if (!total_garbage(answer, &group_of_type, &totals))
-        return false;
-    uint64_t filler = 0;
-    for (uint32_t type = 0; rules && type < heap->types.count; type++)
-        if (rules->is_filler(heap_type_name(heap, type)))
-            filler += totals.at[type + 1].garbage.bytes;
-    const char *holder =
-        rules && is_much(garbage.bytes - filler, tree) ? rules->unrecorded_holder(heap) : NULL;
-    json_t *row = json_pack("{sI sI sf ss*}", "objects", (json_int_t)garbage.count, "bytes",
-                            (json_int_t)garbage.bytes, "share",
-                            share_of(garbage.bytes, garbage.bytes + tree_reachable(tree).bytes),
-                            "holder", holder);
-    json_t *list = answer_set(answer, answer->result, "garbage", row)
-                       ? answer_new_list(answer, row, "classes")
-                       : NULL;
-    for (unsigned i = 0; list && i < GARBAGE_CLASSES; i++) {
-        uint32_t largest = 0;
-        for (uint32_t type = 1; type < heap->types.count; type++)
-            if (totals.at[type + 1].garbage.bytes > totals.at[largest + 1].garbage.bytes)
-                largest = type;
-        struct amount *amount = &totals.at[largest + 1].garbage;
-        if (amount->bytes &&
-            !answer_add_row(answer, list,
-                            json_pack("{ss sI sI}", "class", heap_type_name(heap, largest), "count",
-                                      (json_int_t)amount->count, "bytes",
-                                      (json_int_t)amount->bytes)))
-            return false;
-        amount->bytes = 0;
-    }
+    json_t *list = json_array();
+    for (const struct garbage_class *row = part->classes;
+         row < part->classes + GARBAGE_CLASSES && row->amount.bytes; row++)
+        json_array_append_new(list,
+                              json_pack("{ss sI sI}", name_key, heap_type_name(heap, row->type),
+                                        "count", (json_int_t)row->amount.count, bytes_key,
+                                        (json_int_t)row->amount.bytes));
     return list;
+}
+
+static double share_of_dump(const struct tree *tree, uint64_t bytes)
+{
+    return share_of(bytes, tree->by_strength[UNREACHABLE].bytes + tree_reachable(tree).bytes);
+}
+
+static bool add_garbage(struct answer *answer, struct findings *findings)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    const struct garbage *garbage = &findings->garbage;
+    /* A file does not say whether a collection came first, unless the heap had run out. */
+    bool was_collected =
+        (heap_was_full(findings) && findings->out_of_memory.shortage == SHORT_OF_HEAP) ||
+        (json_object_get(answer->result, "snapshot") && !answer->request->dump.no_gc);
+    if (!find_garbage(&snapshot->interpreter, &snapshot->tree, was_collected, &findings->garbage,
+                      answer->error))
+        return false;
+    struct amount all = garbage->all.amount;
+    return !all.bytes ||
+           answer_set(answer, answer->result, "garbage",
+                      json_pack("{sI sI sf ss* so}", "objects", (json_int_t)all.count, "bytes",
+                                (json_int_t)all.bytes, "share",
+                                share_of_dump(&snapshot->tree, all.bytes), "holder",
+                                garbage->holder ? garbage->holder->holder : NULL, "classes",
+                                pack_classes(&snapshot->heap, &garbage->all, "class", "bytes")));
 }
 
 bool add_findings(struct answer *answer, struct findings *findings)
 {
     return interpreter_find_owners(&answer->snapshot->interpreter, answer->error) &&
            add_out_of_memory(answer, &findings->out_of_memory) &&
-           add_crowds(answer, &findings->crowds) && add_garbage(answer);
+           add_crowds(answer, &findings->crowds) && add_garbage(answer, findings);
 }
 
-/* A garbage object of the class, for `show`. */
-static uint32_t find_garbage(const struct snapshot *snapshot, const char *class_name)
+static json_t *pack_garbage_suspect(struct snapshot *snapshot, const struct garbage *garbage)
 {
-    const struct heap *heap = &snapshot->heap;
-    uint32_t name = heap->types.at[heap_type_named(heap, class_name)].name;
-    uint32_t node = 0;
-    while (node + 1 < heap->totals.object_count &&
-           (snapshot->tree.strength.at[node] != UNREACHABLE ||
-            heap->types.at[heap_type_of(heap, node)].name != name))
-        node++;
-    return node;
+    const struct garbage_class *largest = garbage->held.classes;
+    const char *name = heap_type_name(&snapshot->heap, largest->type);
+    uint64_t bytes = garbage->held.amount.bytes;
+    return json_pack("{ss ss sI ss+++ sI sf ss s[] s{ss ss ss} so s[]}", "id",
+                     inspect_id(&snapshot->interpreter.inspector, largest->example).text, "class",
+                     name, "count", (json_int_t)largest->amount.count, "description",
+                     "objects that no recorded root reaches, such as ",
+                     readable_count(largest->amount.count).text, " ", name, "retained",
+                     (json_int_t)bytes, "share", share_of_dump(&snapshot->tree, bytes), "holder",
+                     garbage->holder->holder, "other_holders", "cause", "name", "unrecorded-roots",
+                     "why", garbage->holder->why, "fix", garbage->holder->fix, "contents",
+                     pack_classes(&snapshot->heap, &garbage->held, "name", "shallow"), "path");
 }
 
-static json_t *pack_garbage_suspect(struct answer *answer, const json_t *garbage)
+bool add_garbage_suspect(struct answer *answer, const struct garbage *garbage, uint64_t threshold,
+                         uint64_t fail_over)
 {
-    const json_t *classes = json_object_get(garbage, "classes");
-    const char *largest = string_at(json_array_get(classes, 0), "class");
-    uint64_t count = number_at(json_array_get(classes, 0), "count");
-    uint32_t example = find_garbage(answer->snapshot, largest);
-    json_t *contents = json_array();
-    for (size_t i = 0; i < json_array_size(classes); i++) {
-        const json_t *row = json_array_get(classes, i);
-        json_array_append_new(contents, json_pack("{ss sI sI}", "name", string_at(row, "class"),
-                                                  "count", (json_int_t)number_at(row, "count"),
-                                                  "shallow", (json_int_t)number_at(row, "bytes")));
-    }
-    return json_pack(
-        "{ss ss sI ss+++ sI sf ss s[] s{ss ss ss} so s[]}", "id",
-        inspect_id(&answer->snapshot->interpreter.inspector, example).text, "class", largest,
-        "count", (json_int_t)count, "description",
-        "objects that no recorded root reaches, such as ", readable_count(count).text, " ", largest,
-        "retained", (json_int_t)number_at(garbage, "bytes"), "share", real_at(garbage, "share"),
-        "holder", string_at(garbage, "holder"), "other_holders", "cause", "name",
-        "unrecorded-roots", "why",
-        "This dump lacks those roots, so what they hold looks like garbage. If it was not a dump "
-        "of live objects only, some is.",
-        "fix", "Take a thread dump that has them, or a heap dump on a newer runtime.", "contents",
-        contents, "path");
-}
-
-bool add_garbage_suspect(struct answer *answer, uint64_t threshold, uint64_t fail_over)
-{
-    const json_t *garbage = json_object_get(answer->result, "garbage");
     json_t *list = json_object_get(answer->result, "suspects");
-    if (!json_object_get(garbage, "holder") || number_at(garbage, "bytes") < threshold)
+    uint64_t bytes = garbage->held.amount.bytes;
+    if (!garbage->holder || bytes < threshold)
         return true;
-    uint64_t bytes = number_at(garbage, "bytes");
     size_t rank = 0;
     for (const json_t *row = NULL; (row = json_array_get(list, rank)); rank++)
         if (number_at(row, "retained") +
@@ -277,9 +223,9 @@ bool add_garbage_suspect(struct answer *answer, uint64_t threshold, uint64_t fai
             break;
     if (!rank && bytes > fail_over)
         error_set(&answer->verdict, ERROR_FAILED, "%s hold %s, which is over the limit of %s",
-                  string_at(garbage, "holder"), readable_size(bytes).text,
+                  garbage->holder->holder, readable_size(bytes).text,
                   readable_size(fail_over).text);
-    if (json_array_insert_new(list, rank, pack_garbage_suspect(answer, garbage)) != 0)
+    if (json_array_insert_new(list, rank, pack_garbage_suspect(answer->snapshot, garbage)) != 0)
         return fail_memory(answer->error);
     if (json_array_size(list) <= answer->request->limit)
         return true;
@@ -374,7 +320,7 @@ static void print_garbage(struct page *page, const json_t *garbage)
                     readable_count(number_at(row, "count")).text, string_at(row, "class"));
     }
     if (json_object_get(garbage, "holder"))
-        text_printf(&text, ". It includes what %s hold, which this dump does not record.",
+        text_printf(&text, ". Much of it is not dead, but held by %s.",
                     string_at(garbage, "holder"));
     else
         text_add(&text, ". A collection would free it; if this dump was taken after one, "

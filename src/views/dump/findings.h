@@ -3,11 +3,13 @@
 #pragma once
 
 #include "analysis/findings/crowds.h"
+#include "analysis/findings/garbage.h"
 #include "views/view.h"
 
 struct findings {
     struct out_of_memory out_of_memory;
     crowd_list crowds;
+    struct garbage garbage;
 };
 
 void findings_free(struct findings *findings);
@@ -25,7 +27,8 @@ static inline bool heap_was_full(const struct findings *findings)
 
 /* Garbage that something unrecorded holds is a suspect. Puts it among the result's `suspects`, by
  * its size, with an empty path; the verdict is set if it is the largest and passes `fail_over`. */
-bool add_garbage_suspect(struct answer *answer, uint64_t threshold, uint64_t fail_over);
+bool add_garbage_suspect(struct answer *answer, const struct garbage *garbage, uint64_t threshold,
+                         uint64_t fail_over);
 
 /* A paragraph for each, and an empty line after it. */
 void print_findings(struct page *page, const struct answer *answer);

@@ -93,6 +93,7 @@ const struct view HOLDERS_VIEW = {
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     .default_limit = 30,
+    .tells_owners = true,
     .build = build,
     .print = print,
     .table = &TABLE,

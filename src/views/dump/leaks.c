@@ -115,7 +115,8 @@ static bool build(struct answer *answer)
                               &suspects))
             return false;
     return list && answer_omit(answer, answer->result, NULL, suspects.list.count - shown) &&
-           add_garbage_suspect(answer, suspects.threshold, suspect_options(request)->fail_over) &&
+           add_garbage_suspect(answer, &findings.garbage, suspects.threshold,
+                               suspect_options(request)->fail_over) &&
            describe_weakly_held(answer, &namer, &suspects);
 }
 
@@ -225,6 +226,7 @@ const struct view LEAKS_VIEW = {
     .needs = NEEDS_HEAP | NEEDS_PROCESS,
     OWN_OPTIONS(OPTIONS, struct suspect_options, .fail_over = UINT64_MAX),
     .default_limit = 10,
+    .tells_owners = true,
     .build = build,
     .print = print,
     .table = &TABLE,

@@ -296,6 +296,7 @@ const struct view WASTE_VIEW = {
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     .default_limit = 10,
+    .tells_owners = true,
     .build = build,
     .print = print,
     .table = &TABLE,

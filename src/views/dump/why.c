@@ -342,6 +342,7 @@ const struct view WHY_VIEW = {
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct why_options, 0),
     .default_limit = 4,
+    .tells_owners = true,
     .build = build,
     .print = print,
 };

@@ -237,6 +237,7 @@ const struct view EXPORT_VIEW = {
     .does = DOES_WRITE,
     OWN_OPTIONS(OPTIONS, struct export_options, 0),
     .wrote = wrote,
+    .tells_owners = true,
     .build = build,
     .print = print,
 };

@@ -196,6 +196,7 @@ const struct view SUMMARY_VIEW = {
                    "and bytes by how they are held.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
+    .tells_owners = true,
     .build = build,
     .print = print,
 };

@@ -94,6 +94,15 @@ public class Troubles {
                 while (GATEWAY.permits.getQueueLength() < 2 * CROWD) Thread.sleep(20);
                 Thread.sleep(200);
                 break;
+            case "class-value":
+                ClassValue<Object> tables = new ClassValue<Object>() {
+                    protected Object computeValue(Class<?> type) {
+                        return new long[1 << 20];
+                    }
+                };
+                for (Class<?> type : List.of(String.class, Long.class, Row.class)) tables.get(type);
+                KEPT.add(tables);
+                break;
             case "litter": case "collected":
                 litter();
                 break;

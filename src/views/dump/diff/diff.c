@@ -142,6 +142,7 @@ const struct view DIFF_VIEW = {
     .operands = SEVERAL_FILES,
     OWN_OPTIONS(OPTIONS, struct suspect_options, .fail_over = UINT64_MAX),
     .default_limit = 10,
+    .tells_owners = true,
     .build = build,
     .print = print,
     .table = &CLASS_CHANGES,
