@@ -121,7 +121,7 @@ static bool merge_by_anchor(struct settling *settling, size_t into, bool shared_
     const struct claim *claims = settling->claims.at;
     for (size_t i = 0; i < settling->claims.count; i++)
         if (i != into && is_open(settling, i) && claims[i].anchor.key == claims[into].anchor.key &&
-            (shared_too || is_shared_below(&claims[i]) == is_shared_below(&claims[into])) &&
+            (shared_too || (!is_shared_below(&claims[i]) && !is_shared_below(&claims[into]))) &&
             !merge(settling, into, i))
             return false;
     return true;
@@ -177,6 +177,36 @@ static void add_owner(struct owners *owners, struct anchor anchor, const struct 
     }
     owners->shares_object[owners->count] |= passes(first_path, anchor.to);
     owners->anchors[owners->count++] = anchor;
+}
+
+struct field_search {
+    struct step *step;
+    size_t skipped;
+};
+
+static bool take_later_field(void *context, const struct field *field)
+{
+    struct field_search *search = context;
+    if (field->target != search->step->node || field->strength != STRONG || search->skipped--)
+        return true;
+    search->step->via = *field;
+    return false;
+}
+
+/* A path has the first field from one object to another, which may be one that has been cut. */
+static bool pass_over_cut_fields(struct namer *namer, const struct owners *owners,
+                                 struct suspect *found)
+{
+    for (struct step *step = found->path.steps; step < found->path.steps + found->path.length;
+         step++) {
+        struct field_search search = {step, 0};
+        for (size_t i = 0; i < owners->count; i++)
+            search.skipped +=
+                owners->anchors[i].from == step->from && owners->anchors[i].to == step->node;
+        if (search.skipped)
+            inspect_fields(&namer->interpreter->inspector, step->from, take_later_field, &search);
+    }
+    return namer_read_holder(namer, &found->path, &found->holder);
 }
 
 /* Adds the holder that `found` names. Sets `*go_on` if it is a joint owner, which is then cut. */
@@ -240,7 +270,8 @@ static bool find_owners(struct settling *settling, size_t index, struct owners *
             suspect->more_holders |= !owners->are_all;
             return true;
         }
-        if (!add_found(settling, suspect, &found, owners, &go_on))
+        if (!pass_over_cut_fields(namer, owners, &found) ||
+            !add_found(settling, suspect, &found, owners, &go_on))
             return false;
     }
     return true;
