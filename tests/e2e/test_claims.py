@@ -65,7 +65,7 @@ def payloads_in(suspect):
     return sum(part["count"] for part in suspect["contents"] if part["name"] == "byte[]")
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 124, 307, 313])
 def test_letting_go_frees_what_is_claimed(seed, tmp_path):
     shop = Shop(seed)
     path = shop.dump.write(tmp_path / "shop.hprof")
@@ -75,7 +75,10 @@ def test_letting_go_frees_what_is_claimed(seed, tmp_path):
         references = suspect["references"]
         # What some of its owners hold without the others may be a suspect of its own.
         within = [s for s in suspects if all(r in references for r in s["references"])]
-        assert shop.freed(references) == sum(map(payloads_in, within))
+        # No byte is claimed twice, so one with an owner in common may have some of them.
+        related = [s for s in suspects if any(r in references for r in s["references"])]
+        freed = shop.freed(references)
+        assert sum(map(payloads_in, within)) <= freed <= sum(map(payloads_in, related))
         for one in references if len(references) > 1 else []:
             alone = sum(payloads_in(s) for s in within if s["references"] == [one])
             assert (shop.freed([one]) - alone) * PAYLOAD <= suspect["freed_by_one"]

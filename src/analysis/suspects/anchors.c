@@ -111,7 +111,11 @@ struct anchor find_anchor_of(const struct namer *namer, const struct surrounding
     struct anchor anchor = place(namer, surroundings, suspect, anchor_at(namer, suspect, term));
     const struct term *single = last_reference(holder, term->owner, suspect->common_steps);
     bool is_container = term == last_reference(holder, OWNER_RUNTIME, SIZE_MAX) &&
-                        suspect->accumulation.kind != ACCUMULATES_NOTHING;
+                        (suspect->accumulation.kind == ACCUMULATES_ELEMENTS ||
+                         (suspect->accumulation.kind == ACCUMULATES_LINKS &&
+                          owner_of_type(namer->interpreter,
+                                        heap_type_of(namer->heap, suspect_step(suspect)->node)) ==
+                              OWNER_APPLICATION));
     if (!anchor.in_many || !single || (is_container && anchor.dominates))
         return anchor;
     return place(namer, surroundings, suspect, anchor_at(namer, suspect, single));

@@ -9,11 +9,13 @@
 #define SEARCH_PASSES 4
 
 #define SMALL_PART_DIVISOR 10
+#define NEAR_STEPS 6
 
 struct claim {
     struct anchor anchor;
     enum sharing sharing;
-    bool merged; /* into another, or left out */
+    bool is_exact; /* it is charged with just what a search no longer reached */
+    bool merged;   /* into another, or left out */
 };
 
 struct settling {
@@ -303,6 +305,20 @@ static uint32_t held_alone(const struct tree *tree, const struct owners *owners,
     return NONE;
 }
 
+/* Suspects with an owner in common would both be charged with what that one frees. Both lists are
+ * in order. */
+static void leave_out(u32_array *positions, const u32_array *taken)
+{
+    size_t kept = 0;
+    for (size_t i = 0, next = 0; i < positions->count; i++) {
+        while (next < taken->count && taken->at[next] < positions->at[i])
+            next++;
+        if (next == taken->count || taken->at[next] != positions->at[i])
+            positions->at[kept++] = positions->at[i];
+    }
+    positions->count = kept;
+}
+
 /* An owner that keeps more on its own than they all share is a suspect apart. */
 static bool charge_freed(struct settling *settling, size_t index, const struct owners *owners)
 {
@@ -340,8 +356,12 @@ static bool charge_freed(struct settling *settling, size_t index, const struct o
             !merge(settling, index, i))
             return false;
     }
+    for (size_t i = 0; i < index; i++)
+        if (is_open(settling, i) && settling->claims.at[i].is_exact)
+            leave_out(&own, &settling->suspects->list.at[i].charged);
     array_free(charged);
     array_move(charged, &own);
+    settling->claims.at[index].is_exact = true;
     return true;
 }
 
@@ -393,6 +413,17 @@ static int largest_first(const void *left, const void *right)
                                 : COMPARE(a->members.at[0], b->members.at[0]);
 }
 
+/* The node is one on the suspect's path. A thread or a class is no container. */
+static bool retains_example(const struct settling *settling, const struct suspect *suspect,
+                            uint32_t node)
+{
+    enum role role = role_of_node(settling->namer->interpreter, node);
+    uint32_t top = locator_position(&settling->surroundings.locator, node);
+    uint32_t example = locator_position(&settling->surroundings.locator, suspect->example);
+    return role != ROLE_STACK && role != ROLE_CLASS && example >= top &&
+           example < tree_end(settling->namer->tree, top);
+}
+
 /* The step of the object to describe a suspect by. A crowd is told by its container, and parts of
  * which none is most by the anchor's object. So is a library's container that is not known. */
 static size_t choose_last_step(const struct settling *settling, const struct suspect *suspect,
@@ -409,16 +440,18 @@ static size_t choose_last_step(const struct settling *settling, const struct sus
     size_t container = suspect->common_steps - 1;
     while (container > anchor->term.step && leads_inside(steps[container].link))
         container--;
-    uint32_t top = locator_position(&settling->surroundings.locator, steps[container].node);
-    uint32_t example = locator_position(&settling->surroundings.locator, suspect->example);
-    if (example >= top && example < tree_end(namer->tree, top) &&
-        role_of_node(namer->interpreter, steps[container].node) != ROLE_STACK &&
-        role_of_node(namer->interpreter, steps[container].node) != ROLE_CLASS)
+    if (retains_example(settling, suspect, steps[container].node))
         last = container;
+    /* A library's own table says less than the object that has it. */
+    while (suspect->payload.amount.count && last > anchor->term.step && !steps[last].folded &&
+           role_of_node(namer->interpreter, steps[last].node) == ROLE_ARRAY &&
+           retains_example(settling, suspect, steps[last].from))
+        last--;
     uint32_t type = heap_type_of(namer->heap, steps[last].node);
     bool is_known = namer->interpreter->roles.at[type] == ROLE_COLLECTION ||
                     owner_of_type(namer->interpreter, type) == OWNER_APPLICATION;
-    return is_whole && anchor->is_own && !is_known && suspect->payload.amount.count
+    return is_whole && anchor->is_own && !is_known && suspect->payload.amount.count &&
+                   owner_of_type(namer->interpreter, suspect->payload.type) == OWNER_APPLICATION
                ? anchor->term.step
                : last;
 }
@@ -431,7 +464,7 @@ static bool describe(struct settling *settling, struct suspect *suspect,
     keep_outermost(namer->tree, &suspect->charged);
     array_sort(&suspect->parts, largest_first);
     if (!find_payload(namer, weights, &suspect->charged, suspect_step(suspect)->node,
-                      &suspect->payload))
+                      suspect->accumulation.kind == ACCUMULATES_LINKS, &suspect->payload))
         return false;
     size_t last =
         choose_last_step(settling, suspect, anchor, weight_of_all(weights, &suspect->charged));
@@ -439,7 +472,12 @@ static bool describe(struct settling *settling, struct suspect *suspect,
         holder_end_at(&suspect->holder, anchor->term.step);
     if (last + 1 == suspect->path.length)
         return true;
-    if (!list_own_part(suspect, namer->error))
+    /* A container's own nodes are no part worth listing, once it is known what they hold. */
+    bool is_told = suspect->payload.amount.count && suspect->path.length - last <= NEAR_STEPS &&
+                   suspect->accumulation.kind != ACCUMULATES_LINKS &&
+                   holder_last_own(&suspect->holder) &&
+                   holder_last_own(&suspect->holder)->step <= last;
+    if (!is_told && !list_own_part(suspect, namer->error))
         return false;
     uint32_t node = suspect->path.steps[last].node;
     enum role role = role_of_node(namer->interpreter, node);

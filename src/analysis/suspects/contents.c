@@ -79,9 +79,10 @@ void contents_free(struct contents *contents)
     array_free(&contents->by_type);
 }
 
-/* A lambda says less than what it captured, so it is looked into, and counts for less. */
-enum interest { NOT_OWN, GENERATED, WRITTEN };
-#define GENERATED_DIVISOR 4
+/* A lambda or a library's object says less than what it holds, so it is looked into, and its bytes
+ * are divided by a discount. */
+enum interest { NOT_OWN, LIBRARYS, GENERATED, WRITTEN };
+static const unsigned DISCOUNTS[] = {[LIBRARYS] = 64, [GENERATED] = 4, [WRITTEN] = 1};
 
 static bool is_generated(const struct interpreter *interpreter, uint32_t type)
 {
@@ -118,7 +119,7 @@ static bool find_payload_key(struct namer *namer, const struct tally *tally, uin
 }
 
 bool find_payload(struct namer *namer, const struct weights *weights, const u32_array *positions,
-                  uint32_t container, struct payload *payload)
+                  uint32_t container, bool is_linked, struct payload *payload)
 {
     const struct heap *heap = namer->heap;
     const struct tree *tree = namer->tree;
@@ -140,9 +141,13 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
         return false;
     for (size_t shape = 0; shape < heap->shapes.count; shape++) {
         uint32_t type = heap->shapes.at[shape].type;
-        if (type != outer && interpreter->roles.at[type] == ROLE_PLAIN &&
-            owner_of_type(interpreter, type) == OWNER_APPLICATION)
+        enum owner owner = owner_of_type(interpreter, type);
+        if (type == outer || interpreter->roles.at[type] != ROLE_PLAIN || owner == OWNER_RUNTIME)
+            continue;
+        if (owner == OWNER_APPLICATION)
             interest.at[shape] = is_generated(interpreter, type) ? GENERATED : WRITTEN;
+        else if (is_linked)
+            interest.at[shape] = LIBRARYS;
     }
     for (size_t i = 0; i < positions->count; i++) {
         for (uint32_t at = positions->at[i], end = tree_end(tree, at); at < end; at++) {
@@ -153,8 +158,7 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
             tally->first = tally->amount.count++ ? tally->first : at;
             tally->last = at;
             tally->amount.bytes += weight_at(weights, at);
-            tally->score += kind == WRITTEN ? weight_at(weights, at)
-                                            : weight_at(weights, at) / GENERATED_DIVISOR;
+            tally->score += weight_at(weights, at) / DISCOUNTS[kind];
             at = kind == WRITTEN ? tree_end(tree, at) - 1 : at;
         }
     }

@@ -19,6 +19,8 @@ bool find_contents(const struct heap *heap, const struct tree *tree, const u32_a
 void contents_free(struct contents *contents);
 
 /* Looks into the containers at some positions, whatever their classes, for the application's class
- * that piles up there. `container` is the node of the object that they are described by. */
+ * that piles up there. `container` is the node of the object that they are described by.
+ * If that is one node of many, and they hold nothing of the application's, a library's class will
+ * do. */
 bool find_payload(struct namer *namer, const struct weights *weights, const u32_array *positions,
-                  uint32_t container, struct payload *payload);
+                  uint32_t container, bool is_linked, struct payload *payload);
