@@ -20,6 +20,26 @@ struct off_heap {
     ARRAY(struct off_heap_block) blocks;
 };
 
+void off_heap_free(struct off_heap *found);
+
+/* That one language has. */
+#define MOST_OFF_HEAP_KINDS 12
+
+struct off_heap_sum {
+    const struct off_heap_kind *kind;
+    uint64_t bytes;
+};
+
+/* Some blocks, added up by kind. */
+struct off_heap_account {
+    struct off_heap_sum rows[MOST_OFF_HEAP_KINDS]; /* largest first */
+    size_t count;
+    uint64_t bytes;
+};
+
+void account_add(struct off_heap_account *account, const struct off_heap_block *block);
+struct off_heap_account account_of(const struct off_heap *found);
+
 /* `strength` is the dominator tree's, by node. */
 static inline bool find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
                                  struct off_heap *found, struct error *error)

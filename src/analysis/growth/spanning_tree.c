@@ -32,6 +32,8 @@ struct builder {
     u32_array insides; /* of the object in hand */
     u32_array waiting; /* threads and frames, for the next wave */
     u64_array sorting;
+    struct off_heap off_heap; /* by node */
+    bitset keeps_off_heap;
 };
 
 static void builder_free(struct builder *builder)
@@ -42,6 +44,8 @@ static void builder_free(struct builder *builder)
     array_free(&builder->insides);
     array_free(&builder->waiting);
     array_free(&builder->sorting);
+    off_heap_free(&builder->off_heap);
+    array_free(&builder->keeps_off_heap);
 }
 
 void spanning_tree_free(struct spanning_tree *spanning)
@@ -71,6 +75,37 @@ static bool describe_types(struct builder *builder)
                                              interpreter->roles.at[heap->shapes.at[i].type]}))
             return false;
     return text_check(&name, builder->error);
+}
+
+static int by_node(const void *left, const void *right)
+{
+    const struct off_heap_block *a = left;
+    const struct off_heap_block *b = right;
+    return COMPARE(a->node, b->node);
+}
+
+static bool survey_off_heap(struct builder *builder)
+{
+    struct off_heap *found = &builder->off_heap;
+    if (!find_off_heap(builder->spanning->interpreter, builder->tree->strength.at, found,
+                       builder->error) ||
+        !bitset_init(&builder->keeps_off_heap, graph_node_count(&builder->heap->graph),
+                     builder->error))
+        return false;
+    builder->spanning->off_heap = account_of(found);
+    array_sort(&found->blocks, by_node);
+    for (size_t i = 0; i < found->blocks.count && found->blocks.at[i].node != NONE; i++)
+        bitset_add(&builder->keeps_off_heap, found->blocks.at[i].node);
+    return true;
+}
+
+static uint64_t off_heap_of(const struct off_heap *found, uint32_t node)
+{
+    uint64_t bytes = 0;
+    for (size_t i = FIRST_ROW(found->blocks, struct off_heap_block, node, node);
+         i < found->blocks.count && found->blocks.at[i].node == node; i++)
+        bytes += found->blocks.at[i].bytes;
+    return bytes;
 }
 
 HOT_INLINE bool claim(struct builder *builder, uint32_t node)
@@ -175,6 +210,8 @@ HOT_INLINE uint64_t follow(struct builder *builder, uint32_t node, bool is_insid
         else
             append(&builder->spanning->node, *edge);
     }
+    if (UNLIKELY(bitset_has(&builder->keeps_off_heap, node)))
+        own.size += off_heap_of(&builder->off_heap, node);
     return own.size;
 }
 
@@ -265,7 +302,8 @@ bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *int
     uint32_t node_count = graph_node_count(&heap->graph);
     *spanning = (struct spanning_tree){.interpreter = interpreter, .heap = heap};
     SCOPED(builder_free) struct builder builder = {spanning, heap, tree, .error = error};
-    if (!describe_types(&builder) || !bitset_init(&builder.claimed, node_count, error) ||
+    if (!describe_types(&builder) || !survey_off_heap(&builder) ||
+        !bitset_init(&builder.claimed, node_count, error) ||
         !array_reserve(&builder.insides, node_count, error) ||
         !array_reserve(&builder.waiting, node_count, error))
         return false;

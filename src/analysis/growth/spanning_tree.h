@@ -9,7 +9,7 @@
 #pragma once
 
 #include "analysis/dominators/tree.h"
-#include "languages/language.h"
+#include "languages/off_heap.h"
 
 struct spanning_tree {
     struct interpreter *interpreter;
@@ -18,10 +18,11 @@ struct spanning_tree {
     /* By place. */
     u32_array node;
     u32_array first_child; /* one more entry than there are places */
-    u64_array weight;      /* bytes at and under it */
+    u64_array weight;      /* bytes at and under it, on the heap and off it */
 
     u32_array tops;     /* the places that stand for the root, one for each wave of holders */
     u64_array type_key; /* by type: the same in any dump of the program */
+    struct off_heap_account off_heap; /* of the whole dump */
 };
 
 /* A top begins its own range, which so ends the range of the place before it. */

@@ -44,8 +44,9 @@ struct suspect {
     struct payload payload;
 
     /* The claim. */
-    u32_array charged;    /* the positions whose subtrees it is made of */
-    struct weight weight; /* of those, less any other suspect inside them */
+    u32_array charged;                /* the positions whose subtrees it is made of */
+    struct weight weight;             /* of those, less any other suspect inside them */
+    struct off_heap_account off_heap; /* that weight's bytes outside the heap */
     uint32_t anchor_step; /* of the path: the reference to let go of, if it has `references` */
     ARRAY(struct term) references; /* empty unless letting go of them is known to free it */
     ARRAY(struct other_holder) others;

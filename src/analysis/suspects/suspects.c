@@ -132,18 +132,31 @@ static bool weigh(const struct namer *namer, struct suspects *suspects)
         return false;
     for (uint32_t i = 0; i < suspects->list.count; i++) {
         list[i].weight = (struct weight){0};
+        list[i].off_heap = (struct off_heap_account){0};
         for (size_t j = 0; j < list[i].charged.count; j++)
             if (!array_push(&charged, namer->error, pair_key(list[i].charged.at[j], i)))
                 return false;
     }
     radix_sort_by_high_half(&charged, (uint32_t)tree->node.count);
     /* The front of the array, which has been read, is the stack of subtrees that are still open. */
-    for (size_t i = 0, open = 0; i < charged.count; i++) {
-        uint64_t pair = charged.at[i];
+    const struct off_heap *off_heap = &suspects->weights.off_heap;
+    for (size_t i = 0, open = 0, block = 0; i < charged.count || open;) {
+        uint32_t next_block =
+            block < off_heap->blocks.count ? off_heap->blocks.at[block].node : NONE;
+        uint64_t pair = i < charged.count ? charged.at[i] : UINT64_MAX;
         uint32_t position = (uint32_t)(pair >> 32);
-        struct weight weight = weight_of(&suspects->weights, position);
-        while (open && tree_end(tree, charged.at[open - 1] >> 32) <= position)
+        while (open && tree_end(tree, charged.at[open - 1] >> 32) <= MIN(position, next_block))
             open--;
+        if (next_block < position) {
+            if (open)
+                account_add(&list[(uint32_t)charged.at[open - 1]].off_heap,
+                            &off_heap->blocks.at[block]);
+            block++;
+            continue;
+        }
+        if (i++ == charged.count)
+            break;
+        struct weight weight = weight_of(&suspects->weights, position);
         bitset_add(&suspects->is_charged, position);
         add_weight(&list[(uint32_t)pair], weight, 1);
         if (open)

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "views/dump/objects.h"
+#include "views/dump/off_heap_rows.h"
 #include "views/dump/origins.h"
 #include "views/dump/suspect_contents.h"
 
@@ -133,41 +134,6 @@ static bool describe_parts(struct answer *answer, json_t *row, const struct susp
     return (list || !shown) && answer_omit(answer, row, "parts", suspect->parts.count - shown);
 }
 
-/* Each kind of memory outside the heap, for the blocks whose nearest charged position is its own.
- */
-static bool describe_off_heap(struct answer *answer, json_t *row, const struct suspect *suspect,
-                              const struct suspects *suspects)
-{
-    const struct tree *tree = &answer->snapshot->tree;
-    const struct off_heap *all = &suspects->weights.off_heap;
-    SCOPED_ARRAY ARRAY(struct off_heap_block) sums = {0};
-    for (size_t i = 0; suspect->weight.off_heap && i < all->blocks.count; i++) {
-        const struct off_heap_block *block = &all->blocks.at[i];
-        bool is_own = block->node != NONE && lies_under(tree, &suspect->charged, block->node);
-        for (const struct suspect *inner = suspects->list.at;
-             is_own && inner < array_end(&suspects->list); inner++)
-            is_own = inner == suspect || !inner->weight.off_heap ||
-                     !lies_under(tree, &inner->charged, block->node) ||
-                     !lies_under(tree, &suspect->charged, inner->charged.at[0]);
-        size_t kind = 0;
-        while (kind < sums.count && sums.at[kind].kind != block->kind)
-            kind++;
-        if (is_own && kind < sums.count)
-            sums.at[kind].bytes += block->bytes;
-        else if (is_own && !array_push(&sums, answer->error, *block))
-            return false;
-    }
-    json_t *list = sums.count ? answer_new_list(answer, row, "off_heap_kinds") : NULL;
-    for (size_t i = 0; list && i < sums.count; i++)
-        if (!answer_add_row(answer, list,
-                            json_pack("{ss ss sI sb}", "name", sums.at[i].kind->name, "description",
-                                      sums.at[i].kind->words, "bytes", (json_int_t)sums.at[i].bytes,
-                                      "estimated", sums.at[i].kind->estimated)))
-            return false;
-    return (list || !sums.count) &&
-           set_unless_zero(answer, row, "off_heap", suspect->weight.off_heap);
-}
-
 bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *suspect,
                       const struct suspects *suspects)
 {
@@ -183,7 +149,7 @@ bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *
                         json_pack("{sI sf}", "retained", (json_int_t)bytes, "share",
                                   tree_share(tree, bytes))) &&
            describe_holders(answer, row, suspect) &&
-           describe_off_heap(answer, row, suspect, suspects) &&
+           describe_off_heap(answer, row, &suspect->off_heap) &&
            describe_parts(answer, row, suspect) && describe_cause(answer, row, suspect) &&
            describe_classes(answer, row, &contents, LARGEST_CLASSES) &&
            set_unless_zero(answer, row, "weakly_held", suspect->weight.weak) &&
@@ -312,15 +278,11 @@ static void print_others(struct page *page, size_t indent, const json_t *suspect
 
 static void print_off_heap(struct page *page, size_t indent, const json_t *suspect)
 {
-    const json_t *kinds = json_object_get(suspect, "off_heap_kinds");
-    for (size_t i = 0; i < json_array_size(kinds); i++) {
-        const json_t *kind = json_array_get(kinds, i);
-        if (!i)
-            begin_detail(page, indent, "");
-        page_printf(page, STYLE_PLAIN, "%s%s%s in %s", i ? ", " : "Off the heap: ",
-                    json_is_true(json_object_get(kind, "estimated")) ? "an estimated " : "",
-                    readable_size(number_at(kind, "bytes")).text, string_at(kind, "description"));
-    }
+    if (off_heap_at(suspect) <= number_at(suspect, "retained") / 100)
+        return;
+    begin_detail(page, indent, "");
+    page_write(page, STYLE_PLAIN, "Off the heap: ");
+    print_off_heap_kinds(page, suspect);
 }
 
 /* Joint owners' parts are their containers, and a sole part says nothing new of what piles up. */

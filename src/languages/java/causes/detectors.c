@@ -8,7 +8,7 @@ const struct detector JAVA_DETECTORS[] = {
     {.explain = explain_executor},
     {.find = find_waiting_threads},
     {.find = find_finalizer_backlog},
-    {.explain = explain_direct_buffers},
+    {.find = find_unreleased_buffers, .explain = explain_off_heap},
     {.find = find_stale_loaders},
     {.find = find_destroyed_activities},
     {.find = find_watched_objects},

@@ -8,13 +8,16 @@
 bool explain_weak_map(struct namer *namer, struct suspect *suspect);
 bool explain_executor(struct namer *namer, struct suspect *suspect);
 bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects);
-bool explain_direct_buffers(struct namer *namer, struct suspect *suspect);
 bool find_waiting_threads(struct namer *namer, struct suspects *suspects);
 bool find_stale_loaders(struct namer *namer, struct suspects *suspects);
 
 /* android.c */
 bool find_destroyed_activities(struct namer *namer, struct suspects *suspects);
 bool find_watched_objects(struct namer *namer, struct suspects *suspects);
+
+/* off_heap.c */
+bool find_unreleased_buffers(struct namer *namer, struct suspects *suspects);
+bool explain_off_heap(struct namer *namer, struct suspect *suspect);
 
 /* thread_locals.c */
 bool split_thread_locals(struct namer *namer, struct suspects *suspects);

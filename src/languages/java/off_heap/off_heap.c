@@ -1,34 +1,131 @@
-/* What Java's objects keep outside the heap. */
-#include "languages/off_heap.h"
+/* What Java's objects keep outside the heap; see sources.h. */
+#include "languages/java/off_heap/sources.h"
 
-#include "languages/java/java.h"
+#include <string.h>
 
-static const struct off_heap_kind DIRECT_BUFFERS = {"direct-buffers", "direct buffers", false};
+/* A name that begins with a dot may be in any package, since libraries are shaded. Subclasses
+ * count. */
+static const struct {
+    const char *name;
+    enum keeper keeper;
+} CLASSES[] = {
+    {"java.nio.DirectByteBuffer", KEEPER_DIRECT_BUFFER},
+    {"jdk.internal.jimage.BasicImageReader", KEEPER_IMAGE_READER},
+    {"jdk.internal.foreign.MemorySessionImpl", KEEPER_SESSION},
+    {"jdk.internal.foreign.ResourceScopeImpl", KEEPER_SESSION},
+    {"java.util.zip.Inflater", KEEPER_INFLATER},
+    {"java.util.zip.Deflater", KEEPER_DEFLATER},
+    {"sun.misc.Cleaner", KEEPER_CLEANER},
+    {".buffer.PoolChunk", KEEPER_POOL_CHUNK},
+    {".buffer.PoolSubpage", KEEPER_POOL_SUBPAGE},
+    {".buffer.PoolThreadCache$MemoryRegionCache$Entry", KEEPER_POOL_CACHE_ENTRY},
+    {".buffer.PooledByteBuf", KEEPER_POOLED_BUFFER},
+    {".buffer.AdaptivePoolingAllocator$Chunk", KEEPER_ADAPTIVE_CHUNK},
+    {".buffer.AdaptivePoolingAllocator$AdaptiveByteBuf", KEEPER_ADAPTIVE_BUFFER},
+};
 
-/* A slice has no cleaner, a mapped file has a descriptor, and a cleaner that has run is linked to
- * itself. None of those owns memory. */
-static uint64_t owned_bytes(struct inspector *inspector, uint32_t buffer)
+static void survey_free(struct survey *survey)
 {
-    uint32_t cleaner = inspect_reference(inspector, buffer, "cleaner");
-    int64_t capacity = 0;
-    bool cleaned = inspect_reference(inspector, cleaner, "next") == cleaner;
-    if (cleaner != NONE && !cleaned && inspect_reference(inspector, buffer, "fd") == NONE)
-        inspect_integer(inspector, buffer, "capacity", &capacity);
-    return (uint64_t)MAX(capacity, 0);
+    for (size_t i = 0; i < KEEPER_COUNT; i++)
+        array_free(&survey->instances[i]);
+    array_free(&survey->extents);
+}
+
+static enum keeper keeper_named(const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t i = 0; i < COUNT_OF(CLASSES); i++) {
+        size_t wanted = strlen(CLASSES[i].name);
+        if ((CLASSES[i].name[0] == '.' ? length > wanted : length == wanted) &&
+            memcmp(name + length - wanted, CLASSES[i].name, wanted) == 0)
+            return CLASSES[i].keeper;
+    }
+    return KEEPER_NONE;
+}
+
+static bool find_keepers(struct survey *survey)
+{
+    const struct heap *heap = survey->heap;
+    SCOPED_ARRAY u8_array by_type = {0};
+    SCOPED_ARRAY u8_array by_shape = {0};
+    if (!array_resize(&by_type, heap->types.count, survey->error) ||
+        !array_resize(&by_shape, heap->shapes.count, survey->error))
+        return false;
+    for (uint32_t type = 0; type < heap->types.count; type++)
+        by_type.at[type] = (uint8_t)keeper_named(heap_type_name(heap, type));
+    uint64_t left = 0;
+    for (size_t i = 0; i < heap->shapes.count; i++) {
+        const struct shape *shape = &heap->shapes.at[i];
+        for (uint32_t type = shape->type; shape->count && type != NONE && !by_shape.at[i];
+             type = heap->types.at[type].super)
+            by_shape.at[i] = by_type.at[type];
+        left += by_shape.at[i] ? shape->count : 0;
+    }
+    for (uint32_t node = 0; left && node < heap->totals.object_count; node++) {
+        enum keeper keeper = by_shape.at[heap_shape_of(heap, node)];
+        if (LIKELY(!keeper))
+            continue;
+        left--;
+        if (!array_push(&survey->instances[keeper], survey->error, node))
+            return false;
+    }
+    return true;
+}
+
+bool add_block(struct survey *survey, struct off_heap_block block)
+{
+    struct off_heap *found = survey->found;
+    if (block.node != NONE && survey->strength[block.node] != STRONG)
+        block.node = NONE;
+    struct off_heap_block *last = found->blocks.count ? array_end(&found->blocks) - 1 : NULL;
+    if (!last || last->node != block.node || last->kind != block.kind)
+        return !block.bytes || array_push(&found->blocks, survey->error, block);
+    last->bytes += block.bytes;
+    return true;
+}
+
+bool add_extent(struct survey *survey, struct extent extent)
+{
+    return !extent.block.bytes || array_push(&survey->extents, survey->error, extent);
+}
+
+static int by_address(const void *left, const void *right)
+{
+    const struct extent *a = left;
+    const struct extent *b = right;
+    if (a->address != b->address)
+        return COMPARE(a->address, b->address);
+    if (a->rank != b->rank)
+        return COMPARE(a->rank, b->rank);
+    return a->block.bytes != b->block.bytes ? COMPARE(b->block.bytes, a->block.bytes)
+                                            : COMPARE(a->block.node, b->block.node);
+}
+
+/* A redacted copy has no addresses, so nothing in it is known to overlap. */
+static bool add_each_byte_once(struct survey *survey)
+{
+    uint64_t covered = 0;
+    array_sort(&survey->extents, by_address);
+    for (size_t i = 0; i < survey->extents.count; i++) {
+        struct extent extent = survey->extents.at[i];
+        if (extent.address) {
+            uint64_t start = MAX(extent.address, covered);
+            covered = MAX(covered, extent.address + extent.block.bytes);
+            extent.block.bytes = covered - MIN(start, covered);
+        }
+        if (extent.rank != EXTENT_SETTLED && !add_block(survey, extent.block))
+            return false;
+    }
+    return true;
 }
 
 bool java_find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
                         struct off_heap *found, struct error *error)
 {
-    SCOPED_ARRAY u32_array buffers = {0};
-    if (!java_find_instances(interpreter->inspector.heap, strength, "java.nio.DirectByteBuffer",
-                             &buffers, error))
-        return false;
-    for (size_t i = 0; i < buffers.count; i++) {
-        uint64_t bytes = owned_bytes(&interpreter->inspector, buffers.at[i]);
-        if (bytes && !array_push(&found->blocks, error,
-                                 (struct off_heap_block){buffers.at[i], &DIRECT_BUFFERS, bytes}))
-            return false;
-    }
-    return true;
+    struct inspector *inspector = &interpreter->inspector;
+    SCOPED(survey_free)
+    struct survey survey = {inspector, inspector->heap, strength, found, .error = error};
+    return find_keepers(&survey) && survey_netty_pools(&survey) && survey_direct_buffers(&survey) &&
+           survey_arenas(&survey) && add_each_byte_once(&survey) && survey_zlib(&survey) &&
+           survey_stacks(&survey) && survey_native_allocations(&survey);
 }
