@@ -104,7 +104,9 @@ static void add_example(struct interpreter *interpreter, struct elements element
                         struct text *text)
 {
     SCOPED_TEXT struct text label = {0};
-    if (elements.count > 1 && elements.element.node != NONE)
+    /* The holder of threads has named one already. */
+    if (elements.count > 1 && elements.element.node != NONE &&
+        role_of_node(interpreter, elements.element.node) != ROLE_STACK)
         interpreter->language->add_label(interpreter, elements.element.node, &label);
     if (label.chars.count)
         text_printf(text, ", such as %s", text_string(&label));

@@ -317,7 +317,9 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
     size_t indent = print_rank(page, rank);
     page_printf(page, STYLE_STRONG, "%s  ", size);
     print_holders(page, "", suspect);
-    print_detail(page, indent, "", string_at(suspect, "description"));
+    /* A thread or a class is its own holder. */
+    if (strcmp(string_at(suspect, "description"), string_at(suspect, "holder")) != 0)
+        print_detail(page, indent, "", string_at(suspect, "description"));
     print_detail(page, indent, "", note);
     print_off_heap(page, indent, suspect);
     if (json_object_get(suspect, "weakly_held") &&
