@@ -80,6 +80,6 @@ def test_letting_go_frees_what_is_claimed(seed, tmp_path):
         freed = shop.freed(references)
         assert sum(map(payloads_in, within)) <= freed <= sum(map(payloads_in, related))
         for one in references if len(references) > 1 else []:
-            alone = sum(payloads_in(s) for s in within if s["references"] == [one])
+            alone = sum(payloads_in(s) for s in related if s != suspect and one in s["references"])
             assert (shop.freed([one]) - alone) * PAYLOAD <= suspect["freed_by_one"]
             assert shop.freed([r for r in references if r != one]) < shop.freed(references)

@@ -56,7 +56,7 @@ export interface Suspect extends Named, Holding {
   off_heap?: number;
   contents: Part[];
   cause?: { why: string; fix: string; evidence?: string };
-  other_holders: Holding[];
+  other_holders: (Holding & { joint?: boolean })[];
   allocations?: (Place & { bytes: number })[];
 }
 

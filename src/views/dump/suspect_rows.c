@@ -332,8 +332,8 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
     if (json_object_get(suspect, "freed_by_one")) {
         uint64_t alone = number_at(suspect, "freed_by_one");
         begin_detail(page, indent, "");
-        page_printf(page, STYLE_PLAIN, "Letting go of one alone frees %s%s.",
-                    alone ? "at most " : "nothing", alone ? readable_size(alone).text : "");
+        page_printf(page, STYLE_PLAIN, "Letting go of one alone frees %s%s of this.",
+                    alone ? "at most " : "none", alone ? readable_size(alone).text : "");
     }
     print_parts(page, indent, suspect);
     print_detail(page, indent, "why:  ", string_at(cause, "why"));

@@ -16,6 +16,7 @@ interface SuspectCardProps {
 
 export function SuspectCard({ rank, suspect, claim, aside }: SuspectCardProps): JSX.Element {
   const { cause } = suspect;
+  const owners = suspect.other_holders.filter((other) => other.joint);
   return (
     <article class="card">
       <h2>
@@ -25,7 +26,16 @@ export function SuspectCard({ rank, suspect, claim, aside }: SuspectCardProps): 
             <ObjectLink id={suspect.id}>
               <Phrase text={suspect.holder} />
             </ObjectLink>
-          </b>{' '}
+          </b>
+          {owners.map((owner, i) => (
+            <>
+              {i ? ' and ' : ', together with '}
+              <b>
+                <Phrase text={owner.holder} />
+              </b>
+            </>
+          ))}
+          {owners.length ? ', ' : ' '}
           {claim}
           {suspect.description && `: ${suspect.description}`}
           {suspect.off_heap ? `, and ${size(suspect.off_heap)} outside the heap.` : '.'}
