@@ -59,7 +59,7 @@ def assert_alike(before, after):
         for pair in zip(before, after, strict=True):
             assert_alike(*pair)
     elif before != after:
-        hidden = r"\*|(thread|such as) (#|with serial )\d+$|^\[\d+\]$"
+        hidden = r"\*|(thread|such as) (#|with serial )\d+($|, )|^\[\d+\]$"
         assert re.search(hidden, str(after)), (before, after)
 
 
@@ -279,15 +279,11 @@ def test_a_cut_hprof_stays_cut_and_tells_nothing(tmp_path):
     heap = dump.heap(dump.objects + dump.classes)
     data = dump.header() + b"".join(dump.names) + heap + record(0x01, dump.id(99) + SECRET)
     path = tmp_path / "cut.hprof"
-    for size in range(data.index(SECRET) + len(SECRET) + 19, len(data), 19):
+    for size in range(data.index(SECRET) + len(SECRET), len(data), 19):
         path.write_bytes(data[:size])
         copy, _ = redact(path, tmp_path)
         assert_gone([b"hush"], path, copy)
-        # A last object whose values are now zeros reads as a tail that was zeroed.
-        before, after = (ask("summary", file) for file in (path, copy))
-        assert after["truncated"] == before["truncated"]
-        lost = sum(before[key] - after[key] for key in ("objects", "unreachable_objects"))
-        assert lost in (0, 1)
+        assert_same_answers(path, copy, questions=[["summary"]])
 
 
 def test_packed_and_piped_input(tmp_path):

@@ -249,7 +249,8 @@ bool catalog_read(struct catalog *catalog, const struct source *source, uint32_t
 
 /* Steps over heap records to the one that reaches into the tail. Returns where that ends, if it is
  * an array of primitives, which may well be all zeros, or is the last in the cursor's range and
- * `may_end_range`. Otherwise returns `tail`. */
+ * `may_end_range`. Otherwise returns `tail`. A redacted copy of a cut dump can end in an object
+ * that is all zeros, and so a record that ends just where the file does is believed. */
 static uint64_t end_of_heap_records(struct cursor *cursor, uint64_t tail, bool may_end_range)
 {
     unsigned id_size = load_be32(cursor->source->head + strlen(MAGIC) + VERSION_SIZE) == 4 ? 4 : 8;
@@ -314,8 +315,8 @@ bool hprof_find_end(const struct source *source, uint64_t *end, struct error *er
     if (size - tail < SHORTEST_DOUBTFUL_END)
         return true;
     cursor_seek(&cursor, body, MIN(next, size));
-    *end =
-        has_heap ? end_of_heap_records(&cursor, tail, tag == TOP_HEAP_DUMP && next <= size) : tail;
+    bool may_end_range = tag == TOP_HEAP_DUMP || next >= size;
+    *end = has_heap ? end_of_heap_records(&cursor, tail, may_end_range) : tail;
     return true;
 }
 

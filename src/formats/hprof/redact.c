@@ -157,10 +157,13 @@ static bool copy_top_record(struct file_copy *copy, struct error *error)
     uint64_t size = load_be32(header + 5);
     uint64_t start = cursor_offset(cursor);
     uint32_t segment = map_get(&copy->segment_at, start);
-    if (segment != NONE || size > cursor->limit - start) {
-        uint64_t end = segment == NONE ? cursor->limit : copy->segment_ends.at[segment];
+    if (segment != NONE) {
+        uint64_t end = copy->segment_ends.at[segment];
         return cursor_skip(cursor, end - start, error) && writer_seek(writer, end, error);
     }
+    if (size > cursor->limit - start)
+        return cursor_skip(cursor, cursor->limit - start, error) &&
+               hprof_end_cut_record(writer, cursor->limit, error);
     uint64_t known = size;
     if (!measure_body(copy, tag, &known, error))
         return false;
@@ -189,6 +192,6 @@ bool hprof_redact(const struct heap *heap, const struct read_options *options,
     while (heap->source->size - cursor_offset(&copy.cursor) >= RECORD_HEADER_SIZE)
         if (!copy_top_record(&copy, error))
             return false;
-    return writer_seek(&redaction->writer, heap->source->size, error) &&
+    return hprof_end_cut_record(&redaction->writer, heap->source->size, error) &&
            hprof_redact_companion(heap, redaction, work, error);
 }

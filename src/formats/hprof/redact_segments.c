@@ -288,11 +288,12 @@ static bool mark_cut(struct copier *copier, uint64_t end, struct error *error)
 {
     size_t size = object_head_size(TAG_PRIMITIVE_ARRAY, copier->copying->state->id_size);
     uint8_t head[LONGEST_OBJECT_HEAD] = {TAG_PRIMITIVE_ARRAY};
-    memset(head + size - 5, 0xff, 4);
+    memset(head + 1, 0xff, size - 2);
     head[size - 1] = BASIC_LONG;
     copier->tallies[REMOVED_RECORDS]++;
     return writer_add(&copier->writer, head, MIN(size, end - writer_offset(&copier->writer)),
-                      error);
+                      error) &&
+           hprof_end_cut_record(&copier->writer, end, error);
 }
 
 static bool copy_stretch(void *context, unsigned worker, size_t index, struct error *error)

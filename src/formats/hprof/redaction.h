@@ -6,6 +6,14 @@
 #include "formats/hprof/catalog.h"
 #include "formats/hprof/state.h"
 
+/* Ends a record that the file's end cut short, whose place in the copy ends at `end`. Zeros there
+ * would be read as padding, and the copy would seem to be cut earlier. */
+static inline bool hprof_end_cut_record(struct writer *writer, uint64_t end, struct error *error)
+{
+    return writer_offset(writer) == end ||
+           (writer_seek(writer, end - 1, error) && writer_add(writer, "\xff", 1, error));
+}
+
 /* Copies the segments of the heap's dump, and adds the ids of the names that they use to `names`.
  */
 bool hprof_redact_segments(const struct heap *heap, const struct catalog *catalog,
