@@ -8,7 +8,7 @@ import pytest
 
 import surface
 from holdfast import ROOT, ask, run
-from installed import C_SOURCES, output_of
+from installed import C_SOURCES, output_of, sanitizer_flags
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +44,8 @@ def test_a_library_exports_what_its_headers_declare_with_a_version(installation,
 def test_a_library_cannot_exit_and_the_probe_needs_only_libc(installation, library):
     path = installation.libraries / f"lib{library}.so"
     used = set(re.findall(r" U (\w+)", output_of("nm", "-D", path)))
+    if sanitizer_flags() and library == "holdfast":
+        used.discard("__assert_fail")  # only these builds keep their assertions
     assert "free" in used and not used & {"exit", "_exit", "abort", "__assert_fail"}
     needed = re.findall(r"NEEDED.*\[(?:lib)?([a-z]+)", output_of("readelf", "-d", path))
     assert (set(needed) - {"asan", "ubsan", "ld"} == {"c"}) == (library == "holdfast-probe")

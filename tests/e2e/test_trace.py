@@ -368,4 +368,4 @@ def test_what_cannot_be_traced_or_exported_is_refused(tour, tmp_path):
     assert not (tmp_path / "t").exists()
     assert "is the input" in refusal("export", tour, "--format", "chrome", "-o", tour)
     assert "needs --format" in refusal("export", tour, status=2)
-    assert "no --csv" in refusal("trace", tour, "--events", "--csv", status=2)
+    assert "does not go with --csv" in refusal("trace", tour, "--events", "--csv", status=2)
