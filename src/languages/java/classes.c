@@ -19,13 +19,15 @@ bool java_is_runtime_class(const char *class_name)
     static const char *const PACKAGES[] = {"java.",        "javax.",   "jdk.",
                                            "sun.",         "com.sun.", "android.",
                                            "com.android.", "dalvik.",  "libcore."};
-    static const char *const PRIMITIVES[] = {"boolean[", "byte[", "char[",  "short[",
-                                             "int[",     "long[", "float[", "double["};
+    static const char *const PRIMITIVES[] = {"boolean", "byte",  "char",   "short", "int",
+                                             "long",    "float", "double", "void"};
     for (size_t i = 0; i < COUNT_OF(PACKAGES); i++)
         if (starts_with(class_name, PACKAGES[i]))
             return true;
+    /* Alone or as an array. OpenJ9 and ART list the primitive types as classes. */
     for (size_t i = 0; i < COUNT_OF(PRIMITIVES); i++)
-        if (starts_with(class_name, PRIMITIVES[i]))
+        if (starts_with(class_name, PRIMITIVES[i]) &&
+            strchr("[", class_name[strlen(PRIMITIVES[i])]))
             return true;
     return false;
 }
