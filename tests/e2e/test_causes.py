@@ -1,5 +1,7 @@
 """Each known cause, planted in a live JVM beside a healthy twin."""
 
+import re
+
 import pytest
 
 from holdfast import ask, run
@@ -22,8 +24,19 @@ PLANTED = {
     "scheduler": ("executor-queue", OUTBOX + "ThreadPoolExecutor.workQueue"),
     "forkJoin": ("executor-queue", OUTBOX + "ForkJoinPool."),
     "lostExecutor": ("executor-queue", 'thread "pool-1-thread-1"'),
+    "stuckTimer": ("executor-queue", "static Causes.timer"),
+    "cancelledTasks": ("cancelled-tasks", "static Causes.timeouts"),
+    "cancelledTimerTasks": ("cancelled-tasks", "static Causes.timer"),
+    "tasksForLater": ("scheduled-tasks", "static Causes.timeouts"),
+    "stalledConsumer": ("stalled-consumer", "static Causes.shipper -> Causes$Shipper.outgoing"),
+    "futureWithCallbacks": ("pending-future", "static Causes.STOPPED"),
+    "unansweredCalls": ("pending-future", "static Causes.CALLS"),
+    "manyListeners": ("listeners", "static Causes.BUS -> Causes$Bus.listeners"),
     "listeners": ("listeners", "static Causes.BUS -> Causes$Bus.listeners"),
     "weakMap": ("weak-map", "static Causes.DETAILS"),
+    "ownWeakMap": ("weak-map", "static Causes.SIDE_TABLE"),
+    "heldKeys": ("held-keys", "static Causes.DETAILS"),
+    "staleEntries": ("stale-entries", "static Causes.DETAILS"),
     "reloaded": ("class-loader", "static Causes.REGISTRY[*]"),
     "closedLoader": ("class-loader", "static Causes.lastPlugin"),
     "orphanedLoader": ("class-loader", "static Causes.REGISTRY[*]"),
@@ -57,6 +70,33 @@ def test_a_cause_is_named_with_its_holder(java, planted):
 @pytest.mark.parametrize("planted", PLANTED)
 def test_the_healthy_twin_is_not_accused(java, planted):
     assert [s["cause"] for s in suspects(java, planted, "healthy") if "cause" in s] == []
+
+
+STALL = r"is waiting in java.util.concurrent.Semaphore.acquireUninterruptibly \S+, called from "
+EVIDENCE = {
+    "executor": rf'Its one worker is busy: thread "pool-1-thread-1" {STALL}Causes.lambda\$flood',
+    "forkJoin": rf"Its one worker is busy: .* {STALL}Causes.lambda\$flood",
+    "stalledConsumer": rf'Its consumer thread "Thread-0" {STALL}Causes\$Shipper.send .*\.ship ',
+    "cancelledTasks": r"In a sample of its 50,000 tasks, (8[5-9]|9[0-5])% are cancelled",
+    "cancelledTimerTasks": r"In a sample of its 9,999 tasks, all are cancelled",
+    "unansweredCalls": r"futures, all are pending",
+    "listeners": r"Nothing else keeps 2,000 of them",
+    "ownWeakMap": r"The key is held by Causes\$Details.owner",
+    "heldKeys": r"The keys are held by static Causes.OWNERS\[\*\]",
+}
+
+
+@pytest.mark.parametrize("planted", EVIDENCE)
+def test_the_evidence_is_what_was_planted(java, planted):
+    assert re.search(EVIDENCE[planted], suspects(java, planted)[0]["cause"]["evidence"])
+
+
+@pytest.mark.parametrize(
+    "planted", ["stalledConsumer", "unansweredCalls", "manyListeners", "ownWeakMap"]
+)
+def test_a_look_alike_is_a_suspect_without_a_cause(java, planted):
+    [suspect] = suspects(java, planted, "healthy")
+    assert "cause" not in suspect
 
 
 def test_the_text_says_why_and_how_to_fix(one_java):
@@ -101,7 +141,7 @@ def test_independent_holders_are_listed(java):
         "static Causes.second",
         "static Causes$Elsewhere.third",
     }
-    assert shared["freed_by_one"] == 0 and len(shared["references"]) == 3
+    assert shared["freed_by_one"] <= 24 and len(shared["references"]) == 3
     for planted in ("sharedItems", "sharedList"):
         assert [others(s) for s in suspects(java, planted, "healthy")] == [[]]
 

@@ -11,7 +11,14 @@ import verdicts  # noqa: E402
 from cases import Answer, read_cases  # noqa: E402
 
 # Each takes a few seconds, and is right in every check. `make verdicts` runs them all.
-QUICK = ["TomcatRedeploy"]
+QUICK = [
+    "CaffeineWeak",
+    "CancelledTimeouts",
+    "LogbackAsync",
+    "RacedShutdown",
+    "TomcatRedeploy",
+    "WeakOwners",
+]
 
 
 def case_named(name):

@@ -1,10 +1,15 @@
 #include "analysis/suspects/causes.h"
 
+#include "analysis/suspects/contents.h"
+#include "base/quantity.h"
+
 #include <string.h>
+
+#define FEWEST_LISTENERS 16
 
 const struct cause LISTENERS = {
     "listeners",
-    "Listeners are added here and never removed, and each keeps alive whatever it captured.",
+    "Listeners have piled up here, and each keeps alive whatever it captured.",
     "Remove each listener when its owner is closed, passing the very object that was added.",
 };
 
@@ -25,24 +30,52 @@ static bool is_list(const struct namer *namer, uint32_t node)
     return role == ROLE_COLLECTION || role == ROLE_ARRAY;
 }
 
-static void explain_listeners(const struct namer *namer, struct suspect *suspect)
+/* A name only says that they are listeners. What shows that they were forgotten is that there are
+ * many, and that nothing but the list keeps them, though whoever meant to remove one would. */
+static bool explain_list(const struct namer *namer, const struct step *list,
+                         struct suspect *suspect)
 {
     struct interpreter *interpreter = namer->interpreter;
-    const struct path *path = &suspect->path;
-    const struct step *last = suspect_step(suspect);
-    const struct step *anchor = path->steps + holder_anchor(&suspect->holder)->step;
-    /* One big object under a listener is that listener's own affair. */
-    for (const struct step *step = suspect->count == 1 ? last : anchor; step <= last; step++)
-        if (is_list(namer, step->node) && is_named_link(step->link) &&
-            speaks_of_listeners(step->via.name))
-            suspect->cause = &LISTENERS;
-    uint32_t element = last->link == LINK_ELEMENT ? last->node : NONE;
-    if (suspect->accumulation.kind == ACCUMULATES_ELEMENTS)
-        element =
-            interpreter->language->describe_collection(interpreter, last->node, true).element.node;
-    if (element != NONE && speaks_of_listeners(interpreter->language->short_name(
-                               heap_class_name(namer->heap, element))))
-        suspect->cause = &LISTENERS;
+    if (joint_owners(suspect) || (suspect->others.count && list != suspect_step(suspect)))
+        return true;
+    struct collection listeners =
+        interpreter->language->describe_collection(interpreter, list->node, true);
+    if (listeners.element.node == NONE ||
+        role_of_node(interpreter, listeners.element.node) == ROLE_DATA)
+        return true;
+    uint32_t type = heap_type_of(namer->heap, listeners.element.node);
+    if (!(is_named_link(list->link) && speaks_of_listeners(list->via.name)) &&
+        !speaks_of_listeners(interpreter->language->short_name(heap_type_name(namer->heap, type))))
+        return true;
+    SCOPED(contents_free) struct contents contents = {0};
+    if (!find_contents(namer->heap, namer->tree, &suspect->charged, NULL, &contents, namer->error))
+        return false;
+    uint64_t kept = count_of_type(&contents, type);
+    if (kept < FEWEST_LISTENERS || (listeners.element.typical && kept * 2 < listeners.size))
+        return true;
+    suspect->cause = &LISTENERS;
+    text_printf(&suspect->evidence, "Nothing else keeps %s of them.",
+                readable_count(
+                    suspect->count == 1 && listeners.size_known ? MIN(kept, listeners.size) : kept)
+                    .text);
+    return true;
+}
+
+/* One big object under a listener is that listener's own affair, so only a list that the suspect
+ * is, or is spread over, counts. */
+static bool explain_listeners(const struct namer *namer, struct suspect *suspect)
+{
+    const struct step *steps = suspect->path.steps;
+    size_t first = suspect->path.length - 1;
+    if (suspect->count != 1 && suspect->common_steps)
+        first = MIN(first, suspect->common_steps - 1);
+    while (first && leads_inside(steps[first].link))
+        first--;
+    for (size_t i = first; i < suspect->path.length && !suspect->cause; i++)
+        if (is_list(namer, steps[i].node) && !leads_inside(steps[i].link) &&
+            !explain_list(namer, &steps[i], suspect))
+            return false;
+    return true;
 }
 
 /* Every cause is known by the names of fields. */
@@ -61,9 +94,7 @@ bool explain_suspect(struct namer *namer, struct suspect *suspect)
          !suspect->cause && (row->find || row->explain); row++)
         if (row->explain && !row->explain(namer, suspect))
             return false;
-    if (!suspect->cause && !namer->heap->reader->lacks_fields)
-        explain_listeners(namer, suspect);
-    return true;
+    return suspect->cause || namer->heap->reader->lacks_fields || explain_listeners(namer, suspect);
 }
 
 bool run_detectors(struct namer *namer, struct suspects *suspects)

@@ -74,6 +74,14 @@ bool find_contents(const struct heap *heap, const struct tree *tree, const u32_a
     return true;
 }
 
+uint64_t count_of_type(const struct contents *contents, uint32_t type)
+{
+    for (size_t i = 0; i < contents->by_type.count; i++)
+        if (contents->by_type.at[i].type == type)
+            return contents->by_type.at[i].amount.count;
+    return 0;
+}
+
 void contents_free(struct contents *contents)
 {
     array_free(&contents->by_type);

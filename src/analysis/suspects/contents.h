@@ -17,6 +17,7 @@ struct contents {
 bool find_contents(const struct heap *heap, const struct tree *tree, const u32_array *members,
                    const bitset *excluded, struct contents *contents, struct error *error);
 void contents_free(struct contents *contents);
+uint64_t count_of_type(const struct contents *contents, uint32_t type);
 
 /* Looks into the containers at some positions, whatever their classes, for the application's class
  * that piles up there. `container` is the node of the object that they are described by.

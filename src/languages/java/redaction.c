@@ -49,6 +49,8 @@ static const struct named_field KEPT_FIELDS[] = {
     {"java.lang.ref.ReferenceQueue", "queueLength"},
     {"java.nio.Buffer", "capacity"},
     {"java.nio.DirectByteBuffer$Deallocator", "address"},
+    {"java.util.TimerTask", "state"},
+    {"java.util.concurrent.FutureTask", "state"},
     {"jdk.internal.loader.URLClassPath", "closed"},
     {"leakcanary.KeyedWeakReference", "retainedUptimeMillis"},
     {"sun.misc.URLClassPath", "closed"},

@@ -14,14 +14,6 @@ struct elements {
     bool is_map;
 };
 
-static uint64_t count_of_type(const struct contents *contents, uint32_t type)
-{
-    for (size_t i = 0; i < contents->by_type.count; i++)
-        if (contents->by_type.at[i].type == type)
-            return contents->by_type.at[i].amount.count;
-    return 0;
-}
-
 static struct elements measure_elements(struct snapshot *snapshot, const struct suspect *suspect,
                                         const struct contents *contents)
 {

@@ -144,6 +144,113 @@ public class Causes {
         flood(Executors.newFixedThreadPool(1));
     }
 
+    static ScheduledThreadPoolExecutor timeouts;
+    static Timer timer;
+
+    static void awaitStall(Thread thread) {
+        while (thread.getState() == Thread.State.RUNNABLE) Thread.yield();
+    }
+
+    /** A tenth are still wanted. The twin's executor drops the others. */
+    static void cancelledTasks() {
+        timeouts = new ScheduledThreadPoolExecutor(1);
+        timeouts.setRemoveOnCancelPolicy(!leaky);
+        for (int i = 0; i < 5 * MANY; i++) {
+            Future<?> timeout = timeouts.schedule(() -> {}, 1, TimeUnit.HOURS);
+            if (i % 10 != 0 || !leaky) timeout.cancel(false);
+        }
+    }
+
+    static final class Reminder extends TimerTask {
+        final Item item = new Item();
+
+        @Override
+        public void run() {}
+    }
+
+    /** The first is due soonest, and keeps the timer's thread from seeing the cancelled ones. */
+    static void cancelledTimerTasks() {
+        timer = new Timer();
+        timer.schedule(new Reminder(), 1_000_000);
+        for (int i = 1; i < MANY; i++) {
+            Reminder reminder = new Reminder();
+            timer.schedule(reminder, 2_000_000);
+            reminder.cancel();
+        }
+        if (!leaky) timer.purge();
+    }
+
+    static void tasksForLater() {
+        timeouts = new ScheduledThreadPoolExecutor(1);
+        for (int i = 0; i < MANY; i++) timeouts.schedule(new Task(), 1, TimeUnit.HOURS);
+        if (!leaky) timeouts.shutdownNow();
+    }
+
+    static void stuckTimer() throws Exception {
+        CountDownLatch begun = new CountDownLatch(1);
+        timer = new Timer();
+        timer.schedule(new TimerTask() {
+            @Override
+            public void run() {
+                begun.countDown();
+                new Semaphore(leaky ? 0 : 1).acquireUninterruptibly();
+            }
+        }, 0);
+        begun.await();
+        for (int i = 0; i < MANY; i++) timer.schedule(new Reminder(), 0);
+        if (!leaky) timer.cancel();
+    }
+
+    static final class Shipper {
+        final BlockingQueue<Item> outgoing = new LinkedBlockingQueue<>();
+        final Semaphore link = new Semaphore(0);
+        long sent;
+
+        void ship() {
+            for (; ; ) send(outgoing.poll());
+        }
+
+        void send(Item item) {
+            link.acquireUninterruptibly();
+            sent += item.payload.length;
+        }
+
+        void produce() {
+            Item item = new Item();
+            outgoing.add(item);
+            send(item);
+        }
+    }
+
+    static Shipper shipper;
+
+    /** In the twin the queue is as long, but the thread that is held up is one that adds to it. */
+    static void stalledConsumer() {
+        shipper = new Shipper();
+        shipper.outgoing.addAll(items(MANY));
+        Thread thread = new Thread(leaky ? shipper::ship : shipper::produce);
+        thread.start();
+        awaitStall(thread);
+    }
+
+    static final CompletableFuture<Void> STOPPED = new CompletableFuture<>();
+    static final Map<Integer, CompletableFuture<Item>> CALLS = new HashMap<>();
+
+    static void futureWithCallbacks() {
+        for (int i = 0; i < MANY; i++) STOPPED.thenRun(new Task());
+        if (!leaky) STOPPED.complete(null);
+    }
+
+    /** The twin is a cache of results. */
+    static void unansweredCalls() {
+        for (int i = 0; i < MANY; i++) {
+            CompletableFuture<Item> reply = new CompletableFuture<>();
+            if (leaky) reply.thenRun(new Task());
+            else reply.complete(new Item());
+            CALLS.put(i, reply);
+        }
+    }
+
     static final class Bus {
         final List<Runnable> listeners = new CopyOnWriteArrayList<>();
     }
@@ -159,6 +266,12 @@ public class Causes {
         }
     }
 
+    /** The twin has a list of that name too, but its few listeners are in use and merely large. */
+    static void manyListeners() {
+        int count = leaky ? 100 : 4;
+        for (int i = 0; i < count; i++) BUS.listeners.add(items(MANY / count)::clear);
+    }
+
     static final class Owner {}
 
     static final class Details {
@@ -169,14 +282,67 @@ public class Causes {
     static final Map<Owner, Details> DETAILS = Collections.synchronizedMap(new WeakHashMap<>());
     static final List<Owner> OWNERS = new ArrayList<>();
 
-    /** The twin is as big, but its keys are in use and its values refer to them weakly. */
+    static void dropStaleDetails() {
+        while (!DETAILS.isEmpty()) System.gc();
+    }
+
     static void weakMap() {
         for (int i = 0; i < MANY; i++) {
             Owner owner = new Owner();
             Details details = new Details();
             details.owner = leaky ? owner : new WeakReference<>(owner);
-            if (!leaky) OWNERS.add(owner);
             DETAILS.put(owner, details);
+        }
+        if (!leaky) dropStaleDetails();
+    }
+
+    static void heldKeys() {
+        for (int i = 0; i < MANY; i++) OWNERS.add(new Owner());
+        for (Owner owner : OWNERS) DETAILS.put(owner, new Details());
+        if (leaky) return;
+        OWNERS.clear();
+        dropStaleDetails();
+    }
+
+    static void staleEntries() {
+        heldKeys();
+        OWNERS.clear();
+    }
+
+    /** A weak map of the program's own, in the way that libraries build theirs. */
+    static final class WeakKey extends WeakReference<Owner> {
+        final int hash;
+
+        WeakKey(Owner owner) {
+            super(owner);
+            hash = owner.hashCode();
+        }
+
+        @Override
+        public int hashCode() {
+            return hash;
+        }
+    }
+
+    static final Map<WeakKey, Details> SIDE_TABLE = new LinkedHashMap<>();
+
+    static final class Page {
+        final Item item = new Item();
+        final Owner owner = new Owner();
+        final Map<Owner, Object> notes = new WeakHashMap<>(2);
+    }
+
+    static final List<Page> PAGES = new ArrayList<>();
+
+    /** The twin has as many weak keys, but they are not why it is large. */
+    static void ownWeakMap() {
+        for (int i = 0; i < MANY; i++) {
+            Page page = new Page();
+            page.notes.put(page.owner, "");
+            Details details = new Details();
+            details.owner = page.owner;
+            if (leaky) SIDE_TABLE.put(new WeakKey(page.owner), details);
+            else PAGES.add(page);
         }
     }
 

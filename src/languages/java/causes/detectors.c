@@ -5,7 +5,9 @@
 const struct detector JAVA_DETECTORS[] = {
     {.explain = explain_weak_map},
     {.find = split_thread_locals, .explain = explain_thread_local},
-    {.explain = explain_executor},
+    {.explain = explain_unsent_writes},
+    {.explain = explain_queue},
+    {.explain = explain_futures},
     {.find = find_waiting_threads},
     {.find = find_finalizer_backlog},
     {.find = find_unreleased_buffers, .explain = explain_off_heap},
