@@ -50,14 +50,16 @@ static bool explain_list(const struct namer *namer, const struct step *list,
     SCOPED(contents_free) struct contents contents = {0};
     if (!find_contents(namer->heap, namer->tree, &suspect->charged, NULL, &contents, namer->error))
         return false;
-    uint64_t kept = count_of_type(&contents, type);
+    /* The suspect may be only what each of them captured. */
+    uint64_t kept =
+        MAX(count_of_type(&contents, type), list == suspect_step(suspect) ? 0 : suspect->count);
     if (kept < FEWEST_LISTENERS || (listeners.element.typical && kept * 2 < listeners.size))
         return true;
     suspect->cause = &LISTENERS;
-    text_printf(&suspect->evidence, "Nothing else keeps %s of them.",
-                readable_count(
-                    suspect->count == 1 && listeners.size_known ? MIN(kept, listeners.size) : kept)
-                    .text);
+    kept = list < suspect->path.steps + suspect->common_steps && listeners.size_known
+               ? MIN(kept, listeners.size)
+               : kept;
+    text_printf(&suspect->evidence, "Nothing else keeps %s of them.", readable_count(kept).text);
     return true;
 }
 
