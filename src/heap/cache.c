@@ -61,7 +61,7 @@ static void entry_path(const struct cache *cache, uint64_t key, const char *suff
     snprintf(path, PATH_MAX, "%s/%0*" PRIx64 "%s", cache->folder, KEY_DIGITS, key, suffix);
 }
 
-enum entry_kind { NOT_OURS, INDEX, COPY, DUMP, LEFTOVER };
+enum entry_kind { NOT_OURS, INDEX_OR_COPY, DUMP, LEFTOVER };
 
 struct entry {
     char name[64];
@@ -81,9 +81,8 @@ static enum entry_kind kind_of(const char *name)
     if (digits > name)
         return rest > digits && !*rest ? DUMP : NOT_OURS;
     if (rest == name + KEY_DIGITS)
-        return strcmp(rest, INDEX_SUFFIX) == 0  ? INDEX
-               : strcmp(rest, COPY_SUFFIX) == 0 ? COPY
-                                                : NOT_OURS;
+        return strcmp(rest, INDEX_SUFFIX) == 0 || strcmp(rest, COPY_SUFFIX) == 0 ? INDEX_OR_COPY
+                                                                                 : NOT_OURS;
     return starts_with(name, PRIVATE_FILE_PREFIX) ? LEFTOVER : NOT_OURS;
 }
 
@@ -125,7 +124,7 @@ static bool examine(int folder, enum entry_kind kind, const struct stat *status,
     if (kind != DUMP) {
         entry->used = status->st_atim;
         entry->size = (uint64_t)status->st_size;
-        return kind == INDEX || age <= EXPIRY_SECONDS;
+        return age <= EXPIRY_SECONDS;
     }
     measure_dump(folder, entry);
     /* One with neither lock nor mark lost its command and that command's remover at once, as when a
@@ -141,8 +140,7 @@ static int most_wanted_first(const void *left, const void *right)
                                   : compare_times(&b->used, &a->used);
 }
 
-/* Removes what has expired, and then what is over the limit. With no limit, indexes are not even
- * looked at, since every command does this. */
+/* Removes what has expired, and then what is over the limit. */
 static void shrink_to(const struct cache *cache, uint64_t limit)
 {
     DIR *folder = opendir(cache->folder);
@@ -153,7 +151,7 @@ static void shrink_to(const struct cache *cache, uint64_t limit)
     for (const struct dirent *file; (file = readdir(folder));) {
         enum entry_kind kind = kind_of(file->d_name);
         struct stat status;
-        if (kind == NOT_OURS || (kind == INDEX && limit == UINT64_MAX) ||
+        if (kind == NOT_OURS ||
             fstatat(dirfd(folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             status.st_uid != geteuid())
             continue;
@@ -186,12 +184,13 @@ static long seal_of(const struct stat *status)
     return (long)(crc64_ecma_refl(file, (const uint8_t *)&boot, sizeof boot) % NANOSECONDS);
 }
 
+/* The whole seconds stay, since they say when it expires. */
 static void seal(int fd)
 {
     struct stat status;
     if (fstat(fd, &status) == 0)
-        futimens(fd,
-                 (struct timespec[]){{.tv_nsec = UTIME_NOW}, {time(NULL) - 1, seal_of(&status)}});
+        futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_NOW},
+                                         {MIN(status.st_mtime, time(NULL) - 1), seal_of(&status)}});
 }
 
 /* Opens an entry and marks it as used. In a shared folder, someone else's is not to be trusted. */

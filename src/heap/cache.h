@@ -1,9 +1,9 @@
 /* The cache folder: private, bounded in size, and safe to delete at any time.
  *
  * It holds indexes, unpacked copies of compressed dumps, and the dumps that `leaks PID` takes. All
- * count toward one limit, and what was used longest ago makes room. Copies and dumps hold the
- * program's data, so they also expire: any command that uses the cache removes those over a day
- * old. */
+ * count toward one limit, and what was used longest ago makes room. All hold some of the program's
+ * data, an index in its names and in gzip's seek points, so they also expire: any command that uses
+ * the cache removes those over a day old. */
 #pragma once
 
 #include "base/private_file.h"
@@ -28,7 +28,7 @@ bool cache_load(const struct cache *cache, uint64_t key, const struct columns *c
 bool cache_store(const struct cache *cache, uint64_t key, const struct columns *columns,
                  struct work *work, struct error *error);
 
-/* An unpacked copy of an input is kept like an index, until it expires. -1 if there is none. */
+/* An unpacked copy of an input is kept like an index. -1 if there is none. */
 int cache_open_copy(const struct cache *cache, uint64_t key);
 bool cache_store_copy(const struct cache *cache, uint64_t key, struct private_file *copy,
                       uint64_t size, struct error *error);

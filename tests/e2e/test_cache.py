@@ -108,15 +108,20 @@ def test_the_least_recently_used_index_makes_room(tmp_path, cache, monkeypatch):
 
 
 @pytest.mark.parametrize("hours, stays", [(23, True), (25, False)])
-def test_an_unpacked_copy_expires_after_a_day_and_its_index_stays(dump, cache, hours, stays):
+def test_copies_and_indexes_expire_after_a_day_however_often_used(dump, cache, hours, stays):
     subprocess.run(["zstd", "-q", dump], check=True)
+    subprocess.run(["gzip", "-k", dump], check=True)
     expected = ask("why", f"{dump}.zst", "Item")
-    (copy,) = cache.glob("*.hfcopy")
-    for entry in cache.iterdir():
-        os.utime(entry, (time.time(), time.time() - hours * 3600))
+    assert ask("why", f"{dump}.gz", "Item") == expected
+    written = int(time.time() - hours * 3600)
+    entries = list(cache.iterdir())
+    assert {entry.suffix for entry in entries} == {".hfcopy", ".hfindex"}
+    for entry in entries:
+        os.utime(entry, (time.time(), written))
     run(dump)
-    assert copy.exists() == stays
-    assert not read_the_dump(f"{dump}.zst") and ask("why", f"{dump}.zst", "Item") == expected
+    assert [entry.exists() for entry in entries] == [stays] * len(entries)
+    assert read_the_dump(f"{dump}.gz") != stays and ask("why", f"{dump}.zst", "Item") == expected
+    assert not stays or {int(entry.stat().st_mtime) for entry in entries} == {written}
 
 
 def test_many_commands_can_share_one_cache(dump, cache):
