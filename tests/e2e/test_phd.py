@@ -347,7 +347,7 @@ def test_corruption_is_reported_with_its_offset(tmp_path):
     assert f"corrupt at offset {at}: unexpected tag 0x1f" in refusal("summary", dump)
     dump.write_bytes(data[:23] + b"\7" + data[24:])
     assert "reads 5 and 6" in refusal("summary", dump)
-    dump.write_bytes(data + b"more")
+    dump.write_bytes(data + b"\x80ore")
     assert "4 B after it was ignored" in ask("summary", dump)["warnings"][0]
     assert "no dump 2" in refusal("summary", dump, "--dump=2")
     shop.records[shop.object]["extends"] = shop.classes["shop/Till"]

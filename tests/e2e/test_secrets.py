@@ -203,6 +203,16 @@ def test_lua(installation, tmp_path):
     assert [field["index"] for field in sessions["fields"]] == [1, 2, 3]
 
 
+def test_ruby(tmp_path):
+    if not shutil.which("ruby"):
+        pytest.skip("Ruby is not installed")
+    path = tmp_path / "ruby.json"
+    subprocess.run(["ruby", SOURCES / "planted.rb", path], check=True)
+    assert_planted("string key symbol constant global file error pattern member thread", [NUMBER], path)
+    report, copy = pass_on(tmp_path, path)
+    assert_named(report, copy, "Hash")
+
+
 def test_jvm(java, tmp_path):
     dump, events = tmp_path / "jvm.hprof", tmp_path / "events.hfr"
     java.jdk.compile(tmp_path, "-g", SOURCES / "Hidden.java")

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import random
+import shutil
 import subprocess
 import tarfile
 import zipfile
@@ -74,6 +75,14 @@ ARCHIVES = {
     "xz": xz,
     "bzip2": bz2.compress,
 }
+
+
+@pytest.fixture(scope="module")
+def ruby_dump():
+    if not shutil.which("ruby"):
+        pytest.skip("Ruby is not installed")
+    dump = "ObjectSpace.dump_all(output: :stdout)"
+    return subprocess.check_output(["ruby", "--disable-gems", "-robjspace", "-e", dump])
 
 
 @pytest.fixture(params=["hprof", "v8", "phd", "hfr"])
@@ -157,6 +166,31 @@ def test_a_line_after_a_cut_dump_is_not_read_as_objects(tmp_path, make):
     cut, followed = (summary(tmp_path, data[:-100] + after) for after in (b"", AFTER))
     assert followed["truncated"]
     assert 0 <= sum(cut[key] - followed[key] for key in ("objects", "unreachable_objects")) <= 1
+
+
+@pytest.mark.parametrize("line", [AFTER, b"command terminated with exit code 137\n", BEFORE])
+@pytest.mark.parametrize("array", [b'"nodes"', b'"edges"', b'"strings"'])
+def test_a_line_after_a_cut_v8_snapshot(node_snapshot, tmp_path, array, line):
+    small = small_snapshot(300).write(tmp_path / "whole").read_bytes()
+    for data, depth in (small, 40), (node_snapshot("moduleMap").read_bytes(), 5003):
+        data = data[: data.rindex(array + b":") + depth + (200 if array == b'"nodes"' else 0)]
+        cut, followed = (summary(tmp_path, data + after) for after in (b"", line))
+        assert followed["truncated"] and "cut short" in followed["warnings"][0]
+        lost = sum(cut[key] - followed[key] for key in ("objects", "unreachable_objects"))
+        assert 0 <= lost <= 1
+
+
+@pytest.mark.parametrize("after", [b"\n", b"ok\r\n", b"exit 0", bytes(1), bytes(11)])
+def test_a_few_stray_bytes_get_no_warning(clean, tmp_path, after):
+    followed, expected = (summary(tmp_path, clean + end) for end in (after, b""))
+    assert followed | {"file_bytes": 0} == expected | {"file_bytes": 0}
+
+
+def test_a_ruby_dump_in_an_archive_or_among_text(ruby_dump, tmp_path):
+    expected = summary(tmp_path, ruby_dump)
+    assert expected["language"] == "ruby" and not expected["truncated"]
+    for wrap in ARCHIVES["zip"], ARCHIVES["tar.zst in zip"], lambda data: BEFORE + data + AFTER:
+        assert summary(tmp_path, wrap(ruby_dump)) == expected
 
 
 def test_a_cut_dump_keeps_an_array_of_zeros_at_its_end(tmp_path):

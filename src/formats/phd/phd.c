@@ -81,7 +81,13 @@ static bool warn_of_damage(const struct phd_reading *reading, struct error *erro
 {
     struct heap *heap = reading->heap;
     uint32_t duplicates = reading->state->ids.totals.duplicates;
-    uint64_t unread = heap->totals.truncated ? 0 : heap->source->size - reading->end_offset - 1;
+    /* Text or zeros that were too short for `find_end` to be sure of are still there. */
+    uint64_t tail = 0;
+    if (!source_find_tail(heap->source, TAIL_TEXT, &tail, error))
+        return false;
+    uint64_t unread = heap->totals.truncated || tail <= reading->end_offset + 1
+                          ? 0
+                          : heap->source->size - reading->end_offset - 1;
     return (!duplicates || heap_warn(heap, error, "%s object%s had an earlier object's address",
                                      readable_count(duplicates).text, plural(duplicates))) &&
            (!unread ||

@@ -32,7 +32,7 @@ static bool recognises(const uint8_t *head, size_t size)
 static bool find_end(const struct source *source, uint64_t *end, struct error *error)
 {
     char tail[LONGEST_STRAY_TEXT];
-    if (!source_find_tail(source, false, end, error))
+    if (!source_find_tail(source, TAIL_ZEROS, end, error))
         return false;
     size_t size = MIN(*end, sizeof tail);
     uint64_t start = *end - size;

@@ -11,12 +11,59 @@
 
 #include <string.h>
 
+#define JSON_SPACE " \t\r\n"
+
+/* V8 keeps 1,024 units of a string, and may write each as an escape. */
+#define LONGEST_WRITTEN_STRING (1024 * sizeof "\\u0000")
+
 static bool recognises(const uint8_t *head, size_t size)
 {
     size_t at = 0;
-    while (at < size && head[at] && strchr(BYTE_ORDER_MARK " \t\r\n", head[at]))
+    while (at < size && head[at] && strchr(BYTE_ORDER_MARK JSON_SPACE, head[at]))
         at++;
     return at < size && head[at] == '{' && !is_other_json(head, size);
+}
+
+static const char *skip_back(const char *first, const char *at, const char *set)
+{
+    while (at > first && at[-1] && strchr(set, at[-1]))
+        at--;
+    return at;
+}
+
+/* Whether the comma is between two strings or in a run of numbers, as it would not be in prose. */
+static bool separates_values(const char *first, const char *comma)
+{
+    const char *before = skip_back(first, comma, JSON_SPACE);
+    const char *after = comma + 1 + strspn(comma + 1, JSON_SPACE);
+    if (before > first && before[-1] == '"')
+        return *after == '"' || comma[1] == '\n' || before < comma;
+    return comma - skip_back(first, comma, "0123456789," JSON_SPACE) >= SHORTEST_DOUBTFUL_END;
+}
+
+/* What follows a whole snapshot's last brace is never read. But a line that follows a cut one runs
+ * on from its last value, so that file ends at the comma before. */
+static bool find_end(const struct source *source, uint64_t *end, struct error *error)
+{
+    char tail[LONGEST_STRAY_TEXT + LONGEST_WRITTEN_STRING + 1] = "";
+    if (!source_find_tail(source, TAIL_ZEROS, end, error))
+        return false;
+    size_t size = MIN(*end, sizeof tail - 1);
+    if (!source_read(source, *end - size, tail, size, error))
+        return false;
+    if (!size || tail[size - 1] != '\n')
+        return true;
+    for (const char *at = tail + size - 1; at > tail; at--) {
+        const char *before = skip_back(tail, at, *at == '}' ? JSON_SPACE : "");
+        if (*at == '}' && before > tail &&
+            (before[-1] == ']' || skip_back(tail, tail + size, JSON_SPACE) == at + 1))
+            break;
+        if (*at == ',' && separates_values(tail, at)) {
+            *end -= at[strspn(at, "0123456789," JSON_SPACE)] ? (size_t)(tail + size - at - 1) : 0;
+            break;
+        }
+    }
+    return true;
 }
 
 static void list_columns(void *context, struct columns *columns)
@@ -175,6 +222,7 @@ const struct format V8_FORMAT = {
     .language = "javascript",
     .recognises = recognises,
     .mark = "\"node_fields\"",
+    .find_end = find_end,
     .state_size = sizeof(struct v8_state),
     .list_columns = list_columns,
     .reader = &V8_READER,
