@@ -79,10 +79,25 @@ static bool act(struct question *question, struct error *error)
            fail(error, "cannot write the result: %s", strerror(errno));
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* A limit on file size then only makes a write fail. A program that we start would inherit SIG_IGN,
+ * but not a handler. */
+static void survive_file_size_limit(void)
+{
+    struct sigaction inherited;
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = do_nothing}, &inherited);
+    if (inherited.sa_handler == SIG_IGN)
+        sigaction(SIGXFSZ, &inherited, NULL);
+}
+
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
-    signal(SIGXFSZ, SIG_IGN);       /* a limit on file size then only makes a write fail */
+    survive_file_size_limit();
     count_json_failures();
 
     SCOPED(question_free) struct question question = question_new(NULL);

@@ -13,25 +13,15 @@
 
 #define TICK_NANOSECONDS 100000000
 
-static sigset_t ignored_at_start;
+static void (*inherited_sigchld)(int);
 static int fatal_signal;
-
-/* Before main, which ignores some for its own sake. */
-__attribute__((constructor)) static void note_ignored_signals(void)
-{
-    struct sigaction action;
-    for (int number = 1; number < NSIG; number++)
-        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-            sigaddset(&ignored_at_start, number);
-}
 
 static _Noreturn void become(char *const *words, const sigset_t *mask, pid_t parent, int report)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(EXIT_FAILURE);
-    for (int number = 1; number < NSIG; number++)
-        signal(number, sigismember(&ignored_at_start, number) ? SIG_IGN : SIG_DFL);
+    signal(SIGCHLD, inherited_sigchld);
     sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(words[0], words);
     (void)!write(report, &errno, sizeof errno);
@@ -144,7 +134,7 @@ bool child_program_run(const struct child_program *program, int *status, struct 
     pid_t child = 0;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
-    signal(SIGCHLD, SIG_DFL); /* or there would be no status to wait for */
+    inherited_sigchld = signal(SIGCHLD, SIG_DFL); /* or there would be no status to wait for */
     int failure = spawn(program->words, &before, &child);
     if (failure)
         return fail(error, "cannot run %s: %s", program->words[0], strerror(failure));
