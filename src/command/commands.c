@@ -51,6 +51,10 @@ static const struct option_spec FOR_HEAPS[] = {
 };
 
 static const struct option_spec FOR_OWNERS[] = {
+    {0},
+};
+
+static const struct option_spec FOR_APPLICATION[] = {
     {"app", "GLOB,...", "the packages, classes, jars or files that are your application",
      AS_PARSED(struct request, app, parse_app_globs), .is_setting = true},
     {0},
@@ -97,6 +101,7 @@ struct option_list options_of(const struct view *view)
         {true, FOR_RESULTS},
         {view->table || view->write_csv, FOR_TABLES},
         {view->needs & NEEDS_HEAP, FOR_HEAPS},
+        {view->heeds_app, FOR_APPLICATION},
         {view->tells_owners, FOR_OWNERS},
         {view_reads_file(view), FOR_FILES},
         {true, FOR_ALL},

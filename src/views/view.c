@@ -183,7 +183,9 @@ void print_next(struct page *page, const struct answer *answer, const char *comm
         words[count++] = "--mapping";
         words[count++] = request->read.mapping;
     }
-    for (size_t i = 0; i < request->app.count; i++) {
+    /* Of the commands that are suggested, only these take it. */
+    bool heeds_app = strcmp(command, "leaks") == 0 || strcmp(command, "why") == 0;
+    for (size_t i = 0; heeds_app && i < request->app.count; i++) {
         words[count++] = "--app";
         words[count++] = request->app.lists[i];
     }

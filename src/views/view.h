@@ -61,6 +61,7 @@ struct view {
     bool has_exact_reals; /* values from the heap, rather than only shares */
     bool reads_values;    /* and so warns if the dump is redacted */
     bool tells_owners;    /* its answer depends on whose code is whose, so it takes --app */
+    bool heeds_app;       /* its answer depends on which code is the application's */
     bool gives_all_rows;  /* as JSON and CSV, unless there is a --limit */
 
     bool (*build)(struct answer *answer);

@@ -176,6 +176,7 @@ const struct view REPORT_VIEW = {
     OWN_OPTIONS(OPTIONS, struct report_options, 0),
     .wrote = wrote,
     .tells_owners = true,
+    .heeds_app = true,
     .build = build,
     .print = print,
 };

@@ -94,6 +94,7 @@ const struct view SERVE_VIEW = {
     .does = DOES_LISTEN,
     OWN_OPTIONS(OPTIONS, struct serve_options, 0),
     .tells_owners = true,
+    .heeds_app = true,
     .build = build,
     .stream = run,
 };

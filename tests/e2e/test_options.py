@@ -106,6 +106,9 @@ def test_every_option_has_a_case():
         ("record -o out --refs --unfold -- true", "--unfold goes with --stream"),
         ("record -o out --bounded -- true", "--bounded goes with --trace or --watch"),
         ("record -o out --full-stacks -- true", "--full-stacks goes with --refs or"),
+        ("classes JVM --app=Live", "classes does not take --app"),
+        ("redact JVM -o out --app=Live", "redact does not take --app"),
+        ("export JVM --format=csv -o out --app=Live", "--format csv does not take --app"),
         ("top JVM --json=no", "--json takes no value"),
     ],
 )

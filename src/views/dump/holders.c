@@ -94,6 +94,7 @@ const struct view HOLDERS_VIEW = {
     .needs = NEEDS_HEAP,
     .default_limit = 30,
     .tells_owners = true,
+    .heeds_app = true,
     .build = build,
     .print = print,
     .table = &TABLE,

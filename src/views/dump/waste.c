@@ -297,6 +297,7 @@ const struct view WASTE_VIEW = {
     .needs = NEEDS_HEAP,
     .default_limit = 10,
     .tells_owners = true,
+    .heeds_app = true,
     .build = build,
     .print = print,
     .table = &TABLE,

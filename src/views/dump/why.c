@@ -343,6 +343,7 @@ const struct view WHY_VIEW = {
     OWN_OPTIONS(OPTIONS, struct why_options, 0),
     .default_limit = 4,
     .tells_owners = true,
+    .heeds_app = true,
     .build = build,
     .print = print,
 };

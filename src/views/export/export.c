@@ -142,6 +142,8 @@ static const char *unused_option(const struct request *request, unsigned used)
 {
     if (request->limit_given && !(used & USES_LIMIT))
         return "--limit";
+    if (request->app.count && !(used & USES_MEASURE))
+        return "--app";
     if (export_options(request)->measure && !(used & USES_MEASURE))
         return "--measure";
     if (export_options(request)->strings && !(used & USES_STRINGS))
@@ -238,6 +240,7 @@ const struct view EXPORT_VIEW = {
     OWN_OPTIONS(OPTIONS, struct export_options, 0),
     .wrote = wrote,
     .tells_owners = true,
+    .heeds_app = true,
     .build = build,
     .print = print,
 };

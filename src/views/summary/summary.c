@@ -197,6 +197,7 @@ const struct view SUMMARY_VIEW = {
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .tells_owners = true,
+    .heeds_app = true,
     .build = build,
     .print = print,
 };

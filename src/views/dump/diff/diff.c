@@ -143,6 +143,7 @@ const struct view DIFF_VIEW = {
     OWN_OPTIONS(OPTIONS, struct suspect_options, .fail_over = UINT64_MAX),
     .default_limit = 10,
     .tells_owners = true,
+    .heeds_app = true,
     .build = build,
     .print = print,
     .table = &CLASS_CHANGES,
