@@ -41,6 +41,18 @@ void remove_tree(int parent, const char *name)
     remove_to_depth(parent, name, DEEPEST);
 }
 
+static void remove_folder(const struct temporary_folder *folder)
+{
+    const char *name = folder->borrowed;
+    SCOPED_DESCRIPTOR int fd = *name ? openat(folder->parent, folder->name,
+                                              O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+                                     : -1;
+    if (fd >= 0 && faccessat(folder->parent, name, F_OK, 0) != 0 &&
+        renameat(fd, name, folder->parent, name) != 0 && errno != ENOENT)
+        return; /* better hidden than lost */
+    remove_tree(folder->parent, folder->name);
+}
+
 static _Noreturn void remove_when_orphaned(const struct temporary_folder *folder, int lifeline)
 {
     setsid();
@@ -50,7 +62,7 @@ static _Noreturn void remove_when_orphaned(const struct temporary_folder *folder
         if (fd != lifeline && fd != folder->parent)
             close(fd);
     (void)!read(lifeline, &(char){0}, 1);
-    remove_tree(folder->parent, folder->name);
+    remove_folder(folder);
     _exit(0);
 }
 
@@ -73,7 +85,8 @@ static bool start_remover(struct temporary_folder *folder)
     return folder->remover > 0;
 }
 
-bool temporary_folder_create(struct temporary_folder *folder, int parent, const char *prefix)
+bool temporary_folder_borrow(struct temporary_folder *folder, int parent, const char *prefix,
+                             const char *name)
 {
     uint64_t random = 0;
     if (getentropy(&random, sizeof random) != 0)
@@ -81,17 +94,23 @@ bool temporary_folder_create(struct temporary_folder *folder, int parent, const 
     *folder = (struct temporary_folder){
         .fd = -1, .parent = fcntl(parent, F_DUPFD_CLOEXEC, 0), .lifeline = -1};
     snprintf(folder->name, sizeof folder->name, "%.40s%012" PRIx64, prefix, random >> 16);
+    snprintf(folder->borrowed, sizeof folder->borrowed, "%s", name);
     /* The remover comes first, so that the folder is never without one. */
     bool made =
         folder->parent >= 0 && start_remover(folder) && mkdirat(parent, folder->name, 0700) == 0;
     if (made)
         folder->fd = openat(parent, folder->name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (folder->fd >= 0)
+    if (folder->fd >= 0 && (!*name || renameat(parent, name, folder->fd, name) == 0))
         return true;
     int cause = errno;
     (made ? temporary_folder_close : temporary_folder_keep)(folder);
     errno = cause;
     return false;
+}
+
+bool temporary_folder_create(struct temporary_folder *folder, int parent, const char *prefix)
+{
+    return temporary_folder_borrow(folder, parent, prefix, "");
 }
 
 void temporary_folder_keep(struct temporary_folder *folder)
@@ -110,6 +129,6 @@ void temporary_folder_keep(struct temporary_folder *folder)
 void temporary_folder_close(struct temporary_folder *folder)
 {
     if (folder->name[0])
-        remove_tree(folder->parent, folder->name);
+        remove_folder(folder);
     temporary_folder_keep(folder);
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 
+#include <limits.h>
 #include <sys/types.h>
 
 /* Zeroed, it is no folder, and can be closed. */
@@ -16,11 +17,17 @@ struct temporary_folder {
     int parent;
     int lifeline; /* our end of the pipe */
     pid_t remover;
+    char borrowed[NAME_MAX + 1]; /* see `temporary_folder_borrow`; or empty */
 };
 
 /* Makes a folder named `prefix` and some random digits in the open folder `parent`, which stays the
  * caller's. False leaves the cause in errno. */
 bool temporary_folder_create(struct temporary_folder *folder, int parent, const char *prefix);
+
+/* The same, and moves the parent's file `name` into it, to free that name for another program. When
+ * the folder is removed, the file goes back if the name is still free. */
+bool temporary_folder_borrow(struct temporary_folder *folder, int parent, const char *prefix,
+                             const char *name);
 
 /* Removes it, with all that is in it. */
 void temporary_folder_close(struct temporary_folder *folder);

@@ -7,14 +7,13 @@
 #include "formats/hprof/companion_layout.h"
 #include "live/agent.h"
 #include "live/attach.h"
-#include "live/shared_folder.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
 #define DUMP_NAME "dump.hprof"
-#define COMPANION_NAME "dump.hfr"
+#define COMPANION_NAME DUMP_NAME COMPANION_SUFFIX
 
 /* A dump spells out references and headers that the heap compresses, and has the classes too. */
 #define BYTES_A_HEAP_BYTE 1.5
@@ -71,7 +70,7 @@ static bool check_space_in(const struct dump_job *job, uint64_t heap, const char
 static bool check_space(const struct dump_job *job, struct error *error)
 {
     char folder[PATH_MAX];
-    folder_of(job->options->output, folder);
+    folder_of(job->options->output.path, folder);
     uint64_t heap = heap_in_use(&job->process);
     return check_space_in(job, heap, folder, strcmp(folder, ".") == 0 ? "this folder" : folder,
                           error) &&
@@ -125,9 +124,10 @@ static bool add_companion(struct dump_job *job, struct error *error)
 
 static bool deliver(struct dump_job *job, const char *companion, struct error *error)
 {
-    return shared_folder_deliver(&job->folder, DUMP_NAME, job->options->output, error) &&
+    return shared_folder_deliver(&job->folder, DUMP_NAME, &job->options->output, error) &&
            (!job->result->has_companion ||
-            shared_folder_deliver(&job->folder, COMPANION_NAME, companion, error));
+            shared_folder_deliver(&job->folder, COMPANION_NAME,
+                                  &(struct destination){.path = companion}, error));
 }
 
 static void ready_agent(struct dump_job *job, bool may_collect)
@@ -151,11 +151,11 @@ bool jvm_snapshot(const struct jvm_snapshot_options *options, struct jvm_snapsho
     SCOPED(dump_job_free)
     struct dump_job job = {options, result, JVM_PROCESS_CLOSED, .agent.fd = -1};
     SCOPED_TEXT struct text companion = {0};
-    text_printf(&companion, "%s" COMPANION_SUFFIX, options->output);
-    if (!text_check(&companion, error) || !check_output(options->output, error) ||
+    text_printf(&companion, "%s" COMPANION_SUFFIX, options->output.path);
+    if (!text_check(&companion, error) || !check_output(options->output.path, error) ||
         !check_output(text_string(&companion), error) ||
         !attach_begin(&job.process, options->pid, error) ||
-        !shared_folder_create(&job.folder, &job.process, options->output, error) ||
+        !shared_folder_create(&job.folder, &job.process, options->output.path, error) ||
         !shared_folder_hand_over(&job.folder, &job.process, NULL, error) ||
         !check_space(&job, error))
         return false;

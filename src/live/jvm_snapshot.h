@@ -3,10 +3,11 @@
 #pragma once
 
 #include "live/companion_writer.h"
+#include "live/shared_folder.h"
 
 struct jvm_snapshot_options {
     pid_t pid;
-    const char *output;
+    struct destination output;
     bool gzip;
     bool no_gc;
     bool force; /* whatever space is free */

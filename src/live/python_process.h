@@ -1,7 +1,7 @@
 /* A Python process under `holdfast record`: see python/protocol.h. */
 #pragma once
 
-#include "base/error.h"
+#include "live/shared_folder.h"
 
 #include <sys/types.h>
 
@@ -9,4 +9,5 @@
 bool python_is_recorded(pid_t pid);
 
 /* `*pause` is in nanoseconds. */
-bool python_snapshot(pid_t pid, const char *output, uint64_t *pause, struct error *error);
+bool python_snapshot(pid_t pid, const struct destination *destination, uint64_t *pause,
+                     struct error *error);

@@ -21,10 +21,10 @@
 #define TOOL_OPTIONS "JAVA_TOOL_OPTIONS"
 
 /* The first process to find the name free takes it. An earlier file is put aside meanwhile, and
- * comes back if none does. */
+ * comes back if none does, even if we are killed. */
 struct claim {
     char path[PATH_MAX]; /* absolute */
-    char aside[PATH_MAX];
+    struct temporary_folder aside;
 };
 
 static bool claim_name(struct claim *claim, const char *output, struct error *error)
@@ -38,15 +38,15 @@ static bool claim_name(struct claim *claim, const char *output, struct error *er
         return true;
     if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return fail(error, "%s: a process is still recording to it; give another name", output);
-    snprintf(claim->aside, PATH_MAX, "%.4000s/" PRIVATE_FILE_PREFIX "%d.hfr", folder, getpid());
-    return rename(output, claim->aside) == 0 || fail(error, "%s: %s", output, strerror(errno));
+    SCOPED_DESCRIPTOR int parent = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return temporary_folder_borrow(&claim->aside, parent, PRIVATE_FILE_PREFIX,
+                                   strrchr(claim->path, '/') + 1) ||
+           fail(error, "%s: %s", output, strerror(errno));
 }
 
 static void claim_settle(struct claim *claim)
 {
-    if (*claim->aside)
-        access(claim->path, F_OK) == 0 ? unlink(claim->aside) : rename(claim->aside, claim->path);
-    *claim->aside = '\0';
+    temporary_folder_close(&claim->aside);
 }
 
 static void add_settings(struct text *text, const struct settings *settings, const char *output)
@@ -149,7 +149,7 @@ struct program_run {
 static void on_tick(void *context)
 {
     const struct program_run *run = context;
-    if (*run->claim->aside && access(run->claim->path, F_OK) == 0)
+    if (*run->claim->aside.name && access(run->claim->path, F_OK) == 0)
         claim_settle(run->claim);
     follow(run->request, run->claim->path, false);
 }
@@ -211,7 +211,8 @@ bool record_running(const struct recording_request *request, bool *jvm_ended, st
     CHANNEL_SEND(&agent, "stop");
     *jvm_ended = !agent_expect(&agent, "stopped", error);
     follow(request, path, true);
-    if (direct || shared_folder_deliver(&staging, STAGED_NAME, output, error))
+    if (direct ||
+        shared_folder_deliver(&staging, STAGED_NAME, &(struct destination){.path = output}, error))
         return true;
     shared_folder_keep(&staging);
     return false;

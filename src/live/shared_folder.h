@@ -23,9 +23,22 @@ bool shared_folder_create(struct shared_folder *folder, const struct jvm_process
 bool shared_folder_hand_over(const struct shared_folder *folder, const struct jvm_process *process,
                              const char *name, struct error *error);
 
-/* Gives a file that the JVM wrote there the name `output`, in one step. */
-bool shared_folder_deliver(const struct shared_folder *folder, const char *name, const char *output,
-                           struct error *error);
+/* Where a file is to go. Its name may have been taken since the work began, so `may_replace` is
+ * asked again at the last moment. That is NULL if the name is ours alone. */
+struct destination {
+    const char *path;
+    bool (*may_replace)(const void *context, const char *path); /* fails into the caller's error */
+    const void *context;
+};
+
+/* For a process that sees our files as we do. `output` is an absolute path. */
+bool shared_folder_create_beside(struct shared_folder *folder, const char *output, uid_t user,
+                                 gid_t group, struct error *error);
+
+/* Gives a file that was written there its destination's name, in one step. If that is refused, a
+ * folder that is beside it is left for the user. */
+bool shared_folder_deliver(const struct shared_folder *folder, const char *name,
+                           const struct destination *destination, struct error *error);
 
 /* With all that is in it. */
 void shared_folder_remove(struct shared_folder *folder);

@@ -135,7 +135,7 @@ def test_a_recorded_process_gives_snapshots_by_its_id(service, tmp_path):
     assert suspect["holder"] == "global `CACHE` of module __main__ (service.py)"
     assert ask("diff", before, after)["suspects"][0]["holder"] == suspect["holder"]
     assert after.stat().st_mode & 0o777 == 0o600
-    assert "could not write" in refusal("snapshot", service.pid, "-o", "/proc/self.hfr")
+    assert "in /proc: " in refusal("snapshot", service.pid, "-o", "/proc/self.hfr")
 
 
 def test_a_fork_finds_one_thread_and_both_processes_answer(service, tmp_path):

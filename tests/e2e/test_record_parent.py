@@ -1,5 +1,6 @@
 """`record -- PROGRAM` as a transparent parent. The reference is the same program run by itself."""
 
+import gzip
 import os
 import pty
 import signal
@@ -11,6 +12,7 @@ import pytest
 
 from holdfast import PROGRAM
 from running import wait_until
+from surface import TRACE
 
 CATCHABLE = sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP})
 LAST = signal.SIGRTMAX
@@ -171,3 +173,14 @@ def test_the_other_end_sees_the_program_close_a_stream(launch):
         while parent.stdin.write(b"\n"):
             continue
     assert parent.poll() is None
+
+
+def test_an_earlier_recording_comes_back_if_the_parent_is_killed(launch, tmp_path):
+    earlier = gzip.decompress(TRACE.read_bytes())
+    (tmp_path / "app.hfr").write_bytes(earlier)
+    parent = launch(listener())
+    settle(parent)
+    assert not (tmp_path / "app.hfr").exists()
+    os.killpg(parent.pid, signal.SIGKILL)
+    wait_until(lambda: os.listdir(tmp_path) == ["app.hfr"])
+    assert (tmp_path / "app.hfr").read_bytes() == earlier

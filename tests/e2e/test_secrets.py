@@ -208,7 +208,8 @@ def test_ruby(tmp_path):
         pytest.skip("Ruby is not installed")
     path = tmp_path / "ruby.json"
     subprocess.run(["ruby", SOURCES / "planted.rb", path], check=True)
-    assert_planted("string key symbol constant global file error pattern member thread", [NUMBER], path)
+    places = "string key symbol constant global file error pattern member thread"
+    assert_planted(places, [NUMBER], path)
     report, copy = pass_on(tmp_path, path)
     assert_named(report, copy, "Hash")
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from hfr import chunks_of, sealed_chunk
 from holdfast import PROGRAM, ask, classes, refusal, run
 from installed import output_of
 from running import ZGC, Attached, line_of, wait_until
@@ -213,6 +214,38 @@ def test_a_companion_is_used_packed_and_refused_if_wrong_or_damaged(one_live, st
     companion.write_bytes(own)
     output_of("gzip", dump, companion)
     assert first_holder(f"{dump}.gz") == HOLDER
+
+
+def test_a_frame_that_the_companion_disputes_is_unnamed_with_a_warning(one_live, start, dump):
+    run("snapshot", start(one_live.command("backlog:10000")).pid, "-o", dump)
+    assert ask("leaks", dump)["warnings"] == []
+    companion = Path(f"{dump}.hfr")
+    data = companion.read_bytes()
+    for kind, payload, _ in list(chunks_of(data)):
+        other = payload.replace(b"holdBacklog", b"holdAnother")
+        data = data.replace(sealed_chunk(kind, payload), sealed_chunk(kind, other))
+    companion.write_bytes(data)
+    answer = ask("leaks", dump)
+    assert "disagree about 1 frame," in answer["warnings"][0]
+    assert answer["suspects"][0]["holder"] == PLAIN_HOLDER
+
+
+def test_of_two_snapshots_under_one_name_neither_is_lost(one_live, start, dump):
+    jvms = [start(one_live.command(f"backlog:{count}")) for count in (10000, 20000)]
+    # The first has judged the name once its folder is there.
+    command = [PROGRAM, "snapshot", str(jvms[0].pid), "-o", dump]
+    first = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    while not os.listdir(dump.parent):
+        assert first.poll() is None
+    first.send_signal(signal.SIGSTOP)
+    try:
+        run("snapshot", jvms[1].pid, "-o", dump)
+        second = dump.read_bytes()
+    finally:
+        first.send_signal(signal.SIGCONT)
+    left = re.search(r"never replaced.* is left as (.*)", first.communicate()[1])[1]
+    assert first.returncode == 1 and dump.read_bytes() == second
+    assert first_holder(dump) == first_holder(left) == HOLDER
 
 
 def test_with_agents_disabled_the_dump_is_plain(live, start, dump):

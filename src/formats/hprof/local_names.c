@@ -1,5 +1,6 @@
 #include "formats/hprof/local_names.h"
 
+#include "base/quantity.h"
 #include "heap/rooting.h"
 
 struct dumped_local {
@@ -160,6 +161,7 @@ bool hprof_name_locals(struct reading *reading, struct inspector *inspector,
     if (!list_dumped(&join, reading, inspector, error))
         return false;
     array_sort(locals, by_slot);
+    uint64_t disputed = 0;
     for (size_t at = 0, first = 0, count = 0; at < join.dumped.count; at += count) {
         const struct dumped_local *dumped = &join.dumped.at[at];
         for (count = 1; at + count < join.dumped.count &&
@@ -171,10 +173,14 @@ bool hprof_name_locals(struct reading *reading, struct inspector *inspector,
         size_t end = first;
         while (end < locals->count && compare_frames(&locals->at[end], dumped) == 0)
             end++;
-        if (end - first == count && agree(&join, dumped, &locals->at[first], count) &&
-            !name_frame(&join, dumped, &locals->at[first], count, error))
+        if (end - first != count || !agree(&join, dumped, &locals->at[first], count))
+            disputed += end > first;
+        else if (!name_frame(&join, dumped, &locals->at[first], count, error))
             return false;
     }
     heap_sort_roots(reading->heap);
-    return true;
+    return !disputed || heap_warn(reading->heap, error,
+                                  "the dump and the file beside it disagree about %s frame%s, "
+                                  "whose locals are left unnamed",
+                                  readable_count(disputed).text, plural(disputed));
 }

@@ -9,6 +9,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static bool may_replace(const void *answer, const char *path)
+{
+    return check_replaceable(answer, path);
+}
+
+static struct destination destination_of(const struct answer *answer, const char *output)
+{
+    return (struct destination){output, answer->request->output ? may_replace : NULL, answer};
+}
+
 static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *output, json_t *row)
 {
     uint64_t pause = 0;
@@ -18,7 +28,8 @@ static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *o
     if (answer->request->dump.no_gc || answer->request->dump.force)
         return fail_usage(answer->error, "--no-gc and --force are for a JVM, not for Python");
     progress_begin(&answer->work->progress, "waiting for Python's snapshot", 0);
-    if (!python_snapshot(pid, output, &pause, answer->error))
+    struct destination destination = destination_of(answer, output);
+    if (!python_snapshot(pid, &destination, &pause, answer->error))
         return false;
     stat(output, &written);
     return answer_merge(answer, row,
@@ -31,7 +42,7 @@ static bool take_python_snapshot(struct answer *answer, pid_t pid, const char *o
 bool take_snapshot(struct answer *answer, const char *pid, const char *output, json_t *row)
 {
     const struct request *request = answer->request;
-    struct jvm_snapshot_options options = {0, output,
+    struct jvm_snapshot_options options = {0, destination_of(answer, output),
                                            request->dump.gzip || ends_with(output, ".gz"),
                                            request->dump.no_gc, request->dump.force};
     struct jvm_snapshot_result result = {0};
