@@ -5,6 +5,9 @@
 /* A frame with no more than this many under it, all the runtime's, lasts as long as its thread. */
 #define MOST_FRAMES_BENEATH 2
 
+/* What is further than this from the application's own fields is named as well from the root. */
+#define MOST_STEPS_IN_APPLICATION 600000
+
 bool path_finder_init(struct path_finder *finder, struct interpreter *interpreter,
                       const struct tree *tree, struct error *error)
 {
@@ -21,9 +24,10 @@ void path_finder_free(struct path_finder *finder)
     array_free(&finder->scratch);
 }
 
-static bool begin_search(const struct path_finder *finder, struct search *search)
+bool path_finder_new_search(const struct path_finder *finder, struct search *search)
 {
-    if (!search_init_for_naming(search, finder->interpreter, finder->tree, finder->error))
+    if (!search_init_for_naming(search, finder->interpreter, finder->tree, finder->error) ||
+        !search_narrow_first(search, finder->interpreter, finder->error))
         return false;
     array_use_sparsely(&search->parent);
     return true;
@@ -59,9 +63,10 @@ static bool begin_in_application(struct path_finder *finder)
     const struct heap *heap = finder->heap;
     struct search *search = &finder->from_application;
     SCOPED_ARRAY ARRAY(struct named_class) classes = {0};
-    if (!begin_search(finder, search))
+    if (!path_finder_new_search(finder, search))
         return false;
     search_clear(search);
+    search->most_steps = MOST_STEPS_IN_APPLICATION;
     for (uint32_t type = 0; type < heap->types.count; type++) {
         const struct type *row = &heap->types.at[type];
         if (row->loader != NONE)
@@ -99,7 +104,7 @@ static bool reach(const struct path_finder *finder, struct search *search, uint3
 
 static bool trail_from_root(struct path_finder *finder, uint32_t node)
 {
-    return (finder->from_root.heap || begin_search(finder, &finder->from_root)) &&
+    return (finder->from_root.heap || path_finder_new_search(finder, &finder->from_root)) &&
            reach(finder, &finder->from_root, node, &finder->trail);
 }
 
@@ -170,7 +175,7 @@ bool extend_trail(struct path_finder *finder, uint32_t position, uint32_t node)
         return is_scope(finder, node) ? trail_from_root(finder, node)
                                       : find_trail_to_node(finder, node);
     struct search *search = &finder->nearby;
-    if (!search->heap && !begin_search(finder, search))
+    if (!search->heap && !path_finder_new_search(finder, search))
         return false;
     if (!search->queue.count || search->queue.at[0] != from) {
         search_clear(search);

@@ -28,6 +28,9 @@ bool path_finder_init(struct path_finder *finder, struct interpreter *interprete
                       const struct tree *tree, struct error *error);
 void path_finder_free(struct path_finder *finder);
 
+/* A search from the root that takes references in the finder's own order. */
+bool path_finder_new_search(const struct path_finder *finder, struct search *search);
+
 /* These leave the way to a reachable node in `trail`. The second is far cheaper. */
 bool find_trail_to_node(struct path_finder *finder, uint32_t node);
 bool find_trail_to_position(struct path_finder *finder, uint32_t position);

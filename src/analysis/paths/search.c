@@ -4,6 +4,8 @@
 
 #define PREFETCH_DISTANCE 8
 #define TARGETS_PREFETCHED 8
+#define WIDE 512             /* edges */
+#define MOST_NARROW 500000   /* steps */
 #define FAR_REACHING 2000000 /* steps */
 
 HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
@@ -20,7 +22,7 @@ void search_clear(struct search *search)
         search->parent.at[search->queue.at[--search->queue.count]] = 0;
     for (size_t delay = 0; delay < DELAY_COUNT; delay++)
         search->put_off[delay].count = 0;
-    search->head = search->cut_count = 0;
+    search->head = search->cut_count = search->wide.count = 0;
     search->most_steps = UINT64_MAX;
 }
 
@@ -89,8 +91,16 @@ bool search_init_for_naming(struct search *search, const struct interpreter *int
            array_reserve(&search->put_off[DELAY_RUNTIME_FRAME], most, error);
 }
 
+bool search_narrow_first(struct search *search, const struct interpreter *interpreter,
+                         struct error *error)
+{
+    search->roles = interpreter->roles.at;
+    return array_reserve(&search->wide, search->heap->graph.targets.count / WIDE + 1, error);
+}
+
 void search_free(struct search *search)
 {
+    array_free(&search->wide);
     array_free(&search->frame_delays);
     array_free(&search->groups.kinds);
     array_free(&search->parent);
@@ -115,8 +125,31 @@ void search_begin_later_at(struct search *search, uint32_t frame)
     put_off(search, DELAY_OWN_FRAME, frame, frame);
 }
 
+/* A loader's list of classes is the way to their statics, however long it is. */
+static bool is_put_off_as_wide(const struct search *search, uint32_t node, struct edge_range edges)
+{
+    const struct heap *heap = search->heap;
+    return search->head < MOST_NARROW && search->tree->strength.at[node] == STRONG &&
+           search->roles[heap_type_of(heap, node)] != ROLE_STACK &&
+           search->roles[heap_type_of(heap, node)] != ROLE_CLASS &&
+           search->roles[heap_type_of(heap, edges.begin[WIDE / 2])] != ROLE_CLASS &&
+           !heap_weak_edges(heap, node).begin && !heap_frame(heap, edges.begin[0]) &&
+           !heap_frame(heap, edges.end[-1]);
+}
+
+static void follow_wide(struct search *search)
+{
+    for (size_t i = 0; i < search->wide.count; i++) {
+        struct edge_range edges = graph_edges(&search->heap->graph, search->wide.at[i]);
+        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+            visit(search, search->wide.at[i], *edge);
+    }
+    search->wide.count = 0;
+}
+
 static bool take_put_off(struct search *search)
 {
+    follow_wide(search);
     for (size_t delay = 0; delay < DELAY_COUNT && search->head == search->queue.count; delay++) {
         u64_array *waiting = &search->put_off[delay];
         for (size_t i = 0; i < waiting->count; i++)
@@ -177,6 +210,8 @@ uint32_t search_step(struct search *search)
     const struct heap *heap = search->heap;
     const struct graph *graph = &heap->graph;
     const uint32_t *next = search->queue.at + search->head++;
+    if (UNLIKELY(search->head == MOST_NARROW))
+        follow_wide(search);
     if (UNLIKELY(search->head == FAR_REACHING))
         array_use_densely(&search->parent);
     if (search->head + (size_t)3 * PREFETCH_DISTANCE < search->queue.count) {
@@ -203,6 +238,10 @@ uint32_t search_step(struct search *search)
             edges.end--;
     } else if (UNLIKELY(node == search->groups.list)) {
         follow_groups(search, edges);
+        edges.end = edges.begin;
+    } else if (UNLIKELY(edges.end - edges.begin >= WIDE) && search->roles && !has_cuts &&
+               is_put_off_as_wide(search, node, edges)) {
+        search->wide.at[search->wide.count++] = node;
         edges.end = edges.begin;
     }
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {

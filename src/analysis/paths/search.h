@@ -27,7 +27,9 @@ struct search {
     uint64_t most_steps;      /* after which it gives up */
     uint64_t cuts[MOST_CUTS]; /* pair_key(from, to) */
     size_t cut_count;
-    uint32_t goal; /* an edge that is as good as any to this node is not put off */
+    const uint8_t *roles; /* by type; set only if it puts off wide nodes */
+    u32_array wide;       /* those that wait */
+    uint32_t goal;        /* an edge that is as good as any to this node is not put off */
 
     u32_array parent; /* by node, plus one; 0 until the node is reached */
     u32_array queue;  /* all that was reached, in order */
@@ -44,6 +46,12 @@ void search_free(struct search *search);
  * frames and native references, and the runtime's frames last. */
 bool search_init_for_naming(struct search *search, const struct interpreter *interpreter,
                             const struct tree *tree, struct error *error);
+
+/* Most of a heap lies behind a few large arrays, and most paths go through none. This has a search
+ * put such arrays off until it has seen the rest, or a good deal of it. Its paths are then no
+ * longer the shortest. */
+bool search_narrow_first(struct search *search, const struct interpreter *interpreter,
+                         struct error *error);
 
 /* Forgets all that was reached, the root too, and any cuts. */
 void search_clear(struct search *search);

@@ -254,8 +254,7 @@ static bool find_owners(struct settling *settling, size_t index, struct owners *
     if (!find_common_dominator(namer->tree, MIN(goal->at[0], position - 1),
                                MAX(goal->at[goal->count - 1], position), &owners->dominator,
                                namer->error) ||
-        (!search->heap &&
-         !search_init_for_naming(search, namer->interpreter, namer->tree, namer->error)))
+        (!search->heap && !path_finder_new_search(&namer->paths, search)))
         return false;
     for (bool go_on = true; go_on;) {
         search_clear(search);

@@ -137,7 +137,8 @@ static bool weigh(const struct namer *namer, struct suspects *suspects)
             if (!array_push(&charged, namer->error, pair_key(list[i].charged.at[j], i)))
                 return false;
     }
-    radix_sort_by_high_half(&charged, (uint32_t)tree->node.count);
+    if (suspects->list.count > 1)
+        radix_sort_by_high_half(&charged, (uint32_t)tree->node.count);
     /* The front of the array, which has been read, is the stack of subtrees that are still open. */
     const struct off_heap *off_heap = &suspects->weights.off_heap;
     for (size_t i = 0, open = 0, block = 0; i < charged.count || open;) {
@@ -197,10 +198,11 @@ static bool drop_innocent(const struct namer *namer, struct suspects *suspects)
 {
     if (!weigh(namer, suspects))
         return false;
+    size_t weighed = suspects->list.count;
     for (size_t i = suspects->list.count; i-- > 0;)
         if (is_too_small(suspects, &suspects->list.at[i]))
             drop(suspects, i);
-    if (!weigh(namer, suspects))
+    if (suspects->list.count < weighed && !weigh(namer, suspects))
         return false;
     for (size_t i = suspects->list.count; i-- > 0;) {
         const struct suspect *suspect = &suspects->list.at[i];
