@@ -160,12 +160,23 @@ bool heap_warn(struct heap *heap, struct error *error, const char *format, ...)
     return interned && array_push(&heap->warnings, error, name);
 }
 
-bool heap_has_fact(const struct heap *heap, const char *key)
+static const struct fact *fact_named(const struct heap *heap, const char *key)
 {
     for (size_t i = 0; i < heap->facts.count; i++)
         if (strcmp(heap_name(heap, heap->facts.at[i].key), key) == 0)
-            return true;
-    return false;
+            return &heap->facts.at[i];
+    return NULL;
+}
+
+bool heap_has_fact(const struct heap *heap, const char *key)
+{
+    return fact_named(heap, key);
+}
+
+uint64_t heap_fact_number(const struct heap *heap, const char *key)
+{
+    const struct fact *fact = fact_named(heap, key);
+    return fact ? fact->number : 0;
 }
 
 bool heap_add_fact(struct heap *heap, const char *key, const char *text, uint64_t number,

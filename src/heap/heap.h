@@ -125,6 +125,12 @@ struct fact {
     uint64_t number;
 };
 
+/* The process that a snapshot was taken of: its resident bytes, those of them that are no file's,
+ * and the bytes committed to its heap. */
+#define RESIDENT_FACT "resident_bytes"
+#define ANONYMOUS_FACT "anonymous_bytes"
+#define COMMITTED_FACT "committed_heap_bytes"
+
 /* How the runtime lays out an array of references. What the format does not tell is 0. */
 struct array_layout {
     uint32_t reference_size;
@@ -248,6 +254,7 @@ HOT_INLINE struct weak_range heap_weak_edges(const struct heap *heap, uint32_t f
 const char *root_kind_name(const struct heap *heap, const struct root *root);
 const char *root_category_name(enum root_category category);
 bool heap_has_fact(const struct heap *heap, const char *key);
+uint64_t heap_fact_number(const struct heap *heap, const char *key); /* 0 if it has none */
 const char *strength_name(enum strength strength);
 
 /* For readers. As soon as the first is known, and a bound on the second. */

@@ -217,6 +217,17 @@ static void take_message(struct writer *writer, const struct message *message)
     }
 }
 
+/* As the process was found, before the dump disturbed it. */
+static void add_memory(struct writer *writer)
+{
+    static const struct hf_column COLUMNS[] = {
+        {"resident", HF_AS_UNSIGNED}, {"anonymous", HF_AS_UNSIGNED}, {"heap", HF_AS_UNSIGNED}};
+    const struct jvm_process *process = writer->process;
+    const uint64_t values[] = {process->resident_bytes, process->anonymous_bytes,
+                               process->counters.committed[0] + process->counters.committed[1]};
+    add_event(writer, COMPANION_MEMORY, COLUMNS, values, COUNT_OF(values));
+}
+
 bool companion_write(const struct jvm_process *process, struct channel *channel,
                      uint64_t fingerprint, const char *path, struct companion_totals *totals,
                      struct error *error)
@@ -228,6 +239,7 @@ bool companion_write(const struct jvm_process *process, struct channel *channel,
         return fail(error, "its file cannot be made: %s", strerror(errno));
     add_event(&writer, COMPANION_DUMP, &(struct hf_column){"fingerprint", HF_AS_UNSIGNED},
               &fingerprint, 1);
+    add_memory(&writer);
     for (struct message message;
          channel_receive(channel, &message) && !message_is(&message, "end");)
         take_message(&writer, &message);

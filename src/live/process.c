@@ -75,6 +75,8 @@ static void take_status(void *context, char *line)
         process->own_pid = (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
     else if (starts_with(line, "VmRSS:"))
         process->resident_bytes = first * KIB;
+    else if (starts_with(line, "RssAnon:"))
+        process->anonymous_bytes = first * KIB;
     else if (starts_with(line, "SigCgt:"))
         process->catches_quit = first >> (SIGQUIT - 1) & 1;
 }

@@ -18,6 +18,7 @@ struct jvm_process {
     bool catches_quit;
     bool reduces_signals;
     uint64_t resident_bytes;
+    uint64_t anonymous_bytes; /* those of them that are no file's */
     struct perf_data counters;
     char agent[PATH_MAX]; /* the path by which it has loaded our agent, if it has */
 };

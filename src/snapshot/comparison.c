@@ -77,6 +77,7 @@ static bool survey(struct comparer *comparer, size_t dump, struct subject *subje
     const struct heap *heap = &subject->snapshot->heap;
     struct dump_facts *facts = &comparer->comparison->dumps.at[dump];
     facts->reachable = tree_reachable(&subject->snapshot->tree);
+    facts->off_heap = subject->spanning.off_heap;
     facts->truncated = heap->totals.truncated;
     for (size_t i = 0; i < heap->facts.count; i++)
         if (strcmp(heap_name(heap, heap->facts.at[i].key), "written") == 0)

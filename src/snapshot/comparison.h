@@ -7,6 +7,7 @@
 
 struct dump_facts {
     struct amount reachable;
+    struct off_heap_account off_heap;
     bool truncated;
     char written[32];     /* as ISO 8601 in UTC; empty if the format does not say */
     struct text warnings; /* a line each */

@@ -28,6 +28,7 @@ static const char PUBLIC_KEYS[] =
     "root_records roots runtime snapshots stacks started state unknown_chunks unreachable_bytes "
     "unreachable_objects whole written "
     "application basis main_class packages "
+    "anonymous_bytes committed_heap_bytes off_heap_change resident_bytes unexplained_bytes "
     /* Suspects and holders. */
     "accumulates allocations cause contents evidence fix folded holder holders index inside loader "
     "estimated freed_by_one joint off_heap_kinds parts static weakly_held "

@@ -71,6 +71,9 @@ uint64_t hprof_companion_fingerprint(const struct source *dump)
     return find(dump, &file) ? neighbour_fingerprint(&file) : 0;
 }
 
+/* The columns of COMPANION_MEMORY. */
+static const char *const MEMORY_FACTS[] = {RESIDENT_FACT, ANONYMOUS_FACT, COMMITTED_FACT};
+
 struct made_at {
     uint64_t number; /* a global reference's handle; the bytes that a sample stands for */
     uint64_t object;
@@ -84,7 +87,8 @@ struct companion {
     struct recorded recorded;
     struct inspector inspector;
 
-    uint64_t dump_event, local_event, global_event, samples_event, sample_event;
+    uint64_t dump_event, local_event, global_event, samples_event, sample_event, memory_event;
+    uint64_t memory[COUNT_OF(MEMORY_FACTS)];
     uint64_t fingerprint;
     uint64_t samples_handle;
     recorded_locals locals;
@@ -121,6 +125,8 @@ static bool take_event(void *context, struct event *event, struct error *error)
                           (struct made_at){values[1], 0, (hf_stack)values[0]});
     if (event->kind == companion->samples_event)
         companion->samples_handle = values[0] & ~HANDLE_MARKS;
+    if (event->kind == companion->memory_event)
+        memcpy(companion->memory, values, sizeof companion->memory);
     if (event->kind == companion->dump_event)
         companion->fingerprint = values[0];
     return true;
@@ -147,6 +153,7 @@ static bool load(struct companion *companion, const struct source *dump, struct 
     companion->global_event = recorded_kind(recorded, COMPANION_GLOBAL);
     companion->samples_event = recorded_kind(recorded, COMPANION_SAMPLES);
     companion->sample_event = recorded_kind(recorded, COMPANION_SAMPLE);
+    companion->memory_event = recorded_kind(recorded, COMPANION_MEMORY);
     return recorded_visit(recorded, take_event, companion, error) &&
            (companion->fingerprint == dump_fingerprint(dump) ||
             fail(error, "%s belongs to another dump; put the right one there, or delete it", name));
@@ -262,6 +269,10 @@ bool hprof_apply_companion(struct reading *reading, struct error *error)
                    ? fail_memory(error)
                    : heap_warn(heap, error, "the file beside the dump was refused: %s",
                                trouble.message);
+    for (size_t i = 0; i < COUNT_OF(MEMORY_FACTS); i++)
+        if (companion.memory[i] &&
+            !heap_add_fact(heap, MEMORY_FACTS[i], NULL, companion.memory[i], error))
+            return false;
     return hprof_name_locals(reading, &companion.inspector, &companion.recorded.definitions,
                              &companion.locals, error) &&
            add_origins(&companion, error) && inspector_check(&companion.inspector, error);

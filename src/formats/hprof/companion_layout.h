@@ -12,6 +12,7 @@
 #define COMPANION_GLOBAL "holdfast.global"   /* handle, stack, object */
 #define COMPANION_SAMPLES "holdfast.samples" /* handle */
 #define COMPANION_SAMPLE "holdfast.sample"   /* stack, bytes */
+#define COMPANION_MEMORY "holdfast.memory"   /* resident, anonymous, heap */
 
 enum companion_local {
     LOCAL_THREAD,

@@ -60,6 +60,7 @@ static const struct {
     {"global", "kkk"},
     {"samples", "k"},
     {"sample", "kk"},
+    {"memory", "kkk"},
 };
 
 struct recording_copy {

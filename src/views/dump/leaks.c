@@ -1,5 +1,6 @@
 #include "base/quantity.h"
 #include "views/dump/findings.h"
+#include "views/dump/off_heap_rows.h"
 #include "views/dump/suspect_rows.h"
 #include "views/live/live_input.h"
 
@@ -117,7 +118,8 @@ static bool build(struct answer *answer)
     return list && answer_omit(answer, answer->result, NULL, suspects.list.count - shown) &&
            add_garbage_suspect(answer, &findings.garbage, suspects.threshold,
                                suspect_options(request)->fail_over) &&
-           describe_weakly_held(answer, &namer, &suspects);
+           describe_weakly_held(answer, &namer, &suspects) &&
+           describe_footprint(answer, &suspects.weights.off_heap);
 }
 
 static void print_row(struct page *page, const struct snapshot *snapshot, size_t rank,
@@ -125,7 +127,7 @@ static void print_row(struct page *page, const struct snapshot *snapshot, size_t
 {
     char size[80];
     uint64_t retained = number_at(suspect, "retained");
-    uint64_t off_heap = json_object_get(suspect, "off_heap") ? number_at(suspect, "off_heap") : 0;
+    uint64_t off_heap = off_heap_at(suspect);
     if (off_heap > retained / 100)
         snprintf(size, sizeof size, "%s (%s on the heap)", readable_size(retained + off_heap).text,
                  readable_size(retained).text);
@@ -160,6 +162,9 @@ static void print(struct page *page, const struct answer *answer)
     page_printf(page, STYLE_PLAIN, " in %s of reachable memory (%s objects)",
                 readable_size(number_at(result, "bytes")).text,
                 readable_count(number_at(result, "objects")).text);
+    if (off_heap_is_notable(off_heap_at(result), number_at(result, "bytes")))
+        page_printf(page, STYLE_PLAIN, " and %s off the heap",
+                    readable_size(off_heap_at(result)).text);
     page_newline(page);
     if (!count) {
         page_printf(page, STYLE_PLAIN,
@@ -172,6 +177,7 @@ static void print(struct page *page, const struct answer *answer)
     print_omitted(page, result);
     if (json_object_get(result, "weakly_held"))
         print_weakly_held(page, json_object_get(result, "weakly_held"));
+    print_unexplained(page, result);
     const json_t *first = json_array_get(suspects, 0);
     if (number_at(first, "count") > 1 &&
         !answer->snapshot->interpreter.language->is_runtime_class(string_at(first, "class")))

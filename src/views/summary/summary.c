@@ -1,5 +1,6 @@
 #include "base/quantity.h"
 #include "views/dump/findings.h"
+#include "views/dump/off_heap_rows.h"
 #include "views/summary/application.h"
 #include "views/summary/recording.h"
 
@@ -84,12 +85,22 @@ static bool add_format(struct answer *answer)
     return true;
 }
 
+static bool add_footprint(struct answer *answer)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    SCOPED(off_heap_free) struct off_heap found = {0};
+    return find_off_heap(&snapshot->interpreter, snapshot->tree.strength.at, &found,
+                         answer->error) &&
+           describe_footprint(answer, &found);
+}
+
 static bool build(struct answer *answer)
 {
     SCOPED(findings_free) struct findings findings = {0};
     return add_format(answer) && add_totals(answer) && add_roots(answer) &&
            add_application(answer) &&
-           (!(answer->snapshot->holds & HOLDS_HEAP) || add_findings(answer, &findings)) &&
+           (!(answer->snapshot->holds & HOLDS_HEAP) ||
+            (add_findings(answer, &findings) && add_footprint(answer))) &&
            add_recording_summary(answer);
 }
 
@@ -159,6 +170,7 @@ static void print(struct page *page, const struct answer *answer)
     page_newline(page);
     print_memory(page, result);
     page_newline(page);
+    print_footprint(page, result);
 
     if (number_at(result, "classes"))
         print_field(page, "Classes", readable_count(number_at(result, "classes")).text);

@@ -1,6 +1,7 @@
 #include "base/quantity.h"
 #include "base/unicode.h"
 #include "views/dump/diff/parts.h"
+#include "views/dump/off_heap_rows.h"
 #include "views/dump/suspect_rows.h"
 
 #include <string.h>
@@ -23,7 +24,8 @@ static bool describe_dump(struct answer *answer, json_t *row, size_t dump,
         !answer_merge(answer, row,
                       json_pack("{sI sI sb}", "objects", (json_int_t)facts->reachable.count,
                                 "bytes", (json_int_t)facts->reachable.bytes, "truncated",
-                                (int)facts->truncated)))
+                                (int)facts->truncated)) ||
+        !describe_off_heap(answer, row, &facts->off_heap))
         return false;
     if (dump && *facts->written && strcmp(facts->written, facts[-1].written) < 0 &&
         !answer_warn(answer,
@@ -61,6 +63,10 @@ static bool build(struct answer *answer)
                                 (json_int_t)(last.bytes - first.bytes), "threshold",
                                 (json_int_t)threshold)))
         return false;
+    uint64_t moved = dumps[request->earlier_count].off_heap.bytes - dumps->off_heap.bytes;
+    if (moved &&
+        !answer_set(answer, answer->result, "off_heap_change", json_integer((json_int_t)moved)))
+        return false;
     json_t *list = answer_new_list(answer, answer->result, "dumps");
     for (size_t i = 0; list && i < comparison.dumps.count; i++)
         if (!describe_dump(answer, answer_new_row(answer, list), i, &dumps[i]))
@@ -71,6 +77,19 @@ static bool build(struct answer *answer)
                                 "different processes, so no object is counted as new or gone")) &&
            describe_growths(answer, &comparison, threshold, chosen ? 0 : RUNTIME_THRESHOLD) &&
            describe_class_changes(answer, &comparison.classes);
+}
+
+static void print_off_heap_change(struct page *page, const json_t *result)
+{
+    const json_t *dumps = json_object_get(result, "dumps");
+    uint64_t first = off_heap_at(json_array_get(dumps, 0));
+    uint64_t last = off_heap_at(json_array_get(dumps, json_array_size(dumps) - 1));
+    if (MAX(first, last) - MIN(first, last) < number_at(result, "threshold"))
+        return;
+    page_printf(page, STYLE_PLAIN, "Off the heap it went from %s to %s (%s)",
+                readable_size(first).text, readable_size(last).text,
+                readable_change(change_at(result, "off_heap_change"), readable_size).text);
+    page_newline(page);
 }
 
 static void print_headline(struct page *page, const json_t *result)
@@ -87,6 +106,7 @@ static void print_headline(struct page *page, const json_t *result)
         readable_change(change_at(result, "bytes_change"), readable_size).text,
         readable_change(change_at(result, "objects_change"), readable_count).text);
     page_newline(page);
+    print_off_heap_change(page, result);
     if (count)
         return;
     page_printf(page, STYLE_PLAIN,
