@@ -60,6 +60,15 @@ def kinds(row):
     return {kind["name"]: kind["bytes"] for kind in row.get("off_heap_kinds", [])}
 
 
+def account_of(path):
+    """A redacted copy must have the same."""
+    copy = path.with_name("copy.hprof")
+    run("redact", path, "-o", copy)
+    account = kinds(ask("summary", path))
+    assert kinds(ask("summary", copy)) == account
+    return account
+
+
 def by_holder(answer):
     return {suspect["holder"]: suspect for suspect in answer["suspects"]}
 
@@ -67,7 +76,7 @@ def by_holder(answer):
 @pytest.mark.parametrize("jdk", JDKS, ids=str)
 def test_the_jdks_own_kinds_agree_with_the_process(measured, jdk):
     path, figures = measured("Jdk", jdk, flags=OPEN_BUFFERS)
-    before, after = kinds(ask("summary", f"{path}.before.hprof")), kinds(ask("summary", path))
+    before, after = kinds(ask("summary", f"{path}.before.hprof")), account_of(path)
     grown = {name: size - before.get(name, 0) for name, size in after.items()}
     assert after["direct-buffers"] == figures["direct"]
     assert grown["buffers-without-cleaner"] == pytest.approx(figures["wrapped"], abs=64 << 10)
@@ -98,7 +107,7 @@ def test_diff_weighs_what_is_off_the_heap(measured):
 @pytest.mark.parametrize("jdk", [jdk for jdk in JDKS if jdk.version >= 22], ids=str)
 def test_arenas_agree_with_native_memory_tracking(measured, jdk):
     path, figures = measured("Arenas", jdk, flags="-XX:NativeMemoryTracking=summary")
-    assert kinds(ask("summary", path))["arenas"] == pytest.approx(figures["arenas"], rel=0.001)
+    assert account_of(path)["arenas"] == pytest.approx(figures["arenas"], rel=0.001)
     [suspect] = ask("leaks", path)["suspects"]
     assert suspect["holder"].startswith("static Arenas.OPEN")
     assert kinds(suspect) == {"arenas": 30 * MIB}
@@ -120,7 +129,7 @@ def test_a_pool_is_counted_by_what_is_in_use(measured, libraries, twin, flags, s
     path, figures = measured(
         "Pools", usual_jdk(), twin, flags=flags, libraries=libraries, shaded=shaded
     )
-    account = kinds(ask("summary", path))
+    account = account_of(path)
     assert account["netty-buffers"] == figures["kept"]
     assert account.get("netty-unreleased", 0) == figures["dropped"]
     assert account["netty-spare"] == figures["pooled"] - figures["kept"] - figures["dropped"]
@@ -140,7 +149,7 @@ def test_bitmaps_carry_their_pixels(tmp_path, version):
     art.define("com.shop.Gallery", CACHE=art.list([art.bitmap(1024, 1024) for _ in range(10)]))
     art.bitmap(512, 512)  # dead, but not yet freed
     path = art.write(tmp_path / "art.hprof")
-    assert kinds(ask("summary", path)) == {"native-allocations": 41 * MIB}
+    assert account_of(path) == {"native-allocations": 41 * MIB}
     [suspect] = ask("leaks", path)["suspects"]
     assert (suspect["holder"], suspect["off_heap"]) == ("static com.shop.Gallery.CACHE", 40 * MIB)
 

@@ -84,6 +84,9 @@ bool java_refine_holder(struct namer *namer, const struct path *path, struct hol
 bool java_find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
                         struct off_heap *found, struct error *error);
 
+/* Whether the account depends on a number that a class declares. */
+bool java_off_heap_keeps(const char *class_name, const char *field_name);
+
 /* redaction.c and waste.c */
 extern const struct redaction_rules JAVA_REDACTION;
 extern const struct waste_rules JAVA_WASTE;

@@ -47,7 +47,6 @@ static const struct named_field KEPT_FIELDS[] = {
     /* Signs of a leak. */
     {"android.app.Activity", "mDestroyed"},
     {"java.lang.ref.ReferenceQueue", "queueLength"},
-    {"java.nio.Buffer", "capacity"},
     {"java.nio.DirectByteBuffer$Deallocator", "address"},
     {"java.util.TimerTask", "state"},
     {"java.util.concurrent.FutureTask", "state"},
@@ -121,7 +120,8 @@ static bool keeps_field(const char *class_name, const char *field_name)
         if (strcmp(field_name, KEPT_FIELDS[i].field_name) == 0 &&
             strcmp(class_name, KEPT_FIELDS[i].class_name) == 0)
             return true;
-    return java_collection_keeps(class_name, field_name);
+    return java_collection_keeps(class_name, field_name) ||
+           java_off_heap_keeps(class_name, field_name);
 }
 
 struct chooser {
@@ -235,6 +235,7 @@ static const char *const REMAINS[] = {
     "threads' names that are literals or the runtime's own, such as pool-1-thread-2",
     "which enum constant, Boolean or small cached number a field refers to",
     "the length of every string and array, and the size of every collection",
+    "the sizes and addresses of memory outside the heap",
     "the JVM's version and layout, the states of threads, and when the dump was written",
     NULL,
 };

@@ -5,11 +5,11 @@
 
 const struct off_heap_kind ARENA_MEMORY = {"arenas", "open arenas", false};
 
-/* The captured variables have been renamed: the size after JDK 17, and the address by 25. */
-enum { NEXT, ADDRESS, OLD_ADDRESS, SIZE, OLD_SIZE, FIELD_COUNT };
+enum { NEXT, ADDRESS, SIZE, FIELD_COUNT };
 
-static const char *const FIELDS[FIELD_COUNT] = {"next", "val$allocationBase", "val$buf",
-                                                "val$byteSize", "val$bytesSize"};
+/* The captured variables were renamed after JDK 21. */
+static const char *const FIELDS[FIELD_COUNT] = {"next", "val$allocationBase val$buf",
+                                                "val$allocationSize val$alignedSize"};
 
 /* `*steps` is how many more actions a sound dump could have. */
 static bool add_actions(struct survey *survey, uint32_t session, uint32_t action, uint32_t *steps)
@@ -17,10 +17,9 @@ static bool add_actions(struct survey *survey, uint32_t session, uint32_t action
     struct field fields[FIELD_COUNT];
     for (; action != NONE && *steps; action = fields[NEXT].target, --*steps) {
         read_fields(survey->inspector, action, NONE, FIELD_COUNT, FIELDS, fields);
-        struct extent extent = {
-            (uint64_t)(fields[ADDRESS].value | fields[OLD_ADDRESS].value),
-            EXTENT_ALLOCATION,
-            {session, &ARENA_MEMORY, size_in(&fields[SIZE]) + size_in(&fields[OLD_SIZE])}};
+        struct extent extent = {(uint64_t)fields[ADDRESS].value,
+                                EXTENT_ALLOCATION,
+                                {session, &ARENA_MEMORY, size_in(&fields[SIZE])}};
         if (!add_extent(survey, extent))
             return false;
     }

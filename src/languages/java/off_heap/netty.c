@@ -79,16 +79,16 @@ static bool read_adaptive_chunk(struct pools *pools, uint32_t node)
 
 static bool read_subpage(struct pools *pools, uint32_t node)
 {
-    enum { CHUNK, IN_USE, SLOT, SLOTS, FREE_SLOTS, RUN, PAGE, PLACE, COUNT };
+    enum { CHUNK, IN_USE, SLOT, SLOTS, FREE_SLOTS, SIZE, PLACE, COUNT };
     static const char *const NAMES[COUNT] = {"chunk",       "doNotDestroy", "elemSize",
-                                             "maxNumElems", "numAvail",     "runSize",
-                                             "pageSize",    "memoryMapIdx"};
+                                             "maxNumElems", "numAvail",     "runSize pageSize",
+                                             "memoryMapIdx"};
     struct field fields[COUNT];
     read_fields(pools->survey->inspector, node, NONE, COUNT, NAMES, fields);
     struct chunk *chunk = chunk_in(pools, &fields[CHUNK]);
     if (!chunk || !fields[IN_USE].value)
         return true;
-    uint64_t size = size_in(&fields[fields[RUN].name ? RUN : PAGE]);
+    uint64_t size = size_in(&fields[SIZE]);
     uint64_t slot = size_in(&fields[SLOT]);
     uint64_t taken = (size_in(&fields[SLOTS]) - size_in(&fields[FREE_SLOTS])) * slot;
     chunk->spare += size - MIN(size, taken);

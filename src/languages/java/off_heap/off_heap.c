@@ -24,6 +24,45 @@ static const struct {
     {".buffer.AdaptivePoolingAllocator$AdaptiveByteBuf", KEEPER_ADAPTIVE_BUFFER},
 };
 
+/* The numbers that the sources read. They are sizes, addresses and flags, and none of the program's
+ * data, so a redacted copy keeps them and has the same account. */
+static const struct {
+    const char *class_name;
+    const char *fields;
+} NUMBERS[] = {
+    {"java.nio.Buffer", "address capacity"},
+    {"java.lang.Thread", "eetop"},
+    {"java.util.zip.ZStreamRef", "address"},
+    {"java.util.zip.Inflater$InflaterZStreamRef", "address"},
+    {"java.util.zip.Deflater$DeflaterZStreamRef", "address"},
+    {"jdk.internal.foreign.NativeMemorySegmentImpl$1", "val$buf val$alignedSize"},
+    {"jdk.internal.foreign.SegmentFactories$1",
+     "val$buf val$alignedSize val$allocationBase val$allocationSize"},
+    {"libcore.util.NativeAllocationRegistry", "size"},
+    {".buffer.PoolChunk", "chunkSize freeBytes"},
+    {".buffer.PoolSubpage",
+     "doNotDestroy elemSize maxNumElems numAvail runSize pageSize memoryMapIdx"},
+    {".buffer.PoolThreadCache$MemoryRegionCache$Entry", "handle normCapacity"},
+    {".buffer.PooledByteBuf", "maxLength"},
+    {".buffer.AdaptivePoolingAllocator$AdaptiveByteBuf", "length maxFastCapacity"},
+};
+
+static bool is_class(const char *name, size_t length, const char *wanted)
+{
+    size_t tail = strlen(wanted);
+    return (*wanted == '.' ? length > tail : length == tail) &&
+           memcmp(name + length - tail, wanted, tail) == 0;
+}
+
+bool java_off_heap_keeps(const char *class_name, const char *field_name)
+{
+    size_t length = strlen(class_name);
+    for (size_t i = 0; i < COUNT_OF(NUMBERS); i++)
+        if (is_class(class_name, length, NUMBERS[i].class_name))
+            return is_named(field_name, NUMBERS[i].fields);
+    return false;
+}
+
 static void survey_free(struct survey *survey)
 {
     for (size_t i = 0; i < KEEPER_COUNT; i++)
@@ -34,12 +73,9 @@ static void survey_free(struct survey *survey)
 static enum keeper keeper_named(const char *name)
 {
     size_t length = strlen(name);
-    for (size_t i = 0; i < COUNT_OF(CLASSES); i++) {
-        size_t wanted = strlen(CLASSES[i].name);
-        if ((CLASSES[i].name[0] == '.' ? length > wanted : length == wanted) &&
-            memcmp(name + length - wanted, CLASSES[i].name, wanted) == 0)
+    for (size_t i = 0; i < COUNT_OF(CLASSES); i++)
+        if (is_class(name, length, CLASSES[i].name))
             return CLASSES[i].keeper;
-    }
     return KEEPER_NONE;
 }
 
@@ -101,7 +137,7 @@ static int by_address(const void *left, const void *right)
                                             : COMPARE(a->block.node, b->block.node);
 }
 
-/* A redacted copy has no addresses, so nothing in it is known to overlap. */
+/* Where addresses have been scrubbed from a dump, nothing is known to overlap. */
 static bool add_each_byte_once(struct survey *survey)
 {
     uint64_t covered = 0;
