@@ -202,7 +202,7 @@ uint32_t find_key_of_step(struct interpreter *interpreter, const struct path *pa
         first--;
     uint32_t map = path->steps[first].from;
     SCOPED(entries_free) struct entries entries = {.most = MOST_ENTRIES_READ};
-    if (path->steps[step].link != LINK_ELEMENT ||
+    if (path->steps[step].link != LINK_ELEMENT || !shows_text(interpreter) ||
         role_of_node(interpreter, map) != ROLE_COLLECTION ||
         !interpreter->language->describe_collection(interpreter, map, false).is_map ||
         !interpreter->language->list_entries(inspector, map, &entries))
