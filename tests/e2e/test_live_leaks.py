@@ -85,7 +85,8 @@ def test_suspects_are_ranked_and_sized_like_top(java):
 
 
 def test_a_gate_sees_suspects_that_are_a_tiny_share_of_the_heap(one_java):
-    dump = one_java.dump("Leaks", "speckInSoftMemory")
+    # The objects of the class archive would pass the limit first.
+    dump = one_java.dump("Leaks", "speckInSoftMemory", flags="-Xshare:off")
     assert ask("leaks", dump)["bytes"] > 1000 * 40_000
     assert "static Leaks.second" in run("leaks", dump, "--fail-over=20K", status=3).stderr
 
@@ -128,15 +129,20 @@ def test_many_small_objects_are_one_suspect(java, leak, holder, name):
     assert (first["class"], first["count"]) == (name, 20_000) and first["retained"] >= ITEMS
 
 
-@pytest.mark.parametrize(
-    "leak, threads, version",
-    [("fewThreads", 4, 8), ("manyThreads", 100, 8), ("virtualThreads", 2000, 22)],
-)
-def test_like_locals_in_many_threads_are_one_suspect(java, leak, threads, version):
-    java.require(version)
+@pytest.mark.parametrize("leak, threads", [("fewThreads", 4), ("manyThreads", 100)])
+def test_like_locals_in_many_threads_are_one_suspect(java, leak, threads):
     first = suspects(java.dump("Leaks", leak))[0]
     assert first["holder"].startswith(f'{HOLD}, threads such as "wörker-世-')
     assert (first["count"], first["accumulates"]["count"]) == (threads, 20_000)
+
+
+def test_a_crowd_of_virtual_threads_is_one_suspect_with_its_locals(java):
+    java.require(22)
+    [crowd] = suspects(java.dump("Leaks", "virtualThreads"))
+    place = re.escape(HOLD.removeprefix("local in "))
+    assert re.fullmatch(rf'threads such as "wörker-世-\d+", waiting in {place}', crowd["holder"])
+    contents = {row["name"]: row["count"] for row in crowd["contents"]}
+    assert (crowd["count"], contents["Leaks$Item"]) == (2000, 20_000)
 
 
 def test_virtual_threads_without_roots_get_a_warning(java):

@@ -186,10 +186,13 @@ bool suspect_is_innocent(const struct namer *namer, const struct suspect *suspec
     return true;
 }
 
-/* Any program that uses channels has a few buffers off the heap, as it has libraries' tables. */
+/* Any program has some stacks off the heap, and one that uses channels a few buffers, as it has
+ * libraries' tables. A low limit does not make a suspect of what is only estimated. */
 static bool is_too_small(const struct suspects *suspects, const struct suspect *suspect)
 {
-    uint64_t floor = MIN(suspects->runtime_threshold, suspects->library_threshold);
+    bool is_estimated = suspect->off_heap.count && suspect->off_heap.rows[0].kind->estimated;
+    uint64_t floor = is_estimated ? suspects->runtime_threshold
+                                  : MIN(suspects->runtime_threshold, suspects->library_threshold);
     return !suspect->certain && suspect->weight.strong < suspects->threshold &&
            suspect_size(suspect) < MAX(suspects->threshold, floor);
 }
