@@ -11,6 +11,7 @@ import pytest
 from holdfast import ask, run
 from hprof_writer import OBJECT, Hprof
 from jvm import usual_jdk
+from serving import Served
 
 SOURCES = Path(__file__).parent / "containers"
 DEBIAN = Path("/usr/share/java")
@@ -84,6 +85,12 @@ def cases(dump):
 
 
 def check(dump):
+    """One server answers for all the cases, since a process for each takes minutes under ASan."""
+    with Served(dump) as served:
+        check_cases(dump, served)
+
+
+def check_cases(dump, served):
     lines = Path(f"{dump}.txt").read_text(encoding="utf-8").splitlines()
     redacted = dump.with_name("redacted.hprof")
     run("redact", dump, "-o", redacted)
@@ -91,7 +98,7 @@ def check(dump):
     wrong = []
     for line, case, copy in zip(lines, cases(dump), cases(redacted), strict=True):
         name, told, *expected = line.split("|")
-        shown = ask("show", dump, case["id"], "--limit", 0)
+        shown = served.ask("show", arg=case["id"], limit=10_000)
         if told == "NOTHING":
             assert "entries" not in shown and "entry_count" not in shown | case | copy, name
             continue
@@ -105,7 +112,7 @@ def check(dump):
             wrong.append((name, "redacted", copy["entry_count"], len(expected)))
         elif len(found) > 3:
             first = len(found) * 2 // 3
-            stretch = ask("show", dump, case["id"], "--from", first, "--limit", 2)["entries"]
+            stretch = served.ask("show", arg=case["id"], limit=2, **{"from": first})["entries"]
             assert [spell(row) for row in stretch] == found[first:][:2], name
     assert not wrong, "\n".join(map(str, wrong))
 
@@ -170,12 +177,13 @@ def test_older_collections_have_as_many_entries_as_they_count(corpus, name):
         (class GLOB 'java.util.*' OR class GLOB 'android.util.*')
         GROUP BY class HAVING max(retained)"""
     counted = set()
-    for row in ask("sql", corpus / name, query, "--limit", 0, *options)["rows"]:
-        own = ask("show", corpus / name, row["id"], "--list", "fields", *options).get("entry_count")
-        walked = ask("show", corpus / name, row["id"], "--limit", 0, *options).get("entries")
-        if walked is not None:
-            assert own == len(walked), row
-            counted.add(row["class"].removeprefix("java.util."))
+    with Served(corpus / name, *options) as served:
+        for row in served.ask("sql", arg=query, limit=10_000)["rows"]:
+            own = served.ask("show", arg=row["id"], list="fields").get("entry_count")
+            walked = served.ask("show", arg=row["id"], limit=10_000).get("entries")
+            if walked is not None:
+                assert own == len(walked), row
+                counted.add(row["class"].removeprefix("java.util."))
     assert {"ArrayList", "HashMap", "HashSet", "Properties"} <= counted
     assert not options or {"android.util.ArrayMap", "android.util.SparseArray"} <= counted
 

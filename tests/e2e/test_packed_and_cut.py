@@ -100,6 +100,13 @@ def test_damage_to_the_packing_is_named(tmp_path, packing):
     assert f"corrupt {packing} data before offset" in refusal(tmp_path / "x")
 
 
+def count_objects(path, summary):
+    """V8's backing stores drop out of `summary`'s count as their owners become known."""
+    if summary["format"] == "v8":
+        return ask("sql", path, "SELECT count(*) AS n FROM objects", "--no-cache")["rows"][0]["n"]
+    return summary["objects"] + summary["unreachable_objects"]
+
+
 def check_cuts(data, path, offsets):
     """Returns how many objects each cut has, leaving out those that were refused."""
     counts = []
@@ -113,7 +120,7 @@ def check_cuts(data, path, offsets):
         assert (
             summary["truncated"] and "cut short" in done.stderr and "missing" in done.stderr
         ), offset
-        counts.append(summary["objects"] + summary["unreachable_objects"])
+        counts.append(count_objects(path, summary))
     assert counts == sorted(counts)
     return counts
 
@@ -122,7 +129,8 @@ def check_cuts(data, path, offsets):
 def test_cuts_all_through_a_small_file(tmp_path, make):
     data = make(4).write(tmp_path / "whole").read_bytes()
     counts = check_cuts(data, tmp_path / "cut", [*range(1, len(data), 11), len(data) - 1])
-    assert counts[0] == 1 and counts[-1] == ask("summary", tmp_path / "whole")["objects"]
+    whole = count_objects(tmp_path / "whole", ask("summary", tmp_path / "whole"))
+    assert counts[0] == 1 and counts[-1] == whole
 
 
 @pytest.mark.parametrize("pack", [bytes, PACKINGS["gzip"], zstd])

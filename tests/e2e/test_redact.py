@@ -46,6 +46,9 @@ def assert_same_answers(path, copy, *options, questions=QUESTIONS):
         before, after = (ask(command, file, *more, *options) for file in (path, copy))
         if before.get("format") in ("v8", "arkts"):
             del before["file_bytes"], after["file_bytes"]
+        # A copy does not say where its classes came from, and so finds the same ones another way.
+        if before.get("application", {}).get("basis") == "class folders":
+            before["application"]["basis"] = "elimination"
         assert_alike(before, after)
 
 
