@@ -15,6 +15,7 @@ QUICK = [
     "CaffeineWeak",
     "CancelledTimeouts",
     "LogbackAsync",
+    "NettyUnreleased",
     "RacedShutdown",
     "TomcatRedeploy",
     "WeakOwners",
