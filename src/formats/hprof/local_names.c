@@ -73,13 +73,14 @@ static bool list_dumped(struct join *join, const struct reading *reading,
     return true;
 }
 
-/* A hidden class's name has a slash before its address in one, and a plus in the other. */
+/* A hidden class's name has a slash before its address in one, and a plus in the other. JDK 8's
+ * dump, `a`, leaves out the number that follows a lambda's. */
 static bool is_same_class(const char *a, const char *b)
 {
     for (; *a && *b; a++, b++)
         if (*a != *b && !(strchr("/+.", *a) && strchr("/+.", *b)))
             return false;
-    return *a == *b;
+    return !*a && (!*b || (strchr("/.", *b) && !b[1 + strspn(b + 1, "0123456789")]));
 }
 
 static bool agree(const struct join *join, const struct dumped_local *dumped,
