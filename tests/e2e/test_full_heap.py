@@ -2,11 +2,12 @@
 The `start` fixture checks that each is still well at the end."""
 
 import functools
+import os
 
 import pytest
 
 from holdfast import PROGRAM, ask, classes, refusal, run
-from running import SOURCES, ZGC, Attached, sanitizer_environment, wait_until
+from running import PRELOADING, SOURCES, ZGC, Attached, sanitizer_environment, wait_until
 
 MIB = 1 << 20
 DEEP = "-Xbatch -XX:-TieredCompilation -Ddeep=20"  # 15 MiB of arrays that are not on the heap
@@ -90,7 +91,7 @@ def test_objects_that_were_optimised_away_need_room_too(live, start, tmp_path):
 def test_a_recording_leaves_a_heap_alone_once_it_is_full(live, start, tmp_path):
     path = tmp_path / "app.hfr"
     lead = [PROGRAM, "record", "--roots", "--allocs", "-o", path, "--"]
-    jvm = start(brim(live, 8 * MIB, DEEP), lead=lead)
+    jvm = start(brim(live, 8 * MIB, DEEP), lead=lead, env=os.environ | PRELOADING)
 
     def skips_a_collection():
         """It looks at one only when its pauses are within their budget."""

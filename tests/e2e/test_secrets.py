@@ -114,6 +114,10 @@ def pass_on(folder, path, formats=("pprof", "folded"), earlier=()):
     private, whole = sections_of(out / "report.html"), sections_of(out / "open.html")
     assert found_in(out / "open.html")
     assert not any("error" in section for section in private.values())
+    suspects = (each.get("leaks", {}).get("suspects", []) for each in (private, whole))
+    for hidden, shown in zip(*suspects):
+        if "*" in hidden["holder"] and hidden["holder"] != shown["holder"]:
+            shown.pop("references", None)  # a field cannot be listed without its name
     assert keys_of(whole) - keys_of(private) <= WITHHELD_KEYS | {"label", "shortened"}
     if "leaks" in private:
         copied = ask("leaks", out / "copy", "--limit", 20)
