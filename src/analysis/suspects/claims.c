@@ -69,6 +69,12 @@ static bool merge(struct settling *settling, size_t into, size_t index)
     struct suspect *suspect = &settling->suspects->list.at[into];
     struct suspect *other = &settling->suspects->list.at[index];
     settling->claims.at[index].merged = true;
+    suspect->certain |= other->certain;
+    if (other->cause && !suspect->cause &&
+        other->accumulation.bytes >= suspect->accumulation.bytes / SMALL_PART_DIVISOR) {
+        suspect->cause = other->cause;
+        text_add(&suspect->evidence, text_string(&other->evidence));
+    }
     if (!list_own_part(suspect, error) || !list_own_part(other, error) ||
         !append_all(&suspect->charged, &other->charged, error) ||
         !append_all(&suspect->growths, &other->growths, error) ||
@@ -96,6 +102,14 @@ static bool find_anchors(struct settling *settling, bool only_growths)
             continue;
         claim->anchor = find_anchor_of(namer, &settling->surroundings, suspect);
         claim->sharing = find_sharing(namer, &settling->surroundings, suspect, &claim->anchor);
+        /* What is a suspect whatever its size makes none of all else that its anchor has. */
+        if (suspect->certain &&
+            suspect->accumulation.bytes <
+                weight_at(&settling->suspects->weights, claim->anchor.position) /
+                    SMALL_PART_DIVISOR) {
+            suspect->holders_known = true;
+            continue;
+        }
         /* Growth is found by who refers to what, so only what is shared can add to it. */
         claim->merged = only_growths && !suspect->growths.count &&
                         (claim->anchor.dominates || claim->sharing != HELD_BY_OTHERS);
@@ -104,6 +118,9 @@ static bool find_anchors(struct settling *settling, bool only_growths)
         enum role role = role_of_node(namer->interpreter, claim->anchor.to);
         if (role == ROLE_STACK && claim->anchor.term.link == LINK_ROOT)
             claim->sharing = HELD_ALONE;
+        /* A class's referrers were not surveyed. */
+        if (role == ROLE_CLASS && suspect->certain)
+            claim->sharing = HELD_BY_OTHERS;
         if (claim->anchor.is_own && !claim->anchor.in_many && role != ROLE_STACK &&
             role != ROLE_CLASS && (claim->anchor.dominates || claim->sharing == HELD_IN_PASSING) &&
             !array_push(&suspect->charged, namer->error, claim->anchor.position))
@@ -211,6 +228,13 @@ static bool pass_over_cut_fields(struct namer *namer, const struct owners *owner
     return namer_read_holder(namer, &found->path, &found->holder);
 }
 
+/* A ThreadLocal's value is called by a field that is not on its path, and clearing which would not
+ * let go of it. */
+static bool is_on_the_way(const struct anchor *anchor)
+{
+    return anchor->term.type == NONE || anchor->term.node == anchor->to;
+}
+
 /* Adds the holder that `found` names. Sets `*go_on` if it is a joint owner, which is then cut. */
 static bool add_found(struct settling *settling, struct suspect *suspect,
                       const struct suspect *found, struct owners *owners, bool *go_on)
@@ -220,8 +244,9 @@ static bool add_found(struct settling *settling, struct suspect *suspect,
     size_t junction = find_junction(&found->path, &suspect->path, owners->anchors[0].term.step);
     bool is_local = anchor.term.phrase->kind == ANCHOR_LOCAL;
     /* A local that has the very same object is probably just using it. */
-    bool joint = anchor.is_own && owners->anchors[0].is_own && !anchor.in_many &&
-                 !owners->anchors[0].in_many && !found->scattered && anchor.term.step <= junction &&
+    bool joint = is_on_the_way(&anchor) && anchor.is_own && owners->anchors[0].is_own &&
+                 !anchor.in_many && !owners->anchors[0].in_many && !found->scattered &&
+                 anchor.term.step <= junction &&
                  is_named_link(found->path.steps[anchor.term.step].link) &&
                  !(is_local && junction < found->common_steps);
     struct other_holder other = {found->path, .joint = joint};
@@ -392,8 +417,18 @@ static bool settle(struct settling *settling, size_t index)
     const struct claim *claim = &settling->claims.at[index];
     struct owners owners = {
         {claim->anchor}, .count = 1, .are_all = claim->sharing != HELD_BY_OTHERS};
+    /* The holders that a detector has found come after the owners, unless those are all. */
+    SCOPED(suspect_free) struct suspect detected = {.more_holders = suspect->more_holders};
+    array_move(&detected.others, &suspect->others);
+    suspect->more_holders = false;
     if (!owners.are_all && !find_owners(settling, index, &owners))
         return false;
+    for (size_t i = 0; !owners.are_all && i < detected.others.count; i++)
+        if (!add_other_holder(settling->namer->interpreter, suspect, &detected.others.at[i],
+                              settling->namer->error))
+            return false;
+    suspect->more_holders |= !owners.are_all && detected.more_holders;
+    owners.are_all &= is_on_the_way(&claim->anchor);
     bool is_exact = owners.is_complete && !claim->anchor.in_many;
     if (is_exact && !charge_freed(settling, index, &owners))
         return false;

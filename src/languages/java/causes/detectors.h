@@ -11,7 +11,11 @@ bool explain_futures(struct namer *namer, struct suspect *suspect);
 bool explain_unsent_writes(struct namer *namer, struct suspect *suspect);
 bool find_finalizer_backlog(struct namer *namer, struct suspects *suspects);
 bool find_waiting_threads(struct namer *namer, struct suspects *suspects);
+bool find_generated_classes(struct namer *namer, struct suspects *suspects);
+
+/* loaders.c */
 bool find_stale_loaders(struct namer *namer, struct suspects *suspects);
+bool explain_loaders(struct namer *namer, struct suspect *suspect);
 
 /* android.c */
 bool find_destroyed_activities(struct namer *namer, struct suspects *suspects);

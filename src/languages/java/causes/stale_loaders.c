@@ -1,5 +1,8 @@
 /* A loader that was closed or stopped is stale. Any other is in use if something holds it as a
- * loader, since whoever means to keep one does so. */
+ * loader, since whoever means to keep one does so.
+ *
+ * A heap may have a loader for every few objects, so nothing here makes a path, or reads more than
+ * a loader's own fields. One search serves them all, and each looks a few steps back along it. */
 #include "languages/java/causes/stale_loaders.h"
 
 #include "analysis/dominators/locator.h"
@@ -7,6 +10,12 @@
 
 #define URL_LOADER "java.net.URLClassLoader"
 #define TOMCAT_LOADER "org.apache.catalina.loader.WebappClassLoaderBase"
+
+/* A loader's classes take memory that no dump shows, so this many matter however small they look.
+ */
+#define PILE 500
+
+#define MOST_STEPS_BACK 64
 
 void loaders_free(loader_list *loaders)
 {
@@ -20,15 +29,6 @@ bool belongs_to_loader(const struct heap *heap, uint32_t node, uint32_t loader)
     uint32_t class = heap_type_of_class_object(heap, node);
     return node == loader ||
            heap->types.at[class == NONE ? heap_type_of(heap, node) : class].loader == loader;
-}
-
-bool find_pin(struct namer *namer, uint32_t loader, struct path *path, size_t *length)
-{
-    if (!find_path_to_node(&namer->paths, loader, path))
-        return false;
-    for (*length = 1; !belongs_to_loader(namer->heap, path->steps[*length - 1].node, loader);)
-        ++*length;
-    return true;
 }
 
 static bool is_stopped(struct inspector *inspector, uint32_t node)
@@ -46,23 +46,29 @@ static bool is_stopped(struct inspector *inspector, uint32_t node)
            inspect_integer(inspector, field.target, "closed", &closed) && closed;
 }
 
-static bool is_programs_own(const struct namer *namer, uint32_t node)
+bool is_programs_loader(struct inspector *inspector, uint32_t node)
 {
-    const char *name = heap_class_name(namer->heap, node);
-    return namer->tree->strength.at[node] == STRONG &&
-           (!java_is_runtime_class(name) ||
-            (starts_with(name, "java.net.") && ends_with(name, "URLClassLoader")));
+    const char *name = heap_class_name(inspector->heap, node);
+    return (!java_is_runtime_class(name) ||
+            (starts_with(name, "java.net.") && ends_with(name, "URLClassLoader"))) &&
+           is_instance_of(inspector, node, "java.lang.ClassLoader");
 }
 
 struct listing {
     struct map by_node;
     struct map by_class_name; /* with the loader's own class */
+    struct search search;     /* zeroed until it is needed */
+    struct map containers;    /* by the nodes inside them that have been passed */
+    struct map pins_in;       /* by container: how many loaders it pins */
 };
 
 static void listing_free(struct listing *listing)
 {
     map_free(&listing->by_node);
     map_free(&listing->by_class_name);
+    search_free(&listing->search);
+    map_free(&listing->containers);
+    map_free(&listing->pins_in);
 }
 
 /* For now, `positions` are nodes. */
@@ -70,7 +76,9 @@ static bool list_loaders(struct namer *namer, struct listing *listing, loader_li
 {
     const struct heap *heap = namer->heap;
     for (const struct type *type = heap->types.at; type < array_end(&heap->types); type++) {
-        if (type->loader == NONE || type->node == NONE || !is_programs_own(namer, type->loader))
+        if (type->loader == NONE || type->node == NONE ||
+            namer->tree->strength.at[type->loader] != STRONG ||
+            !is_programs_loader(&namer->interpreter->inspector, type->loader))
             continue;
         uint32_t index = map_get(&listing->by_node, type->loader);
         if (index == NONE) {
@@ -79,8 +87,11 @@ static bool list_loaders(struct namer *namer, struct listing *listing, loader_li
             if (!map_put(&listing->by_node, type->loader, index, namer->error) ||
                 !array_push(
                     loaders, namer->error,
-                    (struct loader){type->loader, NONE,
-                                    .staleness = stopped ? LOADER_STOPPED : LOADER_IN_USE}) ||
+                    (struct loader){type->loader, NONE, .container = NONE,
+                                    .staleness = stopped ? LOADER_STOPPED : LOADER_IN_USE,
+                                    .is_one_of_many =
+                                        heap->shapes.at[heap_shape_of(heap, type->loader)].count >=
+                                        PILE}) ||
                 !array_push(&loaders->at[index].positions, namer->error, type->loader))
                 return false;
         }
@@ -139,24 +150,47 @@ static bool locate_loaders(const struct namer *namer, loader_list *loaders)
     return true;
 }
 
+/* The first node on the way to `node` that belongs to the loader; NONE if there is none. */
+static bool find_entrance(struct namer *namer, struct search *search, uint32_t node,
+                          uint32_t loader, uint32_t *entrance)
+{
+    *entrance = NONE;
+    if (!search->heap &&
+        !search_init_for_naming(search, namer->interpreter, namer->tree, namer->error))
+        return false;
+    if (!search_reach(search, node))
+        return fail(namer->error, "the index is inconsistent; run again with --no-cache");
+    for (unsigned back = 0; back < MOST_STEPS_BACK && heap_is_object(namer->heap, node); back++) {
+        *entrance = belongs_to_loader(namer->heap, node, loader) ? node : *entrance;
+        node = search_parent(search, node);
+    }
+    return true;
+}
+
 /* The runtime's own links to a loader come with its classes, or are inherited by a new thread. */
-static bool holds_as_loader(struct namer *namer, uint32_t from, uint32_t loader, bool *holds)
+static bool holds_as_loader(struct namer *namer, struct search *search, uint32_t from,
+                            uint32_t loader, bool *holds)
 {
     const struct heap *heap = namer->heap;
+    uint32_t entrance = NONE;
     if (belongs_to_loader(heap, from, loader) ||
         java_is_a(heap, from, "java.security.ProtectionDomain") ||
         java_is_a(heap, from, "java.lang.Module") ||
         java_extends(heap, heap_type_of(heap, from), "java.lang.Thread"))
         return true;
-    if (!find_trail_to_node(&namer->paths, from))
+    if (!find_entrance(namer, search, from, loader, &entrance))
         return false;
-    *holds = true;
-    for (size_t i = 1; i < namer->paths.trail.count; i++)
-        *holds &= !belongs_to_loader(heap, namer->paths.trail.at[i], loader);
+    *holds = entrance == NONE;
     return true;
 }
 
-static bool find_holders(struct namer *namer, uint64_t threshold, loader_list *loaders)
+static bool is_small(const struct namer *namer, const struct loader *loader, uint64_t threshold)
+{
+    return tree_retained_by_all(namer->tree, &loader->positions) < threshold;
+}
+
+static bool find_holders(struct namer *namer, struct search *search, uint64_t threshold,
+                         loader_list *loaders)
 {
     SCOPED_ARRAY bitset wanted = {0};
     SCOPED_ARRAY u64_array edges = {0};
@@ -165,8 +199,8 @@ static bool find_holders(struct namer *namer, uint64_t threshold, loader_list *l
     bool any = false;
     for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++) {
         /* A small loader with no twin is given the benefit of the doubt. */
-        loader->held |= loader->twin == NONE &&
-                        tree_retained_by_all(namer->tree, &loader->positions) < threshold;
+        loader->held |=
+            loader->twin == NONE && !loader->is_one_of_many && is_small(namer, loader, threshold);
         any |= is_open_question(loader);
         if (is_open_question(loader))
             bitset_add(&wanted, loader->node);
@@ -177,29 +211,84 @@ static bool find_holders(struct namer *namer, uint64_t threshold, loader_list *l
     for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++)
         for (size_t i = first_edge_to(&edges, loader->node);
              !loader->held && i < edges.count && edges.at[i] >> 32 == loader->node; i++)
-            if (!holds_as_loader(namer, (uint32_t)edges.at[i], loader->node, &loader->held))
+            if (!holds_as_loader(namer, search, (uint32_t)edges.at[i], loader->node, &loader->held))
                 return false;
     return true;
 }
 
+static bool is_container(const struct namer *namer, uint32_t node)
+{
+    enum role role = role_of_node(namer->interpreter, node);
+    return role == ROLE_COLLECTION || role == ROLE_PART || role == ROLE_ARRAY;
+}
+
+/* The outermost of the containers that the search went through just before a node. Each is passed
+ * once, since a linked list may be as long as there are loaders. */
+static bool find_container(const struct namer *namer, struct listing *listing, uint32_t node,
+                           uint32_t *container)
+{
+    const struct search *search = &listing->search;
+    uint32_t first = search_parent(search, node);
+    uint32_t end = first;
+    *container = NONE;
+    for (; is_container(namer, end) && map_get(&listing->containers, end) == NONE;
+         end = search_parent(search, end))
+        *container = end;
+    *container = is_container(namer, end) ? map_get(&listing->containers, end) : *container;
+    for (uint32_t at = first; at != end; at = search_parent(search, at))
+        if (!map_put(&listing->containers, at, *container, namer->error))
+            return false;
+    return true;
+}
+
+static bool find_pins(struct namer *namer, struct listing *listing, loader_list *loaders)
+{
+    for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++) {
+        if (loader->staleness == LOADER_IN_USE && !is_open_question(loader))
+            continue;
+        if (!find_entrance(namer, &listing->search, loader->node, loader->node, &loader->pin) ||
+            !find_container(namer, listing, loader->pin, &loader->container))
+            return false;
+        bool is_contained = loader->container != NONE;
+        loader->keeper =
+            search_parent(&listing->search, is_contained ? loader->container : loader->pin);
+        uint32_t before = map_get(&listing->pins_in, loader->container);
+        if (is_contained && !map_put(&listing->pins_in, loader->container,
+                                     before == NONE ? 1 : before + 1, namer->error))
+            return false;
+    }
+    for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++)
+        loader->is_in_pile =
+            loader->container != NONE && map_get(&listing->pins_in, loader->container) >= PILE;
+    return true;
+}
+
+static bool is_behind_a_static(const struct namer *namer, const struct search *search,
+                               uint32_t node)
+{
+    for (unsigned back = 0; back < MOST_STEPS_BACK && heap_is_object(namer->heap, node); back++) {
+        if (role_of_node(namer->interpreter, node) == ROLE_CLASS)
+            return true;
+        node = search_parent(search, node);
+    }
+    return false;
+}
+
 /* An instance in a plain field is how a program holds its current plugin. One in a collection, or
  * in a thread, is how it forgets an old one. */
-static bool judge(struct namer *namer, struct loader *loader, bool twin_is_held)
+static enum staleness judge(const struct namer *namer, const struct search *search,
+                            const struct loader *loader, bool twin_is_held, uint64_t threshold)
 {
-    struct path path;
-    if (!find_pin(namer, loader->node, &path, &path.length))
-        return false;
-    const struct step *pin = &path.steps[path.length - 1];
-    bool in_collection = pin->link == LINK_ELEMENT;
-    struct holder holder;
-    read_holder(namer->interpreter, &path, &holder);
-    bool in_thread = holder_anchor(&holder)->phrase->kind != ANCHOR_GLOBAL;
+    bool in_collection = loader->container != NONE;
+    bool in_thread = !is_behind_a_static(namer, search, loader->keeper);
     if (loader->twin != NONE &&
-        (twin_is_held || in_collection || (in_thread && pin->node == loader->node)))
-        loader->staleness = LOADER_REPLACED;
-    else if (loader->twin == NONE && in_collection)
-        loader->staleness = LOADER_ORPHANED;
-    return true;
+        (twin_is_held || in_collection || (in_thread && loader->pin == loader->node)))
+        return LOADER_REPLACED;
+    if (loader->is_in_pile)
+        return LOADER_PILED;
+    return loader->twin == NONE && in_collection && !is_small(namer, loader, threshold)
+               ? LOADER_ORPHANED
+               : LOADER_IN_USE;
 }
 
 bool judge_loaders(struct namer *namer, uint64_t threshold, loader_list *loaders)
@@ -211,15 +300,18 @@ bool judge_loaders(struct namer *namer, uint64_t threshold, loader_list *loaders
     if (!loaders->count)
         return true;
     note_roots(namer, &listing, loaders);
-    if (!locate_loaders(namer, loaders) || !find_holders(namer, threshold, loaders) ||
+    if (!locate_loaders(namer, loaders) ||
+        !find_holders(namer, &listing.search, threshold, loaders) ||
+        !find_pins(namer, &listing, loaders) ||
         !bitset_init(&has_held_twin, loaders->count, namer->error))
         return false;
     for (const struct loader *loader = loaders->at; loader < array_end(loaders); loader++)
         if (loader->held && loader->twin != NONE)
             bitset_add(&has_held_twin, loader->twin);
     for (struct loader *loader = loaders->at; loader < array_end(loaders); loader++)
-        if (is_open_question(loader) &&
-            !judge(namer, loader, loader->twin != NONE && bitset_has(&has_held_twin, loader->twin)))
-            return false;
+        if (is_open_question(loader))
+            loader->staleness =
+                judge(namer, &listing.search, loader,
+                      loader->twin != NONE && bitset_has(&has_held_twin, loader->twin), threshold);
     return true;
 }
