@@ -37,7 +37,10 @@ PLANTED = {
     "ownWeakMap": ("weak-map", "static Causes.SIDE_TABLE"),
     "heldKeys": ("held-keys", "static Causes.DETAILS"),
     "staleEntries": ("stale-entries", "static Causes.DETAILS"),
-    "reloaded": ("class-loader", "static Causes.REGISTRY[*]"),
+    "reloaded": ("class-loader", "static Causes.REGISTRY"),
+    "loaderPerRule": ("class-loader", "static Causes.RULES"),
+    "keptLoaders": ("class-loader", "static Causes.RULES"),
+    "classPerRule": ("generated-classes", "static Causes.RULE_LOADER"),
     "closedLoader": ("class-loader", "static Causes.lastPlugin"),
     "orphanedLoader": ("class-loader", "static Causes.REGISTRY[*]"),
     "finalizers": ("finalizer-backlog", "the finalizer queue"),
@@ -81,6 +84,10 @@ EVIDENCE = {
     "cancelledTimerTasks": r"In a sample of its 9,999 tasks, all are cancelled",
     "unansweredCalls": r"futures, all are pending",
     "listeners": r"Nothing else keeps 2,000 of them",
+    "reloaded": r"2 loaders \(Causes\$PluginLoader\) with 2 classes",
+    "loaderPerRule": r"600 loaders \(Causes\$RuleLoader\) with 600 classes",
+    "keptLoaders": r"3,000 loaders \(Causes\$RuleLoader\) with 3,000 classes",
+    "classPerRule": r"2,500 classes with names like Causes\$Rule0",
     "ownWeakMap": r"The key is held by Causes\$Details.owner",
     "heldKeys": r"The keys are held by static Causes.OWNERS\[\*\]",
 }
@@ -118,14 +125,17 @@ def test_a_backlog_names_the_finalizer_that_is_stuck(java):
     assert "Causes$Handle.finalize (Causes.java:" in backlog["cause"]["evidence"]
 
 
-def test_only_the_replaced_loaders_are_counted(java):
-    assert suspects(java, "reloaded")[0]["description"] == "2 Causes$PluginLoader"
+def test_letting_go_of_loaders_claims_only_those_that_would_go(java):
+    """The third plugin's loader is held as such, and so its table stays."""
+    stale = suspects(java, "reloaded")[0]
+    assert stale["references"] == [{"class": "Causes", "field": "REGISTRY", "static": True}]
+    assert stale["retained"] == pytest.approx(2 * 2_000_000, rel=0.02)
 
 
 def test_every_pin_of_a_loader_is_listed(java):
-    assert others(suspects(java, "closedLoader")[0]) == [
-        'static Causes.CURRENT, a ThreadLocal of thread "main"'
-    ]
+    [closed] = suspects(java, "closedLoader")
+    assert others(closed) == ['static Causes.CURRENT, a ThreadLocal of thread "main"']
+    assert "references" not in closed, "clearing a ThreadLocal's field leaves its value"
 
 
 def test_independent_holders_are_listed(java):

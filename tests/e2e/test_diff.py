@@ -60,7 +60,7 @@ GROWN = {
     "lateService": ("static Growth.service -> Growth$Service.log", "LinkedList of 4,000"),
     "text": ("static Growth.TEXT", "StringBuilder"),
     "threadLocal": ('static Growth.CONTEXT, a ThreadLocal of thread "main"', "ArrayList of 6,000"),
-    "reloaded": ("static Growth.ALSO[*]", "3 URLClassLoader"),
+    "reloaded": ("static Growth.ALSO", "ArrayList of 3"),
     "local": ("local in Growth.local", "ArrayList of 6,000"),
 }
 

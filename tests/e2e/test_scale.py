@@ -82,17 +82,36 @@ def test_each_further_object_costs_few_bytes(service):
     assert (more - less) / (large["objects"] - small["objects"]) < 26
 
 
-@pytest.mark.unsanitized
-def test_each_further_object_costs_few_instructions(service, tmp_path):
+def with_instructions(folder, *words):
     if not shutil.which("valgrind"):
         pytest.skip("Valgrind is not installed")
+    tool = ["--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={folder}/out"]
+    command = ["valgrind", *tool, PROGRAM, *words, "--no-cache", "--threads=1", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    count = re.search(r"I +refs: +([\d,]+)", done.stderr)[1]
+    return json.loads(done.stdout), int(count.replace(",", ""))
 
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("command", ["leaks", "diff", "report"])
+def test_each_further_loader_costs_the_same(one_java, tmp_path, command):
+    def dump(loaders):
+        return one_java.dump("Causes", "manyLoaders", "leaky", flags=f"-Dloaders={loaders}")
+
+    def cost(loaders):
+        before = [dump(1000)] * (command == "diff")
+        output = ["-o", tmp_path / f"{loaders}.html"] * (command == "report")
+        return with_instructions(tmp_path, command, *before, dump(loaders), *output)[1]
+
+    few, more, most = map(cost, (1200, 2400, 3600))
+    assert most - more < 1.15 * (more - few)
+
+
+@pytest.mark.unsanitized
+def test_each_further_object_costs_few_instructions(service, tmp_path):
     def cost(dump):
-        tool = ["--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={tmp_path}/out"]
-        command = ["valgrind", *tool, PROGRAM, "leaks", dump, "--no-cache", "--threads=1", "--json"]
-        done = subprocess.run(command, capture_output=True, text=True, check=True)
-        count = re.search(r"I +refs: +([\d,]+)", done.stderr)[1]
-        return json.loads(done.stdout)["objects"], int(count.replace(",", ""))
+        answer, instructions = with_instructions(tmp_path, "leaks", dump)
+        return answer["objects"], instructions
 
     (few, less), (many, more) = cost(service(0.3)), cost(service(1.5))
     assert (more - less) / (many - few) < 870, "it was 784, with GCC 12"

@@ -5,6 +5,7 @@ import java.lang.ref.WeakReference;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -387,6 +388,52 @@ public class Causes {
         Object plugin = new PluginLoader().instantiate();
         if (leaky) REGISTRY.add(plugin);
         else lastPlugin = plugin;
+    }
+
+    public static final class Rule00000 {}
+
+    /** Defines copies of that class, under other numbers. */
+    static final class RuleLoader extends ClassLoader {
+        static String original;
+
+        Class<?> compile(int number) throws Exception {
+            if (original == null) {
+                byte[] file = Causes.class.getResourceAsStream("Causes$Rule00000.class").readAllBytes();
+                original = new String(file, StandardCharsets.ISO_8859_1);
+            }
+            String renamed = original.replace("Rule00000", String.format("Rule%05d", number));
+            byte[] copy = renamed.getBytes(StandardCharsets.ISO_8859_1);
+            return defineClass(null, copy, 0, copy.length);
+        }
+    }
+
+    static final List<Object> RULES = new LinkedList<>();
+    static final RuleLoader RULE_LOADER = new RuleLoader();
+
+    /** The twin compiles as many rules with one loader. */
+    static void loaderPerRule() throws Exception {
+        for (int i = 1; i <= 600; i++) RULES.add((leaky ? new RuleLoader() : RULE_LOADER).compile(i));
+    }
+
+    static void classPerRule() throws Exception {
+        for (int i = 1; i <= (leaky ? 2500 : 100); i++) RULE_LOADER.compile(i);
+    }
+
+    /** These are held as loaders, so none is stale. */
+    static void keptLoaders() throws Exception {
+        for (int i = 1; i <= (leaky ? 3000 : 10); i++) {
+            RuleLoader loader = new RuleLoader();
+            loader.compile(i);
+            RULES.add(loader);
+        }
+    }
+
+    /** As many as the property `loaders` says, pinned by an array and by a long chain. */
+    static void manyLoaders() throws Exception {
+        for (int i = 0; i < Integer.getInteger("loaders", 1000); i++) {
+            Object rule = new RuleLoader().compile(1).getConstructor().newInstance();
+            (i % 2 == 0 ? REGISTRY : RULES).add(rule);
+        }
     }
 
     static final class Handle {
