@@ -16,6 +16,8 @@ QUICK = [
     "CancelledTimeouts",
     "LogbackAsync",
     "NettyUnreleased",
+    "NettySlowClient",
+    "OomMetaspace",
     "RacedShutdown",
     "TomcatRedeploy",
     "WeakOwners",
