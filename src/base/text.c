@@ -71,11 +71,6 @@ void text_free(struct text *text)
     array_free(&text->chars);
 }
 
-bool text_equals(const struct text *a, const struct text *b)
-{
-    return strcmp(text_string(a), text_string(b)) == 0;
-}
-
 uint64_t hash_string(const char *string)
 {
     return crc64_ecma_refl(0, (const uint8_t *)string, strlen(string));

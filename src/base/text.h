@@ -32,7 +32,6 @@ static inline bool text_check(const struct text *text, struct error *error)
     return !text->failed || fail_memory(error);
 }
 
-bool text_equals(const struct text *a, const struct text *b);
 uint64_t hash_string(const char *string);
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "command/usage.h"
+#include "command/commands.h"
 #include "web/commands.h"
 
 #define MARGIN 2

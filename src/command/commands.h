@@ -61,3 +61,13 @@ struct option_list options_of(const struct view *view);
 
 /* NULL if there is none. A name must be whole, or a new option would break an old script. */
 const struct option_spec *option_named(const struct view *view, const char *name, size_t length);
+
+/* What the help and the man page both say. */
+#define PURPOSE "finds what holds the memory in a heap dump, a recording or a running program"
+
+/* What follows the command's name: `FILE OBJECT [OPTIONS]`. */
+void add_usage(struct text *text, const struct view *view);
+
+/* `--limit N`, `--roots[=N]` */
+void add_option_usage(struct text *text, const struct option_spec *option);
+void add_option_help(struct text *text, const struct view *view, const struct option_spec *option);

@@ -1,4 +1,5 @@
-#include "command/usage.h"
+/* What the help and the man page both say. */
+#include "command/commands.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-bool heap_add_synthetic_shape(struct heap *heap, const char *name, uint32_t *shape,
-                              struct error *error)
+/* Adds a type with one shape, for nodes that are not objects. */
+static bool heap_add_synthetic_shape(struct heap *heap, const char *name, uint32_t *shape,
+                                     struct error *error)
 {
     struct type type = {.super = NONE, .node = NONE, .loader = NONE, .kind = TYPE_SYNTHETIC};
     *shape = (uint32_t)heap->shapes.count;

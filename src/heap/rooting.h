@@ -3,10 +3,6 @@
 
 #include "heap/heap.h"
 
-/* Adds a type with one shape, for nodes that are not objects. */
-bool heap_add_synthetic_shape(struct heap *heap, const char *name, uint32_t *shape,
-                              struct error *error);
-
 bool heap_name_root_kind(struct heap *heap, struct root *root, const char *kind,
                          struct error *error);
 

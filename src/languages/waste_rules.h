@@ -60,9 +60,6 @@ struct waste_rules {
     const char *(*why_hidden)(const struct heap *heap, enum waste_kind kind);
     const char *limits[WASTE_KIND_COUNT]; /* what is never counted in a kind, or NULL */
 
-    /* A collection that another refers to directly is part of that one, and not its element. */
-    bool collections_nest;
-
     struct waste_class (*classify)(struct interpreter *interpreter, uint32_t type);
     struct occupancy (*measure)(struct interpreter *interpreter, uint32_t node,
                                 const struct waste_class *class);

@@ -1,7 +1,7 @@
 /* What is generated from the tables of commands and options. */
 #pragma once
 
-#include "command/usage.h"
+#include "command/commands.h"
 
 /* `views` ends with NULL. */
 void add_man_page(struct text *out, const struct view *const *views);

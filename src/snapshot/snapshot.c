@@ -1,6 +1,6 @@
 #include "snapshot/snapshot.h"
 
-#include "analysis/dominators/verifier.h"
+#include "analysis/dominators/tree.h"
 #include "base/os.h"
 #include "base/private_file.h"
 #include "base/resident.h"

@@ -1,5 +1,5 @@
 /* The table `classes`. A row is a type, and its totals are those of the command. */
-#include "sql/classes_table.h"
+#include "sql/database.h"
 
 #include "sql/listing.h"
 

@@ -76,3 +76,21 @@ void database_free(struct database *database);
 
 /* Fails if the query was cancelled, or anything went wrong beneath SQLite. */
 bool database_check(const struct database *database, struct error *error);
+
+/* Appends the types of that name. A failure leaves its message in the database. */
+bool find_classes_named(struct database *database, const char *name, u64_array *types);
+
+/* Returns SQLite's status. */
+int add_functions(struct database *database);
+
+/* Appends how each is called, for a message. */
+void list_functions(struct text *text);
+
+/* An id or a class that does not exist is no error in SQL: it matches nothing. So the first one
+ * that a query names leaves a hint in the database. A value that does exist leaves none. */
+void hint_at_id(struct database *database, sqlite3_value *value);
+void hint_at_class(struct database *database, sqlite3_value *value);
+
+/* For a connection whose tables are in place. Returns SQLite's status. A statement that is refused
+ * then fails to compile with SQLITE_AUTH, or else is not `sqlite3_stmt_readonly`. */
+int make_read_only(sqlite3 *connection);

@@ -1,10 +1,9 @@
-#include "sql/functions.h"
+/* The SQL functions that look inside objects. */
 
 #include "analysis/near_matches.h"
 #include "base/quantity.h"
 #include "heap/elements.h"
-#include "sql/classes_table.h"
-#include "sql/hints.h"
+#include "sql/database.h"
 #include "sql/virtual_table.h"
 
 #include <string.h>

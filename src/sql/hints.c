@@ -1,4 +1,6 @@
-#include "sql/hints.h"
+/* An id or a class that does not exist is no error in SQL: it matches nothing. So the first one
+ * that a query names leaves a hint in the database. A value that does exist leaves none. */
+#include "sql/database.h"
 
 #include "analysis/near_matches.h"
 #include "sql/virtual_table.h"

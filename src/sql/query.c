@@ -1,7 +1,6 @@
 #include "sql/query.h"
 
-#include "sql/functions.h"
-#include "sql/read_only.h"
+#include "sql/database.h"
 #include "sql/virtual_table.h"
 
 #include <stdlib.h>

@@ -1,4 +1,8 @@
-#include "sql/read_only.h"
+/* Keeps a query from doing anything but read the heap.
+ *
+ * SQLite may still sort in temporary files. It creates them for the user alone, and unlinks them
+ * before it writes to them. */
+#include "sql/database.h"
 
 #include "base/common.h"
 

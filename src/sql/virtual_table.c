@@ -1,6 +1,6 @@
 #include "sql/virtual_table.h"
 
-#include "sql/hints.h"
+#include "sql/database.h"
 
 #include <stdlib.h>
 #include <string.h>

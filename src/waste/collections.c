@@ -5,7 +5,7 @@
 static bool is_inside_collection(const struct audit *audit, uint32_t node)
 {
     uint32_t parent = audit_parent(audit, node);
-    return audit->rules->collections_nest && parent != NONE &&
+    return audit->interpreter->language->builds_collections && parent != NONE &&
            role_of_node(audit->interpreter, parent) == ROLE_COLLECTION &&
            audit_trait(audit, parent) != TRAIT_WRAPPER;
 }

@@ -3,7 +3,6 @@
 
 #include "analysis/dominators/dominators.h"
 #include "analysis/dominators/tree.h"
-#include "analysis/dominators/verifier.h"
 #include "heap/rooting.h"
 
 #include <stdio.h>

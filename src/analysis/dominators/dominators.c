@@ -16,7 +16,6 @@
  * climbs use skew-binary jump pointers (Myers). */
 #include "analysis/dominators/dominators.h"
 
-#include "analysis/dominators/joins.h"
 #include "base/map.h"
 #include "base/radix_sort.h"
 #include "base/range_min.h"

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "analysis/dominators/tree.h"
+#include "base/bitset.h"
 #include "base/parallel.h"
 #include "heap/graph.h"
+#include "heap/heap.h"
 
 /* The reachable nodes, numbered from the root's 0 so that a dominator comes before all that it
  * dominates. */
@@ -16,3 +19,15 @@ struct dominators {
 bool dominators_find(const struct graph *graph, struct work *work, struct dominators *result,
                      struct error *error);
 void dominators_free(struct dominators *dominators);
+
+/* Finds the joins: the root, and the nodes with more than one incoming edge. */
+bool find_joins(const struct graph *graph, unsigned threads, bitset *joins, struct error *error);
+
+/* Fills in the tree's columns by position, and uses up `found`. */
+bool lay_out_in_preorder(struct tree *tree, const struct heap *heap, struct dominators *found,
+                         unsigned threads, struct error *error);
+
+/* Takes the dominators of the strong graph and appends the other reachable nodes. Sets each node's
+ * `strength`. */
+bool add_weakly_reachable(const struct heap *heap, struct work *work, struct dominators *dominators,
+                          u8_array *strength, struct error *error);

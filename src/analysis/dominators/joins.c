@@ -1,4 +1,4 @@
-#include "analysis/dominators/joins.h"
+#include "analysis/dominators/dominators.h"
 
 /* Each thread needs two bits a node of its own, and a few threads saturate memory. */
 #define MOST_COUNTERS 4

@@ -1,4 +1,5 @@
-#include "analysis/dominators/preorder.h"
+/* Lays a dominator tree out in its own preorder, in little more memory than it came in. */
+#include "analysis/dominators/dominators.h"
 
 #define LOOK_AHEAD ((size_t)128)
 #define SAMPLE_STRIDE 4

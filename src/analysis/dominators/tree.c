@@ -1,7 +1,6 @@
 #include "analysis/dominators/tree.h"
 
-#include "analysis/dominators/preorder.h"
-#include "analysis/dominators/weak_reach.h"
+#include "analysis/dominators/dominators.h"
 #include "base/quantity.h"
 #include "heap/packing.h"
 

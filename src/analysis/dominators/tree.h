@@ -102,3 +102,8 @@ uint64_t tree_retained_by_all(const struct tree *tree, const u32_array *position
 
 /* The child that retains most, among the first so many; NONE if there is none. */
 uint32_t tree_heaviest_child(const struct tree *tree, uint32_t position, uint32_t among);
+
+/* Sets `*broken` as heap_broken_invariant would, for the heap and then the tree. Fails only for
+ * lack of memory. */
+bool tree_verify(const struct tree *tree, const struct heap *heap, const char **broken,
+                 struct error *error);

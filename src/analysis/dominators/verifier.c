@@ -2,7 +2,7 @@
  * from outside its own subtree. So every such edge must start under the parent, which shows that
  * the parent is not too deep. And one must start at the parent itself, or two in different branches
  * of it, as they would not if it were too shallow. */
-#include "analysis/dominators/verifier.h"
+#include "analysis/dominators/tree.h"
 
 #include "heap/verifier.h"
 

@@ -1,7 +1,7 @@
 /* No edge that counts leads from a weakly reachable node back to a strong one. So the strong graph
  * can be replaced by the branches of its dominator tree that lead to weak edges, and the rest is
  * a small dominator problem of its own. */
-#include "analysis/dominators/weak_reach.h"
+#include "analysis/dominators/dominators.h"
 
 #include <string.h>
 

@@ -1,4 +1,5 @@
-#include "analysis/paths/object_paths.h"
+/* The paths to one object, read off the reverse index. */
+#include "analysis/paths/paths.h"
 
 struct finder {
     const struct heap *heap;

@@ -1,4 +1,5 @@
-#include "formats/phd/companion.h"
+/* Finding the javacore that was written with a dump. */
+#include "formats/phd/reading.h"
 
 #include "base/text.h"
 #include "formats/phd/javacore.h"

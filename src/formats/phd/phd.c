@@ -3,7 +3,6 @@
 #include "formats/phd/phd.h"
 
 #include "base/quantity.h"
-#include "formats/phd/companion.h"
 #include "formats/phd/javacore.h"
 #include "formats/phd/reading.h"
 #include "heap/rooting.h"

@@ -1,6 +1,7 @@
 /* The steps of reading a PHD, in order, and what passes between them. */
 #pragma once
 
+#include "base/source.h"
 #include "formats/format.h"
 #include "formats/phd/state.h"
 #include "heap/builder.h"
@@ -79,3 +80,13 @@ static inline bool phd_has_trait(const struct phd_reading *reading, uint32_t nod
 {
     return node != NONE && (reading->facts.at[heap_type_of(reading->heap, node)].traits & trait);
 }
+
+/* heapdump.DATE.TIME.PID.N.phd goes with javacore.DATE.TIME.PID.M.txt in the same archive or
+ * folder. Of several, it is the one whose M is nearest to N, and then the later. A redacted copy's
+ * has the copy's own name and JAVACORE_SUFFIX. */
+bool javacore_find(const struct source *dump, struct neighbour *found);
+
+bool is_javacore_name(const char *file_name);
+
+/* Changes when that javacore appears, changes or goes. */
+uint64_t javacore_fingerprint(const struct source *dump);

@@ -2,7 +2,6 @@
  * the dump, and objects may have moved between the two, so each of its addresses is checked. */
 #include "formats/phd/reading.h"
 
-#include "formats/phd/companion.h"
 #include "formats/phd/javacore.h"
 #include "heap/rooting.h"
 

@@ -2,7 +2,6 @@
 
 #include "base/bytes.h"
 #include "formats/v8/json.h"
-#include "formats/v8/plain_numbers.h"
 
 #include <string.h>
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include <stdint.h>
 
 /* Whole numbers, each with the comma or bracket after it. */
 struct number_piece {
@@ -35,3 +36,14 @@ comma_finder *fastest_comma_finder(void);
  * number comes out in two's complement. */
 bool parse_numbers(comma_finder *find, const uint8_t *bytes, size_t size, uint64_t *numbers,
                    size_t count, size_t *bad_at);
+
+/* Numbers exactly as V8 writes them, by vector code: up to eight digits, perhaps a newline, and a
+ * comma. Whole blocks are checked at once, so no number needs a check of its own. */
+#define PLAIN_LOOK_BACK 8
+
+/* Parses from the number at `start` for as long as the text is plain and `*numbers` is well short
+ * of `numbers_end`. Advances `*numbers`, and returns where the next number starts: `start` itself
+ * on a processor that lacks the instructions. PLAIN_LOOK_BACK bytes before `start` must be
+ * readable, and end in a comma. */
+const uint8_t *parse_plain_numbers(const uint8_t *start, const uint8_t *end, uint64_t **numbers,
+                                   const uint64_t *numbers_end);

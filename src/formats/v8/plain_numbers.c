@@ -1,4 +1,6 @@
-#include "formats/v8/plain_numbers.h"
+/* Numbers exactly as V8 writes them, by vector code: up to eight digits, perhaps a newline, and a
+ * comma. Whole blocks are checked at once, so no number needs a check of its own. */
+#include "formats/v8/numbers.h"
 
 #include "base/common.h"
 

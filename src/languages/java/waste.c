@@ -101,7 +101,6 @@ static void exempt(struct interpreter *interpreter, bitset *nodes)
 
 const struct waste_rules JAVA_WASTE = {
     .why_hidden = why_hidden,
-    .collections_nest = true,
     .classify = classify,
     .measure = java_measure_collection,
     .string_parts = java_string_parts,

@@ -100,7 +100,7 @@ static struct waste_class classify(struct interpreter *interpreter, uint32_t typ
     return (struct waste_class){.trait = strcmp(name, "String") == 0 ? TRAIT_STRING : TRAIT_NONE};
 }
 
-const struct waste_rules RUBY_WASTE = {
+static const struct waste_rules RUBY_WASTE = {
     .why_hidden = why_hidden,
     .limits = {[WASTE_STRINGS] =
                    "strings that are not ASCII, or are over 64 KiB, are not compared"},
@@ -128,7 +128,7 @@ static const char *const REMAINS[] = {
     NULL,
 };
 
-const struct redaction_rules RUBY_REDACTION = {
+static const struct redaction_rules RUBY_REDACTION = {
     .is_from_source = name_is_from_source,
     .was_applied = generic_is_redacted,
     .remains = REMAINS,

@@ -7,8 +7,6 @@
 
 extern const struct language RUBY;
 extern const struct link_phrases RUBY_LINKS;
-extern const struct waste_rules RUBY_WASTE;
-extern const struct redaction_rules RUBY_REDACTION;
 
 /* Whether the type is that class, or a subclass of it. */
 bool ruby_type_is(const struct heap *heap, uint32_t type, const char *class_name);

@@ -1,5 +1,5 @@
 #include "analysis/paths/merged_paths.h"
-#include "analysis/paths/object_paths.h"
+#include "analysis/paths/paths.h"
 #include "analysis/suspects/claims.h"
 #include "base/quantity.h"
 #include "views/dump/objects.h"

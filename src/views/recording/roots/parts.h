@@ -27,9 +27,6 @@ const json_t *named_frame(struct flight *flight, const struct scanned_frame *fra
 /* Whether `--thread` and `--function` let it through. */
 bool is_frame_wanted(struct flight *flight, const struct scanned_frame *frame);
 
-/* Where it is in its frame, and its values. */
-bool describe_scanned(struct flight *flight, json_t *row, const struct scanned_root *root);
-
 /* The same, with its collection, thread and function. */
 bool describe_scanned_in_full(struct flight *flight, json_t *row, const struct scanned_root *root);
 

@@ -54,7 +54,8 @@ bool is_frame_wanted(struct flight *flight, const struct scanned_frame *frame)
                          string_at(named_frame(flight, frame), "function")));
 }
 
-bool describe_scanned(struct flight *flight, json_t *row, const struct scanned_root *root)
+/* Where it is in its frame, and its values. */
+static bool describe_scanned(struct flight *flight, json_t *row, const struct scanned_root *root)
 {
     bool is_register = root->storage == HF_IN_REGISTER;
     const char *key = is_register ? "register" : root->storage == HF_IN_LOCAL ? "slot" : "offset";
