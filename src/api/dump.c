@@ -12,7 +12,7 @@ static void release(void *context)
 {
     struct dump *dump = context;
     walkable_free(&dump->walkable);
-    snapshot_close(&dump->snapshot);
+    input_close(&dump->input);
     array_free(&dump->positions);
     pthread_mutex_destroy(&dump->lock);
     free(dump->path);
@@ -51,10 +51,9 @@ static hf_status open_dump(struct dump *dump, const char *path,
         return conclude_failure(&call.error);
     const struct request *request = &dump->opened;
     struct work work = {.threads = request->threads};
-    if (snapshot_open(&dump->snapshot, dump->path,
-                      &(struct open_options){request->read, !request->no_cache}, &work,
-                      &call.error) &&
-        walkable_init(&dump->walkable, &dump->snapshot, work.threads, &call.error))
+    if (input_open(&dump->input, dump->path, HOLDS_HEAP | HOLDS_EVENTS,
+                   &(struct open_options){request->read, !request->no_cache}, &work, &call.error) &&
+        walkable_init(&dump->walkable, &dump->input.snapshot, work.threads, &call.error))
         return HF_OK;
     return conclude_failure(&call.error);
 }

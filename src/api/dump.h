@@ -7,7 +7,7 @@
 
 struct dump {
     struct walkable walkable; /* first, as it is the binding's context */
-    struct snapshot snapshot;
+    struct opened_input input;
     struct request opened; /* the file, and the options that it was opened with */
     char *path;
     char *mapping;

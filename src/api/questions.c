@@ -76,7 +76,7 @@ static bool ask_in_words(struct turn *turn, const char *const *words, char **jso
         !check_request(request, &turn->dump->opened, error))
         return false;
     turn->work.threads = request->threads;
-    return ask(&turn->question, &turn->dump->snapshot, &turn->work, error) &&
+    return ask(&turn->question, &turn->dump->input, &turn->work, error) &&
            write_to_memory(turn, json);
 }
 
@@ -104,8 +104,13 @@ hf_status hf_find(hf_heap *heap, const char *name, hf_id *object)
         return status;
     SCOPED(turn_end) struct turn turn;
     turn_begin(&turn, dump);
-    struct answer answer = {&turn.question.request, &dump->snapshot, &turn.work,
-                            .error = &turn.call.error, .memory_failures = memory_failures()};
+    struct answer answer = {&turn.question.request,
+                            &dump->input,
+                            &turn.work,
+                            &dump->input.file,
+                            &dump->input.snapshot,
+                            .error = &turn.call.error,
+                            .memory_failures = memory_failures()};
     bool found = find_object_id(&answer, name, object);
     return answer_check(&answer) && found ? conclude(HF_OK, "") : conclude_failure(answer.error);
 }
@@ -128,7 +133,7 @@ hf_status hf_id_text(hf_heap *heap, hf_id object, char text[HF_ID_TEXT_SIZE])
     hf_status status = find_node(heap, object, text, &dump, &node);
     if (status == HF_OK)
         snprintf(text, HF_ID_TEXT_SIZE, "%.*s", HF_ID_TEXT_SIZE - 1,
-                 heap_id_text(&dump->snapshot.heap, object).text);
+                 heap_id_text(&dump->input.snapshot.heap, object).text);
     return status;
 }
 
@@ -141,13 +146,13 @@ hf_status hf_retained(hf_heap *heap, hf_id object, uint64_t *bytes)
         return status;
     struct error error;
     pthread_mutex_lock(&dump->lock);
-    bool indexed =
-        dump->positions.count ||
-        tree_list_positions(&dump->snapshot.tree, dump->opened.threads, &dump->positions, &error);
+    bool indexed = dump->positions.count ||
+                   tree_list_positions(&dump->input.snapshot.tree, dump->opened.threads,
+                                       &dump->positions, &error);
     pthread_mutex_unlock(&dump->lock);
     if (!indexed)
         return conclude_failure(&error);
     uint32_t position = dump->positions.at[node] - 1;
-    *bytes = position == NONE ? 0 : tree_retained(&dump->snapshot.tree, position);
+    *bytes = position == NONE ? 0 : tree_retained(&dump->input.snapshot.tree, position);
     return HF_OK;
 }

@@ -31,8 +31,9 @@ static void report_warnings(const struct answer *answer)
     const json_t *warnings = json_object_get(answer->result, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         report("holdfast: warning: ", json_string_value(json_array_get(warnings, i)), "");
-    if (answer->snapshot->cache_trouble.message[0])
-        report("holdfast: the index was not cached: ", answer->snapshot->cache_trouble.message, "");
+    if (answer->input->file.cache_trouble.message[0])
+        report("holdfast: the index was not cached: ", answer->input->file.cache_trouble.message,
+               "");
 }
 
 static void report_timings(const struct progress *progress)
@@ -42,18 +43,18 @@ static void report_timings(const struct progress *progress)
                 readable_size(progress->finished[i].peak_memory).text, progress->finished[i].name);
 }
 
-static bool run(struct question *question, struct snapshot *snapshot, struct error *error)
+static bool run(struct question *question, struct opened_input *input, struct error *error)
 {
     const struct request *request = &question->request;
     struct work work = {.threads = request->threads};
-    if (request->memory && !snapshots_limit_memory(request->memory, error))
+    if (request->memory && !inputs_limit_memory(request->memory, error))
         return false;
 
     struct progress_bar bar;
     bool has_terminal = request->view->operands != A_PROGRAM;
     if (has_terminal)
         progress_bar_start(&bar, &work.progress);
-    bool answered = ask(question, snapshot, &work, error);
+    bool answered = ask(question, input, &work, error);
     progress_begin(&work.progress, NULL, 0);
     if (has_terminal)
         progress_bar_stop(&bar);
@@ -67,13 +68,13 @@ static bool run(struct question *question, struct snapshot *snapshot, struct err
 
 static bool act(struct question *question, struct error *error)
 {
-    SCOPED(snapshot_close) struct snapshot snapshot = {0};
+    SCOPED(input_close) struct opened_input input = {0};
     struct page page = page_open(stdout);
     if (question->request.help)
         print_help(&page, question->request.view);
     else if (question->request.version)
         puts("holdfast " HOLDFAST_VERSION);
-    else if (!run(question, &snapshot, error))
+    else if (!run(question, &input, error))
         return false;
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
            fail(error, "cannot write the result: %s", strerror(errno));

@@ -151,7 +151,7 @@ static bool open_input(struct question *question)
 {
     struct request *request = &question->request;
     struct answer *answer = &question->answer;
-    bool is_open = answer->snapshot->format;
+    bool is_open = answer->input->file.format;
     if (view_dumps_process(request->view)) {
         const struct dump_options *dump = &request->dump;
         if (!is_open && names_process(request->file)) {
@@ -163,9 +163,9 @@ static bool open_input(struct question *question)
     }
     if (is_open)
         return true;
-    if (!snapshot_open(answer->snapshot, request->file,
-                       &(struct open_options){request->read, !request->no_cache}, answer->work,
-                       answer->error))
+    if (!input_open(answer->input, request->file, request->view->needs,
+                    &(struct open_options){request->read, !request->no_cache}, answer->work,
+                    answer->error))
         return false;
     progress_begin(&answer->work->progress, "working out the answer", 0);
     return true;
@@ -184,28 +184,34 @@ static bool warn_of_omitted_rows(struct answer *answer)
 static bool build_from_file(struct answer *answer)
 {
     const struct view *view = answer->request->view;
-    struct snapshot *snapshot = answer->snapshot;
+    struct opened_input *input = answer->input;
+    struct interpreter *interpreter = &input->snapshot.interpreter;
+    unsigned given = view->needs & input->holds;
+    answer->file = &input->file;
+    answer->snapshot = given & HOLDS_HEAP ? &input->snapshot : NULL;
+    answer->recording = given & HOLDS_EVENTS ? &input->recording : NULL;
     if (!answer->request->hides_text)
-        snapshot_show_data(snapshot);
-    else if (!snapshot_hide_data(snapshot, NULL, answer->error))
+        input_show_data(input);
+    else if (!answer_hide_data(answer))
         return false;
-    interpreter_choose_application(&snapshot->interpreter, &answer->request->app);
-    if (answer->request->app.count &&
-        !interpreter_find_owners(&snapshot->interpreter, answer->error))
-        return false;
-    bool built = snapshot_check_holds(snapshot, view->needs, answer->error) &&
-                 view->build(answer) && answer_add_warnings(answer) && warn_of_omitted_rows(answer);
+    if (answer->snapshot) {
+        interpreter_choose_application(interpreter, &answer->request->app);
+        if (answer->request->app.count && !interpreter_find_owners(interpreter, answer->error))
+            return false;
+    }
+    bool built = answer_require(answer, view->needs) && view->build(answer) &&
+                 answer_add_warnings(answer) && warn_of_omitted_rows(answer);
     /* A file that changed explains any other failure. */
     return answer_check(answer) && built;
 }
 
-bool ask(struct question *question, struct snapshot *snapshot, struct work *work,
+bool ask(struct question *question, struct opened_input *input, struct work *work,
          struct error *error)
 {
     struct request *request = &question->request;
     struct answer *answer = &question->answer;
-    *answer = (struct answer){request, snapshot, work, .error = error,
-                              .memory_failures = memory_failures()};
+    *answer =
+        (struct answer){request, input, work, .error = error, .memory_failures = memory_failures()};
     if (!check_operands(request, error) || !check_options(request, error))
         return false;
     settle_limit(request);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "command/commands.h"
+#include "snapshot/opened_input.h"
 #include "views/live/live_input.h"
 
 /* Must not be moved once it is asked. */
@@ -26,10 +27,10 @@ bool request_begin(struct request *request, const struct view *view, struct erro
 bool request_set(struct request *request, const struct option_spec *option, const char *text,
                  struct error *error);
 
-/* Checks that the request is whole and has nothing that would be ignored, and builds the answer. A
- * snapshot that is still zeroed is opened first, from a dump taken now if the file is a process id;
+/* Checks that the request is whole and has nothing that would be ignored, and builds the answer. An
+ * input that is still zeroed is opened first, from a dump taken now if the file is a process id;
  * the caller closes it. */
-bool ask(struct question *question, struct snapshot *snapshot, struct work *work,
+bool ask(struct question *question, struct opened_input *input, struct work *work,
          struct error *error);
 
 /* In the form that was asked for. A failure to write is left in the stream. */

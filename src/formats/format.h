@@ -42,8 +42,8 @@ struct format {
     /* Optional. Whether a file of that name may be one of those. */
     bool (*may_be_companion)(const char *file_name);
 
-    /* For a format of recordings: the contents of the file that was read. */
-    unsigned (*contents)(const void *state);
+    /* For a format of recordings: whether the file that was read has a heap too. */
+    bool (*has_heap)(const void *state);
     /* For a format that not only dumps have: whether this unpacked file is one, or goes with one.
      */
     bool (*is_dump)(const struct source *source, bool *is_dump, struct error *error);

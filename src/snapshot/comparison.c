@@ -17,7 +17,7 @@ struct comparer {
     const struct open_options *options;
     struct work *work;
     struct error *error;
-    struct snapshot first;
+    struct opened_input first;
     struct subject ends[2];
 };
 
@@ -31,7 +31,7 @@ static void comparer_free(struct comparer *comparer)
 {
     subject_free(&comparer->ends[0]);
     subject_free(&comparer->ends[1]);
-    snapshot_close(&comparer->first);
+    input_close(&comparer->first);
 }
 
 void comparison_free(struct comparison *comparison)
@@ -44,18 +44,19 @@ void comparison_free(struct comparison *comparison)
     array_free(&comparison->sizes);
 }
 
-static bool open_earlier(struct comparer *comparer, size_t dump, struct snapshot *snapshot)
+static bool open_earlier(struct comparer *comparer, size_t dump, struct opened_input *input)
 {
+    struct snapshot *snapshot = &input->snapshot;
     const struct snapshot *last = comparer->ends[1].snapshot;
-    if (!snapshot_open(snapshot, comparer->paths[dump], comparer->options, comparer->work,
-                       comparer->error) ||
-        !snapshot_check_holds(snapshot, HOLDS_HEAP, comparer->error))
+    if (!input_open(input, comparer->paths[dump], HOLDS_HEAP, comparer->options, comparer->work,
+                    comparer->error) ||
+        !input_check_holds(input, HOLDS_HEAP, comparer->error))
         return false;
     progress_begin(&comparer->work->progress, "comparing", 0);
-    if (snapshot->format != last->format)
+    if (snapshot->file->format != last->file->format)
         return fail(comparer->error, "%s is %s but %s is %s, so they cannot be compared",
-                    snapshot->source.name, snapshot->format->name, last->source.name,
-                    last->format->name);
+                    snapshot->file->source.name, snapshot->file->format->name,
+                    last->file->source.name, last->file->format->name);
     /* The spanning trees match only if both dumps' classes have the same owners. */
     interpreter_choose_application(&snapshot->interpreter, &last->interpreter.app);
     if (last->interpreter.has_owners &&
@@ -108,14 +109,14 @@ static void note_sizes(struct comparison *comparison, size_t dump, const uint64_
 
 static bool weigh_between(struct comparer *comparer, size_t dump, uint64_t *weights)
 {
-    SCOPED(snapshot_close) struct snapshot snapshot = {0};
-    SCOPED(subject_free) struct subject subject = {.snapshot = &snapshot};
-    return open_earlier(comparer, dump, &snapshot) &&
+    SCOPED(input_close) struct opened_input input = {0};
+    SCOPED(subject_free) struct subject subject = {.snapshot = &input.snapshot};
+    return open_earlier(comparer, dump, &input) &&
            build_spanning_tree(&subject, 0, 0, comparer->error) &&
            survey(comparer, dump, &subject) &&
            weigh_growth(&comparer->comparison->growths, &subject.spanning, weights,
                         comparer->error) &&
-           snapshot_check(&snapshot, comparer->error);
+           input_check(&input, comparer->error);
 }
 
 static bool find_sizes(struct comparer *comparer)
@@ -144,7 +145,7 @@ bool compare_dumps(struct comparison *comparison, char *const *paths, size_t cou
     SCOPED(comparer_free)
     struct comparer comparer = {comparison, paths, options, work, .error = error};
     struct subject *ends = comparer.ends;
-    ends[0].snapshot = &comparer.first;
+    ends[0].snapshot = &comparer.first.snapshot;
     ends[1].snapshot = last;
     comparison->classes.dump_count = count + 1;
     if (!array_resize(&comparison->dumps, count + 1, error) ||
@@ -161,5 +162,5 @@ bool compare_dumps(struct comparison *comparison, char *const *paths, size_t cou
             return false;
         comparison->unrelated_ids = !comparison->classes.turnovers.count;
     }
-    return snapshot_check(&comparer.first, error);
+    return input_check(&comparer.first, error);
 }

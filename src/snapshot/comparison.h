@@ -3,7 +3,7 @@
 
 #include "analysis/growth/class_history.h"
 #include "analysis/growth/growth.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/opened_input.h"
 
 struct dump_facts {
     struct amount reachable;

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "base/unicode.h"
 #include "heap/redaction.h"
+#include "snapshot/opened_input.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -49,8 +50,18 @@ static bool check_wanted(const struct answer *answer)
 
 bool answer_check(const struct answer *answer)
 {
-    return snapshot_check(answer->snapshot, answer->error) &&
+    return input_check(answer->input, answer->error) &&
            check_memory_held(answer->memory_failures, answer->error) && check_wanted(answer);
+}
+
+bool answer_require(const struct answer *answer, enum view_needs contents)
+{
+    return input_check_holds(answer->input, contents, answer->error);
+}
+
+bool answer_hide_data(struct answer *answer)
+{
+    return input_hide_data(answer->input, answer->error);
 }
 
 bool answer_check_rows(const struct answer *answer, size_t coming)
@@ -119,13 +130,23 @@ bool answer_warn(struct answer *answer, const char *format, ...)
            answer_add_row(answer, warnings, json_of_bytes(text_string(&text), ""));
 }
 
+static bool warn_of_recording(struct answer *answer)
+{
+    const struct recording *outline = &answer->recording->outline;
+    const char *trouble = answer->file->source.trouble;
+    return outline->cut
+               ? answer_warn(answer, RECORDING_IS_CUT, outline->whole_to, outline->status.length)
+               : !*trouble ||
+                     answer_warn(answer, "not all of the archive could be read: %s", trouble);
+}
+
 bool answer_add_warnings(struct answer *answer)
 {
     const struct view *view = answer->request->view;
-    const struct heap *heap = &answer->snapshot->heap;
     json_t *warnings = list_of_warnings(answer);
-    if (!warnings || !view_reads_file(view))
-        return warnings;
+    if (!warnings || !answer->snapshot)
+        return warnings && (!answer->recording || warn_of_recording(answer));
+    const struct heap *heap = &answer->snapshot->heap;
     for (size_t i = 0; i < heap->warnings.count; i++)
         if (!answer_add_row(answer, warnings, json_string(heap_name(heap, heap->warnings.at[i]))))
             return false;
@@ -167,7 +188,7 @@ void print_next(struct page *page, const struct answer *answer, const char *comm
     snprintf(dump, sizeof dump, "--dump=%u", request->read.dump);
     static const char *const SPACES[] = {NULL, "--heap=zygote", "--heap=image", "--heap=all"};
     const char *words[10 + 2 * COUNT_OF(request->app.lists)] = {
-        command, source_is_file(&answer->snapshot->source) && strcmp(request->file, "-") != 0
+        command, source_is_file(&answer->file->source) && strcmp(request->file, "-") != 0
                      ? request->file
                      : "FILE"};
     size_t count = 2;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "render/table.h"
+#include "snapshot/recording_input.h"
 #include "snapshot/snapshot.h"
 #include "views/options.h"
 
@@ -28,11 +29,18 @@ enum view_operands {
     A_PROGRAM,
 };
 
-/* What a view works with. */
+struct opened_input;
+
+/* What a view works with. It gets the kinds of input that it needs and the file holds, and NULL for
+ * the rest. So one that needs only a heap always has one, and one that needs only events has none.
+ */
 struct answer {
     const struct request *request;
-    struct snapshot *snapshot; /* not open, unless the view takes a file */
+    struct opened_input *input; /* the front end's, for asking further questions */
     struct work *work;
+    const struct input_file *file;
+    struct snapshot *snapshot;
+    const struct recording_input *recording;
     json_t *result;
     size_t row_count;
     uint64_t memory_failures; /* when it was begun */
@@ -106,6 +114,12 @@ bool answer_add_row(struct answer *answer, json_t *list, json_t *row);
 
 /* Fails if the file has changed or could not be read, memory ran out or the asker gave up. */
 bool answer_check(const struct answer *answer);
+
+/* For a view that takes either kind of file: fails unless this one holds that. */
+bool answer_require(const struct answer *answer, enum view_needs contents);
+
+/* From now on, the heap and the events give only names from the source. */
+bool answer_hide_data(struct answer *answer);
 
 /* Fails if that many more rows would be too many. */
 bool answer_check_rows(const struct answer *answer, size_t coming);

@@ -9,9 +9,9 @@
 
 enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, UNANSWERABLE = 422, FAILED = 500 };
 
-/* One request's use of the snapshot. It must not be moved. */
+/* One request's use of the input. It must not be moved. */
 struct turn {
-    struct snapshot snapshot;
+    struct opened_input input;
     struct work work;
     struct error error;
 };
@@ -20,14 +20,14 @@ static bool turn_begin(struct turn *turn, struct explorer *explorer)
 {
     const struct answer *served = explorer->answer;
     turn->work.threads = served->work->threads;
-    bool borrowed = snapshot_borrow(&turn->snapshot, served->snapshot, &turn->error);
-    turn->snapshot.bookmarks = &explorer->bookmarks;
+    bool borrowed = input_borrow(&turn->input, served->input, &turn->error);
+    turn->input.snapshot.bookmarks = &explorer->bookmarks;
     return borrowed;
 }
 
 static void turn_end(struct turn *turn)
 {
-    snapshot_give_back(&turn->snapshot);
+    input_give_back(&turn->input);
 }
 
 static int add_bytes(const char *bytes, size_t size, void *text)
@@ -88,7 +88,7 @@ void reply_with_section(struct explorer *explorer, const char *name, struct repl
     }
     struct kept_section *section = &explorer->sections[index];
     SCOPED(turn_end) struct turn turn = {0};
-    struct answer asker = {explorer->answer->request, &turn.snapshot, &turn.work,
+    struct answer asker = {explorer->answer->request, &turn.input, &turn.work,
                            .error = &turn.error};
     reply->status = OK;
     pthread_mutex_lock(&section->lock);
@@ -127,8 +127,7 @@ void reply_with_view(struct explorer *explorer, const char *name,
     reply->status = OK;
     if (turn_begin(&turn, explorer) && request_begin(request, view, &turn.error) &&
         request_set_parameters(request, parameters, &turn.error) &&
-        check_bounded(request, &turn.error) &&
-        ask(&question, &turn.snapshot, &turn.work, &turn.error))
+        check_bounded(request, &turn.error) && ask(&question, &turn.input, &turn.work, &turn.error))
         add_json(&reply->body, json_incref(question.answer.result));
     else
         reply_with_failure(&turn.error, reply);
@@ -139,20 +138,21 @@ bool explorer_init(struct explorer *explorer, const struct answer *answer)
     *explorer = (struct explorer){answer, .bookmarks.lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < SECTION_COUNT; i++)
         pthread_mutex_init(&explorer->sections[i].lock, NULL);
-    if (!snapshot_index_referrers(answer->snapshot, answer->work, answer->error))
+    if (answer->snapshot &&
+        !snapshot_index_referrers(answer->snapshot, answer->work, answer->error))
         return false;
     json_auto_t *summary = ask_section(answer, SECTIONS);
     json_auto_t *names = json_object();
     for (size_t i = 0; summary && i < SECTION_COUNT; i++) {
         const struct section *section = &SECTIONS[i];
-        if (!(explorer->sections[i].applies = section_applies(section, answer->snapshot, summary)))
+        if (!(explorer->sections[i].applies = section_applies(section, answer->input, summary)))
             continue;
         /* Waste reads the whole file, so it waits until someone looks. */
         if ((strcmp(section->name, "waste") != 0 && !keep_section(explorer, answer, i)) ||
             (json_object_set_new(names, section->name, json_null()) && !fail_memory(answer->error)))
             return false;
     }
-    add_html(&explorer->page, answer->snapshot->source.name, names, true, true);
+    add_html(&explorer->page, answer->file->source.name, names, true, true);
     return summary && text_check(&explorer->page, answer->error);
 }
 

@@ -40,17 +40,14 @@ static void note_file(struct report *report, const char *path, unsigned holds)
 static bool sort_earlier_file(struct report *report, const char *path)
 {
     struct answer *answer = report->answer;
-    SCOPED(snapshot_close) struct snapshot glance = {0};
-    SCOPED(snapshot_close) struct snapshot opened = {0};
+    SCOPED(input_close) struct opened_input glance = {0};
     struct open_options options = {answer->request->read, !answer->request->no_cache};
-    if (!snapshot_recognise(&glance, path, &options, answer->work, answer->error))
+    if (!input_open(&glance, path, HOLDS_EVENTS, &options, answer->work, answer->error))
         return false;
-    if (!source_is_file(&glance.source))
+    if (!source_is_file(&glance.file.source))
         return fail(answer->error, "%s: only the last of a report's files may be a pipe", path);
-    if (glance.format->contents &&
-        !snapshot_open(&opened, path, &options, answer->work, answer->error))
-        return false;
-    note_file(report, path, opened.format ? opened.holds : HOLDS_HEAP);
+    note_file(report, path,
+              glance.holds | (glance.recording.outline.snapshots.count ? HOLDS_HEAP : 0));
     return true;
 }
 
@@ -71,10 +68,11 @@ static bool add_sections_of(struct report *report, const char *path)
     private.hides_text = !report_options(&private)->strings;
     struct answer asker = *report->answer;
     asker.request = &private;
-    SCOPED(snapshot_close) struct snapshot other = {0};
+    SCOPED(input_close) struct opened_input other = {0};
     struct open_options options = {asker.request->read, !asker.request->no_cache};
     if (path != asker.request->file &&
-        !snapshot_open(asker.snapshot = &other, path, &options, asker.work, asker.error))
+        !input_open(asker.input = &other, path, HOLDS_HEAP | HOLDS_EVENTS, &options, asker.work,
+                    asker.error))
         return false;
     bool is_main = !report->heap_count || path == report->heaps[report->heap_count - 1];
     json_auto_t *summary = ask_section(&asker, SECTIONS);
@@ -83,7 +81,7 @@ static bool add_sections_of(struct report *report, const char *path)
     for (const struct section *section = SECTIONS + 1; section < SECTIONS + SECTION_COUNT;
          section++)
         if ((section->event ? path == report->events : is_main) &&
-            section_applies(section, asker.snapshot, summary) &&
+            section_applies(section, asker.input, summary) &&
             !add_section(report, section->name, ask_section(&asker, section), section->most_bytes))
             return false;
     return !is_main ||
@@ -112,7 +110,7 @@ static bool build(struct answer *answer)
     for (size_t i = 0; i < request->earlier_count; i++)
         if (!sort_earlier_file(&report, request->earlier_files[i]))
             return false;
-    note_file(&report, request->file, answer->snapshot->holds);
+    note_file(&report, request->file, answer->input->holds);
     const char *main_file = report.heap_count ? report.heaps[report.heap_count - 1] : report.events;
     if (!add_sections_of(&report, main_file) ||
         (report.events && report.events != main_file && !add_sections_of(&report, report.events)))

@@ -24,12 +24,12 @@ const struct section SECTIONS[SECTION_COUNT] = {
     {"roots", &ROOTS_VIEW, "40", "reading roots", "holdfast.scan", .most_bytes = 200 * KIB},
 };
 
-bool section_applies(const struct section *section, const struct snapshot *snapshot,
+bool section_applies(const struct section *section, const struct opened_input *input,
                      const json_t *summary)
 {
     if (!section->event)
         return section == SECTIONS ||
-               (snapshot->holds & HOLDS_HEAP &&
+               (input->holds & HOLDS_HEAP &&
                 (strcmp(section->name, "threads") != 0 || number_at(summary, "threads")));
     const json_t *kinds = json_object_get(json_object_get(summary, "recording"), "event_kinds");
     for (size_t i = 0; i < json_array_size(kinds); i++)
@@ -53,7 +53,7 @@ static json_t *ask_with_files(const struct answer *asker, const struct section *
 {
     SCOPED(question_free) struct question question = question_new(asker->request);
     struct request *request = &question.request;
-    request->file = asker->snapshot->source.name;
+    request->file = asker->input->file.source.name;
     request->earlier_files = earlier_files;
     request->earlier_count = count;
     char given[32];
@@ -64,7 +64,7 @@ static json_t *ask_with_files(const struct answer *asker, const struct section *
     return request_begin(request, section->view, asker->error) &&
                    request_set_parameters(request, limit, asker->error) &&
                    request_set_parameters(request, section->parameters, asker->error) &&
-                   ask(&question, asker->snapshot, asker->work, asker->error)
+                   ask(&question, asker->input, asker->work, asker->error)
                ? json_incref(question.answer.result)
                : NULL;
 }

@@ -18,10 +18,10 @@ struct section {
 extern const struct section SECTIONS[SECTION_COUNT];
 
 /* The first is the summary, which says whether the others apply. */
-bool section_applies(const struct section *section, const struct snapshot *snapshot,
+bool section_applies(const struct section *section, const struct opened_input *input,
                      const json_t *summary);
 
-/* Asks about the snapshot of `asker`, as its request says, with its limit on rows if it was given
+/* Asks about the input of `asker`, as its request says, with its limit on rows if it was given
  * one. A question that the file cannot answer gives an `error`. NULL if the file or the machine
  * failed. */
 json_t *ask_section(const struct answer *asker, const struct section *section);

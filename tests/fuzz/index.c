@@ -20,14 +20,15 @@ static char *answers(void)
 {
     static const char *const QUESTIONS[] = {"leaks|--threshold=1%", "classes", "why|OBJECT",
                                             "show|OBJECT"};
-    SCOPED(snapshot_close) struct snapshot snapshot = {0};
+    SCOPED(input_close) struct opened_input opened = {0};
     struct open_options options = {.use_cache = true};
     struct error error;
     char *text = NULL;
     FILE *out = open_memstream(&text, &(size_t){0});
-    REQUIRE(out && snapshot_open(&snapshot, DUMP, &options, &(struct work){.threads = 1}, &error));
+    REQUIRE(out && input_open(&opened, DUMP, HOLDS_HEAP | HOLDS_EVENTS, &options,
+                              &(struct work){.threads = 1}, &error));
     for (size_t i = 0; i < COUNT_OF(QUESTIONS); i++)
-        ask_question(&snapshot, &options.read, QUESTIONS[i], 100, out);
+        ask_question(&opened, &options.read, QUESTIONS[i], 100, out);
     REQUIRE(fclose(out) == 0);
     return text;
 }

@@ -54,15 +54,15 @@ static const char *const EVENT_QUESTIONS[] = {
     "report|-o|out",
 };
 
-void ask_question(struct snapshot *snapshot, const struct read_options *read, const char *question,
-                  uint64_t choice, FILE *out)
+void ask_question(struct opened_input *opened, const struct read_options *read,
+                  const char *question, uint64_t choice, FILE *out)
 {
-    const struct heap *heap = &snapshot->heap;
+    const struct heap *heap = &opened->snapshot.heap;
     struct node_id object = {"0x1"};
     char class_name[256] = "*"; /* a copy, since a question may take a mask off the heap */
     if (heap->totals.object_count) {
         uint32_t node = (uint32_t)(choice % heap->totals.object_count);
-        object = inspect_id(&snapshot->interpreter.inspector, node);
+        object = inspect_id(&opened->snapshot.interpreter.inspector, node);
         snprintf(class_name, sizeof class_name, "%s", heap_class_name(heap, node));
     }
     char line[256];
@@ -71,25 +71,25 @@ void ask_question(struct snapshot *snapshot, const struct read_options *read, co
     for (char **word = words; (*word = strsep(&rest, "|")); word++)
         *word = strcmp(*word, "OBJECT") == 0  ? object.text
                 : strcmp(*word, "CLASS") == 0 ? class_name
-                : strcmp(*word, "FILE") == 0  ? (char *)snapshot->source.name
+                : strcmp(*word, "FILE") == 0  ? (char *)opened->file.source.name
                                               : *word;
 
     /* A file of another kind would not be replaced, and the question would end there. */
     unlink("out");
     unlink("out.hfr");
     SCOPED(question_free) struct question asked = question_new(NULL);
-    asked.request.file = snapshot->source.name;
+    asked.request.file = opened->file.source.name;
     asked.request.read = *read;
     asked.request.no_cache = true;
     struct error error = {0};
     struct work work = {.threads = 1};
     bool answered = parse_words(words, PROGRAM_VIEWS, &asked.request, &error) &&
-                    ask(&asked, snapshot, &work, &error) && write_answer(&asked, out);
+                    ask(&asked, opened, &work, &error) && write_answer(&asked, out);
     /* No allocation fails here, so that message would hide another cause. */
     REQUIRE(answered || (error.message[0] && !error_is_memory(&error)));
 }
 
-static void ask_some(struct snapshot *snapshot, const struct read_options *read,
+static void ask_some(struct opened_input *opened, const struct read_options *read,
                      const char *const *questions, size_t count, struct input input)
 {
     FILE *out = fopen("/dev/null", "w");
@@ -98,23 +98,24 @@ static void ask_some(struct snapshot *snapshot, const struct read_options *read,
     for (size_t i = 0; i < QUESTIONS_AT_A_TIME + (input.thorough ? count : 0); i++) {
         choice = hash_number(choice + 1);
         size_t place = i < QUESTIONS_AT_A_TIME ? choice % count : i - QUESTIONS_AT_A_TIME;
-        ask_question(snapshot, read, questions[place], choice >> 16, out);
+        ask_question(opened, read, questions[place], choice >> 16, out);
     }
     fclose(out);
 }
 
 void ask_questions(const char *path, const char *mapping, struct input input)
 {
-    SCOPED(snapshot_close) struct snapshot snapshot = {0};
+    SCOPED(input_close) struct opened_input opened = {0};
     struct open_options options = {{.all_references = input.size % 8 == 7, .mapping = mapping},
                                    false};
     struct error error = {0};
-    if (!snapshot_open(&snapshot, path, &options, &(struct work){.threads = 1}, &error)) {
+    if (!input_open(&opened, path, HOLDS_HEAP | HOLDS_EVENTS, &options,
+                    &(struct work){.threads = 1}, &error)) {
         REQUIRE(error.message[0] && !error_is_memory(&error));
         return;
     }
-    if (snapshot.holds & HOLDS_HEAP)
-        ask_some(&snapshot, &options.read, HEAP_QUESTIONS, COUNT_OF(HEAP_QUESTIONS), input);
-    if (snapshot.holds & HOLDS_EVENTS)
-        ask_some(&snapshot, &options.read, EVENT_QUESTIONS, COUNT_OF(EVENT_QUESTIONS), input);
+    if (opened.holds & HOLDS_HEAP)
+        ask_some(&opened, &options.read, HEAP_QUESTIONS, COUNT_OF(HEAP_QUESTIONS), input);
+    if (opened.holds & HOLDS_EVENTS)
+        ask_some(&opened, &options.read, EVENT_QUESTIONS, COUNT_OF(EVENT_QUESTIONS), input);
 }

@@ -1,6 +1,7 @@
 /* Putting the program's commands to a file. */
 #pragma once
 
+#include "snapshot/opened_input.h"
 #include "targets.h"
 #include "views/view.h"
 
@@ -9,5 +10,5 @@ void ask_questions(const char *path, const char *mapping, struct input input);
 
 /* The words are separated by bars. OBJECT and CLASS stand for ones that `choice` picks, and FILE
  * for the snapshot's. A refusal must have a message. */
-void ask_question(struct snapshot *snapshot, const struct read_options *read, const char *question,
-                  uint64_t choice, FILE *out);
+void ask_question(struct opened_input *opened, const struct read_options *read,
+                  const char *question, uint64_t choice, FILE *out);

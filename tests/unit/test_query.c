@@ -1,6 +1,7 @@
 /* What a front end other than the command line relies on: cancelling, and many queries in turn. */
 #include "support.h"
 
+#include "snapshot/opened_input.h"
 #include "sql/query.h"
 
 #include <pthread.h>
@@ -16,13 +17,13 @@ static const char TWO_NODES[] =
     "\"node_count\":2,\"edge_count\":1},"
     "\"nodes\":[0,0,1,0,1,1,1,3,24,0],\"edges\":[0,1,5],\"strings\":[\"\",\"Item\"]}";
 
-static void open_two_nodes(struct snapshot *snapshot, struct work *work)
+static void open_two_nodes(struct opened_input *input, struct work *work)
 {
     char path[] = "/tmp/holdfast-query-XXXXXX";
     int fd = mkstemp(path);
     assert_ok(fd >= 0 && write_fully(fd, TWO_NODES, strlen(TWO_NODES), 0));
     close(fd);
-    bool opened = snapshot_open(snapshot, path, &(struct open_options){0}, work, &problem);
+    bool opened = input_open(input, path, HOLDS_HEAP, &(struct open_options){0}, work, &problem);
     unlink(path);
     assert_ok(opened);
 }
@@ -36,14 +37,14 @@ static void *cancel_soon(void *flag)
 
 TEST(another_thread_cancels_an_endless_query_and_the_snapshot_lives_on)
 {
-    SCOPED(snapshot_close) struct snapshot snapshot = {0};
+    SCOPED(input_close) struct opened_input input = {0};
     SCOPED(query_close) struct query query = {0};
     struct work work = {.threads = 1};
     atomic_bool cancelled = false;
     bool has_row = false;
-    open_two_nodes(&snapshot, &work);
+    open_two_nodes(&input, &work);
 
-    assert_ok(query_open(&query, &snapshot,
+    assert_ok(query_open(&query, &input.snapshot,
                          "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
                          "SELECT count(*) FROM n",
                          &work, &cancelled, &problem));
@@ -56,10 +57,10 @@ TEST(another_thread_cancels_an_endless_query_and_the_snapshot_lives_on)
     query_close(&query);
 
     struct sql_value value;
-    assert_ok(
-        query_open(&query, &snapshot, "SELECT sum(shallow) FROM objects", &work, NULL, &problem) &&
-        query_next(&query, &has_row, &problem) && has_row &&
-        query_value(&query, 0, &value, &problem));
+    assert_ok(query_open(&query, &input.snapshot, "SELECT sum(shallow) FROM objects", &work, NULL,
+                         &problem) &&
+              query_next(&query, &has_row, &problem) && has_row &&
+              query_value(&query, 0, &value, &problem));
     assert_int_equal(value.integer, 24);
 }
 

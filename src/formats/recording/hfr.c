@@ -8,7 +8,6 @@
 #include "formats/recording/redact.h"
 #include "heap/rooting.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* PNG has the same first byte. */
@@ -75,7 +74,7 @@ static bool describe(struct heap *heap, const struct recording *recording, size_
     const struct recorded_process *process = &recording->process;
     size_t count = recording->snapshots.count;
     SCOPED_TEXT struct text description = {0};
-    text_printf(&description, "Holdfast recording, version %d", HFR_VERSION);
+    text_add(&description, RECORDING_TITLE);
     if (count > 1)
         text_printf(&description, ", snapshot %zu of %zu", number, count);
     return text_check(&description, error) &&
@@ -85,7 +84,7 @@ static bool describe(struct heap *heap, const struct recording *recording, size_
                         &heap->totals.layout, error) &&
            names_intern(&heap->names, text_string(&process->language), &heap->totals.language,
                         error) &&
-           heap_add_fact(heap, "format_version", "1", 0, error) &&
+           heap_add_fact(heap, "format_version", RECORDING_VERSION, 0, error) &&
            (!process->redacted || heap_add_fact(heap, REDACTED_FACT, NULL, 1, error)) &&
            (!process->runtime.chars.count ||
             heap_add_fact(heap, "runtime", text_string(&process->runtime), 0, error)) &&
@@ -100,11 +99,8 @@ static bool warn_of_damage(const struct hfr_reading *reading, const struct recor
     struct error *error = reading->error;
     uint32_t duplicates = reading->state->ids.totals.duplicates;
     uint64_t impossible = reading->impossible_sizes;
-    return (!recording->cut ||
-            heap_warn(heap, error,
-                      "the recording is cut short: its last whole chunk ends at offset %" PRIu64
-                      " of %" PRIu64,
-                      recording->whole_to, recording->status.length)) &&
+    return (!recording->cut || heap_warn(heap, error, RECORDING_IS_CUT, recording->whole_to,
+                                         recording->status.length)) &&
            (!heap->totals.truncated ||
             heap_warn(heap, error,
                       "the snapshot has no end, and %s references lead to objects that it lacks",
@@ -147,9 +143,9 @@ static bool read_hfr(struct heap *heap, const struct read_options *options, stru
            warn_of_damage(&reading, &recording, !options->dump && number < count);
 }
 
-static unsigned contents(const void *state)
+static bool has_heap(const void *state)
 {
-    return HOLDS_EVENTS | (((const struct hfr_state *)state)->snapshot_number ? HOLDS_HEAP : 0);
+    return ((const struct hfr_state *)state)->snapshot_number;
 }
 
 static bool holds_dump(const struct source *source, bool *is_dump, struct error *error)
@@ -170,7 +166,7 @@ const struct format HFR_FORMAT = {
     .find_end = recording_find_end,
     .grows = true,
     .takes = READ_DUMP | READ_REFERENCES,
-    .contents = contents,
+    .has_heap = has_heap,
     .is_dump = holds_dump,
     .state_size = sizeof(struct hfr_state),
     .list_columns = list_columns,

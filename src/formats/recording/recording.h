@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "formats/recording/body.h"
 
+#include <inttypes.h>
+
 struct chunk_place {
     uint64_t offset; /* of the payload */
     uint32_t size;
@@ -61,6 +63,13 @@ struct recording {
     struct source grown; /* `source` points here, a view with a later size, if the file has grown */
     ARRAY(struct stored_snapshot) snapshots; /* in the order of their beginnings */
 };
+
+#define RECORDING_VERSION "1"
+#define RECORDING_TITLE "Holdfast recording, version " RECORDING_VERSION
+
+/* A warning, of `whole_to` and `status.length`. */
+#define RECORDING_IS_CUT \
+    "the recording is cut short: its last whole chunk ends at offset %" PRIu64 " of %" PRIu64
 
 /* `recording` starts zeroed, and must be freed even after a failure. The source is unpacked. */
 bool recording_open(struct recording *recording, const struct source *source, struct error *error);

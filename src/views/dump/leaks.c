@@ -102,7 +102,8 @@ static bool build(struct answer *answer)
         return false;
     if (suspects.list.count)
         check_fail_over(answer, suspects.list.at, "holds", suspect_size(suspects.list.at));
-    if (!check_gate_can_tell(answer, snapshot->source.name, snapshot->heap.totals.truncated) ||
+    if (!check_gate_can_tell(answer, snapshot->file->source.name,
+                             snapshot->heap.totals.truncated) ||
         !answer_merge(answer, answer->result,
                       json_pack("{sI sI sI sb}", "objects", (json_int_t)reachable.count, "bytes",
                                 (json_int_t)reachable.bytes, "threshold",

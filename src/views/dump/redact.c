@@ -1,3 +1,4 @@
+#include "formats/recording/redact.h"
 #include "base/quantity.h"
 #include "views/output_file.h"
 
@@ -58,18 +59,28 @@ static bool finish(struct answer *answer, struct writer *writer, struct output_f
     return writer_finish(writer, answer->error) && output_file_finish(file, answer);
 }
 
+static bool copy_contents(struct answer *answer, struct redaction *redaction)
+{
+    if (!answer->snapshot) {
+        redaction->evidence = answer->recording->bare_evidence;
+        return hfr_write_redacted(answer->recording->source, redaction, &redaction->writer,
+                                  answer->error);
+    }
+    const struct heap *heap = &answer->snapshot->heap;
+    return evidence_gather(&redaction->evidence, redaction->rules, heap, answer->error) &&
+           kept_choose(&redaction->kept, redaction->rules, heap, answer->error) &&
+           answer->file->format->redact(heap, &answer->request->read, redaction, answer->work,
+                                        answer->error);
+}
+
 static bool write_copy(struct copying *copying)
 {
     struct answer *answer = copying->answer;
     struct redaction *redaction = &copying->redaction;
-    const struct snapshot *snapshot = answer->snapshot;
     if (!output_file_begin(&copying->file, answer, answer->request->output, NULL))
         return false;
     redaction->writer = (struct writer){.fd = copying->file.draft.fd, .name = copying->file.path};
-    if (!evidence_gather(&redaction->evidence, redaction->rules, &snapshot->heap, answer->error) ||
-        !kept_choose(&redaction->kept, redaction->rules, &snapshot->heap, answer->error) ||
-        !snapshot->format->redact(&snapshot->heap, &answer->request->read, redaction, answer->work,
-                                  answer->error))
+    if (!copy_contents(answer, redaction))
         return false;
     progress_begin(&answer->work->progress, "waiting for the disk", 0);
     const char *companion = copying->companion_writer.name;
@@ -86,8 +97,8 @@ static bool write_copy(struct copying *copying)
 static bool report(struct answer *answer, const struct redaction *redaction)
 {
     if (!answer_merge(answer, answer->result,
-                      json_pack("{ss s{} s{} s[]}", "format", answer->snapshot->format->name,
-                                "removed", "kept", "shown_keys")))
+                      json_pack("{ss s{} s{} s[]}", "format", answer->file->format->name, "removed",
+                                "kept", "shown_keys")))
         return false;
     for (size_t i = 0; i < TALLY_COUNT; i++)
         if (!answer_set(answer, json_object_get(answer->result, TALLIES[i].group), TALLIES[i].key,
@@ -102,13 +113,14 @@ static bool report(struct answer *answer, const struct redaction *redaction)
 
 static bool build(struct answer *answer)
 {
-    const struct snapshot *snapshot = answer->snapshot;
+    const struct language *language =
+        answer->snapshot ? answer->snapshot->interpreter.language : answer->recording->language;
     SCOPED(copying_free)
-    struct copying copying = {.redaction = {snapshot->interpreter.language->redaction,
-                                            .begin_companion = begin_companion},
-                              .answer = answer,
-                              .file = OUTPUT_FILE_CLOSED,
-                              .companion = OUTPUT_FILE_CLOSED};
+    struct copying copying = {
+        .redaction = {language->redaction, .begin_companion = begin_companion},
+        .answer = answer,
+        .file = OUTPUT_FILE_CLOSED,
+        .companion = OUTPUT_FILE_CLOSED};
     return write_copy(&copying) && report(answer, &copying.redaction);
 }
 

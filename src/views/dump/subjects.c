@@ -218,7 +218,7 @@ bool find_object(struct answer *answer, const char *argument, uint32_t *node)
         return false;
     *node = subject.target;
     return *node != NONE ||
-           fail_as(answer->error, ERROR_NOT_FOUND, "%s: %s is %s", answer->snapshot->source.name,
+           fail_as(answer->error, ERROR_NOT_FOUND, "%s: %s is %s", answer->file->source.name,
                    argument, subject.type == VALUE_REFERENCE ? "null" : "not an object");
 }
 

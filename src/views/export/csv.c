@@ -56,8 +56,7 @@ static bool begin_table(struct tabling *tabling, struct answer *answer, FILE *ou
     const struct request *request = answer->request;
     const struct heap *heap = tabling->heap = &answer->snapshot->heap;
     tabling->tree = &answer->snapshot->tree;
-    if (!snapshot_check_holds(answer->snapshot, HOLDS_HEAP, answer->error) ||
-        !array_resize(&tabling->cell_of_type, heap->types.count, answer->error))
+    if (!array_resize(&tabling->cell_of_type, heap->types.count, answer->error))
         return false;
     SCOPED_TEXT struct text cell = {0};
     for (uint32_t type = 0; type < heap->types.count; type++) {

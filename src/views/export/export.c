@@ -9,7 +9,7 @@
 
 #define MOST_PARTS 3
 
-/* A format that does not use --strings is a full copy. */
+/* A format that does not use --strings is a full copy of a heap. */
 enum export_option { USES_LIMIT = 1, USES_MEASURE = 2, USES_NAME = 4, USES_STRINGS = 8 };
 
 /* A file that a format has. */
@@ -158,14 +158,15 @@ static bool build(struct answer *answer)
     const char *unused = unused_option(request, exporter->options);
     if (unused)
         return fail_usage(answer->error, "--format %s does not take %s", exporter->format, unused);
+    if (!(exporter->options & USES_STRINGS) && !answer_require(answer, NEEDS_HEAP))
+        return false;
     progress_begin(&answer->work->progress, "exporting", 0);
     if (!(exporter->options & USES_STRINGS)
             ? !answer_warn(answer,
                            "--format %s is a full copy, with the program's data in it; to "
                            "share one, export from a copy that holdfast redact made",
                            exporter->format)
-            : !export_options(request)->strings &&
-                  !snapshot_hide_data(answer->snapshot, NULL, answer->error))
+            : !export_options(request)->strings && !answer_hide_data(answer))
         return false;
     if (request->output && strcmp(request->output, "-") != 0)
         return write_files(answer, exporter);

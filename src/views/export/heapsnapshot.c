@@ -377,12 +377,11 @@ bool export_heapsnapshot(struct answer *answer, FILE *out)
     SCOPED(conversion_free)
     struct conversion conversion = {answer, &snapshot->interpreter, &snapshot->heap,
                                     .strength = snapshot->tree.strength.at};
-    if (!snapshot_check_holds(snapshot, HOLDS_HEAP, answer->error) ||
-        !bulk_open(&conversion.bulk, out, answer->error))
+    if (!bulk_open(&conversion.bulk, out, answer->error))
         return false;
     /* V8's own says more than the index keeps, but DevTools cannot load one that is cut. */
-    bool written = snapshot->format == &V8_FORMAT && !snapshot->heap.totals.truncated
-                       ? copy_source(&snapshot->source, &conversion.bulk, answer->error)
+    bool written = snapshot->file->format == &V8_FORMAT && !snapshot->heap.totals.truncated
+                       ? copy_source(&snapshot->file->source, &conversion.bulk, answer->error)
                        : survey(&conversion) && convert(&conversion);
     return written && (snapshot->tree.node.count <= MOST_COMFORTABLE_NODES ||
                        answer_warn(answer,

@@ -66,8 +66,7 @@ static bool profile_holders(struct profiling *profiling)
     if (answer->request->limit_given)
         limits = (struct holder_limits){.most_nodes = answer->request->limit};
     SCOPED(holder_tree_free) struct holder_tree holders = {0};
-    if (!snapshot_check_holds(snapshot, HOLDS_HEAP, answer->error) ||
-        !holder_tree_build(&holders, &snapshot->interpreter, &snapshot->tree, limits,
+    if (!holder_tree_build(&holders, &snapshot->interpreter, &snapshot->tree, limits,
                            answer->work->threads, answer->error))
         return false;
     set_types(&profiling->profile, MEMORY_TYPES + INUSE_OBJECTS, 2, 1);
@@ -176,9 +175,9 @@ static bool choose_measure(struct profiling *profiling, enum measure *measure)
     struct answer *answer = profiling->answer;
     const struct recorded *recorded = &profiling->opened.recorded;
     *measure = export_options(answer->request)->measure;
-    if (*measure == MEASURE_RETAINED || (!*measure && !(answer->snapshot->holds & HOLDS_EVENTS))) {
+    if (*measure == MEASURE_RETAINED || (!*measure && !answer->recording)) {
         *measure = MEASURE_RETAINED;
-        return true;
+        return answer_require(answer, NEEDS_HEAP);
     }
     if (!open_recording(answer, &profiling->opened))
         return false;
@@ -186,11 +185,11 @@ static bool choose_measure(struct profiling *profiling, enum measure *measure)
         return true;
     bool has_samples = recorded_kind(recorded, ALLOCATION_EVENT) != UINT64_MAX;
     bool has_trace = recording_has_trace(recorded);
-    bool has_heap = answer->snapshot->holds & HOLDS_HEAP;
+    bool has_heap = answer->snapshot;
     *measure = has_samples ? MEASURE_LIVE : has_trace ? MEASURE_TIME : MEASURE_RETAINED;
     if (!has_samples && !has_trace && !has_heap)
         return fail(answer->error, "%s: the recording has no snapshot, allocations or trace",
-                    answer->snapshot->source.name);
+                    answer->file->source.name);
     return (!has_samples || !has_trace ||
             answer_warn(answer, "the recording also has a trace; for that, add --measure time")) &&
            (!has_heap || *measure == MEASURE_RETAINED ||
@@ -201,7 +200,7 @@ static bool choose_measure(struct profiling *profiling, enum measure *measure)
 static bool export_profile(struct answer *answer, FILE *out, profile_writer *write)
 {
     SCOPED(profiling_free) struct profiling profiling = {.answer = answer};
-    struct timespec written = answer->snapshot->source.opened.st_mtim;
+    struct timespec written = answer->file->source.opened.st_mtim;
     profiling.profile.time = (uint64_t)written.tv_sec * 1000000000 + (uint64_t)written.tv_nsec;
     enum measure measure = MEASURE_ANY;
     if (!choose_measure(&profiling, &measure))

@@ -181,7 +181,7 @@ static bool build(struct answer *answer)
         return false;
     const struct language *language =
         language_named(text_string(&opened.recorded.recording.process.language));
-    language = language ? language : answer->snapshot->interpreter.language;
+    language = language ? language : answer->recording->language;
     if (!gather_sites(&opened, language, &survival, &sites, answer->error) ||
         !add_totals(answer, &survival))
         return false;

@@ -25,14 +25,14 @@ static bool warn_of_losses(struct answer *answer, const struct recording *record
 
 bool open_recording(struct answer *answer, struct opened_recording *opened)
 {
-    const struct snapshot *snapshot = answer->snapshot;
-    if (!snapshot_check_holds(snapshot, HOLDS_EVENTS, answer->error))
+    const struct recording_input *input = answer->recording;
+    if (!answer_require(answer, NEEDS_EVENTS))
         return false;
     opened->namer = (struct stack_namer){&opened->recorded.definitions, .folder = opened->symbols};
-    if (!recorded_open(&opened->recorded, &snapshot->source, answer->error))
+    if (!recorded_open(&opened->recorded, input->source, answer->error))
         return false;
-    if (snapshot->heap.mask)
-        definitions_hide_data(&opened->recorded.definitions, snapshot->heap.mask->evidence);
+    if (input->evidence)
+        definitions_hide_data(&opened->recorded.definitions, input->evidence);
     return warn_of_losses(answer, &opened->recorded.recording);
 }
 
@@ -72,7 +72,7 @@ bool read_survival(struct answer *answer, const struct opened_recording *opened,
     if (!survival->present)
         return fail(answer->error,
                     "%s: the recording has no allocations; make one with holdfast record --allocs",
-                    answer->snapshot->source.name);
+                    answer->file->source.name);
     return (survival->collections || !survival->samples ||
             answer_warn(answer, "no collection ran during the recording, so nothing is known to "
                                 "survive; record for longer")) &&

@@ -11,8 +11,6 @@ bool add_application(struct answer *answer)
     struct interpreter *interpreter = &answer->snapshot->interpreter;
     const struct heap *heap = &answer->snapshot->heap;
     SCOPED_ARRAY app_namespaces namespaces = {0};
-    if (!(answer->snapshot->holds & HOLDS_HEAP))
-        return true;
     if (!interpreter_find_owners(interpreter, answer->error) ||
         !list_app_namespaces(interpreter, &namespaces, answer->error))
         return false;

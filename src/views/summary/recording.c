@@ -109,15 +109,14 @@ static bool add_events(struct answer *answer, json_t *row, const struct definiti
 
 bool add_recording_summary(struct answer *answer)
 {
-    if (!(answer->snapshot->holds & HOLDS_EVENTS))
+    if (!answer->recording)
         return true;
-    SCOPED(recording_free) struct recording recording = {0};
+    const struct recording *recording = &answer->recording->outline;
     SCOPED(definitions_free) struct definitions definitions = {0};
     json_t *row = json_object();
     return answer_set(answer, answer->result, "recording", row) &&
-           recording_open(&recording, &answer->snapshot->source, answer->error) &&
-           definitions_read(&definitions, &recording, answer->error) &&
-           add_process(answer, row, &recording) && add_events(answer, row, &definitions) &&
+           definitions_read(&definitions, recording, answer->error) &&
+           add_process(answer, row, recording) && add_events(answer, row, &definitions) &&
            add_definitions(answer, row, &definitions);
 }
 

@@ -12,10 +12,8 @@ static json_t *pack_amount(struct amount amount)
                      (json_int_t)amount.bytes);
 }
 
-static bool add_totals(struct answer *answer)
+static bool add_totals(struct answer *answer, const struct heap *heap, const struct tree *tree)
 {
-    const struct heap *heap = &answer->snapshot->heap;
-    const struct tree *tree = &answer->snapshot->tree;
     struct amount reachable = tree_reachable(tree);
     struct amount garbage = tree->by_strength[UNREACHABLE];
     size_t class_count = 0;
@@ -68,11 +66,11 @@ static bool add_format(struct answer *answer)
     if (snapshot->interpreter.language->add_runtime)
         snapshot->interpreter.language->add_runtime(&snapshot->interpreter, &runtime);
     if (!answer_merge(answer, answer->result,
-                      json_pack("{ss ss ss ss sI}", "format", snapshot->format->name, "language",
-                                snapshot->interpreter.language->name, "description",
+                      json_pack("{ss ss ss ss sI}", "format", snapshot->file->format->name,
+                                "language", snapshot->interpreter.language->name, "description",
                                 heap_name(heap, heap->totals.description), "layout",
                                 heap_name(heap, heap->totals.layout), "file_bytes",
-                                (json_int_t)snapshot->source.size)) ||
+                                (json_int_t)snapshot->file->source.size)) ||
         !answer_set_text(answer, answer->result, "runtime", &runtime))
         return false;
     for (size_t i = 0; i < heap->facts.count; i++) {
@@ -94,14 +92,31 @@ static bool add_footprint(struct answer *answer)
            describe_footprint(answer, &found);
 }
 
+/* A recording without a snapshot has the same keys, with nothing counted. */
+static bool describe_bare_recording(struct answer *answer)
+{
+    const struct recorded_process *process = &answer->recording->outline.process;
+    return answer_merge(answer, answer->result,
+                        json_pack("{ss ss ss ss sI ss so* s{}}", "format",
+                                  answer->file->format->name, "language",
+                                  answer->recording->language->name, "description", RECORDING_TITLE,
+                                  "layout", "", "file_bytes", (json_int_t)answer->file->source.size,
+                                  "format_version", RECORDING_VERSION, REDACTED_FACT,
+                                  process->redacted ? json_integer(1) : NULL, "roots")) &&
+           answer_set_text(answer, answer->result, "runtime", &process->runtime) &&
+           answer_set_text(answer, answer->result, "language", &process->language) &&
+           add_totals(answer, &(struct heap){0}, &(struct tree){0});
+}
+
 static bool build(struct answer *answer)
 {
+    if (!answer->snapshot)
+        return describe_bare_recording(answer) && add_recording_summary(answer);
     SCOPED(findings_free) struct findings findings = {0};
-    return add_format(answer) && add_totals(answer) && add_roots(answer) &&
-           add_application(answer) &&
-           (!(answer->snapshot->holds & HOLDS_HEAP) ||
-            (add_findings(answer, &findings) && add_footprint(answer))) &&
-           add_recording_summary(answer);
+    return add_format(answer) &&
+           add_totals(answer, &answer->snapshot->heap, &answer->snapshot->tree) &&
+           add_roots(answer) && add_application(answer) && add_findings(answer, &findings) &&
+           add_footprint(answer) && add_recording_summary(answer);
 }
 
 static void print_field(struct page *page, const char *title, const char *value)
@@ -149,7 +164,7 @@ static void print(struct page *page, const struct answer *answer)
 {
     json_t *result = answer->result;
     SCOPED_TEXT struct text line = {0};
-    const struct source *source = &answer->snapshot->source;
+    const struct source *source = &answer->file->source;
     text_printf(&line, "%s (%s%s%s%s)", source->name,
                 readable_size(number_at(result, "file_bytes")).text,
                 source->packing ? " unpacked from " : "", packing_name(source->packing),
@@ -165,7 +180,7 @@ static void print(struct page *page, const struct answer *answer)
     print_field(page, "App", text_string(&line));
     print_recording_summary(page, json_object_get(result, "recording"), print_field);
     page->failed |= line.failed;
-    if (!(answer->snapshot->holds & HOLDS_HEAP))
+    if (!answer->snapshot)
         return;
     page_newline(page);
     print_memory(page, result);

@@ -61,7 +61,7 @@ static bool build(struct answer *answer)
     if (!ledger.present)
         return fail(answer->error,
                     "%s: the recording has no ledger; make one with holdfast record --refs",
-                    answer->snapshot->source.name);
+                    answer->file->source.name);
     return warn_of_missing_modules(answer, &opened) &&
            (!ledger.lost_sight_of ||
             answer_warn(answer,

@@ -227,7 +227,7 @@ static bool build(struct answer *answer)
         return fail(answer->error,
                     "%s: the recording has no roots; make one of an OCaml program or a JVM with "
                     "holdfast record --roots",
-                    answer->snapshot->source.name);
+                    answer->file->source.name);
     return (roots_options(answer->request)->followed
                 ? add_story(&flight)
                 : add_faults(&flight) && add_collections(&flight)) &&

@@ -138,7 +138,7 @@ bool stream_notices(struct answer *answer, FILE *out, bool as_json)
     listing.filter = (struct symbol_filter){
         &recorded->definitions, .pattern = trace_options(answer->request)->method_pattern};
     listing.opened.namer.definitions = &recorded->definitions;
-    if (!recorded_open(recorded, &answer->snapshot->source, answer->error))
+    if (!recorded_open(recorded, &answer->file->source, answer->error))
         return false;
     if (as_json) {
         fputs("{\n  \"warnings\": ", out);

@@ -11,10 +11,16 @@
 /* As an id: there was an object, and the runtime did not say which. */
 #define UNIDENTIFIED 1
 
+/* `record` prints notices as they come, with no file open. */
+static bool hides_data(const struct answer *answer)
+{
+    return answer->recording && answer->recording->evidence;
+}
+
 bool check_has_trace(struct answer *answer, const struct opened_recording *opened)
 {
     return recording_has_trace(&opened->recorded) ||
-           fail(answer->error, "%s: %s", answer->snapshot->source.name,
+           fail(answer->error, "%s: %s", answer->file->source.name,
                 opened->recorded.recording.cut
                     ? "the recording is cut short, and what is left has no trace"
                     : "the recording has no trace; make one with holdfast record --trace or "
@@ -69,9 +75,8 @@ static bool describe_object_value(struct answer *answer, const struct trace *tra
                                   const uint64_t *columns)
 {
     uint64_t id = columns[HFR_NOTICE_VALUE];
-    const char *text =
-        defined_name(&trace->recorded->definitions,
-                     answer->snapshot->interpreter.hides_text ? 0 : columns[HFR_NOTICE_TEXT]);
+    const char *text = defined_name(&trace->recorded->definitions,
+                                    hides_data(answer) ? 0 : columns[HFR_NOTICE_TEXT]);
     json_t *contents = *text ? json_string(text) : id ? NULL : json_null();
     return answer_merge(
                answer, value,
@@ -101,7 +106,7 @@ bool describe_notice_values(struct answer *answer, const struct trace *trace, js
                       json_pack("{so* so*}", "instance", pack_id(columns[HFR_NOTICE_OBJECT]),
                                 "receiver", pack_id(columns[HFR_NOTICE_RECEIVER]))))
         return false;
-    if (!is_object && (answer->snapshot->interpreter.hides_text ||
+    if (!is_object && (hides_data(answer) ||
                        !as_field(columns[HFR_NOTICE_TYPE], columns[HFR_NOTICE_VALUE], &field)))
         return true;
     json_t *value = json_object();
