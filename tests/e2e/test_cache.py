@@ -11,6 +11,7 @@ import pytest
 
 from holdfast import ask, classes, run
 from hprof_writer import small_dump
+from surface import LEDGER, TRACE
 
 COMMANDS = [
     ["leaks"],
@@ -122,6 +123,11 @@ def test_copies_and_indexes_expire_after_a_day_however_often_used(dump, cache, h
     assert [entry.exists() for entry in entries] == [stays] * len(entries)
     assert read_the_dump(f"{dump}.gz") != stays and ask("why", f"{dump}.zst", "Item") == expected
     assert not stays or {int(entry.stat().st_mtime) for entry in entries} == {written}
+
+
+def test_a_view_of_events_builds_no_index(cache):
+    assert ask("trace", TRACE)["methods"] and ask("refs", LEDGER)
+    assert not list(cache.glob("*"))
 
 
 def test_many_commands_can_share_one_cache(dump, cache):

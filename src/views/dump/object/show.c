@@ -1,8 +1,8 @@
 #include "analysis/suspects/contents.h"
 #include "base/quantity.h"
 #include "heap/elements.h"
+#include "views/dump/object/show_text.h"
 #include "views/dump/objects.h"
-#include "views/dump/show_text.h"
 #include "views/dump/subjects.h"
 #include "views/dump/values.h"
 

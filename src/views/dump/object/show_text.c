@@ -1,4 +1,4 @@
-#include "views/dump/show_text.h"
+#include "views/dump/object/show_text.h"
 
 #include "base/quantity.h"
 #include "views/dump/objects.h"
