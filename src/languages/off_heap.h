@@ -8,6 +8,9 @@ struct off_heap_kind {
     const char *name;  /* for JSON */
     const char *words; /* "direct buffers" */
     bool estimated;
+    /* Healthy programs have much of it, as they have threads. It weighs only in a suspect that was
+     * found by a detector, or by its growth. */
+    bool is_overhead;
 };
 
 struct off_heap_block {

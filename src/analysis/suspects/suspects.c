@@ -118,7 +118,14 @@ static void add_weight(struct suspect *suspect, struct weight weight, uint64_t s
 {
     suspect->weight.strong += sign * (weight.strong + (suspect->counts_weak ? weight.weak : 0));
     suspect->weight.weak += sign * (suspect->counts_weak ? 0 : weight.weak);
-    suspect->weight.off_heap += sign * weight.off_heap;
+}
+
+static void add_block(struct suspect *suspect, const struct off_heap_block *block)
+{
+    if (block->kind->is_overhead && !suspect->certain && !suspect->growths.count)
+        return;
+    account_add(&suspect->off_heap, block);
+    suspect->weight.off_heap += block->bytes;
 }
 
 /* Gives each suspect the weight of what is charged to it, less what is charged to others inside. */
@@ -150,8 +157,7 @@ static bool weigh(const struct namer *namer, struct suspects *suspects)
             open--;
         if (next_block < position) {
             if (open)
-                account_add(&list[(uint32_t)charged.at[open - 1]].off_heap,
-                            &off_heap->blocks.at[block]);
+                add_block(&list[(uint32_t)charged.at[open - 1]], &off_heap->blocks.at[block]);
             block++;
             continue;
         }

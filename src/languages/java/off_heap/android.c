@@ -2,8 +2,8 @@
  * is the referent of a Cleaner, whose thunk has the pointer and a registry with the size. */
 #include "languages/java/off_heap/sources.h"
 
-static const struct off_heap_kind REGISTERED_MEMORY = {"native-allocations",
-                                                       "registered native allocations", false};
+static const struct off_heap_kind REGISTERED_MEMORY = {
+    "native-allocations", "registered native allocations", .estimated = false};
 
 /* From Android 10 this bit of the size says whether the memory came from malloc. */
 #define IS_MALLOCED UINT64_C(1)

@@ -3,7 +3,7 @@
  * so the session is charged with them. The global arena keeps no list. */
 #include "languages/java/off_heap/sources.h"
 
-const struct off_heap_kind ARENA_MEMORY = {"arenas", "open arenas", false};
+const struct off_heap_kind ARENA_MEMORY = {"arenas", "open arenas", .estimated = false};
 
 enum { NEXT, ADDRESS, SIZE, FIELD_COUNT };
 

@@ -3,10 +3,11 @@
  * is taken to last as long as the buffer is reachable. */
 #include "languages/java/off_heap/sources.h"
 
-const struct off_heap_kind DIRECT_BUFFER_MEMORY = {"direct-buffers", "direct buffers", false};
+const struct off_heap_kind DIRECT_BUFFER_MEMORY = {"direct-buffers", "direct buffers",
+                                                   .estimated = false};
 
-static const struct off_heap_kind WRAPPED_MEMORY = {"buffers-without-cleaner",
-                                                    "direct buffers that have no Cleaner", false};
+static const struct off_heap_kind WRAPPED_MEMORY = {
+    "buffers-without-cleaner", "direct buffers that have no Cleaner", .estimated = false};
 
 enum { ADDRESS, CAPACITY, CLEANER, PARENT, DESCRIPTOR, SEGMENT, HEAP_ARRAY, FIELD_COUNT };
 

@@ -10,12 +10,13 @@
 #include "base/map.h"
 #include "languages/java/off_heap/sources.h"
 
-const struct off_heap_kind UNRELEASED_MEMORY = {"netty-unreleased",
-                                                "pooled ByteBufs that were never released", false};
+const struct off_heap_kind UNRELEASED_MEMORY = {
+    "netty-unreleased", "pooled ByteBufs that were never released", .estimated = false};
 
-static const struct off_heap_kind USED_MEMORY = {"netty-buffers", "pooled ByteBufs", false};
+static const struct off_heap_kind USED_MEMORY = {"netty-buffers", "pooled ByteBufs",
+                                                 .estimated = false};
 static const struct off_heap_kind SPARE_MEMORY = {"netty-spare", "free space in Netty's pools",
-                                                  false};
+                                                  .estimated = false};
 
 struct chunk {
     uint32_t node;

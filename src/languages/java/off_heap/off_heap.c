@@ -113,10 +113,11 @@ bool add_block(struct survey *survey, struct off_heap_block block)
     struct off_heap *found = survey->found;
     if (block.node != NONE && survey->strength[block.node] != STRONG)
         block.node = NONE;
-    struct off_heap_block *last = found->blocks.count ? array_end(&found->blocks) - 1 : NULL;
-    if (!last || last->node != block.node || last->kind != block.kind)
+    size_t last = found->blocks.count - 1;
+    if (!found->blocks.count || found->blocks.at[last].node != block.node ||
+        found->blocks.at[last].kind != block.kind)
         return !block.bytes || array_push(&found->blocks, survey->error, block);
-    last->bytes += block.bytes;
+    found->blocks.at[last].bytes += block.bytes;
     return true;
 }
 

@@ -2,7 +2,8 @@
  * it has touched are memory. A dump shows how deep a stack is, and not how deep it has been. */
 #include "languages/java/off_heap/sources.h"
 
-static const struct off_heap_kind STACK_MEMORY = {"thread-stacks", "thread stacks", true};
+static const struct off_heap_kind STACK_MEMORY = {"thread-stacks", "thread stacks",
+                                                  .estimated = true, .is_overhead = true};
 
 /* HotSpot touches twenty pages beyond the newest frame, to find an overflow early. */
 #define THREAD_BYTES (96 * KIB)

@@ -2,7 +2,7 @@
  * address, so the sizes are what zlib allocates at the settings that Java always asks for. */
 #include "languages/java/off_heap/sources.h"
 
-const struct off_heap_kind ZLIB_MEMORY = {"zlib", "zlib streams", true};
+const struct off_heap_kind ZLIB_MEMORY = {"zlib", "zlib streams", .estimated = true};
 
 /* Its tables, and a window from its first output on. */
 #define INFLATER_BYTES (7 * KIB + 32 * KIB)
