@@ -1,5 +1,6 @@
 // Puts a secret in each place that V8 has for one, each holding enough to be seen, beside three leaks
 // whose names are in the source. Runs in Node and in a page. `stem` and `number` are made at run time.
+/* global document */
 'use strict';
 
 function plant(stem, number) {

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { ListName, Member, Shown, Why } from '../answers';
+import type { ListName, Member, Shown, Value, Why } from '../answers';
 import { type Peek, useView, viewPath } from '../data';
 import { count, share, size } from '../format';
 import { Contents } from '../parts/Bars';
