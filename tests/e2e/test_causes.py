@@ -29,6 +29,7 @@ PLANTED = {
     "cancelledTimerTasks": ("cancelled-tasks", "static Causes.timer"),
     "tasksForLater": ("scheduled-tasks", "static Causes.timeouts"),
     "stalledConsumer": ("stalled-consumer", "static Causes.shipper -> Causes$Shipper.outgoing"),
+    "staticQueue": ("stalled-consumer", "static Causes.INBOX"),
     "futureWithCallbacks": ("pending-future", "static Causes.STOPPED"),
     "unansweredCalls": ("pending-future", "static Causes.CALLS"),
     "manyListeners": ("listeners", "static Causes.BUS -> Causes$Bus.listeners"),
@@ -99,7 +100,7 @@ def test_the_evidence_is_what_was_planted(java, planted):
 
 
 @pytest.mark.parametrize(
-    "planted", ["stalledConsumer", "unansweredCalls", "manyListeners", "ownWeakMap"]
+    "planted", ["stalledConsumer", "staticQueue", "unansweredCalls", "manyListeners", "ownWeakMap"]
 )
 def test_a_look_alike_is_a_suspect_without_a_cause(java, planted):
     [suspect] = suspects(java, planted, "healthy")

@@ -234,6 +234,22 @@ public class Causes {
         awaitStall(thread);
     }
 
+    static final Queue<Item> INBOX = new ConcurrentLinkedQueue<>();
+
+    static void handle(Item item) {
+        new Semaphore(0).acquireUninterruptibly();
+        item.payload[0]++;
+    }
+
+    /** The twin's thread is held up with an item too, but with one that it was given. */
+    static void staticQueue() {
+        INBOX.addAll(items(MANY));
+        Item own = new Item();
+        Thread thread = new Thread(new FutureTask<>(() -> handle(leaky ? INBOX.poll() : own), 0));
+        thread.start();
+        awaitStall(thread);
+    }
+
     static final CompletableFuture<Void> STOPPED = new CompletableFuture<>();
     static final Map<Integer, CompletableFuture<Item>> CALLS = new HashMap<>();
 
@@ -283,7 +299,7 @@ public class Causes {
     static final Map<Owner, Details> DETAILS = Collections.synchronizedMap(new WeakHashMap<>());
     static final List<Owner> OWNERS = new ArrayList<>();
 
-    static void dropStaleDetails() {
+    private static void dropStaleDetails() {
         while (!DETAILS.isEmpty()) System.gc();
     }
 

@@ -18,6 +18,18 @@
 #define THREADS_COMPARED 64
 #define CALLERS_SHOWN 3
 
+bool is_queue(struct inspector *inspector, uint32_t node)
+{
+    static const char *const QUEUES[] = {
+        "java.util.AbstractQueue", "java.util.ArrayDeque",
+        "java.util.LinkedList",    "java.util.concurrent.ConcurrentLinkedDeque",
+        "java.util.TaskQueue",     "java.util.concurrent.ForkJoinPool$WorkQueue"};
+    for (size_t i = 0; i < COUNT_OF(QUEUES); i++)
+        if (is_instance_of(inspector, node, QUEUES[i]))
+            return true;
+    return false;
+}
+
 static const char *state_of(struct inspector *inspector, uint32_t thread)
 {
     SCOPED_TEXT struct text name = {0};
@@ -62,11 +74,38 @@ static bool leads_to(const struct interpreter *interpreter, uint32_t from, uint3
     return false;
 }
 
+static bool is_captured(const struct interpreter *interpreter, struct edge_range locals,
+                        uint32_t node)
+{
+    for (const uint32_t *local = locals.begin; local < locals.end; local++)
+        if (role_of_node(interpreter, *local) == ROLE_PLAIN &&
+            leads_to(interpreter, *local, node, LONGEST_REACH - 1))
+            return true;
+    return false;
+}
+
+/* Beside another queue of the same things, an element does not tell which it came from. */
+static bool has_like_sibling(struct interpreter *interpreter, const struct step *queue,
+                             uint32_t element_type)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    struct edge_range edges = graph_edges(&heap->graph, queue->from);
+    for (const uint32_t *edge = edges.begin; edge < edges.end && is_named_link(queue->link);
+         edge++) {
+        if (*edge == queue->node || !is_queue(&interpreter->inspector, *edge))
+            continue;
+        uint32_t element = java_describe_collection(interpreter, *edge, true).element.node;
+        if (element != NONE && heap_type_of(heap, element) == element_type)
+            return true;
+    }
+    return false;
+}
+
 /* What one thread's stack shows. */
 struct involvement {
     bool knows_queue;
     bool is_in_a_queue; /* in a call such as put() or take() */
-    uint32_t element;   /* a local of the class of the queue's elements, or NONE */
+    uint32_t element;   /* the innermost local of the elements' class, or NONE */
 };
 
 static struct involvement read_stack(const struct namer *namer, uint32_t thread,
@@ -91,7 +130,13 @@ static struct involvement read_stack(const struct namer *namer, uint32_t thread,
         found.knows_queue = found.knows_queue ||
                             leads_to(namer->interpreter, frame, queue->node, LONGEST_REACH - 1);
         for (const uint32_t *local = locals.begin; local < locals.end; local++)
-            found.element = heap_type_of(heap, *local) == element_type ? *local : found.element;
+            if (found.element == NONE && heap_type_of(heap, *local) == element_type)
+                found.element = *local;
+        /* What a task was made with, as an executor's frame shows, was not taken from a queue. */
+        if (found.element != NONE &&
+            owner_of_frame(namer->interpreter, &heap->frames.at[i]) == OWNER_RUNTIME &&
+            is_captured(namer->interpreter, locals, found.element))
+            found.element = NONE;
     }
     return found;
 }
@@ -111,7 +156,8 @@ bool find_stalled_consumers(struct namer *namer, const struct step *queue, u32_a
     struct collection contents = java_describe_collection(namer->interpreter, queue->node, true);
     uint32_t element = contents.element.node;
     /* Any thread may have a string or an array in hand. */
-    bool is_telling = element != NONE && role_of_node(namer->interpreter, element) != ROLE_DATA;
+    bool is_telling = element != NONE && role_of_node(namer->interpreter, element) != ROLE_DATA &&
+                      !has_like_sibling(namer->interpreter, queue, heap_type_of(heap, element));
     SCOPED(entries_free)
     struct entries newest = {.from = contents.size - MIN(contents.size, NEWEST_ENTRIES),
                              .most = contents.size_known ? NEWEST_ENTRIES : UINT64_MAX};
@@ -174,9 +220,8 @@ void add_whereabouts(struct interpreter *interpreter, const u32_array *threads, 
     }
     const char *state = state_of(&interpreter->inspector, example);
     add_thread_name(interpreter, example, HOLDER_EXACT, text);
-    text_printf(text, " is %s",
-                !is_waiting(state)            ? "running"
-                : ends_with(state, "waiting") ? "waiting"
-                                              : state);
+    text_add(text, !is_waiting(state)            ? " is"
+                   : ends_with(state, "waiting") ? " is waiting"
+                                                 : " is blocked");
     add_stack(interpreter, example, text);
 }

@@ -3,6 +3,8 @@
 
 #include "languages/java/causes/detectors.h"
 
+bool is_queue(struct inspector *inspector, uint32_t node);
+
 /* Whether a thread waits, sleeps, is blocked, or is in a native call such as a read. */
 bool is_stalled(struct inspector *inspector, uint32_t thread);
 

@@ -51,6 +51,15 @@ static bool is_future(struct inspector *inspector, uint32_t node)
     return read_future(inspector, node, &(struct field){0});
 }
 
+static bool is_mostly_in(const struct namer *namer, uint32_t position, const char *field)
+{
+    const struct tree *tree = namer->tree;
+    uint32_t heaviest = tree_heaviest_child(tree, position, UINT8_MAX);
+    return heaviest != NONE &&
+           tree->node.at[heaviest] ==
+               inspect_reference(&namer->interpreter->inspector, tree->node.at[position], field);
+}
+
 static bool has_many_callbacks(struct namer *namer, const struct suspect *part)
 {
     struct inspector *inspector = &namer->interpreter->inspector;
@@ -58,7 +67,8 @@ static bool has_many_callbacks(struct namer *namer, const struct suspect *part)
     const struct step *last = suspect_step(part);
     size_t first = holder_anchor(&part->holder)->step;
     bool is_many =
-        part->count >= FEWEST_CALLBACKS || part->accumulation.kind == ACCUMULATES_LINKS ||
+        part->count >= FEWEST_CALLBACKS || part->payload.amount.count >= FEWEST_CALLBACKS ||
+        part->accumulation.kind == ACCUMULATES_LINKS ||
         (part->accumulation.kind == ACCUMULATES_ELEMENTS &&
          java_describe_collection(namer->interpreter, last->node, false).size >= FEWEST_CALLBACKS);
     for (size_t i = first; is_many && i < MIN(part->common_steps, part->path.length); i++) {
@@ -68,7 +78,8 @@ static bool has_many_callbacks(struct namer *namer, const struct suspect *part)
             continue;
         /* A chain of futures is linked through their callbacks. */
         if (steps + i == last)
-            return part->accumulation.kind == ACCUMULATES_LINKS;
+            return part->accumulation.kind == ACCUMULATES_LINKS ||
+                   is_mostly_in(namer, part->accumulation.members.at[0], row->callbacks);
         /* What lies in one callback's own fields is that callback's affair. */
         bool in_callbacks = steps[i + 1].via.kind == FIELD_INSTANCE &&
                             strcmp(steps[i + 1].via.name, row->callbacks) == 0;

@@ -49,18 +49,6 @@ static const struct cause STALLED_CONSUMER = {
     "Find what holds the consumer up and give that a timeout, and bound the queue.",
 };
 
-static bool is_queue(struct inspector *inspector, uint32_t node)
-{
-    static const char *const QUEUES[] = {
-        "java.util.AbstractQueue", "java.util.ArrayDeque",
-        "java.util.LinkedList",    "java.util.concurrent.ConcurrentLinkedDeque",
-        "java.util.TaskQueue",     FORK_JOIN_POOL "$WorkQueue"};
-    for (size_t i = 0; i < COUNT_OF(QUEUES); i++)
-        if (is_instance_of(inspector, node, QUEUES[i]))
-            return true;
-    return false;
-}
-
 static bool is_task(struct inspector *inspector, uint32_t node)
 {
     return is_instance_of(inspector, node, FUTURE_TASK) ||

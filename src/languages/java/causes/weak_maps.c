@@ -1,9 +1,9 @@
 /* Maps with weak keys, of any library, and why their entries stay.
  *
  * A weak key is known by its structure. It is a subclass of WeakReference that remembers a hash
- * code, as it must for its entry to be found once the key has gone. The last array on the way to it
- * is the map's table. If the way to the key itself goes through that table too, a value holds the
- * key; otherwise that way names what does. */
+ * code, as it must for its entry to be found once the key has gone. The last container on the way
+ * to it is the map. If the way to the key itself goes through that map too, a value holds the key;
+ * otherwise that way names what does. */
 #include "base/quantity.h"
 #include "languages/java/causes/detectors.h"
 
@@ -81,22 +81,35 @@ struct key_path {
     bool is_held_by_value;
 };
 
+/* The last collection on a trail, with any that wrap it; for an unknown library, the table. */
+static uint32_t find_map(const struct interpreter *interpreter, const u32_array *trail)
+{
+    uint32_t map = NONE;
+    bool is_collection = false;
+    for (size_t i = trail->count; i-- > 0;) {
+        enum role role = role_of_node(interpreter, trail->at[i]);
+        if (role == ROLE_COLLECTION ||
+            (!is_collection && (role == ROLE_ARRAY || role == ROLE_PART)))
+            map = trail->at[i];
+        else if (map != NONE)
+            break;
+        is_collection |= role == ROLE_COLLECTION;
+    }
+    return map;
+}
+
 static bool follow_key(struct namer *namer, uint32_t reference, uint32_t key, struct key_path *way)
 {
     const u32_array *trail = &namer->paths.trail;
-    uint32_t table = NONE;
     if (!find_trail_to_node(&namer->paths, reference))
         return false;
-    for (size_t i = 0; i < trail->count; i++)
-        if (namer->heap->types.at[heap_type_of(namer->heap, trail->at[i])].kind ==
-            TYPE_OBJECT_ARRAY)
-            table = trail->at[i];
+    uint32_t map = find_map(namer->interpreter, trail);
     if (!find_path_to_node(&namer->paths, key, &way->path) ||
         !namer_read_holder(namer, &way->path, &way->holder))
         return false;
     way->is_held_by_value = false;
     for (size_t i = 0; i < trail->count; i++)
-        way->is_held_by_value |= trail->at[i] == table;
+        way->is_held_by_value |= trail->at[i] == map;
     way->pattern =
         way->is_held_by_value ? 0 : holder_hash(namer->interpreter, &way->holder, HOLDER_PATTERN);
     return true;
