@@ -1,5 +1,5 @@
-#include "formats/recording/redact.h"
 #include "base/quantity.h"
+#include "formats/recording/hfr.h"
 #include "views/output_file.h"
 
 #define COUNT_COLUMN 15

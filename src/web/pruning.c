@@ -1,5 +1,5 @@
 /* Results are at most a few hundred deep, so these recurse. */
-#include "web/pruning.h"
+#include "web/sections.h"
 
 #include "render/table.h"
 #include "web/html.h"

@@ -1,7 +1,6 @@
 #include "views/output_file.h"
 #include "web/commands.h"
 #include "web/html.h"
-#include "web/pruning.h"
 #include "web/sections.h"
 
 #include <errno.h>

@@ -1,7 +1,9 @@
 /* The answers that both pages show without being asked. web/src/answers.ts has their shapes. */
 #pragma once
 
+#include "base/error.h"
 #include "command/asking.h"
+#include <jansson.h>
 
 struct section {
     const char *name;
@@ -31,3 +33,11 @@ json_t *ask_growth(const struct answer *asker, char *const *earlier_files, size_
 
 /* What a page gets in place of a result: the message and the code. NULL without memory. */
 json_t *json_of_error(const struct error *error);
+
+/* Removes every key that is not known to be free of the program's data. */
+void keep_public_keys(json_t *result, const char *section);
+
+/* Cuts long text, and then ever more of its lists and of its tree's twigs, until its JSON has at
+ * most so many bytes. Sets `shortened` if a list was cut. Lists have their largest first, so the
+ * least is lost. */
+bool fit_result(json_t *result, size_t most_bytes, struct error *error);

@@ -193,6 +193,14 @@ def test_a_ruby_dump_in_an_archive_or_among_text(ruby_dump, tmp_path):
         assert summary(tmp_path, wrap(ruby_dump)) == expected
 
 
+def test_a_line_after_a_cut_ruby_dump(ruby_dump, tmp_path):
+    data = ruby_dump[: ruby_dump.index(b'"type"', len(ruby_dump) // 2)]
+    cut = summary(tmp_path, data)
+    for after in AFTER, BEFORE:
+        followed = summary(tmp_path, data + after)
+        assert followed["truncated"] and followed["objects"] == cut["objects"]
+
+
 def test_a_cut_dump_keeps_an_array_of_zeros_at_its_end(tmp_path):
     dump = small_dump()
     dump.root(dump.primitives(b"x" + bytes(4999)))

@@ -2,7 +2,6 @@
 
 #include "formats/hprof/local_names.h"
 #include "formats/recording/hfr.h"
-#include "formats/recording/redact.h"
 #include "heap/elements.h"
 
 #include <stdio.h>

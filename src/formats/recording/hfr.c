@@ -5,7 +5,6 @@
 #include "formats/hprof/companion_layout.h"
 #include "formats/recording/reading.h"
 #include "formats/recording/recorded.h"
-#include "formats/recording/redact.h"
 #include "heap/rooting.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
  *
  * Names are defined before it is known what they are used as. Events are therefore written before
  * definitions, and each snapshot is read twice. Readers expect chunks in any order. */
-#include "formats/recording/redact.h"
+#include "formats/recording/hfr.h"
 
 #include "formats/recording/blocks.h"
 #include "formats/recording/recorded.h"

@@ -43,6 +43,10 @@ static bool find_end(const struct source *source, uint64_t *end, struct error *e
             break;
         *end = tail[at - 2] == '\n' ? start + at - 1 : *end;
     }
+    /* Text that runs on from a line that was cut has lent that line its newline. */
+    const char *last = tail + (*end - start);
+    if (last - tail > 2 && last[-1] == '\n' && last[last[-2] == '\r' ? -3 : -2] != '}')
+        --*end;
     return true;
 }
 
