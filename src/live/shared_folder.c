@@ -134,12 +134,17 @@ bool shared_folder_deliver(const struct shared_folder *folder, const char *name,
     if (!folder->beside_output && !(private_file_create(&copy, parent, error) &&
                                     copy_out(folder, name, output, &copy, error)))
         return false;
-    SCOPED_DESCRIPTOR int lock = destination->may_replace ? lock_folder(parent) : -1;
+    int lock = destination->may_replace ? lock_folder(parent) : -1;
+    bool delivered = false;
     if (destination->may_replace && !destination->may_replace(destination->context, output))
-        return fail_taken(folder, name, output, error);
-    return folder->beside_output ? renameat(folder->ours.fd, name, AT_FDCWD, output) == 0 ||
-                                       fail(error, "%s: %s", output, strerror(errno))
-                                 : private_file_publish(&copy, output, error);
+        fail_taken(folder, name, output, error);
+    else if (folder->beside_output)
+        delivered = renameat(folder->ours.fd, name, AT_FDCWD, output) == 0 ||
+                    fail(error, "%s: %s", output, strerror(errno));
+    else
+        delivered = private_file_publish(&copy, output, error);
+    close_descriptor(&lock);
+    return delivered;
 }
 
 void shared_folder_keep(struct shared_folder *folder)
