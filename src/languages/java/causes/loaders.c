@@ -289,7 +289,7 @@ bool explain_loaders(struct namer *namer, struct suspect *suspect)
     uint64_t bytes = 0;
     for (size_t i = 0; i < loaders.taken; i++)
         bytes += tree_retained(namer->tree, loaders.positions[i]);
-    if (loaders.count < MANY_LOADERS ||
+    if (loaders.taken < MANY_LOADERS ||
         bytes / loaders.taken * loaders.count < suspect->weight.strong / 3)
         return true;
     suspect->cause = &PILED_LOADERS;

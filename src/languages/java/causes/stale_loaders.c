@@ -8,6 +8,8 @@
 #include "analysis/dominators/locator.h"
 #include "analysis/paths/edge_scan.h"
 
+#include <assert.h>
+
 #define URL_LOADER "java.net.URLClassLoader"
 #define TOMCAT_LOADER "org.apache.catalina.loader.WebappClassLoaderBase"
 
@@ -279,6 +281,7 @@ static bool is_behind_a_static(const struct namer *namer, const struct search *s
 static enum staleness judge(const struct namer *namer, const struct search *search,
                             const struct loader *loader, bool twin_is_held, uint64_t threshold)
 {
+    assert(search->parent.at); /* it has found the loader's pin */
     bool in_collection = loader->container != NONE;
     bool in_thread = !is_behind_a_static(namer, search, loader->keeper);
     if (loader->twin != NONE &&
