@@ -1,7 +1,5 @@
 #include "manual/pages.h"
 
-#include <string.h>
-
 static const char *const STATUSES[] = {
     "0", "Done.", "1", "Failed.", "2", "Wrong usage.", "3", "A --fail-over limit was passed.", NULL,
 };
@@ -45,11 +43,16 @@ static void add_entries(struct text *out, const char *const *pairs)
         add_entry(out, pairs[0], pairs[1]);
 }
 
+static const struct view ANY_READER = {.needs = NEEDS_HEAP};
+
 /* The options that say how a file is read, or that every command has, are listed once. */
 static bool is_common(const struct option_list *options, size_t place)
 {
-    return place >= options->own_count && options->at[place]->is_setting &&
-           strcmp(options->at[place]->name, "csv") != 0;
+    struct option_list common = options_of(&ANY_READER);
+    for (size_t i = 0; common.at[i]; i++)
+        if (common.at[i] == options->at[place])
+            return common.at[i]->is_setting;
+    return false;
 }
 
 static void add_options(struct text *out, const struct view *view, bool common)
@@ -94,7 +97,7 @@ void add_man_page(struct text *out, const struct view *const *views)
     for (const struct view *const *view = views; *view; view++)
         add_entry(out, (*view)->name, (*view)->summary);
     text_add(out, ".SH COMMON OPTIONS\nThe commands that read a file take these.\n");
-    add_options(out, &(struct view){.needs = NEEDS_HEAP}, true);
+    add_options(out, &ANY_READER, true);
     text_add(out, ".SH COMMANDS\n");
     for (const struct view *const *view = views; *view; view++)
         add_command(out, *view);
