@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "base/unicode.h"
+#include "base/wrapping.h"
 #include "probe/checksum.h"
 
 #include <string.h>
@@ -247,7 +248,8 @@ bool recording_find_end(const struct source *source, uint64_t *end, struct error
             return false;
         memcpy(&header, bytes, sizeof header);
         uint64_t next = at + sizeof header + round_up(header.size, HFR_ALIGNMENT);
-        if (!is_sound(&header) && at + sizeof header > tail)
+        if (!is_sound(&header) && at + sizeof header > tail &&
+            source->size - tail >= SHORTEST_DOUBTFUL_END)
             break;
         if (!is_sound(&header) || next > source->size)
             return true;
