@@ -16,12 +16,14 @@ from pathlib import Path
 
 import pytest
 
+import test_ruby
 from holdfast import PROGRAM, THOROUGH, ask, run
 from hprof_writer import small_dump
 from installed import C_SOURCES, output_of
 from snapshot_writer import small_snapshot
 from test_android import MAPPING, write_art_dump
 from test_phd import DUMP, JAVACORE, Shop
+from test_wrapped import zipped
 
 STORED = Path(__file__).parent / "stored"
 EARLIER = b"an earlier output"
@@ -31,6 +33,7 @@ READING = [
     "leaks shop.heapsnapshot --threshold=1%",
     f"leaks {DUMP} --threshold=1%",
     "leaks version-1-lua.hfr --threshold=1%",
+    "leaks ruby.json --threshold=1%",
     "summary shop.hprof",
     "classes shop.hprof --by=package --csv",
     "top shop.hprof",
@@ -52,6 +55,8 @@ READING = [
 WRITING = [
     "leaks shop.hprof.gz --threshold=1%",
     "why shop.hprof.zst Item",
+    "leaks shop.zip --threshold=1%",
+    "redact version-1-jvm.hfr -o out --overwrite",
     "redact shop.hprof -o out --overwrite",
     "redact shop.heapsnapshot -o out --overwrite",
     "report shop.hprof -o out --overwrite",
@@ -68,6 +73,8 @@ def inputs(tmp_path_factory):
     dump = small_dump(4).write(folder / "shop.hprof")
     (folder / "shop.hprof.gz").write_bytes(gzip.compress(dump.read_bytes()))
     output_of("zstd", "-q", dump)
+    (folder / "shop.zip").write_bytes(zipped({"gc.log": "gc", "shop.hprof": dump.read_bytes()}))
+    test_ruby.small_dump(folder / "ruby.json")
     small_snapshot(4).write(folder / "shop.heapsnapshot")
     write_art_dump(folder / "art.hprof")
     (folder / "mapping.txt").write_text(MAPPING)

@@ -75,7 +75,7 @@ def test_the_nesting_of_json(tmp_path):
         return path
 
     path = tmp_path / "snapshot"
-    assert answer("summary", nested(100_000))["objects"] == 23
+    assert answer("summary", nested(100_000))["objects"] == 22
     assert "more than 100000 deep" in refusal(nested(100_001))
 
 

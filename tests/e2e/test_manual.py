@@ -1,5 +1,6 @@
 """Runs the manual's commands as they are written, on files and programs of the names they use."""
 
+import gzip
 import os
 import re
 import shutil
@@ -8,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+import test_ruby
 from holdfast import PROGRAM, ROOT
 from installed import output_of
 from running import Running
 from test_android import MAPPING
+from test_wrapped import zipped
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHOP = """package com.acme;
@@ -19,10 +22,14 @@ public class Cache {
     static java.util.List<byte[]> entries = new java.util.ArrayList<>();
     public static void main(String[] args) throws Exception {
         for (int i = 0; i < 2000; i++) entries.add(new byte[4000]);
+        PriceService.QUOTES.put("tea", 3);
         System.gc();
         System.out.println("ok");
         while (System.in.read() >= 0) {}
     }
+}
+class PriceService {
+    static final java.util.Map<String, Integer> QUOTES = new java.util.HashMap<>();
 }"""
 
 # test_serve, test_ocaml and test_python_counts have these with the programs that they need.
@@ -52,11 +59,15 @@ def shop(tmp_path_factory, one_java):
     output_of("jar", "cfe", "app.jar", "com.acme.Cache", "-C", "classes", ".", cwd=folder)
     output_of("node", ROOT / "examples/node-server/server.js", cwd=folder)
     shutil.copy(folder / "1.heapsnapshot", folder / "app.heapsnapshot")
+    test_ruby.small_dump(folder / "heap.json")
     jvm = Running(["java", "-jar", "app.jar"], cwd=folder)
     try:
         output_of(PROGRAM, "snapshot", jvm.pid, "-o", "app.hprof", cwd=folder)
         for name in "service 1 2 3 pod-1 pod-2 pod-3".split():
             os.link(folder / "app.hprof", folder / f"{name}.hprof")
+        dump = (folder / "app.hprof").read_bytes()
+        (folder / "app.hprof.gz").write_bytes(gzip.compress(dump, 1))
+        (folder / "ticket.zip").write_bytes(zipped({"gc.log": "gc", "monday/app.hprof": dump}))
         yield folder, jvm
     finally:
         jvm.process.communicate()
