@@ -337,7 +337,8 @@ struct hf_binding {
 
     /* Reports the roots with hf_report_edge(). For a stack: hf_report_thread(), then each frame
      * from the innermost with hf_report_frame(), even if it holds nothing, and after each frame
-     * its locals. JNI locals that come before the first frame belong to the thread itself. */
+     * its locals. JNI locals that come before the first frame belong to the thread itself.
+     * hf_report_field() gives a snapshot a fact about the process, such as `resident_bytes`. */
     hf_status (*roots)(void *context, hf_sink *sink);
 
     /* Reports an object's references, the one to its class among them. A suspended coroutine or

@@ -28,6 +28,8 @@ static uint64_t retained_by(const struct stacks *stacks, const struct tree *tree
 static uint64_t hash_stack(const struct heap *heap, uint32_t thread, struct thread_facts facts)
 {
     uint64_t hash = facts.is_virtual;
+    if (facts.is_no_thread)
+        hash = 2 + heap_type_of(heap, heap->threads.at[thread].node);
     for (struct frame frame = {thread, 0}; frame.depth < heap->threads.at[thread].depth;
          frame.depth++) {
         const struct site *site = heap_frame_site(heap, &frame);
@@ -101,7 +103,7 @@ bool find_stacks(const struct interpreter *interpreter, const struct tree *tree,
         struct thread_facts facts = interpreter->language->describe_thread(heap, thread);
         uint32_t depth = heap->threads.at[thread].depth;
         bool joins = !facts.out_of_memory &&
-                     (facts.is_virtual ||
+                     (facts.is_virtual || facts.is_no_thread ||
                       (groups_all && depth && map_get(&counts, hashes.at[i]) > FEW_THREADS));
         uint32_t group = joins ? map_get(&groups, hashes.at[i]) : NONE;
         /* A group's frames are counted by depth, so that must agree even if hashes collide. */

@@ -131,6 +131,10 @@ struct fact {
 #define ANONYMOUS_FACT "anonymous_bytes"
 #define COMMITTED_FACT "committed_heap_bytes"
 
+/* Where references are counted, a snapshot may have one of these, of its collector of cycles. */
+#define COLLECTOR_ON_FACT "collector_on"
+#define COLLECTOR_OFF_FACT "collector_off"
+
 /* How the runtime lays out an array of references. What the format does not tell is 0. */
 struct array_layout {
     uint32_t reference_size;

@@ -118,7 +118,7 @@ struct example commonest_in_sample(const struct heap *heap, const uint32_t *node
 enum owner owner_of_site(const struct interpreter *interpreter, const struct site *site)
 {
     const struct heap *heap = interpreter->inspector.heap;
-    return interpreter->has_owners
+    return interpreter->site_owners.count
                ? interpreter->site_owners.at[site - heap->sites.at]
                : owner_by_name(interpreter->language, heap_name(heap, site->class_name));
 }

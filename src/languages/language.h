@@ -103,6 +103,7 @@ struct string_parts {
 struct thread_facts {
     bool is_virtual;
     bool out_of_memory;
+    bool is_no_thread; /* but a coroutine, a generator or a finished frame */
 };
 
 struct thread_status {
@@ -165,6 +166,7 @@ struct language {
     const struct detector *detectors; /* of known causes, to a zeroed row; or NULL */
     bool builds_collections;          /* from ordinary objects, and may wrap one in another */
     bool is_for_bindings;             /* it reads their roles, so a recording may name it */
+    bool counts_references;           /* so its garbage is all in cycles, or hangs from them */
     const char *base_class;           /* that all others extend, or NULL */
     const char *string_class;         /* NULL if all that `add_text` can read is a string */
     enum role (*role_of)(const struct heap *heap, uint32_t type);
@@ -214,7 +216,8 @@ struct language {
     bool (*find_off_heap)(struct interpreter *interpreter, const uint8_t *strength,
                           struct off_heap *found, struct error *error);
 
-    /* Refines `owners`, by the interpreter's `app` if that names anything; see owners.h. */
+    /* Refines `owners`, by the interpreter's `app` if that names anything; see owners.h. It may
+     * fill `site_owners` too. */
     bool (*find_owners)(struct interpreter *interpreter, struct error *error);
 
     /* How much of a class's name says who made it, as `com.acme.` does. */

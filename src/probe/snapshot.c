@@ -99,9 +99,11 @@ static bool on_object(hf_sink *sink, hf_id id)
 /* The roots come first, so that a snapshot which is cut short still has them. */
 static bool capture_all(struct capture *capture)
 {
+    static const struct receivers ROOTS = {on_edge, on_thread, .frame = on_frame,
+                                           .field = on_field};
     static const struct receivers OBJECTS = {.object = on_object};
     const hf_heap *heap = capture->heap;
-    struct capture_sink roots = {{.receivers = &REFERENCES}, capture};
+    struct capture_sink roots = {{.receivers = &ROOTS}, capture};
     struct capture_sink objects = {{.receivers = &OBJECTS}, capture};
     if (!succeeded(capture, heap->binding.roots(heap->context, &roots.sink)))
         return false;

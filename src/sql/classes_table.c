@@ -14,8 +14,9 @@ enum classes_column {
     CLASS_HAS_TEXT,
 };
 
-static bool list_classes(const struct heap *heap, u64_array *rows, struct error *error)
+static bool list_classes(const struct database *database, u64_array *rows, struct error *error)
 {
+    const struct heap *heap = database->heap;
     for (uint32_t type = 0; type < heap->types.count; type++)
         if (heap->types.at[type].kind != TYPE_SYNTHETIC && !array_push(rows, error, type))
             return false;

@@ -33,6 +33,7 @@ void database_free(struct database *database)
     listing_free(&database->classes);
     listing_free(&database->roots);
     listing_free(&database->frames);
+    listing_free(&database->garbage);
     text_free(&database->scratch);
 }
 

@@ -42,6 +42,7 @@ struct database {
     struct listing classes;
     struct listing roots;
     struct listing frames;
+    struct listing garbage;
     struct text scratch;
 
     bool failed;

@@ -14,8 +14,9 @@ enum frames_column {
     FRAME_RETAINED,
 };
 
-static bool list_frames(const struct heap *heap, u64_array *rows, struct error *error)
+static bool list_frames(const struct database *database, u64_array *rows, struct error *error)
 {
+    const struct heap *heap = database->heap;
     for (uint32_t thread = 0; thread < heap->threads.count; thread++) {
         uint32_t stack_depth = heap->threads.at[thread].depth;
         for (uint32_t depth = 0; depth < stack_depth; depth++)

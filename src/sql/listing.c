@@ -64,7 +64,7 @@ static bool index_column(struct scan *scan, struct listing *listing, int column)
 
 static bool list_once(struct database *database, struct listing *listing, row_lister *list)
 {
-    listing->listed = listing->listed || list(database->heap, &listing->rows, &database->error);
+    listing->listed = listing->listed || list(database, &listing->rows, &database->error);
     return listing->listed;
 }
 

@@ -11,7 +11,7 @@ struct listing_scan {
     size_t next;
 };
 
-typedef bool row_lister(const struct heap *heap, u64_array *rows, struct error *error);
+typedef bool row_lister(const struct database *database, u64_array *rows, struct error *error);
 
 void listing_plan(const struct virtual_table *table, struct database *database,
                   sqlite3_index_info *info);

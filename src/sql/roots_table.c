@@ -3,8 +3,9 @@
 
 enum roots_column { ROOTS_ID, ROOTS_KIND, ROOTS_FRAME, ROOTS_THREAD };
 
-static bool list_roots(const struct heap *heap, u64_array *rows, struct error *error)
+static bool list_roots(const struct database *database, u64_array *rows, struct error *error)
 {
+    const struct heap *heap = database->heap;
     for (size_t i = 0; i < heap->roots.count; i++)
         if (!array_push(rows, error, i))
             return false;

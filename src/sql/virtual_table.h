@@ -53,6 +53,7 @@ extern const struct virtual_table REFS_TABLE;
 extern const struct virtual_table CLASSES_TABLE;
 extern const struct virtual_table ROOTS_TABLE;
 extern const struct virtual_table FRAMES_TABLE;
+extern const struct virtual_table GARBAGE_TABLE;
 extern const struct virtual_table *const VIRTUAL_TABLES[]; /* ends with NULL */
 
 /* Returns SQLite's status. */

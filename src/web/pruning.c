@@ -17,6 +17,7 @@ static const char PUBLIC_KEYS[] =
     "retained "
     "rows shallow share threshold truncated warnings "
     /* Summaries. */
+    "collector_off collector_on cycle "
     "application basis blockers garbage heap_limit idle main_class open_pools packages pools "
     "waiting_threads "
     "alignment build_id cut dangling_references description dump dumps event_kinds events "
@@ -34,6 +35,7 @@ static const char PUBLIC_KEYS[] =
     "estimated freed_by_one joint off_heap_kinds parts static weakly_held "
     "off_heap other_holders path repeats rest strength suspects variable via why "
     /* Threads and stacks. */
+    "suspended "
     "daemon depth entry_count frames function length locals location managed method module native "
     "method_class out_of_memory shared slot stack thread thread_id threads virtual "
     /* Waste and growth. */

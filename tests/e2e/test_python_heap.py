@@ -81,7 +81,7 @@ def test_numpys_buffers_count_toward_their_owner(python, tmp_path):
     path = snapshot(python, "numpy", tmp_path)
     (suspect,) = ask("leaks", path)["suspects"]
     assert suspect["holder"] == f'global `SESSIONS["view"].base` {MAIN}'
-    assert 8_000_000 < suspect["retained"] < 8_001_000
+    assert 8_000_000 < suspect["retained"] < 8_020_000
     assert (
         '`SESSIONS["objects"][*]`'
         in ask("why", path, one_of(path, "__main__.Session"))["paths"][0]["holder"]

@@ -21,6 +21,10 @@ QUICK = [
     "RacedShutdown",
     "TomcatRedeploy",
     "WeakOwners",
+    "asyncio_sleep",
+    "executor_queue",
+    "numpy_view",
+    "zlib_streams",
 ]
 
 

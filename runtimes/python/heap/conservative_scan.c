@@ -36,8 +36,9 @@ bool guess_from_structs(struct object_scan *scan, struct table *members)
     for (size_t i = 0; i < scan->opaque.count; i++) {
         char *holder = scan->opaque.at[i];
         const struct layout *layout = layout_of(&scan->walker.layouts, Py_TYPE((PyObject *)holder));
+        bool hides_some = !layout->traverse || layout->contents == HAS_UNTRAVERSED;
         for (size_t offset = sizeof(PyObject);
-             !layout->traverse && offset + sizeof(void *) <= layout->opaque_size;
+             hides_some && offset + sizeof(void *) <= layout->opaque_size;
              offset += sizeof(void *)) {
             PyObject *target = *(PyObject **)(holder + offset);
             if (!marks_of(scan, target) || is_immortal(target) ||

@@ -22,6 +22,18 @@ static int64_t size_of_part(PyObject *part, struct layouts *layouts)
     return layout ? size_of(part, layout->measure) : 0;
 }
 
+/* What it has allocated, and its `__sizeof__` leaves out. */
+static int64_t unreported_size(PyObject *object, const struct layout *layout)
+{
+    if (layout->contents == HAS_STRING_IO)
+        return (int64_t)(((struct string_io *)object)->capacity * sizeof(Py_UCS4));
+    const struct c_data *data = (struct c_data *)object;
+    return layout->contents == HAS_C_DATA && data->owns_memory &&
+                   (size_t)(data->memory - (char *)object) >= (size_t)layout->type->tp_basicsize
+               ? data->size
+               : 0;
+}
+
 static int64_t length_of(PyObject *object, const struct layout *layout)
 {
     if (layout->contents == HAS_DICT)
@@ -56,7 +68,8 @@ void describe_object(PyObject *object, struct layouts *layouts, const struct lay
     described->role = layout->role;
     described->length = length_of(object, layout);
     described->bytes = size_of(object, layout->measure) + size_of_part(parts.dict, layouts) +
-                       size_of_part(parts.closure, layouts);
+                       size_of_part(parts.closure, layouts) + size_of_part(parts.buffer, layouts) +
+                       unreported_size(object, layout);
     if (layout->contents == HAS_TYPE)
         described->name = type_name((PyTypeObject *)object, wording->name);
     else if (layout->contents == HAS_MODULE)
@@ -91,7 +104,39 @@ static void report_number(PyObject *object, hf_sink *sink)
         hf_report_field(sink, &field);
 }
 
-void report_value(PyObject *object, struct wording *wording, hf_sink *sink)
+void report_figure(hf_sink *sink, const char *name, int64_t value)
+{
+    struct hf_field field = HF_FIELD_INIT;
+    field.name = name;
+    field.integer = value;
+    hf_report_field(sink, &field);
+}
+
+/* NumPy 2 moved the member, so its type is asked where it is. */
+static Py_ssize_t item_size(const struct numpy_array *array)
+{
+    for (PyTypeObject *type = Py_TYPE((PyObject *)array->element); type; type = type->tp_base)
+        for (PyMemberDef *member = type->tp_members; member && member->name; member++)
+            if (strcmp(member->name, "itemsize") == 0) {
+                const void *size = (char *)array->element + member->offset;
+                return member->type == T_INT ? *(const int *)size : *(const Py_ssize_t *)size;
+            }
+    return 1;
+}
+
+/* A view's `__sizeof__` says nothing of how much it shows. */
+static void report_extent(PyObject *object, const struct layout *layout, hf_sink *sink)
+{
+    const struct numpy_array *array = (struct numpy_array *)object;
+    if (PyMemoryView_Check(object)) {
+        report_figure(sink, "nbytes", PyMemoryView_GET_BUFFER(object)->len);
+    } else if (layout->contents == HAS_ARRAY && array->base) {
+        report_figure(sink, "nbytes", numpy_length(array) * item_size(array));
+    }
+}
+
+void report_value(PyObject *object, const struct layout *layout, struct wording *wording,
+                  hf_sink *sink)
 {
     bool whole = true;
     if (PyUnicode_CheckExact(object) && PyUnicode_IS_COMPACT_ASCII(object)) {
@@ -105,5 +150,9 @@ void report_value(PyObject *object, struct wording *wording, hf_sink *sink)
         hf_report_array(sink, HF_BYTE, PyBytes_AS_STRING(object), (size_t)Py_SIZE(object));
     } else if (PyByteArray_CheckExact(object)) {
         hf_report_array(sink, HF_BYTE, PyByteArray_AS_STRING(object), (size_t)Py_SIZE(object));
+    } else if (layout->contents == HAS_COMPRESSOR || layout->contents == HAS_DECOMPRESSOR) {
+        report_figure(sink, "open", ((struct zlib_object *)object)->state != NULL);
+    } else {
+        report_extent(object, layout, sink);
     }
 }

@@ -18,4 +18,6 @@ void describe_object(PyObject *object, struct layouts *layouts, const struct lay
 /* Of a dict that has a module's variables, after `describe_object`. */
 void describe_globals(PyObject *dict, struct wording *wording, struct hf_object *described);
 
-void report_value(PyObject *object, struct wording *wording, hf_sink *sink);
+void report_value(PyObject *object, const struct layout *layout, struct wording *wording,
+                  hf_sink *sink);
+void report_figure(hf_sink *sink, const char *name, int64_t value);

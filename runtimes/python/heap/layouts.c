@@ -66,7 +66,20 @@ static const struct known {
     {"array.array", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
     {"_io.BufferedReader", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
     {"_io.BufferedWriter", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
-    {"_io.BytesIO", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
+    {"_io.BufferedRandom", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
+    {"_io.BytesIO", HAS_BYTES_IO, HF_ROLE_PLAIN, false, false},
+    {"_io.StringIO", HAS_STRING_IO, HF_ROLE_PLAIN, false, false},
+    {"_io.TextIOWrapper", HAS_UNTRAVERSED, HF_ROLE_PLAIN, false, false},
+    {"_ctypes._CData", HAS_C_DATA, HF_ROLE_PLAIN, false, false},
+    {"_pickle.Pickler", HAS_UNTRAVERSED, HF_ROLE_PLAIN, true, false},
+    {"_pickle.Unpickler", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
+    {"_struct.Struct", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
+    {"xml.etree.ElementTree.Element", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
+    {"zlib.Compress", HAS_COMPRESSOR, HF_ROLE_PLAIN, false, false},
+    {"zlib.Decompress", HAS_DECOMPRESSOR, HF_ROLE_PLAIN, false, false},
+#if PYTHON_FROM(13)
+    {"_queue.SimpleQueue", HAS_NO_MORE, HF_ROLE_SEQUENCE, false, false},
+#endif
     {"decimal.Decimal", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
     {"functools._lru_cache_wrapper", HAS_LRU_CACHE, HF_ROLE_PLAIN, false, false},
     {"numpy.ndarray", HAS_ARRAY, HF_ROLE_PLAIN, true, true},
@@ -162,7 +175,8 @@ static void adopt_nearest_known(struct layout *layout, const PyTypeObject *struc
             if (is_same && known->is_complete)
                 return;
             layout->traverse = struct_type->tp_traverse;
-            if (!layout->traverse || !is_runtime_address((void *)layout->traverse))
+            if (!layout->traverse || layout->contents == HAS_UNTRAVERSED ||
+                !is_runtime_address((void *)layout->traverse))
                 layout->opaque_size = (size_t)struct_type->tp_basicsize;
             return;
         }

@@ -20,6 +20,12 @@ enum contents {
     HAS_REFERENT,
     HAS_ARRAY, /* NumPy's */
     HAS_LRU_CACHE,
+    HAS_BYTES_IO,
+    HAS_STRING_IO,
+    HAS_C_DATA,     /* ctypes' */
+    HAS_COMPRESSOR, /* zlib's, as is the next */
+    HAS_DECOMPRESSOR,
+    HAS_UNTRAVERSED, /* members that its tp_traverse leaves out, since they are in no cycle */
 };
 
 struct slot {
@@ -77,6 +83,52 @@ struct numpy_array {
 };
 
 #define NUMPY_OWNS_DATA 0x4
+
+static inline Py_ssize_t numpy_length(const struct numpy_array *array)
+{
+    Py_ssize_t count = 1;
+    for (int i = 0; i < array->dimension_count; i++)
+        count *= array->dimensions[i];
+    return count;
+}
+
+struct bytes_io {
+    PyObject head;
+    PyObject *bytes;
+};
+
+/* Until it is read or seeks, it gathers its text in objects, and then it has `characters`. */
+struct string_io {
+    PyObject head;
+    Py_UCS4 *characters;
+    Py_ssize_t position;
+    Py_ssize_t length;
+    size_t capacity;
+    int state;
+#if PYTHON_FROM(14)
+    _PyUnicodeWriter *writer;
+#elif PYTHON_FROM(12)
+    _PyUnicodeWriter writer[1];
+#else
+    PyObject *joined_pieces; /* lists of strings */
+    PyObject *pieces;
+#endif
+};
+
+struct c_data {
+    PyObject head;
+    char *memory;
+    int owns_memory;
+    PyObject *base;
+    Py_ssize_t size;
+};
+
+/* A z_stream follows the head. */
+struct zlib_object {
+    PyObject head;
+    void *buffers_and_message[7];
+    void *state; /* NULL once the stream has ended */
+};
 
 struct lru_link {
     PyObject head;

@@ -47,13 +47,27 @@ static PyObject *if_unshared(PyObject *part, const PyTypeObject *type)
     return part && Py_REFCNT(part) == 1 && Py_TYPE(part) == type ? part : NULL;
 }
 
+/* The bytes or the string in which a BytesIO or a StringIO has its contents; NULL if none. */
+static PyObject *buffer_of(PyObject *object, const struct layout *layout)
+{
+#if PYTHON_FROM(12)
+    if (layout->contents == HAS_STRING_IO) {
+        const _PyUnicodeWriter *writer = ((struct string_io *)object)->writer;
+        return writer ? writer->buffer : NULL;
+    }
+#endif
+    return layout->contents == HAS_BYTES_IO ? ((struct bytes_io *)object)->bytes : NULL;
+}
+
 struct parts parts_of(PyObject *object, const struct layout *layout)
 {
     if (layout->contents == HAS_MODULE)
         return (struct parts){0};
     PyObject *closure = layout->contents == HAS_FUNCTION ? PyFunction_GET_CLOSURE(object) : NULL;
+    PyObject *buffer = buffer_of(object, layout);
     return (struct parts){if_unshared(attributes_of(object).dict, &PyDict_Type),
-                          if_unshared(closure, &PyTuple_Type)};
+                          if_unshared(closure, &PyTuple_Type),
+                          buffer ? if_unshared(buffer, Py_TYPE(buffer)) : NULL};
 }
 
 /* True if the part's own references are to follow. */
@@ -158,10 +172,7 @@ static void walk_array(struct walker *walker, const struct numpy_array *array)
 {
     if (!(array->flags & NUMPY_OWNS_DATA) || array->element->kind != 'O' || !array->data)
         return;
-    Py_ssize_t count = 1;
-    for (int i = 0; i < array->dimension_count; i++)
-        count *= array->dimensions[i];
-    walk_items(walker, array->data, count);
+    walk_items(walker, array->data, numpy_length(array));
 }
 
 struct dict_search {
@@ -193,6 +204,20 @@ static void walk_lru_cache(struct walker *walker, PyObject *wrapper, const struc
         note_as_listed(walker, ((struct lru_link *)value)->result);
         note_as_listed(walker, Py_TYPE(value));
     }
+}
+
+static void walk_stream(struct walker *walker, PyObject *stream, const struct layout *layout)
+{
+    if (parts_of(stream, layout).buffer)
+        enter_part(walker, buffer_of(stream, layout));
+    else
+        report_internal(walker, "buffer", buffer_of(stream, layout));
+#if !PYTHON_FROM(12)
+    if (layout->contents == HAS_STRING_IO) {
+        report_internal(walker, "buffer", ((struct string_io *)stream)->joined_pieces);
+        report_internal(walker, "buffer", ((struct string_io *)stream)->pieces);
+    }
+#endif
 }
 
 static void walk_contents(struct walker *walker, PyObject *object, const struct layout *layout)
@@ -233,6 +258,10 @@ static void walk_contents(struct walker *walker, PyObject *object, const struct 
         break;
     case HAS_LRU_CACHE:
         walk_lru_cache(walker, object, layout);
+        break;
+    case HAS_BYTES_IO:
+    case HAS_STRING_IO:
+        walk_stream(walker, object, layout);
         break;
     default:
         break;

@@ -65,10 +65,11 @@ void walk_object(struct walker *walker, PyObject *object, const struct layout *l
 /* A dict's entries, as references of that kind. */
 void walk_entries(struct walker *walker, PyObject *dict, hf_kind kind);
 
-/* The dict or tuples that `walk_object` would show as parts of the object; NULL where none. */
+/* The objects that `walk_object` would show as parts of the object; NULL where none. */
 struct parts {
     PyObject *dict;
     PyObject *closure;
+    PyObject *buffer; /* of a stream in memory, whose end may never have been written */
 };
 
 struct parts parts_of(PyObject *object, const struct layout *layout);

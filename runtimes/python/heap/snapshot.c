@@ -12,6 +12,7 @@ struct scribe {
     struct wording wording;
     struct table guessed_members;
     hf_sink *sink;
+    bool was_collecting;
 };
 
 static void write_reference(struct walker *walker, const struct reference *reference)
@@ -78,9 +79,28 @@ static hf_status outcome(const struct scribe *scribe)
     return scribe->walker.failed ? HF_NO_MEMORY : HF_OK;
 }
 
+/* Before the scan, which takes memory of its own. */
+static void report_process(const struct scribe *scribe, hf_sink *sink)
+{
+    report_figure(sink, scribe->was_collecting ? "collector_on" : "collector_off", 1);
+    char line[128];
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (!file)
+        return;
+    char *at = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    fclose(file);
+    if (!at)
+        return;
+    int64_t resident = strtoll(at, &at, 10);
+    int64_t shared = strtoll(at, NULL, 10);
+    report_figure(sink, "resident_bytes", resident * getpagesize());
+    report_figure(sink, "anonymous_bytes", (resident - shared) * getpagesize());
+}
+
 static hf_status roots(void *context, hf_sink *sink)
 {
     struct scribe *scribe = context;
+    report_process(scribe, sink);
     if (!object_scan_take(&scribe->scan) ||
         !guess_from_structs(&scribe->scan, &scribe->guessed_members))
         return HF_NO_MEMORY;
@@ -133,7 +153,11 @@ static hf_status describe(void *context, hf_id id, struct hf_object *described)
 
 static hf_status values(void *context, hf_id id, hf_sink *sink)
 {
-    report_value((PyObject *)id, &((struct scribe *)context)->wording, sink);
+    struct scribe *scribe = context;
+    const struct layout *layout = layout_of(&scribe->walker.layouts, Py_TYPE((PyObject *)id));
+    if (!layout)
+        return HF_NO_MEMORY;
+    report_value((PyObject *)id, layout, &scribe->wording, sink);
     return HF_OK;
 }
 
@@ -171,7 +195,7 @@ hf_status snapshot_write(const char *path)
     scribe->walker =
         (struct walker){write_reference, write_frame, write_if_temporary, .enters_parts = true};
     /* Before 3.12 any allocation may start a collection, and an error in `__sizeof__` is one. */
-    bool was_collecting = PyGC_Disable();
+    bool was_collecting = scribe->was_collecting = PyGC_Disable();
     hf_status status =
         hf_snapshot(heap, &(struct hf_snapshot_options){sizeof(struct hf_snapshot_options), path,
                                                         runtime_name(), "python"});

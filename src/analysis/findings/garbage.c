@@ -12,6 +12,13 @@ static const struct unrecorded UNKNOWN_HOLDER = {
     "Look at what creates them, and at native code or agents that may keep them.",
 };
 
+static const struct unrecorded CYCLES = {
+    "reference cycles that have not been collected",
+    "Objects that refer to one another outlive their last use until the cycle collector runs, and "
+    "it goes by their number, not their size.",
+    "Break the cycle with a weak reference or by clearing a link when done, or run the collector.",
+};
+
 static bool is_much(uint64_t bytes, const struct tree *tree)
 {
     return bytes >= MUCH_GARBAGE && bytes >= tree_reachable(tree).bytes / 3;
@@ -90,17 +97,25 @@ static bool mark_from(const struct heap *heap, const struct tree *tree, uint32_t
     return true;
 }
 
-bool find_garbage(const struct interpreter *interpreter, const struct tree *tree,
-                  bool was_collected, struct garbage *garbage, struct error *error)
+bool find_garbage(struct interpreter *interpreter, const struct tree *tree, bool was_collected,
+                  struct garbage *garbage, struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
     const struct finding_rules *rules = interpreter->language->findings;
     SCOPED_ARRAY bitset marked = {0};
+    uint64_t bytes = tree->by_strength[UNREACHABLE].bytes;
+    bool is_in_cycles = interpreter->language->counts_references;
+    uint64_t many_cycles = heap_has_fact(heap, COLLECTOR_OFF_FACT) ? MIB : MUCH_GARBAGE;
     /* In a dump that was cut, the roots may be what is missing. */
-    if (heap->totals.truncated || !is_much(tree->by_strength[UNREACHABLE].bytes, tree))
+    if (heap->totals.truncated || !(is_in_cycles ? bytes >= many_cycles : is_much(bytes, tree)))
         return true;
-    if (!total_part(heap, tree, NULL, NULL, &garbage->all, error))
+    if (!total_part(heap, tree, NULL, NULL, &garbage->all, error) ||
+        (is_in_cycles && !find_cycle(interpreter, tree, NONE, NULL, &garbage->cycle, error)))
         return false;
+    if (garbage->cycle.links.chars.count) {
+        garbage->holder = &CYCLES;
+        garbage->held = garbage->all;
+    }
     if (!rules)
         return true;
     uint32_t orphans = heap_type_named(heap, rules->orphan_class);

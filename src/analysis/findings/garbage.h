@@ -2,7 +2,7 @@
  * dump shows as unreachable may be held by something that the dump does not record. */
 #pragma once
 
-#include "analysis/dominators/tree.h"
+#include "analysis/findings/cycles.h"
 #include "languages/finding_rules.h"
 
 #define GARBAGE_CLASSES 5
@@ -23,8 +23,9 @@ struct garbage {
     struct garbage_part all;         /* zero if there is little */
     const struct unrecorded *holder; /* or NULL */
     struct garbage_part held;        /* by that */
+    struct cycle cycle;              /* where references are counted; its `links` may be empty */
 };
 
 /* `was_collected` says that a full collection came just before the dump. */
-bool find_garbage(const struct interpreter *interpreter, const struct tree *tree,
-                  bool was_collected, struct garbage *garbage, struct error *error);
+bool find_garbage(struct interpreter *interpreter, const struct tree *tree, bool was_collected,
+                  struct garbage *garbage, struct error *error);

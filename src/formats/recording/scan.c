@@ -2,6 +2,8 @@
 #include "base/unicode.h"
 #include "formats/recording/reading.h"
 
+#include <string.h>
+
 /* No address space is larger, and sums of sizes below it cannot overflow. */
 #define LARGEST_HEAP ((uint64_t)1 << 48)
 
@@ -99,6 +101,21 @@ static bool note_string(struct scan *scan, struct body *body)
            array_push(&scan->reading->state->whole_strings, scan->reading->error, scan->node);
 }
 
+/* Among the roots, a number is a fact about the process. An object's is decoded only to find any
+ * damage now. */
+static bool note_number(const struct scan *scan, struct number_record number)
+{
+    static const char *const FACTS[] = {RESIDENT_FACT, ANONYMOUS_FACT, COLLECTOR_ON_FACT,
+                                        COLLECTOR_OFF_FACT};
+    struct heap *heap = scan->reading->heap;
+    for (size_t i = 0; scan->node == NONE && number.value > 0 && i < COUNT_OF(FACTS); i++)
+        if (strcmp(heap_name(heap, number.slot.name), FACTS[i]) == 0 &&
+            !heap_has_fact(heap, FACTS[i]))
+            return heap_add_fact(heap, FACTS[i], NULL, (uint64_t)number.value,
+                                 scan->reading->error);
+    return true;
+}
+
 static bool scan_record(struct scan *scan, struct heap_record *record)
 {
     struct hfr_reading *reading = scan->reading;
@@ -116,8 +133,7 @@ static bool scan_record(struct scan *scan, struct heap_record *record)
     case HFR_HEAP_FRAME:
         return hfr_list_frame(reading, scan->node, decode_frame(state, &record->body));
     case HFR_HEAP_FIELD:
-        decode_number(state, &record->body); /* only to find any damage now */
-        return true;
+        return note_number(scan, decode_number(state, &record->body));
     case HFR_HEAP_STRING:
         return note_string(scan, &record->body);
     case HFR_HEAP_ARRAY:

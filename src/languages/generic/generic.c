@@ -86,8 +86,11 @@ bool generic_unbox(struct inspector *inspector, uint32_t node, struct field *inn
 
 struct thread_facts generic_describe_thread(const struct heap *heap, uint32_t thread)
 {
-    (void)heap, (void)thread;
-    return (struct thread_facts){0};
+    /* Some runtimes call their coroutines threads. */
+    const struct thread *row = &heap->threads.at[thread];
+    return (struct thread_facts){.is_no_thread =
+                                     row->suspended && row->node != NONE &&
+                                     strcmp(heap_class_name(heap, row->node), "thread") != 0};
 }
 
 struct thread_status generic_read_thread(struct inspector *inspector, uint32_t index,

@@ -33,7 +33,7 @@ static bool ran_out_of_memory(const struct heap *heap, uint32_t thread)
 struct thread_facts java_describe_thread(const struct heap *heap, uint32_t thread)
 {
     return (struct thread_facts){is_virtual(heap, &heap->threads.at[thread]),
-                                 ran_out_of_memory(heap, thread)};
+                                 .out_of_memory = ran_out_of_memory(heap, thread)};
 }
 
 /* From JDK 19 these are in an object of their own. */

@@ -1,10 +1,12 @@
 /* Python's known ways to leak. */
 #include "analysis/suspects/causes.h"
 
+#include "analysis/dominators/locator.h"
 #include "languages/python/python.h"
 
 /* From a list of exceptions to a frame at the end of a long traceback. */
 #define DEEPEST_LOOK 64
+#define FEWEST_FIGURES 3
 
 static const struct cause LRU_CACHE = {
     "lru-cache",
@@ -19,6 +21,12 @@ static const struct cause TRACEBACK = {
     "their locals.",
     "Keep the formatted text rather than the exception, or call traceback.clear_frames() or "
     "with_traceback(None).",
+};
+
+static const struct cause OPEN_FIGURES = {
+    "open-figures",
+    "pyplot keeps every figure that it has made until that is closed.",
+    "Call plt.close(figure) when it is saved, or make a matplotlib.figure.Figure without pyplot.",
 };
 
 static const struct phrase KEEPS_LOCAL = {
@@ -68,5 +76,81 @@ static bool explain_traceback(struct namer *namer, struct suspect *suspect)
     return true;
 }
 
+/* What a figure holds is spread over many lists of ticks, paths and buffers. */
+static bool find_figures(struct namer *namer, struct suspects *suspects)
+{
+    struct inspector *inspector = &namer->interpreter->inspector;
+    if (heap_type_named(namer->heap, "matplotlib.figure.Figure") == NONE)
+        return true;
+    uint32_t module = PYTHON.find_global(inspector, "matplotlib._pylab_helpers");
+    uint32_t open =
+        inspect_reference(inspector, inspect_reference(inspector, module, "Gcf"), "figs");
+    uint32_t position = open == NONE ? NONE : tree_position_of(namer->tree, open);
+    if (position == NONE || generic_length(inspector, open) < FEWEST_FIGURES ||
+        weight_at(&suspects->weights, position) < suspects->threshold)
+        return true;
+    SCOPED_ARRAY u32_array positions = {0};
+    SCOPED(suspect_free) struct suspect suspect = {0};
+    if (!array_push(&positions, namer->error, position) ||
+        !name_certain_suspect(namer, suspects, &positions, &OPEN_FIGURES, &suspect))
+        return false;
+    suspect.accumulation.kind = ACCUMULATES_ELEMENTS;
+    return suspects_add(namer, suspects, &suspect);
+}
+
+/* The object whose death takes this one out of a weak index; NONE if there is none. The entry
+ * refers to that object weakly, with a callback, and the object to the entry. */
+static uint32_t indexed_by(struct inspector *inspector, uint32_t entry)
+{
+    const struct heap *heap = inspector->heap;
+    struct edge_range edges = graph_edges(&heap->graph, entry);
+    for (const uint32_t *to = edges.begin; to < edges.end; to++) {
+        struct weak_range weak = heap_weak_edges(heap, *to);
+        if (weak.begin != weak.end && graph_has_edge(&heap->graph, weak.begin->to, entry) &&
+            inspect_reference(inspector, *to, "__callback__") != NONE)
+            return weak.begin->to;
+    }
+    return NONE;
+}
+
+/* An index such as an ORM's identity map seems to share its entries with whatever holds the
+ * objects. But it lets go by itself, so the suspect is those objects, under their own holder. */
+static bool pass_over_weak_index(struct namer *namer, struct suspect *suspect)
+{
+    struct inspector *inspector = &namer->interpreter->inspector;
+    const u32_array *entries = &suspect->accumulation.members;
+    SCOPED(suspect_free) struct suspect objects = {.accumulation.kind = ACCUMULATES_NOTHING};
+    u32_array *members = &objects.accumulation.members;
+    if (entries->count < 2 || indexed_by(inspector, suspect->example) == NONE)
+        return true;
+    for (size_t i = 0; i < entries->count; i++) {
+        uint32_t object = indexed_by(inspector, namer->tree->node.at[entries->at[i]]);
+        if (object != NONE && namer->tree->strength.at[object] == STRONG &&
+            !array_push(members, namer->error, object))
+            return false;
+    }
+    if (members->count <= entries->count / 2)
+        return true;
+    if (!locate_all(namer->heap, namer->tree, namer->threads, members->at, members->count,
+                    namer->error))
+        return false;
+    keep_outermost(namer->tree, members);
+    SCOPED(suspect_free) struct suspect named = {0};
+    objects.accumulation.bytes = suspect->accumulation.bytes;
+    if (!name_accumulation(namer, &objects.accumulation, &named))
+        return false;
+    array_move(&named.charged, &suspect->charged);
+    array_move(&named.growths, &suspect->growths);
+    named.weight = suspect->weight;
+    named.off_heap = suspect->off_heap;
+    struct suspect before = *suspect;
+    *suspect = named;
+    named = before;
+    return true;
+}
+
 const struct detector PYTHON_DETECTORS[] = {
-    {NULL, explain_lru_cache}, {NULL, explain_traceback}, {0}};
+    {python_find_tasks, NULL},    {find_figures, NULL},
+    {NULL, pass_over_weak_index}, {NULL, explain_lru_cache},
+    {NULL, explain_traceback},    {NULL, python_explain_views},
+    {NULL, python_explain_calls}, {0}};

@@ -80,25 +80,34 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
     const struct frame *frame = heap_frame(heap, anchor->from);
     const char *scope =
         heap_is_object(heap, anchor->from) ? inspect_details(heap, anchor->from).name : "";
-    bool runtimes_own = *scope && interpreter->language->is_runtime_class(scope);
+    enum owner owner = OWNER_APPLICATION;
     uint32_t wrapped =
         cache ? inspect_reference(&interpreter->inspector, cache->node, "__wrapped__") : NONE;
     if (wrapped != NONE) {
         holder_add(holder, &PYTHON_LRU_CACHE, wrapped)->step = (uint32_t)(cache - path->steps);
+        owner = python_owner_of(interpreter, wrapped);
     } else if (anchor->link == LINK_STATIC) {
         holder_add_step(interpreter, holder, &CLASS_ATTRIBUTE, path, index)->scope = scope;
         holder_add_links(interpreter, holder, path, index + 1);
+        owner = python_owner_of(interpreter, anchor->from);
     } else if (anchor->link == LINK_ROOT && !frame && anchor->via.index != ROOT_GLOBAL) {
         const struct phrase *phrases =
             anchor->via.index == ROOT_NATIVE_REFERENCE ? NATIVE : INTERNAL;
         holder_add(holder, &phrases[path->length > 1], NONE)->type =
             heap_type_of(heap, anchor->node);
         holder_add_links(interpreter, holder, path, 1);
-        runtimes_own = anchor->via.index == ROOT_VM_INTERNAL;
+        /* Native code is no owner beside the program's own references. */
+        owner = anchor->via.index == ROOT_VM_INTERNAL ? OWNER_RUNTIME : OWNER_LIBRARY;
     } else {
         generic_read_holder(interpreter, path, holder);
+        owner = python_owner_of(interpreter, anchor->from);
     }
-    holder_set_owner(holder, first_term, runtimes_own ? OWNER_RUNTIME : OWNER_APPLICATION);
+    /* An attribute is its object's class's, and all the rest is the anchor's. */
+    for (struct term *term = holder->terms + first_term; term < holder->terms + holder->count;
+         term++)
+        term->owner = term->phrase->kind == TERM_LINK && term->type != NONE
+                          ? owner_of_type(interpreter, term->type)
+                          : owner;
     return wrapped == NONE && frame && heap->threads.at[frame->thread].suspended && index > 1
                ? index - 1
                : 0;

@@ -10,6 +10,13 @@ extern const struct redaction_rules PYTHON_REDACTION;
 
 bool python_is_a(const struct heap *heap, uint32_t node, const char *class_name);
 
+/* owners.c */
+bool python_find_owners(struct interpreter *interpreter, struct error *error);
+bool python_refine_holder(struct namer *namer, const struct path *path, struct holder *holder);
+
+/* Of a module's globals, a class, a function or a frame. */
+enum owner python_owner_of(struct interpreter *interpreter, uint32_t scope);
+
 /* phrases.c */
 void python_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void python_read_holder(struct interpreter *interpreter, const struct path *path,
@@ -19,3 +26,12 @@ extern const struct phrase PYTHON_TRACEBACK;
 
 /* causes.c */
 extern const struct detector PYTHON_DETECTORS[];
+
+/* tasks.c */
+bool python_find_tasks(struct namer *namer, struct suspects *suspects);
+bool python_explain_calls(struct namer *namer, struct suspect *suspect);
+
+/* buffers.c */
+bool python_explain_views(struct namer *namer, struct suspect *suspect);
+bool python_find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
+                          struct off_heap *found, struct error *error);

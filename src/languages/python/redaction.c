@@ -11,7 +11,8 @@
 
 /* The binding's own words, and the names that the interpreter gives without any code. */
 static const char BUILT_IN[] =
-    "_abc _abc_data globals value key result base dtype args <module> <locals> __main__ __dict__ "
+    "_abc _abc_data globals nbytes open value key result base dtype args <module> <locals> "
+    "__main__ __dict__ "
     "__class__ "
     "__wrapped__ __builtins__ __doc__ __module__ __name__ __file__ __spec__ __loader__ "
     "__package__ __annotations__ __weakref__ __slots__";

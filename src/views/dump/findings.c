@@ -8,6 +8,7 @@
 void findings_free(struct findings *findings)
 {
     crowds_free(&findings->crowds);
+    cycle_free(&findings->garbage.cycle);
 }
 
 static const struct {
@@ -192,19 +193,41 @@ bool add_findings(struct answer *answer, struct findings *findings)
            add_crowds(answer, &findings->crowds) && add_garbage(answer, findings);
 }
 
+static json_t *pack_garbage_cause(const struct heap *heap, const struct garbage *garbage)
+{
+    const struct cycle *cycle = &garbage->cycle;
+    SCOPED_TEXT struct text evidence = {0};
+    if (cycle->links.chars.count)
+        text_printf(&evidence, "%s of it is kept by cycles such as %s.%s",
+                    cycle->keeps_most ? "Most" : "Some", text_string(&cycle->links),
+                    heap_has_fact(heap, COLLECTOR_OFF_FACT)  ? " The collector is off."
+                    : heap_has_fact(heap, COLLECTOR_ON_FACT) ? " The collector is on."
+                                                             : "");
+    return json_pack("{ss ss ss ss*}", "name",
+                     evidence.chars.count ? "uncollected-cycles" : "unrecorded-roots", "why",
+                     garbage->holder->why, "fix", garbage->holder->fix, "evidence",
+                     evidence.chars.count ? text_string(&evidence) : NULL);
+}
+
 static json_t *pack_garbage_suspect(struct snapshot *snapshot, const struct garbage *garbage)
 {
-    const struct garbage_class *largest = garbage->held.classes;
+    const struct cycle *cycle = &garbage->cycle;
+    const struct garbage_class *largest =
+        cycle->links.chars.count
+            ? &(struct garbage_class){heap_type_of(&snapshot->heap, cycle->node),
+                                      cycle->node,
+                                      {cycle->count, 0}}
+            : garbage->held.classes;
     const char *name = heap_type_name(&snapshot->heap, largest->type);
     uint64_t bytes = garbage->held.amount.bytes;
-    return json_pack("{ss ss sI ss+++ sI sf ss s[] s{ss ss ss} so s[]}", "id",
+    return json_pack("{ss ss sI ss+++ sI sf ss s[] so so s[]}", "id",
                      inspect_id(&snapshot->interpreter.inspector, largest->example).text, "class",
                      name, "count", (json_int_t)largest->amount.count, "description",
                      "objects that no recorded root reaches, such as ",
                      readable_count(largest->amount.count).text, " ", name, "retained",
                      (json_int_t)bytes, "share", share_of_dump(&snapshot->tree, bytes), "holder",
-                     garbage->holder->holder, "other_holders", "cause", "name", "unrecorded-roots",
-                     "why", garbage->holder->why, "fix", garbage->holder->fix, "contents",
+                     garbage->holder->holder, "other_holders", "cause",
+                     pack_garbage_cause(&snapshot->heap, garbage), "contents",
                      pack_classes(&snapshot->heap, &garbage->held, "name", "shallow"), "path");
 }
 
@@ -306,7 +329,7 @@ static void print_crowd(struct page *page, const struct language *language, cons
     print_paragraph(page, "Threads: ", &text);
 }
 
-static void print_garbage(struct page *page, const json_t *garbage)
+static void print_garbage(struct page *page, const struct language *language, const json_t *garbage)
 {
     SCOPED_TEXT struct text text = {0};
     const json_t *classes = json_object_get(garbage, "classes");
@@ -320,7 +343,8 @@ static void print_garbage(struct page *page, const json_t *garbage)
                     readable_count(number_at(row, "count")).text, string_at(row, "class"));
     }
     if (json_object_get(garbage, "holder"))
-        text_printf(&text, ". Much of it is not dead, but held by %s.",
+        text_printf(&text, ". %s held by %s.",
+                    language->counts_references ? "It is" : "Much of it is not dead, but",
                     string_at(garbage, "holder"));
     else
         text_add(&text, ". A collection would free it; if this dump was taken after one, "
@@ -336,5 +360,6 @@ void print_findings(struct page *page, const struct answer *answer)
     for (size_t i = 0; i < json_array_size(crowds); i++)
         print_crowd(page, answer->snapshot->interpreter.language, json_array_get(crowds, i));
     if (json_object_get(answer->result, "garbage"))
-        print_garbage(page, json_object_get(answer->result, "garbage"));
+        print_garbage(page, answer->snapshot->interpreter.language,
+                      json_object_get(answer->result, "garbage"));
 }

@@ -5,6 +5,9 @@
 /* A JVM's own classes, code and tables may well take this much. */
 #define RUNTIME_ALLOWANCE (256 * MIB)
 
+/* The same for a runtime that takes its objects from the system as it goes. */
+#define ALLOCATOR_ALLOWANCE (64 * MIB)
+
 bool describe_off_heap(struct answer *answer, json_t *row, const struct off_heap_account *account)
 {
     if (!account->count)
@@ -44,15 +47,20 @@ bool describe_footprint(struct answer *answer, const struct off_heap *found)
     struct off_heap_account account = account_of(found);
     uint64_t anonymous = heap_fact_number(heap, ANONYMOUS_FACT);
     uint64_t committed = heap_fact_number(heap, COMMITTED_FACT);
-    uint64_t known = committed + account.bytes;
+    const struct tree *tree = &answer->snapshot->tree;
+    bool has_no_heap = answer->snapshot->interpreter.language->counts_references;
+    uint64_t objects = tree_reachable(tree).bytes + tree->by_strength[UNREACHABLE].bytes;
+    uint64_t known = (has_no_heap ? objects : committed) + account.bytes;
     uint64_t rest = anonymous - MIN(anonymous, known);
     return describe_off_heap(answer, answer->result, &account) &&
-           (!committed || rest < MAX(known, RUNTIME_ALLOWANCE) ||
+           (!(committed || has_no_heap) || (has_no_heap && heap->totals.truncated) ||
+            rest < MAX(known, has_no_heap ? ALLOCATOR_ALLOWANCE : RUNTIME_ALLOWANCE) ||
             answer_merge(answer, answer->result,
-                         json_pack("{sI sI sI}", RESIDENT_FACT,
+                         json_pack("{sI so* sI}", RESIDENT_FACT,
                                    (json_int_t)heap_fact_number(heap, RESIDENT_FACT),
-                                   COMMITTED_FACT, (json_int_t)committed, "unexplained_bytes",
-                                   (json_int_t)rest)));
+                                   COMMITTED_FACT,
+                                   committed ? json_integer((json_int_t)committed) : NULL,
+                                   "unexplained_bytes", (json_int_t)rest)));
 }
 
 static void print_amount(struct page *page, enum style style, const char *title, uint64_t bytes,
@@ -97,12 +105,19 @@ void print_unexplained(struct page *page, const json_t *result)
     page_newline(page);
     page_printf(page, STYLE_STRONG, "%s of the process is not explained by this dump.",
                 readable_size(number_at(result, "unexplained_bytes")).text);
-    page_printf(page, STYLE_PLAIN,
-                " It had %s resident, with %s committed to its heap and %s known off the heap. "
-                "The rest is the runtime's own or native code's; -XX:NativeMemoryTracking=summary "
-                "tells which.",
-                readable_size(number_at(result, RESIDENT_FACT)).text,
-                readable_size(number_at(result, COMMITTED_FACT)).text,
-                readable_size(off_heap_at(result)).text);
+    if (!json_object_get(result, COMMITTED_FACT))
+        page_printf(page, STYLE_PLAIN,
+                    " It had %s resident, far more than its objects take. The rest is what "
+                    "extensions have allocated, or freed memory that the allocator keeps.",
+                    readable_size(number_at(result, RESIDENT_FACT)).text);
+    else
+        page_printf(
+            page, STYLE_PLAIN,
+            " It had %s resident, with %s committed to its heap and %s known off the heap. "
+            "The rest is the runtime's own or native code's; -XX:NativeMemoryTracking=summary "
+            "tells which.",
+            readable_size(number_at(result, RESIDENT_FACT)).text,
+            readable_size(number_at(result, COMMITTED_FACT)).text,
+            readable_size(off_heap_at(result)).text);
     page_newline(page);
 }

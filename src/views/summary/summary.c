@@ -20,6 +20,11 @@ static bool add_totals(struct answer *answer, const struct heap *heap, const str
     for (size_t type = 0; type < heap->types.count; type++)
         class_count += heap->types.at[type].node != NONE;
 
+    size_t thread_count = 0;
+    for (uint32_t i = 0; i < heap->threads.count; i++)
+        thread_count +=
+            !answer->snapshot->interpreter.language->describe_thread(heap, i).is_no_thread;
+
     json_t *by_strength = json_object();
     if (!answer_merge(
             answer, answer->result,
@@ -27,7 +32,7 @@ static bool add_totals(struct answer *answer, const struct heap *heap, const str
                       "bytes", (json_int_t)reachable.bytes, "unreachable_objects",
                       (json_int_t)garbage.count, "unreachable_bytes", (json_int_t)garbage.bytes,
                       "truncated", (int)heap->totals.truncated, "classes", (json_int_t)class_count,
-                      "threads", (json_int_t)heap->threads.count, "dangling_references",
+                      "threads", (json_int_t)thread_count, "dangling_references",
                       (json_int_t)heap->totals.dangling_references, "reachability", by_strength)))
         return false;
     for (enum strength strength = STRONG; strength > UNREACHABLE; strength--)

@@ -1,3 +1,4 @@
+#include "analysis/findings/cycles.h"
 #include "analysis/paths/merged_paths.h"
 #include "analysis/paths/paths.h"
 #include "analysis/suspects/claims.h"
@@ -18,6 +19,24 @@ DEFINE_OPTIONS(why_options)
 /* Unless a limit is given, branches with less of the instances than this are left out. */
 #define SMALLEST_SHARE 0.02
 
+/* Where references are counted, garbage has a reason too. It is of the node, or else of the types.
+ */
+static bool describe_garbage(struct answer *answer, uint32_t node, const bitset *types)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    SCOPED(cycle_free) struct cycle cycle = {0};
+    if (!snapshot->interpreter.language->counts_references)
+        return true;
+    uint64_t count = types ? garbage_of_types(&snapshot->heap, &snapshot->tree, types).count : 0;
+    return (types && !count) ||
+           (interpreter_find_owners(&snapshot->interpreter, answer->error) &&
+            find_cycle(&snapshot->interpreter, &snapshot->tree, node, types, &cycle,
+                       answer->error) &&
+            answer_set_text(answer, answer->result, "cycle", &cycle.links) &&
+            (!count || answer_set(answer, answer->result, "unreachable_objects",
+                                  json_integer((json_int_t)count))));
+}
+
 static bool explain_object(struct answer *answer, uint32_t node)
 {
     struct snapshot *snapshot = answer->snapshot;
@@ -35,6 +54,9 @@ static bool explain_object(struct answer *answer, uint32_t node)
                   !find_paths_to(interpreter, &snapshot->tree, &snapshot->referrers, node,
                                  MIN(answer->request->limit, MAX_ROWS / MAX_STEPS), &paths, &more,
                                  answer->error))
+        return false;
+
+    if (position == NONE && !describe_garbage(answer, node, NULL))
         return false;
 
     json_t *list = answer_new_list(answer, result, "paths");
@@ -191,7 +213,8 @@ static bool explain_class(struct answer *answer, const bitset *types)
            answer_merge(answer, answer->result,
                         json_pack("{sI sI}", "count", (json_int_t)all.count, "shallow",
                                   (json_int_t)all.bytes)) &&
-           describe_owners(answer, types) && add_branches(&merged, answer->result, 0, 1);
+           describe_garbage(answer, NONE, types) && describe_owners(answer, types) &&
+           add_branches(&merged, answer->result, 0, 1);
 }
 
 static bool build(struct answer *answer)
@@ -250,6 +273,8 @@ static void print_object(struct page *page, const struct answer *answer)
     else
         page_printf(page, STYLE_PLAIN, "retains %s.",
                     readable_size(number_at(result, "retained")).text);
+    if (json_object_get(result, "cycle"))
+        page_printf(page, STYLE_PLAIN, " It is kept by the cycle %s.", string_at(result, "cycle"));
     if (json_array_size(paths) && strcmp(reachability, strength_name(STRONG)) != 0)
         page_printf(page, STYLE_PLAIN, " No strong path leads to it; the best is %s.",
                     reachability);
@@ -289,6 +314,14 @@ static void print_class(struct page *page, const struct answer *answer)
     else
         page_printf(page, STYLE_STRONG, "%zu classes", json_array_size(classes));
     page_newline(page);
+    if (json_object_get(answer->result, "unreachable_objects")) {
+        page_printf(page, STYLE_PLAIN, "Garbage: %s more",
+                    readable_count(number_at(answer->result, "unreachable_objects")).text);
+        if (json_object_get(answer->result, "cycle"))
+            page_printf(page, STYLE_PLAIN, ", kept by cycles such as %s",
+                        string_at(answer->result, "cycle"));
+        page_newline(page);
+    }
     if (!count) {
         print_next(page, answer, "classes", NULL);
         return;

@@ -128,6 +128,7 @@ static bool add_thread(struct listing *listing, json_t *list, const struct text 
                                   "daemon", status.daemon || group->facts.is_virtual, "virtual",
                                   group->facts.is_virtual, "out_of_memory",
                                   group->facts.out_of_memory)) &&
+           (!group->facts.is_no_thread || answer_set(answer, row, "suspended", json_true())) &&
            add_frames(listing, row);
 }
 
@@ -158,14 +159,19 @@ static bool build(struct answer *answer)
                      answer->request->form == FORM_TEXT, &listing.stacks, answer->error))
         return false;
     struct amount all = {0};
+    json_int_t suspended = 0;
     json_int_t omitted = 0;
     for (size_t i = 0; i < listing.stacks.groups.count; i++) {
         listing.group = &listing.stacks.groups.at[i];
         SCOPED_TEXT struct text name = {0};
         struct thread_status status = interpreter->language->read_thread(
             &interpreter->inspector, listing.group->thread, &name);
-        all.count += listing.group->count;
-        all.bytes += listing.group->retained;
+        if (listing.group->facts.is_no_thread) {
+            suspended += listing.group->count;
+        } else {
+            all.count += listing.group->count;
+            all.bytes += listing.group->retained;
+        }
         if (json_array_size(list) == answer->request->limit)
             omitted++;
         else if (!add_thread(&listing, list, &name, status))
@@ -174,6 +180,8 @@ static bool build(struct answer *answer)
     return answer_merge(answer, answer->result,
                         json_pack("{sI sI}", "count", (json_int_t)all.count, "retained",
                                   (json_int_t)all.bytes)) &&
+           (!suspended ||
+            answer_set(answer, answer->result, "suspended", json_integer(suspended))) &&
            answer_omit(answer, answer->result, NULL, (uint64_t)omitted);
 }
 
@@ -215,8 +223,9 @@ static void print_thread(struct page *page, const json_t *thread)
     page_newline(page);
     begin_line(page, STYLE_STRONG, number_at(thread, "retained"), 0);
     if (count > 1)
-        page_printf(page, STYLE_ACCENT, "%s %sthreads with this stack; the locals are of ",
-                    readable_count(count).text, is_virtual ? "virtual " : "");
+        page_printf(page, STYLE_ACCENT, "%s %s%ss with this stack; the locals are of ",
+                    readable_count(count).text, is_virtual ? "virtual " : "",
+                    json_object_get(thread, "suspended") ? string_at(thread, "class") : "thread");
     else if (is_virtual)
         page_write(page, STYLE_ACCENT, "virtual ");
     if (json_object_get(thread, "label"))
@@ -266,6 +275,9 @@ static void print(struct page *page, const struct answer *answer)
         page_printf(page, STYLE_PLAIN, "No thread's name matches '%s'.", answer->request->argument);
     else
         page_write(page, STYLE_PLAIN, "This dump records no threads or stacks.");
+    if (json_object_get(answer->result, "suspended"))
+        page_printf(page, STYLE_PLAIN, "; coroutines, generators and finished frames: %s",
+                    readable_count(number_at(answer->result, "suspended")).text);
     page_newline(page);
     for (size_t i = 0; i < json_array_size(threads); i++)
         print_thread(page, json_array_get(threads, i));

@@ -1,0 +1,150 @@
+"""Python's verdict: whose code it is, cycles, tasks, and memory that objects do not report."""
+
+import textwrap
+
+import pytest
+
+from holdfast import ask, run
+
+
+@pytest.fixture
+def heap_of(python, tmp_path):
+    """Runs a program beside some modules, and gives its snapshot and what it printed."""
+
+    def take(program, **modules):
+        for name, source in modules.items():
+            file = tmp_path / f"{name.replace('__', '/').replace('site_', 'site-')}.py"
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(source)
+        path = tmp_path / "heap.hfr"
+        (tmp_path / "main.py").write_text(
+            f"import holdfast, sys; sys.path.append({str(tmp_path / 'site-packages')!r}); "
+            f"snap = lambda: holdfast.snapshot({str(path)!r})\n"
+            + textwrap.dedent(program).lstrip("\n")
+            + "\nsnap()" * ("snap()" not in program)
+        )
+        return path, python.record(tmp_path / "r.hfr", "", tmp_path / "main.py").stdout
+
+    return take
+
+
+def suspects_in(path, *options):
+    return ask("leaks", path, *options)["suspects"]
+
+
+def test_a_global_is_its_definers_whoever_imports_it(heap_of):
+    path, _ = heap_of(
+        "import api; from state import CACHE as C; C += [bytearray(9000) for _ in range(999)]",
+        api="from state import CACHE",
+        state="CACHE = []",
+    )
+    (suspect,) = suspects_in(path)
+    assert (suspect["holder"], suspect["other_holders"]) == ("global `CACHE` of module state", [])
+
+
+def test_a_librarys_table_is_no_suspect_unless_it_is_named(heap_of):
+    table = "TABLE = [bytearray(3000) for _ in range(1000)]"
+    path, _ = heap_of("import tables, mine", site_packages__tables=table, mine=table)
+    assert [s["holder"] for s in suspects_in(path)] == ["global `TABLE` of module mine"]
+    named = suspects_in(path, "--app", "tables")
+    assert [s["holder"] for s in named] == ["global `TABLE` of module tables"]
+
+
+CYCLES = """
+import gc, tracemalloc
+gc.collect(); gc.{}
+class Node:
+    def __init__(self):
+        self.links, self.body = {{"secret": self}}, bytearray(20_000)
+tracemalloc.start()
+for _ in range(500): Node()
+snap()
+before = tracemalloc.get_traced_memory()[0]
+gc.collect()
+print(before - tracemalloc.get_traced_memory()[0])
+"""
+
+
+@pytest.mark.parametrize(("call", "state"), [("disable()", "off"), ("set_threshold(10**6)", "on")])
+def test_cycles_are_a_suspect_of_the_size_that_a_collection_frees(heap_of, call, state):
+    path, freed = heap_of(CYCLES.format(call))
+    cycle = "__main__.Node.links -> dict[*] -> __main__.Node"
+    (suspect,) = suspects_in(path)
+    assert (suspect["class"], suspect["count"]) == ("__main__.Node", 500)
+    assert suspect["retained"] == pytest.approx(int(freed), rel=0.02)
+    assert suspect["cause"]["evidence"].endswith(f"{cycle}. The collector is {state}.")
+    run("leaks", path, "--fail-over", "5M", status=3)
+    rows = ask("sql", path, "SELECT id FROM garbage WHERE shallow > 20000", "--limit", 0)["rows"]
+    assert len(rows) == 500
+    assert f"kept by the cycle {cycle}." in run("why", path, rows[0]["id"]).stdout
+    assert f"500 more, kept by cycles such as {cycle}" in run("why", path, "Node").stdout
+
+
+def test_tasks_are_named_by_the_line_they_wait_at_and_are_no_threads(heap_of):
+    path, _ = heap_of("""
+        import asyncio
+        TASKS = set()
+        async def fetch(event, body):
+            await event.wait()
+        async def serve(event):
+            await fetch(event, bytearray(20_000))
+        async def main():
+            event = asyncio.Event()
+            TASKS.update(asyncio.create_task(serve(event)) for _ in range(300))
+            await asyncio.sleep(0)
+            snap()
+        asyncio.run(main())
+    """)
+    (suspect,) = suspects_in(path)
+    assert (suspect["holder"], suspect["count"]) == (
+        "tasks suspended in __main__.fetch (main.py:5)",
+        300,
+    )
+    assert "`TASKS[*]`" in suspect["other_holders"][0]["holder"]
+    threads = ask("threads", path)
+    assert threads["count"] == ask("summary", path)["threads"] == 1
+    assert [row["count"] for row in threads["threads"] if row.get("suspended")][:3] == [300] * 3
+    assert "300 coroutines with this stack" in run("threads", path).stdout
+
+
+@pytest.mark.parametrize(
+    "making",
+    [
+        "KEPT = io.StringIO(); [KEPT.write(str(i).ljust(1000)) for i in range(8000)]",
+        "KEPT = io.StringIO('x' * 2_000_000)",
+        "KEPT = io.BytesIO(bytes(range(250)) * 32_000)",
+        "KEPT = io.BytesIO(); KEPT.write(bytes(8_000_000))",
+        "KEPT = ctypes.create_string_buffer(8_000_000)",
+        "KEPT = open('/dev/null', 'r+b', buffering=8_000_000)",
+    ],
+)
+def test_the_standard_librarys_buffers_are_their_owners(heap_of, making):
+    program = f"import ctypes, io, tracemalloc; tracemalloc.start(); {making}\n"
+    path, traced = heap_of(program + "print(tracemalloc.get_traced_memory()[0])")
+    (suspect,) = suspects_in(path)
+    assert suspect["holder"].startswith("global `KEPT")
+    assert suspect["retained"] == pytest.approx(int(traced), rel=0.02)
+
+
+def test_only_small_views_that_alone_keep_their_bases_are_a_cause(heap_of):
+    path, _ = heap_of("""
+        SMALL = [memoryview(bytearray(90_000))[:9] for _ in range(50)]
+        WHOLE = [memoryview(bytearray(80_000))[9:] for _ in range(50)]
+        BOTH = [(b := bytearray(70_000), memoryview(b)[:9]) for _ in range(50)]
+    """)
+    causes = [suspect.get("cause", {}).get("name") for suspect in suspects_in(path)]
+    assert causes == ["small-views", None, None]
+
+
+@pytest.mark.unsanitized
+def test_a_process_far_larger_than_its_objects_is_said_to_be(heap_of):
+    path, _ = heap_of("""
+        import ctypes
+        libc = ctypes.CDLL(None)
+        libc.malloc.restype = ctypes.c_void_p
+        ctypes.memset(libc.malloc(100 << 20), 1, 100 << 20)
+    """)
+    assert 100 << 20 < ask("leaks", path)["unexplained_bytes"] < 140 << 20
+    assert "what extensions have allocated" in run("leaks", path).stdout
+    path, _ = heap_of("KEPT = b'x' * (100 << 20)")
+    assert "unexplained_bytes" not in ask("leaks", path)

@@ -1,0 +1,3 @@
+"""A module of the application's, for the case that imports a global."""
+
+ORDERS = []
