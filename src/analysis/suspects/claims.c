@@ -243,10 +243,14 @@ static bool add_found(struct settling *settling, struct suspect *suspect,
     struct anchor anchor = find_single_anchor(namer, found);
     size_t junction = find_junction(&found->path, &suspect->path, owners->anchors[0].term.step);
     bool is_local = anchor.term.phrase->kind == ANCHOR_LOCAL;
+    /* The way to the first owner is no owner beside it, though it may go on by another edge. */
+    bool leads_to_first = anchor.term.step < owners->anchors[0].term.step &&
+                          suspect->path.steps[anchor.term.step].from == anchor.from &&
+                          suspect->path.steps[anchor.term.step].node == anchor.to;
     /* A local that has the very same object is probably just using it. */
-    bool joint = is_on_the_way(&anchor) && anchor.is_own && owners->anchors[0].is_own &&
-                 !anchor.in_many && !owners->anchors[0].in_many && !found->scattered &&
-                 anchor.term.step <= junction &&
+    bool joint = !leads_to_first && is_on_the_way(&anchor) && anchor.is_own &&
+                 owners->anchors[0].is_own && !anchor.in_many && !owners->anchors[0].in_many &&
+                 !found->scattered && anchor.term.step <= junction &&
                  is_named_link(found->path.steps[anchor.term.step].link) &&
                  !(is_local && junction < found->common_steps);
     struct other_holder other = {found->path, .joint = joint};
