@@ -21,6 +21,7 @@ static void locate_slice(void *context, unsigned worker, size_t begin, size_t en
     (void)worker;
     const struct pass pass = *(struct pass *)context;
     const bitset wanted = pass.locator->wanted;
+#pragma GCC unroll 16
     for (size_t position = begin; position < end; position++)
         if (UNLIKELY(bitset_has(&wanted, pass.nodes[position])))
             pass.locator->positions.at[bitset_rank(&wanted, pass.nodes[position])] =

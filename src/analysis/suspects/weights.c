@@ -2,7 +2,7 @@
 
 #include "analysis/dominators/locator.h"
 
-#define POSITIONS_AHEAD 32
+#define POSITIONS_AT_ONCE 16
 
 void weights_free(struct weights *weights)
 {
@@ -35,20 +35,31 @@ static bool locate_blocks(struct weights *weights, const struct heap *heap, unsi
     return true;
 }
 
+/* The next position that is not strongly held. A block has one branch, so its loads overlap. */
+static size_t skip_strong(const struct tree *tree, size_t at)
+{
+    const uint8_t *strength = tree->strength.at;
+    const uint32_t *nodes = tree->node.at;
+    for (; at + POSITIONS_AT_ONCE <= tree->node.count; at += POSITIONS_AT_ONCE) {
+        unsigned sum = 0; /* no strength is greater than STRONG */
+#pragma GCC unroll 16
+        for (size_t i = 0; i < POSITIONS_AT_ONCE; i++)
+            sum += strength[nodes[at + i]];
+        if (sum != POSITIONS_AT_ONCE * STRONG)
+            break;
+    }
+    while (at < tree->node.count && strength[nodes[at]] == STRONG)
+        at++;
+    return at;
+}
+
 /* All that a weakly held object dominates is weakly held, so only the outermost are listed. */
 static bool find_weak_subtrees(const struct tree *tree, u32_array *tops, struct error *error)
 {
-    for (uint32_t at = 1; at < tree->node.count;) {
-        size_t ahead = MIN((size_t)at + POSITIONS_AHEAD, tree->node.count - 1);
-        __builtin_prefetch(&tree->strength.at[tree->node.at[ahead]]);
-        if (LIKELY(tree->strength.at[tree->node.at[at]] == STRONG)) {
-            at++;
-            continue;
-        }
-        if (!array_push(tops, error, at))
+    for (size_t at = skip_strong(tree, 1); at < tree->node.count;
+         at = skip_strong(tree, tree_end(tree, (uint32_t)at)))
+        if (!array_push(tops, error, (uint32_t)at))
             return false;
-        at = tree_end(tree, at);
-    }
     return true;
 }
 

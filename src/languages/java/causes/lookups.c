@@ -47,10 +47,30 @@ static uint64_t next_to_take(const struct sample *sample)
     return first + (sample->taken * UINT64_C(2654435761) >> 16) % length;
 }
 
+enum { UNASKED, WANTED, UNWANTED };
+#define POSITIONS_AT_ONCE 16
+
+/* The next position whose shape may be wanted, or `end`. */
+static uint32_t skip_unwanted(const struct tree *tree, const uint8_t *by_shape, size_t at,
+                              size_t end)
+{
+    const uint16_t *shapes = (const uint16_t *)tree->shapes.at;
+    for (; !tree->has_wide_shapes && at + POSITIONS_AT_ONCE <= end; at += POSITIONS_AT_ONCE) {
+        uint8_t all = UNWANTED;
+#pragma GCC unroll 16
+        for (size_t i = 0; i < POSITIONS_AT_ONCE; i++)
+            all &= by_shape[shapes[at + i]];
+        if (!all)
+            break;
+    }
+    while (at < end && by_shape[tree_shape_at(tree, at)] == UNWANTED)
+        at++;
+    return (uint32_t)at;
+}
+
 bool sample_instances(const struct namer *namer, const u32_array *under, class_test *is_wanted,
                       struct sample *sample)
 {
-    enum { UNASKED, WANTED, UNWANTED };
     const struct tree tree = *namer->tree;
     SCOPED_ARRAY u8_array answers = {0}; /* by shape */
     if (!array_resize(&answers, namer->heap->shapes.count, namer->error))
@@ -62,9 +82,9 @@ bool sample_instances(const struct namer *namer, const u32_array *under, class_t
         uint64_t next = next_to_take(sample);
         for (size_t i = 0; i < under->count; i++) {
             for (uint32_t at = under->at[i], end = tree_end(&tree, at); at < end; at++) {
+                if ((at = skip_unwanted(&tree, answers.at, at, end)) == end)
+                    break;
                 uint8_t *answer = &answers.at[tree_shape_at(&tree, at)];
-                if (LIKELY(*answer == UNWANTED))
-                    continue;
                 if (*answer == UNASKED)
                     *answer = is_wanted(&namer->interpreter->inspector, tree.node.at[at])
                                   ? WANTED
