@@ -2,6 +2,7 @@
 
 #include "heap/redaction.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 extern const struct language JAVA, JAVASCRIPT, PYTHON, RUBY, GENERIC;
@@ -20,13 +21,23 @@ static enum owner owner_by_name(const struct language *language, const char *cla
     return language->is_runtime_class(class_name) ? OWNER_RUNTIME : OWNER_APPLICATION;
 }
 
+static void free_with_owners(struct interpreter *interpreter)
+{
+    array_free(&interpreter->site_owners);
+    array_free(&interpreter->scopes);
+    array_free(&interpreter->runtime_scopes);
+    array_free(&interpreter->moved.taken);
+    array_free(&interpreter->moved.given);
+    array_free(&interpreter->moved.ends);
+}
+
 void interpreter_reset_owners(struct interpreter *interpreter)
 {
     const struct heap *heap = interpreter->inspector.heap;
     for (uint32_t type = 0; type < interpreter->owners.count; type++)
         interpreter->owners.at[type] =
             (uint8_t)owner_by_name(interpreter->language, heap_type_name(heap, type));
-    array_free(&interpreter->site_owners);
+    free_with_owners(interpreter);
     interpreter->has_owners = false;
     interpreter->owners_basis = NULL;
     interpreter->main_class = NONE;
@@ -63,9 +74,30 @@ void interpreter_free(struct interpreter *interpreter)
     inspector_free(&interpreter->inspector);
     array_free(&interpreter->roles);
     array_free(&interpreter->owners);
-    array_free(&interpreter->site_owners);
+    free_with_owners(interpreter);
+    map_free(&interpreter->declarations);
     array_free(&interpreter->implements_collection);
     array_free(&interpreter->branches);
+}
+
+const struct module_scope *scope_at(const struct interpreter *interpreter, uint32_t node)
+{
+    size_t at = FIRST_ROW(interpreter->scopes, struct module_scope, node, node);
+    return at < interpreter->scopes.count && interpreter->scopes.at[at].node == node
+               ? &interpreter->scopes.at[at]
+               : NULL;
+}
+
+static int compare_pairs(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+bool edge_is_taken(const struct moved_edges *moved, uint32_t from, uint32_t to)
+{
+    uint64_t pair = pair_key(from, to);
+    return moved->taken.count &&
+           bsearch(&pair, moved->taken.at, moved->taken.count, sizeof pair, compare_pairs);
 }
 
 bool type_has_text(const struct interpreter *interpreter, uint32_t type)

@@ -2,6 +2,7 @@
  * folder and a row in language.c. */
 #pragma once
 
+#include "base/map.h"
 #include "base/text.h"
 #include "heap/inspector.h"
 #include "languages/entries.h"
@@ -137,6 +138,22 @@ struct app_globs {
     size_t count;
 };
 
+/* A module's outermost variables, in a language that has no class to hold them. */
+struct module_scope {
+    uint32_t node;
+    uint32_t script;  /* a node */
+    const char *name; /* the script's, which no other scope has */
+    enum owner owner;
+};
+
+/* Edges that the graph has from one node, and that a holder's name should take from another, since
+ * the target needs both. Each is pair_key(from, to), in order. */
+struct moved_edges {
+    u64_array taken;
+    u64_array given;
+    bitset ends; /* the nodes that they come from; empty if there are none */
+};
+
 /* A heap, ready to be talked about. One thread uses it. */
 struct interpreter {
     const struct language *language;
@@ -150,8 +167,12 @@ struct interpreter {
     struct app_globs app;
     bool has_owners;
     u8_array site_owners;
-    const char *owners_basis; /* what the language went by, in a word or two; or NULL */
-    uint32_t main_class;      /* a type, or NONE */
+    const char *owners_basis;          /* what the language went by, in a word or two; or NULL */
+    uint32_t main_class;               /* a type, or NONE */
+    ARRAY(struct module_scope) scopes; /* by node */
+    u32_array runtime_scopes;          /* all the runtime's own, the inner ones too */
+    struct moved_edges moved;
+    struct map declarations; /* the lines of variables that have been looked for */
 
     bool hides_text; /* holders, paths and labels leave out dictionaries' keys and objects' own text
                       */
@@ -165,6 +186,7 @@ struct language {
     const struct link_phrases *links;
     const struct detector *detectors; /* of known causes, to a zeroed row; or NULL */
     bool builds_collections;          /* from ordinary objects, and may wrap one in another */
+    bool has_module_scopes;           /* which `find_owners` lists */
     bool is_for_bindings;             /* it reads their roles, so a recording may name it */
     bool counts_references;           /* so its garbage is all in cycles, or hangs from them */
     const char *base_class;           /* that all others extend, or NULL */
@@ -212,6 +234,9 @@ struct language {
     /* Improves on what `read_holder` gave, where that takes a search of the heap. */
     bool (*refine_holder)(struct namer *namer, const struct path *path, struct holder *holder);
 
+    /* Sets `*excused` if a suspect is only what any program needs, such as its code. */
+    bool (*excuse)(const struct namer *namer, const struct suspect *suspect, bool *excused);
+
     /* See off_heap.h. */
     bool (*find_off_heap)(struct interpreter *interpreter, const uint8_t *strength,
                           struct off_heap *found, struct error *error);
@@ -249,6 +274,11 @@ void interpreter_free(struct interpreter *interpreter);
 /* Tells libraries from the application; see owners.h. Only the first call does any work. */
 bool interpreter_find_owners(struct interpreter *interpreter, struct error *error);
 void interpreter_reset_owners(struct interpreter *interpreter);
+
+/* NULL if the node is none of the interpreter's scopes. */
+const struct module_scope *scope_at(const struct interpreter *interpreter, uint32_t node);
+
+bool edge_is_taken(const struct moved_edges *moved, uint32_t from, uint32_t to);
 
 /* Whether the field's name is a key, or one that a masked heap has hidden because the language's
  * redaction rules could not trace it to the source. */

@@ -53,11 +53,6 @@ void interpreter_choose_application(struct interpreter *interpreter, const struc
     interpreter->app = *globs;
 }
 
-static enum owner overruled(enum owner guess, bool is_named)
-{
-    return is_named ? OWNER_APPLICATION : MIN(guess, OWNER_LIBRARY);
-}
-
 /* A place in the code goes with the classes of its name. */
 static bool find_site_owners(struct interpreter *interpreter, struct error *error)
 {

@@ -16,6 +16,12 @@ bool parse_app_globs(const char *text, void *globs);
  * within it, so `com.acme` names `com.acme.shop.Cart`, and `src` names `/srv/src/cart.js`. */
 bool app_names(const struct interpreter *interpreter, const char *name);
 
+/* Whose something is once --app is given. */
+static inline enum owner overruled(enum owner guess, bool is_named)
+{
+    return is_named ? OWNER_APPLICATION : MIN(guess, OWNER_LIBRARY);
+}
+
 /* For a language whose classes do not tell whose a variable is: gives each anchor, and the links
  * after it, to the application if --app names its module, class or file, and else to a library.
  * One whose module and file the dump does not tell keeps the guess. */

@@ -212,10 +212,10 @@ def test_ids_as_in_devtools(corpus):
 
 
 IN_NODE = {
-    "drip": ("closure variable seen,", "Set of 6,000 Drip"),
-    "listeners": ("closure variable bus._events.tick,", "Array of 6,000 Function"),
-    "dictionary": ("closure variable byId,", "Object of 6,000 entries, values Drip"),
-    "chain": ("closure variable state.queue,", "6,000 linked"),
+    "drip": ("variable seen,", "Set of 6,000 Drip"),
+    "listeners": ("variable bus._events.tick,", "Array of 6,000 Function"),
+    "dictionary": ("variable byId,", "Object of 6,000 entries, values Drip"),
+    "chain": ("variable state.queue,", "6,000 linked"),
 }
 
 

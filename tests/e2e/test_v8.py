@@ -24,7 +24,7 @@ ARRAY = "Array of 20,000 Item"
 PLANTED = {
     "closure": (f"closure variable history, captured by {function('undo')}", ARRAY),
     "moduleMap": (
-        f"closure variable moduleCache, captured by {function('remember')}",
+        f"variable moduleCache, declared at {SCRIPT}:17",
         "Map of 20,000 entries, values Item",
     ),
     "exported": ("module: exports.registry.byName", "Set of 20,000 Item"),
@@ -34,7 +34,7 @@ PLANTED = {
         f"Array of 20,000 Function, such as function {function('onTick')}, holding 20,000 Item",
     ),
     "timer": (
-        f"closure variable pending, captured by {function('poll')}, which a pending timer keeps",
+        f"closure variable pending, captured by {function('poll')}",
         ARRAY,
     ),
     "timers": (f"a pending timer for {function('expire')}", "20,000 Timeout"),

@@ -66,7 +66,7 @@ static bool read_field_names(struct sorter *sorter, uint32_t place)
     return true;
 }
 
-/* For a class or a frame; 0 for anything else. */
+/* For a class, a scope or a frame; 0 for anything else. */
 static uint64_t own_name_key(const struct spanning_tree *spanning, uint32_t node, uint32_t type)
 {
     const struct heap *heap = spanning->heap;
@@ -74,6 +74,10 @@ static uint64_t own_name_key(const struct spanning_tree *spanning, uint32_t node
     uint32_t defined = role == ROLE_CLASS ? heap_type_of_class_object(heap, node) : NONE;
     if (defined != NONE)
         return hash_number(spanning->type_key.at[defined] + 1) | 1;
+    /* A new release may be in another folder, or be served from another port. */
+    const struct module_scope *scope = scope_at(spanning->interpreter, node);
+    if (scope)
+        return hash_string(file_name_of(scope->name)) | 1;
     const struct frame *frame = heap_frame(heap, node);
     const struct site *site = frame ? heap_frame_site(heap, frame) : NULL;
     if (!site)

@@ -131,7 +131,7 @@ static int by_loader_and_key(const void *left, const void *right)
     return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->node, b->node);
 }
 
-/* Classes and loaders are claimed beforehand, since any instance is a way to them. */
+/* Classes, scopes and loaders are claimed beforehand, since any instance is a way to them. */
 static bool claim_classes(struct builder *builder)
 {
     const struct heap *heap = builder->heap;
@@ -148,6 +148,17 @@ static bool claim_classes(struct builder *builder)
             append(&builder->waiting, loader);
         if (!array_push(&builder->classes, builder->error,
                         (struct seed){loader, node, builder->spanning->type_key.at[type]}))
+            return false;
+    }
+    /* The application's scopes go first, so that what they share with others is theirs. */
+    const struct interpreter *interpreter = builder->spanning->interpreter;
+    for (size_t i = 0; i < interpreter->scopes.count; i++) {
+        const struct module_scope *scope = &interpreter->scopes.at[i];
+        uint64_t rank = (uint64_t)(OWNER_APPLICATION - scope->owner) << 62;
+        if (claim(builder, scope->node) &&
+            !array_push(
+                &builder->classes, builder->error,
+                (struct seed){heap->graph.root, scope->node, rank | hash_string(scope->name) >> 2}))
             return false;
     }
     array_sort(&builder->classes, by_loader_and_key);
@@ -302,7 +313,9 @@ bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *int
     uint32_t node_count = graph_node_count(&heap->graph);
     *spanning = (struct spanning_tree){.interpreter = interpreter, .heap = heap};
     SCOPED(builder_free) struct builder builder = {spanning, heap, tree, .error = error};
-    if (!describe_types(&builder) || !survey_off_heap(&builder) ||
+    if ((interpreter->language->has_module_scopes &&
+         !interpreter_find_owners(interpreter, error)) ||
+        !describe_types(&builder) || !survey_off_heap(&builder) ||
         !bitset_init(&builder.claimed, node_count, error) ||
         !array_reserve(&builder.insides, node_count, error) ||
         !array_reserve(&builder.waiting, node_count, error))

@@ -213,7 +213,9 @@ bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const
     SCOPED(merger_free)
     struct merger merger = {
         .interpreter = interpreter, .heap = heap, .types = types, .error = error};
-    if (!search_init_for_naming(&merger.search, interpreter, tree, error) ||
+    if ((interpreter->language->has_module_scopes &&
+         !interpreter_find_owners(interpreter, error)) ||
+        !search_init_for_naming(&merger.search, interpreter, tree, error) ||
         !bitset_init(&merger.on_path, node_count, error) ||
         !bitset_init(&merger.leads_on, node_count, error) ||
         !array_resize(&merger.place, node_count, error))

@@ -56,13 +56,36 @@ static int by_name(const void *left, const void *right)
     return order ? order : COMPARE(a->node, b->node);
 }
 
+typedef ARRAY(struct named_class) named_classes;
+
+/* Where modules have scopes, those stand for classes, and the global object goes before them. */
+static bool add_scopes(struct path_finder *finder, named_classes *classes)
+{
+    const struct interpreter *interpreter = finder->interpreter;
+    const struct heap *heap = finder->heap;
+    for (size_t i = 0; i < interpreter->runtime_scopes.count; i++)
+        search_block(&finder->from_application, interpreter->runtime_scopes.at[i]);
+    for (size_t i = 0; i < interpreter->scopes.count; i++) {
+        const struct module_scope *scope = &interpreter->scopes.at[i];
+        search_block(&finder->from_application, scope->node);
+        if (scope->owner == OWNER_APPLICATION &&
+            !array_push(classes, finder->error, (struct named_class){scope->name, scope->node}))
+            return false;
+    }
+    for (size_t i = 0; interpreter->scopes.count && i < heap->roots.count; i++)
+        if (heap->roots.at[i].category == ROOT_GLOBAL &&
+            !array_push(classes, finder->error, (struct named_class){"", heap->roots.at[i].node}))
+            return false;
+    return true;
+}
+
 /* Any object leads to its class and so to everything, which is no way that the program has. Classes
  * are taken by name, since their addresses differ from run to run. */
 static bool begin_in_application(struct path_finder *finder)
 {
     const struct heap *heap = finder->heap;
     struct search *search = &finder->from_application;
-    SCOPED_ARRAY ARRAY(struct named_class) classes = {0};
+    SCOPED_ARRAY named_classes classes = {0};
     if (!path_finder_new_search(finder, search))
         return false;
     search_clear(search);
@@ -83,6 +106,8 @@ static bool begin_in_application(struct path_finder *finder)
     for (size_t i = 0; i < heap->threads.count; i++)
         if (heap->threads.at[i].node != NONE && !heap->threads.at[i].suspended)
             search_block(search, heap->threads.at[i].node);
+    if (!add_scopes(finder, &classes))
+        return false;
     array_sort(&classes, by_name);
     for (size_t i = 0; i < classes.count; i++)
         if (!i || classes.at[i].node != classes.at[i - 1].node)
@@ -159,7 +184,7 @@ static bool refers_to(const struct path_finder *finder, uint32_t from, uint32_t 
     struct edge_range edges = graph_edges(&finder->heap->graph, from);
     while (edges.begin < edges.end && *edges.begin != to)
         edges.begin++;
-    return edges.begin < edges.end;
+    return edges.begin < edges.end && !edge_is_taken(&finder->interpreter->moved, from, to);
 }
 
 bool extend_trail(struct path_finder *finder, uint32_t position, uint32_t node)
@@ -171,7 +196,9 @@ bool extend_trail(struct path_finder *finder, uint32_t position, uint32_t node)
     /* The root's own reference to a plain object has no name, so a field is better. */
     if ((position || is_scope(finder, node)) && refers_to(finder, from, node))
         return array_push(&finder->trail, finder->error, node);
-    if (ends_above_classes(finder))
+    /* With scopes, the dominators say little: every closure leads to its module's variables. */
+    if (ends_above_classes(finder) || finder->interpreter->scopes.count ||
+        finder->interpreter->moved.taken.count)
         return is_scope(finder, node) ? trail_from_root(finder, node)
                                       : find_trail_to_node(finder, node);
     struct search *search = &finder->nearby;

@@ -1,9 +1,12 @@
 #include "analysis/paths/search.h"
 
+#include "base/radix_sort.h"
+
 #include <assert.h>
 
 #define PREFETCH_DISTANCE 8
 #define TARGETS_PREFETCHED 8
+#define DEEPEST_STORE 3
 #define WIDE 512             /* edges */
 #define MOST_NARROW 500000   /* steps */
 #define FAR_REACHING 2000000 /* steps */
@@ -24,6 +27,8 @@ void search_clear(struct search *search)
         search->put_off[delay].count = 0;
     search->head = search->cut_count = search->wide.count = 0;
     search->most_steps = UINT64_MAX;
+    search->may_miss = false;
+    search->all_cut_count = 0;
 }
 
 void search_begin_at(struct search *search, uint32_t node)
@@ -34,7 +39,9 @@ void search_begin_at(struct search *search, uint32_t node)
 
 void search_cut(struct search *search, uint32_t from, uint32_t to)
 {
-    assert(search->cut_count < MOST_CUTS);
+    assert(search->all_cut_count < MOST_CUTS);
+    search->may_miss = true;
+    search->all_cuts[search->all_cut_count++] = pair_key(from, to);
     search->cuts[search->cut_count++] = pair_key(from, to);
 }
 
@@ -86,7 +93,10 @@ bool search_init_for_naming(struct search *search, const struct interpreter *int
             return false;
     if (!find_root_groups(interpreter, &search->groups, error))
         return false;
-    size_t most = heap->frames.count + heap->roots.count + search->groups.kinds.count;
+    search->hiding_roles = interpreter->language->has_module_scopes ? interpreter->roles.at : NULL;
+    search->moved = interpreter->moved.ends.count ? &interpreter->moved : NULL;
+    size_t most = heap->frames.count + heap->roots.count + search->groups.kinds.count +
+                  interpreter->moved.taken.count;
     return array_reserve(&search->put_off[DELAY_OWN_FRAME], most, error) &&
            array_reserve(&search->put_off[DELAY_RUNTIME_FRAME], most, error);
 }
@@ -202,6 +212,43 @@ static void follow_groups(struct search *search, struct edge_range edges)
     }
 }
 
+/* A search from the root with nothing cut must reach everything, so for that one, an edge that was
+ * taken is a last resort. */
+static void follow_moved(struct search *search, uint32_t node, struct edge_range edges)
+{
+    const u64_array *taken = &search->moved->taken;
+    const u64_array *given = &search->moved->given;
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+        if (!edge_is_taken(search->moved, node, *edge) && !take_cut(search, node, *edge))
+            visit(search, node, *edge);
+    for (size_t i = first_with_high_half(taken, 0, taken->count, node);
+         search->queue.at[0] == search->heap->graph.root && !search->may_miss && i < taken->count &&
+         taken->at[i] >> 32 == node;
+         i++)
+        put_off(search, DELAY_RUNTIME_FRAME, node, (uint32_t)taken->at[i]);
+    for (size_t i = first_with_high_half(given, 0, given->count, node);
+         i < given->count && given->at[i] >> 32 == node; i++)
+        visit(search, node, (uint32_t)given->at[i]);
+}
+
+/* A property is an edge from its object, and another from the hidden table or cell that it is
+ * stored in. Cutting the first cuts both. */
+static void follow_hidden(struct search *search, uint32_t node, struct edge_range edges)
+{
+    uint32_t owner = node;
+    for (int depth = 0; depth < DEEPEST_STORE &&
+                        search->hiding_roles[heap_type_of(search->heap, owner)] == ROLE_HIDDEN;
+         depth++)
+        owner = search_parent(search, owner);
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
+        bool is_cut = take_cut(search, node, *edge);
+        for (size_t i = 0; i < search->all_cut_count; i++)
+            is_cut |= search->all_cuts[i] == pair_key(owner, *edge);
+        if (!is_cut)
+            visit(search, node, *edge);
+    }
+}
+
 uint32_t search_step(struct search *search)
 {
     if (search->head >= search->most_steps ||
@@ -238,6 +285,13 @@ uint32_t search_step(struct search *search)
             edges.end--;
     } else if (UNLIKELY(node == search->groups.list)) {
         follow_groups(search, edges);
+        edges.end = edges.begin;
+    } else if (UNLIKELY(search->moved) && bitset_has(&search->moved->ends, node)) {
+        follow_moved(search, node, edges);
+        edges.end = edges.begin;
+    } else if (UNLIKELY(search->hiding_roles) && search->all_cut_count &&
+               search->hiding_roles[heap_type_of(heap, node)] == ROLE_HIDDEN) {
+        follow_hidden(search, node, edges);
         edges.end = edges.begin;
     } else if (UNLIKELY(edges.end - edges.begin >= WIDE) && search->roles && !has_cuts &&
                is_put_off_as_wide(search, node, edges)) {

@@ -24,12 +24,17 @@ struct search {
     bool prefers_fields;
     u8_array frame_delays;
     struct root_groups groups;
-    uint64_t most_steps;      /* after which it gives up */
-    uint64_t cuts[MOST_CUTS]; /* pair_key(from, to) */
-    size_t cut_count;
-    const uint8_t *roles; /* by type; set only if it puts off wide nodes */
-    u32_array wide;       /* those that wait */
-    uint32_t goal;        /* an edge that is as good as any to this node is not put off */
+    const struct moved_edges *moved; /* NULL if there are none, or it is not for naming */
+    uint64_t most_steps;             /* after which it gives up */
+    uint64_t cuts[MOST_CUTS];        /* pair_key(from, to) */
+    size_t cut_count;                /* that are still to be met */
+    uint64_t all_cuts[MOST_CUTS];
+    size_t all_cut_count;
+    bool may_miss;               /* it need not reach everything, as when something is cut */
+    const uint8_t *hiding_roles; /* by type; set if hidden objects repeat their owners' edges */
+    const uint8_t *roles;        /* by type; set only if it puts off wide nodes */
+    u32_array wide;              /* those that wait */
+    uint32_t goal;               /* an edge that is as good as any to this node is not put off */
 
     u32_array parent; /* by node, plus one; 0 until the node is reached */
     u32_array queue;  /* all that was reached, in order */

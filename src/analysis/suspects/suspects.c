@@ -229,6 +229,10 @@ static bool drop_innocent(const struct namer *namer, struct suspects *suspects)
                                      : OWNER_RUNTIME,
                                  &innocent))
             return false;
+        const struct language *language = namer->interpreter->language;
+        if (!innocent && !suspect->certain && suspects->runtime_threshold && language->excuse &&
+            !language->excuse(namer, suspect, &innocent))
+            return false;
         if (innocent)
             drop(suspects, i);
     }

@@ -306,16 +306,10 @@ static void read_node(struct gatherer *gatherer, uint32_t node)
         evidence_add(gatherer->evidence, name_of(gatherer, node));
 }
 
-static bool is_in_identifier(char character)
-{
-    return isalnum((unsigned char)character) || character == '_' || character == '$' ||
-           character & 0x80;
-}
-
 static void add_identifiers(struct evidence *evidence, const char *source)
 {
     for (size_t length = 0; *source; source += MAX(length, 1)) {
-        for (length = 0; is_in_identifier(source[length]);)
+        for (length = 0; js_is_in_identifier(source[length]);)
             length++;
         evidence_mark(evidence, source, length, IN_SOURCE);
     }

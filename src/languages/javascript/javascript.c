@@ -105,6 +105,11 @@ bool js_is_a(const struct heap *heap, uint32_t node, const char *class_name)
     return node != NONE && strcmp(heap_class_name(heap, node), class_name) == 0;
 }
 
+const char *js_name_of(const struct heap *heap, uint32_t node)
+{
+    return node == NONE ? "" : inspect_details(heap, node).name;
+}
+
 struct internal_search {
     const char *name;
     uint32_t target;
@@ -140,6 +145,7 @@ const struct language JAVASCRIPT = {
     .waste = &JAVASCRIPT_WASTE,
     .links = &DOTTED_LINKS,
     .detectors = JS_DETECTORS,
+    .has_module_scopes = true,
     .role_of = role_of,
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,
@@ -150,6 +156,8 @@ const struct language JAVASCRIPT = {
     .describe_collection = js_describe_collection,
     .list_entries = js_list_entries,
     .unbox = unbox,
+    .excuse = js_excuse_code,
+    .find_owners = js_find_owners,
     .find_global = js_find_global,
     .root_group_of = js_root_group_of,
 };

@@ -9,6 +9,7 @@ extern const struct language JAVASCRIPT;
 
 /* javascript.c */
 bool js_is_a(const struct heap *heap, uint32_t node, const char *class_name);
+const char *js_name_of(const struct heap *heap, uint32_t node); /* "" for NONE */
 bool js_is_arkts(const struct heap *heap);
 bool js_is_arkts_collection(const struct heap *heap, const char *class_name);
 uint32_t js_internal(struct inspector *inspector, uint32_t node, const char *name);
@@ -28,6 +29,24 @@ struct js_store {
 struct js_store js_find_store(struct inspector *inspector, uint32_t node);
 bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries *entries);
 
+/* owners.c */
+bool js_find_owners(struct interpreter *interpreter, struct error *error);
+uint32_t js_script_of(struct inspector *inspector, uint32_t function); /* NONE if it has none */
+const char *js_script_name(const struct heap *heap, uint32_t script);
+enum owner js_owner_of_file(const struct interpreter *interpreter, const char *name);
+enum owner js_owner_of_function(struct interpreter *interpreter, uint32_t function);
+
+/* weak_maps.c */
+bool js_move_weak_map_values(struct interpreter *interpreter, const u32_array *maps,
+                             struct error *error);
+
+/* declarations.c */
+bool js_is_in_identifier(char character);
+
+/* From 1; 0 if it cannot be told. */
+uint32_t js_find_declaration(struct interpreter *interpreter, const struct module_scope *scope,
+                             const char *name);
+
 /* strings.c */
 enum text_extent js_add_text(struct inspector *inspector, uint32_t node, size_t most,
                              struct text *text);
@@ -43,7 +62,10 @@ bool js_is_global_object(const struct heap *heap, uint32_t node);
 void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void js_read_holder(struct interpreter *interpreter, const struct path *path,
                     struct holder *holder);
+void js_add_function(struct inspector *inspector, uint32_t function, struct text *text);
 extern const struct phrase JS_EVENT;
+extern const struct phrase JS_TIMER;
 
 /* causes.c */
 extern const struct detector JS_DETECTORS[];
+bool js_excuse_code(const struct namer *namer, const struct suspect *suspect, bool *excused);

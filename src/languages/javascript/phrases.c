@@ -7,40 +7,24 @@
 #define MOST_MODULE_FIELDS 24
 #define LONGEST_LABEL 120
 
-static const char *name_of(const struct heap *heap, uint32_t node)
-{
-    return node == NONE ? "" : inspect_details(heap, node).name;
-}
-
 /* A compiler at work on another thread has handles to whatever its function mentions. */
 enum root_group js_root_group_of(const struct heap *heap, uint32_t node)
 {
     static const char *const SCRATCH[] = {"(Handle scope)", "(Identity map)", "(Relocatable)",
                                           "(Strong roots)"};
-    const char *name = name_of(heap, node);
+    const char *name = js_name_of(heap, node);
     for (size_t i = 0; i < COUNT_OF(SCRATCH); i++)
         if (strcmp(name, SCRATCH[i]) == 0)
             return GROUP_SCRATCH;
     return strcmp(name, "(Stack roots)") == 0 ? GROUP_LOCALS : GROUP_LASTING;
 }
 
-/* Newer versions of V8 put "system / Script / " before the path. */
 static const char *script_of(struct inspector *inspector, uint32_t function)
 {
-    uint32_t script = inspect_details(inspector->heap, function).script;
-    uint32_t shared = js_internal(inspector, function, "shared");
-    if (script == NONE)
-        script = js_internal(inspector, shared, "script");
-    if (script == NONE)
-        script = js_internal(inspector, shared, "script_or_debug_info");
-    const char *name = name_of(inspector->heap, script);
-    if (!starts_with(name, "system / Script"))
-        return name;
-    name += strlen("system / Script");
-    return starts_with(name, " / ") ? name + strlen(" / ") : name;
+    return js_script_name(inspector->heap, js_script_of(inspector, function));
 }
 
-static void add_function(struct inspector *inspector, uint32_t function, struct text *text)
+void js_add_function(struct inspector *inspector, uint32_t function, struct text *text)
 {
     struct node_details details = inspect_details(inspector->heap, function);
     const char *script = script_of(inspector, function);
@@ -54,11 +38,11 @@ static void add_function(struct inspector *inspector, uint32_t function, struct 
 void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *text)
 {
     const struct heap *heap = interpreter->inspector.heap;
-    const char *name = name_of(heap, node);
+    const char *name = js_name_of(heap, node);
     const char *class_name = heap_class_name(heap, node);
     if (js_is_a(heap, node, "Function")) {
         text_add(text, "function ");
-        add_function(&interpreter->inspector, node, text);
+        js_add_function(&interpreter->inspector, node, text);
     } else if (*name && !interpreter->hides_text && !ends_with(class_name, name) &&
                *class_name != '{' && !strstr(class_name, "string)")) {
         size_t length = strnlen(name, LONGEST_LABEL);
@@ -73,12 +57,12 @@ void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *t
 static bool is_context(const struct heap *heap, uint32_t node)
 {
     return starts_with(heap_class_name(heap, node), "system / Context") ||
-           (js_is_a(heap, node, "(array)") && starts_with(name_of(heap, node), "LexicalEnv"));
+           (js_is_a(heap, node, "(array)") && starts_with(js_name_of(heap, node), "LexicalEnv"));
 }
 
 bool js_is_global_object(const struct heap *heap, uint32_t node)
 {
-    const char *name = name_of(heap, node);
+    const char *name = js_name_of(heap, node);
     return strcmp(name, "global") == 0 || strcmp(name, "Window") == 0 ||
            strcmp(name, "GlobalObject") == 0 || starts_with(name, "Window /") ||
            starts_with(name, "global /") || strstr(name, "(global*)") ||
@@ -107,15 +91,17 @@ uint32_t js_find_global(struct inspector *inspector, const char *name)
 static uint32_t capturing_function(const struct heap *heap, const struct path *path,
                                    const struct step *step)
 {
-    while (step > path->steps && is_context(heap, step->from))
-        step--;
+    for (; step > path->steps && is_context(heap, step->from); step--)
+        /* In a chain of closures, the one before the fold stands for them all. */
+        if (step->folded && js_is_a(heap, step[-1].node, "Function"))
+            return step[-1].node;
     return js_is_a(heap, step->from, "Function") ? step->from : NONE;
 }
 
 static void add_callee(struct interpreter *interpreter, uint32_t function, struct text *text)
 {
     if (js_is_a(interpreter->inspector.heap, function, "Function"))
-        add_function(&interpreter->inspector, function, text);
+        js_add_function(&interpreter->inspector, function, text);
 }
 
 static const struct phrase ROOT = {ANCHOR_ROOT, "$name$links", NULL};
@@ -131,77 +117,126 @@ static const struct phrase NAMELESS_EXPORT = {ANCHOR_GLOBAL, "module{ $scope}: (
 static const struct phrase VARIABLE = {ANCHOR_VARIABLE, "variable $name$links", NULL};
 static const struct phrase CLOSURE_VARIABLE = {
     ANCHOR_VARIABLE, "closure variable $name$links, captured by $subject", add_callee};
-static const struct phrase TIMER = {ANCHOR_ROOT, "a pending timer{ for $subject}$links",
-                                    add_callee};
-static const struct phrase KEPT_BY_TIMER = {TERM_CLAUSE, ", which a pending timer keeps", NULL};
+static const struct phrase SCRIPT_VARIABLE = {ANCHOR_GLOBAL,
+                                              "variable $name$links, declared in $scope", NULL};
+static const struct phrase DECLARED_VARIABLE = {
+    ANCHOR_GLOBAL, "variable $name$links, declared at $scope:$index", NULL};
+static const struct phrase PROCESS = {ANCHOR_GLOBAL, "process$links", NULL};
+static const struct phrase REALM = {ANCHOR_ROOT, "globalThis$links", NULL};
+const struct phrase JS_TIMER = {ANCHOR_ROOT, "a pending timer{ for $subject}$links", add_callee};
 const struct phrase JS_EVENT = {TERM_CLAUSE, ", listening for \"$name\"", NULL};
 
 /* Where the holder's name begins. */
 struct anchor {
     const struct step *step;
     const struct phrase *phrase;
-    bool users_own;
+    enum owner owner;
+    bool lasts; /* it is there whatever led to it, so what came before does not matter */
 };
 
-static struct anchor anchor_at(struct inspector *inspector, const struct path *path,
-                               const struct step *step)
+/* Node's cache has each module under its path. */
+static const char *module_before(const struct step *step)
 {
-    const struct heap *heap = inspector->heap;
-    /* ArkTS keeps a module's exports in an array, which the reader has named after the module. */
-    if (step->via.kind == FIELD_VARIABLE && js_is_a(heap, step->from, "(array)") &&
-        !is_context(heap, step->from))
-        return (struct anchor){step, &EXPORT, true};
-    if (step->via.kind == FIELD_VARIABLE) {
-        uint32_t function = capturing_function(heap, path, step);
-        bool internal = function != NONE && starts_with(script_of(inspector, function), "node:");
-        return (struct anchor){step, function == NONE ? &VARIABLE : &CLOSURE_VARIABLE, !internal};
-    }
-    /* An ES module keeps each export in a cell, which its importers share. */
-    if (step - path->steps >= 3 && strcmp(name_of(heap, step->from), "system / Cell") == 0 &&
-        strcmp(name_of(heap, step[-2].from), "system / SourceTextModule") == 0)
-        return (struct anchor){step, &EXPORT, true};
-    if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_NATIVE_REFERENCE)
-        return (struct anchor){step, &GLOBAL_HANDLE, true};
-    if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_NATIVE_LOCAL)
-        return (struct anchor){step, &LOCAL_HANDLE, true};
-    if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_STACK_LOCAL)
-        return (struct anchor){step, &LOCAL, true};
-    if (step->via.kind != FIELD_INSTANCE || step == path->steps)
-        return (struct anchor){0};
-    if (js_is_a(heap, step->from, "Module") && strcmp(step->via.name, "exports") == 0)
-        return (struct anchor){step, &MODULE, true};
-    if (js_is_global_object(heap, step->from))
-        return (struct anchor){step, &GLOBAL, !strchr(step->via.name, ' ')};
-    return (struct anchor){0};
+    const char *key = step[-1].via.name;
+    return key && strchr(key, '/') ? key : NULL;
 }
 
-/* The last that is the user's own, or else the last of any. */
-static struct anchor find_anchor(struct inspector *inspector, const struct path *path)
+static struct anchor variable_at(struct interpreter *interpreter, const struct path *path,
+                                 const struct step *step)
 {
-    struct anchor best = {path->steps, &ROOT, false};
+    const struct heap *heap = interpreter->inspector.heap;
+    const struct module_scope *scope = scope_at(interpreter, step->from);
+    if (scope)
+        return (struct anchor){step, &SCRIPT_VARIABLE, scope->owner, true};
+    /* ArkTS keeps a module's exports in an array, which the reader has named after the module. */
+    if (js_is_a(heap, step->from, "(array)") && !is_context(heap, step->from))
+        return (struct anchor){step, &EXPORT,
+                               js_owner_of_file(interpreter, js_name_of(heap, step->from)), true};
+    uint32_t function = capturing_function(heap, path, step);
+    if (function == NONE)
+        return (struct anchor){step, &VARIABLE, OWNER_APPLICATION, false};
+    return (struct anchor){step, &CLOSURE_VARIABLE, js_owner_of_function(interpreter, function),
+                           false};
+}
+
+static bool is_timer(const struct heap *heap, uint32_t node)
+{
+    return js_is_a(heap, node, "Timeout") || js_is_a(heap, node, "DOMTimer") ||
+           js_is_a(heap, node, "blink::DOMTimer");
+}
+
+/* The way to a timer is all the runtime's own bookkeeping, unless the program has kept that one. */
+static struct anchor timer_at(struct interpreter *interpreter, const struct step *step)
+{
+    if (js_is_a(interpreter->inspector.heap, step->node, "Timeout") &&
+        !(step->via.name && starts_with(step->via.name, "_idle")) && step->link != LINK_ELEMENT)
+        return (struct anchor){0};
+    uint32_t callback = inspect_reference(&interpreter->inspector, step->node, "_onTimeout");
+    enum owner owner =
+        callback == NONE ? OWNER_APPLICATION : js_owner_of_function(interpreter, callback);
+    return (struct anchor){step, &JS_TIMER, MAX(owner, OWNER_LIBRARY), step->link != LINK_ELEMENT};
+}
+
+/* The engine and Node put their own functions and accessors on the global object. */
+static enum owner owner_of_global(struct interpreter *interpreter, const struct step *step)
+{
+    if (strchr(step->via.name, ' '))
+        return OWNER_RUNTIME;
+    return js_is_a(interpreter->inspector.heap, step->node, "Function")
+               ? js_owner_of_function(interpreter, step->node)
+               : OWNER_APPLICATION;
+}
+
+static struct anchor anchor_at(struct interpreter *interpreter, const struct path *path,
+                               const struct step *step)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    if (js_is_a(heap, step->node, "process"))
+        return (struct anchor){step, &PROCESS, OWNER_RUNTIME, true};
+    if (step->via.kind == FIELD_VARIABLE)
+        return variable_at(interpreter, path, step);
+    /* An ES module keeps each export in a cell, which its importers share. */
+    if (step - path->steps >= 3 && strcmp(js_name_of(heap, step->from), "system / Cell") == 0 &&
+        strcmp(js_name_of(heap, step[-2].from), "system / SourceTextModule") == 0)
+        return (struct anchor){step, &EXPORT, OWNER_APPLICATION, true};
+    if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_NATIVE_REFERENCE)
+        return (struct anchor){step, &GLOBAL_HANDLE, OWNER_APPLICATION, true};
+    if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_NATIVE_LOCAL)
+        return (struct anchor){step, &LOCAL_HANDLE, OWNER_APPLICATION, true};
+    if (step->via.kind == FIELD_ROOT && step->via.index == ROOT_STACK_LOCAL)
+        return (struct anchor){step, &LOCAL, OWNER_APPLICATION, true};
+    if (step == path->steps)
+        return (struct anchor){0};
+    if (starts_with(js_name_of(heap, step->from), "system / NativeContext"))
+        return (struct anchor){step, &REALM, OWNER_RUNTIME, true};
+    if (step->via.kind == FIELD_INSTANCE && js_is_a(heap, step->from, "Module") &&
+        strcmp(step->via.name, "exports") == 0)
+        return (struct anchor){
+            step, &MODULE,
+            js_owner_of_file(interpreter,
+                             js_name_of(heap, inspect_reference(&interpreter->inspector, step->from,
+                                                                "filename"))),
+            true};
+    if (step->via.kind == FIELD_INSTANCE && js_is_global_object(heap, step->from))
+        return (struct anchor){step, &GLOBAL, owner_of_global(interpreter, step), true};
+    return is_timer(heap, step->node) ? timer_at(interpreter, step) : (struct anchor){0};
+}
+
+/* The last that lasts, or a later one whose code is at least as near to the user. */
+static struct anchor find_anchor(struct interpreter *interpreter, const struct path *path)
+{
+    struct anchor best = {path->steps, &ROOT, OWNER_RUNTIME, true};
     for (const struct step *step = path->steps; step < path->steps + path->length; step++) {
-        struct anchor anchor = anchor_at(inspector, path, step);
-        if (anchor.step && anchor.users_own >= best.users_own)
+        struct anchor anchor = anchor_at(interpreter, path, step);
+        if (anchor.phrase == &JS_TIMER && !anchor.lasts && best.owner != OWNER_RUNTIME)
+            continue;
+        if (anchor.step && (anchor.lasts || anchor.owner >= best.owner))
             best = anchor;
-        else if (best.phrase == &ROOT && js_is_a(inspector->heap, step->node, "(synthetic)"))
+        else if (best.phrase == &ROOT &&
+                 js_is_a(interpreter->inspector.heap, step->node, "(synthetic)"))
             best.step = step;
     }
     return best;
-}
-
-static const struct step *last_step_to(const struct heap *heap, const struct path *path,
-                                       const char *class_name)
-{
-    for (const struct step *step = path->steps + path->length; step-- > path->steps;)
-        if (js_is_a(heap, step->node, class_name))
-            return step;
-    return NULL;
-}
-
-static const struct step *timer_on(const struct heap *heap, const struct path *path)
-{
-    const struct step *timer = last_step_to(heap, path, "Timeout");
-    return timer ? timer : last_step_to(heap, path, "DOMTimer");
 }
 
 struct export_search {
@@ -248,7 +283,7 @@ static void name_export(struct inspector *inspector, uint32_t module, uint32_t c
             inspect_fields(inspector, search.targets[i], find_cell, &search);
     }
     term->scope = script;
-    term->name = name_of(heap, search.name);
+    term->name = js_name_of(heap, search.name);
     if (!*term->name) {
         term->phrase = &NAMELESS_EXPORT;
         term->name = search.name == NONE ? "an import" : "an export";
@@ -266,16 +301,26 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
     if (anchor.phrase == &CLOSURE_VARIABLE) {
         term->node = capturing_function(heap, path, step);
     } else if (anchor.phrase == &MODULE) {
-        /* Node's cache has each module under its path. */
-        const char *key = step[-1].via.name;
-        term->scope = key && strchr(key, '/') ? key : NULL;
+        term->scope = module_before(step);
+    } else if (anchor.phrase == &SCRIPT_VARIABLE) {
+        const struct module_scope *scope = scope_at(interpreter, step->from);
+        uint32_t line = js_find_declaration(interpreter, scope, term->name);
+        term->scope = scope->name;
+        term->phrase = line ? &DECLARED_VARIABLE : term->phrase;
+        term->index = line ? line : NONE;
+    } else if (anchor.phrase == &JS_TIMER || anchor.phrase == &PROCESS || anchor.phrase == &REALM) {
+        /* The same holder, by whichever reference the runtime came to it. */
+        *term = (struct term){
+            anchor.phrase, .type = NONE, .index = NONE, .step = term->step,
+            .node = inspect_reference(&interpreter->inspector, step->node, "_onTimeout")};
     } else if (anchor.phrase == &EXPORT && step->via.kind == FIELD_VARIABLE) {
-        term->scope = name_of(heap, step->from);
+        term->scope = js_name_of(heap, step->from);
     } else if (anchor.phrase == &EXPORT) {
         name_export(&interpreter->inspector, step[-2].from, step->from, term);
+        anchor.owner = js_owner_of_file(interpreter, term->scope);
     } else if (anchor.phrase == &ROOT) {
         term->link = LINK_ROOT;
-        term->name = *name_of(heap, step->node) ? name_of(heap, step->node) : "a root";
+        term->name = *js_name_of(heap, step->node) ? js_name_of(heap, step->node) : "a root";
         if (step->link == LINK_ROOT && step->via.index == ROOT_INFERRED)
             term->phrase = &INFERRED_ROOT_ANCHOR;
         else if (step->link == LINK_ROOT && step->via.index == ROOT_UNRETAINED)
@@ -283,38 +328,53 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
         else if (js_root_group_of(heap, step->node) == GROUP_LOCALS)
             term->phrase = &LOCAL;
     }
+    term->owner = anchor.owner;
 }
 
 /* An EventEmitter keeps its listeners in `_events`, under the event's name. */
-static void add_event(const struct interpreter *interpreter, const struct path *path,
-                      struct holder *holder)
+static bool is_event(const struct step *step)
 {
-    for (size_t i = path->length; --i > 0;) {
-        const struct step *step = &path->steps[i];
-        if (step[-1].via.name && strcmp(step[-1].via.name, "_events") == 0 && step->via.name) {
-            holder_add_step(interpreter, holder, &JS_EVENT, path, i);
-            return;
-        }
+    return step[-1].via.name && strcmp(step[-1].via.name, "_events") == 0 && step->via.name;
+}
+
+/* A property of an object without a class of its own is declared by whoever holds the object. */
+static void find_link_owners(struct interpreter *interpreter, const struct path *path,
+                             struct holder *holder)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    for (struct term *term = holder->terms + 1; term < holder->terms + holder->count; term++) {
+        const struct step *step = &path->steps[term->step];
+        const char *class_name = heap_class_name(heap, step->from);
+        if (is_event(step))
+            term->owner = MAX(holder->terms->owner, OWNER_LIBRARY);
+        else if (step->via.kind == FIELD_VARIABLE)
+            term->owner = variable_at(interpreter, path, step).owner;
+        else if (js_is_a(heap, step->from, "Function") && step->via.kind == FIELD_INSTANCE)
+            term->owner = js_owner_of_function(interpreter, step->from);
+        else if (*class_name == '{' || interpreter->language->is_runtime_class(class_name) ||
+                 term->type == NONE)
+            term->owner = term[-1].owner;
     }
 }
 
 void js_read_holder(struct interpreter *interpreter, const struct path *path, struct holder *holder)
 {
-    struct inspector *inspector = &interpreter->inspector;
-    struct anchor anchor = find_anchor(inspector, path);
-    const struct step *timer = timer_on(inspector->heap, path);
-    /* The way to a timer is all the runtime's own bookkeeping. */
-    bool from_timer =
-        timer && (!anchor.users_own || anchor.phrase == &GLOBAL) && anchor.step < timer;
-    if (from_timer)
-        holder_add(holder, &TIMER, inspect_reference(inspector, timer->node, "_onTimeout"))->step =
-            (uint32_t)(timer - path->steps);
-    else
-        add_anchor(interpreter, path, anchor, holder);
-    holder_add_links(interpreter, holder, path, holder_anchor(holder)->step + 1);
-    if (timer && timer < anchor.step && anchor.phrase->kind == ANCHOR_VARIABLE)
-        holder_add(holder, &KEPT_BY_TIMER, NONE);
-    if (!from_timer)
-        add_event(interpreter, path, holder);
-    holder_set_owner(holder, 0, anchor.users_own || timer ? OWNER_APPLICATION : OWNER_RUNTIME);
+    const struct heap *heap = interpreter->inspector.heap;
+    add_anchor(interpreter, path, find_anchor(interpreter, path), holder);
+    size_t first = holder_anchor(holder)->step + 1;
+    holder_add_links(interpreter, holder, path, first);
+    find_link_owners(interpreter, path, holder);
+    /* The browser's links within a tree of nodes have no names. */
+    size_t end = path->length;
+    while (end > first &&
+           starts_with(heap_class_name(heap, path->steps[end - 1].from), "Detached ") &&
+           path->steps[end - 1].link == LINK_ELEMENT)
+        end--;
+    holder_end_at(holder, end - 1);
+    for (size_t i = path->length; i-- > first;)
+        if (is_event(&path->steps[i]) &&
+            role_of_node(interpreter, path->steps[i].node) == ROLE_COLLECTION) {
+            holder_add_step(interpreter, holder, &JS_EVENT, path, i)->owner = OWNER_RUNTIME;
+            break;
+        }
 }

@@ -16,7 +16,7 @@ const items = (count) => Array.from({ length: count }, (_, number) => new Item(n
 
 const moduleCache = new Map();
 
-function remember(key, item) { // remember is defined here
+function remember(key, item) {
   moduleCache.set(key, item);
 }
 

@@ -1,0 +1,89 @@
+/* A WeakMap's value lives while both the map and the key do, so letting go of either frees it. The
+ * graph gives the value to the key, as DevTools does, which is right where one map has many keys.
+ * Where one key is in many small maps, it is the maps that pile up, and so for naming, those values
+ * are moved to the maps' tables. */
+#include "languages/javascript/javascript.h"
+
+#include <string.h>
+
+/* An object with private fields that were compiled away is in a map for each of them. */
+#define FEWEST_MAPS 8
+
+struct pair {
+    uint32_t table;
+    uint32_t key;
+    uint32_t value;
+    uint32_t entries; /* of the table */
+};
+
+struct table_reader {
+    ARRAY(struct pair) pairs;
+    struct pair next;
+    size_t most; /* pairs, after which the table in hand is too large to matter */
+    struct error *error;
+    bool failed;
+};
+
+static void table_reader_free(struct table_reader *reader)
+{
+    array_free(&reader->pairs);
+}
+
+/* For each entry, a table has weak edges to the key and the value, and then its half of the pair.
+ */
+static bool read_slot(void *context, const struct field *field)
+{
+    struct table_reader *reader = context;
+    if (field->strength == WEAK) {
+        reader->next.key = reader->next.value;
+        reader->next.value = field->target;
+    } else if (field->kind == FIELD_RUNTIME && strcmp(field->name, "WeakMap value") == 0 &&
+               field->target == reader->next.value && reader->next.key != NONE) {
+        reader->failed = !array_push(&reader->pairs, reader->error, reader->next);
+    }
+    return !reader->failed && reader->pairs.count < reader->most;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+bool js_move_weak_map_values(struct interpreter *interpreter, const u32_array *maps,
+                             struct error *error)
+{
+    struct inspector *inspector = &interpreter->inspector;
+    struct moved_edges *moved = &interpreter->moved;
+    SCOPED(table_reader_free) struct table_reader reader = {.error = error};
+    SCOPED(map_free) struct map maps_by_key = {0};
+    for (size_t i = 0; i < maps->count && !reader.failed; i++) {
+        size_t first = reader.pairs.count;
+        reader.next = (struct pair){js_internal(inspector, maps->at[i], "table"), NONE, NONE, 0};
+        reader.most = first + maps->count;
+        inspect_fields(inspector, reader.next.table, read_slot, &reader);
+        if (reader.pairs.count == reader.most)
+            reader.pairs.count = first;
+        for (size_t j = first; j < reader.pairs.count; j++) {
+            struct pair *pair = &reader.pairs.at[j];
+            uint32_t before = map_get(&maps_by_key, pair->key);
+            pair->entries = (uint32_t)(reader.pairs.count - first);
+            if (!map_put(&maps_by_key, pair->key, before == NONE ? 1 : before + 1, error))
+                return false;
+        }
+    }
+    for (size_t i = 0; i < reader.pairs.count && !reader.failed; i++) {
+        const struct pair *pair = &reader.pairs.at[i];
+        if (map_get(&maps_by_key, pair->key) < MAX(FEWEST_MAPS, pair->entries + 1))
+            continue;
+        if ((!moved->ends.count &&
+             !bitset_init(&moved->ends, graph_node_count(&inspector->heap->graph), error)) ||
+            !array_push(&moved->taken, error, pair_key(pair->key, pair->value)) ||
+            !array_push(&moved->given, error, pair_key(pair->table, pair->value)))
+            return false;
+        bitset_add(&moved->ends, pair->key);
+        bitset_add(&moved->ends, pair->table);
+    }
+    array_sort(&moved->taken, ascending);
+    array_sort(&moved->given, ascending);
+    return !reader.failed;
+}
