@@ -3,12 +3,17 @@
 #include "analysis/near_matches.h"
 #include "base/spelling.h"
 #include "heap/elements.h"
+#include "views/dump/named_holders.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MOST_CLASSES_LISTED 8
+
+/* Of the heap: the suspects that `leaks` gives unasked, and then those of a lower threshold. */
+#define USUAL_SHARE 0.05
+#define SMALL_SHARE 0.005
 
 bool match_types(struct answer *answer, const char *pattern, bitset *types)
 {
@@ -181,9 +186,10 @@ static bool follow_member(struct answer *answer, const char *member, struct fiel
                                       indexed ? member : text_string(&name), text_string(&near));
 }
 
-bool find_subject(struct answer *answer, const char *argument, struct field *subject)
+/* Leaves the target NONE, and `*is_known` false, if nothing that it begins with has a meaning. */
+static bool evaluate(struct answer *answer, const char *argument, struct field *subject,
+                     bool *is_known)
 {
-    *subject = (struct field){.target = NONE};
     SCOPED_TEXT struct text part = {0};
     size_t length = strlen(argument);
     /* A class's name has dots too, so the longest start is taken. */
@@ -198,9 +204,13 @@ bool find_subject(struct answer *answer, const char *argument, struct field *sub
         if (subject->target != NONE)
             break;
     }
-    if (!length)
-        return fail_unknown_class(answer, argument);
-    for (const char *member = argument + length; *member; member += length) {
+    if (!length && *argument && !strpbrk(text_string(&part), " *?")) {
+        length = part.chars.count;
+        if (!find_by_variable(answer, text_string(&part), &subject->target))
+            return false;
+    }
+    *is_known = subject->target != NONE;
+    for (const char *member = argument + length; *is_known && *member; member += length) {
         length = member_length(member);
         text_clear(&part);
         text_add_bytes(&part, member, length);
@@ -209,6 +219,32 @@ bool find_subject(struct answer *answer, const char *argument, struct field *sub
             return false;
     }
     return true;
+}
+
+bool find_subject(struct answer *answer, const char *argument, struct field *subject)
+{
+    *subject = (struct field){.target = NONE};
+    SCOPED_ARRAY bitset types = {0};
+    SCOPED_TEXT struct text expression = {0};
+    if (!match_types(answer, argument, &types))
+        return false;
+    bool is_known = false;
+    bool is_holder = !bitset_count(&types) && (strchr(argument, ' ') || strstr(argument, "[*]"));
+    if (is_holder && !find_by_holder(answer, argument, USUAL_SHARE, &subject->target))
+        return false;
+    if (subject->target != NONE)
+        return true;
+    /* A key may have anything in it, so what is valid as it stands is taken whole. */
+    if (is_holder && !(strstr(argument, "[\"") && strcspn(argument, " ") > strcspn(argument, "[")))
+        add_expression_of_holder(&expression, argument);
+    else
+        text_add(&expression, argument);
+    if (!text_check(&expression, answer->error) ||
+        !evaluate(answer, text_string(&expression), subject, &is_known) ||
+        (!is_known && is_holder &&
+         !find_by_holder(answer, argument, SMALL_SHARE, &subject->target)))
+        return false;
+    return is_known || subject->target != NONE || fail_unknown_class(answer, argument);
 }
 
 bool find_object(struct answer *answer, const char *argument, uint32_t *node)

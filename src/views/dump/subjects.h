@@ -10,8 +10,9 @@ bool match_types(struct answer *answer, const char *pattern, bitset *types);
 /* False, with a message that suggests near matches. */
 bool fail_unknown_class(struct answer *answer, const char *name);
 
-/* Finds what an argument names: an id, a class's name for its class object, or `globalThis`, each
- * with any number of `.field` and `[index]` after it. The object is the field's target. */
+/* Finds what an argument names: an id, a class's name for its class object, `globalThis` or a
+ * variable's name, each with any number of `.field` and `[index]` after it; or a holder as it was
+ * printed. The object is the field's target. */
 bool find_subject(struct answer *answer, const char *argument, struct field *subject);
 
 /* The same, but a value that is no object is an error. */
