@@ -16,16 +16,30 @@ struct pass {
     const uint32_t *nodes;
 };
 
+#define POSITIONS_AT_ONCE 16
+
+HOT_INLINE bool has_any(const bitset *wanted, const uint32_t *nodes)
+{
+#pragma GCC unroll 16
+    for (size_t i = 0; i < POSITIONS_AT_ONCE; i++)
+        if (UNLIKELY(bitset_has(wanted, nodes[i])))
+            return true;
+    return false;
+}
+
 static void locate_slice(void *context, unsigned worker, size_t begin, size_t end)
 {
     (void)worker;
     const struct pass pass = *(struct pass *)context;
     const bitset wanted = pass.locator->wanted;
-#pragma GCC unroll 16
-    for (size_t position = begin; position < end; position++)
-        if (UNLIKELY(bitset_has(&wanted, pass.nodes[position])))
-            pass.locator->positions.at[bitset_rank(&wanted, pass.nodes[position])] =
-                (uint32_t)position + 1;
+    for (size_t position = begin; position < end;) {
+        while (position + POSITIONS_AT_ONCE < end && !has_any(&wanted, pass.nodes + position))
+            position += POSITIONS_AT_ONCE;
+        for (size_t stop = MIN(position + POSITIONS_AT_ONCE, end); position < stop; position++)
+            if (UNLIKELY(bitset_has(&wanted, pass.nodes[position])))
+                pass.locator->positions.at[bitset_rank(&wanted, pass.nodes[position])] =
+                    (uint32_t)position + 1;
+    }
 }
 
 bool locator_run(struct locator *locator, const struct tree *tree, unsigned threads,
