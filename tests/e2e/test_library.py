@@ -8,7 +8,7 @@ import pytest
 
 import surface
 from holdfast import ROOT, ask, run
-from installed import C_SOURCES, output_of, sanitizer_flags
+from installed import BUILD, C_SOURCES, output_of, sanitizer_flags
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +46,14 @@ def test_a_library_cannot_exit_and_the_probe_needs_only_libc(installation, libra
     used = set(re.findall(r" U (\w+)", output_of("nm", "-D", path)))
     if sanitizer_flags() and library == "holdfast":
         used.discard("__assert_fail")  # only these builds keep their assertions
+    if library == "holdfast":
+        # A module may end the children that it forks, and nothing else.
+        calls = output_of("nm", "-Au", BUILD / "libholdfast_core.a")
+        ending, forking = (
+            set(re.findall(rf"(\S+): +U {name}$", calls, re.M)) for name in ("_exit", "fork")
+        )
+        assert ending and ending <= forking
+        used.discard("_exit")
     assert "free" in used and not used & {"exit", "_exit", "abort", "__assert_fail"}
     needed = re.findall(r"NEEDED.*\[(?:lib)?([a-z]+)", output_of("readelf", "-d", path))
     assert (set(needed) - {"asan", "ubsan", "ld"} == {"c"}) == (library == "holdfast-probe")
