@@ -21,9 +21,15 @@ QUICK = [
     "RacedShutdown",
     "TomcatRedeploy",
     "WeakOwners",
+    "abort_listeners",
+    "async_store",
     "asyncio_sleep",
+    "awaited_forever",
     "executor_queue",
     "numpy_view",
+    "session_weak_maps",
+    "sliced_strings",
+    "vm_contexts",
     "zlib_streams",
 ]
 

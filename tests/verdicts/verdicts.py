@@ -20,12 +20,13 @@ from typing import Any
 
 from cases import Answer, Case, Runtime, read_cases
 from jvm_cases import Jvm
+from node_cases import Node
 from python_cases import Python
 
 HERE = Path(__file__).resolve().parent
 HOLDFAST = os.environ.get("HOLDFAST", str(HERE.parents[1] / "build/holdfast"))
 # By the suffix of a case's program.
-RUNTIMES: dict[str, Runtime] = {".java": Jvm(), ".py": Python(HOLDFAST)}
+RUNTIMES: dict[str, Runtime] = {".java": Jvm(), ".js": Node(), ".py": Python(HOLDFAST)}
 
 LEAST_SHARE = 0.75  # of a leak's true size, for its first suspect to be the whole of it
 CLAIM_TOLERANCE = 0.05
