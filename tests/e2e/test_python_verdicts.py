@@ -116,10 +116,12 @@ def test_tasks_are_named_by_the_line_they_wait_at_and_are_no_threads(heap_of):
         "KEPT = io.BytesIO(); KEPT.write(bytes(8_000_000))",
         "KEPT = ctypes.create_string_buffer(8_000_000)",
         "KEPT = open('/dev/null', 'r+b', buffering=8_000_000)",
+        "KEPT = pickle.Pickler(open('/dev/null', 'wb')); KEPT.dump(['x' * 8_000_000])",
+        "KEPT = re.finditer('x', 'x' * 8_000_000)",
     ],
 )
 def test_the_standard_librarys_buffers_are_their_owners(heap_of, making):
-    program = f"import ctypes, io, tracemalloc; tracemalloc.start(); {making}\n"
+    program = f"import ctypes, io, pickle, re, tracemalloc; tracemalloc.start(); {making}\n"
     path, traced = heap_of(program + "print(tracemalloc.get_traced_memory()[0])")
     (suspect,) = suspects_in(path)
     assert suspect["holder"].startswith("global `KEPT")

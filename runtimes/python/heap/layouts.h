@@ -22,6 +22,7 @@ enum contents {
     HAS_LRU_CACHE,
     HAS_BYTES_IO,
     HAS_STRING_IO,
+    HAS_MEMO,       /* a Pickler's */
     HAS_C_DATA,     /* ctypes' */
     HAS_COMPRESSOR, /* zlib's, as is the next */
     HAS_DECOMPRESSOR,
@@ -113,6 +114,19 @@ struct string_io {
     PyObject *joined_pieces; /* lists of strings */
     PyObject *pieces;
 #endif
+};
+
+struct pickler {
+    PyObject head;
+    struct {
+        size_t mask;
+        size_t used;
+        size_t capacity;
+        struct {
+            PyObject *object;
+            Py_ssize_t number;
+        } * entries;
+    } * memo;
 };
 
 struct c_data {

@@ -220,6 +220,13 @@ static void walk_stream(struct walker *walker, PyObject *stream, const struct la
 #endif
 }
 
+/* Only later releases traverse it. */
+static void walk_memo(struct walker *walker, const struct pickler *pickler)
+{
+    for (size_t i = 0; pickler->memo && i < pickler->memo->capacity; i++)
+        report_internal(walker, "memo", pickler->memo->entries[i].object);
+}
+
 static void walk_contents(struct walker *walker, PyObject *object, const struct layout *layout)
 {
     switch (layout->contents) {
@@ -258,6 +265,9 @@ static void walk_contents(struct walker *walker, PyObject *object, const struct 
         break;
     case HAS_LRU_CACHE:
         walk_lru_cache(walker, object, layout);
+        break;
+    case HAS_MEMO:
+        walk_memo(walker, (struct pickler *)object);
         break;
     case HAS_BYTES_IO:
     case HAS_STRING_IO:
