@@ -42,6 +42,18 @@ def test_a_global_is_its_definers_whoever_imports_it(heap_of):
     assert (suspect["holder"], suspect["other_holders"]) == ("global `CACHE` of module state", [])
 
 
+def test_what_instances_share_with_their_class_is_named_by_the_class(heap_of):
+    path, _ = heap_of("""
+        import asyncio, logging
+        log = logging.getLogger(__name__)
+        for number in range(20_000):
+            logging.getLogger(f"request.{number}")
+    """)
+    (suspect,) = suspects_in(path)
+    assert suspect["holder"] == "class attribute `logging.Logger.manager.loggerDict`"
+    assert suspect["other_holders"] == []
+
+
 def test_a_librarys_table_is_no_suspect_unless_it_is_named(heap_of):
     table = "TABLE = [bytearray(3000) for _ in range(1000)]"
     path, _ = heap_of("import tables, mine", site_packages__tables=table, mine=table)

@@ -195,9 +195,36 @@ static bool name_by_definer(struct namer *namer, struct term *anchor, struct ter
     return true;
 }
 
+/* What an instance shares with its class, as every logger does the manager, is the class's. Any
+ * instance leads there, so the one on the path says nothing. */
+static void name_by_class(struct interpreter *interpreter, const struct path *path,
+                          struct holder *holder)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    struct term *terms = holder->terms;
+    size_t end = 1;
+    while (end < holder->count && terms[end].phrase->kind == TERM_LINK)
+        end++;
+    for (size_t i = end; --i;) {
+        uint32_t class = terms[i].type == NONE ? NONE : heap->types.at[terms[i].type].node;
+        if (class == NONE || terms[i].link != LINK_FIELD || terms[i].is_data ||
+            role_of_node(interpreter, path->steps[terms[i].step].from) != ROLE_PLAIN ||
+            !graph_has_edge(&heap->graph, class, terms[i].node) ||
+            inspect_reference(&interpreter->inspector, class, terms[i].name) != terms[i].node)
+            continue;
+        terms[i].phrase = &PYTHON_CLASS_ATTRIBUTE;
+        terms[i].scope = inspect_details(heap, class).name;
+        terms[i].link = LINK_STATIC;
+        terms[i].owner = MAX(terms[i].owner, terms[0].owner);
+        holder->count = end - i;
+        memmove(terms, terms + i, holder->count * sizeof *terms);
+        return;
+    }
+}
+
 bool python_refine_holder(struct namer *namer, const struct path *path, struct holder *holder)
 {
-    (void)path;
+    name_by_class(namer->interpreter, path, holder);
     struct term *anchor = NULL;
     for (struct term *term = holder->terms; term < holder->terms + holder->count; term++) {
         if (term->phrase->kind > TERM_CLAUSE)

@@ -28,7 +28,7 @@ void python_add_label(struct interpreter *interpreter, uint32_t node, struct tex
 const struct phrase PYTHON_LRU_CACHE = {ANCHOR_GLOBAL, "the lru_cache of $subject", NULL};
 const struct phrase PYTHON_TRACEBACK = {TERM_CLAUSE, " that is kept by the traceback of ", NULL};
 static const struct phrase KEPT_BY = {TERM_CLAUSE, " that is kept by ", NULL};
-static const struct phrase CLASS_ATTRIBUTE = {ANCHOR_GLOBAL, "class attribute `$scope.$name$links`",
+const struct phrase PYTHON_CLASS_ATTRIBUTE = {ANCHOR_GLOBAL, "class attribute `$scope.$name$links`",
                                               NULL};
 
 #define UNEXPLAINED "native code, by a reference that the graph does not explain"
@@ -87,7 +87,7 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
         holder_add(holder, &PYTHON_LRU_CACHE, wrapped)->step = (uint32_t)(cache - path->steps);
         owner = python_owner_of(interpreter, wrapped);
     } else if (anchor->link == LINK_STATIC) {
-        holder_add_step(interpreter, holder, &CLASS_ATTRIBUTE, path, index)->scope = scope;
+        holder_add_step(interpreter, holder, &PYTHON_CLASS_ATTRIBUTE, path, index)->scope = scope;
         holder_add_links(interpreter, holder, path, index + 1);
         owner = python_owner_of(interpreter, anchor->from);
     } else if (anchor->link == LINK_ROOT && !frame && anchor->via.index != ROOT_GLOBAL) {

@@ -21,6 +21,7 @@ enum owner python_owner_of(struct interpreter *interpreter, uint32_t scope);
 void python_add_label(struct interpreter *interpreter, uint32_t node, struct text *text);
 void python_read_holder(struct interpreter *interpreter, const struct path *path,
                         struct holder *holder);
+extern const struct phrase PYTHON_CLASS_ATTRIBUTE;
 extern const struct phrase PYTHON_LRU_CACHE;
 extern const struct phrase PYTHON_TRACEBACK;
 
