@@ -102,6 +102,7 @@ def test_tasks_are_named_by_the_line_they_wait_at_and_are_no_threads(heap_of):
             await fetch(event, bytearray(20_000))
         async def main():
             event = asyncio.Event()
+            holdfast.snapshot(__file__.replace("main.py", "before.hfr"))
             TASKS.update(asyncio.create_task(serve(event)) for _ in range(300))
             await asyncio.sleep(0)
             snap()
@@ -113,6 +114,8 @@ def test_tasks_are_named_by_the_line_they_wait_at_and_are_no_threads(heap_of):
         300,
     )
     assert "`TASKS[*]`" in suspect["other_holders"][0]["holder"]
+    grown = ask("diff", path.with_name("before.hfr"), path)["suspects"][0]
+    assert grown["holder"] == suspect["holder"]
     threads = ask("threads", path)
     assert threads["count"] == ask("summary", path)["threads"] == 1
     assert [row["count"] for row in threads["threads"] if row.get("suspended")][:3] == [300] * 3

@@ -182,7 +182,8 @@ const struct view SQL_VIEW = {
     .description =
         "Runs one read-only SQLite query. The tables are objects(id, class, shallow, retained, "
         "dominator, reachability, class_id), refs(source, target, kind, field, element, strength), "
-        "classes(id, name, count, shallow, retained, superclass, loader), roots(id, kind, frame, "
+        "classes(id, name, count, shallow, retained, superclass, loader, has_text), "
+        "roots(id, kind, frame, "
         "thread), frames(id, thread, thread_name, depth, class, method, file, line, retained) and "
         "garbage(id, class, shallow). "
         "field(id, name or index) reads a field or an element, text(id) a string, and label(id) "

@@ -80,6 +80,10 @@ static struct suspect *certain_among(const struct lister *lister, const struct g
     for (size_t i = 0; i < lister->suspects.list.count; i++) {
         struct suspect *suspect = &lister->suspects.list.at[i];
         const u32_array *own = &suspect->accumulation.members;
+        /* A detector that has charged its suspect already answers for what lies inside. */
+        if (suspect->certain && members->count &&
+            lies_under(lister->namer.tree, &suspect->charged, members->at[members->count / 2]))
+            return suspect;
         for (size_t j = 0; suspect->certain && j < growth->nodes.count; j++)
             if (growth->nodes.at[j] == suspect_step(suspect)->node)
                 return suspect;
