@@ -87,6 +87,7 @@ struct node_details {
     const char *name;  /* its own, beside its class's; never NULL */
     uint32_t distance; /* from the program's roots, or NONE */
     uint32_t line;     /* where it or its constructor is defined, from 1; 0 if unknown */
+    uint32_t column;   /* from 1; 0 unless the code is minified or has a source map */
     uint32_t script;   /* the node of that file, or NONE */
     const char *file;  /* its name, where files are no nodes; or NULL */
 };

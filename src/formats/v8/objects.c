@@ -7,6 +7,9 @@
 /* A plain object with more edges than this is a dictionary, and its properties are keys. */
 #define MOST_FIELDS_OF_A_RECORD 128
 
+/* Further along a line than this, code is minified, and the line alone does not find it. */
+#define LONGEST_WRITTEN_LINE 200
+
 static uint32_t node_of_id(const struct heap *heap, uint64_t id)
 {
     const struct v8_state *state = heap->reader_state;
@@ -91,8 +94,10 @@ static struct node_details details_of(const struct heap *heap, uint32_t node)
                                    .script = NONE};
     size_t at = FIRST_ROW(state->locations, struct location, node, node);
     if (at < state->locations.count && state->locations.at[at].node == node) {
-        details.line = state->locations.at[at].line + 1;
-        details.script = state->locations.at[at].script ? state->locations.at[at].script : NONE;
+        const struct location *location = &state->locations.at[at];
+        details.line = location->line + 1;
+        details.column = location->column >= LONGEST_WRITTEN_LINE ? location->column + 1 : 0;
+        details.script = state->has_script_nodes && location->script ? location->script : NONE;
     }
     return details;
 }
@@ -105,15 +110,10 @@ static uint32_t text_place(const struct heap *heap, uint32_t node)
                : NONE;
 }
 
-static bool read_text(struct inspector *inspector, uint32_t node, size_t most, struct text *text,
-                      bool *found)
+bool v8_read_string(struct inspector *inspector, uint32_t index, size_t most, struct text *text)
 {
     const struct v8_state *state = inspector->heap->reader_state;
     struct cursor *cursor = &inspector->cursor;
-    uint32_t index = text_place(inspector->heap, node);
-    *found = index != NONE;
-    if (!*found)
-        return true;
     uint32_t at = index - index % STRING_CHECKPOINT_INTERVAL;
     uint64_t offset = state->string_checkpoints.at[index / STRING_CHECKPOINT_INTERVAL];
     /* For this reader, the inspector's last record is a string of the table. */
@@ -129,6 +129,14 @@ static bool read_text(struct inspector *inspector, uint32_t node, size_t most, s
     inspector->last_node = index;
     inspector->last_offset = cursor_offset(cursor);
     return json_read_string(cursor, most, text, &inspector->error);
+}
+
+static bool read_text(struct inspector *inspector, uint32_t node, size_t most, struct text *text,
+                      bool *found)
+{
+    uint32_t index = text_place(inspector->heap, node);
+    *found = index != NONE;
+    return !*found || v8_read_string(inspector, index, most, text);
 }
 
 static bool add_idle_edges(const struct heap *heap, u64_array *pairs, struct error *error)

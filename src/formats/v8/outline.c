@@ -24,6 +24,7 @@ static const struct meaning NODE_FIELDS[] = {{"type", USE_NODE_TYPE},
                                              {"edge_count", USE_EDGE_COUNT},
                                              {"detachedness", USE_DETACHEDNESS},
                                              {"native_size", USE_NATIVE_SIZE},
+                                             {"trace_node_id", USE_TRACE_ID},
                                              {NULL, USE_NOTHING}};
 static const struct meaning EDGE_FIELDS[] = {{"type", USE_EDGE_TYPE},
                                              {"name_or_index", USE_EDGE_NAME},
@@ -31,6 +32,8 @@ static const struct meaning EDGE_FIELDS[] = {{"type", USE_EDGE_TYPE},
                                              {NULL, USE_NOTHING}};
 static const struct meaning LOCATION_FIELDS[] = {{"object_index", USE_LOCATION_NODE},
                                                  {"line", USE_LOCATION_LINE},
+                                                 {"column", USE_LOCATION_COLUMN},
+                                                 {"script_id", USE_LOCATION_SCRIPT_ID},
                                                  {"script_object_index", USE_LOCATION_SCRIPT},
                                                  {NULL, USE_NOTHING}};
 static const struct meaning NODE_TYPES[] = {
@@ -156,6 +159,8 @@ static bool read_header(struct v8_reading *reading, struct cursor *cursor, struc
                                 "`snapshot.meta` does not list the fields of nodes and edges");
     reading->declared_nodes = (uint64_t)json_integer_value(json_object_get(header, "node_count"));
     reading->declared_edges = (uint64_t)json_integer_value(json_object_get(header, "edge_count"));
+    reading->has_traces = reading->has[USE_TRACE_ID] &&
+                          json_integer_value(json_object_get(header, "trace_function_count")) > 0;
     json_int_t extra = json_integer_value(json_object_get(header, "extra_native_bytes"));
     reading->heap->totals.bytes_outside_objects = (uint64_t)MIN(MAX(extra, 0), INT64_MAX / 2);
     return read_types(reading, meta, error);
@@ -182,6 +187,10 @@ static bool read_member(struct v8_reading *reading, struct cursor *cursor, struc
         return read_header(reading, cursor, error);
     if (strcmp(key, "strings") == 0)
         reading->strings_offset = cursor_offset(cursor);
+    else if (strcmp(key, "trace_function_infos") == 0)
+        reading->trace_functions_offset = cursor_offset(cursor);
+    else if (strcmp(key, "trace_tree") == 0)
+        reading->trace_tree_offset = cursor_offset(cursor);
     return json_skip_value(cursor, error);
 }
 

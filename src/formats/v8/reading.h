@@ -7,6 +7,7 @@
 
 #define MOST_FIELDS 32
 #define MOST_EDGE_TYPES 128
+#define ANONYMOUS_FUNCTION "(anonymous)"
 
 /* Old versions of V8 write node types that they do not list, below this number. */
 #define FEWEST_NODE_TYPES 128
@@ -44,12 +45,15 @@ enum field_use {
     USE_EDGE_COUNT,
     USE_DETACHEDNESS,
     USE_NATIVE_SIZE,
+    USE_TRACE_ID,
     USE_EDGE_TYPE,
     USE_EDGE_NAME,
     USE_EDGE_TARGET,
     USE_LOCATION_NODE,
     USE_LOCATION_LINE,
+    USE_LOCATION_COLUMN,
     USE_LOCATION_SCRIPT,
+    USE_LOCATION_SCRIPT_ID,
     USE_COUNT
 };
 
@@ -61,7 +65,7 @@ struct row_table {
     uint64_t rows;
 };
 
-/* Names that DevTools' rules look for. */
+/* Names that are looked for in every node. */
 enum known_name {
     NAME_DOM_TREES,
     NAME_EXTERNAL_STRING,
@@ -72,6 +76,7 @@ enum known_name {
     NAME_PROTO,
     NAME_ODDBALL,
     NAME_STRUCTURE,
+    NAME_WORKER,
     KNOWN_NAME_COUNT
 };
 
@@ -85,6 +90,9 @@ struct v8_reading {
     uint64_t header_offset;
     size_t header_size;
     uint64_t strings_offset; /* 0 if the file ends before them */
+    uint64_t trace_functions_offset;
+    uint64_t trace_tree_offset;
+    bool has_traces; /* the header counts some functions that allocated */
     bool has[USE_COUNT];
     enum dialect dialect;
     uint64_t declared_nodes; /* only to say how much a cut file lacks */
@@ -97,7 +105,8 @@ struct v8_reading {
     u8_array node_kinds;
     u8_array detachedness;
     u64_array sizes;
-    u32_array types; /* the file's numbers for them, and later the heap's */
+    u32_array types;     /* the file's numbers for them, and later the heap's */
+    u32_array trace_ids; /* only if it `has_traces` */
     atomic_uint_fast64_t native_bytes;
     atomic_bool has_long_ids;
 
@@ -105,6 +114,8 @@ struct v8_reading {
     uint64_t string_count;
     uint32_t known[KNOWN_NAME_COUNT]; /* NONE if absent */
     u64_array weak_map_tables;        /* the table's id, for each pair */
+
+    u32_array site_columns; /* beside the heap's sites, from 1 */
 
     /* Only for ArkTS. */
     u32_array written_edge_names; /* before they were looked up as strings */
@@ -147,6 +158,15 @@ static inline enum edge_kind edge_kind(const struct v8_reading *reading, uint64_
                   edge##_end = ascending_get(&(graph)->first_edge, (size_t)(node) + 1); \
          (edge) < edge##_end; (edge)++)
 
+static inline bool v8_is_context(const struct v8_reading *reading, uint32_t node)
+{
+    return node_kind(reading, node) == NODE_OBJECT && *node_name(reading, node) == 's' &&
+           starts_with(node_name(reading, node), "system / Context");
+}
+
+/* The target of the engine's own edge of that name, or NONE. `node` may be NONE. */
+uint32_t v8_internal(const struct v8_reading *reading, uint32_t node, const char *name);
+
 /* For a breadth-first search that has reached `head`. */
 HOT_INLINE void prefetch_queued_edges(const struct v8_reading *reading, const u32_array *queue,
                                       size_t head)
@@ -166,6 +186,11 @@ bool v8_sort_locations(struct v8_reading *reading, struct error *error);
 bool v8_read_strings(struct v8_reading *reading, struct error *error);
 
 bool v8_add_name(struct v8_reading *reading, const char *text, uint32_t *name, struct error *error);
+
+bool v8_name_block_variables(struct v8_reading *reading, struct error *error);
+
+/* Once sizes are DevTools'. */
+bool v8_read_traces(struct v8_reading *reading, struct error *error);
 
 /* Each puts what another writer means in V8's terms. */
 bool v8_translate_arkts(struct v8_reading *reading, struct error *error);

@@ -35,6 +35,7 @@ struct snapshot_copy {
     u32_array edge_counts;
     bitset tables; /* the nodes that are the engine's arrays */
     bool from_raw_heap;
+    const u32_array *variable_strings;
     size_t part; /* the first that is not of an earlier node */
 
     /* Where the edges have got to. */
@@ -110,7 +111,10 @@ static bool text_stays(struct snapshot_copy *copy, uint32_t node)
     const struct kept *kept = &copy->redaction->kept;
     while (copy->part < kept->parts.count && kept->parts.at[copy->part].node < node)
         copy->part++;
-    return copy->part < kept->parts.count && kept->parts.at[copy->part].node == node;
+    const u32_array *variables = copy->variable_strings;
+    size_t variable = array_lower_bound(&variables->raw, sizeof node, 0, node);
+    return (copy->part < kept->parts.count && kept->parts.at[copy->part].node == node) ||
+           (variable < variables->count && variables->at[variable] == node);
 }
 
 /* Changes a row in place. `at` gives the field for each use. */
@@ -226,7 +230,9 @@ static bool write_table(struct snapshot_copy *copy, const char *lead, const stru
         for (; copy->numbers.count >= table->stride; row += table->stride, index++) {
             copy->numbers.count -= table->stride;
             for (uint32_t field = 0; edit && field < table->stride; field++)
-                row[field] = table->uses[field] == USE_NOTHING ? 0 : row[field];
+                row[field] = table->uses[field] == USE_NOTHING || table->uses[field] == USE_TRACE_ID
+                                 ? 0
+                                 : row[field];
             if (edit)
                 edit(copy, row, at, index);
             bool is_last =
@@ -344,7 +350,9 @@ bool v8_redact(const struct heap *heap, const struct read_options *options,
     const struct source *source = heap->source;
     SCOPED(snapshot_copy_free)
     struct snapshot_copy copy = {.redaction = redaction, .outlined.source = source};
-    copy.from_raw_heap = ((const struct v8_state *)heap->reader_state)->from_raw_heap;
+    const struct v8_state *state = heap->reader_state;
+    copy.from_raw_heap = state->from_raw_heap;
+    copy.variable_strings = &state->variable_strings;
     struct v8_reading *reading = &copy.reading;
     *reading = (struct v8_reading){.heap = &copy.outlined, .work = work};
     cursor_init(&copy.cursor, source);

@@ -30,7 +30,8 @@ struct ignored_edge {
 struct location {
     uint32_t node;
     uint32_t line;   /* from 0 */
-    uint32_t script; /* a node; 0 if the file does not say */
+    uint32_t column; /* from 0 */
+    uint32_t script; /* a node or 0 if the file `has_script_nodes`, and otherwise an id */
 };
 
 /* The offset of every this-many-th string is kept; the rest are found by reading on from it. */
@@ -38,7 +39,8 @@ struct location {
 
 struct v8_state {
     bool from_raw_heap; /* the file is from ArkTS's translator */
-    ARRAY(char) text;   /* names are offsets into this; 0 is the empty name */
+    bool has_script_nodes;
+    ARRAY(char) text; /* names are offsets into this; 0 is the empty name */
     u32_array id_lows;
     u32_array id_highs;   /* empty if all are 0, as in V8's own files */
     u32_array node_names; /* for a string, empty unless its text also names something */
@@ -50,6 +52,7 @@ struct v8_state {
     bitset is_text;           /* by node: the strings whose text the file has */
     u32_array string_indexes; /* by rank in `is_text` */
     u64_array string_checkpoints;
+    u32_array variable_strings; /* the nodes that name the variables of blocks, sorted */
 };
 
 static inline uint64_t v8_id_of(const struct v8_state *state, uint32_t node)
@@ -57,5 +60,8 @@ static inline uint64_t v8_id_of(const struct v8_state *state, uint32_t node)
     return state->id_lows.at[node] |
            (state->id_highs.count ? (uint64_t)state->id_highs.at[node] << 32 : 0);
 }
+
+/* Appends about `most` bytes of a string of the table. A failure is left in `inspector->error`. */
+bool v8_read_string(struct inspector *inspector, uint32_t index, size_t most, struct text *text);
 
 extern const struct heap_reader V8_READER;

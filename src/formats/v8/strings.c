@@ -10,6 +10,7 @@
 
 #define LONGEST_NAME 65535
 #define LARGEST_CELL 16
+#define MOST_EDGES_SEARCHED 65536
 
 /* What a string is needed as. */
 enum need { NEEDED_AS_NAME = 1, NEEDED_AS_INTERNAL = 2 };
@@ -27,6 +28,7 @@ static const char *const KNOWN_NAMES[KNOWN_NAME_COUNT] = {
     [NAME_PROTO] = "__proto__",
     [NAME_ODDBALL] = "system / Oddball",
     [NAME_STRUCTURE] = "Structure",
+    [NAME_WORKER] = "Node / Worker",
 };
 
 struct string_pass {
@@ -152,6 +154,23 @@ bool v8_add_name(struct v8_reading *reading, const char *text, uint32_t *name, s
                     reading->heap->source->name);
     *name = (uint32_t)reading->state->text.count;
     return array_append(&reading->state->text, text, size, error);
+}
+
+uint32_t v8_internal(const struct v8_reading *reading, uint32_t node, const char *name)
+{
+    const struct v8_state *state = reading->state;
+    if (node == NONE)
+        return NONE;
+    /* Those that are asked for are among the first, and a node may have millions. */
+    unsigned left = MOST_EDGES_SEARCHED;
+    FOR_EACH_EDGE (edge, &reading->heap->graph, node) {
+        if (state->edge_kinds.at[edge] == EDGE_INTERNAL &&
+            strcmp(state->text.at + state->edge_names.at[edge], name) == 0)
+            return reading->heap->graph.targets.at[edge];
+        if (!--left)
+            break;
+    }
+    return NONE;
 }
 
 static bool keep_string(struct string_pass *pass, size_t index, struct error *error)

@@ -102,6 +102,16 @@ static const char *store_field(struct v8_reading *reading, enum field_use use, s
         STORE(state->locations.at, .node, true, (uint32_t)MIN(row_of(value, reciprocal), NONE), "");
     case USE_LOCATION_LINE:
         STORE(state->locations.at, .line, true, (uint32_t)value, "");
+    case USE_LOCATION_COLUMN:
+        STORE(state->locations.at, .column, true, (uint32_t)value, "");
+    case USE_LOCATION_SCRIPT_ID:
+        if (state->has_script_nodes)
+            return NULL;
+        STORE(state->locations.at, .script, true, (uint32_t)value, "");
+    case USE_TRACE_ID:
+        if (!reading->has_traces)
+            return NULL;
+        STORE(reading->trace_ids.at, , true, (uint32_t)value, "");
     case USE_LOCATION_SCRIPT:
         STORE(state->locations.at, .script, true,
               row_of(value, reciprocal) < last ? (uint32_t)row_of(value, reciprocal) : 0, "");
@@ -186,12 +196,14 @@ static bool allocate_columns(struct v8_reading *reading, struct error *error)
         return fail(error, "%s: %zu objects are more than the limit of %u",
                     reading->heap->source->name, nodes, MAX_NODES - 2);
     reading->heap->totals.object_count = (uint32_t)nodes;
+    state->has_script_nodes = reading->has[USE_LOCATION_SCRIPT];
     /* V8 has further columns, by node and by edge. */
     return heap_expect(2 * (uint64_t)nodes, 3 * (uint64_t)edges, error) &&
            array_resize(&reading->node_kinds, nodes, error) &&
            array_resize(&reading->types, nodes, error) &&
            array_resize(&reading->detachedness, nodes, error) &&
            array_resize(&reading->sizes, nodes, error) &&
+           array_resize(&reading->trace_ids, reading->has_traces ? nodes : 0, error) &&
            array_resize(&state->id_lows, nodes, error) &&
            array_resize(&state->id_highs, nodes, error) &&
            array_resize(&state->node_names, nodes, error) &&

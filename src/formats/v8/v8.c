@@ -70,6 +70,7 @@ static void list_columns(void *context, struct columns *columns)
 {
     struct v8_state *state = context;
     columns_add_scalars(columns, &state->from_raw_heap);
+    columns_add_scalars(columns, &state->has_script_nodes);
     columns_add(columns, &state->text);
     columns_add(columns, &state->id_lows);
     columns_add(columns, &state->id_highs);
@@ -82,6 +83,7 @@ static void list_columns(void *context, struct columns *columns)
     columns_add(columns, &state->is_text);
     columns_add(columns, &state->string_indexes);
     columns_add(columns, &state->string_checkpoints);
+    columns_add(columns, &state->variable_strings);
 }
 
 static void reading_free(struct v8_reading *reading)
@@ -96,6 +98,8 @@ static void reading_free(struct v8_reading *reading)
     array_free(&reading->detachedness);
     array_free(&reading->sizes);
     array_free(&reading->types);
+    array_free(&reading->trace_ids);
+    array_free(&reading->site_columns);
     array_free(&reading->weak_map_tables);
     array_free(&reading->ignored);
     array_free(&reading->orphans);
@@ -173,6 +177,22 @@ static bool warn_of_missing_edges(const struct v8_reading *reading, struct error
                      readable_count(count).text, count == 1 ? " has" : "s have");
 }
 
+/* Each of Node's workers has a heap of its own, and leaves only a handle in its parent's. */
+static bool warn_of_workers(const struct v8_reading *reading, struct error *error)
+{
+    uint32_t name = reading->known[NAME_WORKER];
+    size_t count = 0;
+    for (uint32_t node = 0; name != NONE && node < reading->nodes.rows; node++)
+        count += node_is(reading, node, NODE_NATIVE, NAME_WORKER) ||
+                 node_is(reading, node, NODE_SYNTHETIC, NAME_WORKER);
+    return !count ||
+           heap_warn(reading->heap, error,
+                     "the heap%s of %s worker thread%s not in this snapshot; a worker's own comes "
+                     "from worker.getHeapSnapshot()",
+                     count == 1 ? "" : "s", readable_count(count).text,
+                     count == 1 ? " is" : "s are");
+}
+
 static bool describe(const struct v8_reading *reading, struct error *error)
 {
     static const char *const WRITERS[] = {[DIALECT_V8] = "V8",
@@ -190,6 +210,7 @@ static bool describe(const struct v8_reading *reading, struct error *error)
            (reading->dialect != DIALECT_ARKTS ||
             (heap_add_fact(heap, "format", "arkts", 0, error) &&
              heap_add_fact(heap, "native_bytes", NULL, reading->native_bytes, error))) &&
+           warn_of_workers(reading, error) &&
            (heap->totals.truncated ? warn_of_loss(reading, error)
                                    : warn_of_missing_edges(reading, error));
 }
@@ -207,11 +228,13 @@ static bool read_v8(struct heap *heap, const struct read_options *options, struc
     struct v8_reading reading = {.heap = heap, .state = heap->reader_state, .work = work};
     if (!v8_read_outline(&reading, error) || !v8_read_tables(&reading, error) ||
         !run_side_by_side(&reading, NAMING, COUNT_OF(NAMING), error) ||
-        (reading.dialect == DIALECT_ARKTS && !v8_translate_arkts(&reading, error)))
+        (reading.dialect == DIALECT_ARKTS && !v8_translate_arkts(&reading, error)) ||
+        (reading.dialect == DIALECT_V8 && !v8_name_block_variables(&reading, error)))
         return false;
     progress_begin(&work->progress, "applying DevTools' rules", 0);
     return v8_spread_detachedness(&reading, error) &&
            run_side_by_side(&reading, RULES, COUNT_OF(RULES), error) &&
+           v8_read_traces(&reading, error) &&
            run_side_by_side(&reading, SETTLING, COUNT_OF(SETTLING), error) &&
            describe(&reading, error);
 }

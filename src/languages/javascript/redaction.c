@@ -77,13 +77,24 @@ static bool is_word(const struct evidence *evidence, struct part name)
     return evidence_marks(evidence, name.at, name.length) & IN_SOURCE;
 }
 
+/* A block's variable may be given as one of several, as in `a|b`. */
+static bool is_generated_variable(const struct evidence *evidence, const char *name)
+{
+    for (size_t length = 0; *name; name += length + (name[length] == '|')) {
+        length = strcspn(name, "|");
+        if ((evidence_marks(evidence, name, length) & (IN_SOURCE | IN_GENERATED_CODE)) ==
+            IN_GENERATED_CODE)
+            return true;
+    }
+    return false;
+}
+
 static bool is_whole_from_source(const struct evidence *evidence, enum name_use use,
                                  const char *name)
 {
     /* Only the parser names a variable. */
     return is_word(evidence, part_before(name, NULL)) ||
-           (use == NAME_OF_VARIABLE &&
-            !(evidence_marks(evidence, name, strlen(name)) & IN_GENERATED_CODE));
+           (use == NAME_OF_VARIABLE && !is_generated_variable(evidence, name));
 }
 
 static void add_part(struct text *text, struct part part, bool stays)
@@ -155,6 +166,10 @@ static bool is_public_head(const struct evidence *evidence, struct part head)
 static void add_public_parts(struct text *text, const struct evidence *evidence, enum name_use use,
                              const char *name)
 {
+    if (use == NAME_OF_FILE && (evidence_marks(evidence, name, strlen(name)) & NAMES_A_SCRIPT)) {
+        add_address(text, name);
+        return;
+    }
     if (use != NAME_OF_CLASS && use != NAME_OF_OBJECT) {
         text_add(text, HIDDEN_NAME);
         return;

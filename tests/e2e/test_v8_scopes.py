@@ -1,0 +1,57 @@
+"""What a V8 snapshot says only indirectly: blocks' variables, workers, and allocation stacks."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from holdfast import ask, run
+
+SCRIPT = Path(__file__).resolve().parent / "js/scopes.js"
+pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+
+
+def take(folder, *mode):
+    subprocess.run(["node", SCRIPT, folder / "a.heapsnapshot", *mode], check=True)
+    return folder / "a.heapsnapshot"
+
+
+@pytest.fixture(scope="module")
+def snapshot(tmp_path_factory):
+    return take(tmp_path_factory.mktemp("scopes"))
+
+
+@pytest.fixture(scope="module")
+def timeline(tmp_path_factory):
+    return take(tmp_path_factory.mktemp("timeline"), "timeline")
+
+
+def test_variables_of_blocks_have_names_also_in_a_redacted_copy(snapshot, tmp_path):
+    run("redact", snapshot, "-o", tmp_path / "copy")
+    for dump in (snapshot, tmp_path / "copy"):
+        for class_name, variable in [
+            ("InBlock", "inBlock"),
+            ("InLoop", "inLoop"),
+            ("InCatch", "inCatch"),
+            ("AfterNumber", "count|afterNumber"),
+        ]:
+            assert f"variable {variable}" in run("why", dump, class_name).stdout
+
+
+def test_a_missing_worker_is_mentioned(snapshot, timeline):
+    assert "the heap of 1 worker thread is not in this" in run("summary", snapshot).stderr
+    assert "worker" not in run("summary", timeline).stderr
+
+
+def test_a_timeline_says_where_a_suspect_was_made(timeline):
+    place = ask("leaks", timeline)["suspects"][0]["allocations"][0]
+    assert (place["function"], place["file"], place["line"]) == ("Marked", str(SCRIPT), 3)
+    assert place["stack"][1]["function"] == "makeOrders"
+    assert place["bytes"] >= 1000 * 500 * 8
+    assert "in Marked (scopes.js:3)" in run("leaks", timeline).stdout
+
+
+def test_a_redacted_timeline_has_no_stacks(timeline, tmp_path):
+    run("redact", timeline, "-o", tmp_path / "copy")
+    assert "allocations" not in ask("leaks", tmp_path / "copy")["suspects"][0]
