@@ -188,7 +188,7 @@ static bool build_from_file(struct answer *answer)
     struct interpreter *interpreter = &input->snapshot.interpreter;
     unsigned given = view->needs & input->holds;
     answer->file = &input->file;
-    answer->snapshot = given & HOLDS_HEAP ? &input->snapshot : NULL;
+    answer->snapshot = given & (HOLDS_HEAP | HOLDS_STACKS) ? &input->snapshot : NULL;
     answer->recording = given & HOLDS_EVENTS ? &input->recording : NULL;
     if (!answer->request->hides_text)
         input_show_data(input);

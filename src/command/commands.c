@@ -45,7 +45,7 @@ static const struct option_spec FOR_HEAPS[] = {
      AS_NUMBER(struct request, read.dump, 1, UINT32_MAX), .is_setting = true},
     {"heap", SPACE_NAMES, "which of Android's heaps to count; app by default",
      AS_CHOICE(struct request, read.space, SPACE_APP), .is_setting = true},
-    {"mapping", "FILE", "restore names from an R8 or ProGuard mapping",
+    {"mapping", "FILE", "restore names from an R8 mapping, or source maps or their folder",
      AS_PATH(struct request, read.mapping), .is_setting = true},
     {0},
 };

@@ -13,13 +13,14 @@ struct read_options {
     uint32_t dump;           /* which of a file's dumps, from 1; 0 for the last */
     uint32_t all_references; /* treat weak references like strong ones */
     enum space space;
-    const char *mapping; /* the path of an R8 or ProGuard mapping, or NULL */
+    const char *mapping; /* an R8 or ProGuard mapping, source maps, or NULL */
 };
 
 enum read_option { READ_DUMP = 1, READ_REFERENCES = 2, READ_SPACE = 4, READ_MAPPING = 8 };
 
-/* What a file holds. A dump is a heap. A recording has events, and may have a heap too. */
-enum file_contents { HOLDS_HEAP = 1, HOLDS_EVENTS = 2 };
+/* What a file holds. A dump is a heap. A recording has events, and may have a heap too. A
+ * timeline is a dump that has the stacks at which its objects were made. */
+enum file_contents { HOLDS_HEAP = 1, HOLDS_EVENTS = 2, HOLDS_STACKS = 8 };
 
 struct format {
     const char *name;
@@ -34,11 +35,15 @@ struct format {
      * in a file that may go on with zeros or text. Without it, zeros at the end are dropped. */
     bool (*find_end)(const struct source *source, uint64_t *end, struct error *error);
 
-    bool grows;     /* a file can be read while it is being written */
-    unsigned takes; /* the read_option bits that it heeds */
+    bool grows;               /* a file can be read while it is being written */
+    bool traces_every_object; /* its samples, if it has any, are no estimates */
+    unsigned takes;           /* the read_option bits that it heeds */
 
     /* Optional. Changes whenever the other files that `read` would use beside this one do. */
     uint64_t (*companion_fingerprint)(const struct source *source);
+    /* Optional, where only the dump's contents tell which other files it uses, `--mapping` among
+     * them: whether those are as they were when this state was read. */
+    bool (*is_current)(const void *state);
     /* Optional. Whether a file of that name may be one of those. */
     bool (*may_be_companion)(const char *file_name);
 

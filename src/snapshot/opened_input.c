@@ -21,11 +21,13 @@ bool input_open(struct opened_input *input, const char *path, unsigned wanted,
         return false;
     const struct format *format = file->format;
     input->holds = format->has_heap ? HOLDS_EVENTS : HOLDS_HEAP;
-    if (wanted & HOLDS_HEAP) {
+    if (wanted & HOLDS_HEAP || (wanted & HOLDS_STACKS && format->traces_every_object)) {
         if (!snapshot_open(&input->snapshot, file, &options->read, work, error))
             return false;
         if (format->has_heap && format->has_heap(input->snapshot.heap.reader_state))
             input->holds |= HOLDS_HEAP;
+        if (format->traces_every_object && input->snapshot.heap.samples.count)
+            input->holds |= HOLDS_STACKS;
     } else if (input->holds & HOLDS_EVENTS &&
                !(source_unpack_to_scratch(&file->source, format_role_of, work, error) &&
                  format_trim(format, &file->source, error)))
@@ -44,7 +46,7 @@ bool input_check_holds(const struct opened_input *input, unsigned contents, stru
 {
     if (input->holds & contents)
         return true;
-    if (contents == HOLDS_EVENTS)
+    if (!(contents & HOLDS_HEAP))
         return fail(error, "%s: this is a heap dump, not a recording from holdfast record",
                     input->file.source.name);
     return fail(error,

@@ -21,11 +21,12 @@ static bool make_key(struct opening *opening, struct error *error)
     const struct format *format = opening->snapshot->file->format;
     const struct read_options *read = opening->read;
     SCOPED(source_close) struct source mapping = {0};
-    if (read->mapping && !source_open(&mapping, read->mapping, error))
+    if (read->mapping && !format->is_current && !source_open(&mapping, read->mapping, error))
         return false;
     const uint64_t parts[] = {BUILD_FINGERPRINT,
                               source_fingerprint(source),
-                              read->mapping ? source_fingerprint(&mapping) : 0,
+                              source_fingerprint(&mapping),
+                              read->mapping && format->is_current ? hash_string(read->mapping) : 0,
                               format->companion_fingerprint ? format->companion_fingerprint(source)
                                                             : 0,
                               read->dump,
@@ -59,6 +60,26 @@ static bool load_index(struct opening *opening)
     return snapshot->file->caching &&
            cache_load(&snapshot->file->cache, snapshot->key, &snapshot->columns, opening->work,
                       &snapshot->mapping);
+}
+
+/* Goes back to where the opening was before an index was loaded, if another file that went into
+ * that index has changed. `*loaded` says whether one still is. */
+static bool load_current_index(struct opening *opening, bool *loaded, struct error *error)
+{
+    struct snapshot *snapshot = opening->snapshot;
+    struct input_file *file = snapshot->file;
+    uint64_t size = file->source.size;
+    uint64_t copy_size = file->source.copy_size;
+    *loaded = load_index(opening);
+    if (!*loaded || !file->format->is_current ||
+        file->format->is_current(snapshot->heap.reader_state))
+        return true;
+    *loaded = false;
+    snapshot_close(snapshot);
+    *snapshot = (struct snapshot){.file = file, .key = snapshot->key};
+    file->source.size = size;
+    file->source.copy_size = copy_size;
+    return prepare(snapshot, error);
 }
 
 static bool verify(const struct snapshot *snapshot, struct error *error)
@@ -106,10 +127,11 @@ bool snapshot_open(struct snapshot *snapshot, struct input_file *file,
 {
     struct opening opening = {snapshot, read, work, memory_failures()};
     struct heap *heap = &snapshot->heap;
+    bool loaded = false;
     snapshot->file = file;
     return prepare(snapshot, error) && make_key(&opening, error) &&
-           (load_index(&opening) ? input_file_unpack(file, work, error)
-                                 : build_index(&opening, error)) &&
+           load_current_index(&opening, &loaded, error) &&
+           (loaded ? input_file_unpack(file, work, error) : build_index(&opening, error)) &&
            check_memory_held(opening.memory_failures, error) &&
            interpreter_init(&snapshot->interpreter, heap,
                             language_of_file(file->format, heap_name(heap, heap->totals.language)),

@@ -15,6 +15,7 @@
 enum view_needs {
     NEEDS_HEAP = HOLDS_HEAP,     /* a dump, or a recording that holds a snapshot */
     NEEDS_EVENTS = HOLDS_EVENTS, /* a recording */
+    NEEDS_STACKS = HOLDS_STACKS, /* an allocation timeline */
     NEEDS_PROCESS = 4, /* a running program; with NEEDS_HEAP, one that is dumped for the command */
 };
 

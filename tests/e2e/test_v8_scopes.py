@@ -1,12 +1,13 @@
 """What a V8 snapshot says only indirectly: blocks' variables, workers, and allocation stacks."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from holdfast import ask, run
+from holdfast import ask, refusal, run
 
 SCRIPT = Path(__file__).resolve().parent / "js/scopes.js"
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
@@ -44,12 +45,36 @@ def test_a_missing_worker_is_mentioned(snapshot, timeline):
     assert "worker" not in run("summary", timeline).stderr
 
 
+def made_by(path, function):
+    """The bytes of the live objects that it made, by the file's own figures."""
+    data = json.loads(path.read_text())
+    fields, infos = data["snapshot"]["meta"]["node_fields"], data["trace_function_infos"]
+    own, pending = set(), [data["trace_tree"]]
+    for calls in pending:
+        pending += calls[4::5]
+        for call, info in zip(calls[::5], calls[1::5]):
+            if data["strings"][infos[info * 6 + 1]] == function:
+                own.add(call)
+    sizes, calls = (
+        data["nodes"][fields.index(name)::len(fields)] for name in ("self_size", "trace_node_id")
+    )
+    return sum(size for size, call in zip(sizes, calls) if call in own)
+
+
 def test_a_timeline_says_where_a_suspect_was_made(timeline):
     place = ask("leaks", timeline)["suspects"][0]["allocations"][0]
     assert (place["function"], place["file"], place["line"]) == ("Marked", str(SCRIPT), 3)
     assert place["stack"][1]["function"] == "makeOrders"
     assert place["bytes"] >= 1000 * 500 * 8
     assert "in Marked (scopes.js:3)" in run("leaks", timeline).stdout
+
+
+def test_allocs_reads_a_timeline(timeline, snapshot):
+    site = ask("allocs", timeline)["sites"][0]
+    assert (site["function"], site["line"], site["class"]) == ("Marked", 3, "Array")
+    assert site["live_bytes"] == pytest.approx(made_by(timeline, "Marked"), rel=0.02)
+    assert "Marked (scopes.js:3)" in run("allocs", timeline).stdout
+    assert "heap dump" in refusal("allocs", snapshot)
 
 
 def test_a_redacted_timeline_has_no_stacks(timeline, tmp_path):

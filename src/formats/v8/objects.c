@@ -96,7 +96,10 @@ static struct node_details details_of(const struct heap *heap, uint32_t node)
     if (at < state->locations.count && state->locations.at[at].node == node) {
         const struct location *location = &state->locations.at[at];
         details.line = location->line + 1;
-        details.column = location->column >= LONGEST_WRITTEN_LINE ? location->column + 1 : 0;
+        if (state->location_files.count && state->location_files.at[at])
+            details.file = state->text.at + state->location_files.at[at];
+        details.column =
+            details.file || location->column >= LONGEST_WRITTEN_LINE ? location->column + 1 : 0;
         details.script = state->has_script_nodes && location->script ? location->script : NONE;
     }
     return details;

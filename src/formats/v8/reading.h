@@ -189,8 +189,13 @@ bool v8_add_name(struct v8_reading *reading, const char *text, uint32_t *name, s
 
 bool v8_name_block_variables(struct v8_reading *reading, struct error *error);
 
-/* Once sizes are DevTools'. */
 bool v8_read_traces(struct v8_reading *reading, struct error *error);
+
+/* Gives each sample its object's size, once that is DevTools'. */
+void v8_weigh_samples(struct v8_reading *reading);
+
+/* `mapping` is the option, or NULL. */
+bool v8_apply_source_maps(struct v8_reading *reading, const char *mapping, struct error *error);
 
 /* Each puts what another writer means in V8's terms. */
 bool v8_translate_arkts(struct v8_reading *reading, struct error *error);

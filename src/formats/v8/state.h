@@ -49,11 +49,19 @@ struct v8_state {
     u8_array edge_kinds;
     ARRAY(struct ignored_edge) ignored_edges;
     ARRAY(struct location) locations;
+    u32_array location_files; /* beside them, from source maps; empty if there are none */
     bitset is_text;           /* by node: the strings whose text the file has */
     u32_array string_indexes; /* by rank in `is_text` */
     u64_array string_checkpoints;
     u32_array variable_strings; /* the nodes that name the variables of blocks, sorted */
+
+    /* The files that were looked at for source maps, each with a NUL after it. */
+    ARRAY(char) watched_paths;
+    uint64_t watched_fingerprint;
 };
+
+/* Whether none of the watched files has changed, come or gone. */
+bool v8_is_current(const void *state);
 
 static inline uint64_t v8_id_of(const struct v8_state *state, uint32_t node)
 {

@@ -161,9 +161,15 @@ bool v8_read_traces(struct v8_reading *reading, struct error *error)
         struct call *call = &tracer.calls.at[index];
         if ((call->origin == NONE && !add_origin(&tracer, call, error)) ||
             (call->origin != NONE &&
-             !array_push(&heap->samples, error,
-                         (struct made_object){node, call->origin, reading->sizes.at[node]})))
+             !array_push(&heap->samples, error, (struct made_object){node, call->origin, 0})))
             return false;
     }
     return true;
+}
+
+void v8_weigh_samples(struct v8_reading *reading)
+{
+    made_objects *samples = &reading->heap->samples;
+    for (size_t i = 0; i < samples->count; i++)
+        samples->at[i].number = reading->sizes.at[samples->at[i].node];
 }

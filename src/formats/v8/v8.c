@@ -84,6 +84,9 @@ static void list_columns(void *context, struct columns *columns)
     columns_add(columns, &state->string_indexes);
     columns_add(columns, &state->string_checkpoints);
     columns_add(columns, &state->variable_strings);
+    columns_add(columns, &state->location_files);
+    columns_add(columns, &state->watched_paths);
+    columns_add_scalars(columns, &state->watched_fingerprint);
 }
 
 static void reading_free(struct v8_reading *reading)
@@ -215,6 +218,18 @@ static bool describe(const struct v8_reading *reading, struct error *error)
                                    : warn_of_missing_edges(reading, error));
 }
 
+/* What V8 itself says only indirectly. Classes are found afterwards, and so take these names. */
+static bool complete_names(struct v8_reading *reading, const struct read_options *options,
+                           struct error *error)
+{
+    if (reading->dialect != DIALECT_V8)
+        return !options->mapping ||
+               heap_warn(reading->heap, error,
+                         "--mapping does not apply to this format, and was ignored");
+    return v8_name_block_variables(reading, error) && v8_read_traces(reading, error) &&
+           v8_apply_source_maps(reading, options->mapping, error);
+}
+
 static bool read_v8(struct heap *heap, const struct read_options *options, struct work *work,
                     struct error *error)
 {
@@ -223,19 +238,19 @@ static bool read_v8(struct heap *heap, const struct read_options *options, struc
     static reading_step *const RULES[] = {v8_find_distances, v8_find_ignored_edges, v8_move_sizes,
                                           v8_find_classes};
     static reading_step *const SETTLING[] = {v8_settle_edges, find_shapes};
-    (void)options;
     SCOPED(reading_free)
     struct v8_reading reading = {.heap = heap, .state = heap->reader_state, .work = work};
     if (!v8_read_outline(&reading, error) || !v8_read_tables(&reading, error) ||
         !run_side_by_side(&reading, NAMING, COUNT_OF(NAMING), error) ||
         (reading.dialect == DIALECT_ARKTS && !v8_translate_arkts(&reading, error)) ||
-        (reading.dialect == DIALECT_V8 && !v8_name_block_variables(&reading, error)))
+        !complete_names(&reading, options, error))
         return false;
     progress_begin(&work->progress, "applying DevTools' rules", 0);
-    return v8_spread_detachedness(&reading, error) &&
-           run_side_by_side(&reading, RULES, COUNT_OF(RULES), error) &&
-           v8_read_traces(&reading, error) &&
-           run_side_by_side(&reading, SETTLING, COUNT_OF(SETTLING), error) &&
+    if (!v8_spread_detachedness(&reading, error) ||
+        !run_side_by_side(&reading, RULES, COUNT_OF(RULES), error))
+        return false;
+    v8_weigh_samples(&reading);
+    return run_side_by_side(&reading, SETTLING, COUNT_OF(SETTLING), error) &&
            describe(&reading, error);
 }
 
@@ -246,6 +261,9 @@ const struct format V8_FORMAT = {
     .recognises = recognises,
     .mark = "\"node_fields\"",
     .find_end = find_end,
+    .takes = READ_MAPPING,
+    .is_current = v8_is_current,
+    .traces_every_object = true,
     .state_size = sizeof(struct v8_state),
     .list_columns = list_columns,
     .reader = &V8_READER,

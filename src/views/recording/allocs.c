@@ -2,6 +2,7 @@
 #include "base/quantity.h"
 #include "events/allocation_samples.h"
 #include "views/recording/recordings.h"
+#include "views/recording/timeline.h"
 #include "views/stacks.h"
 
 #include <string.h>
@@ -174,6 +175,8 @@ static bool add_allocation_tree(struct answer *answer, struct opened_recording *
 
 static bool build(struct answer *answer)
 {
+    if (answer->snapshot)
+        return describe_timeline(answer);
     SCOPED(close_recording) struct opened_recording opened = {0};
     SCOPED(survival_free) struct survival survival = {0};
     SCOPED_ARRAY allocation_sites sites = {0};
@@ -225,6 +228,10 @@ static void print(struct page *page, const struct answer *answer)
 {
     const json_t *result = answer->result;
     const json_t *sites = json_object_get(result, "sites");
+    if (!json_object_get(result, "duration_ns")) {
+        print_timeline(page, result);
+        return;
+    }
     page_printf(page, STYLE_STRONG, "About %s is live",
                 readable_size(number_at(result, "live_bytes")).text);
     page_printf(page, STYLE_PLAIN, ", of %s allocated in %s (%s sample%s)",
@@ -258,9 +265,10 @@ const struct view ALLOCS_VIEW = {
     .description =
         "Ranks the lines of your code by the bytes that they allocated and that are still alive, "
         "times their age, so that churn does not hide a slow leak. The figures are estimates from "
-        "the samples of holdfast record --allocs.",
+        "the samples of holdfast record --allocs. For a V8 allocation timeline, it ranks functions "
+        "by their live bytes.",
     .examples = EXAMPLES,
-    .needs = NEEDS_EVENTS,
+    .needs = NEEDS_EVENTS | NEEDS_STACKS,
     .default_limit = 10,
     .build = build,
     .print = print,
