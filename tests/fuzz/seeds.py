@@ -74,6 +74,9 @@ def from_node(work):
     for words in [["values.js"], *(["leaks.js", leak] for leak in LEAKS)]:
         run("node", TESTS / "js" / words[0], *words[1:], path := work / "heapsnapshot")
         yield "v8", prune_v8(path.read_bytes(), "Item")
+    plain = '{"sourceRoot":"../s","sources":["a.js"],"names":["b"],"mappings":"AAAA,SAACA;E"}'
+    for text in (plain, '{"sections":[{"offset":{"line":1,"column":2},"map":%s}]}' % plain):
+        yield "source-map", text.encode() + SEPARATOR + (TESTS / "js/sessions.js").read_bytes()
 
 
 def from_releases(work):

@@ -1,6 +1,8 @@
 /* An input is a dump, and after SEPARATOR the file that goes with it, if any. */
 #include "targets.h"
 
+#include "formats/v8/source_maps/code.h"
+#include "formats/v8/source_maps/source_map.h"
 #include "probe/checksum.h"
 #include "probe/layout.h"
 #include "questions.h"
@@ -73,6 +75,27 @@ static void fuzz_mapping(struct input input)
     ask_questions(scratch_write("obfuscated", input), mapping, input);
 }
 
+/* A source map, and then its script. */
+static void fuzz_source_map(struct input input)
+{
+    struct input script = split(&input);
+    struct error error;
+    SCOPED(source_map_free) struct source_map map = {0};
+    SCOPED_TEXT struct text text = {0};
+    SCOPED(generated_code_free) struct code code = {0};
+    if (source_map_parse(&map, (const char *)input.bytes, input.size, "/a/b.map", &error))
+        for (const struct segment *at = map.segments.at; at < array_end(&map.segments); at++)
+            REQUIRE(source_map_find(&map, at->line, at->column)->column == at->column);
+    text_add_bytes(&text, (const char *)script.bytes, script.size);
+    if (!code_read_tokens(&code, text_string(&text), text.chars.count, &error) ||
+        !code_find_scopes(&code, &error))
+        return;
+    for (uint32_t token = 0; token < code.tokens.count; token++) {
+        uint32_t name = code_function_name(&code, token, "a");
+        REQUIRE(name == NONE || token_is(&code, name, "a"));
+    }
+}
+
 fuzz_target *target_named(const char *name)
 {
     static const struct {
@@ -81,7 +104,7 @@ fuzz_target *target_named(const char *name)
     } TARGETS[] = {
         {"hprof", fuzz_hprof},   {"v8", fuzz_one_file},         {"phd", fuzz_phd},
         {"ruby", fuzz_one_file}, {"recording", fuzz_recording}, {"mapping", fuzz_mapping},
-        {"index", fuzz_index},   {"class", fuzz_class_file}};
+        {"index", fuzz_index},   {"class", fuzz_class_file},    {"source-map", fuzz_source_map}};
     for (size_t i = 0; i < COUNT_OF(TARGETS); i++)
         if (strcmp(name, TARGETS[i].name) == 0)
             return TARGETS[i].run;

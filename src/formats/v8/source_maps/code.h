@@ -42,7 +42,7 @@ struct code {
 
 /* tokens.c. `text` ends with NUL and must outlive the code. */
 bool code_read_tokens(struct code *code, const char *text, size_t size, struct error *error);
-void code_free(struct code *code);
+void generated_code_free(struct code *code);
 
 /* The last token of the line that begins at or before the column, or NONE. */
 uint32_t code_token_at(const struct code *code, uint32_t line, uint32_t column);

@@ -54,7 +54,7 @@ static void mapped_script_free(struct mapped_script *mapped)
 {
     source_map_free(&mapped->map);
     text_free(&mapped->text);
-    code_free(&mapped->code);
+    generated_code_free(&mapped->code);
     map_free(&mapped->own_names);
 }
 

@@ -26,7 +26,7 @@ static void lexer_free(struct lexer *lexer)
     array_free(&lexer->open);
 }
 
-void code_free(struct code *code)
+void generated_code_free(struct code *code)
 {
     array_free(&code->tokens);
     array_free(&code->line_lengths);
