@@ -123,6 +123,8 @@ struct heap_reader {
 
     /* The rest may be NULL. */
     struct node_details (*details_of)(const struct heap *heap, uint32_t node);
+    /* The site at which a variable of that scope is declared, or NONE. */
+    uint32_t (*declaration_of)(const struct heap *heap, uint32_t scope, const char *name);
     /* Where the format itself has strings: sets `*found`, and appends about `most` bytes. */
     bool (*read_text)(struct inspector *inspector, uint32_t node, size_t most, struct text *text,
                       bool *found);

@@ -105,6 +105,17 @@ static struct node_details details_of(const struct heap *heap, uint32_t node)
     return details;
 }
 
+static uint32_t declaration_of(const struct heap *heap, uint32_t scope, const char *name)
+{
+    const struct v8_state *state = heap->reader_state;
+    for (size_t i = 0; i < state->declarations.count; i++) {
+        const struct declaration *declaration = &state->declarations.at[i];
+        if (declaration->context == scope && strcmp(state->text.at + declaration->name, name) == 0)
+            return declaration->site;
+    }
+    return NONE;
+}
+
 static uint32_t text_place(const struct heap *heap, uint32_t node)
 {
     const struct v8_state *state = heap->reader_state;
@@ -162,6 +173,7 @@ const struct heap_reader V8_READER = {
     .visit_fields = visit_fields,
     .array_info = array_info,
     .details_of = details_of,
+    .declaration_of = declaration_of,
     .read_text = read_text,
     .text_place = text_place,
     .add_idle_edges = add_idle_edges,

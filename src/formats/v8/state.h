@@ -34,6 +34,13 @@ struct location {
     uint32_t script; /* a node or 0 if the file `has_script_nodes`, and otherwise an id */
 };
 
+/* Of a variable at the top of a script that has a source map. */
+struct declaration {
+    uint32_t context;
+    uint32_t name;
+    uint32_t site; /* in the heap's */
+};
+
 /* The offset of every this-many-th string is kept; the rest are found by reading on from it. */
 #define STRING_CHECKPOINT_INTERVAL 16
 
@@ -50,6 +57,7 @@ struct v8_state {
     ARRAY(struct ignored_edge) ignored_edges;
     ARRAY(struct location) locations;
     u32_array location_files; /* beside them, from source maps; empty if there are none */
+    ARRAY(struct declaration) declarations;
     bitset is_text;           /* by node: the strings whose text the file has */
     u32_array string_indexes; /* by rank in `is_text` */
     u64_array string_checkpoints;

@@ -85,6 +85,7 @@ static void list_columns(void *context, struct columns *columns)
     columns_add(columns, &state->string_checkpoints);
     columns_add(columns, &state->variable_strings);
     columns_add(columns, &state->location_files);
+    columns_add(columns, &state->declarations);
     columns_add(columns, &state->watched_paths);
     columns_add_scalars(columns, &state->watched_fingerprint);
 }

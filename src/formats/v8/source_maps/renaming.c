@@ -108,13 +108,17 @@ static bool adopt_name(struct mapped_script *mapped, uint32_t name, uint32_t *ow
             map_put(&mapped->own_names, name, *own, error));
 }
 
+static const struct segment *segment_of_token(const struct mapped_script *mapped, uint32_t token)
+{
+    const struct token *tokens = mapped->code.tokens.at;
+    return token == NONE ? NULL
+                         : segment_at(&mapped->map, tokens[token].line, tokens[token].column);
+}
+
 /* These two give one of the map's names, or 0. */
 static uint32_t name_of_token(const struct mapped_script *mapped, uint32_t token)
 {
-    const struct segment *segment =
-        token == NONE ? NULL
-                      : segment_at(&mapped->map, mapped->code.tokens.at[token].line,
-                                   mapped->code.tokens.at[token].column);
+    const struct segment *segment = segment_of_token(mapped, token);
     return segment ? segment->name : 0;
 }
 
@@ -167,11 +171,28 @@ static bool declares_all(const struct mapped_script *mapped, uint32_t scope, uin
     return true;
 }
 
+static bool add_declaration(const struct mapped_script *mapped, uint32_t context, uint32_t name,
+                            uint32_t token, struct error *error)
+{
+    struct heap *heap = mapped->reading->heap;
+    const struct segment *segment = segment_of_token(mapped, token);
+    if (!segment || !segment->source)
+        return true;
+    struct site site = {.line = (int32_t)segment->source_line + 1};
+    return names_intern(&heap->names, names_get(&mapped->map.names, segment->source), &site.file,
+                        error) &&
+           array_push(&mapped->reading->state->declarations, error,
+                      (struct declaration){context, name, (uint32_t)heap->sites.count}) &&
+           array_push(&heap->sites, error, site);
+}
+
 static bool name_variables(struct mapped_script *mapped, uint32_t scope, uint32_t context,
                            uint32_t info, struct map *variables, struct error *error)
 {
     struct v8_reading *reading = mapped->reading;
     SCOPED_TEXT struct text text = {0};
+    uint32_t outer = v8_internal(reading, context, "previous");
+    bool is_outermost = outer == NONE || !v8_is_context(reading, outer);
     FOR_EACH_EDGE (edge, &reading->heap->graph, context) {
         uint32_t own = reading->state->edge_names.at[edge];
         if (reading->state->edge_kinds.at[edge] != EDGE_CONTEXT ||
@@ -191,9 +212,13 @@ static bool name_variables(struct mapped_script *mapped, uint32_t scope, uint32_
             length += name[length] == '|';
         }
         uint32_t renamed = 0;
+        const char *whole = reading->state->text.at + own;
+        uint32_t token =
+            is_outermost ? code_declaration(&mapped->code, scope, whole, strlen(whole)) : NONE;
         if (!text_check(&text, error) ||
             !v8_add_name(reading, text_string(&text), &renamed, error) ||
-            !map_put(variables, pair_key(info, own), renamed, error))
+            !map_put(variables, pair_key(info, own), renamed, error) ||
+            !add_declaration(mapped, context, renamed, token, error))
             return false;
     }
     return true;
