@@ -10,7 +10,6 @@
 #include <string.h>
 
 #define TAIL_SIZE 2048
-#define DEEPEST_FOLDER 32
 #define ANNOTATION "sourceMappingURL="
 
 /* Leaves `status` zeroed if there is no such file. */
@@ -204,7 +203,7 @@ static void listing_free(struct listing *listing)
 }
 
 /* A folder's times change when a file is added to it. Links to folders are not followed. */
-static bool list_folder(struct v8_state *state, const char *folder, unsigned depth,
+static bool list_folder(struct v8_state *state, const char *folder, struct text *folders,
                         struct text *paths, struct error *error)
 {
     SCOPED(listing_free) struct listing listing = {0};
@@ -220,11 +219,9 @@ static bool list_folder(struct v8_state *state, const char *folder, unsigned dep
         if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
             lstat(text_string(&path), &status) != 0)
             continue;
-        if (!S_ISDIR(status.st_mode) && ends_with(name, ".map"))
-            text_add_bytes(paths, text_string(&path), path.chars.count + 1);
-        else if (S_ISDIR(status.st_mode) && depth < DEEPEST_FOLDER &&
-                 !list_folder(state, text_string(&path), depth + 1, paths, error))
-            return false;
+        if (S_ISDIR(status.st_mode) || ends_with(name, ".map"))
+            text_add_bytes(S_ISDIR(status.st_mode) ? folders : paths, text_string(&path),
+                           path.chars.count + 1);
     }
     return text_check(&path, error);
 }
@@ -233,6 +230,7 @@ bool list_given_maps(struct v8_state *state, const char *mapping, struct text *p
                      struct error *error)
 {
     SCOPED_TEXT struct text given = {0};
+    SCOPED_TEXT struct text folders = {0};
     struct stat status;
     const char *separators = stat(mapping, &status) == 0 ? "" : ":";
     for (size_t length = 0; *mapping; mapping += length + (mapping[length] == ':')) {
@@ -245,10 +243,13 @@ bool list_given_maps(struct v8_state *state, const char *mapping, struct text *p
         /* As it was given, since that may come to mean another file. */
         if (!watch(state, text_string(&given), &status, error))
             return false;
-        if (!S_ISDIR(status.st_mode))
-            text_add_bytes(paths, full, strlen(full) + 1);
-        else if (!list_folder(state, full, 0, paths, error))
+        text_add_bytes(S_ISDIR(status.st_mode) ? &folders : paths, full, strlen(full) + 1);
+    }
+    for (size_t at = 0; at < folders.chars.count; at += strlen(folders.chars.at + at) + 1) {
+        text_clear(&given);
+        text_add(&given, folders.chars.at + at);
+        if (!list_folder(state, text_string(&given), &folders, paths, error))
             return false;
     }
-    return text_check(paths, error);
+    return text_check(&given, error) && text_check(&folders, error) && text_check(paths, error);
 }
