@@ -65,7 +65,7 @@ def test_a_timeline_says_where_a_suspect_was_made(timeline):
     place = ask("leaks", timeline)["suspects"][0]["allocations"][0]
     assert (place["function"], place["file"], place["line"]) == ("Marked", str(SCRIPT), 3)
     assert place["stack"][1]["function"] == "makeOrders"
-    assert place["bytes"] >= 1000 * 500 * 8
+    assert place["bytes"] == pytest.approx(made_by(timeline, "Marked"), rel=0.02)
     assert "in Marked (scopes.js:3)" in run("leaks", timeline).stdout
 
 
