@@ -299,6 +299,12 @@ static void read_node(struct gatherer *gatherer, uint32_t node)
 {
     struct inspector *inspector = gatherer->inspector;
     const char *class_name = heap_class_name(inspector->heap, node);
+    struct node_details details = inspect_details(inspector->heap, node);
+    /* A source map spells out its files and the names of their functions. */
+    if (details.file && strcmp(class_name, "Function") == 0) {
+        evidence_mark(gatherer->evidence, details.file, strlen(details.file), NAMES_A_SCRIPT);
+        evidence_add(gatherer->evidence, details.name);
+    }
     if (is_engines_class(class_name))
         read_engines_node(gatherer, node, class_name);
     /* An engine without SharedFunctionInfos names a function as its bytecode does. */

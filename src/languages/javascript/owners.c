@@ -47,6 +47,9 @@ enum owner js_owner_of_file(const struct interpreter *interpreter, const char *n
 enum owner js_owner_of_function(struct interpreter *interpreter, uint32_t function)
 {
     struct inspector *inspector = &interpreter->inspector;
+    const char *source = inspect_details(inspector->heap, function).file;
+    if (source)
+        return js_owner_of_file(interpreter, source);
     uint32_t script = js_script_of(inspector, function);
     return script == NONE && js_internal(inspector, function, "shared") != NONE
                ? OWNER_RUNTIME

@@ -29,7 +29,10 @@ void js_add_function(struct inspector *inspector, uint32_t function, struct text
     struct node_details details = inspect_details(inspector->heap, function);
     const char *script = script_of(inspector, function);
     text_printf(text, "%s", *details.name ? details.name : "(anonymous)");
-    if (*script && details.line)
+    script = details.file ? details.file : script;
+    if (*script && details.column)
+        text_printf(text, " (%s:%" PRIu32 ":%" PRIu32 ")", script, details.line, details.column);
+    else if (*script && details.line)
         text_printf(text, " (%s:%" PRIu32 ")", script, details.line);
     else if (*script)
         text_printf(text, " (%s)", script);
@@ -304,8 +307,12 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
         term->scope = module_before(step);
     } else if (anchor.phrase == &SCRIPT_VARIABLE) {
         const struct module_scope *scope = scope_at(interpreter, step->from);
-        uint32_t line = js_find_declaration(interpreter, scope, term->name);
-        term->scope = scope->name;
+        uint32_t site = heap->reader->declaration_of
+                            ? heap->reader->declaration_of(heap, scope->node, term->name)
+                            : NONE;
+        uint32_t line = site == NONE ? js_find_declaration(interpreter, scope, term->name)
+                                     : (uint32_t)heap->sites.at[site].line;
+        term->scope = site == NONE ? scope->name : heap_name(heap, heap->sites.at[site].file);
         term->phrase = line ? &DECLARED_VARIABLE : term->phrase;
         term->index = line ? line : NONE;
     } else if (anchor.phrase == &JS_TIMER || anchor.phrase == &PROCESS || anchor.phrase == &REALM) {
