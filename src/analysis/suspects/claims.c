@@ -285,6 +285,8 @@ static bool find_owners(struct settling *settling, size_t index, struct owners *
                                namer->error) ||
         (!search->heap && !path_finder_new_search(&namer->paths, search)))
         return false;
+    /* An edge that was moved may come from outside the dominator. */
+    owners->dominator = search->moved ? 0 : owners->dominator;
     for (bool go_on = true; go_on;) {
         search_clear(search);
         search_begin_at(search, namer->tree->node.at[owners->dominator]);

@@ -168,12 +168,13 @@ static bool find_timers(struct namer *namer, struct suspects *suspects)
 
 /* Contexts. */
 
+/* A context's extension is its global object. */
 static bool is_main_context(struct namer *namer, uint32_t context)
 {
     struct inspector *inspector = &namer->interpreter->inspector;
     for (size_t i = 0; i < namer->heap->roots.count; i++)
         if (namer->heap->roots.at[i].category == ROOT_GLOBAL &&
-            js_internal(inspector, namer->heap->roots.at[i].node, "native_context") == context)
+            js_internal(inspector, context, "extension") == namer->heap->roots.at[i].node)
             return true;
     return false;
 }
@@ -189,7 +190,7 @@ static bool list_in_contexts(struct namer *namer, const u32_array *contexts, u32
     search.may_miss = true;
     for (size_t i = 0; i < contexts->count; i++) {
         uint32_t context = node_at(namer, contexts->at[i]);
-        uint32_t global = js_internal(inspector, context, "global_object");
+        uint32_t global = js_internal(inspector, context, "extension");
         search_block(&search, context);
         if (global != NONE)
             search_block(&search, global);
