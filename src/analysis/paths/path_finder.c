@@ -108,6 +108,10 @@ static bool begin_in_application(struct path_finder *finder)
             search_block(search, heap->threads.at[i].node);
     if (!add_scopes(finder, &classes))
         return false;
+    /* Cleaners and finalizers are all in one list, so each leads to everybody else's. */
+    for (size_t i = 0; i < heap->weak_edges.count; i++)
+        if (heap->weak_edges.at[i].strength <= FINALIZER)
+            search_block(search, heap->weak_edges.at[i].from);
     array_sort(&classes, by_name);
     for (size_t i = 0; i < classes.count; i++)
         if (!i || classes.at[i].node != classes.at[i - 1].node)

@@ -6,7 +6,8 @@
  *   - A field's value is always followed: a deeper field is a better name.
  *   - An element is followed if it dwarfs the others of its class, like one bean among many.
  *   - Many objects are followed together if each holds more objects than there are of them: fifty
- *     connections with a long queue each, but not a million sessions with a few events each.
+ *     connections with a long queue each, but not a million sessions with a few events each. So are
+ *     a few objects that each hold a very large array.
  *
  * What nothing below explains stays with the group. */
 #include "analysis/suspects/accumulations.h"
@@ -18,6 +19,7 @@
 #define MOST_WRAPPERS 32
 #define SHARED_CROWD_DIVISOR 4
 #define FEWEST_OBJECTS_TO_BE_DEEP 64
+#define FEWEST_BYTES_TO_BE_DEEP MIB
 
 /* How much of a subtree is looked at to tell whether it is linked. */
 #define PROBE_DEPTH 24
@@ -222,9 +224,10 @@ static void classify(const struct finder *finder, struct group *group)
         group->kind = ACCUMULATES_NOTHING;
 }
 
-static bool is_deep(uint64_t count, uint64_t objects)
+static bool is_deep(uint64_t count, uint64_t objects, uint64_t bytes)
 {
-    return objects / count >= MAX(count, FEWEST_OBJECTS_TO_BE_DEEP);
+    return objects / count >= MAX(count, FEWEST_OBJECTS_TO_BE_DEEP) ||
+           (count < FEWEST_OBJECTS_TO_BE_DEEP && bytes / count >= FEWEST_BYTES_TO_BE_DEEP);
 }
 
 typedef ARRAY(struct kind) kind_list;
@@ -289,7 +292,7 @@ static struct choice choose(const struct finder *finder, const struct group *gro
         return (struct choice){UINT64_MAX, false};
     if (is_most_of(kind->largest, kind->bytes))
         return (struct choice){MAX(kind->largest, finder->threshold), false};
-    return (struct choice){UINT64_MAX, is_deep(kind->count, kind->objects)};
+    return (struct choice){UINT64_MAX, is_deep(kind->count, kind->objects, kind->bytes)};
 }
 
 static bool is_followed(const struct finder *finder, const struct group *group,
@@ -366,7 +369,7 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
     classify(finder, group);
     bool crowd = group->members.count > 1 && group->role != ROLE_STACK && group->role != ROLE_CLASS;
     bool descend = depth < DEEPEST && group->role != ROLE_DATA &&
-                   (!crowd || is_deep(group->members.count, group->objects));
+                   (!crowd || is_deep(group->members.count, group->objects, group->bytes));
     SCOPED_ARRAY kind_list kinds = {0};
     uint64_t in_children = 0;
     SCOPED_ARRAY u32_array children = {0};

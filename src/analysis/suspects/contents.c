@@ -5,6 +5,7 @@
 /* A payload has at least this fraction of the bytes, or else this many instances. */
 #define PAYLOAD_DIVISOR 10
 #define MANY_INSTANCES 1000
+#define LIBRARY_PAYLOAD_DIVISOR 4
 
 /* Runs of one shape are common; with several counters each, an increment need not wait for the
  * one before. */
@@ -97,7 +98,9 @@ static bool is_generated(const struct interpreter *interpreter, uint32_t type)
     const char *name = heap_type_name(interpreter->inspector.heap, type);
     SCOPED_TEXT struct text lasting = {0};
     add_lasting_name(interpreter->language, name, false, &lasting);
-    return strcmp(name, text_string(&lasting)) != 0;
+    const char *last = strrchr(name, '$'); /* an anonymous class has a number for a name */
+    return strcmp(name, text_string(&lasting)) != 0 ||
+           (last && last[1] && !last[1 + strspn(last + 1, "0123456789")]);
 }
 
 struct tally {
@@ -141,8 +144,9 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
         interpreter->roles.at[outer] != ROLE_COLLECTION
             ? container
             : interpreter->language->describe_collection(interpreter, container, true).element.node;
-    if (element != NONE &&
-        owner_of_type(interpreter, heap_type_of(heap, element)) == OWNER_APPLICATION)
+    uint32_t inner = element == NONE ? outer : heap_type_of(heap, element);
+    enum owner inner_owner = element == NONE ? OWNER_RUNTIME : owner_of_type(interpreter, inner);
+    if (inner_owner == OWNER_APPLICATION && !is_generated(interpreter, inner))
         return true;
     if (!array_resize(&interest, heap->shapes.count, namer->error) ||
         !array_resize(&tallies, heap->types.count, namer->error))
@@ -150,11 +154,12 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
     for (size_t shape = 0; shape < heap->shapes.count; shape++) {
         uint32_t type = heap->shapes.at[shape].type;
         enum owner owner = owner_of_type(interpreter, type);
-        if (type == outer || interpreter->roles.at[type] != ROLE_PLAIN || owner == OWNER_RUNTIME)
+        if (type == outer || type == inner || interpreter->roles.at[type] != ROLE_PLAIN ||
+            owner == OWNER_RUNTIME)
             continue;
         if (owner == OWNER_APPLICATION)
             interest.at[shape] = is_generated(interpreter, type) ? GENERATED : WRITTEN;
-        else if (is_linked)
+        else if (is_linked || (element != container && inner_owner == OWNER_LIBRARY))
             interest.at[shape] = LIBRARYS;
     }
     for (size_t i = 0; i < positions->count; i++) {
@@ -163,6 +168,8 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
             if (LIKELY(kind == NOT_OWN))
                 continue;
             struct tally *tally = &tallies.at[tree_type_at(tree, heap, at)];
+            if (kind == LIBRARYS && tally->amount.count && at < tree_end(tree, tally->last))
+                continue;
             tally->first = tally->amount.count++ ? tally->first : at;
             tally->last = at;
             tally->amount.bytes += weight_at(weights, at);
@@ -174,9 +181,11 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
     for (const struct tally *tally = best; tally < array_end(&tallies); tally++)
         if (tally->amount.count > 1 && (best->amount.count < 2 || tally->score > best->score))
             best = tally;
-    if (best->amount.count < 2 ||
-        (best->amount.count < MANY_INSTANCES &&
-         best->amount.bytes < weight_of_all(weights, positions) / PAYLOAD_DIVISOR))
+    uint64_t bytes = weight_of_all(weights, positions);
+    bool is_own = owner_of_type(interpreter, (uint32_t)(best - tallies.at)) == OWNER_APPLICATION;
+    if (best->amount.count < 2 || (is_own ? best->amount.count < MANY_INSTANCES &&
+                                                best->amount.bytes < bytes / PAYLOAD_DIVISOR
+                                          : best->amount.bytes < bytes / LIBRARY_PAYLOAD_DIVISOR))
         return true;
     *payload = (struct payload){(uint32_t)(best - tallies.at), best->amount, NONE};
     return find_payload_key(namer, best, &payload->key);

@@ -21,7 +21,6 @@ uint64_t count_of_type(const struct contents *contents, uint32_t type);
 
 /* Looks into the containers at some positions, whatever their classes, for the application's class
  * that piles up there. `container` is the node of the object that they are described by.
- * If that is one node of many, and they hold nothing of the application's, a library's class will
- * do. */
+ * If that is one node of many, or has a library's entries, a library's class will do. */
 bool find_payload(struct namer *namer, const struct weights *weights, const u32_array *positions,
                   uint32_t container, bool is_linked, struct payload *payload);

@@ -179,7 +179,9 @@ bool suspect_is_innocent(const struct namer *namer, const struct suspect *suspec
     const struct holder *holder = &suspect->holder;
     SCOPED(contents_free) struct contents contents = {0};
     *innocent = suspect->scattered || holder_is_runtimes_own(holder) ||
-                (owner == OWNER_LIBRARY && holder_anchor(holder)->phrase->kind == ANCHOR_GLOBAL &&
+                (owner == OWNER_LIBRARY &&
+                 (holder_anchor(holder)->phrase->kind == ANCHOR_GLOBAL ||
+                  holder_anchor(holder)->phrase->kind == ANCHOR_FIELD) &&
                  !holder_last_own(holder));
     /* The runtime's own loader has all the program's classes, whatever they hold. */
     bool is_loader = role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_LOADER;
@@ -203,8 +205,26 @@ static bool is_too_small(const struct suspects *suspects, const struct suspect *
            suspect_size(suspect) < MAX(suspects->threshold, floor);
 }
 
+/* A crowd with many holders, all inside one suspect, is that suspect's. */
+static bool is_within_another(const struct namer *namer, const struct suspects *suspects,
+                              const struct suspect *crowd)
+{
+    const u32_array *own = &crowd->charged;
+    for (const struct suspect *other = suspects->list.at; other < array_end(&suspects->list);
+         other++)
+        if (!other->scattered && holder_last_own(&other->holder) && own->count &&
+            lies_under(namer->tree, &other->charged, own->at[own->count / 4]) &&
+            lies_under(namer->tree, &other->charged, own->at[own->count * 3 / 4]))
+            return true;
+    return false;
+}
+
 static bool drop_innocent(const struct namer *namer, struct suspects *suspects)
 {
+    for (size_t i = suspects->list.count; i-- > 0;)
+        if (suspects->list.at[i].scattered && !suspects->list.at[i].certain &&
+            is_within_another(namer, suspects, &suspects->list.at[i]))
+            drop(suspects, i);
     if (!weigh(namer, suspects))
         return false;
     size_t weighed = suspects->list.count;

@@ -127,6 +127,10 @@ static size_t find_leading_field(const struct interpreter *interpreter, const st
     bool is_telling = anchor->owner == OWNER_APPLICATION || anchor->phrase == &THREAD ||
                       anchor->phrase == &JNI_GLOBAL ||
                       interpreter->inspector.heap->reader->lacks_fields;
+    /* With nothing of the application's, a library's field says more than the JDK's registry. */
+    for (size_t i = anchor->step + 1; !lead && anchor->owner == OWNER_RUNTIME && i < path->length;
+         i++)
+        lead = owner_of_step(interpreter, &path->steps[i]) == OWNER_LIBRARY ? i : 0;
     return is_telling ? 0 : lead;
 }
 
