@@ -14,6 +14,14 @@ static bool is_worth_a_scan(const struct namer *namer, uint32_t node)
     return role_of_node(namer->interpreter, node) != ROLE_CLASS;
 }
 
+/* The holder begins with a field of many objects, and leaves out the way to those. */
+static bool leads_with_many(const struct suspect *suspect)
+{
+    const struct term *anchor = holder_anchor(&suspect->holder);
+    return anchor->phrase == &FIELD_ANCHOR && anchor->step >= suspect->common_steps &&
+           suspect->common_steps > 1;
+}
+
 bool survey_paths(const struct namer *namer, const struct suspect *suspects, size_t count,
                   struct surroundings *surroundings)
 {
@@ -29,7 +37,8 @@ bool survey_paths(const struct namer *namer, const struct suspect *suspects, siz
             uint32_t node =
                 i < suspect->path.length ? suspect->path.steps[i].node : suspect->example;
             locator_want(locator, node);
-            if (i >= holder_anchor(&suspect->holder)->step && is_worth_a_scan(namer, node))
+            if ((i >= holder_anchor(&suspect->holder)->step || leads_with_many(suspect)) &&
+                is_worth_a_scan(namer, node))
                 bitset_add(&wanted, node);
         }
     }
@@ -110,6 +119,14 @@ struct anchor find_anchor_of(const struct namer *namer, const struct surrounding
     const struct term *term = last_of_best_owner(holder, SIZE_MAX);
     struct anchor anchor = place(namer, surroundings, suspect, anchor_at(namer, suspect, term));
     const struct term *single = last_reference(holder, term->owner, suspect->common_steps);
+    struct holder before;
+    if (!single && leads_with_many(suspect)) {
+        struct path common = suspect->path;
+        common.length = suspect->common_steps;
+        read_holder(namer->interpreter, &common, &before);
+        single = last_reference(&before, OWNER_APPLICATION, SIZE_MAX);
+        single = single ? single : last_reference(&before, OWNER_LIBRARY, SIZE_MAX);
+    }
     bool is_container = term == last_reference(holder, OWNER_RUNTIME, SIZE_MAX) &&
                         (suspect->accumulation.kind == ACCUMULATES_ELEMENTS ||
                          (suspect->accumulation.kind == ACCUMULATES_LINKS &&

@@ -15,6 +15,13 @@ struct anchor {
     bool dominates;    /* `to` retains the accumulation, or for one in many, the example */
 };
 
+/* A ThreadLocal's value is called by a field that is not on its path, and clearing which would not
+ * let go of it. */
+static inline bool is_on_the_way(const struct anchor *anchor)
+{
+    return anchor->term.type == NONE || anchor->term.node == anchor->to;
+}
+
 /* Where the nodes on some paths are in the dominator tree, and what refers to them. */
 struct surroundings {
     struct locator locator;

@@ -1,15 +1,9 @@
 #include "analysis/suspects/claims.h"
 
-#include "analysis/suspects/anchors.h"
-#include "analysis/suspects/contents.h"
-
-/* The searches for other holders take at most this many steps in all, and for the application's own
- * references so many passes over the heap more. */
-#define SEARCH_STEPS 1500000
-#define SEARCH_PASSES 4
+#include "analysis/suspects/description.h"
+#include "analysis/suspects/joint_owners.h"
 
 #define SMALL_PART_DIVISOR 10
-#define NEAR_STEPS 6
 
 struct claim {
     struct anchor anchor;
@@ -23,44 +17,19 @@ struct settling {
     struct suspects *suspects;
     struct surroundings surroundings;
     ARRAY(struct claim) claims; /* beside the suspects */
-    struct search search;
-    uint64_t steps_taken;
+    struct owner_search looking;
 };
 
 static void settling_free(struct settling *settling)
 {
     surroundings_free(&settling->surroundings);
     array_free(&settling->claims);
-    search_free(&settling->search);
-}
-
-static bool is_most_of(uint64_t part, uint64_t whole)
-{
-    return part >= whole - whole / 3;
+    search_free(&settling->looking.search);
 }
 
 static bool append_all(u32_array *to, const u32_array *from, struct error *error)
 {
     return array_append(to, from->at, from->count, error);
-}
-
-/* Makes a copy of a suspect's own accumulation its first part. */
-static bool list_own_part(struct suspect *suspect, struct error *error)
-{
-    if (suspect->parts.count)
-        return true;
-    struct suspect part = {
-        .accumulation = {.kind = suspect->accumulation.kind, .bytes = suspect->accumulation.bytes},
-        .path = suspect->path,
-        .holder = suspect->holder,
-        .count = suspect->count,
-        .example = suspect->example,
-        .common_steps = suspect->common_steps,
-        .one_holder = suspect->one_holder,
-        .scattered = suspect->scattered};
-    return array_push(&suspect->parts, error, part) &&
-           append_all(&suspect->parts.at->accumulation.members, &suspect->accumulation.members,
-                      error);
 }
 
 static bool merge(struct settling *settling, size_t into, size_t index)
@@ -121,9 +90,13 @@ static bool find_anchors(struct settling *settling, bool only_growths)
         /* A class's referrers were not surveyed. */
         if (role == ROLE_CLASS && suspect->certain)
             claim->sharing = HELD_BY_OTHERS;
-        if (claim->anchor.is_own && !claim->anchor.in_many && role != ROLE_STACK &&
-            role != ROLE_CLASS && (claim->anchor.dominates || claim->sharing == HELD_IN_PASSING) &&
-            !array_push(&suspect->charged, namer->error, claim->anchor.position))
+        if (!claim->anchor.is_own || claim->anchor.in_many || role == ROLE_STACK ||
+            role == ROLE_CLASS || !(claim->anchor.dominates || claim->sharing == HELD_IN_PASSING))
+            continue;
+        /* The few of a crowd that something else holds too would not be freed. */
+        if (claim->sharing == HELD_ALONE && !suspect->certain)
+            suspect->charged.count = 0;
+        if (!array_push(&suspect->charged, namer->error, claim->anchor.position))
             return false;
     }
     return true;
@@ -143,185 +116,6 @@ static bool merge_by_anchor(struct settling *settling, size_t into, bool shared_
             (shared_too || (!is_shared_below(&claims[i]) && !is_shared_below(&claims[into]))) &&
             !merge(settling, into, i))
             return false;
-    return true;
-}
-
-/* The owners that a search for other holders has found so far. */
-struct owners {
-    struct anchor anchors[1 + MOST_OTHER_HOLDERS];
-    bool shares_object[1 + MOST_OTHER_HOLDERS]; /* another owner leads to its object too */
-    size_t count;
-    uint32_t dominator; /* the position that the search begins at */
-    bool are_all;       /* nothing else holds the suspect, but perhaps a passing frame */
-    bool is_complete;   /* nothing at all does, so the search has reached all that would stay */
-};
-
-/* The step at which another path comes to the suspect's own, past its anchor. */
-static size_t find_junction(const struct path *other, const struct path *own, size_t anchor)
-{
-    for (size_t i = 0; i < other->length; i++)
-        for (size_t j = anchor; j < own->length; j++)
-            if (other->steps[i].node == own->steps[j].node)
-                return i;
-    return other->length - 1;
-}
-
-/* Nobody can cut the runtime's own links, and its frames come and go. */
-static bool is_worth_naming(const struct other_holder *other)
-{
-    const struct step *last = &other->path.steps[other->path.length - 1];
-    const struct term *anchor = holder_anchor(&other->holder);
-    if (anchor->phrase->kind == ANCHOR_LOCAL)
-        return holder_last_own(&other->holder);
-    if (last->link == LINK_ROOT)
-        return last->via.index == ROOT_NATIVE_REFERENCE || anchor->phrase->kind == ANCHOR_THREAD;
-    return last->link != LINK_RUNTIME && last->link != LINK_HIDDEN &&
-           !holder_is_runtimes_own(&other->holder);
-}
-
-static bool passes(const struct path *path, uint32_t node)
-{
-    for (size_t i = 0; i < path->length; i++)
-        if (path->steps[i].node == node)
-            return true;
-    return false;
-}
-
-static void add_owner(struct owners *owners, struct anchor anchor, const struct path *path,
-                      const struct path *first_path)
-{
-    for (size_t i = 0; i < owners->count; i++) {
-        owners->shares_object[i] |= passes(path, owners->anchors[i].to);
-        owners->shares_object[owners->count] |= anchor.to == owners->anchors[i].to;
-    }
-    owners->shares_object[owners->count] |= passes(first_path, anchor.to);
-    owners->anchors[owners->count++] = anchor;
-}
-
-struct field_search {
-    struct step *step;
-    size_t skipped;
-};
-
-static bool take_later_field(void *context, const struct field *field)
-{
-    struct field_search *search = context;
-    if (field->target != search->step->node || field->strength != STRONG || search->skipped--)
-        return true;
-    search->step->via = *field;
-    return false;
-}
-
-/* A path has the first field from one object to another, which may be one that has been cut. */
-static bool pass_over_cut_fields(struct namer *namer, const struct owners *owners,
-                                 struct suspect *found)
-{
-    for (struct step *step = found->path.steps; step < found->path.steps + found->path.length;
-         step++) {
-        struct field_search search = {step, 0};
-        for (size_t i = 0; i < owners->count; i++)
-            search.skipped +=
-                owners->anchors[i].from == step->from && owners->anchors[i].to == step->node;
-        if (search.skipped)
-            inspect_fields(&namer->interpreter->inspector, step->from, take_later_field, &search);
-    }
-    return namer_read_holder(namer, &found->path, &found->holder);
-}
-
-/* A ThreadLocal's value is called by a field that is not on its path, and clearing which would not
- * let go of it. */
-static bool is_on_the_way(const struct anchor *anchor)
-{
-    return anchor->term.type == NONE || anchor->term.node == anchor->to;
-}
-
-/* Adds the holder that `found` names. Sets `*go_on` if it is a joint owner, which is then cut. */
-static bool add_found(struct settling *settling, struct suspect *suspect,
-                      const struct suspect *found, struct owners *owners, bool *go_on)
-{
-    struct namer *namer = settling->namer;
-    struct anchor anchor = find_single_anchor(namer, found);
-    size_t junction = find_junction(&found->path, &suspect->path, owners->anchors[0].term.step);
-    bool is_local = anchor.term.phrase->kind == ANCHOR_LOCAL;
-    /* The way to the first owner is no owner beside it, though it may go on by another edge. */
-    bool leads_to_first = anchor.term.step < owners->anchors[0].term.step &&
-                          suspect->path.steps[anchor.term.step].from == anchor.from &&
-                          suspect->path.steps[anchor.term.step].node == anchor.to;
-    /* A local that has the very same object is probably just using it. */
-    bool joint = !leads_to_first && is_on_the_way(&anchor) && anchor.is_own &&
-                 owners->anchors[0].is_own && !anchor.in_many && !owners->anchors[0].in_many &&
-                 !found->scattered && anchor.term.step <= junction &&
-                 is_named_link(found->path.steps[anchor.term.step].link) &&
-                 !(is_local && junction < found->common_steps);
-    struct other_holder other = {found->path, .joint = joint};
-    other.path.length = (joint ? anchor.term.step : junction) + 1;
-    if (!namer_read_holder(namer, &other.path, &other.holder))
-        return false;
-    *go_on = joint && owners->count < COUNT_OF(owners->anchors);
-    if (*go_on)
-        add_owner(owners, anchor, &found->path, &suspect->path);
-    if (!joint && !is_worth_naming(&other)) {
-        owners->are_all = holder_anchor(&other.holder)->phrase->kind == ANCHOR_LOCAL;
-        return true;
-    }
-    suspect->more_holders |= found->scattered;
-    return add_other_holder(namer->interpreter, suspect, &other, namer->error);
-}
-
-static bool find_owners(struct settling *settling, size_t index, struct owners *owners)
-{
-    struct namer *namer = settling->namer;
-    struct suspect *suspect = &settling->suspects->list.at[index];
-    struct search *search = &settling->search;
-    const struct anchor *first = owners->anchors;
-    uint32_t position = first->position;
-    u32_array target = {.at = &position, .count = 1};
-    const u32_array *goal =
-        first->dominates || first->in_many ? &target : &suspect->accumulation.members;
-    uint64_t budget = SEARCH_STEPS + (first->is_own ? SEARCH_PASSES * namer->tree->node.count : 0);
-    /* Whatever lies just before the anchor's object is not under it. */
-    if (!find_common_dominator(namer->tree, MIN(goal->at[0], position - 1),
-                               MAX(goal->at[goal->count - 1], position), &owners->dominator,
-                               namer->error) ||
-        (!search->heap && !path_finder_new_search(&namer->paths, search)))
-        return false;
-    /* An edge that was moved may come from outside the dominator. */
-    owners->dominator = search->moved ? 0 : owners->dominator;
-    for (bool go_on = true; go_on;) {
-        search_clear(search);
-        search_begin_at(search, namer->tree->node.at[owners->dominator]);
-        for (size_t i = 0; i < owners->count; i++)
-            search_cut(search, owners->anchors[i].from, owners->anchors[i].to);
-        search->most_steps = budget - MIN(budget, settling->steps_taken);
-        struct suspect found;
-        if (!name_by_search(namer, search, owners->dominator, goal, &found))
-            return false;
-        settling->steps_taken += search->head;
-        if (!found.path.length) {
-            owners->are_all = owners->is_complete = search->head < search->most_steps;
-            suspect->more_holders |= !owners->are_all;
-            return true;
-        }
-        if (!pass_over_cut_fields(namer, owners, &found) ||
-            !add_found(settling, suspect, &found, owners, &go_on))
-            return false;
-    }
-    return true;
-}
-
-/* The outermost positions that the search, which has ended, did not reach. */
-static bool list_freed(const struct settling *settling, uint32_t dominator, u32_array *freed)
-{
-    const struct tree *tree = settling->namer->tree;
-    freed->count = 0;
-    for (uint32_t at = dominator + 1; at < tree_end(tree, dominator);) {
-        uint32_t node = tree->node.at[at];
-        bool stays = search_has_reached(&settling->search, node);
-        if (!stays && tree->strength.at[node] == STRONG &&
-            !array_push(freed, settling->namer->error, at))
-            return false;
-        at = stays ? at + 1 : tree_end(tree, at);
-    }
     return true;
 }
 
@@ -357,7 +151,7 @@ static bool charge_freed(struct settling *settling, size_t index, const struct o
     struct suspect *suspect = &settling->suspects->list.at[index];
     u32_array *charged = &suspect->charged;
     SCOPED_ARRAY u32_array freed = {0};
-    if (!list_freed(settling, owners->dominator, &freed))
+    if (!list_freed(&settling->looking, owners->dominator, &freed))
         return false;
     uint64_t all = weight_of_all(weights, &freed);
     uint32_t apart = NONE;
@@ -380,7 +174,7 @@ static bool charge_freed(struct settling *settling, size_t index, const struct o
         const struct claim *claim = &settling->claims.at[i];
         const u32_array *members = &other->accumulation.members;
         bool nested = !other->scattered && claim->anchor.dominates && claim->anchor.is_own &&
-                      !search_has_reached(&settling->search, claim->anchor.from);
+                      !search_has_reached(&settling->looking.search, claim->anchor.from);
         if (i != index && !claim->merged && !other->holders_known && !nested &&
             lies_under(namer->tree, &own, members->at[members->count / 2]) &&
             !merge(settling, index, i))
@@ -427,7 +221,7 @@ static bool settle(struct settling *settling, size_t index)
     SCOPED(suspect_free) struct suspect detected = {.more_holders = suspect->more_holders};
     array_move(&detected.others, &suspect->others);
     suspect->more_holders = false;
-    if (!owners.are_all && !find_owners(settling, index, &owners))
+    if (!owners.are_all && !find_joint_owners(&settling->looking, suspect, &owners))
         return false;
     for (size_t i = 0; !owners.are_all && i < detected.others.count; i++)
         if (!add_other_holder(settling->namer->interpreter, suspect, &detected.others.at[i],
@@ -445,101 +239,15 @@ static bool settle(struct settling *settling, size_t index)
     return is_exact || !is_shared_below(claim) || join_unfreed(settling, index);
 }
 
-static int largest_first(const void *left, const void *right)
-{
-    const struct accumulation *a = &((const struct suspect *)left)->accumulation;
-    const struct accumulation *b = &((const struct suspect *)right)->accumulation;
-    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes)
-                                : COMPARE(a->members.at[0], b->members.at[0]);
-}
-
-/* The node is one on the suspect's path. A thread or a class is no container. */
-static bool retains_example(const struct settling *settling, const struct suspect *suspect,
-                            uint32_t node)
-{
-    enum role role = role_of_node(settling->namer->interpreter, node);
-    uint32_t top = locator_position(&settling->surroundings.locator, node);
-    uint32_t example = locator_position(&settling->surroundings.locator, suspect->example);
-    return role != ROLE_STACK && role != ROLE_CLASS && example >= top &&
-           example < tree_end(settling->namer->tree, top);
-}
-
-/* The step of the object to describe a suspect by. A crowd is told by its container, and parts of
- * which none is most by the anchor's object. So is a library's container that is not known. */
-static size_t choose_last_step(const struct settling *settling, const struct suspect *suspect,
-                               const struct anchor *anchor, uint64_t bytes)
-{
-    const struct namer *namer = settling->namer;
-    const struct step *steps = suspect->path.steps;
-    size_t last = suspect->path.length - 1;
-    bool is_whole = lies_under(namer->tree, &suspect->charged, anchor->position);
-    if (anchor->in_many || joint_owners(suspect))
-        return last;
-    if (is_whole && !is_most_of(suspect->accumulation.bytes, bytes))
-        return anchor->term.step;
-    size_t container = suspect->common_steps - 1;
-    while (container > anchor->term.step && leads_inside(steps[container].link))
-        container--;
-    if (retains_example(settling, suspect, steps[container].node))
-        last = container;
-    /* A library's own table says less than the object that has it. */
-    while (suspect->payload.amount.count && last > anchor->term.step && !steps[last].folded &&
-           role_of_node(namer->interpreter, steps[last].node) == ROLE_ARRAY &&
-           retains_example(settling, suspect, steps[last].from))
-        last--;
-    uint32_t type = heap_type_of(namer->heap, steps[last].node);
-    bool is_known = namer->interpreter->roles.at[type] == ROLE_COLLECTION ||
-                    owner_of_type(namer->interpreter, type) == OWNER_APPLICATION;
-    return is_whole && anchor->is_own && !is_known && suspect->payload.amount.count &&
-                   owner_of_type(namer->interpreter, suspect->payload.type) == OWNER_APPLICATION
-               ? anchor->term.step
-               : last;
-}
-
-static bool describe(struct settling *settling, struct suspect *suspect,
-                     const struct anchor *anchor)
-{
-    struct namer *namer = settling->namer;
-    const struct weights *weights = &settling->suspects->weights;
-    keep_outermost(namer->tree, &suspect->charged);
-    array_sort(&suspect->parts, largest_first);
-    if (!find_payload(namer, weights, &suspect->charged, suspect_step(suspect)->node,
-                      suspect->accumulation.kind == ACCUMULATES_LINKS, &suspect->payload))
-        return false;
-    size_t last =
-        choose_last_step(settling, suspect, anchor, weight_of_all(weights, &suspect->charged));
-    if (joint_owners(suspect))
-        holder_end_at(&suspect->holder, anchor->term.step);
-    if (last + 1 == suspect->path.length)
-        return true;
-    /* A container's own nodes are no part worth listing, once it is known what they hold. */
-    bool is_told = suspect->payload.amount.count && suspect->path.length - last <= NEAR_STEPS &&
-                   suspect->accumulation.kind != ACCUMULATES_LINKS &&
-                   holder_last_own(&suspect->holder) &&
-                   holder_last_own(&suspect->holder)->step <= last;
-    if (!is_told && !list_own_part(suspect, namer->error))
-        return false;
-    uint32_t node = suspect->path.steps[last].node;
-    enum role role = role_of_node(namer->interpreter, node);
-    suspect->path.length = suspect->common_steps = last + 1;
-    suspect->count = 1;
-    suspect->one_holder = true;
-    suspect->accumulation.kind =
-        role == ROLE_COLLECTION || role == ROLE_ARRAY ? ACCUMULATES_ELEMENTS : ACCUMULATES_NOTHING;
-    suspect->accumulation.members.count = 1;
-    suspect->accumulation.members.at[0] = locator_position(&settling->surroundings.locator, node);
-    return array_push(&suspect->charged, namer->error, suspect->accumulation.members.at[0]) &&
-           namer_read_holder(namer, &suspect->path, &suspect->holder);
-}
-
 bool settle_claims(struct namer *namer, struct suspects *suspects, bool only_growths)
 {
-    SCOPED(settling_free) struct settling settling = {.namer = namer, .suspects = suspects};
+    SCOPED(settling_free)
+    struct settling settling = {.namer = namer, .suspects = suspects, .looking.namer = namer};
     struct suspect *list = suspects->list.at;
     size_t count = suspects->list.count;
     for (size_t i = 0; i < count; i++)
         keep_outermost(namer->tree, &list[i].accumulation.members);
-    array_sort(&suspects->list, largest_first);
+    array_sort(&suspects->list, larger_accumulation_first);
     if (!array_resize(&settling.claims, count, namer->error) ||
         (count && !survey_paths(namer, list, count, &settling.surroundings)) ||
         !find_anchors(&settling, only_growths))
@@ -552,7 +260,9 @@ bool settle_claims(struct namer *namer, struct suspects *suspects, bool only_gro
             return false;
     for (size_t i = 0; i < count; i++) {
         settling.claims.at[i].merged |= only_growths && !list[i].growths.count;
-        if (is_open(&settling, i) && !describe(&settling, &list[i], &settling.claims.at[i].anchor))
+        if (is_open(&settling, i) &&
+            !choose_description(namer, &suspects->weights, &settling.surroundings, &list[i],
+                                &settling.claims.at[i].anchor))
             return false;
     }
     suspects->list.count = 0;

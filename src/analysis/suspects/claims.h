@@ -2,10 +2,8 @@
  *
  * Each accumulation is anchored at the last reference on its path that the application owns, or
  * with none, at the library's own field. Those with one anchor are the parts of one suspect. If the
- * anchor is the only way to them, the suspect is all that it retains. If not, the anchor is cut,
- * and a search says what else leads there: another of the application's references is a joint
- * owner, and is cut too, until what the search no longer reaches is exactly what letting go of them
- * all would free. */
+ * anchor is the only way to them, the suspect is all that it retains. If not, its other owners are
+ * looked for (joint_owners.h). */
 #pragma once
 
 #include "analysis/suspects/suspects.h"

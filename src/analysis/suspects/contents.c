@@ -5,6 +5,7 @@
 /* A payload has at least this fraction of the bytes, or else this many instances. */
 #define PAYLOAD_DIVISOR 10
 #define MANY_INSTANCES 1000
+#define FEW_SHARED 256
 #define LIBRARY_PAYLOAD_DIVISOR 4
 
 /* Runs of one shape are common; with several counters each, an increment need not wait for the
@@ -129,6 +130,38 @@ static bool find_payload_key(struct namer *namer, const struct tally *tally, uin
     return true;
 }
 
+/* An element that a thread is working on is in the container, though the container does not retain
+ * it. The references are read only if the heap has a few more instances than were counted. */
+static bool count_shared_too(const struct namer *namer, const u32_array *positions,
+                             struct payload *payload)
+{
+    const struct heap *heap = namer->heap;
+    const struct tree *tree = namer->tree;
+    uint64_t in_heap = 0;
+    for (size_t i = 0; i < heap->shapes.count; i++)
+        in_heap += heap->shapes.at[i].type == payload->type ? heap->shapes.at[i].count : 0;
+    if (in_heap == payload->amount.count || in_heap - payload->amount.count > FEW_SHARED)
+        return true;
+    SCOPED_ARRAY bitset elements = {0};
+    if (!bitset_init(&elements, graph_node_count(&heap->graph), namer->error))
+        return false;
+    for (size_t i = 0; i < positions->count; i++) {
+        for (uint32_t at = positions->at[i], end = tree_end(tree, at); at < end; at++) {
+            struct edge_range edges = graph_edges(&heap->graph, tree->node.at[at]);
+            if (tree_type_at(tree, heap, at) == payload->type) {
+                edges.end = edges.begin;
+                at = tree_end(tree, at) - 1;
+            }
+            for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+                if (heap_type_of(heap, *edge) == payload->type)
+                    bitset_add(&elements, *edge);
+        }
+    }
+    uint64_t referred_to = bitset_count(&elements);
+    payload->amount.count = MAX(payload->amount.count, referred_to);
+    return true;
+}
+
 bool find_payload(struct namer *namer, const struct weights *weights, const u32_array *positions,
                   uint32_t container, bool is_linked, struct payload *payload)
 {
@@ -159,7 +192,9 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
             continue;
         if (owner == OWNER_APPLICATION)
             interest.at[shape] = is_generated(interpreter, type) ? GENERATED : WRITTEN;
-        else if (is_linked || (element != container && inner_owner == OWNER_LIBRARY))
+        else if (is_linked ||
+                 (inner_owner == OWNER_LIBRARY &&
+                  (element != container || interpreter->roles.at[outer] == ROLE_ARRAY)))
             interest.at[shape] = LIBRARYS;
     }
     for (size_t i = 0; i < positions->count; i++) {
@@ -168,9 +203,11 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
             if (LIKELY(kind == NOT_OWN))
                 continue;
             struct tally *tally = &tallies.at[tree_type_at(tree, heap, at)];
-            if (kind == LIBRARYS && tally->amount.count && at < tree_end(tree, tally->last))
-                continue;
+            bool is_nested =
+                kind == LIBRARYS && tally->amount.count && at < tree_end(tree, tally->last);
             tally->first = tally->amount.count++ ? tally->first : at;
+            if (is_nested)
+                continue;
             tally->last = at;
             tally->amount.bytes += weight_at(weights, at);
             tally->score += weight_at(weights, at) / DISCOUNTS[kind];
@@ -188,5 +225,6 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
                                           : best->amount.bytes < bytes / LIBRARY_PAYLOAD_DIVISOR))
         return true;
     *payload = (struct payload){(uint32_t)(best - tallies.at), best->amount, NONE};
-    return find_payload_key(namer, best, &payload->key);
+    return (!is_own || count_shared_too(namer, positions, payload)) &&
+           find_payload_key(namer, best, &payload->key);
 }

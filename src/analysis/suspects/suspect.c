@@ -38,3 +38,29 @@ bool add_other_holder(struct interpreter *interpreter, struct suspect *suspect,
     return known || suspect->others.count == MOST_OTHER_HOLDERS ||
            array_push(&suspect->others, error, *other);
 }
+
+bool list_own_part(struct suspect *suspect, struct error *error)
+{
+    if (suspect->parts.count)
+        return true;
+    struct suspect part = {
+        .accumulation = {.kind = suspect->accumulation.kind, .bytes = suspect->accumulation.bytes},
+        .path = suspect->path,
+        .holder = suspect->holder,
+        .count = suspect->count,
+        .example = suspect->example,
+        .common_steps = suspect->common_steps,
+        .one_holder = suspect->one_holder,
+        .scattered = suspect->scattered};
+    return array_push(&suspect->parts, error, part) &&
+           array_append(&suspect->parts.at->accumulation.members, suspect->accumulation.members.at,
+                        suspect->accumulation.members.count, error);
+}
+
+int larger_accumulation_first(const void *left, const void *right)
+{
+    const struct accumulation *a = &((const struct suspect *)left)->accumulation;
+    const struct accumulation *b = &((const struct suspect *)right)->accumulation;
+    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes)
+                                : COMPARE(a->members.at[0], b->members.at[0]);
+}

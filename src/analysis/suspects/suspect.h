@@ -94,3 +94,9 @@ void add_suspect_holder(struct interpreter *interpreter, const struct suspect *s
 /* Adds a holder to a suspect's others, unless it has one like it, or enough. */
 bool add_other_holder(struct interpreter *interpreter, struct suspect *suspect,
                       const struct other_holder *other, struct error *error);
+
+/* Makes a copy of a suspect's own accumulation its first part, unless it has parts. */
+bool list_own_part(struct suspect *suspect, struct error *error);
+
+/* For sorting suspects. */
+int larger_accumulation_first(const void *left, const void *right);
