@@ -127,7 +127,8 @@ struct anchor find_anchor_of(const struct namer *namer, const struct surrounding
         single = last_reference(&before, OWNER_APPLICATION, SIZE_MAX);
         single = single ? single : last_reference(&before, OWNER_LIBRARY, SIZE_MAX);
     }
-    bool is_container = term == last_reference(holder, OWNER_RUNTIME, SIZE_MAX) &&
+    bool is_container = !leads_with_many(suspect) &&
+                        term == last_reference(holder, OWNER_RUNTIME, SIZE_MAX) &&
                         (suspect->accumulation.kind == ACCUMULATES_ELEMENTS ||
                          (suspect->accumulation.kind == ACCUMULATES_LINKS &&
                           owner_of_type(namer->interpreter,

@@ -84,13 +84,26 @@ bool choose_description(struct namer *namer, const struct weights *weights,
         return false;
     uint32_t node = suspect->path.steps[last].node;
     enum role role = role_of_node(namer->interpreter, node);
+    bool is_linked = false;
+    for (size_t i = last + 1; role == ROLE_PLAIN && i < suspect->path.length; i++)
+        is_linked |= heap_type_of(namer->heap, suspect->path.steps[i].node) ==
+                     heap_type_of(namer->heap, node);
     suspect->path.length = suspect->common_steps = last + 1;
     suspect->count = 1;
     suspect->one_holder = true;
     suspect->accumulation.kind =
-        role == ROLE_COLLECTION || role == ROLE_ARRAY ? ACCUMULATES_ELEMENTS : ACCUMULATES_NOTHING;
+        role == ROLE_COLLECTION || role == ROLE_ARRAY ? ACCUMULATES_ELEMENTS
+        : is_linked && last == anchor->term.step &&
+                owner_of_type(namer->interpreter, heap_type_of(namer->heap, node)) ==
+                    OWNER_APPLICATION
+            ? ACCUMULATES_LINKS
+            : ACCUMULATES_NOTHING;
     suspect->accumulation.members.count = 1;
     suspect->accumulation.members.at[0] = locator_position(&surroundings->locator, node);
+    /* The part may have had the application's own elements, where the container has not. */
+    if (!suspect->payload.amount.count && role == ROLE_COLLECTION &&
+        !find_payload(namer, weights, &suspect->charged, node, false, &suspect->payload))
+        return false;
     return array_push(&suspect->charged, namer->error, suspect->accumulation.members.at[0]) &&
            namer_read_holder(namer, &suspect->path, &suspect->holder);
 }
