@@ -76,6 +76,16 @@ def test_growth_is_charged_to_one_holder(java, name):
     assert grown.get("cause", {}).get("name") == cause
 
 
+@pytest.mark.parametrize("name", ["moreSessions", "chain", "branches", "shared"])
+def test_diff_counts_as_leaks_does(one_java, name):
+    dumps = series(one_java, name)
+    [grown] = ask("diff", *dumps)["suspects"]
+    suspects = ask("leaks", dumps[-1], "--threshold=0.1%", "--limit=0")["suspects"]
+    [held] = [suspect for suspect in suspects if suspect["holder"] == grown["holder"]]
+    for key in ("description", "accumulates", "retained", "contents"):
+        assert grown[key] == held[key]
+
+
 @pytest.mark.parametrize("name", ["healthy", "generated", "moved"])
 def test_what_is_only_renewed_or_moved_has_not_grown(java, name):
     assert ask("diff", *series(java, name))["suspects"] == []
