@@ -103,7 +103,8 @@ def test_each_further_loader_costs_the_same(one_java, tmp_path, command):
         output = ["-o", tmp_path / f"{loaders}.html"] * (command == "report")
         return with_instructions(tmp_path, command, *before, dump(loaders), *output)[1]
 
-    few, more, most = map(cost, (1200, 2400, 3600))
+    # Far enough apart that one more search, past some threshold, is not taken for a curve.
+    few, more, most = map(cost, (1200, 4800, 8400))
     assert most - more < 1.15 * (more - few)
 
 
