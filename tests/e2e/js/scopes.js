@@ -29,3 +29,4 @@ if (timeline) {
     process.exit();
   });
 }
+/* global orders, kept */
