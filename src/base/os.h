@@ -114,4 +114,7 @@ struct short_path {
 /* Only for live support. The path of a file in an open folder, wherever that is, for calls that
  * take no descriptor. With a NULL name it is the open file itself. */
 struct short_path path_through(int fd, const char *name);
+
+/* As `os_free_memory`, for another process. */
+uint64_t os_free_memory_of(int pid);
 #endif

@@ -240,11 +240,11 @@ static uint64_t room_in_hierarchy(const char *root, const char *controllers, con
     return mounts.in ? room : room_in_groups(version, root, usual, path);
 }
 
-uint64_t os_free_memory(const char *root)
+static uint64_t room_for(const char *root, const char *list_of_groups)
 {
     uint64_t kibibytes = read_number(root, "proc/meminfo", "MemAvailable:", UINT64_MAX);
     uint64_t room = kibibytes == UINT64_MAX ? UINT64_MAX : kibibytes * KIB;
-    SCOPED(lines_close) struct lines groups = lines_open(root, "proc/self/cgroup");
+    SCOPED(lines_close) struct lines groups = lines_open(root, list_of_groups);
     while (lines_next(&groups)) {
         char *path = groups.line;
         strsep(&path, ":");
@@ -255,6 +255,23 @@ uint64_t os_free_memory(const char *root)
         room = MIN(room, here);
     }
     return room;
+}
+
+uint64_t os_free_memory(const char *root)
+{
+    return room_for(root, "proc/self/cgroup");
+}
+
+/* From another container its groups are out of our sight, but it has its own mounted. */
+uint64_t os_free_memory_of(int pid)
+{
+    char groups[32], root[32];
+    snprintf(groups, sizeof groups, "proc/%d/cgroup", pid);
+    snprintf(root, sizeof root, "/proc/%d/root", pid);
+    uint64_t room = room_for("", groups);
+    uint64_t first = room_in_groups(&CGROUP_1, root, "/sys/fs/cgroup/memory", "/");
+    uint64_t second = room_in_groups(&CGROUP_2, root, "/sys/fs/cgroup", "/");
+    return MIN(room, MIN(first, second));
 }
 
 uint64_t os_resident_memory(void)
