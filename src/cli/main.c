@@ -63,7 +63,7 @@ static bool run(struct question *question, struct opened_input *input, struct er
     report_warnings(&question->answer);
     if (request->timings)
         report_timings(&work.progress);
-    return write_answer(question, stdout);
+    return write_answer(question, question->answer.took_stdout ? stderr : stdout);
 }
 
 static bool act(struct question *question, struct error *error)

@@ -157,9 +157,10 @@ static bool open_input(struct question *question)
         if (!is_open && names_process(request->file)) {
             if (!take_input(answer, request, &question->taken))
                 return false;
-        } else if (request->output || dump->gzip || dump->no_gc || dump->force)
-            return fail_usage(answer->error,
-                              "-o, --gzip, --no-gc and --force go with a process id, not a file");
+        } else if (request->output || dump->method || dump->gzip || dump->no_gc || dump->force)
+            return fail_usage(
+                answer->error,
+                "-o, --method, --gzip, --no-gc and --force go with a process id, not a file");
     }
     if (is_open)
         return true;

@@ -46,7 +46,7 @@ static bool provide_agent(const struct jvm_process *process, const struct shared
         return strcpy(path, process->agent);
     if (!agent_locate(path, error))
         return false;
-    if (process->user == geteuid() && jvm_process_shares(process, path))
+    if (process->os.user == geteuid() && process_shares(&process->os, path))
         return true;
     SCOPED_DESCRIPTOR int from = open(path, O_RDONLY | O_CLOEXEC);
     SCOPED_DESCRIPTOR int to =
@@ -54,7 +54,7 @@ static bool provide_agent(const struct jvm_process *process, const struct shared
     snprintf(path, PATH_MAX, "%.900s/" JVM_AGENT_FILE, folder->their_path);
     if (from < 0 || to < 0 || !copy_contents(from, to))
         return fail(error, "cannot copy the agent to the JVM's /tmp: %s", strerror(errno));
-    return shared_folder_hand_over(folder, process, JVM_AGENT_FILE, error);
+    return shared_folder_hand_over(folder, &process->os, JVM_AGENT_FILE, error);
 }
 
 static bool listen_in(const struct shared_folder *folder, int *fd, struct error *error)
@@ -76,11 +76,11 @@ static bool explain_refusal(const struct jvm_process *process, const struct atta
         return fail(error,
                     "JVM %d allows no agent to be loaded; start it with "
                     "-XX:+EnableDynamicAgentLoading, or under holdfast record",
-                    process->pid);
+                    process->os.pid);
     return fail(error,
                 "JVM %d could not load the agent, which needs the same C library as Holdfast and, "
                 "in a container, a /tmp that allows execution. It said: %.500s",
-                process->pid, *said ? said : "nothing");
+                process->os.pid, *said ? said : "nothing");
 }
 
 /* The reply says little, and differs between versions. An agent that loaded has connected. */
@@ -92,10 +92,10 @@ static bool load_agent(const struct jvm_process *process, struct channel *channe
     SCOPED_DESCRIPTOR int listener = -1;
     char agent[PATH_MAX];
     char socket_path[PATH_MAX];
-    if (!shared_folder_create(&folder, process, NULL, error) ||
+    if (!shared_folder_create(&folder, &process->os, NULL, error) ||
         !provide_agent(process, &folder, agent, error) || !listen_in(&folder, &listener, error) ||
-        !shared_folder_hand_over(&folder, process, SOCKET_NAME, error) ||
-        !shared_folder_hand_over(&folder, process, NULL, error))
+        !shared_folder_hand_over(&folder, &process->os, SOCKET_NAME, error) ||
+        !shared_folder_hand_over(&folder, &process->os, NULL, error))
         return false;
     snprintf(socket_path, sizeof socket_path, "%.900s/" SOCKET_NAME, folder.their_path);
     if (!attach_ask(process, (const char *[]){"load", agent, "true", socket_path}, &reply, error))
@@ -107,15 +107,15 @@ static bool load_agent(const struct jvm_process *process, struct channel *channe
     struct message hello;
     if (!channel_wait(channel, HELLO_MILLISECONDS) || !channel_receive(channel, &hello))
         return fail(error, "the agent could not start a thread in JVM %d, whose heap may be full",
-                    process->pid);
+                    process->os.pid);
     if ((*is_full = message_is(&hello, "full")))
         return fail(error, "the heap of JVM %d is too nearly full for the agent to work safely",
-                    process->pid);
+                    process->os.pid);
     return (message_is(&hello, "hello") && strcmp(hello.words[1], JVM_PROTOCOL_VERSION) == 0) ||
            fail(error,
                 "JVM %d has the agent of another release of Holdfast; use that release, or "
                 "restart the JVM",
-                process->pid);
+                process->os.pid);
 }
 
 bool agent_connect(const struct jvm_process *process, bool may_collect, struct channel *channel,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/channel.h"
-#include "live/process.h"
+#include "live/jvm_process.h"
 
 #define OCAML_BINDING_FILE "libholdfast-ocaml.so"
 

@@ -25,8 +25,8 @@ static int connect_as_its_user(const struct jvm_process *process, int fd,
                                const struct sockaddr_un *address)
 {
     gid_t own_group = getegid();
-    bool disguised = !geteuid() && setegid(process->group) == 0;
-    bool as_other = disguised && process->user && seteuid(process->user) == 0;
+    bool disguised = !geteuid() && setegid(process->os.group) == 0;
+    bool as_other = disguised && process->os.user && seteuid(process->os.user) == 0;
     int result = connect(fd, (const struct sockaddr *)address, sizeof *address);
     return (as_other && seteuid(0) != 0) || (disguised && setegid(own_group) != 0) ? -1 : result;
 }
@@ -36,13 +36,13 @@ static int connect_to(const struct jvm_process *process)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/.java_pid%d",
-             process->scratch, process->own_pid);
+             process->os.scratch, process->os.own_pid);
     struct ucred peer;
     socklen_t size = sizeof peer;
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 &&
         (connect_as_its_user(process, fd, &address) != 0 ||
-         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid != process->pid))
+         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid != process->os.pid))
         close_descriptor(&fd);
     return fd;
 }
@@ -55,7 +55,8 @@ static bool is_listening(const struct jvm_process *process)
 
 static bool wait_for_listener(const struct jvm_process *process)
 {
-    for (int step = 0; step < STEPS_TO_LISTEN && faccessat(process->handle, "root", F_OK, 0) == 0;
+    for (int step = 0;
+         step < STEPS_TO_LISTEN && faccessat(process->os.handle, "root", F_OK, 0) == 0;
          step++, usleep(STEP_MICROSECONDS))
         if (is_listening(process))
             return true;
@@ -67,14 +68,14 @@ static bool wait_for_listener(const struct jvm_process *process)
 static int trigger_listener(const struct jvm_process *process)
 {
     char name[32];
-    snprintf(name, sizeof name, ".attach_pid%d", process->own_pid);
-    unlinkat(process->scratch, name, 0);
+    snprintf(name, sizeof name, ".attach_pid%d", process->os.own_pid);
+    unlinkat(process->os.scratch, name, 0);
     SCOPED_DESCRIPTOR int fd =
-        openat(process->scratch, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    bool sent = fd >= 0 && (geteuid() || fchown(fd, process->user, process->group) == 0) &&
-                syscall(SYS_pidfd_send_signal, process->handle, SIGQUIT, NULL, 0) == 0;
+        openat(process->os.scratch, name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    bool sent = fd >= 0 && (geteuid() || fchown(fd, process->os.user, process->os.group) == 0) &&
+                syscall(SYS_pidfd_send_signal, process->os.handle, SIGQUIT, NULL, 0) == 0;
     int failure = !sent ? errno : wait_for_listener(process) ? 0 : ETIMEDOUT;
-    unlinkat(process->scratch, name, 0);
+    unlinkat(process->os.scratch, name, 0);
     return failure;
 }
 
@@ -101,7 +102,7 @@ static int trigger_listener_apart(const struct jvm_process *process)
 static bool start_listener(const struct jvm_process *process, struct error *error)
 {
     /* A second signal, from another Holdfast, would print them after all. */
-    SCOPED_DESCRIPTOR int turn = openat(process->handle, ".", O_RDONLY | O_CLOEXEC);
+    SCOPED_DESCRIPTOR int turn = openat(process->os.handle, ".", O_RDONLY | O_CLOEXEC);
     for (int step = 0; step < STEPS_TO_LISTEN && flock(turn, LOCK_EX | LOCK_NB) != 0; step++)
         usleep(STEP_MICROSECONDS);
     if (is_listening(process))
@@ -110,17 +111,18 @@ static bool start_listener(const struct jvm_process *process, struct error *erro
     if (cause && cause != ETIMEDOUT)
         return fail(error,
                     "cannot ask JVM %d to listen: %s; it needs a /tmp that you both can write to",
-                    process->pid, strerror(cause));
+                    process->os.pid, strerror(cause));
     return !cause ||
            fail(error,
                 "JVM %d did not answer in %d seconds. It may be in a long collection, so try "
                 "again; or its socket in /tmp was deleted, which before JDK 11 takes a restart",
-                process->pid, STEPS_TO_LISTEN * STEP_MICROSECONDS / 1000000);
+                process->os.pid, STEPS_TO_LISTEN * STEP_MICROSECONDS / 1000000);
 }
 
 static bool is_up(const struct jvm_process *process)
 {
-    return process->counters.found ? process->counters.started : process->catches_quit;
+    return process->counters.found ? process->counters.started
+                                   : process_catches(&process->os, SIGQUIT);
 }
 
 bool attach_begin(struct jvm_process *process, pid_t pid, struct error *error)
@@ -129,7 +131,7 @@ bool attach_begin(struct jvm_process *process, pid_t pid, struct error *error)
         jvm_process_close(process);
         if (!jvm_process_open(process, pid, error))
             return false;
-        if (process->stopped)
+        if (process->os.stopped)
             return fail(error, "JVM %d is stopped; let it go on with kill -CONT %d", pid, pid);
         if (is_listening(process))
             return true;
@@ -141,7 +143,7 @@ bool attach_begin(struct jvm_process *process, pid_t pid, struct error *error)
                     "JVM %d runs with -XX:+DisableAttachMechanism; restart it without that, or "
                     "under holdfast record",
                     pid);
-    if (!process->catches_quit || process->reduces_signals)
+    if (!process_catches(&process->os, SIGQUIT) || process->reduces_signals)
         return fail(error,
                     "JVM %d is not listening, and the signal that starts that would end it, as it "
                     "does with -Xrs. Restart it, and keep its socket in /tmp from being deleted",
@@ -175,7 +177,7 @@ bool attach_ask(const struct jvm_process *process, const char *const words[4],
          sent && bytes.chars.count < LONGEST_REPLY && (got = recv(fd, part, sizeof part, 0)) > 0;)
         text_add_bytes(&bytes, part, (size_t)got);
     if (!bytes.chars.count)
-        return fail(error, "JVM %d ended, or closed the connection", process->pid);
+        return fail(error, "JVM %d ended, or closed the connection", process->os.pid);
 
     char *rest = NULL;
     reply->status = strtol(bytes.chars.at, &rest, 10);

@@ -1,7 +1,7 @@
 /* HotSpot's attach mechanism, as jcmd uses it. */
 #pragma once
 
-#include "live/process.h"
+#include "live/jvm_process.h"
 
 /* Opens the process, and has it listen for commands if it does not yet. That takes SIGQUIT, which
  * is sent only where it is sure to mean no more than that. */

@@ -135,7 +135,7 @@ static bool add_globals(struct writer *writer, const struct message *message, st
         const uint64_t values[] = {hold->handle, translate_stack(writer, account->stack),
                                    hold->object};
         add_event(writer, COMPANION_GLOBAL, COLUMNS, values, COUNT_OF(values));
-        writer->totals->globals++;
+        writer->totals->counts.globals++;
     }
     writer->namer.expects_native = false;
     return true;
@@ -152,9 +152,9 @@ static void add_gap(struct writer *writer, const char *lead, const char *rest)
 static void take_recording(struct writer *writer, const struct message *message)
 {
     struct error trouble = {.message = "the file has been moved or deleted"};
-    SCOPED_DESCRIPTOR int fd = jvm_process_open_path(writer->process, message->words[1], O_PATH);
+    SCOPED_DESCRIPTOR int fd = process_open_path(&writer->process->os, message->words[1], O_PATH);
     writer->its_path = path_through(fd, NULL);
-    writer->its_root = path_through(writer->process->root, NULL);
+    writer->its_root = path_through(writer->process->os.root, NULL);
     if (fd >= 0 && !writer->source.name &&
         source_open(&writer->source, writer->its_path.text, &trouble) &&
         recorded_open(&writer->recorded, &writer->source, &trouble)) {
@@ -177,8 +177,8 @@ static void take_local(struct writer *writer, const struct message *message)
     for (size_t i = LOCAL_THREAD; i <= LOCAL_SIZE; i++)
         writer->local[i] = (uint64_t)message_number(message, 1 + i);
     add_event(writer, COMPANION_LOCAL, COLUMNS, writer->local, LOCAL_COLUMNS);
-    writer->totals->locals++;
-    writer->totals->named_locals += writer->local[LOCAL_VARIABLE] != 0;
+    writer->totals->counts.locals++;
+    writer->totals->counts.named_locals += writer->local[LOCAL_VARIABLE] != 0;
 }
 
 static void take_message(struct writer *writer, const struct message *message)
@@ -202,7 +202,7 @@ static void take_message(struct writer *writer, const struct message *message)
         const uint64_t values[] = {translate_stack(writer, (hf_stack)first),
                                    (uint64_t)message_number(message, 2)};
         add_event(writer, COMPANION_SAMPLE, SAMPLE, values, COUNT_OF(values));
-        writer->totals->samples++;
+        writer->totals->counts.samples++;
     } else if (message_is(message, "samples")) {
         add_event(writer, COMPANION_SAMPLES, &(struct hf_column){"handle", HF_AS_UNSIGNED},
                   &(uint64_t){(uint64_t)first}, 1);
@@ -223,7 +223,7 @@ static void add_memory(struct writer *writer)
     static const struct hf_column COLUMNS[] = {
         {"resident", HF_AS_UNSIGNED}, {"anonymous", HF_AS_UNSIGNED}, {"heap", HF_AS_UNSIGNED}};
     const struct jvm_process *process = writer->process;
-    const uint64_t values[] = {process->resident_bytes, process->anonymous_bytes,
+    const uint64_t values[] = {process->os.resident_bytes, process->os.anonymous_bytes,
                                process->counters.committed[0] + process->counters.committed[1]};
     add_event(writer, COMPANION_MEMORY, COLUMNS, values, COUNT_OF(values));
 }

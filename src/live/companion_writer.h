@@ -3,14 +3,12 @@
 #pragma once
 
 #include "common/channel.h"
-#include "live/process.h"
+#include "live/jvm_process.h"
+#include "live/snapshot_job.h"
 
 struct companion_totals {
     uint64_t pause; /* in nanoseconds; 0 if the agent did not suspend the threads */
-    uint64_t locals;
-    uint64_t named_locals;
-    uint64_t globals;
-    uint64_t samples;
+    struct companion_counts counts;
     struct error missing; /* what it lacks and why; an empty message if nothing */
 };
 

@@ -7,6 +7,8 @@
 #include "formats/hprof/companion_layout.h"
 #include "live/agent.h"
 #include "live/attach.h"
+#include "live/companion_writer.h"
+#include "live/shared_folder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,8 +23,8 @@
 #define USUAL_COMPRESSION 3
 
 struct dump_job {
-    const struct jvm_snapshot_options *options;
-    struct jvm_snapshot_result *result;
+    const struct snapshot_options *options;
+    struct snapshot_result *result;
     struct jvm_process process;
     struct shared_folder folder;
     struct channel agent; /* its `fd` is -1 if there is none */
@@ -48,7 +50,7 @@ static uint64_t heap_in_use(const struct jvm_process *process)
         for (const char *at = text_string(&reply.text); (at = strstr(at, USED)); at++)
             bytes += strtoull(at + strlen(USED), NULL, 10) * KIB;
     bytes = bytes ? bytes : jvm_process_heap_used(process);
-    return bytes ? bytes : process->resident_bytes;
+    return bytes ? bytes : process->os.resident_bytes;
 }
 
 static bool check_space_in(const struct dump_job *job, uint64_t heap, const char *folder,
@@ -72,8 +74,9 @@ static bool check_space(const struct dump_job *job, struct error *error)
     char folder[PATH_MAX];
     folder_of(job->options->output.path, folder);
     uint64_t heap = heap_in_use(&job->process);
-    return check_space_in(job, heap, folder, strcmp(folder, ".") == 0 ? "this folder" : folder,
-                          error) &&
+    return (destination_is_stream(&job->options->output) ||
+            check_space_in(job, heap, folder, strcmp(folder, ".") == 0 ? "this folder" : folder,
+                           error)) &&
            (job->folder.beside_output ||
             check_space_in(job, heap, path_through(job->folder.ours.fd, NULL).text,
                            "the JVM's /tmp, by way of which it goes,", error));
@@ -89,17 +92,17 @@ static bool dump(struct dump_job *job, bool collects, struct error *error)
     if (!text_check(&command, error) ||
         !attach_run(&job->process, text_string(&command), &reply, error))
         return false;
-    job->result->dumping = monotonic_nanoseconds() - start;
+    job->result->pause = monotonic_nanoseconds() - start;
     const char *said = text_string(&reply.text);
     if (!reply.status && strstr(said, "Heap dump file created"))
         return true;
     if (job->options->gzip && strstr(said, "Unknown argument"))
         return fail(error, "JVM %d is too old to compress a dump; leave out --gzip and .gz",
-                    job->process.pid);
+                    job->process.os.pid);
     const char *after_path = strstr(said, " ... ");
     return fail(error,
                 "JVM %d could not write the dump; check the disk's free space. It said: %.500s",
-                job->process.pid, after_path ? after_path + strlen(" ... ") : said);
+                job->process.os.pid, after_path ? after_path + strlen(" ... ") : said);
 }
 
 static bool add_companion(struct dump_job *job, struct error *error)
@@ -112,18 +115,28 @@ static bool add_companion(struct dump_job *job, struct error *error)
     if (job->agent.fd < 0)
         return true;
     struct error trouble;
+    struct companion_totals totals = {0};
     CHANNEL_SEND(&job->agent, "dumped");
-    job->result->has_companion = companion_write(
-        &job->process, &job->agent, dump_fingerprint(&source),
-        path_through(job->folder.ours.fd, COMPANION_NAME).text, &job->result->totals, &trouble);
+    job->result->has_companion =
+        companion_write(&job->process, &job->agent, dump_fingerprint(&source),
+                        path_through(job->folder.ours.fd, COMPANION_NAME).text, &totals, &trouble);
+    job->result->counts = totals.counts;
+    job->result->warning = totals.missing;
+    job->result->pause_is_exact = totals.pause != 0;
+    job->result->pause = totals.pause ? totals.pause : job->result->pause;
     if (!job->result->has_companion)
-        error_set(&job->result->totals.missing, false,
+        error_set(&job->result->warning, false,
                   "the dump is a plain one, without the names of locals: %.800s", trouble.message);
     return true;
 }
 
 static bool deliver(struct dump_job *job, const char *companion, struct error *error)
 {
+    if (job->result->has_companion && destination_is_stream(&job->options->output)) {
+        job->result->has_companion = false;
+        error_set(&job->result->warning, ERROR_FAILED,
+                  "standard output has only the plain dump, without the names of locals");
+    }
     return shared_folder_deliver(&job->folder, DUMP_NAME, &job->options->output, error) &&
            (!job->result->has_companion ||
             shared_folder_deliver(&job->folder, COMPANION_NAME,
@@ -140,23 +153,25 @@ static void ready_agent(struct dump_job *job, bool may_collect)
     }
     agent_disconnect(&job->agent);
     error_set(
-        &job->result->totals.missing, false,
+        &job->result->warning, false,
         "the dump is a plain one, without the names of locals or a recording's stacks: %.800s",
         trouble.message);
 }
 
-bool jvm_snapshot(const struct jvm_snapshot_options *options, struct jvm_snapshot_result *result,
-                  struct error *error)
+bool jvm_snapshot(const struct process *process, const struct snapshot_options *options,
+                  struct snapshot_result *result, struct error *error)
 {
     SCOPED(dump_job_free)
     struct dump_job job = {options, result, JVM_PROCESS_CLOSED, .agent.fd = -1};
     SCOPED_TEXT struct text companion = {0};
     text_printf(&companion, "%s" COMPANION_SUFFIX, options->output.path);
-    if (!text_check(&companion, error) || !check_output(options->output.path, error) ||
-        !check_output(text_string(&companion), error) ||
-        !attach_begin(&job.process, options->pid, error) ||
-        !shared_folder_create(&job.folder, &job.process, options->output.path, error) ||
-        !shared_folder_hand_over(&job.folder, &job.process, NULL, error) ||
+    if (options->method != METHOD_AUTOMATIC && options->method != METHOD_RUNTIME)
+        return fail_usage(error, "a JVM takes only --method runtime");
+    result->method = METHOD_RUNTIME;
+    progress_begin(options->progress, "waiting for the JVM's dump", 0);
+    if (!text_check(&companion, error) || !attach_begin(&job.process, process->pid, error) ||
+        !shared_folder_create(&job.folder, &job.process.os, options->output.path, error) ||
+        !shared_folder_hand_over(&job.folder, &job.process.os, NULL, error) ||
         !check_space(&job, error))
         return false;
     snprintf(job.their_path, sizeof job.their_path, "%.950s/" DUMP_NAME, job.folder.their_path);

@@ -2,12 +2,10 @@
 
 #include "base/descriptor.h"
 #include "base/unicode.h"
-#include "jvm/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,11 +15,8 @@
 
 #define DELETED " (deleted)"
 
-typedef void line_visitor(void *context, char *line);
-
-/* False leaves the cause in errno. */
-static bool visit_lines(const struct jvm_process *process, const char *name, char separator,
-                        line_visitor *visit, void *context)
+bool process_visit_lines(const struct process *process, const char *name, char separator,
+                         line_visitor *visit, void *context)
 {
     int fd = openat(process->handle, name, O_RDONLY | O_CLOEXEC);
     FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
@@ -40,31 +35,70 @@ static bool visit_lines(const struct jvm_process *process, const char *name, cha
     return true;
 }
 
-struct findings {
-    struct jvm_process *process;
-    pid_t leader;
-    bool has_hotspot;
-    bool has_openj9;
-    bool attach_disabled;
-    char counters[PATH_MAX];
-    struct text command;
+static void drop_deleted(char *path)
+{
+    if (ends_with(path, DELETED))
+        path[strlen(path) - strlen(DELETED)] = '\0';
+}
+
+struct mapping_reader {
+    mapping_visitor *visit;
+    void *context;
 };
 
-static void findings_free(struct findings *findings)
+static void take_mapping(void *context, char *line)
 {
-    text_free(&findings->command);
+    const struct mapping_reader *reader = context;
+    char *path = strchr(line, '/');
+    const char *permissions = strchr(line, ' ');
+    if (!path || !permissions)
+        return;
+    drop_deleted(path);
+    reader->visit(reader->context, path, permissions + 1);
 }
+
+bool process_visit_mapped_files(const struct process *process, mapping_visitor *visit,
+                                void *context)
+{
+    return process_visit_lines(process, "maps", '\n', take_mapping,
+                               &(struct mapping_reader){visit, context});
+}
+
+struct code_search {
+    const char *glob;
+    bool found;
+};
+
+static void match_code(void *context, const char *path, const char *permissions)
+{
+    struct code_search *search = context;
+    search->found |= permissions[2] == 'x' && glob_matches(search->glob, path);
+}
+
+bool process_runs_code_of(const struct process *process, const char *glob)
+{
+    struct code_search search = {glob, false};
+    process_visit_mapped_files(process, match_code, &search);
+    return search.found;
+}
+
+struct status_reader {
+    struct process *process;
+    pid_t leader;
+};
 
 static void take_status(void *context, char *line)
 {
-    struct findings *findings = context;
-    struct jvm_process *process = findings->process;
+    struct status_reader *reader = context;
+    struct process *process = reader->process;
     char *rest = strchr(line, '\t');
     if (!rest)
         return;
     uint64_t first = strtoull(rest, &rest, starts_with(line, "SigCgt:") ? 16 : 10);
     if (starts_with(line, "Tgid:"))
-        findings->leader = (pid_t)first;
+        reader->leader = (pid_t)first;
+    else if (starts_with(line, "PPid:"))
+        process->parent = (pid_t)first;
     else if (starts_with(line, "State:"))
         process->stopped = strstr(line, "stop");
     else if (starts_with(line, "Uid:"))
@@ -78,155 +112,56 @@ static void take_status(void *context, char *line)
     else if (starts_with(line, "RssAnon:"))
         process->anonymous_bytes = first * KIB;
     else if (starts_with(line, "SigCgt:"))
-        process->catches_quit = first >> (SIGQUIT - 1) & 1;
-}
-
-static void take_mapping(void *context, char *line)
-{
-    struct findings *findings = context;
-    char *path = strchr(line, '/');
-    const char *permissions = strchr(line, ' ');
-    if (!path || !permissions)
-        return;
-    if (ends_with(path, DELETED))
-        path[strlen(path) - strlen(DELETED)] = '\0';
-    findings->has_hotspot |= permissions[3] == 'x' && ends_with(path, "/libjvm.so");
-    findings->has_openj9 |= glob_matches("*/libj9vm*.so", path);
-    findings->process->counters.collects_concurrently |= starts_with(path, "/memfd:java_heap");
-    if (ends_with(path, "/" JVM_AGENT_FILE))
-        snprintf(findings->process->agent, PATH_MAX, "%s", path);
-    /* A JVM may have mapped others' counters too, but only to read them. */
-    if (permissions[2] == 'w' && glob_matches("*/hsperfdata_*/*", path))
-        snprintf(findings->counters, sizeof findings->counters, "%s", path);
-}
-
-static void take_options(struct findings *findings, const char *options)
-{
-    findings->attach_disabled |= strstr(options, "-XX:+DisableAttachMechanism") != NULL;
-    findings->process->reduces_signals |=
-        strstr(options, "-Xrs") || strstr(options, "-XX:+ReduceSignalUsage");
+        process->caught_signals = first;
 }
 
 static void take_argument(void *context, char *word)
 {
-    struct findings *findings = context;
-    text_add(&findings->command, findings->command.chars.count ? " " : "");
-    text_add_modified_utf8(&findings->command, (const uint8_t *)word, strlen(word));
-    if (starts_with(word, "-X"))
-        take_options(findings, word);
+    struct text *command = context;
+    text_add(command, command->chars.count && *word ? " " : "");
+    text_add_modified_utf8(command, (const uint8_t *)word, strlen(word));
 }
 
-static void take_variable(void *context, char *variable)
+bool process_open(struct process *process, pid_t pid, struct error *error)
 {
-    if (starts_with(variable, "JAVA_TOOL_OPTIONS=") || starts_with(variable, "_JAVA_OPTIONS=") ||
-        starts_with(variable, "JDK_JAVA_OPTIONS="))
-        take_options(context, variable);
-}
-
-/* The heap's mappings are known by their sizes: one for each generation, or one for both, which the
- * kernel may have joined to a neighbour. */
-struct heap_pages {
-    const uint64_t *committed;
-    bool is_anonymous; /* the mapping that is being read */
-    uint64_t size;
-    uint64_t in_exact;
-    uint64_t in_joined;
-};
-
-static void take_mapping_detail(void *context, char *line)
-{
-    struct heap_pages *pages = context;
-    char *rest = line;
-    uint64_t start = strtoull(line, &rest, 16);
-    if (*rest == '-') {
-        pages->size = strtoull(rest + 1, &rest, 16) - start;
-        pages->is_anonymous = starts_with(rest, " rw-p") && !strchr(rest, '/');
-    } else if (pages->is_anonymous && starts_with(line, "Rss:")) {
-        uint64_t bytes = strtoull(line + strlen("Rss:"), NULL, 10) * KIB;
-        uint64_t both = pages->committed[0] + pages->committed[1];
-        if (pages->size == pages->committed[0] || pages->size == pages->committed[1] ||
-            pages->size == both)
-            pages->in_exact += bytes;
-        else if (pages->size > both)
-            pages->in_joined = MAX(pages->in_joined, MIN(bytes, both));
-    }
-}
-
-/* Until the first collection, every page of the heap that has been touched is in use. */
-uint64_t jvm_process_heap_used(const struct jvm_process *process)
-{
-    struct heap_pages pages = {.committed = process->counters.committed};
-    if (process->counters.heap_used || !pages.committed[0])
-        return process->counters.heap_used;
-    visit_lines(process, "smaps", '\n', take_mapping_detail, &pages);
-    return pages.in_exact ? pages.in_exact : pages.in_joined;
-}
-
-static void read_counters(struct findings *findings)
-{
-    struct jvm_process *process = findings->process;
-    SCOPED_DESCRIPTOR int fd = -1;
-    char *name = strrchr(findings->counters, '/');
-    if (name) {
-        *name++ = '\0';
-        fd = jvm_process_open_path(process, findings->counters, O_PATH | O_DIRECTORY);
-    }
-    if (fd >= 0)
-        perf_data_read(&process->counters, path_through(fd, name).text);
-    process->counters.attach_disabled |= !process->counters.found && findings->attach_disabled;
-    if (!process->counters.command.chars.count)
-        text_add(&process->counters.command, text_string(&findings->command));
-}
-
-bool jvm_process_open(struct jvm_process *process, pid_t pid, struct error *error)
-{
-    SCOPED(findings_free) struct findings findings = {.process = process};
+    struct status_reader status = {process, 0};
     char folder[32];
     snprintf(folder, sizeof folder, "/proc/%d", pid);
     process->pid = process->own_pid = pid;
     process->handle = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (!visit_lines(process, "status", '\n', take_status, &findings))
-        return fail(error, "there is no process %d; holdfast ps lists your JVMs", pid);
-    if (findings.leader != pid)
-        return fail(error, "%d is a thread; give its process, %d", pid, findings.leader);
+    if (!process_visit_lines(process, "status", '\n', take_status, &status))
+        return fail(error, "there is no process %d; holdfast ps lists yours", pid);
+    if (status.leader != pid)
+        return fail(error, "%d is a thread; give its process, %d", pid, status.leader);
     if (geteuid() && geteuid() != process->user)
         return fail(error, "process %d belongs to user %u; run holdfast as that user or as root",
                     pid, process->user);
-    if (!visit_lines(process, "maps", '\n', take_mapping, &findings) ||
-        (findings.has_hotspot &&
-         (process->root = openat(process->handle, "root", O_PATH | O_CLOEXEC)) < 0))
-        return fail(error,
-                    "cannot look into process %d: %s; run holdfast as its user, or with "
-                    "CAP_SYS_PTRACE",
-                    pid, strerror(errno));
-    visit_lines(process, "cmdline", '\0', take_argument, &findings);
-    if (findings.has_openj9)
-        return fail(error,
-                    "process %d is OpenJ9, and only HotSpot can be attached to; take a dump with "
-                    "jcmd %d Dump.heap",
-                    pid, pid);
-    if (!findings.has_hotspot)
-        return fail(error,
-                    "process %d (%.60s) is not a JVM, nor a Python that holdfast record started; "
-                    "holdfast ps lists JVMs",
-                    pid, text_string(&findings.command));
-    visit_lines(process, "environ", '\0', take_variable, &findings);
-    process->scratch = jvm_process_open_path(process, "/tmp", O_PATH | O_DIRECTORY);
-    read_counters(&findings);
-    return text_check(&process->counters.command, error);
+    if ((process->root = openat(process->handle, "root", O_PATH | O_CLOEXEC)) < 0)
+        return errno == ENOENT || errno == ESRCH
+                   ? fail(error, "process %d has ended", pid)
+                   : fail(error,
+                          "cannot look into process %d: %s; run holdfast as its user, or with "
+                          "CAP_SYS_PTRACE",
+                          pid, strerror(errno));
+    process->scratch = process_open_path(process, "/tmp", O_PATH | O_DIRECTORY);
+    ssize_t length = readlinkat(process->handle, "exe", process->executable, PATH_MAX - 1);
+    process->executable[MAX(length, 0)] = '\0';
+    drop_deleted(process->executable);
+    process_visit_lines(process, "cmdline", '\0', take_argument, &process->command);
+    return text_check(&process->command, error);
 }
 
-void jvm_process_close(struct jvm_process *process)
+void process_close(struct process *process)
 {
     close_descriptor(&process->handle);
     close_descriptor(&process->root);
     close_descriptor(&process->scratch);
-    text_free(&process->counters.command);
-    *process = (struct jvm_process)JVM_PROCESS_CLOSED;
+    text_free(&process->command);
+    *process = (struct process)PROCESS_CLOSED;
 }
 
 /* A link in a container must not lead out of it, which kernels before 5.6 cannot ensure. */
-int jvm_process_open_path(const struct jvm_process *process, const char *path, int flags)
+int process_open_path(const struct process *process, const char *path, int flags)
 {
     struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
     int fd = (int)syscall(SYS_openat2, process->root, path, &how, sizeof how);
@@ -235,9 +170,9 @@ int jvm_process_open_path(const struct jvm_process *process, const char *path, i
                : fd;
 }
 
-bool jvm_process_shares(const struct jvm_process *process, const char *path)
+bool process_shares(const struct process *process, const char *path)
 {
-    SCOPED_DESCRIPTOR int fd = jvm_process_open_path(process, path, O_PATH);
+    SCOPED_DESCRIPTOR int fd = process_open_path(process, path, O_PATH);
     struct stat ours;
     struct stat theirs;
     return fd >= 0 && stat(path, &ours) == 0 && fstat(fd, &theirs) == 0 &&

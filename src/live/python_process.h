@@ -1,13 +1,10 @@
 /* A Python process under `holdfast record`: see python/protocol.h. */
 #pragma once
 
-#include "live/shared_folder.h"
-
-#include <sys/types.h>
+#include "live/snapshot_job.h"
 
 /* Finding out does not disturb any process. */
-bool python_is_recorded(pid_t pid);
+bool python_is_recorded(const struct process *process);
 
-/* `*pause` is in nanoseconds. */
-bool python_snapshot(pid_t pid, const struct destination *destination, uint64_t *pause,
-                     struct error *error);
+bool python_snapshot(const struct process *process, const struct snapshot_options *options,
+                     struct snapshot_result *result, struct error *error);

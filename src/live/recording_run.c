@@ -192,9 +192,9 @@ bool record_running(const struct recording_request *request, bool *jvm_ended, st
     if (!check_output(output, error) || !attach_begin(&process, request->pid, error) ||
         !agent_connect(&process, true, &agent, error) || !claim_name(&claim, output, error))
         return false;
-    bool direct = jvm_can_write_beside(&process, output, path);
-    if (!direct && (!shared_folder_create(&staging, &process, NULL, error) ||
-                    !shared_folder_hand_over(&staging, &process, NULL, error)))
+    bool direct = process_can_write_beside(&process.os, output, path);
+    if (!direct && (!shared_folder_create(&staging, &process.os, NULL, error) ||
+                    !shared_folder_hand_over(&staging, &process.os, NULL, error)))
         return false;
     snprintf(path, sizeof path, "%.900s/" STAGED_NAME, staging.their_path);
     SCOPED_TEXT struct text settings = {0};

@@ -22,6 +22,7 @@ enum output_form { FORM_TEXT, FORM_JSON, FORM_CSV };
 
 /* How a running process is to be dumped. */
 struct dump_options {
+    unsigned method; /* a snapshot_method */
     bool gzip;
     bool no_gc;
     bool force;

@@ -48,6 +48,7 @@ struct answer {
     struct error *error;
     struct error verdict; /* what passed --fail-over; an empty message if nothing did */
     int status;           /* of a program that it ran */
+    bool took_stdout;     /* for a snapshot, so the result goes to standard error */
     bool follows_lines;   /* it has printed lines of JSON, so the result is one line too */
 };
 

@@ -41,7 +41,7 @@ CASES = {
 # These act on a process, the cache, the clock or a special input, and have tests of their own.
 ELSEWHERE = {
     *"--help --version --no-cache --threads --memory --timings --symbols --overwrite".split(),
-    *"--references --dump --heap --mapping --app --gzip --no-gc --force".split(),
+    *"--references --dump --heap --mapping --app --gzip --method --no-gc --force".split(),
     *("leaks --output", "refs --unfold", "serve --port", "serve --limit"),
     *("export --strings", "ps", "snapshot", "record"),
 }

@@ -1,4 +1,4 @@
-/* Taking a snapshot of a running JVM for a request: `snapshot PID`, and `leaks PID`. */
+/* Taking a snapshot of a running process for a request: `snapshot PID`, and `leaks PID`. */
 #pragma once
 
 #include "heap/cache.h"
@@ -7,6 +7,8 @@
 /* Rows for a command's table. */
 // clang-format off
 #define DUMP_OPTIONS                                                               \
+    {"method", "fork|runtime|core", "from a forked copy, by the runtime's own dumper, or from the stopped process", \
+     AS_CHOICE(struct request, dump.method, 1), .is_setting = true},               \
     {"gzip", NULL, "have the JVM compress its dump, as a name with .gz does",      \
      AS_FLAG(struct request, dump.gzip), .is_setting = true},                      \
     {"no-gc", NULL, "have the JVM dump its garbage too, and not collect first",    \

@@ -1,4 +1,4 @@
-#include "live/process.h"
+#include "live/jvm_process.h"
 #include "views/view.h"
 
 #include <dirent.h>
@@ -7,13 +7,14 @@ static bool describe_jvm(struct answer *answer, json_t *list, const struct jvm_p
 {
     const struct perf_data *counters = &process->counters;
     uint64_t heap = jvm_process_heap_used(process);
-    return answer_add_row(
-        answer, list,
-        json_pack("{si sI ss? so? sI sb ss}", "pid", process->pid, "uid", (json_int_t)process->user,
-                  "version", *counters->version ? counters->version : NULL, "heap",
-                  heap ? json_integer((json_int_t)heap) : NULL, "resident",
-                  (json_int_t)process->resident_bytes, "attachable", !counters->attach_disabled,
-                  "command", text_string(&counters->command)));
+    return answer_add_row(answer, list,
+                          json_pack("{si sI ss? so? sI sb ss}", "pid", process->os.pid, "uid",
+                                    (json_int_t)process->os.user, "version",
+                                    *counters->version ? counters->version : NULL, "heap",
+                                    heap ? json_integer((json_int_t)heap) : NULL, "resident",
+                                    (json_int_t)process->os.resident_bytes, "attachable",
+                                    !counters->attach_disabled, "command",
+                                    text_string(&counters->command)));
 }
 
 static bool build(struct answer *answer)

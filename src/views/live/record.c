@@ -17,7 +17,10 @@ static bool check_request(const struct request *request, struct error *error)
 {
     if (!*request->program == !record_options(request)->pid)
         return fail_usage(error, "record needs either -p PID, or -- and a program to run");
-    if (record_options(request)->pid && python_is_recorded(record_options(request)->pid))
+    SCOPED(process_close) struct process process = PROCESS_CLOSED;
+    if (record_options(request)->pid &&
+        process_open(&process, record_options(request)->pid, &(struct error){0}) &&
+        python_is_recorded(&process))
         return fail(error, "process %d is being recorded already", record_options(request)->pid);
     return true;
 }

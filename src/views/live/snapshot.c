@@ -28,6 +28,8 @@ static void print(struct page *page, const struct answer *answer)
         page_write(page, STYLE_PLAIN, ".");
         page_newline(page);
     }
+    if (answer->took_stdout)
+        return;
     page_newline(page);
     page_command(page, "Next: ", (const char *[]){"leaks", answer->request->output, NULL});
 }
