@@ -129,6 +129,7 @@ if(NOT HOLDFAST_SANITIZE STREQUAL "thread")
   add_subdirectory(runtimes/jvm)
   add_subdirectory(runtimes/python)
   add_subdirectory(runtimes/ocaml)
+  add_subdirectory(runtimes/node)
 endif()
 
 if(HOLDFAST_TESTS)

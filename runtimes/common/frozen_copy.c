@@ -91,8 +91,10 @@ void frozen_copy_exit(int status)
         syscall(SYS_exit_group, status);
 }
 
-void frozen_copy_reap(pid_t copy)
+int frozen_copy_reap(pid_t copy)
 {
-    while (waitpid(copy, NULL, __WALL) < 0 && errno == EINTR)
+    int status = -1;
+    while (waitpid(copy, &status, __WALL) < 0 && errno == EINTR)
         continue;
+    return status;
 }

@@ -22,5 +22,6 @@ void frozen_copy_isolate(int lifeline, int kept);
 
 _Noreturn void frozen_copy_exit(int status);
 
-/* Waits for the copy to end, so that it leaves no zombie. Any thread of the parent may. */
-void frozen_copy_reap(pid_t copy);
+/* Waits for the copy to end, so that it leaves no zombie. Any thread of the parent may. Returns
+ * its status as waitpid gives it, or -1 if another has taken that. */
+int frozen_copy_reap(pid_t copy);

@@ -6,13 +6,10 @@
 #include "live/attach.h"
 #include "live/shared_folder.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
-#define SOCKET_NAME "socket"
 #define HELLO_MILLISECONDS 30000
 
 bool binding_locate(const char *name, char path[PATH_MAX])
@@ -44,28 +41,7 @@ static bool provide_agent(const struct jvm_process *process, const struct shared
 {
     if (*process->agent)
         return strcpy(path, process->agent);
-    if (!agent_locate(path, error))
-        return false;
-    if (process->os.user == geteuid() && process_shares(&process->os, path))
-        return true;
-    SCOPED_DESCRIPTOR int from = open(path, O_RDONLY | O_CLOEXEC);
-    SCOPED_DESCRIPTOR int to =
-        openat(folder->ours.fd, JVM_AGENT_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
-    snprintf(path, PATH_MAX, "%.900s/" JVM_AGENT_FILE, folder->their_path);
-    if (from < 0 || to < 0 || !copy_contents(from, to))
-        return fail(error, "cannot copy the agent to the JVM's /tmp: %s", strerror(errno));
-    return shared_folder_hand_over(folder, &process->os, JVM_AGENT_FILE, error);
-}
-
-static bool listen_in(const struct shared_folder *folder, int *fd, struct error *error)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME,
-             folder->ours.fd);
-    *fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return (*fd >= 0 && bind(*fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-            listen(*fd, 1) == 0) ||
-           fail(error, "cannot make a socket in the JVM's /tmp: %s", strerror(errno));
+    return agent_locate(path, error) && shared_folder_provide(folder, &process->os, path, error);
 }
 
 static bool explain_refusal(const struct jvm_process *process, const struct attach_reply *reply,
@@ -93,11 +69,10 @@ static bool load_agent(const struct jvm_process *process, struct channel *channe
     char agent[PATH_MAX];
     char socket_path[PATH_MAX];
     if (!shared_folder_create(&folder, &process->os, NULL, error) ||
-        !provide_agent(process, &folder, agent, error) || !listen_in(&folder, &listener, error) ||
-        !shared_folder_hand_over(&folder, &process->os, SOCKET_NAME, error) ||
+        !provide_agent(process, &folder, agent, error) ||
+        !shared_folder_listen(&folder, &process->os, SOCK_STREAM, &listener, socket_path, error) ||
         !shared_folder_hand_over(&folder, &process->os, NULL, error))
         return false;
-    snprintf(socket_path, sizeof socket_path, "%.900s/" SOCKET_NAME, folder.their_path);
     if (!attach_ask(process, (const char *[]){"load", agent, "true", socket_path}, &reply, error))
         return false;
     channel->fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);

@@ -2,6 +2,7 @@
 
 #include "formats/hprof/companion_layout.h"
 #include "live/jvm_snapshot.h"
+#include "live/node/node.h"
 #include "live/python_process.h"
 
 #include <stdio.h>
@@ -20,6 +21,8 @@ static void describe_jvm(const struct process *process, struct runtime_facts *fa
 /* The first that recognises a process has it. */
 static const struct live_runtime RUNTIMES[] = {
     {"python", "Python", ".hfr", NULL, python_is_recorded, NULL, python_snapshot},
+
+    {"node", "Node", ".heapsnapshot", NULL, process_is_node, node_describe, node_snapshot},
 
     {"jvm", "JVM", ".hprof", COMPANION_SUFFIX, process_is_jvm, describe_jvm, jvm_snapshot},
 };

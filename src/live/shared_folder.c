@@ -6,7 +6,11 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
+
+#define SOCKET_NAME "socket"
 
 /* A JVM's commands have no way to escape a quotation mark, and expand %p. */
 bool process_can_write_beside(const struct process *process, const char *output,
@@ -62,6 +66,36 @@ bool shared_folder_hand_over(const struct shared_folder *folder, const struct pr
                     AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0 ||
            fail(error, "cannot give %s to the process's user: %s", folder->their_path,
                 strerror(errno));
+}
+
+bool shared_folder_provide(const struct shared_folder *folder, const struct process *process,
+                           char path[PATH_MAX], struct error *error)
+{
+    if (process->user == geteuid() && process_shares(process, path))
+        return true;
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, "%.255s", file_name_of(path));
+    SCOPED_DESCRIPTOR int from = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED_DESCRIPTOR int to =
+        openat(folder->ours.fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
+    snprintf(path, PATH_MAX, "%.900s/%s", folder->their_path, name);
+    if (from < 0 || to < 0 || !copy_contents(from, to))
+        return fail(error, "cannot copy the agent to the process's /tmp: %s", strerror(errno));
+    return shared_folder_hand_over(folder, process, name, error);
+}
+
+bool shared_folder_listen(const struct shared_folder *folder, const struct process *process,
+                          int type, int *fd, char path[PATH_MAX], struct error *error)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME,
+             folder->ours.fd);
+    snprintf(path, PATH_MAX, "%.900s/" SOCKET_NAME, folder->their_path);
+    *fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (*fd < 0 || bind(*fd, (struct sockaddr *)&address, sizeof address) != 0 ||
+        listen(*fd, 1) != 0)
+        return fail(error, "cannot make a socket in the process's /tmp: %s", strerror(errno));
+    return shared_folder_hand_over(folder, process, SOCKET_NAME, error);
 }
 
 static bool copy_out(const struct shared_folder *folder, const char *name, const char *output,

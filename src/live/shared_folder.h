@@ -25,6 +25,14 @@ bool shared_folder_create(struct shared_folder *folder, const struct process *pr
 bool shared_folder_hand_over(const struct shared_folder *folder, const struct process *process,
                              const char *name, struct error *error);
 
+/* Unless the process can load the library at `path` as it is, copies that in and changes `path`. */
+bool shared_folder_provide(const struct shared_folder *folder, const struct process *process,
+                           char path[PATH_MAX], struct error *error);
+
+/* Makes a socket of that type in it, which does not block. The process connects to `path`. */
+bool shared_folder_listen(const struct shared_folder *folder, const struct process *process,
+                          int type, int *fd, char path[PATH_MAX], struct error *error);
+
 /* Gives a file that was written there its destination's name, in one step. If that is refused, a
  * folder that is beside it is left for the user. */
 bool shared_folder_deliver(const struct shared_folder *folder, const char *name,
