@@ -4,10 +4,13 @@
 #include "common/macros.h"
 #include "node/protocol.h"
 
+#include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,6 +20,34 @@
 #define UNLESS(value, skipped) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, skipped)
 #define ON(value, action) UNLESS(value, 1), RETURN(action)
 #define ALLOW(call) ON(SYS_##call, SECCOMP_RET_ALLOW)
+
+static char *_Atomic wakers[2];
+
+void confinement_prepare(void)
+{
+    wakers[0] = dlsym(RTLD_DEFAULT, "pthread_cond_signal");
+    wakers[1] = dlsym(RTLD_DEFAULT, "pthread_cond_broadcast");
+}
+
+/* V8's collector offers work to helper threads, and does itself what none takes. But waking them
+ * can hang, since glibc waits for earlier sleepers to leave, and in a copy they never do. With
+ * nobody to wake, the copy's own code for that can be "return 0". */
+static void stop_waking(char *function)
+{
+#if defined(__x86_64__)
+    static const uint8_t RETURN_ZERO[] = {0xf3, 0x0f, 0x1e, 0xfa, 0x31, 0xc0, 0xc3};
+#elif defined(__aarch64__)
+    static const uint32_t RETURN_ZERO[] = {0xd503245f, 0x52800000, 0xd65f03c0};
+#else
+    static const uint8_t RETURN_ZERO[0];
+#endif
+    size_t offset = (uintptr_t)function % getauxval(AT_PAGESZ);
+    if (function && mprotect(function - offset, offset + sizeof RETURN_ZERO,
+                             PROT_READ | PROT_WRITE | PROT_EXEC) == 0) {
+        memcpy(function, RETURN_ZERO, sizeof RETURN_ZERO);
+        __builtin___clear_cache(function, function + sizeof RETURN_ZERO);
+    }
+}
 
 static void on_wait(UNUSED int number)
 {
@@ -48,6 +79,8 @@ bool confine_copy(int output)
         RETURN(SECCOMP_RET_ERRNO | EPERM),
     };
     // clang-format on
+    for (size_t i = 0; i < COUNT_OF(wakers); i++)
+        stop_waking(wakers[i]);
     sigset_t trap;
     sigemptyset(&trap);
     sigaddset(&trap, SIGSYS);

@@ -6,5 +6,8 @@
 
 #include <stdbool.h>
 
+/* In the program, before any fork. */
+void confinement_prepare(void);
+
 /* After this, a copy that waits for a thread that it does not have exits with COPY_DEADLOCKED. */
 bool confine_copy(int output);

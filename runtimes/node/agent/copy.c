@@ -1,7 +1,6 @@
 #include "node/agent/copy.h"
 
 #include "common/frozen_copy.h"
-#include "common/macros.h"
 #include "node/agent/confinement.h"
 #include "node/agent/heap.h"
 #include "node/protocol.h"
@@ -25,12 +24,6 @@ struct special_mappings {
     struct ranges unforked; /* V8 keeps its heap from the children of child_process */
     struct ranges shared;   /* what the copy wrote there would reach the program, or a file */
 };
-
-static void special_mappings_free(struct special_mappings *mappings)
-{
-    free(mappings->unforked.at);
-    free(mappings->shared.at);
-}
 
 static bool add_range(struct ranges *ranges, struct range range)
 {
@@ -98,20 +91,28 @@ static bool replace_with_zeros(const struct ranges *ranges)
     return true;
 }
 
-pid_t copy_begin(int output, int lifeline)
+static pid_t fork_with(const struct special_mappings *mappings, int output, int lifeline)
 {
-    SCOPED(special_mappings_free) struct special_mappings mappings = {0};
-    if (!read_mappings(&mappings))
-        return -1;
-    advise(&mappings.unforked, MADV_DOFORK);
+    advise(&mappings->unforked, MADV_DOFORK);
     pid_t copy = frozen_copy_fork(lifeline, output);
     if (copy == 0) {
-        if (!replace_with_zeros(&mappings.shared) || !confine_copy(output))
+        if (!replace_with_zeros(&mappings->shared) || !confine_copy(output))
             frozen_copy_exit(COPY_UNCONFINED);
         frozen_copy_exit(heap_write(output, true) ? COPY_FAILED : COPY_WROTE);
     }
     int cause = errno;
-    advise(&mappings.unforked, MADV_DONTFORK);
+    advise(&mappings->unforked, MADV_DONTFORK);
+    errno = cause;
+    return copy;
+}
+
+pid_t copy_begin(int output, int lifeline)
+{
+    struct special_mappings mappings = {0};
+    pid_t copy = read_mappings(&mappings) ? fork_with(&mappings, output, lifeline) : -1;
+    int cause = errno;
+    free(mappings.unforked.at);
+    free(mappings.shared.at);
     errno = cause;
     return copy;
 }

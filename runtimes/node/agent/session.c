@@ -3,6 +3,7 @@
 #include "common/frozen_copy.h"
 #include "common/macros.h"
 #include "common/monotonic.h"
+#include "node/agent/confinement.h"
 #include "node/agent/copy.h"
 #include "node/agent/heap.h"
 #include "node/agent/interrupt.h"
@@ -110,6 +111,7 @@ static void *serve(void *argument)
     } else if (!memory_reader_open(&reader)) {
         say(socket, NODE_FAILED, errno);
     } else {
+        confinement_prepare();
         say(socket, NODE_HELLO, NODE_PROTOCOL_VERSION);
         for (struct job job; receive(socket, &job);)
             answer(&reader, socket, &job);
