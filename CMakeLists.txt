@@ -127,6 +127,7 @@ endif()
 # ThreadSanitizer cannot be loaded into a runtime that was built without it.
 if(NOT HOLDFAST_SANITIZE STREQUAL "thread")
   add_subdirectory(runtimes/jvm)
+  add_subdirectory(runtimes/malloc)
   add_subdirectory(runtimes/python)
   add_subdirectory(runtimes/ocaml)
   add_subdirectory(runtimes/node)

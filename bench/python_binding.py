@@ -1,10 +1,14 @@
-"""What the Python binding costs, beside the same interpreter without it."""
+"""What the Python binding costs, beside the same interpreter without it.
+
+memray and guppy3 are measured too, if the interpreter of --python has them.
+"""
 
 import argparse
 import json
 import subprocess
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from measure import compare, run_once
@@ -12,6 +16,13 @@ from measure import compare, run_once
 ROOT = Path(__file__).resolve().parents[1]
 HOLDFAST = str(ROOT / "build/holdfast")
 WORKLOAD = str(ROOT / "bench/workloads/heap_shapes.py")
+
+# By default memray sees no small object, which `--allocs` does.
+MEMRAY_FLAGS = [[], ["--trace-python-allocators"]]
+
+
+def has(python: str, module: str) -> bool:
+    return not subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode
 
 
 def bench_python(work: Path, repeats: int = 3, python: str = "/usr/bin/python3") -> None:
@@ -30,7 +41,7 @@ def bench_python(work: Path, repeats: int = 3, python: str = "/usr/bin/python3")
 
         walks = {"holdfast.snapshot": printed("", "heap", "holdfast", heap)}
         walks["a loop over gc.get_referents"] = printed(None, "heap", "loop", heap)
-        if not subprocess.run([python, "-c", "import guppy"], capture_output=True).returncode:
+        if has(python, "guppy"):
             walks["guppy3's heap().size"] = printed(None, "heap", "guppy", heap)
         walks["holdfast.snapshot"]()
         compare(f"seconds for {ask('summary', heap, 'objects'):,} objects", walks, repeats)
@@ -49,9 +60,17 @@ def bench_python(work: Path, repeats: int = 3, python: str = "/usr/bin/python3")
         trials["cProfile"] = printed(None, "calls", "cProfile")
         compare("nanoseconds a call", trials, repeats)
 
+        def under_memray(*words: str) -> float:
+            lead = [python, "-m", "memray", "run", "--quiet", "--force", "-o", f"{folder}/memray"]
+            return float(run_once([*lead, *words]).stdout)
+
         ways = {"plain": None, "record": "", "--refs": "--refs", "--allocs": "--allocs"}
-        trials = {name: printed(options, "allocate") for name, options in ways.items()}
-        compare("seconds of allocating", trials, repeats)
+        loops = {"json": "a JSON loop", "allocate": "allocating", "numpy": "NumPy's arithmetic"}
+        for loop in [loop for loop in loops if loop != "numpy" or has(python, "numpy")]:
+            trials = {name: printed(options, loop) for name, options in ways.items()}
+            for flags in MEMRAY_FLAGS if has(python, "memray") else []:
+                trials[" ".join(["memray", *flags])] = partial(under_memray, *flags, WORKLOAD, loop)
+            compare(f"seconds of {loops[loop]}", trials, repeats)
 
 
 if __name__ == "__main__":

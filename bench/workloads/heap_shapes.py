@@ -1,6 +1,7 @@
 """Prints one figure of the Python binding's cost. See bench/python_binding.py."""
 
 import gc
+import json
 import sys
 import time
 from collections.abc import Callable
@@ -84,10 +85,30 @@ def allocate() -> float:
     return seconds(lambda: [len(Session(number).events) for number in range(200_000)])
 
 
+def serve_json(rounds: str = "20000") -> float:
+    """What a web service spends its time on: it decodes a request, and encodes the answer."""
+    lines = [{"sku": f"s{n}", "count": n, "price": n * 1.25, "tags": ["a", "b"]} for n in range(20)]
+    request = json.dumps({"id": 12345, "customer": {"name": "Ada", "city": "Bath"}, "lines": lines})
+
+    def serve() -> None:
+        for _ in range(int(rounds)):
+            json.dumps(json.loads(request))
+
+    return seconds(serve)
+
+
+def compute(rounds: str = "2000") -> float:
+    """Each step makes and frees arrays of 800 kB, which are all samples."""
+    values = __import__("numpy").arange(100_000.0)
+    return seconds(lambda: [(values * step + 1).sum() for step in range(int(rounds))])
+
+
 PARTS: dict[str, Callable[..., float]] = {
     "heap": heap,
     "calls": calls,
     "watched": watched,
     "allocate": allocate,
+    "json": serve_json,
+    "numpy": compute,
 }
 print(PARTS[sys.argv[1]](*sys.argv[2:]))

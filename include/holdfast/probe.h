@@ -38,6 +38,13 @@ struct hf_snapshot_options {
  * string it keeps the first 64 KiB; of a larger array of numbers, only the length. */
 hf_status hf_snapshot(hf_heap *heap, const struct hf_snapshot_options *options);
 
+/* For a binding's `roots`: says that a sampled allocation which is still live was made at those
+ * frames, innermost first, and stands for so many bytes. `object` is the one whose size includes
+ * it, or 0 if there is none. With no frames, they are those of the sample before. Only a snapshot
+ * takes any notice. False means that no more is wanted. Since 1.1. */
+bool hf_report_sample(hf_sink *sink, hf_id object, uint64_t bytes, const struct hf_frame *frames,
+                      size_t frame_count);
+
 /* ---- Recordings ----
  *
  * What a call has recorded is in the file when it returns, even if the process is then killed.

@@ -1,89 +1,233 @@
 #include "python/blocks.h"
 
-#include "common/notes.h"
-#include "python/allocator.h"
-#include "python/recorder.h"
+#include "python/allocs/sampling.h"
 #include "python/table.h"
 
-/* A cell has the size of a block that may be an object, up to this, and the bit above. */
-#define LARGEST_SIZE 0x7fff
-#define IS_SAMPLE 0x8000
+#include <pthread.h>
+#include <stdatomic.h>
+#if PYTHON_FROM(13)
+#include <internal/pycore_pymem.h>
+#endif
 
-static struct cells cells;
+/* pymalloc's geometry, as Objects/obmalloc.c has it on 64 bits. */
+#define SIZE_STEP 16
+#define SIZE_CLASSES 32
+#define LARGEST_POOLED (SIZE_STEP * SIZE_CLASSES)
+#define POOL_BYTES 16384
+#define ARENA_BYTES (1 << 20)
 
-static struct {
-    struct allocation_events events;
-    struct table numbers; /* by address */
-    uint64_t count;
-    int64_t bytes_left;
-    unsigned short seed[3];
-} samples = {.bytes_left = INT64_MAX, .seed = {1, 2, 3}};
+struct pool {
+    unsigned blocks_in_use;
+    char *first_free;
+    struct pool *neighbours[2];
+    unsigned arena;
+    unsigned size_class;
+    unsigned untouched; /* the offset past which no block has been handed out */
+    unsigned last_offset;
+};
 
-/* Uneven, so as not to fall in step with a loop. */
-static int64_t next_distance(void)
+/* The raw allocator is called without the GIL too. A mutex would double what following costs. */
+static atomic_flag lock = ATOMIC_FLAG_INIT;
+static struct table pools; /* as a set */
+static struct table large; /* their sizes */
+static PyObjectArenaAllocator next_arenas;
+static PyMemAllocatorEx next_raw;
+static bool has_pools;
+static size_t arenas_made;
+
+/* Some free was missed, or the blocks may be another interpreter's. */
+static atomic_bool is_unreliable;
+
+static inline void take_lock(void)
 {
-    return (int64_t)((double)recorder.settings.interval * (0.5 + erand48(samples.seed)));
+    while (atomic_flag_test_and_set_explicit(&lock, memory_order_acquire))
+        nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
 }
 
-__attribute__((noinline)) static bool take_sample(void *block, size_t size)
+static void drop_lock(void)
 {
-    uint64_t bytes = 0;
-    for (; samples.bytes_left < 0; samples.bytes_left += next_distance())
-        bytes += recorder.settings.interval;
-    uintptr_t *number = recorder.recording ? table_place(&samples.numbers, (uintptr_t)block) : NULL;
-    if (!number)
-        return false;
-    *number = ++samples.count;
-    hf_record(recorder.recording, samples.events.allocation,
-              (uint64_t[]){intern_stack(NULL, 0), 0, size, bytes, bytes, samples.count}, 6);
-    /* Most objects die when their counts fall, so none waits for a collection to be judged. */
-    hf_record(recorder.recording, samples.events.collection, &samples.count, 1);
-    return true;
+    atomic_flag_clear_explicit(&lock, memory_order_release);
 }
 
-static void on_made(void *block, size_t size, bool is_for_object)
+static void put(struct table *table, uintptr_t address, size_t size)
 {
-    bool is_due = (samples.bytes_left -= (int64_t)size) < 0;
-    uint16_t *cell = is_for_object || is_due ? cell_at(&cells, block, true) : NULL;
-    if (cell)
-        *cell = (uint16_t)((is_for_object ? Py_MIN(size, LARGEST_SIZE) : 0) |
-                           (is_due && take_sample(block, size) ? IS_SAMPLE : 0));
+    bool will_grow = table_is_full(table);
+    if (will_grow)
+        sampling_mute();
+    uintptr_t *place = table_place(table, address);
+    if (place)
+        *place = size;
+    if (will_grow)
+        sampling_unmute();
+    if (PyInterpreterState_Head() != PyInterpreterState_Main())
+        is_unreliable = true;
 }
 
-static void on_freed(void *block, UNUSED bool is_readable)
+static size_t forget(struct table *table, uintptr_t address)
 {
-    uint16_t *cell = cell_at(&cells, block, false);
-    if (cell && *cell & IS_SAMPLE && recorder.recording)
-        hf_record(recorder.recording, samples.events.death,
-                  &(uint64_t){table_take(&samples.numbers, (uintptr_t)block)}, 1);
-    if (cell)
-        *cell = 0;
+    return table_get(table, address) ? table_take(table, address) : 0;
+}
+
+/* ---- Pools ---- */
+
+#define FOR_EACH_POOL(pool, arena)                                           \
+    for (uintptr_t pool = _Py_SIZE_ROUND_UP((uintptr_t)(arena), POOL_BYTES); \
+         (pool) + POOL_BYTES <= (uintptr_t)(arena) + ARENA_BYTES; (pool) += POOL_BYTES)
+
+/* Frames' stacks come from here too. */
+static void *allocate_arena(UNUSED void *context, size_t size)
+{
+    void *arena = next_arenas.alloc(next_arenas.ctx, size);
+    if (arena && size == ARENA_BYTES) {
+        take_lock();
+        arenas_made++;
+        FOR_EACH_POOL(pool, arena)
+        put(&pools, pool, true);
+        drop_lock();
+    }
+    return arena;
+}
+
+static void free_arena(UNUSED void *context, void *arena, size_t size)
+{
+    if (size == ARENA_BYTES) {
+        take_lock();
+        FOR_EACH_POOL(pool, arena)
+        forget(&pools, pool);
+        drop_lock();
+    }
+    next_arenas.free(next_arenas.ctx, arena, size);
+}
+
+/* Nothing lists the earlier arenas, so their pools that have room are found by filling them. */
+static void find_earlier_pools(void)
+{
+    void **taken = NULL;
+    for (size_t size = LARGEST_POOLED; size; size -= SIZE_STEP) {
+        for (void **block; (block = PyObject_Malloc(size));) {
+            *block = taken;
+            taken = block;
+            const struct pool *pool = _Py_ALIGN_DOWN(block, POOL_BYTES);
+            take_lock();
+            put(&pools, (uintptr_t)pool, true);
+            drop_lock();
+            if (arenas_made && pool->blocks_in_use == 1)
+                break;
+        }
+    }
+    for (void **block; (block = taken);) {
+        taken = *block;
+        PyObject_Free(block);
+    }
+}
+
+static void visit_pool(const struct pool *pool, void (*visit)(void *, char *, size_t),
+                       void *context)
+{
+    size_t size = ((size_t)pool->size_class + 1) * SIZE_STEP;
+    if (!pool->blocks_in_use || pool->size_class >= SIZE_CLASSES ||
+        pool->last_offset != POOL_BYTES - size || pool->untouched > POOL_BYTES)
+        return;
+    bool is_free[POOL_BYTES / SIZE_STEP] = {0};
+    for (char *block = pool->first_free; block; block = *(char **)block) {
+        uintptr_t offset = (uintptr_t)block - (uintptr_t)pool;
+        if (offset >= POOL_BYTES || offset % SIZE_STEP || is_free[offset / SIZE_STEP])
+            return;
+        is_free[offset / SIZE_STEP] = true;
+    }
+    for (size_t offset = _Py_SIZE_ROUND_UP(sizeof *pool, SIZE_STEP);
+         offset + size <= pool->untouched; offset += size)
+        if (!is_free[offset / SIZE_STEP])
+            visit(context, (char *)pool + offset, size);
+}
+
+/* ---- Large blocks ---- */
+
+static void *note_large(void *block, size_t size)
+{
+    if (block && size > LARGEST_POOLED) {
+        take_lock();
+        put(&large, (uintptr_t)block, size);
+        drop_lock();
+    }
+    return block;
+}
+
+/* Before the block is freed, so that no visit reads it afterwards. Returns its size, or 0. */
+static size_t forget_large(void *block)
+{
+    if (!block)
+        return 0;
+    take_lock();
+    size_t size = forget(&large, (uintptr_t)block);
+    drop_lock();
+    return size;
+}
+
+static void *raw_malloc(UNUSED void *context, size_t size)
+{
+    return note_large(next_raw.malloc(next_raw.ctx, size), size);
+}
+
+static void *raw_calloc(UNUSED void *context, size_t count, size_t size)
+{
+    return note_large(next_raw.calloc(next_raw.ctx, count, size), count * size);
+}
+
+static void *raw_realloc(UNUSED void *context, void *old, size_t size)
+{
+    size_t old_size = forget_large(old);
+    void *block = next_raw.realloc(next_raw.ctx, old, size);
+    note_large(block ? block : old, block ? size : old_size);
+    return block;
+}
+
+static void raw_free(UNUSED void *context, void *block)
+{
+    forget_large(block);
+    next_raw.free(next_raw.ctx, block);
 }
 
 void blocks_follow(void)
 {
-    static struct allocator_listener listener = {on_made, on_freed, false};
-    listener.wants_buffers = recorder.settings.allocs;
-    if (recorder.settings.allocs) {
-        samples.events = define_allocation_events(recorder.recording);
-        samples.bytes_left = next_distance();
-    }
-    allocator_listen(&listener);
+    const char *name = _PyMem_GetCurrentAllocatorName();
+    has_pools = sizeof(void *) == 8 && name && strcmp(name, "pymalloc") == 0;
+    if (!has_pools)
+        return;
+    pthread_atfork(take_lock, drop_lock, drop_lock);
+    PyObject_GetArenaAllocator(&next_arenas);
+    PyObject_SetArenaAllocator(
+        &(PyObjectArenaAllocator){next_arenas.ctx, allocate_arena, free_arena});
+    PyMem_GetAllocator(PYMEM_DOMAIN_RAW, &next_raw);
+    PyMem_SetAllocator(PYMEM_DOMAIN_RAW, &(PyMemAllocatorEx){next_raw.ctx, raw_malloc, raw_calloc,
+                                                             raw_realloc, raw_free});
+    find_earlier_pools();
 }
 
-struct visitor {
-    bool (*visit)(void *context, char *block, size_t size);
-    void *context;
-};
-
-static bool visit_cell(void *context, char *address, uint16_t cell)
+bool python_has_pools(void)
 {
-    const struct visitor *visitor = context;
-    return visitor->visit(visitor->context, address, cell & LARGEST_SIZE);
+    return has_pools;
 }
 
-bool blocks_visit(bool (*visit)(void *context, char *block, size_t size), void *context)
+/* The interpreter, or a hook that was there first, may have taken ours out. */
+static bool is_hooked(void)
 {
-    return !cells.pages.count || !allocator_is_heard() ||
-           cells_visit(&cells, visit_cell, &(struct visitor){visit, context});
+    void *block = PyMem_RawMalloc(LARGEST_POOLED + 1);
+    is_unreliable = is_unreliable || !forget_large(block);
+    PyMem_RawFree(block);
+    return !is_unreliable;
+}
+
+void blocks_visit(void (*visit)(void *context, char *block, size_t size), void *context)
+{
+    if (!has_pools || !is_hooked())
+        return;
+    take_lock();
+    for (size_t i = 0; i < pools.capacity; i++)
+        if (pools.rows[i].key)
+            visit_pool((struct pool *)pools.rows[i].key, visit, context);
+    for (size_t i = 0; i < large.capacity; i++)
+        if (large.rows[i].key)
+            visit(context, (char *)large.rows[i].key, large.rows[i].value);
+    drop_lock();
 }

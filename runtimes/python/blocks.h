@@ -1,11 +1,15 @@
 /* The blocks that Python's allocator has handed out, among which are the objects that nothing
- * refers to. Under `--allocs` some are samples, with their stacks. */
+ * refers to. Small ones are read from pymalloc's pools when they are wanted, so only arenas and
+ * large blocks cost anything meanwhile. */
 #pragma once
 
 #include "python/cpython.h"
 
 void blocks_follow(void);
 
-/* Visits those that may be objects, if blocks are followed. A large one's size is too small. False
- * without memory. */
-bool blocks_visit(bool (*visit)(void *context, char *block, size_t size), void *context);
+/* Whether the allocator was pymalloc, with no hooks, when blocks began to be followed. */
+bool python_has_pools(void);
+
+/* Visits the blocks, if they are followed. A small one's size is rounded up to 16. The visitor must
+ * not allocate from Python. */
+void blocks_visit(void (*visit)(void *context, char *block, size_t size), void *context);

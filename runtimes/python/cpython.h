@@ -37,6 +37,12 @@ static inline bool is_immortal(PyObject *object)
     return (size_t)Py_REFCNT(object) >= 1U << 29;
 }
 
+/* What may come before an object in its block: the collector's links, and two pointers. */
+#define LARGEST_HEADER (sizeof(PyGC_Head) + 2 * sizeof(void *))
+
+/* No real count is larger, and no pointer smaller. */
+#define LARGEST_PLAUSIBLE_COUNT (1 << 21)
+
 /* ---- Frames ---- */
 
 typedef _PyInterpreterFrame frame_t;

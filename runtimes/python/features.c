@@ -1,5 +1,6 @@
 #include "python/features.h"
 
+#include "python/allocs/sampling.h"
 #include "python/blocks.h"
 #include "python/control.h"
 #include "python/ledger/instances.h"
@@ -19,8 +20,9 @@ void features_start(void)
     if (hf_recording_open(&options, &recorder.recording) != HF_OK)
         return;
     recorder.settings.output = NULL;
-    if (settings->allocs || !(settings->refs || settings_trace(settings)))
-        blocks_follow();
+    blocks_follow();
+    if (settings->allocs)
+        sampling_start();
     if (settings->refs)
         watches_prepare();
     if (*settings->type)
@@ -36,6 +38,7 @@ void features_finish(void)
     if (!recorder.recording)
         return;
     control_stop();
+    sampling_stop();
     tracing_stop();
     instances_stop();
     watches_end_all();

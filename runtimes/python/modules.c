@@ -16,6 +16,7 @@ struct search {
     struct module found;
 };
 
+#define INTERPRETER_MODULES 3
 #define RUNTIME_MODULES 5
 
 /* More words than this are a numeric library's buffer, not worth faulting in. */
@@ -63,18 +64,28 @@ void modules_prepare(void)
 {
     /* A sanitizer may stand in for the function that starts threads. */
     const void *const inside[RUNTIME_MODULES] = {
-        (void *)getauxval(AT_ENTRY), (void *)PyLong_Type.tp_repr, dlsym(RTLD_NEXT, "getauxval"),
-        dlsym(RTLD_DEFAULT, "pthread_create"), runtime};
+        (void *)getauxval(AT_ENTRY), (void *)PyLong_Type.tp_repr, runtime,
+        dlsym(RTLD_NEXT, "getauxval"), dlsym(RTLD_DEFAULT, "pthread_create")};
     for (size_t i = 0; i < Py_ARRAY_LENGTH(runtime); i++)
         runtime[i] = module_at(inside[i]);
 }
 
-bool is_runtime_address(const void *address)
+static bool is_among_first(const void *address, size_t count)
 {
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(runtime); i++)
+    for (size_t i = 0; i < count; i++)
         if ((uintptr_t)address - runtime[i].begin < runtime[i].end - runtime[i].begin)
             return true;
     return false;
+}
+
+bool is_runtime_address(const void *address)
+{
+    return is_among_first(address, RUNTIME_MODULES);
+}
+
+bool is_interpreter_address(const void *address)
+{
+    return is_among_first(address, INTERPRETER_MODULES);
 }
 
 void modules_record_runtime(hf_recording *recording)

@@ -8,6 +8,9 @@ void modules_prepare(void);
 /* True of the program, libpython, the C library and this binding. */
 bool is_runtime_address(const void *address);
 
+/* The same, but for the C library. */
+bool is_interpreter_address(const void *address);
+
 void modules_record_runtime(hf_recording *recording);
 
 /* Where a module's variables are. */

@@ -3,7 +3,6 @@
 #include "python/names.h"
 
 #define USUAL_DEPTH 32
-#define FULL_DEPTH 128
 
 struct recorder recorder;
 
@@ -25,22 +24,34 @@ void warn(const char *format, ...)
     fprintf(stderr, "holdfast: %s\n", text);
 }
 
-hf_stack intern_stack(void *const *addresses, size_t count)
+size_t intern_sites(frame_t *frame, const char *(*name_of_module)(PyObject *globals),
+                    struct hf_site sites[FULL_DEPTH])
 {
-    struct hf_site sites[FULL_DEPTH];
     size_t most = recorder.settings.full_stacks ? FULL_DEPTH : USUAL_DEPTH;
     size_t depth = 0;
-    const PyThreadState *thread = running_thread();
-    for (frame_t *frame = thread ? top_frame(thread) : NULL; frame && depth < most;
-         frame = whole_frame(frame->previous), depth++) {
+    for (; frame && depth < most; frame = whole_frame(frame->previous), depth++) {
         PyCodeObject *code = frame_code(frame);
-        name_buffer module, name, file;
+        name_buffer name, file;
         sites[depth] = (struct hf_site){0, PyCode_Addr2Line(code, frame_location(frame)),
                                         frame_location(frame)};
-        hf_intern_method(recorder.recording, text_of(module_name(frame->f_globals), module),
+        hf_intern_method(recorder.recording, name_of_module(frame->f_globals),
                          text_of(code->co_qualname, name), text_of(code->co_filename, file),
                          &sites[depth].method);
     }
+    return depth;
+}
+
+static const char *name_under_gil(PyObject *globals)
+{
+    static name_buffer buffer;
+    return text_of(module_name(globals), buffer);
+}
+
+hf_stack intern_stack(void *const *addresses, size_t count)
+{
+    struct hf_site sites[FULL_DEPTH];
+    const PyThreadState *thread = running_thread();
+    size_t depth = intern_sites(thread ? top_frame(thread) : NULL, name_under_gil, sites);
     hf_stack stack = 0;
     hf_intern_stack(recorder.recording, addresses, count, sites, depth, &stack);
     return stack;

@@ -17,5 +17,11 @@ const char *runtime_name(void);
 /* Writes a line to standard error. */
 void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+#define FULL_DEPTH 128
+
+/* Of that frame and its callers, as many as the settings ask for. Returns how many. */
+size_t intern_sites(frame_t *frame, const char *(*name_of_module)(PyObject *globals),
+                    struct hf_site sites[FULL_DEPTH]);
+
 /* Those addresses, and this thread's Python frames. */
 hf_stack intern_stack(void *const *addresses, size_t count);

@@ -20,7 +20,7 @@ static bool table_grow(struct table *table)
 
 uintptr_t *table_place(struct table *table, uintptr_t key)
 {
-    if (2 * table->count >= table->capacity && !table_grow(table))
+    if (table_is_full(table) && !table_grow(table))
         return NULL;
     struct table_row *row = table_row_for(table, key);
     table->count += !row->key;

@@ -35,6 +35,11 @@ static inline uintptr_t table_get(const struct table *table, uintptr_t key)
     return table->count ? table_row_for(table, key)->value : 0;
 }
 
+static inline bool table_is_full(const struct table *table)
+{
+    return 2 * table->count >= table->capacity;
+}
+
 /* Where the key's value is, which starts as 0. NULL without memory. */
 uintptr_t *table_place(struct table *table, uintptr_t key);
 

@@ -29,6 +29,7 @@ void heap_list_columns(struct heap *heap, struct columns *columns)
     columns_add(columns, &heap->origins);
     columns_add(columns, &heap->pinned);
     columns_add(columns, &heap->samples);
+    columns_add(columns, &heap->native_samples);
     columns_add(columns, &heap->facts);
     columns_add(columns, &heap->warnings);
     columns_add(columns, &heap->names.chars);

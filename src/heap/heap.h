@@ -171,8 +171,9 @@ struct heap {
     ARRAY(struct site) sites;
     u32_array stacks;
     ARRAY(struct origin) origins;
-    made_objects pinned;  /* by native references, with their ids in the ledger */
-    made_objects samples; /* of allocations, with the bytes that each stands for */
+    made_objects pinned;         /* by native references, with their ids in the ledger */
+    made_objects samples;        /* of allocations, with the bytes that each stands for */
+    made_objects native_samples; /* the same, of memory that is in no object's size; no nodes */
     ARRAY(struct fact) facts;
     u32_array warnings; /* names */
     struct names names;

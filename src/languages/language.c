@@ -160,3 +160,10 @@ enum owner owner_of_frame(const struct interpreter *interpreter, const struct fr
     const struct site *site = heap_frame_site(interpreter->inspector.heap, frame);
     return site ? owner_of_site(interpreter, site) : OWNER_LIBRARY;
 }
+
+enum owner guess_owner(const struct language *language, const char *class_name, const char *file)
+{
+    if (language->owner_of_file && *file)
+        return language->owner_of_file(file);
+    return language->is_runtime_class(class_name) ? OWNER_RUNTIME : OWNER_APPLICATION;
+}

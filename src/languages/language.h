@@ -245,6 +245,9 @@ struct language {
      * fill `site_owners` too. */
     bool (*find_owners)(struct interpreter *interpreter, struct error *error);
 
+    /* Whose a frame is by its file alone, where that says more than `is_runtime_class`. */
+    enum owner (*owner_of_file)(const char *file);
+
     /* How much of a class's name says who made it, as `com.acme.` does. */
     size_t (*namespace_length)(const char *class_name);
 
@@ -309,6 +312,9 @@ void add_lasting_name(const struct language *language, const char *class_name, b
 struct example commonest_in_sample(const struct heap *heap, const uint32_t *nodes, size_t count);
 
 enum owner owner_of_site(const struct interpreter *interpreter, const struct site *site);
+
+/* For a frame with no heap to go by. The names may be empty. */
+enum owner guess_owner(const struct language *language, const char *class_name, const char *file);
 
 /* A library's, if its place is unknown. */
 enum owner owner_of_frame(const struct interpreter *interpreter, const struct frame *frame);

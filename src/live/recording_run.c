@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 #include "base/private_file.h"
+#include "common/interposer.h"
 #include "common/monotonic.h"
 #include "jvm/protocol.h"
 #include "live/agent.h"
@@ -129,6 +130,18 @@ static bool offer_ocaml_binding(struct error *error)
                : extend_variable("LD_PRELOAD", library, ":", false, error);
 }
 
+/* Only Python's binding listens to it, so a JVM is spared it. It goes before an allocator that the
+ * user preloads, but a sanitizer's runtime insists on being the first. */
+static bool offer_interposer(const struct recording_request *request, struct error *error)
+{
+    char library[PATH_MAX];
+    const char *name = strrchr(request->program[0], '/');
+    const char *own = getenv("LD_PRELOAD");
+    return strcmp(name ? name + 1 : request->program[0], "java") == 0 ||
+           (own && strstr(own, "san.so")) || !binding_locate(INTERPOSER_FILE, library) ||
+           strpbrk(library, " :") || extend_variable("LD_PRELOAD", library, ":", true, error);
+}
+
 /* Through the environment, every runtime that the program starts gets its binding too. */
 static bool set_environment(const struct recording_request *request, const char *output,
                             struct error *error)
@@ -136,6 +149,7 @@ static bool set_environment(const struct recording_request *request, const char 
     SCOPED_TEXT struct text settings = {0};
     add_settings(&settings, &request->settings, output);
     return offer_jvm_agent(error) && offer_python_binding(error) &&
+           (!request->settings.allocs || offer_interposer(request, error)) &&
            (!request->settings.roots || offer_ocaml_binding(error)) &&
            ((!settings.failed && setenv(SETTINGS_VARIABLE, text_string(&settings), true) == 0) ||
             fail_memory(error));

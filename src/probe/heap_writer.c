@@ -135,7 +135,8 @@ bool heap_write_thread(struct heap_writer *writer, const struct hf_thread *threa
     return add_numbers(writer, HFR_HEAP_THREAD, numbers, COUNT_OF(numbers));
 }
 
-bool heap_write_frame(struct heap_writer *writer, const struct hf_frame *frame)
+static bool add_frame(struct heap_writer *writer, enum hfr_heap_record kind,
+                      const struct hf_frame *frame)
 {
     uint64_t class_name = name_of(writer, frame->class_name);
     uint64_t method = name_of(writer, frame->method);
@@ -145,7 +146,22 @@ bool heap_write_frame(struct heap_writer *writer, const struct hf_frame *frame)
                                 line_of(frame->line),
                                 plus_one(frame->location),
                                 plus_one(frame->depth)};
-    return add_numbers(writer, HFR_HEAP_FRAME, numbers, COUNT_OF(numbers));
+    return add_numbers(writer, kind, numbers, COUNT_OF(numbers));
+}
+
+bool heap_write_frame(struct heap_writer *writer, const struct hf_frame *frame)
+{
+    return add_frame(writer, HFR_HEAP_FRAME, frame);
+}
+
+bool heap_write_sample_frame(struct heap_writer *writer, const struct hf_frame *frame)
+{
+    return add_frame(writer, HFR_HEAP_SAMPLE_FRAME, frame);
+}
+
+bool heap_write_sample(struct heap_writer *writer, hf_id object, uint64_t bytes)
+{
+    return add_numbers(writer, HFR_HEAP_SAMPLE, (const uint64_t[]){object, bytes}, 2);
 }
 
 bool heap_write_field(struct heap_writer *writer, const struct hf_field *field)

@@ -26,6 +26,8 @@ bool heap_write_object(struct heap_writer *writer, const struct hf_object *objec
 bool heap_write_edge(struct heap_writer *writer, const struct hf_edge *edge);
 bool heap_write_thread(struct heap_writer *writer, const struct hf_thread *thread);
 bool heap_write_frame(struct heap_writer *writer, const struct hf_frame *frame);
+bool heap_write_sample_frame(struct heap_writer *writer, const struct hf_frame *frame);
+bool heap_write_sample(struct heap_writer *writer, hf_id object, uint64_t bytes);
 bool heap_write_field(struct heap_writer *writer, const struct hf_field *field);
 bool heap_write_array(struct heap_writer *writer, hf_type type, const void *elements, size_t count);
 bool heap_write_string(struct heap_writer *writer, const char *text, size_t bytes, bool whole);

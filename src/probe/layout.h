@@ -170,6 +170,8 @@ enum hfr_heap_record {
     HFR_HEAP_FIELD = 6,
     HFR_HEAP_STRING = 7,
     HFR_HEAP_ARRAY = 8,
+    HFR_HEAP_SAMPLE_FRAME = 9,
+    HFR_HEAP_SAMPLE = 10,
 };
 
 #define HFR_STRING_CUT 1

@@ -76,6 +76,25 @@ static bool on_string(hf_sink *sink, const char *text, size_t bytes, bool whole)
 static const struct receivers REFERENCES = {on_edge, on_thread, .frame = on_frame};
 static const struct receivers VALUES = {.field = on_field, on_array, on_string};
 
+static const struct receivers ROOTS = {on_edge, on_thread, .frame = on_frame, .field = on_field};
+
+/* The frames lie one after another, each as large as it says. */
+bool hf_report_sample(hf_sink *sink, hf_id object, uint64_t bytes, const struct hf_frame *frames,
+                      size_t frame_count)
+{
+    if (!sink || sink->closed || sink->receivers != &ROOTS)
+        return sink && !sink->closed;
+    struct heap_writer *writer = &capture_of(sink)->writer;
+    const char *given = (const char *)frames;
+    for (size_t i = 0; i < MIN(frame_count, HF_MOST_SITES); i++, given += sized_size(given)) {
+        struct hf_frame frame = HF_FRAME_INIT;
+        if (!sized_copy(&frame, given))
+            break;
+        heap_write_sample_frame(writer, &frame);
+    }
+    return heap_write_sample(writer, object, bytes);
+}
+
 static bool capture_object(struct capture *capture, hf_id id)
 {
     const hf_heap *heap = capture->heap;
@@ -99,8 +118,6 @@ static bool on_object(hf_sink *sink, hf_id id)
 /* The roots come first, so that a snapshot which is cut short still has them. */
 static bool capture_all(struct capture *capture)
 {
-    static const struct receivers ROOTS = {on_edge, on_thread, .frame = on_frame,
-                                           .field = on_field};
     static const struct receivers OBJECTS = {.object = on_object};
     const hf_heap *heap = capture->heap;
     struct capture_sink roots = {{.receivers = &ROOTS}, capture};

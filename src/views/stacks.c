@@ -44,10 +44,15 @@ bool describe_place(struct answer *answer, json_t *row, const json_t *frame)
 
 const json_t *users_frame(const struct language *language, const json_t *stack)
 {
-    for (size_t i = 0; i < json_array_size(stack); i++)
-        if (!language->is_runtime_class(string_at(json_array_get(stack, i), "class")))
-            return json_array_get(stack, i);
-    return json_array_get(stack, 0);
+    const json_t *best = json_array_get(stack, 0);
+    enum owner owner = OWNER_RUNTIME;
+    for (size_t i = 0; owner != OWNER_APPLICATION && i < json_array_size(stack); i++) {
+        const json_t *frame = json_array_get(stack, i);
+        enum owner own = guess_owner(language, string_at(frame, "class"), string_at(frame, "file"));
+        best = own > owner ? frame : best;
+        owner = MAX(owner, own);
+    }
+    return best;
 }
 
 void compose_place(const json_t *frame, struct text *text)

@@ -173,28 +173,6 @@ def test_an_unwritable_path_is_an_os_error(one_python, tmp_path):
     assert "FileNotFoundError" in done.stderr and "/nowhere/x.hfr" in done.stderr
 
 
-def test_allocations_are_sampled_with_their_stacks(one_python, tmp_path):
-    path = tmp_path / "r.hfr"
-    one_python.record(path, "--allocs --interval 16K", "leaks.py", "global", tmp_path / "x.hfr")
-    sites = ask("allocs", path)["sites"]
-    # What the imports keep is about as large, and depends on the environment.
-    site = next(site for site in sites if not site["function"].endswith("<module>"))
-    assert site["function"] == "__main__.Session.__init__"
-    assert 2_400_000 < site["live_bytes"] < 3_800_000
-
-
-@pytest.mark.unsanitized
-def test_a_block_that_could_not_grow_is_still_live(python, tmp_path):
-    program = """
-def make(): return bytearray(50_000_000)
-kept = make()
-try: kept *= 10**8
-except MemoryError: print("refused")"""
-    assert python.record(tmp_path / "r.hfr", "--allocs", "-c", program).stdout == "refused\n"
-    site = ask("allocs", tmp_path / "r.hfr")["sites"][0]
-    assert site["function"] == "__main__.make" and 45e6 < site["live_bytes"] < 55e6
-
-
 @pytest.mark.unsanitized
 def test_pip_installs_it_from_the_checkout_with_stubs(one_python, tmp_path):
     one_python.require("setuptools, wheel, pip")

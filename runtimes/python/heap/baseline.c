@@ -1,5 +1,7 @@
 #include "python/heap/baseline.h"
 
+#include "python/allocs/sampling.h"
+
 static struct table forgiven;
 
 Py_ssize_t count_unexplained(struct object_scan *scan, PyObject *object)
@@ -52,5 +54,8 @@ bool baseline_take(void)
 {
     SCOPED(object_scan_free) struct object_scan scan = {0};
     table_free(&forgiven);
-    return object_scan_take(&scan) && cells_visit(&scan.cells, forgive, &scan);
+    sampling_pause();
+    bool is_taken = object_scan_take(&scan) && cells_visit(&scan.cells, forgive, &scan);
+    sampling_resume();
+    return is_taken;
 }

@@ -5,9 +5,6 @@
 
 #define MOST_IN_CELL (UINT16_MAX / ONE_REFERENCE)
 
-/* No real count is larger, and no pointer smaller. */
-#define LARGEST_PLAUSIBLE_COUNT (1 << 21)
-
 /* The collector's lists: three generations, and what gc.freeze() has set aside. */
 static PyGC_Head *lists[NUM_GENERATIONS + 1];
 
@@ -112,30 +109,69 @@ static void find_tracked(struct object_scan *scan)
     }
 }
 
-/* An object on a free list has a count of 0, or a pointer in its place. */
-static bool looks_alive(struct object_scan *scan, PyObject *object, size_t size, size_t header_size)
+/* The least that its block must have; 0 for a type whose instances are not looked for. */
+static size_t size_in_block(PyObject *object)
 {
-    if (size < header_size + sizeof *object || *(uintptr_t *)object - 1 >= LARGEST_PLAUSIBLE_COUNT)
+    const PyTypeObject *type = Py_TYPE(object);
+    if (type == &PyUnicode_Type)
+        return PyUnicode_IS_COMPACT(object) && (size_t)PyUnicode_GET_LENGTH(object) <= UINT32_MAX
+                   ? (size_t)((char *)PyUnicode_DATA(object) - (char *)object) +
+                         (size_t)PyUnicode_GET_LENGTH(object) * PyUnicode_KIND(object)
+                   : 0;
+    if (type == &PyLong_Type)
+        return sizeof(PyVarObject);
+    if (type == &PyBytes_Type || type == &PyTuple_Type)
+        return (size_t)Py_SIZE(object) <= PY_SSIZE_T_MAX / sizeof object
+                   ? (size_t)(type->tp_basicsize + Py_SIZE(object) * type->tp_itemsize)
+                   : 0;
+    return type->tp_itemsize || PyUnicode_Check(object) ? 0 : (size_t)type->tp_basicsize;
+}
+
+/* An object on a free list has a count of 0, or a pointer in its place. A buffer may still have
+ * most of a dead object in it, so everything must fit. */
+static bool looks_alive(struct object_scan *scan, char *block, size_t size, size_t header_size)
+{
+    PyObject *object = (PyObject *)(block + header_size);
+    if (size < header_size + sizeof *object ||
+        *(uintptr_t *)object - 1 >= LARGEST_PLAUSIBLE_COUNT || marks_of(scan, object))
         return false;
     PyTypeObject *type = Py_TYPE(object);
-    return marks_of(scan, type) && PyType_Check(type) &&
-           _PyType_PreHeaderSize(type) == header_size &&
-           size >= header_size + Py_MIN((size_t)type->tp_basicsize, 4 * sizeof(void *)) -
-                       (type == &PyLong_Type ? sizeof(void *) : 0) &&
-           (!header_size || type == &PyTuple_Type || type == &PyDict_Type);
+    if (!marks_of(scan, type) || !PyType_Check(type) ||
+        _PyType_PreHeaderSize(type) != header_size ||
+        size < header_size + Py_MIN((size_t)type->tp_basicsize, sizeof(PyASCIIObject)) -
+                   (type == &PyLong_Type ? sizeof object : 0) ||
+        (header_size && _PyGCHead_NEXT((PyGC_Head *)block)))
+        return false;
+    size_t needed = size_in_block(object);
+    return needed && header_size + needed <= size &&
+           (type->tp_itemsize || type == &PyUnicode_Type ||
+            size - header_size - needed < CELL_BYTES);
 }
 
 /* What the collector does not track, and nothing refers to, shows only as a block of memory. */
-static bool find_in_block(void *context, char *block, size_t size)
+static void find_in_block(void *context, char *block, size_t size)
 {
     struct object_scan *scan = context;
-    for (size_t header = 0; header <= sizeof(PyGC_Head); header += sizeof(PyGC_Head)) {
-        PyObject *object = (PyObject *)(block + header);
-        if (!marks_of(scan, object) && looks_alive(scan, object, size, header))
-            find(scan, object);
-    }
+    PyObject *second = (PyObject *)(block + sizeof(PyGC_Head));
+    if (looks_alive(scan, block, size, 0))
+        find(scan, (PyObject *)block);
+    else if (looks_alive(scan, block, size, sizeof(PyGC_Head)) && PyDict_CheckExact(second))
+        find(scan, second);
     follow_waiting(scan);
-    return true;
+}
+
+/* A tuple that was resized leaves a copy behind, so its items must be objects that are known. */
+static void find_in_tuple_block(void *context, char *block, size_t size)
+{
+    struct object_scan *scan = context;
+    PyObject *tuple = (PyObject *)(block + sizeof(PyGC_Head));
+    if (!looks_alive(scan, block, size, sizeof(PyGC_Head)) || !PyTuple_CheckExact(tuple))
+        return;
+    for (Py_ssize_t i = 0; i < Py_SIZE(tuple); i++)
+        if (!marks_of(scan, PyTuple_GET_ITEM(tuple, i)))
+            return;
+    find(scan, tuple);
+    follow_waiting(scan);
 }
 
 static void find_types(struct object_scan *scan)
@@ -160,7 +196,8 @@ bool object_scan_take(struct object_scan *scan)
     follow_waiting(scan);
     scan->first_marks = FOUND;
     find_tracked(scan);
-    scan->walker.failed |= !blocks_visit(find_in_block, scan);
+    blocks_visit(find_in_block, scan);
+    blocks_visit(find_in_tuple_block, scan);
     find_types(scan);
     return !scan->walker.failed;
 }

@@ -1,9 +1,11 @@
 #include "python/heap/snapshot.h"
 
+#include "python/allocs/sampling.h"
 #include "python/heap/baseline.h"
 #include "python/heap/conservative_scan.h"
 #include "python/heap/describe.h"
 #include "python/heap/frames.h"
+#include "python/heap/made.h"
 #include "python/recorder.h"
 
 struct scribe {
@@ -114,7 +116,8 @@ static hf_status roots(void *context, hf_sink *sink)
                                                    thread_name(thread, name)});
         walk_thread(&scribe->walker, thread);
     }
-    scribe->walker.failed |= !cells_visit(&scribe->scan.cells, write_if_root, scribe);
+    scribe->walker.failed |= !cells_visit(&scribe->scan.cells, write_if_root, scribe) ||
+                             !report_samples(&scribe->scan, sink);
     return outcome(scribe);
 }
 
@@ -196,6 +199,7 @@ hf_status snapshot_write(const char *path)
         (struct walker){write_reference, write_frame, write_if_temporary, .enters_parts = true};
     /* Before 3.12 any allocation may start a collection, and an error in `__sizeof__` is one. */
     bool was_collecting = scribe->was_collecting = PyGC_Disable();
+    sampling_pause();
     hf_status status =
         hf_snapshot(heap, &(struct hf_snapshot_options){sizeof(struct hf_snapshot_options), path,
                                                         runtime_name(), "python"});
@@ -203,6 +207,7 @@ hf_status snapshot_write(const char *path)
     if (was_collecting)
         PyGC_Enable();
     hf_close(heap);
+    sampling_resume();
     errno = cause;
     return status;
 }

@@ -23,8 +23,9 @@ def _look_for_types_in_extensions() -> None:
 
 
 _binding.require_main()
+_is_recorded = _binding.start()
 baseline()
-if _binding.start():
+if _is_recorded:
     atexit.register(_binding.finish)
     os.register_at_fork(
         before=_binding.before_fork,

@@ -87,9 +87,9 @@ static PyObject *allocate(PyTypeObject *type, Py_ssize_t length)
     return object;
 }
 
-static void on_made(void *block, size_t size, bool is_for_object)
+static void on_made(void *block, size_t size)
 {
-    if (!is_on || is_inside || !is_for_object)
+    if (!is_on || is_inside)
         return;
     judge_candidate();
     size_t beyond_type = size - sizeof(PyGC_Head) - sizeof(PyHeapTypeObject);
@@ -182,7 +182,7 @@ void instances_settle(void)
 
 void instances_start(void)
 {
-    static const struct allocator_listener LISTENER = {on_made, on_freed, false};
+    static const struct allocator_listener LISTENER = {on_made, on_freed};
     is_on = true;
     watches_expect_instances();
     allocator_listen(&LISTENER);

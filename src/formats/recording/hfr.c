@@ -38,6 +38,8 @@ static void reading_free(struct hfr_reading *reading)
     array_free(&reading->class_ids);
     array_free(&reading->threads);
     array_free(&reading->roots);
+    array_free(&reading->samples);
+    array_free(&reading->sample_sites);
     builder_free(&reading->builder);
 }
 
@@ -136,8 +138,8 @@ static bool read_hfr(struct heap *heap, const struct read_options *options, stru
 
     progress_begin(&work->progress, "finding objects", 0);
     uint32_t inferred = 0;
-    return hfr_scan(&reading) && hfr_settle_roots(&reading) && hfr_read_edges(&reading) &&
-           heap_add_root_nodes(heap, false, &inferred, error) &&
+    return hfr_scan(&reading) && hfr_settle_roots(&reading) && hfr_settle_samples(&reading) &&
+           hfr_read_edges(&reading) && heap_add_root_nodes(heap, false, &inferred, error) &&
            describe(heap, &recording, number, error) &&
            warn_of_damage(&reading, &recording, !options->dump && number < count);
 }

@@ -19,6 +19,12 @@ struct listed_root {
     uint32_t depth;  /* NONE outside any frame */
 };
 
+struct listed_sample {
+    hf_id object;
+    uint64_t bytes;
+    uint32_t origin;
+};
+
 struct hfr_reading {
     struct heap *heap;
     struct hfr_state *state;
@@ -33,6 +39,10 @@ struct hfr_reading {
     ARRAY(struct listed_thread) threads;
     ARRAY(struct listed_root) roots;
     uint32_t current_thread; /* or NONE */
+
+    ARRAY(struct listed_sample) samples;
+    u32_array sample_sites; /* the origins' stacks, which join the heap's after the threads' */
+    uint32_t sites_taken;   /* by origins so far */
 };
 
 static inline struct record_reader read_from_start(struct hfr_reading *reading)
@@ -52,5 +62,10 @@ bool hfr_list_edge(struct hfr_reading *reading, uint32_t owner, struct edge_reco
 
 /* Makes the heap's threads, frames and roots of what was listed. */
 bool hfr_settle_roots(struct hfr_reading *reading);
+
+/* The same three steps for samples of allocations. */
+bool hfr_list_sample_frame(struct hfr_reading *reading, struct site site);
+bool hfr_list_sample(struct hfr_reading *reading, struct body *body);
+bool hfr_settle_samples(struct hfr_reading *reading);
 
 bool hfr_read_edges(struct hfr_reading *reading);

@@ -410,7 +410,11 @@ static enum tally copy_heap_record(struct recording_copy *copy, uint64_t kind, s
         copy_numbers(copy, &from, 2);
         copy_name(copy, &from, 1U << NAME_OF_THREAD);
         return TALLY_COUNT;
+    case HFR_HEAP_SAMPLE:
+        copy_numbers(copy, &from, 2);
+        return TALLY_COUNT;
     case HFR_HEAP_FRAME:
+    case HFR_HEAP_SAMPLE_FRAME:
         copy_name(copy, &from, 1U << NAME_OF_CLASS);
         copy_name(copy, &from, 1U << NAME_OF_OBJECT);
         copy_name(copy, &from, 1U << NAME_OF_FILE);

@@ -132,6 +132,10 @@ static bool scan_record(struct scan *scan, struct heap_record *record)
         return hfr_list_thread(reading, scan->node, decode_thread(state, &record->body));
     case HFR_HEAP_FRAME:
         return hfr_list_frame(reading, scan->node, decode_frame(state, &record->body));
+    case HFR_HEAP_SAMPLE_FRAME:
+        return hfr_list_sample_frame(reading, decode_frame(state, &record->body));
+    case HFR_HEAP_SAMPLE:
+        return hfr_list_sample(reading, &record->body);
     case HFR_HEAP_FIELD:
         return note_number(scan, decode_number(state, &record->body));
     case HFR_HEAP_STRING:

@@ -58,7 +58,7 @@ static bool list_modules(struct inspector *inspector, struct modules *modules, s
     return !modules->failed && (main == NONE || array_push(&modules->globals, error, main));
 }
 
-static enum owner owner_of_file(const char *file)
+enum owner python_owner_of_file(const char *file)
 {
     if (strstr(file, "/site-packages/") || strstr(file, "/dist-packages/") || strstr(file, ".egg/"))
         return OWNER_LIBRARY;
@@ -87,7 +87,7 @@ static enum owner owner_of_module(struct interpreter *interpreter, uint32_t glob
     struct node_details details = inspect_details(heap, globals);
     enum owner guess = OWNER_APPLICATION;
     if (details.file) {
-        guess = owner_of_file(details.file);
+        guess = python_owner_of_file(details.file);
     } else if (strcmp(details.name, MAIN) != 0) {
         /* The loaders of built-in and frozen modules are classes, and all others instances. */
         uint32_t loader = inspect_reference(&interpreter->inspector, globals, "__loader__");
@@ -138,8 +138,9 @@ bool python_find_owners(struct interpreter *interpreter, struct error *error)
         const char *file = heap_name(heap, heap->sites.at[i].file);
         interpreter->site_owners.at[i] =
             (uint8_t)(*file == '/'
-                          ? apply_app(interpreter, owner_of_file(file), module, file)
-                          : owner_of_name(interpreter, &modules, module, owner_of_file(file)));
+                          ? apply_app(interpreter, python_owner_of_file(file), module, file)
+                          : owner_of_name(interpreter, &modules, module,
+                                          python_owner_of_file(file)));
     }
     return true;
 }

@@ -59,5 +59,6 @@ const struct language PYTHON = {
     .find_global = find_global,
     .refine_holder = python_refine_holder,
     .find_off_heap = python_find_off_heap,
+    .owner_of_file = python_owner_of_file,
     .find_owners = python_find_owners,
 };

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "languages/holder.h"
+#include "views/dump/origins.h"
 
 #define PRINTED_GARBAGE_CLASSES 3
 
@@ -250,6 +251,8 @@ bool add_garbage_suspect(struct answer *answer, const struct garbage *garbage, u
                   readable_size(fail_over).text);
     if (json_array_insert_new(list, rank, pack_garbage_suspect(answer->snapshot, garbage)) != 0)
         return fail_memory(answer->error);
+    if (!describe_garbage_allocations(answer, json_array_get(list, rank)))
+        return false;
     if (json_array_size(list) <= answer->request->limit)
         return true;
     json_array_remove(list, json_array_size(list) - 1);

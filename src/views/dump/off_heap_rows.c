@@ -1,6 +1,7 @@
 #include "views/dump/off_heap_rows.h"
 
 #include "base/quantity.h"
+#include "views/dump/origins.h"
 
 /* A JVM's own classes, code and tables may well take this much. */
 #define RUNTIME_ALLOWANCE (256 * MIB)
@@ -55,12 +56,13 @@ bool describe_footprint(struct answer *answer, const struct off_heap *found)
     return describe_off_heap(answer, answer->result, &account) &&
            (!(committed || has_no_heap) || (has_no_heap && heap->totals.truncated) ||
             rest < MAX(known, has_no_heap ? ALLOCATOR_ALLOWANCE : RUNTIME_ALLOWANCE) ||
-            answer_merge(answer, answer->result,
-                         json_pack("{sI so* sI}", RESIDENT_FACT,
-                                   (json_int_t)heap_fact_number(heap, RESIDENT_FACT),
-                                   COMMITTED_FACT,
-                                   committed ? json_integer((json_int_t)committed) : NULL,
-                                   "unexplained_bytes", (json_int_t)rest)));
+            (answer_merge(answer, answer->result,
+                          json_pack("{sI so* sI}", RESIDENT_FACT,
+                                    (json_int_t)heap_fact_number(heap, RESIDENT_FACT),
+                                    COMMITTED_FACT,
+                                    committed ? json_integer((json_int_t)committed) : NULL,
+                                    "unexplained_bytes", (json_int_t)rest)) &&
+             describe_native_allocations(answer, answer->result)));
 }
 
 static void print_amount(struct page *page, enum style style, const char *title, uint64_t bytes,
@@ -119,5 +121,9 @@ void print_unexplained(struct page *page, const json_t *result)
             readable_size(number_at(result, RESIDENT_FACT)).text,
             readable_size(number_at(result, COMMITTED_FACT)).text,
             readable_size(off_heap_at(result)).text);
+    if (!json_object_get(result, COMMITTED_FACT) && !json_object_get(result, "allocations"))
+        page_write(page, STYLE_PLAIN,
+                   " Under `holdfast record --allocs`, this says which lines took it.");
+    print_allocations(page, 3, result);
     page_newline(page);
 }

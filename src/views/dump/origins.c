@@ -9,6 +9,9 @@
 #define MOST_PLACES 3
 #define FRAMES_IN_TEXT 6
 
+/* So that sums cannot overflow. */
+#define LARGEST_SAMPLE ((uint64_t)1 << 44)
+
 static bool describe_local(struct answer *answer, json_t *row, const struct step *step,
                            const struct frame *frame)
 {
@@ -80,16 +83,22 @@ static uint64_t key_of_place(const struct snapshot *snapshot, const struct origi
 {
     const struct heap *heap = &snapshot->heap;
     uint64_t key = 0;
-    for (uint32_t depth = 0; depth < origin->depth; depth++) {
+    enum owner owner = OWNER_RUNTIME;
+    for (uint32_t depth = 0; owner != OWNER_APPLICATION && depth < origin->depth; depth++) {
         const struct site *site = &heap->sites.at[heap->stacks.at[origin->first_site + depth]];
-        bool users =
-            !snapshot->interpreter.language->is_runtime_class(heap_name(heap, site->class_name));
-        if (users || !depth)
+        enum owner own =
+            guess_owner(snapshot->interpreter.language, heap_name(heap, site->class_name),
+                        heap_name(heap, site->file));
+        if (own > owner || !depth)
             key = hash_number(pair_key(site->class_name, site->method)) + (uint32_t)site->line;
-        if (users)
-            break;
+        owner = MAX(owner, own);
     }
     return key;
+}
+
+static void add_sample(u64_array *by_origin, const struct made_object *sample)
+{
+    by_origin->at[sample->origin] += MIN(sample->number, LARGEST_SAMPLE);
 }
 
 static bool sum_samples(const struct snapshot *snapshot, const u32_array *members,
@@ -106,11 +115,11 @@ static bool sum_samples(const struct snapshot *snapshot, const u32_array *member
     for (const uint32_t *member = members->at; member < array_end(members); member++)
         for (uint32_t at = *member; at < tree_end(tree, *member);) {
             bool skipped = at != *member && excluded && bitset_has(excluded, at);
-            if (!skipped && bitset_has(&sampled, tree->node.at[at])) {
-                const struct made_object *sample =
-                    made_object_for(&heap->samples, tree->node.at[at]);
-                by_origin->at[sample->origin] += MIN(sample->number, (uint64_t)1 << 44);
-            }
+            uint32_t node = tree->node.at[at];
+            if (!skipped && bitset_has(&sampled, node))
+                for (size_t i = FIRST_ROW(heap->samples, struct made_object, node, node);
+                     i < heap->samples.count && heap->samples.at[i].node == node; i++)
+                    add_sample(by_origin, &heap->samples.at[i]);
             at = skipped ? tree_end(tree, at) : at + 1;
         }
     return true;
@@ -137,16 +146,11 @@ static bool gather_places(const struct snapshot *snapshot, const u64_array *by_o
     return true;
 }
 
-bool describe_allocations(struct answer *answer, json_t *row, const struct suspect *suspect,
-                          const bitset *excluded)
+static bool describe_places(struct answer *answer, json_t *row, const u64_array *by_origin)
 {
     const struct snapshot *snapshot = answer->snapshot;
-    SCOPED_ARRAY u64_array by_origin = {0};
     SCOPED_ARRAY places found = {0};
-    if (!snapshot->heap.samples.count)
-        return true;
-    if (!sum_samples(snapshot, &suspect->charged, excluded, &by_origin, answer->error) ||
-        !gather_places(snapshot, &by_origin, &found, answer->error))
+    if (!gather_places(snapshot, by_origin, &found, answer->error))
         return false;
     json_t *list = answer_new_list(answer, row, "allocations");
     for (size_t i = 0; list && i < MIN(found.count, MOST_PLACES); i++) {
@@ -159,6 +163,38 @@ bool describe_allocations(struct answer *answer, json_t *row, const struct suspe
             return false;
     }
     return list;
+}
+
+bool describe_allocations(struct answer *answer, json_t *row, const struct suspect *suspect,
+                          const bitset *excluded)
+{
+    SCOPED_ARRAY u64_array by_origin = {0};
+    return !answer->snapshot->heap.samples.count ||
+           (sum_samples(answer->snapshot, &suspect->charged, excluded, &by_origin, answer->error) &&
+            describe_places(answer, row, &by_origin));
+}
+
+bool describe_garbage_allocations(struct answer *answer, json_t *row)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    SCOPED_ARRAY u64_array by_origin = {0};
+    if (!array_resize(&by_origin, heap->origins.count, answer->error))
+        return false;
+    for (const struct made_object *at = heap->samples.at; at < array_end(&heap->samples); at++)
+        if (answer->snapshot->tree.strength.at[at->node] == UNREACHABLE)
+            add_sample(&by_origin, at);
+    return !heap->samples.count || describe_places(answer, row, &by_origin);
+}
+
+bool describe_native_allocations(struct answer *answer, json_t *row)
+{
+    const struct heap *heap = &answer->snapshot->heap;
+    SCOPED_ARRAY u64_array by_origin = {0};
+    if (!array_resize(&by_origin, heap->origins.count, answer->error))
+        return false;
+    for (size_t i = 0; i < heap->native_samples.count; i++)
+        add_sample(&by_origin, &heap->native_samples.at[i]);
+    return !heap->native_samples.count || describe_places(answer, row, &by_origin);
 }
 
 void print_allocations(struct page *page, size_t indent, const json_t *suspect)
