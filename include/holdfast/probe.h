@@ -26,9 +26,11 @@ const char *hf_probe_version(void);
 
 struct hf_snapshot_options {
     size_t size;
-    const char *path;     /* required */
+    const char *path;     /* required, unless there is a `descriptor` */
     const char *runtime;  /* for people: "Lua 5.4.4" */
     const char *language; /* for programs, in lower case: "lua" */
+    int descriptor;       /* above 0: an empty file, open to read and write, to use instead */
+    int pid;              /* in a forked copy, that of the process whose heap it is; otherwise 0 */
 };
 
 /* Writes the heap to a file of its own, with the runtime stopped. The file appears only when it is

@@ -34,7 +34,7 @@ static void close_between(int first, int last)
     struct rlimit files = {0};
     if (first > last || syscall(SYS_close_range, first, last, 0) == 0)
         return;
-    getrlimit(RLIMIT_NOFILE, &files);
+    syscall(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &files);
     for (long fd = first; fd <= last && (rlim_t)fd < files.rlim_cur; fd++)
         syscall(SYS_close, fd);
 }
@@ -47,29 +47,36 @@ static void offer_to_oom_killer(void)
     syscall(SYS_close, fd);
 }
 
-/* The other end may have closed before the signal was asked for. */
-static void hold_lifeline(int lifeline)
+/* These two call nothing but `syscall`, which is all that the copier has. */
+void frozen_copy_stand_aside(int kept, int also_kept)
 {
-    if (fcntl(lifeline, F_SETOWN, (pid_t)syscall(SYS_getpid)) != 0 ||
-        fcntl(lifeline, F_SETSIG, SIGKILL) != 0 || fcntl(lifeline, F_SETFL, O_ASYNC) != 0 ||
-        syscall(SYS_sendto, lifeline, "", 1, MSG_NOSIGNAL, NULL, 0) != 1)
-        frozen_copy_exit(1);
-}
-
-void frozen_copy_isolate(int lifeline, int kept)
-{
-    int low = kept >= 0 && kept < lifeline ? kept : lifeline;
-    int high = kept > lifeline ? kept : lifeline;
+    int low = kept < also_kept ? kept : also_kept;
+    int high = kept < also_kept ? also_kept : kept;
     set_blocked_signals(UINT64_MAX); /* a fault then kills, whatever the handler */
     close_between(0, low - 1);
     close_between(low + 1, high - 1);
     close_between(high + 1, INT_MAX);
     offer_to_oom_killer();
-    prctl(PR_SET_NAME, "holdfast-copy");
-    prctl(PR_SET_DUMPABLE, 0);
-    hold_lifeline(lifeline);
+    syscall(SYS_prctl, PR_SET_NAME, "holdfast-copy");
     syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(struct sched_param){0});
-    setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
+    syscall(SYS_setpriority, PRIO_PROCESS, 0, LOWEST_PRIORITY);
+}
+
+/* The other end may have closed before the signal was asked for. */
+void frozen_copy_hold_lifeline(int lifeline)
+{
+    syscall(SYS_prctl, PR_SET_DUMPABLE, 0L);
+    if (syscall(SYS_fcntl, lifeline, F_SETOWN, syscall(SYS_getpid)) != 0 ||
+        syscall(SYS_fcntl, lifeline, F_SETSIG, (long)SIGKILL) != 0 ||
+        syscall(SYS_fcntl, lifeline, F_SETFL, (long)O_ASYNC) != 0 ||
+        syscall(SYS_sendto, lifeline, "", 1L, MSG_NOSIGNAL, NULL, 0) != 1)
+        frozen_copy_exit(1);
+}
+
+void frozen_copy_isolate(int lifeline, int kept)
+{
+    frozen_copy_stand_aside(lifeline, kept);
+    frozen_copy_hold_lifeline(lifeline);
 }
 
 pid_t frozen_copy_fork(int lifeline, int kept)

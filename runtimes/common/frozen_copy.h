@@ -20,6 +20,10 @@ pid_t frozen_copy_fork(int lifeline, int kept);
 /* The second half of that, for a copy that has been made in another way. */
 void frozen_copy_isolate(int lifeline, int kept);
 
+/* The two steps of that, for a copy that gets its lifeline later. Either descriptor may be -1. */
+void frozen_copy_stand_aside(int kept, int also_kept);
+void frozen_copy_hold_lifeline(int lifeline);
+
 _Noreturn void frozen_copy_exit(int status);
 
 /* Waits for the copy to end, so that it leaves no zombie. Any thread of the parent may. Returns

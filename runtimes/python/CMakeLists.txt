@@ -49,3 +49,16 @@ foreach(file boot/sitecustomize.py holdfast/__init__.py holdfast/_binding.pyi ho
   get_filename_component(folder ${place} DIRECTORY)
   install(FILES ${file} DESTINATION ${bindings_folder}/python/${folder})
 endforeach()
+
+# For a Python that comes later, the sources are installed with a script that builds them.
+file(GLOB_RECURSE shipped CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.[ch] exports.map
+     ../common/*.[ch] ${PROJECT_SOURCE_DIR}/include/*.h ${PROJECT_SOURCE_DIR}/src/probe/*.[ch]
+     ${PROJECT_SOURCE_DIR}/src/walk/*.[ch] ${PROJECT_SOURCE_DIR}/src/base/common.h)
+list(TRANSFORM shipped PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE shipped_paths)
+add_custom_command(OUTPUT ${output}/source.tar DEPENDS ${shipped_paths}
+                   COMMAND ${CMAKE_COMMAND} -E tar cf ${output}/source.tar ${shipped}
+                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
+add_custom_target(holdfast_python_source ALL DEPENDS ${output}/source.tar)
+configure_file(build-binding ${output}/build-binding @ONLY)
+install(FILES ${output}/source.tar DESTINATION ${bindings_folder}/python)
+install(PROGRAMS ${output}/build-binding DESTINATION ${bindings_folder}/python)

@@ -3,10 +3,21 @@
 #include "python/allocs/sampling.h"
 #include "python/blocks.h"
 #include "python/control.h"
+#include "python/heap/object_scan.h"
 #include "python/ledger/instances.h"
 #include "python/ledger/watches.h"
+#include "python/modules.h"
+#include "python/names.h"
 #include "python/recorder.h"
 #include "python/trace/tracing.h"
+
+bool features_prepare(void)
+{
+    static bool is_prepared;
+    if (!is_prepared)
+        modules_prepare();
+    return is_prepared = is_prepared || (names_prepare() && object_scan_prepare());
+}
 
 void features_start(void)
 {

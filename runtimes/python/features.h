@@ -5,6 +5,9 @@
 #include <stdbool.h>
 
 /* Does nothing outside `holdfast record`. What cannot start says so, and the program goes on. */
+/* What must be done before anything else, even a snapshot. False with an exception. */
+bool features_prepare(void);
+
 void features_start(void);
 void features_finish(void);
 

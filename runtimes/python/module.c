@@ -4,7 +4,6 @@
 #include "python/heap/snapshot.h"
 #include "python/ledger/audit.h"
 #include "python/ledger/instances.h"
-#include "python/modules.h"
 #include "python/recorder.h"
 
 typedef struct {
@@ -69,7 +68,7 @@ static PyObject *snapshot(UNUSED PyObject *module, PyObject *path)
     bool fits = snprintf(name, sizeof name, "%s", PyBytes_AS_STRING(bytes)) < PATH_MAX;
     Py_DECREF(bytes);
     errno = ENAMETOOLONG;
-    hf_status status = fits ? snapshot_write(name) : HF_IO_ERROR;
+    hf_status status = fits ? snapshot_write(name, 0) : HF_IO_ERROR;
     if (status == HF_OK)
         Py_RETURN_NONE;
     if (status == HF_IO_ERROR)
@@ -153,8 +152,7 @@ PyMODINIT_FUNC PyInit__binding(void)
     OWNED *is_main = require_main(NULL, NULL);
     if (!is_main)
         return NULL;
-    modules_prepare();
-    PyObject *module = names_prepare() && object_scan_prepare() ? PyModule_Create(&MODULE) : NULL;
+    PyObject *module = features_prepare() ? PyModule_Create(&MODULE) : NULL;
     if (module && PyModule_AddType(module, &WATCH_TYPE))
         Py_CLEAR(module);
     return module;

@@ -1,5 +1,7 @@
 #include "python/names.h"
 
+#include "python/recorder.h"
+
 static struct {
     PyObject *name;
     PyObject *file;
@@ -106,5 +108,5 @@ const char *thread_name(const PyThreadState *thread, name_buffer buffer)
     PyObject *object = thread_object(thread);
     if (object)
         return text_of(stored_attribute(object, "_name"), buffer);
-    return thread->native_thread_id == (unsigned long)getpid() ? "MainThread" : NULL;
+    return thread->native_thread_id == (unsigned long)program_id() ? "MainThread" : NULL;
 }

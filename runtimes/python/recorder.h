@@ -7,9 +7,16 @@
 struct recorder {
     hf_recording *recording; /* NULL if there is none, or no longer */
     struct settings settings;
+    pid_t original; /* in a frozen copy, the program's process; otherwise 0 */
 };
 
 extern struct recorder recorder;
+
+/* The id of the program's process, and so of its main thread. */
+static inline pid_t program_id(void)
+{
+    return recorder.original ? recorder.original : getpid();
+}
 
 /* Such as "CPython 3.11.2". */
 const char *runtime_name(void);

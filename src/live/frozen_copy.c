@@ -27,6 +27,15 @@ bool copy_has_room(pid_t program, uint64_t needed, struct error *error)
                 readable_size(room).text, readable_size(needed + 2 * LEAST_RESERVE).text);
 }
 
+/* A copy cannot do this for itself if the program has changed its user, or sees no /proc. */
+static void offer_to_oom_killer(pid_t copy)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/oom_score_adj", copy);
+    SCOPED_DESCRIPTOR int fd = open(path, O_WRONLY | O_CLOEXEC);
+    (void)!write(fd, "1000", strlen("1000"));
+}
+
 /* The kernel gives the sender's id as we would see it, from any namespace. False at the end. */
 static bool take_greeting(struct copy_watch *watch)
 {
@@ -42,6 +51,7 @@ static bool take_greeting(struct copy_watch *watch)
     if (header && header->cmsg_type == SCM_CREDENTIALS)
         memcpy(&sender, CMSG_DATA(header), sizeof sender);
     watch->copy = sender.pid;
+    offer_to_oom_killer(sender.pid);
     return true;
 }
 
@@ -103,9 +113,10 @@ static bool look_at_progress(struct copy_watch *watch, struct history *history)
         history->last_active = monotonic_seconds();
     history->progress = progress;
     history->processor_seconds = activity.processor_seconds;
-    return (monotonic_seconds() - history->last_active < STALL_SECONDS &&
-            activity.processor_seconds - history->processor_at_progress < watch->silent_seconds) ||
-           fail(&watch->reason, "its copy stalled, and was ended");
+    watch->has_stalled =
+        monotonic_seconds() - history->last_active >= STALL_SECONDS ||
+        activity.processor_seconds - history->processor_at_progress >= watch->silent_seconds;
+    return !watch->has_stalled || fail(&watch->reason, "its copy stalled, and was ended");
 }
 
 static void *keep_watch(void *context)

@@ -25,6 +25,7 @@ struct copy_watch {
     atomic_bool is_waiting_for_us; /* so that its standing still is no stall */
 
     _Atomic pid_t copy; /* 0 until it has begun */
+    bool has_stalled;   /* which is why the watch gave up; another copy may fare better */
     bool is_running;
     int lifeline;
     pthread_t thread;

@@ -1,10 +1,11 @@
-/* A Python process under `holdfast record`: see python/protocol.h. */
+/* Snapshots of a running CPython. One under `holdfast record` is asked for a frozen copy of itself
+ * (python/protocol.h), and any other is made to fork one (python_copier.h). */
 #pragma once
 
-#include "live/snapshot_job.h"
+#include "live/runtimes.h"
 
-/* Finding out does not disturb any process. */
-bool python_is_recorded(const struct process *process);
+bool process_is_python(const struct process *process);
+void python_describe(const struct process *process, struct runtime_facts *facts);
 
 bool python_snapshot(const struct process *process, const struct snapshot_options *options,
                      struct snapshot_result *result, struct error *error);

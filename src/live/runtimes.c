@@ -20,7 +20,7 @@ static void describe_jvm(const struct process *process, struct runtime_facts *fa
 
 /* The first that recognises a process has it. */
 static const struct live_runtime RUNTIMES[] = {
-    {"python", "Python", ".hfr", NULL, python_is_recorded, NULL, python_snapshot},
+    {"python", "Python", ".hfr", NULL, process_is_python, python_describe, python_snapshot},
 
     {"node", "Node", ".heapsnapshot", NULL, process_is_node, node_describe, node_snapshot},
 

@@ -53,10 +53,10 @@ static void overwrite_in_place(int fd)
     ioctl(fd, FS_IOC_SETFLAGS, &flags);
 }
 
-static int create(struct output *output, const char *path, int flags)
+/* Takes over `fd`, which is the result of a call that has just been made. */
+static int adopt(struct output *output, int fd)
 {
     struct stat status;
-    int fd = open_out_of_the_way(path, flags);
     if (fd < 0)
         return errno;
     if (fstat(fd, &status) != 0) {
@@ -71,6 +71,16 @@ static int create(struct output *output, const char *path, int flags)
     output->inode = status.st_ino;
     output->pid = getpid();
     return 0;
+}
+
+static int create(struct output *output, const char *path, int flags)
+{
+    return adopt(output, open_out_of_the_way(path, flags));
+}
+
+int output_use(struct output *output, int fd)
+{
+    return adopt(output, fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 }
 
 int output_create(struct output *output, const char *path)
@@ -267,8 +277,8 @@ static int add_process(struct output *output, const struct output_header *header
         return ENOMEM;
     size_t length = guest_read_file("/proc/self/cmdline", command, LONGEST_COMMAND_LINE);
     uint8_t *head = command + length;
-    uint8_t *at = put_number(head, (uint64_t)getpid());
-    at = put_number(at, (uint64_t)getppid());
+    uint8_t *at = put_number(head, (uint64_t)(header->original ? header->original : getpid()));
+    at = put_number(at, header->original ? 0 : (uint64_t)getppid());
     at = put_number(at, header->forked ? HFR_PROCESS_FORKED : 0);
     at = put_number(at, header->clock);
     at = put_number(at, header->start.ticks);

@@ -43,6 +43,10 @@ int output_create(struct output *output, const char *path);
 
 /* Creates a file in the folder of `path`, where `output_publish` will put it once it is whole. */
 int output_create_unpublished(struct output *output, const char *path);
+
+/* Writes to an open file, which stays the caller's. */
+int output_use(struct output *output, int fd);
+
 int output_publish(struct output *output, const char *path);
 
 struct output_header {
@@ -51,6 +55,7 @@ struct output_header {
     enum hfr_clock clock;
     struct clock_point start;
     bool forked;
+    pid_t original; /* the process that this is a copy of, whose parent is unknown; or 0 */
 };
 
 /* Writes the header, the process chunk and the status chunk. */

@@ -176,9 +176,11 @@ static int begin_own_file(struct output *output, const struct hf_snapshot_option
 {
     GUEST_VISIT(visit);
     struct output_header header = {options->runtime, options->language, HFR_CLOCK_MONOTONIC,
-                                   .start = clock_take_point(HFR_CLOCK_MONOTONIC)};
-    int failure = output_check_target(options->path);
-    if (!failure)
+                                   .start = clock_take_point(HFR_CLOCK_MONOTONIC),
+                                   .original = options->pid};
+    int failure = options->path ? output_check_target(options->path)
+                                : output_use(output, options->descriptor);
+    if (!failure && options->path)
         failure = output_create_unpublished(output, options->path);
     return failure ? failure : output_begin(output, &header);
 }
@@ -187,7 +189,7 @@ static int end_own_file(struct output *output, const char *path, bool whole)
 {
     GUEST_VISIT(visit);
     output_set_state(output, HFR_FINISHED, 0);
-    int failure = whole ? output_publish(output, path) : 0;
+    int failure = whole && path ? output_publish(output, path) : 0;
     (whole && !failure ? output_close : output_discard)(output);
     return failure;
 }
@@ -198,7 +200,7 @@ hf_status hf_snapshot(hf_heap *heap, const struct hf_snapshot_options *options)
     hf_status status = sized_read_options(&ours, options);
     if (status != HF_OK)
         return status;
-    if (!heap || !ours.path || !*ours.path)
+    if (!heap || (ours.descriptor > 0 ? ours.path != NULL : !ours.path || !*ours.path))
         return HF_BAD_ARGUMENT;
     if (this_thread.busy)
         return HF_BUSY;

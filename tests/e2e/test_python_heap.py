@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -150,13 +148,6 @@ def test_threads_that_fork_at_once_leave_it_answering(service, tmp_path):
     service.do("fork_on_threads")
     assert len(os.listdir(f"/proc/{service.pid}/fd")) == len(descriptors)
     assert ask("snapshot", service.pid, "-o", tmp_path / "heap.hfr")["file_bytes"]
-
-
-def test_a_python_that_is_not_recorded_is_left_alone(tmp_path):
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as other:
-        assert "holdfast record" in refusal("snapshot", other.pid, "-o", tmp_path / "x.hfr")
-        other.communicate(b"\n")
-    assert other.returncode == 0
 
 
 def test_the_programs_own_path_and_sitecustomize_are_kept(one_python, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 #include "python/blocks.h"
 #include "python/heap/frames.h"
+#include "python/recorder.h"
 
 #define MOST_IN_CELL (UINT16_MAX / ONE_REFERENCE)
 
@@ -84,7 +85,7 @@ PyThreadState *next_thread(PyThreadState *thread)
         thread = thread ? PyThreadState_Next(thread)
                         : PyInterpreterState_ThreadHead(PyInterpreterState_Get());
     while (thread && !top_frame(thread) && !thread->dict &&
-           thread->native_thread_id != (unsigned long)getpid());
+           thread->native_thread_id != (unsigned long)program_id());
     return thread;
 }
 

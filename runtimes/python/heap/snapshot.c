@@ -86,7 +86,9 @@ static void report_process(const struct scribe *scribe, hf_sink *sink)
 {
     report_figure(sink, scribe->was_collecting ? "collector_on" : "collector_off", 1);
     char line[128];
-    FILE *file = fopen("/proc/self/statm", "re");
+    /* A copy has not touched the files that the program has. */
+    snprintf(line, sizeof line, "/proc/%d/statm", recorder.original);
+    FILE *file = fopen(recorder.original ? line : "/proc/self/statm", "re");
     if (!file)
         return;
     char *at = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
@@ -185,7 +187,7 @@ static void release(void *context)
     free(scribe);
 }
 
-hf_status snapshot_write(const char *path)
+hf_status snapshot_write(const char *path, int fd)
 {
     static const struct hf_binding BINDING = {sizeof BINDING, roots,   references,        describe,
                                               values,         objects, .release = release};
@@ -200,9 +202,9 @@ hf_status snapshot_write(const char *path)
     /* Before 3.12 any allocation may start a collection, and an error in `__sizeof__` is one. */
     bool was_collecting = scribe->was_collecting = PyGC_Disable();
     sampling_pause();
-    hf_status status =
-        hf_snapshot(heap, &(struct hf_snapshot_options){sizeof(struct hf_snapshot_options), path,
-                                                        runtime_name(), "python"});
+    hf_status status = hf_snapshot(
+        heap, &(struct hf_snapshot_options){sizeof(struct hf_snapshot_options), path,
+                                            runtime_name(), "python", fd, recorder.original});
     int cause = errno;
     if (was_collecting)
         PyGC_Enable();

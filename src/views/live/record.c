@@ -20,8 +20,11 @@ static bool check_request(const struct request *request, struct error *error)
     SCOPED(process_close) struct process process = PROCESS_CLOSED;
     if (record_options(request)->pid &&
         process_open(&process, record_options(request)->pid, &(struct error){0}) &&
-        python_is_recorded(&process))
-        return fail(error, "process %d is being recorded already", record_options(request)->pid);
+        process_is_python(&process))
+        return fail(error,
+                    "process %d is a Python, which can be recorded only from its start; holdfast "
+                    "snapshot and leaks work on it as it is",
+                    record_options(request)->pid);
     return true;
 }
 
