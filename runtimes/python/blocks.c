@@ -204,6 +204,13 @@ void blocks_follow(void)
     find_earlier_pools();
 }
 
+bool blocks_are_at_rest(void)
+{
+    bool was_held = atomic_flag_test_and_set(&lock);
+    drop_lock();
+    return !was_held;
+}
+
 bool python_has_pools(void)
 {
     return has_pools;

@@ -7,6 +7,9 @@
 
 void blocks_follow(void);
 
+/* In a frozen copy: false if another thread was changing the tables at the fork. */
+bool blocks_are_at_rest(void);
+
 /* Whether the allocator was pymalloc, with no hooks, when blocks began to be followed. */
 bool python_has_pools(void);
 

@@ -61,22 +61,28 @@ static void write_snapshot(struct channel *channel, int file)
                     status == HF_IO_ERROR ? strerror(errno) : hf_status_text(status));
 }
 
-/* The recording's file is the program's, and a collection would run the program's finalizers. */
+/* A collection would run the program's finalizers. */
+static bool prepare_copy(void)
+{
+    bool was_collecting = PyGC_Disable();
+    bool is_prepared = features_prepare();
+    if (was_collecting)
+        PyGC_Enable();
+    return is_prepared;
+}
+
 void PYTHON_SERVE_COPY(int fd)
 {
     static struct channel channel;
     struct message request;
     channel = (struct channel){.fd = fd};
-    recorder.recording = NULL;
-    recorder.original = getppid();
-    bool was_collecting = PyGC_Disable();
-    bool is_prepared = features_prepare();
-    if (was_collecting)
-        PyGC_Enable();
+    bool is_at_rest = features_freeze();
     int file = receive_file(fd);
     if (!channel_receive(&channel, &request))
         return;
-    if (is_prepared)
+    if (!is_at_rest)
+        CHANNEL_ADD(&channel, "unsettled");
+    else if (prepare_copy())
         write_snapshot(&channel, file);
     else
         CHANNEL_ADD(&channel, "failed", hf_status_text(HF_NO_MEMORY));

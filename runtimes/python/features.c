@@ -1,5 +1,6 @@
 #include "python/features.h"
 
+#include "python/allocs/samples.h"
 #include "python/allocs/sampling.h"
 #include "python/blocks.h"
 #include "python/control.h"
@@ -55,6 +56,15 @@ void features_finish(void)
     watches_end_all();
     hf_recording_stop(recorder.recording);
     recorder.recording = NULL;
+}
+
+/* The recording's file is shared with the program. */
+bool features_freeze(void)
+{
+    recorder.recording = NULL;
+    recorder.original = getppid();
+    sampling_mute();
+    return samples_freeze() && blocks_are_at_rest();
 }
 
 /* A child that inherited the listener would keep its parent from having that name again. */

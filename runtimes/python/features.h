@@ -13,3 +13,6 @@ void features_finish(void);
 
 void features_before_fork(void);
 void features_after_fork(bool is_child);
+
+/* In a frozen copy, which no fork handler has seen. False if it was made at a bad moment. */
+bool features_freeze(void);

@@ -5,7 +5,8 @@
  *     a file, then      snapshot    ->  written NANOSECONDS, or failed WHY
  *
  * After `forked`, the frozen copy has the channel, and takes one `snapshot`. So does a copy that
- * the copier has made of an unprepared process (copier/protocol.h).
+ * the copier has made of an unprepared process (copier/protocol.h). A copy answers `unsettled` if
+ * it was made while another thread had one of the binding's locks.
  *
  * A process under `record` listens in the abstract namespace, which leaves no file behind. */
 #pragma once

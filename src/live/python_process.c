@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 
 #define LOOK_MILLISECONDS 50
-#define MOST_COPIES 3
+#define MOST_COPIES 5
 
 /* A scan takes two bytes for every 16 of the heap, a stack of objects, and the probe's buffers. */
 #define HEAP_BYTES_A_SCAN_BYTE 4
@@ -87,6 +87,7 @@ struct python_job {
     int binding;
     struct copy_watch watch;
     struct channel channel;
+    bool is_unsettled; /* as the last copy has said */
 };
 
 static void python_job_free(struct python_job *job)
@@ -145,6 +146,7 @@ static bool write_snapshot(struct python_job *job, struct message *reply, struct
 {
     pid_t pid = job->process->pid;
     bool is_copy = job->watch.is_running;
+    job->is_unsettled = false;
     struct gil_wait wait = {job->process, .options = job->options};
     if (ftruncate(their_file(job), 0) != 0)
         return fail(error, "%s: %s", job->options->output.path, strerror(errno));
@@ -163,6 +165,8 @@ static bool write_snapshot(struct python_job *job, struct message *reply, struct
         return true;
     if (has_reply && message_is(reply, PYTHON_NOT_LOADED))
         return fail_binding_refused(job->process, reply->words[1], error);
+    if (has_reply && (job->is_unsettled = message_is(reply, "unsettled")))
+        return fail(error, "process %d was allocating at every fork; try again", pid);
     if (has_reply)
         return fail(error, "process %d could not write %s: %.200s", pid, job->options->output.path,
                     reply->words[1]);
@@ -258,7 +262,7 @@ static bool snapshot_copy(struct python_job *job, bool *was_refused, struct erro
         if (write_snapshot(job, &(struct message){0}, error))
             return true;
         copy_watch_free(&job->watch);
-        if (!job->watch.has_stalled || attempt == MOST_COPIES)
+        if (!(job->watch.has_stalled || job->is_unsettled) || attempt == MOST_COPIES)
             return false;
     }
     return false;

@@ -230,6 +230,12 @@ bool samples_list(struct sample **list, size_t *count)
     return *list;
 }
 
+bool samples_freeze(void)
+{
+    samples.recording = NULL;
+    return pthread_mutex_trylock(&lock) == 0 && pthread_mutex_unlock(&lock) == 0;
+}
+
 void samples_start(hf_recording *recording)
 {
     samples.recording = recording;

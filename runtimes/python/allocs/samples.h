@@ -25,6 +25,10 @@ extern __attribute__((visibility("hidden"))) uint8_t samples_filter[FILTER_SIZE]
 
 void samples_start(hf_recording *recording);
 
+/* In a frozen copy: records no more. False if another thread was changing the samples at the fork.
+ */
+bool samples_freeze(void);
+
 /* Of the calling thread; NULL without memory. */
 const struct origin *origin_here(void);
 
