@@ -19,7 +19,7 @@
 #include <sys/socket.h>
 
 #define NODE_AGENT_FILE "libholdfast-node.so"
-#define NODE_LEDGER_FILE "libholdfast-napi.so"
+#define NODE_LEDGER_BOOT_FILE "holdfast-napi.cjs"
 #define NODE_PROTOCOL_VERSION 1
 
 /* Takes the path of Holdfast's socket, and returns 0 or an errno. */

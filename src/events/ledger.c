@@ -21,6 +21,8 @@ void ledger_use(struct ledger *ledger, const struct recorded *recorded)
     ledger->switch_event = recorded_kind(recorded, HFR_LEDGER_SWITCH_EVENT);
     ledger->path_event = recorded_kind(recorded, HFR_RUNTIME_PATH_EVENT);
     ledger->has_counts = strcmp(text_string(&recorded->recording.process.language), "python") == 0;
+    ledger->counts_handles =
+        starts_with(text_string(&recorded->recording.process.runtime), "Node.js ");
     ledger->first_free = ledger->holds.count ? ledger->first_free : NONE;
 }
 
@@ -49,9 +51,10 @@ void ledger_free(struct ledger *ledger)
 static bool find_state(struct ledger *ledger, const struct ledger_line *line, uint32_t *row,
                        struct error *error)
 {
-    bool by_handle = line->handle && line->change != HF_DELETED;
+    bool by_handle = line->handle && (line->change != HF_DELETED || ledger->counts_handles);
+    uint64_t kind = ledger->counts_handles ? 0 : line->kind;
     struct map *map = by_handle ? &ledger->state_by_handle : &ledger->state_by_object;
-    uint64_t key = by_handle ? line->handle ^ (uint64_t)line->kind << 48 : line->object;
+    uint64_t key = by_handle ? line->handle ^ kind << 48 : line->object;
     if ((*row = map_get(map, key)) != NONE)
         return true;
     *row = (uint32_t)ledger->states.count;
@@ -60,16 +63,16 @@ static bool find_state(struct ledger *ledger, const struct ledger_line *line, ui
 }
 
 /* A runtime gives a freed handle to the next that asks, unless a binding holds it back. */
-static void note_next_owner(struct ledger *ledger, const struct ledger_line *line)
+static void note_next_owner(struct ledger *ledger, hf_name kind, hf_stack stack)
 {
-    if (map_get(&ledger->last_released_by_kind, line->kind) == NONE)
+    if (map_get(&ledger->last_released_by_kind, kind) == NONE)
         return;
-    uint32_t *head = &map_slot_for(&ledger->last_released_by_kind, line->kind)->value_plus_one;
+    uint32_t *head = &map_slot_for(&ledger->last_released_by_kind, kind)->value_plus_one;
     for (uint32_t row = *head - 1; row; row = ledger->states.at[row - 1].released_before) {
         struct handle_state *state = &ledger->states.at[row - 1];
         state->listed = false;
         state->last.stale = true;
-        state->last.next_owner = line->stack;
+        state->last.next_owner = stack;
     }
     *head = 1;
 }
@@ -110,7 +113,6 @@ static bool acquire(struct ledger *ledger, uint32_t row, const struct ledger_lin
                                             line->class_name, account,      state->top};
     state->top = index;
     ledger->accounts.at[account].taken++;
-    note_next_owner(ledger, line);
     return true;
 }
 
@@ -160,6 +162,93 @@ static bool release(struct ledger *ledger, uint32_t row, struct ledger_line *lin
     }
     state->released = line->handle;
     return !line->handle || await_next_owner(ledger, row, line->kind, error);
+}
+
+static bool apply(struct ledger *ledger, uint32_t row, struct ledger_line *line,
+                  struct error *error)
+{
+    if (line->change == HF_DECREMENTED)
+        return release(ledger, row, line, error);
+    if (line->change != HF_DELETED) {
+        note_next_owner(ledger, line->kind, line->stack);
+        return acquire(ledger, row, line, error);
+    }
+    while (ledger->states.at[row].top != NONE)
+        pop_hold(ledger, &ledger->states.at[row]);
+    return true;
+}
+
+/* What the runtime's shutdown deletes was still held when the program ended, and stays so. */
+static bool delete_counted(struct ledger *ledger, uint32_t row, const struct ledger_line *line,
+                           struct error *error)
+{
+    struct handle_state *state = &ledger->states.at[row];
+    while (state->top != NONE) {
+        const struct hold *hold = &ledger->holds.at[state->top];
+        if (line->managed && ledger->accounts.at[hold->account].kind != line->kind)
+            state->top = hold->next;
+        else
+            pop_hold(ledger, state);
+    }
+    state->released = true;
+    state->last.earlier_release = line->stack;
+    return await_next_owner(ledger, row, 0, error);
+}
+
+/* The lowest hold is the handle itself. At a count of 0 it stays, as the kind that the line has. */
+static bool unref_counted(struct ledger *ledger, uint32_t row, const struct ledger_line *line,
+                          struct error *error)
+{
+    struct handle_state *state = &ledger->states.at[row];
+    state->last.earlier_release = line->stack;
+    if (ledger->holds.at[state->top].next != NONE) {
+        pop_hold(ledger, state);
+        return true;
+    }
+    if (line->count)
+        return true;
+    struct ledger_line weakened = *line;
+    weakened.stack = state->last.taken_at;
+    pop_hold(ledger, state);
+    return acquire(ledger, row, &weakened, error);
+}
+
+/* A handle is one hold from its creation to its deletion, and each increment is another. A change
+ * that the runtime refused has no count. */
+static bool apply_to_counted(struct ledger *ledger, uint32_t row, struct ledger_line *line,
+                             struct error *error)
+{
+    struct handle_state *state = &ledger->states.at[row];
+    if (line->change == HF_CREATED) {
+        note_next_owner(ledger, 0, line->stack);
+        state->top = NONE;
+        state->released = false;
+        state->last = (struct misuse){.taken_at = line->stack,
+                                      .kind = line->kind,
+                                      .class_name = line->class_name,
+                                      .object = line->object};
+        return acquire(ledger, row, line, error);
+    }
+    struct misuse misuse = state->last;
+    line->object = misuse.object;
+    line->class_name = misuse.class_name;
+    if (state->released || line->count == HF_UNKNOWN) {
+        misuse.what = line->change == HF_DELETED ? DOUBLE_DELETE
+                      : state->released          ? USE_AFTER_DELETE
+                                                 : UNREF_BELOW_ZERO;
+        misuse.stale &= misuse.what == DOUBLE_DELETE;
+        line->count = 0;
+        return add_misuse(ledger, misuse, line, error);
+    }
+    if (state->top == NONE) {
+        ledger->from_before += line->change != HF_INCREMENTED;
+        return true;
+    }
+    if (line->change == HF_DELETED)
+        return delete_counted(ledger, row, line, error);
+    if (line->change == HF_DECREMENTED)
+        return unref_counted(ledger, row, line, error);
+    return !line->count || acquire(ledger, row, line, error); /* 0 if its object is gone */
 }
 
 static bool drop_unheld_objects(struct ledger *ledger, struct error *error)
@@ -216,11 +305,7 @@ static bool take_entry(struct ledger *ledger, struct event *event, struct error 
         return !ledger->listener || ledger->listener(ledger->context, &line, error);
     if (!find_state(ledger, &line, &row, error))
         return false;
-    while (line.change == HF_DELETED && ledger->states.at[row].top != NONE)
-        pop_hold(ledger, &ledger->states.at[row]);
-    if (line.change == HF_DECREMENTED
-            ? !release(ledger, row, &line, error)
-            : line.change != HF_DELETED && !acquire(ledger, row, &line, error))
+    if (!(ledger->counts_handles ? apply_to_counted : apply)(ledger, row, &line, error))
         return false;
     return !ledger->listener ||
            (count(ledger, &line, error) && ledger->listener(ledger->context, &line, error));

@@ -21,8 +21,15 @@ struct account {
     uint64_t taken;
 };
 
-/* A handle that was given back when nobody held it. */
+enum misuse_kind {
+    DOUBLE_DELETE,
+    UNREF_BELOW_ZERO,
+    USE_AFTER_DELETE,
+};
+
+/* A handle that was given back, or counted, when nobody held it. */
 struct misuse {
+    enum misuse_kind what;
     hf_stack stack;
     hf_stack earlier_release;
     hf_stack taken_at;   /* 0 if that was before the recording */
@@ -63,6 +70,7 @@ struct ledger {
     uint64_t lost_sight_of; /* holds that it had when it was switched off for a time */
     bool present;
     bool has_counts;         /* its entries are of counts, for refcount_blame.h, not of handles */
+    bool counts_handles;     /* each handle has a count of its own, as in Node-API */
     u32_array runtime_paths; /* names: how the paths of the runtime's own modules begin */
 
     uint64_t reference_event;

@@ -146,6 +146,33 @@ static bool add_site(const struct definitions *definitions, json_t *list,
                   site->location >= 0 ? json_integer(site->location) : NULL, "managed", true));
 }
 
+/* Node's own frames only lead from the JavaScript to the addon. */
+static bool is_nodes(const struct stack_namer *namer, size_t module)
+{
+    return namer->ledger && namer->ledger->counts_handles &&
+           ledger_is_runtime_path(namer->ledger, namer->definitions, path_of(namer, module));
+}
+
+static bool is_addon_wrapper(const json_t *frame)
+{
+    static const char *const PREFIXES[] = {"Napi::", "napi::", "<napi::", "neon::"};
+    const char *function = json_string_value(json_object_get(frame, "function"));
+    for (size_t i = 0; function && i < COUNT_OF(PREFIXES); i++)
+        if (starts_with(function, PREFIXES[i]))
+            return true;
+    return false;
+}
+
+/* Most addons call Node-API through a library, in which all their references would seem made. */
+static void drop_addon_wrappers(json_t *list)
+{
+    size_t count = 0;
+    while (is_addon_wrapper(json_array_get(list, count)))
+        count++;
+    for (size_t i = count < json_array_size(list) ? count : 0; i > 0; i--)
+        json_array_remove(list, 0);
+}
+
 static bool add_frames(struct stack_namer *namer, json_t *list, const struct recorded_stack *stack)
 {
     const struct definitions *definitions = namer->definitions;
@@ -153,10 +180,12 @@ static bool add_frames(struct stack_namer *namer, json_t *list, const struct rec
         /* A return address is that of the instruction after the call. */
         uint64_t address = definitions->addresses.at[stack->first_address + i] - 1;
         const struct recorded_module *module = defined_module_at(definitions, stack, address);
-        if (module && !add_address(namer, list, (size_t)(module - definitions->modules.at),
-                                   address - module->bias))
+        size_t index = module ? (size_t)(module - definitions->modules.at) : 0;
+        if (module && !is_nodes(namer, index) &&
+            !add_address(namer, list, index, address - module->bias))
             return false;
     }
+    drop_addon_wrappers(list);
     if (namer->expects_native && !json_array_size(list) && stack->site_count &&
         !add_tail_caller(namer, list, &definitions->sites.at[stack->first_site]))
         return false;

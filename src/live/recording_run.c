@@ -9,6 +9,7 @@
 #include "live/attach.h"
 #include "live/child_program.h"
 #include "live/shared_folder.h"
+#include "node/protocol.h"
 #include "python/protocol.h"
 
 #include <fcntl.h>
@@ -119,6 +120,18 @@ static bool offer_python_binding(struct error *error)
            extend_variable("PYTHONPATH", boot, ":", true, error);
 }
 
+static bool offer_node_ledger(struct error *error)
+{
+    char boot[PATH_MAX];
+    char option[PATH_MAX + 16];
+    if (!binding_locate(NODE_LEDGER_BOOT_FILE, boot))
+        return true;
+    if (strpbrk(boot, "\"\\"))
+        return fail(error, "%s: Node cannot preload a file whose path has \" or \\", boot);
+    snprintf(option, sizeof option, "--require \"%s\"", boot);
+    return extend_variable("NODE_OPTIONS", option, " ", true, error);
+}
+
 static bool offer_ocaml_binding(struct error *error)
 {
     char library[PATH_MAX];
@@ -150,6 +163,7 @@ static bool set_environment(const struct recording_request *request, const char 
     add_settings(&settings, &request->settings, output);
     return offer_jvm_agent(error) && offer_python_binding(error) &&
            (!request->settings.allocs || offer_interposer(request, error)) &&
+           (!request->settings.refs || offer_node_ledger(error)) &&
            (!request->settings.roots || offer_ocaml_binding(error)) &&
            ((!settings.failed && setenv(SETTINGS_VARIABLE, text_string(&settings), true) == 0) ||
             fail_memory(error));

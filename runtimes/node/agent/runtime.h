@@ -1,12 +1,11 @@
-/* The parts of Node and V8 that the agent calls, by the names that C++ gives them. These have not
- * changed from Node 20 to 24, so one build serves all and needs none of their headers. A method
- * takes its object first. Each symbol is weak: it is NULL in a build that lacks it. */
+/* The parts of Node and V8 that the agent calls. These have not changed from Node 20 to 24, so one
+ * build serves all and needs none of their headers. */
 #pragma once
+
+#include "node/cxx_symbol.h"
 
 #include <stdbool.h>
 #include <stddef.h>
-
-#define FROM_NODE(name) __asm__(name) __attribute__((weak))
 
 /* An object's first word points two words into the table of its class. */
 extern const void *const ENVIRONMENT_VTABLE[] FROM_NODE("_ZTVN4node11EnvironmentE");

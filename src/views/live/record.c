@@ -106,6 +106,9 @@ static bool warn_of_nothing(struct answer *answer)
                        "JAVA_TOOL_OPTIONS, and no %s%s%s",
                        record_options(answer->request)->settings.roots
                            ? "dynamically linked native program of OCaml 4.13, 4.14 or 5.3"
+                       : record_options(answer->request)->settings.refs
+                           ? "Python that took its binding from PYTHONPATH, or Node whose addons "
+                             "made a reference"
                            : "Python that took its binding from PYTHONPATH",
                        *no_agent.message ? "; " : "", no_agent.message) &&
            (!record_options(answer->request)->settings.roots ||
@@ -211,6 +214,8 @@ static const char *const EXAMPLES[] = {
     "trace the calls and exceptions of your own code",
     "--refs --type Matrix -o app.hfr -- python3 app.py",
     "follow the reference counts of a Python type's instances",
+    "--refs -o app.hfr -- node app.js",
+    "keep a ledger of the references that a Node's addons make",
     "--roots -o app.hfr -- ./app.exe",
     "keep what an OCaml program's last ten collections saw",
     "--watch com.acme.Cache.entries -o app.hfr -p 4242 --for 30s",
@@ -223,8 +228,8 @@ const struct view RECORD_VIEW = {
     .argument = "[-p PID | -- PROGRAM...]",
     .summary = "record a program's native references, allocations, roots or calls",
     .description =
-        "Starts a program with Holdfast in each of its JVMs and Python processes, and exits with "
-        "its status. "
+        "Starts a program with Holdfast in each of its JVMs, Pythons and Nodes, and exits with its "
+        "status. "
         "With -p it attaches to a running JVM instead, until Ctrl-C or for a time, and leaves it "
         "as it was. A snapshot that is taken meanwhile has the recorded stacks.",
     .examples = EXAMPLES,

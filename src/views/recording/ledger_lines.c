@@ -15,6 +15,8 @@ bool is_runtimes_own(const struct opened_recording *opened, const struct ledger 
 
 const char *misuse_name(const struct misuse *misuse)
 {
+    if (misuse->what != DOUBLE_DELETE)
+        return misuse->what == UNREF_BELOW_ZERO ? "unref-below-zero" : "use-after-delete";
     return misuse->stale ? "stale-delete" : "double-delete";
 }
 

@@ -19,7 +19,8 @@ static bool describe_misuse(struct answer *answer, struct opened_recording *open
                                   misuse->class_name) &&
            set_stack(answer, opened, row, "stack", misuse->stack) &&
            describe_place(answer, row, json_array_get(json_object_get(row, "stack"), 0)) &&
-           set_stack(answer, opened, row, "deleted", misuse->earlier_release) &&
+           set_stack(answer, opened, row, misuse->what == UNREF_BELOW_ZERO ? "released" : "deleted",
+                     misuse->earlier_release) &&
            set_stack(answer, opened, row, "created", misuse->taken_at) &&
            (!misuse->stale || set_stack(answer, opened, row, "next_owner", misuse->next_owner));
 }
@@ -108,6 +109,7 @@ static void print_error(struct page *page, const json_t *error)
     print_related(page, "the count reached zero while references remained, in ",
                   json_object_get(error, "freed"));
     print_related(page, "it was made in ", json_object_get(error, "created"));
+    print_related(page, "its count had reached zero in ", json_object_get(error, "released"));
     print_related(page, "it was deleted already in ", json_object_get(error, "deleted"));
     print_related(page, "unrecorded, this can delete the one made since in ",
                   json_object_get(error, "next_owner"));
