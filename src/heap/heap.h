@@ -76,6 +76,7 @@ struct site {
     uint32_t file;
     int32_t line;               /* positive, 0 if unknown, or LINE_NATIVE */
     uint32_t location_plus_one; /* 0 if unknown */
+    uint32_t column;            /* from 1; 0 if unknown */
 };
 
 #define LINE_NATIVE (-3)

@@ -190,7 +190,9 @@ bool inspect_edge(struct inspector *inspector, uint32_t from, uint32_t to, struc
     if (inspect_array(inspector, from, &array) &&
         inspect_element_holding(inspector, &array, to, field))
         return true;
+    inspector->target_plus_one = to + 1;
     inspect_fields(inspector, from, match_target, &search);
+    inspector->target_plus_one = 0;
     return search.found;
 }
 

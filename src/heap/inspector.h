@@ -102,6 +102,7 @@ struct inspector {
     uint32_t last_span; /* the reader's own number for that part of the file */
     int byte_order; /* of the runtime, as __BYTE_ORDER__, once a language has found it; else 0 */
     int redacted;   /* likewise 1 or -1, once it has found whether the heap is a redacted copy */
+    uint32_t target_plus_one; /* if set, a reader may leave out the fields with other targets */
     bool failed;
     struct error error;
 };

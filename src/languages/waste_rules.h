@@ -9,6 +9,7 @@ enum waste_kind {
     WASTE_EMPTY,
     WASTE_SPARSE,
     WASTE_BOXES,
+    WASTE_SLICES, /* only where the rules have `whole_of` */
     WASTE_KIND_COUNT
 };
 
@@ -17,6 +18,7 @@ enum trait {
     TRAIT_STRING,
     TRAIT_ARRAY, /* whose contents the dump has */
     TRAIT_BOX,
+    TRAIT_SLICE, /* a string that is part of another */
     TRAIT_COLLECTION,
     TRAIT_WRAPPER, /* a collection that keeps its elements in another */
 };
@@ -67,6 +69,9 @@ struct waste_rules {
     /* One of the next two, as the format keeps text in arrays or in the strings themselves. */
     struct string_parts (*string_parts)(struct inspector *inspector, uint32_t node);
     uint64_t (*largest_string)(const struct text *text); /* that can have just this text; or 0 */
+
+    /* May be NULL. The string that a slice was cut from; NONE if it is too small to matter. */
+    uint32_t (*whole_of)(struct inspector *inspector, uint32_t slice);
 
     /* May be NULL. Adds the objects that the runtime keeps for itself, and so are no waste. */
     void (*exempt)(struct interpreter *interpreter, bitset *nodes);

@@ -20,12 +20,13 @@ bool describe_origin(struct answer *answer, json_t *row, uint32_t origin)
         const char *prefix = managed ? heap_name(heap, site->class_name) : "";
         if (!answer_add_row(
                 answer, list,
-                json_pack("{so so* so* so* so* sb}", "function",
+                json_pack("{so so* so* so* so* so* sb}", "function",
                           json_sprintf("%s%s%s", prefix, *prefix ? "." : "",
                                        heap_name(heap, site->method)),
                           managed ? "class" : "module", name_or_null(heap, site->class_name),
                           "file", name_or_null(heap, site->file), "line",
-                          site->line > 0 ? json_integer(site->line) : NULL, "location",
+                          site->line > 0 ? json_integer(site->line) : NULL, "column",
+                          site->column ? json_integer(site->column) : NULL, "location",
                           site->location_plus_one ? json_integer(site->location_plus_one - 1)
                                                   : NULL,
                           "managed", managed)))
@@ -36,10 +37,12 @@ bool describe_origin(struct answer *answer, json_t *row, uint32_t origin)
 
 bool describe_place(struct answer *answer, json_t *row, const json_t *frame)
 {
-    return answer_merge(
-        answer, row,
-        json_pack("{ss sO? sO?}", "function", frame ? string_at(frame, "function") : "(unknown)",
-                  "file", json_object_get(frame, "file"), "line", json_object_get(frame, "line")));
+    return answer_merge(answer, row,
+                        json_pack("{ss sO? sO? sO*}", "function",
+                                  frame ? string_at(frame, "function") : "(unknown)", "file",
+                                  json_object_get(frame, "file"), "line",
+                                  json_object_get(frame, "line"), "column",
+                                  json_object_get(frame, "column")));
 }
 
 const json_t *users_frame(const struct language *language, const json_t *stack)
@@ -61,7 +64,10 @@ void compose_place(const json_t *frame, struct text *text)
     const char *file = string_at(frame, *string_at(frame, "file") ? "file" : "module");
     file = strrchr(file, '/') ? strrchr(file, '/') + 1 : file;
     text_add(text, function);
-    if (number_at(frame, "line"))
+    if (number_at(frame, "line") && number_at(frame, "column"))
+        text_printf(text, " (%s:%llu:%llu)", file, (unsigned long long)number_at(frame, "line"),
+                    (unsigned long long)number_at(frame, "column"));
+    else if (number_at(frame, "line"))
         text_printf(text, " (%s:%llu)", file, (unsigned long long)number_at(frame, "line"));
     else if (json_is_true(json_object_get(frame, "managed")) && !json_object_get(frame, "location"))
         text_add(text, " (native)");

@@ -67,6 +67,23 @@ static bool find_boxes(struct audit *audit, struct error *error)
     return true;
 }
 
+/* Where several slices share a string, they may well use all of it between them. */
+static bool find_slices(struct audit *audit, struct error *error)
+{
+    struct inspector *inspector = &audit->interpreter->inspector;
+    for (uint32_t node = 0; audit->rules->whole_of && node < audit->heap->totals.object_count;
+         node++) {
+        uint32_t whole = audit_trait(audit, node) == TRAIT_SLICE
+                             ? audit->rules->whole_of(inspector, node)
+                             : NONE;
+        if (whole != NONE && audit->referrers.at[whole] == 1 &&
+            !array_push(&audit->found[WASTE_SLICES], error,
+                        (struct finding){node, NONE, heap_shallow_size(audit->heap, whole)}))
+            return false;
+    }
+    return true;
+}
+
 static const char *why_hidden(const struct audit *audit, enum waste_kind kind)
 {
     const char *reason = audit->rules->why_hidden(audit->heap, kind);
@@ -82,6 +99,7 @@ static void add_up_kinds(struct audit *audit)
 {
     for (enum waste_kind kind = 0; kind < WASTE_KIND_COUNT; kind++) {
         struct waste_total *total = &audit->waste->totals[kind];
+        total->applies = kind != WASTE_SLICES || audit->rules->whole_of;
         total->hidden = why_hidden(audit, kind);
         total->limit = audit->rules->limits[kind];
         if (total->hidden)
@@ -113,7 +131,7 @@ bool find_waste(struct interpreter *interpreter, const struct tree *tree, struct
                           .waste = waste};
     if (!prepare(&audit, error) || !survey_heap(&audit, error) ||
         !find_wasteful_collections(&audit, error) || !find_duplicates(&audit, error) ||
-        !find_boxes(&audit, error))
+        !find_boxes(&audit, error) || !find_slices(&audit, error))
         return false;
     array_free(&audit.referrers);
     add_up_kinds(&audit);

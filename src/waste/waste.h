@@ -25,6 +25,7 @@ struct duplicated_value {
 
 struct waste_total {
     struct amount saving;
+    bool applies;       /* to this language */
     const char *hidden; /* why the dump cannot show this kind, or NULL */
     const char *limit;  /* what is never counted in it, or NULL */
 };

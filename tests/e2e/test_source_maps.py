@@ -168,6 +168,14 @@ def test_a_script_that_was_built_again_is_not_used(shop):
     assert not shop.is_mapped() and "not the script that ran" in shop.warnings()
 
 
+def test_a_librarys_own_map_that_does_not_fit_gets_no_warning(tmp_path):
+    (tmp_path / "node_modules").mkdir()
+    library = Shop(tmp_path / "node_modules")
+    library.script.write_text("0;" + library.code)
+    assert not library.is_mapped() and library.warnings() == ""
+    assert "not the script that ran" in library.warnings("--mapping", library.map)
+
+
 def test_only_regular_files_of_a_bounded_size_are_read(shop):
     shop.map.unlink()
     os.mkfifo(shop.map)

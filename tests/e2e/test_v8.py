@@ -27,7 +27,7 @@ PLANTED = {
         f"variable moduleCache, declared at {SCRIPT}:17",
         "Map of 20,000 entries, values Item",
     ),
-    "exported": ("module: exports.registry.byName", "Set of 20,000 Item"),
+    "exported": (f"module {SCRIPT}: exports.registry.byName", "Set of 20,000 Item"),
     "dictionary": ("globalThis.users", "Object of 20,000 entries, values Item"),
     "listeners": (
         'globalThis.bus._events.tick, listening for "tick"',
@@ -37,7 +37,10 @@ PLANTED = {
         f"closure variable pending, captured by {function('poll')}",
         ARRAY,
     ),
-    "timers": (f"a pending timer for {function('expire')}", "20,000 Timeout"),
+    "timers": (
+        f"a pending timer for {function('expire')}",
+        "20,000 Timeout, holding 20,000 Item",
+    ),
     "promise": (
         "globalThis.ready",
         f"Promise of 20,000 Function, such as function {function('onReady')}, holding 20,000 Item",

@@ -66,14 +66,14 @@ def test_a_timeline_says_where_a_suspect_was_made(timeline):
     assert (place["function"], place["file"], place["line"]) == ("Marked", str(SCRIPT), 3)
     assert place["stack"][1]["function"] == "makeOrders"
     assert place["bytes"] == pytest.approx(made_by(timeline, "Marked"), rel=0.02)
-    assert "in Marked (scopes.js:3)" in run("leaks", timeline).stdout
+    assert "in Marked (scopes.js:3:27)" in run("leaks", timeline).stdout
 
 
 def test_allocs_reads_a_timeline(timeline, snapshot):
     site = ask("allocs", timeline)["sites"][0]
     assert (site["function"], site["line"], site["class"]) == ("Marked", 3, "Array")
     assert site["live_bytes"] == pytest.approx(made_by(timeline, "Marked"), rel=0.02)
-    assert "Marked (scopes.js:3)" in run("allocs", timeline).stdout
+    assert "Marked (scopes.js:3:27)" in run("allocs", timeline).stdout
     assert "heap dump" in refusal("allocs", snapshot)
 
 

@@ -341,6 +341,21 @@ def test_node(tmp_path):
     assert "not compared" in answer["kinds"][STRINGS]["note"]
 
 
+def test_a_slice_wastes_a_long_string_only_if_nothing_else_needs_that(tmp_path):
+    snapshot = Snapshot()
+    owner = snapshot.node("object", "Owner", 40)
+    snapshot.edge(snapshot.root, "shortcut", "1", owner)
+    for name, size, slices in [("alone", 9000, 1), ("shared", 9000, 2), ("short", 200, 1)]:
+        whole = snapshot.node("string", name * 20, size)
+        for _ in range(slices):
+            piece = snapshot.node("sliced string", "(sliced string)", 32)
+            snapshot.edge(owner, "property", name, piece)
+            snapshot.edge(piece, "internal", "parent", whole)
+    path = snapshot.write(tmp_path / "slices.heapsnapshot")
+    assert savings(waste(path)) == {("sliced_strings", "Owner.alone"): (1, 9000)}
+    assert "1 sliced string in Owner.alone" in run("waste", path).stdout
+
+
 def test_v8_text_proves_equality_only_when_whole(tmp_path):
     snapshot = Snapshot()
     owner = snapshot.node("object", "Owner", 40)

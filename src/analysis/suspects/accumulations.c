@@ -12,6 +12,8 @@
  * What nothing below explains stays with the group. */
 #include "analysis/suspects/accumulations.h"
 
+#include <string.h>
+
 /* Bounds the recursion. Real chains of distinct holders are far shorter. */
 #define DEEPEST 64
 
@@ -50,7 +52,7 @@ struct finder {
     const struct heap *heap;
     const struct tree *tree;
     const struct weights *weights;
-    const struct interpreter *interpreter;
+    struct interpreter *interpreter;
     const uint8_t *roles;
     u8_array shape_roles;
     uint64_t threshold;
@@ -179,28 +181,57 @@ static void meet_children(const struct pass *pass, const struct group *group)
     }
 }
 
-/* Whether objects of the same class recur along the heaviest path, or crowd under one node. */
+/* The name of a field or variable from one position to another: "" for an element, and NULL if
+ * there is no reference. */
+static const char *name_between(const struct finder *finder, uint32_t from, uint32_t to)
+{
+    struct field field;
+    const uint32_t *nodes = finder->tree->node.at;
+    if (!inspect_edge(&finder->interpreter->inspector, nodes[from], nodes[to], &field))
+        return NULL;
+    return field.kind == FIELD_INSTANCE || field.kind == FIELD_VARIABLE ? field.name : "";
+}
+
+/* Whether objects of the same class recur along the heaviest path, or crowd under one node. Where
+ * all plain objects or closures share a class, that says nothing: they must recur by the same name,
+ * or crowd under a node that does not refer to them itself. */
 static bool is_linked(const struct finder *finder, uint32_t position)
 {
     uint32_t type = type_at(finder, position);
+    bool by_names =
+        finder->interpreter->language->has_module_scopes &&
+        finder->interpreter->language->is_runtime_class(heap_type_name(finder->heap, type));
+    const char *names[PROBE_DEPTH];
+    const char *name = "";
     unsigned nested = 0;
-    for (unsigned depth = 0; depth < PROBE_DEPTH && position != NONE; depth++) {
+    for (unsigned depth = 0; depth < PROBE_DEPTH; depth++) {
         uint32_t heaviest = NONE;
         unsigned seen = 0;
         unsigned siblings = 0;
         FOR_EACH_CHILD (child, finder->tree, position) {
             if (seen++ == PROBE_WIDTH)
                 break;
-            siblings += type_at(finder, child) == type;
+            siblings += type_at(finder, child) == type &&
+                        !(by_names && name_between(finder, position, child));
             if (heaviest == NONE ||
                 weight_at(finder->weights, child) > weight_at(finder->weights, heaviest))
                 heaviest = child;
         }
-        nested += heaviest != NONE && type_at(finder, heaviest) == type;
-        if (nested >= NESTED_LINKS ||
-            (siblings >= SIBLING_LINKS && type_at(finder, position) == type))
+        if (siblings >= SIBLING_LINKS && type_at(finder, position) == type)
             return true;
+        if (heaviest == NONE)
+            break;
+        const char *step = by_names ? name_between(finder, position, heaviest) : NULL;
+        name = step && *step ? step : name;
         position = heaviest;
+        if (type_at(finder, position) != type)
+            continue;
+        names[nested++] = name;
+        unsigned alike = 0;
+        for (unsigned i = 0; i < nested; i++)
+            alike += strcmp(names[i], name) == 0;
+        if (alike >= NESTED_LINKS)
+            return true;
     }
     return false;
 }
@@ -292,6 +323,10 @@ static struct choice choose(const struct finder *finder, const struct group *gro
         return (struct choice){UINT64_MAX, false};
     if (is_most_of(kind->largest, kind->bytes))
         return (struct choice){MAX(kind->largest, finder->threshold), false};
+    /* Where the application's own objects are linked, it is they that pile up. */
+    if (group->kind == ACCUMULATES_LINKS && kind->count >= FEWEST_OBJECTS_TO_BE_DEEP &&
+        owner_of_type(finder->interpreter, group->type) == OWNER_APPLICATION)
+        return (struct choice){UINT64_MAX, false};
     return (struct choice){UINT64_MAX, is_deep(kind->count, kind->objects, kind->bytes)};
 }
 
@@ -413,7 +448,7 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
     return true;
 }
 
-bool find_accumulations(const struct interpreter *interpreter, const struct weights *weights,
+bool find_accumulations(struct interpreter *interpreter, const struct weights *weights,
                         const u32_array *under, uint64_t threshold, accumulation_list *found,
                         struct error *error)
 {

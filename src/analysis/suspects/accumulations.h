@@ -22,7 +22,7 @@ typedef ARRAY(struct accumulation) accumulation_list;
 /* Finds those of at least `threshold` bytes, in the whole heap or, unless it is NULL, at and
  * `under` some positions. A crowd of the application's objects that only a loader or the root
  * dominates may be smaller, since it is probably one part of what several fields share. */
-bool find_accumulations(const struct interpreter *interpreter, const struct weights *weights,
+bool find_accumulations(struct interpreter *interpreter, const struct weights *weights,
                         const u32_array *under, uint64_t threshold, accumulation_list *found,
                         struct error *error);
 void accumulations_free(accumulation_list *list);

@@ -45,7 +45,9 @@ static bool explain_list(const struct namer *namer, const struct step *list,
         return true;
     uint32_t type = heap_type_of(namer->heap, listeners.element.node);
     if (!(is_named_link(list->link) && speaks_of_listeners(list->via.name)) &&
-        !speaks_of_listeners(interpreter->language->short_name(heap_type_name(namer->heap, type))))
+        (is_literal_type(interpreter, type) ||
+         !speaks_of_listeners(
+             interpreter->language->short_name(heap_type_name(namer->heap, type)))))
         return true;
     SCOPED(contents_free) struct contents contents = {0};
     if (!find_contents(namer->heap, namer->tree, &suspect->charged, NULL, &contents, namer->error))

@@ -104,6 +104,16 @@ static bool is_generated(const struct interpreter *interpreter, uint32_t type)
            (last && last[1] && !last[1 + strspn(last + 1, "0123456789")]);
 }
 
+bool is_literal_type(const struct interpreter *interpreter, uint32_t type)
+{
+    const char *name = heap_type_name(interpreter->inspector.heap, type);
+    SCOPED_TEXT struct text exact = {0};
+    SCOPED_TEXT struct text loose = {0};
+    add_lasting_name(interpreter->language, name, false, &exact);
+    add_lasting_name(interpreter->language, name, true, &loose);
+    return strcmp(text_string(&exact), text_string(&loose)) != 0;
+}
+
 struct tally {
     struct amount amount;
     uint64_t score;
@@ -219,7 +229,9 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
         if (tally->amount.count > 1 && (best->amount.count < 2 || tally->score > best->score))
             best = tally;
     uint64_t bytes = weight_of_all(weights, positions);
-    bool is_own = owner_of_type(interpreter, (uint32_t)(best - tallies.at)) == OWNER_APPLICATION;
+    /* Nothing tells whose code made a literal. */
+    bool is_own = owner_of_type(interpreter, (uint32_t)(best - tallies.at)) == OWNER_APPLICATION &&
+                  !is_literal_type(interpreter, (uint32_t)(best - tallies.at));
     if (best->amount.count < 2 || (is_own ? best->amount.count < MANY_INSTANCES &&
                                                 best->amount.bytes < bytes / PAYLOAD_DIVISOR
                                           : best->amount.bytes < bytes / LIBRARY_PAYLOAD_DIVISOR))

@@ -19,6 +19,9 @@ bool find_contents(const struct heap *heap, const struct tree *tree, const u32_a
 void contents_free(struct contents *contents);
 uint64_t count_of_type(const struct contents *contents, uint32_t type);
 
+/* Whether the type is no class, but a list of properties that some plain objects share. */
+bool is_literal_type(const struct interpreter *interpreter, uint32_t type);
+
 /* Looks into the containers at some positions, whatever their classes, for the application's class
  * that piles up there. `container` is the node of the object that they are described by.
  * If that is one node of many, or has a library's entries, a library's class will do. */

@@ -42,6 +42,7 @@ struct suspect {
     bool unrelated;              /* no two that were looked at share a holder */
     ARRAY(struct suspect) parts; /* largest first; empty if it is just its accumulation */
     struct payload payload;
+    const char *noun; /* for many of them, where their class would say nothing; or NULL */
 
     /* The claim. */
     u32_array charged;                /* the positions whose subtrees it is made of */

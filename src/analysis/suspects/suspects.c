@@ -6,6 +6,7 @@
 #include "base/radix_sort.h"
 
 #define CLASSES_THAT_SPEAK_FOR_CONTENTS 3
+#define FEW_LITERALS_DIVISOR 20
 
 /* Weakly held objects that come to less than this fraction of the threshold change no verdict. */
 #define NEGLIGIBLE_DIVISOR 50
@@ -189,8 +190,14 @@ bool suspect_is_innocent(const struct namer *namer, const struct suspect *suspec
         !find_contents(namer->heap, namer->tree, &suspect->charged, excluded, &contents,
                        namer->error))
         return false;
-    for (size_t i = 0; i < MIN(contents.by_type.count, CLASSES_THAT_SPEAK_FOR_CONTENTS); i++)
-        *innocent &= owner_of_type(namer->interpreter, contents.by_type.at[i].type) <= owner;
+    for (size_t i = 0; i < MIN(contents.by_type.count, CLASSES_THAT_SPEAK_FOR_CONTENTS); i++) {
+        const struct type_amount *part = &contents.by_type.at[i];
+        /* Anybody's code may have made a few literals. */
+        *innocent &=
+            owner_of_type(namer->interpreter, part->type) <= owner ||
+            (part->amount.bytes < contents.by_type.at->amount.bytes / FEW_LITERALS_DIVISOR &&
+             is_literal_type(namer->interpreter, part->type));
+    }
     return true;
 }
 
@@ -233,6 +240,7 @@ static bool drop_innocent(const struct namer *namer, struct suspects *suspects)
             drop(suspects, i);
     if (suspects->list.count < weighed && !weigh(namer, suspects))
         return false;
+    weighed = suspects->list.count;
     for (size_t i = suspects->list.count; i-- > 0;) {
         const struct suspect *suspect = &suspects->list.at[i];
         bool innocent = false;
@@ -256,7 +264,8 @@ static bool drop_innocent(const struct namer *namer, struct suspects *suspects)
         if (innocent)
             drop(suspects, i);
     }
-    return true;
+    /* What was dropped from inside another suspect is that one's again. */
+    return suspects->list.count == weighed || weigh(namer, suspects);
 }
 
 static int largest_first(const void *left, const void *right)

@@ -7,7 +7,8 @@
 /* A plain object with more edges than this is a dictionary, and its properties are keys. */
 #define MOST_FIELDS_OF_A_RECORD 128
 
-/* Further along a line than this, code is minified, and the line alone does not find it. */
+/* Further along a line than this, code is minified, and the line alone does not find it.
+ * Nor does it find a function that has no name. */
 #define LONGEST_WRITTEN_LINE 200
 
 static uint32_t node_of_id(const struct heap *heap, uint64_t id)
@@ -63,7 +64,10 @@ static bool visit_fields(struct inspector *inspector, uint32_t node, field_visit
     const char *name = state->text.at + state->node_names.at[node];
     bool dictionary = edges.end - edges.begin > MOST_FIELDS_OF_A_RECORD &&
                       (strcmp(name, "Object") == 0 || strcmp(name, "JSObject") == 0);
+    uint32_t wanted = inspector->target_plus_one - 1;
     for (const uint32_t *target = edges.begin; target < edges.end; target++) {
+        while (wanted != NONE && *target != wanted && target + 1 < edges.end)
+            target++;
         size_t at = (size_t)(target - heap->graph.targets.at);
         struct ignored_edge edge = {node, *target, state->edge_names.at[at],
                                     state->edge_kinds.at[at]};
@@ -98,8 +102,9 @@ static struct node_details details_of(const struct heap *heap, uint32_t node)
         details.line = location->line + 1;
         if (state->location_files.count && state->location_files.at[at])
             details.file = state->text.at + state->location_files.at[at];
-        details.column =
-            details.file || location->column >= LONGEST_WRITTEN_LINE ? location->column + 1 : 0;
+        details.column = details.file || !*details.name || location->column >= LONGEST_WRITTEN_LINE
+                             ? location->column + 1
+                             : 0;
         details.script = state->has_script_nodes && location->script ? location->script : NONE;
     }
     return details;

@@ -115,8 +115,6 @@ struct v8_reading {
     uint32_t known[KNOWN_NAME_COUNT]; /* NONE if absent */
     u64_array weak_map_tables;        /* the table's id, for each pair */
 
-    u32_array site_columns; /* beside the heap's sites, from 1 */
-
     /* Only for ArkTS. */
     u32_array written_edge_names; /* before they were looked up as strings */
     struct map group_of_root;

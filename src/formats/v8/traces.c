@@ -111,11 +111,11 @@ static bool add_sites(struct tracer *tracer, struct error *error)
     struct v8_reading *reading = tracer->reading;
     for (size_t at = 0; at + FUNCTION_FIELDS <= tracer->functions.count; at += FUNCTION_FIELDS) {
         const uint32_t *row = &tracer->functions.at[at];
-        struct site site = {.line = (int32_t)MIN(row[FUNCTION_LINE], INT32_MAX)};
+        struct site site = {.line = (int32_t)MIN(row[FUNCTION_LINE], INT32_MAX),
+                            .column = row[FUNCTION_COLUMN]};
         if (!read_name(tracer, row[FUNCTION_NAME], ANONYMOUS_FUNCTION, &site.method, error) ||
             !read_name(tracer, row[FUNCTION_SCRIPT], "", &site.file, error) ||
-            !array_push(&reading->heap->sites, error, site) ||
-            !array_push(&reading->site_columns, error, row[FUNCTION_COLUMN]))
+            !array_push(&reading->heap->sites, error, site))
             return false;
     }
     return true;

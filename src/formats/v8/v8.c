@@ -103,7 +103,6 @@ static void reading_free(struct v8_reading *reading)
     array_free(&reading->sizes);
     array_free(&reading->types);
     array_free(&reading->trace_ids);
-    array_free(&reading->site_columns);
     array_free(&reading->weak_map_tables);
     array_free(&reading->ignored);
     array_free(&reading->orphans);

@@ -33,42 +33,36 @@ static struct example commonest_in_lane(const struct heap *heap, const struct la
     return commonest_in_sample(heap, lane->sample, MIN(lane->count, COLLECTION_SAMPLE));
 }
 
-struct reaction {
-    const struct heap *heap;
-    uint32_t next;
-    uint32_t handler;
-};
-
 static bool is_reaction(const struct heap *heap, uint32_t node)
 {
-    return node != NONE &&
-           strcmp(inspect_details(heap, node).name, "system / PromiseReaction") == 0;
+    return strcmp(js_name_of(heap, node), "system / PromiseReaction") == 0;
 }
 
-static bool read_reaction(void *context, const struct field *field)
+static uint32_t next_reaction(const struct heap *heap, uint32_t reaction)
 {
-    struct reaction *reaction = context;
-    if (is_reaction(reaction->heap, field->target))
-        reaction->next = field->target;
-    else if (js_is_a(reaction->heap, field->target, "Function"))
-        reaction->handler = field->target;
-    return true;
+    struct edge_range edges = graph_edges(&heap->graph, reaction);
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+        if (heap_type_of(heap, *edge) == heap_type_of(heap, reaction) && is_reaction(heap, *edge))
+            return *edge;
+    return NONE;
 }
 
-/* A pending promise is a list of the functions that wait for it. */
+/* A pending promise is a list of the functions that wait for it, the newest first. */
 static struct collection describe_promise(struct inspector *inspector, uint32_t node)
 {
     const struct heap *heap = inspector->heap;
     struct collection collection = {.element = NO_EXAMPLE, .key = NO_EXAMPLE};
-    node = js_internal(inspector, node, "reactions_or_result");
-    for (; is_reaction(heap, node) && collection.size < heap->totals.object_count;
-         collection.size++) {
-        struct reaction reaction = {heap, NONE, collection.element.node};
-        inspect_fields(inspector, node, read_reaction, &reaction);
-        collection.element = (struct example){reaction.handler, true};
-        node = reaction.next;
-    }
-    collection.size_known = collection.size > 0;
+    uint32_t first = js_internal(inspector, node, "reactions_or_result");
+    if (!is_reaction(heap, first))
+        return collection;
+    for (node = first; node != NONE && collection.size < heap->totals.object_count;
+         collection.size++)
+        node = next_reaction(heap, node);
+    struct edge_range edges = graph_edges(&heap->graph, first);
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+        if (js_is_a(heap, *edge, "Function"))
+            collection.element = (struct example){*edge, true};
+    collection.size_known = true;
     return collection;
 }
 

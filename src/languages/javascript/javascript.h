@@ -32,6 +32,11 @@ bool js_list_entries(struct inspector *inspector, uint32_t node, struct entries 
 /* owners.c */
 bool js_find_owners(struct interpreter *interpreter, struct error *error);
 uint32_t js_script_of(struct inspector *inspector, uint32_t function); /* NONE if it has none */
+uint32_t js_script_of_code(struct inspector *inspector, uint32_t code);
+uint32_t js_unbound(struct inspector *inspector, uint32_t function); /* behind any bind() */
+
+/* Newer versions of V8 put a node's kind before its name, as in "system / Script / app.js". */
+const char *js_own_name(const struct heap *heap, uint32_t node, const char *kind);
 const char *js_script_name(const struct heap *heap, uint32_t script);
 enum owner js_owner_of_file(const struct interpreter *interpreter, const char *name);
 enum owner js_owner_of_function(struct interpreter *interpreter, uint32_t function);
@@ -63,9 +68,14 @@ void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *t
 void js_read_holder(struct interpreter *interpreter, const struct path *path,
                     struct holder *holder);
 void js_add_function(struct inspector *inspector, uint32_t function, struct text *text);
+uint32_t js_callback_of(struct inspector *inspector, uint32_t timer);
+
+/* The script that has the holder's variable or export; NONE if that is not known. */
+uint32_t js_script_of_holder(struct interpreter *interpreter, const struct path *path,
+                             const struct holder *holder);
 extern const struct phrase JS_EVENT;
 extern const struct phrase JS_TIMER;
 
-/* causes.c */
+/* causes/ */
 extern const struct detector JS_DETECTORS[];
 bool js_excuse_code(const struct namer *namer, const struct suspect *suspect, bool *excused);

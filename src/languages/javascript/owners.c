@@ -10,26 +10,48 @@
 
 #include <string.h>
 
-/* Real scopes nest far less deeply. */
+/* Real scopes and bound functions nest far less deeply. */
 #define DEEPEST_SCOPE 256
+#define DEEPEST_BINDING 8
 
-/* Newer versions of V8 put "system / Script / " before the path. */
+const char *js_own_name(const struct heap *heap, uint32_t node, const char *kind)
+{
+    const char *name = js_name_of(heap, node);
+    if (!starts_with(name, kind))
+        return name;
+    name += strlen(kind);
+    return starts_with(name, " / ") ? name + strlen(" / ") : name;
+}
+
 const char *js_script_name(const struct heap *heap, uint32_t script)
 {
-    const char *name = js_name_of(heap, script);
-    if (!starts_with(name, "system / Script"))
-        return name;
-    name += strlen("system / Script");
-    return starts_with(name, " / ") ? name + strlen(" / ") : name;
+    return js_own_name(heap, script, "system / Script");
+}
+
+uint32_t js_script_of_code(struct inspector *inspector, uint32_t code)
+{
+    uint32_t script = js_internal(inspector, code, "script");
+    return script == NONE ? js_internal(inspector, code, "script_or_debug_info") : script;
 }
 
 uint32_t js_script_of(struct inspector *inspector, uint32_t function)
 {
     uint32_t script = inspect_details(inspector->heap, function).script;
-    uint32_t shared = script == NONE ? js_internal(inspector, function, "shared") : NONE;
-    if (script == NONE)
-        script = js_internal(inspector, shared, "script");
-    return script == NONE ? js_internal(inspector, shared, "script_or_debug_info") : script;
+    return script == NONE ? js_script_of_code(inspector, js_internal(inspector, function, "shared"))
+                          : script;
+}
+
+uint32_t js_unbound(struct inspector *inspector, uint32_t function)
+{
+    for (int depth = 0; depth < DEEPEST_BINDING &&
+                        strcmp(js_name_of(inspector->heap, function), "native_bind") == 0;
+         depth++) {
+        uint32_t target = js_internal(inspector, function, "bound_function");
+        if (!js_is_a(inspector->heap, target, "Function"))
+            break;
+        function = target;
+    }
+    return function;
 }
 
 enum owner js_owner_of_file(const struct interpreter *interpreter, const char *name)
@@ -47,6 +69,7 @@ enum owner js_owner_of_file(const struct interpreter *interpreter, const char *n
 enum owner js_owner_of_function(struct interpreter *interpreter, uint32_t function)
 {
     struct inspector *inspector = &interpreter->inspector;
+    function = js_unbound(inspector, function);
     const char *source = inspect_details(inspector->heap, function).file;
     if (source)
         return js_owner_of_file(interpreter, source);
@@ -66,6 +89,9 @@ struct census {
     bitset is_runtimes;   /* likewise */
     struct map by_script; /* the hash of its name, to its index among the scopes */
     u32_array weak_maps;
+    /* The last that were met, which saves reading the fields of each promise's closures. */
+    uint32_t native_context;
+    uint32_t engines_code;
 };
 
 static void census_free(struct census *census)
@@ -79,6 +105,19 @@ static void census_free(struct census *census)
     array_free(&census->weak_maps);
 }
 
+/* A prototype that was written as a literal has methods, but no constructor. */
+static uint32_t find_function_of_class(struct inspector *inspector, uint32_t prototype)
+{
+    uint32_t constructor = inspect_reference(inspector, prototype, "constructor");
+    if (prototype == NONE || js_is_a(inspector->heap, constructor, "Function"))
+        return constructor;
+    struct edge_range edges = graph_edges(&inspector->heap->graph, prototype);
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+        if (js_is_a(inspector->heap, *edge, "Function"))
+            return *edge;
+    return NONE;
+}
+
 /* Classes of one name are one type, which is the application's if any of them is. */
 static void weigh_instance(struct census *census, uint32_t node, uint32_t type)
 {
@@ -89,9 +128,9 @@ static void weigh_instance(struct census *census, uint32_t node, uint32_t type)
     if (*name == '{' || starts_with(name, "Detached <") ||
         interpreter->language->is_runtime_class(name))
         return;
-    uint32_t constructor = inspect_reference(
-        inspector, inspect_reference(inspector, node, "__proto__"), "constructor");
-    if (!js_is_a(inspector->heap, constructor, "Function"))
+    uint32_t constructor =
+        find_function_of_class(inspector, inspect_reference(inspector, node, "__proto__"));
+    if (constructor == NONE)
         return;
     enum owner owner = js_owner_of_function(interpreter, constructor);
     if (!bitset_has(&census->has_owner, type) || owner > owner_of_type(interpreter, type))
@@ -101,20 +140,23 @@ static void weigh_instance(struct census *census, uint32_t node, uint32_t type)
 
 /* No variable can refer to a context, so the only one that a function or a context refers to is the
  * one that it is in. */
-static uint32_t outer_context(const struct census *census, uint32_t node)
+static uint32_t outer_context(struct census *census, uint32_t node)
 {
     const struct heap *heap = census->interpreter->inspector.heap;
     struct edge_range edges = graph_edges(&heap->graph, node);
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
         if (bitset_has(&census->is_context, heap_type_of(heap, *edge)))
             return *edge;
+    if (graph_has_edge(&heap->graph, node, census->native_context))
+        return NONE;
     /* The graph lacks the edges to the program's objects from those that only the engine holds. */
     uint32_t previous = bitset_has(&census->is_context, heap_type_of(heap, node))
                             ? js_internal(&census->interpreter->inspector, node, "previous")
                             : NONE;
-    return previous != NONE && bitset_has(&census->is_context, heap_type_of(heap, previous))
-               ? previous
-               : NONE;
+    if (previous == NONE || bitset_has(&census->is_context, heap_type_of(heap, previous)))
+        return previous;
+    census->native_context = previous;
+    return NONE;
 }
 
 static bool add_runtime_scope(struct census *census, uint32_t node)
@@ -132,8 +174,12 @@ static bool add_scopes_of(struct census *census, uint32_t function)
     for (; outer != NONE && !bitset_has(&census->seen, outer) && depth < DEEPEST_SCOPE;
          outer = outer_context(census, outer))
         bitset_add(&census->seen, chain[depth++] = outer);
-    uint32_t script =
-        depth && outer == NONE ? js_script_of(&interpreter->inspector, function) : NONE;
+    bool is_outermost =
+        depth && outer == NONE &&
+        !graph_has_edge(&interpreter->inspector.heap->graph, function, census->engines_code);
+    uint32_t script = is_outermost ? js_script_of(&interpreter->inspector, function) : NONE;
+    if (is_outermost && script == NONE)
+        census->engines_code = js_internal(&interpreter->inspector, function, "shared");
     const char *name = js_script_name(interpreter->inspector.heap, script);
     bool is_runtimes = outer == NONE ? js_owner_of_file(interpreter, name) == OWNER_RUNTIME
                                      : bitset_has(&census->is_runtimes, outer);
@@ -164,7 +210,9 @@ static int by_node(const void *left, const void *right)
 bool js_find_owners(struct interpreter *interpreter, struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
-    SCOPED(census_free) struct census census = {interpreter, .error = error};
+    SCOPED(census_free)
+    struct census census = {interpreter, .error = error, .native_context = NONE,
+                            .engines_code = NONE};
     SCOPED_ARRAY bitset is_weak_map = {0};
     if (!array_resize(&census.instances, heap->types.count, error) ||
         !bitset_init(&census.is_context, heap->types.count, error) ||

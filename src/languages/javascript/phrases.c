@@ -1,6 +1,8 @@
 /* Nodes and holders in JavaScript's words. */
 #include "languages/javascript/javascript.h"
 
+#include "heap/redaction.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -26,6 +28,9 @@ static const char *script_of(struct inspector *inspector, uint32_t function)
 
 void js_add_function(struct inspector *inspector, uint32_t function, struct text *text)
 {
+    uint32_t unbound = js_unbound(inspector, function);
+    text_add(text, unbound == function ? "" : "bound ");
+    function = unbound;
     struct node_details details = inspect_details(inspector->heap, function);
     const char *script = script_of(inspector, function);
     text_printf(text, "%s", *details.name ? details.name : "(anonymous)");
@@ -46,6 +51,9 @@ void js_add_label(struct interpreter *interpreter, uint32_t node, struct text *t
     if (js_is_a(heap, node, "Function")) {
         text_add(text, "function ");
         js_add_function(&interpreter->inspector, node, text);
+    } else if (starts_with(class_name, "blink::") && strchr(class_name, '<')) {
+        /* The arguments of a C++ template can fill a screen. */
+        text_add_bytes(text, class_name, strcspn(class_name, "<"));
     } else if (*name && !interpreter->hides_text && !ends_with(class_name, name) &&
                *class_name != '{' && !strstr(class_name, "string)")) {
         size_t length = strnlen(name, LONGEST_LABEL);
@@ -124,6 +132,7 @@ static const struct phrase SCRIPT_VARIABLE = {ANCHOR_GLOBAL,
                                               "variable $name$links, declared in $scope", NULL};
 static const struct phrase DECLARED_VARIABLE = {
     ANCHOR_GLOBAL, "variable $name$links, declared at $scope:$index", NULL};
+static const struct phrase COLUMN = {TERM_CLAUSE, ":$index", NULL};
 static const struct phrase PROCESS = {ANCHOR_GLOBAL, "process$links", NULL};
 static const struct phrase REALM = {ANCHOR_ROOT, "globalThis$links", NULL};
 const struct phrase JS_TIMER = {ANCHOR_ROOT, "a pending timer{ for $subject}$links", add_callee};
@@ -137,11 +146,26 @@ struct anchor {
     bool lasts; /* it is there whatever led to it, so what came before does not matter */
 };
 
-/* Node's cache has each module under its path. */
-static const char *module_before(const struct step *step)
+/* A string has a name only if a script has it too, which a JSON file has not. Node's cache has each
+ * module under its path. */
+static const char *file_of_module(struct inspector *inspector, const struct step *step)
 {
+    const char *file =
+        js_name_of(inspector->heap, inspect_reference(inspector, step->from, "filename"));
     const char *key = step[-1].via.name;
-    return key && strchr(key, '/') ? key : NULL;
+    return *file && strcmp(file, HIDDEN_NAME) != 0 ? file : key && strchr(key, '/') ? key : "";
+}
+
+uint32_t js_callback_of(struct inspector *inspector, uint32_t timer)
+{
+    return js_unbound(inspector, inspect_reference(inspector, timer, "_onTimeout"));
+}
+
+/* Node gives each module these, and keeps its own data behind them. */
+static bool is_given_by_node(const struct heap *heap, const struct step *step)
+{
+    return js_is_a(heap, step->node, "Module") ||
+           (js_is_a(heap, step->node, "Function") && strcmp(step->via.name, "require") == 0);
 }
 
 static struct anchor variable_at(struct interpreter *interpreter, const struct path *path,
@@ -150,7 +174,8 @@ static struct anchor variable_at(struct interpreter *interpreter, const struct p
     const struct heap *heap = interpreter->inspector.heap;
     const struct module_scope *scope = scope_at(interpreter, step->from);
     if (scope)
-        return (struct anchor){step, &SCRIPT_VARIABLE, scope->owner, true};
+        return (struct anchor){step, &SCRIPT_VARIABLE,
+                               is_given_by_node(heap, step) ? OWNER_RUNTIME : scope->owner, true};
     /* ArkTS keeps a module's exports in an array, which the reader has named after the module. */
     if (js_is_a(heap, step->from, "(array)") && !is_context(heap, step->from))
         return (struct anchor){step, &EXPORT,
@@ -174,7 +199,7 @@ static struct anchor timer_at(struct interpreter *interpreter, const struct step
     if (js_is_a(interpreter->inspector.heap, step->node, "Timeout") &&
         !(step->via.name && starts_with(step->via.name, "_idle")) && step->link != LINK_ELEMENT)
         return (struct anchor){0};
-    uint32_t callback = inspect_reference(&interpreter->inspector, step->node, "_onTimeout");
+    uint32_t callback = js_callback_of(&interpreter->inspector, step->node);
     enum owner owner =
         callback == NONE ? OWNER_APPLICATION : js_owner_of_function(interpreter, callback);
     return (struct anchor){step, &JS_TIMER, MAX(owner, OWNER_LIBRARY), step->link != LINK_ELEMENT};
@@ -216,10 +241,7 @@ static struct anchor anchor_at(struct interpreter *interpreter, const struct pat
         strcmp(step->via.name, "exports") == 0)
         return (struct anchor){
             step, &MODULE,
-            js_owner_of_file(interpreter,
-                             js_name_of(heap, inspect_reference(&interpreter->inspector, step->from,
-                                                                "filename"))),
-            true};
+            js_owner_of_file(interpreter, file_of_module(&interpreter->inspector, step)), true};
     if (step->via.kind == FIELD_INSTANCE && js_is_global_object(heap, step->from))
         return (struct anchor){step, &GLOBAL, owner_of_global(interpreter, step), true};
     return is_timer(heap, step->node) ? timer_at(interpreter, step) : (struct anchor){0};
@@ -293,6 +315,14 @@ static void name_export(struct inspector *inspector, uint32_t module, uint32_t c
     }
 }
 
+/* The site at which a source map has the step's variable declared; NONE if none does. */
+static uint32_t find_mapped_declaration(const struct heap *heap, const struct step *step)
+{
+    return heap->reader->declaration_of
+               ? heap->reader->declaration_of(heap, step->from, step->via.name)
+               : NONE;
+}
+
 static void add_anchor(struct interpreter *interpreter, const struct path *path,
                        struct anchor anchor, struct holder *holder)
 {
@@ -304,12 +334,10 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
     if (anchor.phrase == &CLOSURE_VARIABLE) {
         term->node = capturing_function(heap, path, step);
     } else if (anchor.phrase == &MODULE) {
-        term->scope = module_before(step);
+        term->scope = file_of_module(&interpreter->inspector, step);
     } else if (anchor.phrase == &SCRIPT_VARIABLE) {
         const struct module_scope *scope = scope_at(interpreter, step->from);
-        uint32_t site = heap->reader->declaration_of
-                            ? heap->reader->declaration_of(heap, scope->node, term->name)
-                            : NONE;
+        uint32_t site = find_mapped_declaration(heap, step);
         uint32_t line = site == NONE ? js_find_declaration(interpreter, scope, term->name)
                                      : (uint32_t)heap->sites.at[site].line;
         term->scope = site == NONE ? scope->name : heap_name(heap, heap->sites.at[site].file);
@@ -317,9 +345,8 @@ static void add_anchor(struct interpreter *interpreter, const struct path *path,
         term->index = line ? line : NONE;
     } else if (anchor.phrase == &JS_TIMER || anchor.phrase == &PROCESS || anchor.phrase == &REALM) {
         /* The same holder, by whichever reference the runtime came to it. */
-        *term = (struct term){
-            anchor.phrase, .type = NONE, .index = NONE, .step = term->step,
-            .node = inspect_reference(&interpreter->inspector, step->node, "_onTimeout")};
+        *term = (struct term){anchor.phrase, .type = NONE, .index = NONE, .step = term->step,
+                              .node = js_callback_of(&interpreter->inspector, step->node)};
     } else if (anchor.phrase == &EXPORT && step->via.kind == FIELD_VARIABLE) {
         term->scope = js_name_of(heap, step->from);
     } else if (anchor.phrase == &EXPORT) {
@@ -364,11 +391,28 @@ static void find_link_owners(struct interpreter *interpreter, const struct path 
     }
 }
 
+uint32_t js_script_of_holder(struct interpreter *interpreter, const struct path *path,
+                             const struct holder *holder)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    const struct term *anchor = holder_anchor(holder);
+    if (anchor->phrase == &CLOSURE_VARIABLE)
+        return js_script_of(&interpreter->inspector, anchor->node);
+    const struct module_scope *own = scope_at(interpreter, path->steps[anchor->step].from);
+    for (size_t i = 0; !own && anchor->scope && i < interpreter->scopes.count; i++)
+        if (strcmp(js_script_name(heap, interpreter->scopes.at[i].script), anchor->scope) == 0)
+            own = &interpreter->scopes.at[i];
+    return own ? own->script : NONE;
+}
+
 void js_read_holder(struct interpreter *interpreter, const struct path *path, struct holder *holder)
 {
     const struct heap *heap = interpreter->inspector.heap;
     add_anchor(interpreter, path, find_anchor(interpreter, path), holder);
     size_t first = holder_anchor(holder)->step + 1;
+    /* The holder has named a timer's callback already. */
+    const char *next = first < path->length ? path->steps[first].via.name : NULL;
+    first += holder_anchor(holder)->phrase == &JS_TIMER && next && strcmp(next, "_onTimeout") == 0;
     holder_add_links(interpreter, holder, path, first);
     find_link_owners(interpreter, path, holder);
     /* The browser's links within a tree of nodes have no names. */
@@ -378,6 +422,11 @@ void js_read_holder(struct interpreter *interpreter, const struct path *path, st
            path->steps[end - 1].link == LINK_ELEMENT)
         end--;
     holder_end_at(holder, end - 1);
+    uint32_t site = holder_anchor(holder)->phrase == &DECLARED_VARIABLE
+                        ? find_mapped_declaration(heap, &path->steps[holder_anchor(holder)->step])
+                        : NONE;
+    if (site != NONE)
+        holder_add(holder, &COLUMN, NONE)->index = heap->sites.at[site].column;
     for (size_t i = path->length; i-- > first;)
         if (is_event(&path->steps[i]) &&
             role_of_node(interpreter, path->steps[i].node) == ROLE_COLLECTION) {

@@ -33,6 +33,8 @@ static struct waste_class classify(struct interpreter *interpreter, uint32_t typ
     const char *name = heap_type_name(heap, type);
     if (strcmp(name, "(string)") == 0)
         return (struct waste_class){.trait = TRAIT_STRING};
+    if (strcmp(name, "(sliced string)") == 0)
+        return (struct waste_class){.trait = TRAIT_SLICE};
     if (strcmp(name, "(number)") == 0)
         return (struct waste_class){.trait = TRAIT_BOX, .growth = growth_of_number(heap, type)};
     if (strcmp(name, "Array") == 0)
@@ -79,11 +81,23 @@ static uint64_t largest_string(const struct text *text)
     return units < LONGEST_IN_SNAPSHOT ? MOST_STRING_OVERHEAD + 2 * units : 0;
 }
 
+/* A shorter string may be counted as a duplicate. */
+static uint32_t whole_of(struct inspector *inspector, uint32_t slice)
+{
+    uint32_t whole = js_internal(inspector, slice, "parent");
+    return whole != NONE && heap_shallow_size(inspector->heap, whole) >
+                                MOST_STRING_OVERHEAD + 2 * LONGEST_IN_SNAPSHOT
+               ? whole
+               : NONE;
+}
+
 const struct waste_rules JAVASCRIPT_WASTE = {
     .why_hidden = why_hidden,
     .limits = {[WASTE_EMPTY] = "only arrays without storage are counted, since a snapshot does not "
-                               "show small integers"},
+                               "show small integers",
+               [WASTE_SLICES] = "at most, since a snapshot does not show how long a slice is"},
     .classify = classify,
     .measure = measure,
     .largest_string = largest_string,
+    .whole_of = whole_of,
 };

@@ -138,6 +138,28 @@ static void add_containers(const struct snapshot *snapshot, const struct suspect
     }
 }
 
+/* ", in instances of Cart", for a crowd whose holder does not name the classes that it goes
+ * through. */
+static void add_keepers(const struct snapshot *snapshot, const struct suspect *suspect,
+                        struct text *text)
+{
+    const struct interpreter *interpreter = &snapshot->interpreter;
+    const struct heap *heap = &snapshot->heap;
+    const struct step *steps = suspect->path.steps;
+    if (interpreter->language->links != &DOTTED_LINKS || suspect->count < 2 || suspect->noun)
+        return;
+    for (size_t i = suspect->path.length;
+         i-- > MAX(suspect->common_steps, suspect->anchor_step + 1);) {
+        uint32_t type = heap_type_of(heap, steps[i].from);
+        if (type == heap_type_of(heap, suspect_step(suspect)->node) || i == suspect->common_steps ||
+            steps[i].link != LINK_FIELD || owner_of_type(interpreter, type) != OWNER_APPLICATION ||
+            is_literal_type(interpreter, type))
+            continue;
+        text_printf(text, ", in instances of %s", heap_type_name(heap, type));
+        return;
+    }
+}
+
 bool describe_contents_of(struct answer *answer, json_t *row, const struct suspect *suspect,
                           const struct contents *contents)
 {
@@ -150,7 +172,10 @@ bool describe_contents_of(struct answer *answer, json_t *row, const struct suspe
     struct array_info array;
     struct elements dictionary;
     SCOPED_TEXT struct text text = {0};
-    if (suspect->accumulation.kind == ACCUMULATES_LINKS) {
+    if (suspect->noun) {
+        text_printf(&text, "%s %s", readable_count(suspect->count).text, suspect->noun);
+        elements.element = NO_EXAMPLE;
+    } else if (suspect->accumulation.kind == ACCUMULATES_LINKS) {
         elements.count = count_of_type(contents, type);
         text_printf(&text, "%s linked %s", readable_count(elements.count).text, name);
     } else if (suspect->count != 1) {
@@ -173,6 +198,7 @@ bool describe_contents_of(struct answer *answer, json_t *row, const struct suspe
     }
     add_example(&snapshot->interpreter, elements, &text);
     add_containers(snapshot, suspect, &text);
+    add_keepers(snapshot, suspect, &text);
     const char *class =
         elements.element.node == NONE ? NULL : heap_class_name(heap, elements.element.node);
     if (suspect->payload.amount.count && class != heap_type_name(heap, suspect->payload.type) &&

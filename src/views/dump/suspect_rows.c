@@ -65,21 +65,29 @@ static bool set_unless_zero(struct answer *answer, json_t *row, const char *key,
     return !number || answer_set(answer, row, key, json_integer((json_int_t)number));
 }
 
-/* Only fields can be named so that a program could find them. */
+static json_t *reference_row(const struct snapshot *snapshot, const struct term *term)
+{
+    if (term->link == LINK_VARIABLE)
+        return json_pack("{ss}", "variable", term->name);
+    return json_pack("{ss ss sb}", "class", heap_type_name(&snapshot->heap, term->type), "field",
+                     term->name, "static", term->link == LINK_STATIC);
+}
+
+/* Only fields and variables can be named so that a program could find them. */
 static bool describe_references(struct answer *answer, json_t *row, const struct suspect *suspect)
 {
     const struct term *terms = suspect->references.at;
+    bool has_scopes = answer->snapshot->interpreter.language->has_module_scopes;
     bool are_fields = suspect->references.count > 0;
     for (size_t i = 0; i < suspect->references.count; i++)
-        are_fields &= terms[i].type != NONE && !terms[i].is_data &&
-                      (terms[i].link == LINK_FIELD || terms[i].link == LINK_STATIC);
+        are_fields &= !terms[i].is_data &&
+                      (terms[i].link == LINK_VARIABLE
+                           ? terms[i].name && has_scopes
+                           : terms[i].type != NONE &&
+                                 (terms[i].link == LINK_FIELD || terms[i].link == LINK_STATIC));
     json_t *list = are_fields ? answer_new_list(answer, row, "references") : NULL;
     for (size_t i = 0; list && i < suspect->references.count; i++)
-        if (!answer_add_row(answer, list,
-                            json_pack("{ss ss sb}", "class",
-                                      heap_type_name(&answer->snapshot->heap, terms[i].type),
-                                      "field", terms[i].name, "static",
-                                      terms[i].link == LINK_STATIC)))
+        if (!answer_add_row(answer, list, reference_row(answer->snapshot, &terms[i])))
             return false;
     return list || !are_fields;
 }
@@ -285,16 +293,28 @@ static void print_off_heap(struct page *page, size_t indent, const json_t *suspe
     print_off_heap_kinds(page, suspect);
 }
 
+/* A container's own keys and elements are what its description has counted. */
+static bool is_told_already(const json_t *suspect, const json_t *part)
+{
+    return json_object_get(part, "via")
+               ? strcmp(string_at(part, "via"), "[*]") == 0
+               : strcmp(string_at(part, "holder"), string_at(suspect, "holder")) == 0;
+}
+
 /* Joint owners' parts are their containers, and a sole part says nothing new of what piles up. */
 static void print_parts(struct page *page, size_t indent, const json_t *suspect)
 {
     const json_t *parts = json_object_get(suspect, "parts");
     size_t count = json_object_get(suspect, "freed_by_one") ? 0 : json_array_size(parts);
+    size_t told = 0;
+    while (told < count && is_told_already(suspect, json_array_get(parts, told)))
+        told++;
+    if (told == count && count <= 2)
+        return;
     for (size_t i = 0; i < MIN(count, PARTS_IN_TEXT); i++) {
         const json_t *part = json_array_get(parts, i);
         const json_t *via = json_object_get(part, "via");
-        if (strcmp(string_at(part, "id"), string_at(suspect, "id")) == 0 ||
-            (count == 1 && (!via || strcmp(json_string_value(via), "[*]") == 0)))
+        if (strcmp(string_at(part, "id"), string_at(suspect, "id")) == 0 || (count == 1 && !via))
             continue;
         begin_detail(page, indent, "part: ");
         page_printf(page, STYLE_PLAIN, "%s  %s, at ", readable_size(number_at(part, "bytes")).text,

@@ -178,7 +178,8 @@ static bool add_declaration(const struct mapped_script *mapped, uint32_t context
     const struct segment *segment = segment_of_token(mapped, token);
     if (!segment || !segment->source)
         return true;
-    struct site site = {.line = (int32_t)segment->source_line + 1};
+    struct site site = {.line = (int32_t)segment->source_line + 1,
+                        .column = segment->source_column + 1};
     return names_intern(&heap->names, names_get(&mapped->map.names, segment->source), &site.file,
                         error) &&
            array_push(&mapped->reading->state->declarations, error,
@@ -271,22 +272,24 @@ static bool move_location(struct mapped_script *mapped, uint32_t row, struct err
     return adopt_name(mapped, segment->source, &state->location_files.at[row], error);
 }
 
-/* The frames of a timeline's stacks. */
+/* The frames of a timeline's stacks. The other sites are declarations, which have no method. */
 static bool move_sites(const struct mapped_script *mapped, struct error *error)
 {
     struct heap *heap = mapped->reading->heap;
-    for (size_t i = 0; i < mapped->reading->site_columns.count; i++) {
+    for (size_t i = 0; i < heap->sites.count; i++) {
         struct site *site = &heap->sites.at[i];
         uint32_t line = (uint32_t)site->line - 1;
-        uint32_t column = mapped->reading->site_columns.at[i] - 1;
-        const struct segment *segment =
-            site->file == mapped->script->name ? source_map_find(&mapped->map, line, column) : NULL;
+        uint32_t column = site->column - 1;
+        const struct segment *segment = site->method && site->file == mapped->script->name
+                                            ? source_map_find(&mapped->map, line, column)
+                                            : NULL;
         if (!segment || !segment->source)
             continue;
         const char *own = heap_name(heap, site->method);
         uint32_t name =
             name_of_function(mapped, line, column, strcmp(own, ANONYMOUS_FUNCTION) == 0 ? "" : own);
         site->line = (int32_t)segment->source_line + 1;
+        site->column = segment->source_column + 1;
         if (!names_intern(&heap->names, names_get(&mapped->map.names, segment->source), &site->file,
                           error) ||
             (name && !names_intern(&heap->names, names_get(&mapped->map.names, name), &site->method,

@@ -244,10 +244,12 @@ static bool pair_script(struct pairing *pairing, struct script *script, struct g
         return false;
     if (script->is_mapped || !*path || only)
         return true;
-    return (read_own_map(pairing->reading->state, path, &map_path, &json, error) &&
-            (!json.chars.count ||
-             use_map(pairing, script, path, text_string(&map_path), &json, error))) ||
-           pass_over(pairing, text_string(&map_path), error);
+    if (read_own_map(pairing->reading->state, path, &map_path, &json, error) &&
+        (!json.chars.count || use_map(pairing, script, path, text_string(&map_path), &json, error)))
+        return true;
+    /* Nobody asked for a library's map, and test runners change the scripts that they load. */
+    return strstr(path, "/node_modules/") ? !error_is_memory(error)
+                                          : pass_over(pairing, text_string(&map_path), error);
 }
 
 static bool list_given(struct pairing *pairing, const char *mapping, struct error *error)

@@ -143,6 +143,7 @@ static bool rank_suspects(struct lister *lister)
 {
     struct answer *answer = lister->answer;
     size_t dumps = lister->comparison->dumps.count;
+    const struct language *language = lister->namer.interpreter->language;
     lister->ranks.count = 0;
     if (!array_resize(&lister->sizes, lister->suspects.list.count * dumps, answer->error))
         return false;
@@ -154,8 +155,12 @@ static bool rank_suspects(struct lister *lister)
                 growth_sizes(lister->comparison, suspect->growths.at[j / dumps])[j % dumps];
         struct rank rank = rank_of(i, sizes, dumps);
         bool innocent = false;
-        if ((!suspect->certain && (uint64_t)rank.bytes < lister->suspects.runtime_threshold &&
+        bool is_small =
+            !suspect->certain && (uint64_t)rank.bytes < lister->suspects.runtime_threshold;
+        if ((is_small &&
              !suspect_is_innocent(&lister->namer, suspect, NULL, OWNER_RUNTIME, &innocent)) ||
+            (is_small && !innocent && language->excuse &&
+             !language->excuse(&lister->namer, suspect, &innocent)) ||
             (!innocent && !array_push(&lister->ranks, answer->error, rank)))
             return false;
     }

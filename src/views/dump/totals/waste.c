@@ -27,6 +27,7 @@ static const struct {
     [WASTE_EMPTY] = {"empty_collections", "empty collections", "empty"},
     [WASTE_SPARSE] = {"sparse_collections", "sparse collections", "sparse"},
     [WASTE_BOXES] = {"boxed_numbers", "boxed numbers", "boxed"},
+    [WASTE_SLICES] = {"sliced_strings", "slices of long strings", "sliced"},
 };
 
 static bool add_kinds(struct answer *answer, const struct waste *waste)
@@ -42,6 +43,8 @@ static bool add_kinds(struct answer *answer, const struct waste *waste)
         return false;
     for (enum waste_kind kind = 0; kind < WASTE_KIND_COUNT; kind++) {
         const struct waste_total *total = &waste->totals[kind];
+        if (!total->applies)
+            continue;
         SCOPED_TEXT struct text note = {0};
         text_add(&note, total->limit ? total->limit : "");
         if (kind == WASTE_STRINGS && waste->uncompared.count)
@@ -191,6 +194,8 @@ static void begin_line(struct page *page, enum style style, const char *size)
 
 static void print_kind(struct page *page, enum waste_kind kind, const json_t *total)
 {
+    if (!total)
+        return;
     bool hidden = json_is_null(json_object_get(total, "saving"));
     begin_line(page, hidden ? STYLE_FAINT : STYLE_PLAIN,
                hidden ? "unknown" : readable_size(number_at(total, "saving")).text);
@@ -212,7 +217,7 @@ static void print_row(struct page *page, const struct snapshot *snapshot, const 
     /* V8's names for strings and numbers are in brackets. */
     bool common_noun = kind == WASTE_STRINGS || *noun == '(';
     if (common_noun)
-        noun = kind == WASTE_STRINGS ? "string" : "number";
+        noun = kind == WASTE_STRINGS || kind == WASTE_SLICES ? "string" : "number";
     begin_line(page, STYLE_STRONG, readable_size(number_at(row, "saving")).text);
     page_printf(page, STYLE_PLAIN, "%s %s %s%s in ", readable_count(count).text,
                 KINDS[kind].adjective, noun, common_noun ? plural(count) : "");

@@ -1,0 +1,42 @@
+/* Compiled code and its source, which every program has. */
+#include "languages/javascript/causes/detectors.h"
+
+#include <string.h>
+
+/* A script that is loaded again and again often gets a number, as in `page.mjs?v=7`. */
+static uint64_t hash_without_numbers(const char *name)
+{
+    uint64_t hash = 0;
+    for (; *name && *name != '?'; name++)
+        hash = *name >= '0' && *name <= '9' ? hash : hash_number(hash + (uint8_t)*name);
+    return hash;
+}
+
+/* Code, with the source that it keeps, is no leak unless one script is there over and over, or many
+ * that have no name. */
+bool js_excuse_code(const struct namer *namer, const struct suspect *suspect, bool *excused)
+{
+    const struct tree *tree = namer->tree;
+    struct inspector *inspector = &namer->interpreter->inspector;
+    uint32_t type = heap_type_named(namer->heap, "(compiled code)");
+    SCOPED(map_free) struct map names = {0};
+    uint64_t code = 0;
+    uint64_t repeated = 0;
+    for (size_t i = 0; type != NONE && i < suspect->charged.count; i++) {
+        uint32_t at = suspect->charged.at[i];
+        for (uint32_t end = tree_end(tree, at), counted = at; at < end; at++) {
+            if (tree_type_at(tree, namer->heap, at) != type)
+                continue;
+            code += at >= counted ? tree_retained(tree, at) : 0;
+            counted = MAX(counted, tree_end(tree, at));
+            if (js_internal(inspector, js_node_at(namer, at), "source") == NONE)
+                continue;
+            uint64_t name = hash_without_numbers(js_name_of(namer->heap, js_node_at(namer, at)));
+            repeated += map_get(&names, name) != NONE;
+            if (!map_put(&names, name, 0, namer->error))
+                return false;
+        }
+    }
+    *excused = code > suspect->weight.strong / 2 && repeated < MAX(FEWEST, names.count);
+    return true;
+}
