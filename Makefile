@@ -66,7 +66,8 @@ bench:
 
 # For the options, run `make verdicts VERDICTS=--help`.
 verdicts:
-	@$(INSTALL) build java verdicts
+	@$(INSTALL) build java node browser verdicts
+	@scripts/install-npm tests/verdicts/node/packages build/npm
 	@$(MAKE) all
 	/usr/bin/python3 -B tests/verdicts/verdicts.py $(VERDICTS)
 

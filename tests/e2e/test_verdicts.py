@@ -1,5 +1,6 @@
 """The scoreboard of tests/verdicts: its quick cases, and that it can tell right from wrong."""
 
+import os
 import sys
 
 import pytest
@@ -38,11 +39,19 @@ QUICK = [
     "async_store",
     "asyncio_sleep",
     "awaited_forever",
+    "buffer_views",
+    "config_chain",
     "executor_queue",
+    "nested_objects",
     "numpy_view",
+    "promise_race",
+    "react_listener",
+    "session_store",
     "session_weak_maps",
     "sliced_strings",
+    "unread_tee",
     "vm_contexts",
+    "whole_buffers",
     "zlib_streams",
 ]
 
@@ -59,6 +68,16 @@ def case_named(name):
 def test_the_verdict_is_right(name, tmp_path):
     result = verdicts.score(case_named(name), tmp_path)
     assert result.right, f"{result.faults}\n{result.verdict}"
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("node", filter(None, os.environ.get("HOLDFAST_NODES", "").split(":")))
+@pytest.mark.parametrize(
+    "name", ["async_store", "buffer_views", "promise_race", "session_store", "unread_tee"]
+)
+def test_the_verdict_is_right_on_other_versions_of_node(name, node, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOLDFAST_NODE", node)
+    test_the_verdict_is_right(name, tmp_path)
 
 
 def test_every_program_has_an_answer():

@@ -20,13 +20,18 @@ from typing import Any
 
 from cases import Answer, Case, Runtime, read_cases
 from jvm_cases import Jvm
-from node_cases import Node
+from node_cases import Node, locate_references
 from python_cases import Python
 
 HERE = Path(__file__).resolve().parent
 HOLDFAST = os.environ.get("HOLDFAST", str(HERE.parents[1] / "build/holdfast"))
 # By the suffix of a case's program.
-RUNTIMES: dict[str, Runtime] = {".java": Jvm(), ".js": Node(), ".py": Python(HOLDFAST)}
+RUNTIMES: dict[str, Runtime] = {
+    ".java": Jvm(),
+    ".js": Node(),
+    ".mjs": Node(),
+    ".py": Python(HOLDFAST),
+}
 
 LEAST_SHARE = 0.75  # of a leak's true size, for its first suspect to be the whole of it
 CLAIM_TOLERANCE = 0.05
@@ -57,8 +62,14 @@ def holdfast(*arguments: object) -> subprocess.CompletedProcess[str]:
     return done
 
 
+def leaks(dump: Path, *options: object) -> subprocess.CompletedProcess[str]:
+    """A page's source map cannot be found by itself, so its case leaves it beside the dump."""
+    mapping = dump.with_name(f"{dump.name}.js.map")
+    return holdfast("leaks", dump, *options, *["--mapping", mapping] * mapping.exists())
+
+
 def first_suspect(dump: Path) -> Suspect:
-    suspects: list[Suspect] = json.loads(holdfast("leaks", dump, "--json").stdout)["suspects"]
+    suspects: list[Suspect] = json.loads(leaks(dump, "--json").stdout)["suspects"]
     return suspects[0] if suspects else {}
 
 
@@ -67,6 +78,8 @@ def claimed(suspect: Suspect) -> int:
 
 
 def fields_of(suspect: Suspect) -> list[str]:
+    if suspect.get("id", "").startswith("@"):
+        return locate_references(suspect)
     return sorted(f"{r['class']}#{r['field']}" for r in suspect.get("references", []))
 
 
@@ -133,7 +146,7 @@ class Trial:
     def judge(self) -> Result:
         answer = self.case.answer
         gate = ["--fail-over", answer.size // 2] if answer.size else []
-        done = holdfast("leaks", self.dump, *gate)
+        done = leaks(self.dump, *gate)
         lines, suspect = first_lines(done.stdout), first_suspect(self.dump)
         result = Result(self.case, {"verdict": judge_text(answer, lines)}, lines)
         if claimed(suspect) < LEAST_SHARE * answer.size:
@@ -150,7 +163,7 @@ class Trial:
 
     def judge_twin(self) -> list[str]:
         quiet = self.case.answer.quiet
-        done = holdfast("leaks", self.twin, "--json", "--fail-over", quiet)
+        done = leaks(self.twin, "--json", "--fail-over", quiet)
         faults = [
             f"suspects {claimed(suspect) / MIB:.1f} MiB in {suspect['holder']}"
             for suspect in json.loads(done.stdout)["suspects"]

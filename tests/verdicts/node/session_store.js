@@ -1,5 +1,5 @@
 const { healthy, ready } = require('./harness');
-const http = require('node:http');
+const { drive } = require('./harness/load');
 const express = require('express');
 const session = require('express-session');
 
@@ -10,9 +10,4 @@ app.get('/', (request, response) => {
   response.end();
 });
 
-const server = app.listen(0, '127.0.0.1', async () => {
-  const options = { host: '127.0.0.1', port: server.address().port };
-  for (let i = 0; i < 1000; i++)
-    await new Promise((done) => http.get(options, (answer) => answer.resume().on('end', done)));
-  ready();
-});
+drive(app, 1000, () => '/').then(ready);

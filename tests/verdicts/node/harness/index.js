@@ -13,5 +13,5 @@ exports.ready = () =>
   setImmediate(() => {
     v8.writeHeapSnapshot(process.argv[2]);
     console.log('READY');
-    process.stdin.resume();
+    process.stdin.once('data', (line) => require('./let_go')(`${line}`.trim().split(' ').slice(2)));
   });
