@@ -57,7 +57,7 @@ void frozen_copy_stand_aside(int kept, int also_kept)
     close_between(low + 1, high - 1);
     close_between(high + 1, INT_MAX);
     offer_to_oom_killer();
-    syscall(SYS_prctl, PR_SET_NAME, "holdfast-copy");
+    syscall(SYS_prctl, PR_SET_NAME, FROZEN_COPY_NAME);
     syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(struct sched_param){0});
     syscall(SYS_setpriority, PRIO_PROCESS, 0, LOWEST_PRIORITY);
 }

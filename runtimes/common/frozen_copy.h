@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#define FROZEN_COPY_NAME "holdfast-copy"
+
 /* Returns 0 in the copy, which has only the calling thread, the lifeline and `kept` (-1 for none),
  * and must end with `frozen_copy_exit`. Returns -1 with errno if the fork is refused. The C library
  * does not know of the fork, so any lock that another thread held stays locked in the copy. */

@@ -33,8 +33,10 @@ static void draw(const struct progress *progress, size_t width)
     uint64_t total = progress->total;
     uint64_t done = MIN(progress->done, total);
     char line[128];
-    if (!phase)
+    if (!phase) {
+        wipe();
         return;
+    }
     if (total)
         snprintf(line, sizeof line, "%s [%-*.*s] %d%%", phase, BAR_WIDTH,
                  (int)(done * BAR_WIDTH / total), FILLED, (int)(done * 100 / total));

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "languages/owners.h"
+#include "views/heap_choice.h"
 #include "views/output_file.h"
 
 #include <stdlib.h>
@@ -126,8 +127,9 @@ static bool check_options(const struct request *request, struct error *error)
 static bool check_operands(const struct request *request, struct error *error)
 {
     const struct view *view = request->view;
-    if (view->operands == SEVERAL_FILES && !request->earlier_count)
-        return fail_usage(error, "%s needs two or more heap dumps, oldest first", view->name);
+    if (request_watches(request) && !(request->file && names_process(request->file)))
+        return fail_usage(error, "%s needs two or more heap dumps, oldest first, or a process id",
+                          view->name);
     if (view_reads_file(view) && !request->file)
         return fail_usage(error, "%s needs a %s", view->name,
                           view->needs & NEEDS_EVENTS ? "file" : "heap dump");
@@ -147,29 +149,21 @@ static void settle_limit(struct request *request)
     request->limit = request->limit ? request->limit : UINT64_MAX;
 }
 
-static bool open_input(struct question *question)
+static bool check_no_series_options(const struct request *request, struct error *error)
 {
-    struct request *request = &question->request;
-    struct answer *answer = &question->answer;
-    bool is_open = answer->input->file.format;
-    if (view_dumps_process(request->view)) {
-        const struct dump_options *dump = &request->dump;
-        if (!is_open && names_process(request->file)) {
-            if (!take_input(answer, request, &question->taken))
-                return false;
-        } else if (request->output || dump->method || dump->gzip || dump->no_gc || dump->force)
-            return fail_usage(
-                answer->error,
-                "-o, --method, --gzip, --no-gc and --force go with a process id, not a file");
-    }
-    if (is_open)
-        return true;
-    if (!input_open(answer->input, request->file, request->view->needs,
-                    &(struct open_options){request->read, !request->no_cache}, answer->work,
-                    answer->error))
-        return false;
-    progress_begin(&answer->work->progress, "working out the answer", 0);
-    return true;
+    const struct dump_options *dump = &request->dump;
+    return !(dump->every || dump->count || dump->warm_up || dump->between) ||
+           fail_usage(error,
+                      "--every, --count, --between and --warm-up go with a process id and no file");
+}
+
+static bool check_no_process_options(const struct request *request, struct error *error)
+{
+    struct option_list options = options_of(request->view);
+    const char *given = first_given(request, &options, "method|gzip|no-gc|force|no-workers");
+    given = request->view->keeps_snapshot && request->output ? "output" : given;
+    return given ? fail_usage(error, "options such as --%s go with a process id, not a file", given)
+                 : check_no_series_options(request, error);
 }
 
 /* CSV has no place to say so. */
@@ -206,6 +200,32 @@ static bool build_from_file(struct answer *answer)
     return answer_check(answer) && built;
 }
 
+static bool open_and_build(struct answer *answer)
+{
+    const struct request *request = answer->request;
+    if (answer->input->file.format)
+        return build_from_file(answer);
+    if (!input_open(answer->input, request->file, request->view->needs,
+                    &(struct open_options){request->read, !request->no_cache}, answer->work,
+                    answer->error))
+        return false;
+    progress_begin(&answer->work->progress, "working out the answer", 0);
+    return build_from_file(answer);
+}
+
+static bool build_from_process(struct question *question)
+{
+    struct answer *answer = &question->answer;
+    struct taken_input *taken = &question->taken;
+    size_t chosen = 0;
+    if ((!request_watches(&question->request) &&
+         !check_no_series_options(&question->request, answer->error)) ||
+        !take_input(answer, taken) || !choose_heap(answer, taken, open_and_build, &chosen))
+        return false;
+    turn_to_heap(taken, chosen, &question->request, answer);
+    return open_and_build(answer) && check_gate_saw_all(answer, taken);
+}
+
 bool ask(struct question *question, struct opened_input *input, struct work *work,
          struct error *error)
 {
@@ -221,7 +241,10 @@ bool ask(struct question *question, struct opened_input *input, struct work *wor
     if (!(answer->result = json_object()))
         return fail_memory(error);
     if (view_reads_file(request->view))
-        return open_input(question) && build_from_file(answer);
+        return !input->file.format && view_dumps_process(request->view) &&
+                       names_process(request->file)
+                   ? build_from_process(question)
+                   : check_no_process_options(request, error) && open_and_build(answer);
     return request->view->build(answer) && answer_add_warnings(answer);
 }
 
@@ -239,6 +262,11 @@ static bool write_result(const struct answer *answer, FILE *out)
         return json_dumpf(answer->result, out, flags) == 0 && fputc('\n', out) != EOF;
     }
     struct page page = page_open(out);
+    const json_t *taken = json_object_get(answer->result, "snapshot");
+    /* What a command writes to standard output in place of a file must stay whole. */
+    if (taken && (!(view->does & DOES_WRITE) || json_object_get(answer->result, "file")))
+        print_taken(&page, answer, taken);
+    print_heaps(&page, answer->result);
     view->print(&page, answer);
     return !page.failed;
 }

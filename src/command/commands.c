@@ -50,6 +50,16 @@ static const struct option_spec FOR_HEAPS[] = {
     {0},
 };
 
+static const struct option_spec FOR_PROCESSES[] = {
+    {"method", "fork|runtime|core", "how to take a process's snapshot; the gentlest way by default",
+     AS_CHOICE(struct request, dump.method, 1), .is_setting = true},
+    {"no-gc", NULL, "do not have a JVM collect its garbage before a snapshot",
+     AS_FLAG(struct request, dump.no_gc), .is_setting = true},
+    {"force", NULL, "take a process's snapshot even if the disk seems too full",
+     AS_FLAG(struct request, dump.force), .is_setting = true},
+    {0},
+};
+
 static const struct option_spec FOR_OWNERS[] = {
     {0},
 };
@@ -96,11 +106,12 @@ struct option_list options_of(const struct view *view)
         bool applies;
         const struct option_spec *table;
     } shared[] = {
-        {view->does & DOES_WRITE || view_dumps_process(view), FOR_WRITING},
+        {view->does & DOES_WRITE || view->keeps_snapshot, FOR_WRITING},
         {view->default_limit, FOR_ROWS},
         {true, FOR_RESULTS},
         {view->table || view->write_csv, FOR_TABLES},
         {view->needs & NEEDS_HEAP, FOR_HEAPS},
+        {view_dumps_process(view) || view->keeps_snapshot, FOR_PROCESSES},
         {view->heeds_app, FOR_APPLICATION},
         {view->tells_owners, FOR_OWNERS},
         {view_reads_file(view), FOR_FILES},

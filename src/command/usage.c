@@ -12,10 +12,11 @@ void add_usage(struct text *text, const struct view *view)
         text_printf(text, "%s %s", options, view->argument);
         return;
     }
-    if (view_reads_file(view))
-        text_add(text, view_dumps_process(view) ? "FILE|PID " : "FILE ");
-    if (view->operands != ONE_FILE)
-        text_add(text, view->operands == SEVERAL_FILES ? "FILE... " : "[FILE...] ");
+    if (view->operands == SEVERAL_FILES)
+        text_add(text, "FILE FILE...|PID ");
+    else if (view_reads_file(view))
+        text_printf(text, "%s%s ", view->operands == SOME_FILES ? "[FILE...] " : "",
+                    view_dumps_process(view) ? "FILE|PID" : "FILE");
     if (view->argument)
         text_printf(text, "%s ", view->argument);
     text_add(text, options);

@@ -55,8 +55,7 @@ static bool is_listening(const struct jvm_process *process)
 
 static bool wait_for_listener(const struct jvm_process *process)
 {
-    for (int step = 0;
-         step < STEPS_TO_LISTEN && faccessat(process->os.handle, "root", F_OK, 0) == 0;
+    for (int step = 0; step < STEPS_TO_LISTEN && process_is_alive(&process->os);
          step++, usleep(STEP_MICROSECONDS))
         if (is_listening(process))
             return true;

@@ -160,6 +160,11 @@ void process_close(struct process *process)
     *process = (struct process)PROCESS_CLOSED;
 }
 
+bool process_is_alive(const struct process *process)
+{
+    return faccessat(process->handle, "root", F_OK, 0) == 0;
+}
+
 /* A link in a container must not lead out of it, which kernels before 5.6 cannot ensure. */
 int process_open_path(const struct process *process, const char *path, int flags)
 {

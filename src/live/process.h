@@ -32,6 +32,9 @@ struct process {
 bool process_open(struct process *process, pid_t pid, struct error *error);
 void process_close(struct process *process);
 
+/* False once it has ended, even if another has its id now. */
+bool process_is_alive(const struct process *process);
+
 /* Whether it had a handler for the signal when it was opened. */
 static inline bool process_catches(const struct process *process, int signal)
 {

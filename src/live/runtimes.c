@@ -1,6 +1,7 @@
 #include "live/runtimes.h"
 
 #include "formats/hprof/companion_layout.h"
+#include "live/attach.h"
 #include "live/jvm_snapshot.h"
 #include "live/node/node.h"
 #include "live/python_process.h"
@@ -18,13 +19,20 @@ static void describe_jvm(const struct process *process, struct runtime_facts *fa
     text_add(&facts->command, text_string(&jvm.counters.command));
 }
 
+static bool collect_jvm(const struct process *process, struct error *error)
+{
+    SCOPED(jvm_process_close) struct jvm_process jvm = JVM_PROCESS_CLOSED;
+    return attach_begin(&jvm, process->pid, error) && attach_collect(&jvm, error);
+}
+
 /* The first that recognises a process has it. */
 static const struct live_runtime RUNTIMES[] = {
-    {"python", "Python", ".hfr", NULL, process_is_python, python_describe, python_snapshot},
+    {"python", "Python", ".hfr", NULL, process_is_python, python_describe, python_snapshot, NULL},
 
-    {"node", "Node", ".heapsnapshot", NULL, process_is_node, node_describe, node_snapshot},
+    {"node", "Node", ".heapsnapshot", NULL, process_is_node, node_describe, node_snapshot, NULL},
 
-    {"jvm", "JVM", ".hprof", COMPANION_SUFFIX, process_is_jvm, describe_jvm, jvm_snapshot},
+    {"jvm", "JVM", ".hprof", COMPANION_SUFFIX, process_is_jvm, describe_jvm, jvm_snapshot,
+     collect_jvm},
 };
 
 const struct live_runtime *runtime_of(const struct process *process)

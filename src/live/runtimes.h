@@ -24,6 +24,9 @@ struct live_runtime {
 
     bool (*snapshot)(const struct process *process, const struct snapshot_options *options,
                      struct snapshot_result *result, struct error *error);
+
+    /* A full collection in the process itself; or NULL. */
+    bool (*collect)(const struct process *process, struct error *error);
 };
 
 /* NULL if it is none of them. */

@@ -1,6 +1,7 @@
 #include "snapshot/comparison.h"
 
 #include "languages/owners.h"
+#include "snapshot/series.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -24,7 +25,7 @@ struct comparer {
 static void subject_free(struct subject *subject)
 {
     spanning_tree_free(&subject->spanning);
-    array_free(&subject->classes.class_of_type);
+    type_classes_free(&subject->classes);
 }
 
 static void comparer_free(struct comparer *comparer)
@@ -73,17 +74,23 @@ static bool build_spanning_tree(void *subjects, unsigned worker, size_t index, s
                                &subject->snapshot->tree, error);
 }
 
+struct dump_facts facts_of(const struct snapshot *snapshot, const struct spanning_tree *spanning)
+{
+    const struct heap *heap = &snapshot->heap;
+    struct dump_facts facts = {tree_reachable(&snapshot->tree), spanning->off_heap,
+                               .truncated = heap->totals.truncated};
+    for (size_t i = 0; i < heap->facts.count; i++)
+        if (strcmp(heap_name(heap, heap->facts.at[i].key), "written") == 0)
+            snprintf(facts.written, sizeof facts.written, "%s",
+                     heap_name(heap, heap->facts.at[i].text));
+    return facts;
+}
+
 static bool survey(struct comparer *comparer, size_t dump, struct subject *subject)
 {
     const struct heap *heap = &subject->snapshot->heap;
     struct dump_facts *facts = &comparer->comparison->dumps.at[dump];
-    facts->reachable = tree_reachable(&subject->snapshot->tree);
-    facts->off_heap = subject->spanning.off_heap;
-    facts->truncated = heap->totals.truncated;
-    for (size_t i = 0; i < heap->facts.count; i++)
-        if (strcmp(heap_name(heap, heap->facts.at[i].key), "written") == 0)
-            snprintf(facts->written, sizeof facts->written, "%s",
-                     heap_name(heap, heap->facts.at[i].text));
+    *facts = facts_of(subject->snapshot, &subject->spanning);
     for (size_t i = 0; i < heap->warnings.count; i++)
         text_printf(&facts->warnings, "%s\n", heap_name(heap, heap->warnings.at[i]));
     return text_check(&facts->warnings, comparer->error) &&
@@ -119,6 +126,18 @@ static bool weigh_between(struct comparer *comparer, size_t dump, uint64_t *weig
            input_check(&input, comparer->error);
 }
 
+static bool recall_between(struct comparer *comparer, size_t dump, uint64_t *weights)
+{
+    struct comparison *comparison = comparer->comparison;
+    const struct series *series = comparison->series;
+    const struct series_entry *entry = &series->entries.at[dump];
+    comparison->dumps.at[dump] = entry->facts;
+    for (size_t i = 0; i < comparison->growths.count; i++)
+        weights[i] = weight_of_growth(&series->holders, dump, &comparison->growths.at[i]);
+    return copy_classes(&comparison->classes, dump, &series->classes, entry->classes.at,
+                        entry->classes.count, comparer->error);
+}
+
 static bool find_sizes(struct comparer *comparer)
 {
     struct comparison *comparison = comparer->comparison;
@@ -131,7 +150,8 @@ static bool find_sizes(struct comparer *comparer)
     for (size_t dump = 0; dump <= last; dump++) {
         for (size_t i = 0; i < growths->count; i++)
             weights.at[i] = dump ? growths->at[i].after : growths->at[i].before;
-        if (dump && dump < last && !weigh_between(comparer, dump, weights.at))
+        if (dump && dump < last &&
+            !(comparison->series ? recall_between : weigh_between)(comparer, dump, weights.at))
             return false;
         note_sizes(comparison, dump, weights.at);
     }
@@ -147,6 +167,7 @@ bool compare_dumps(struct comparison *comparison, char *const *paths, size_t cou
     struct subject *ends = comparer.ends;
     ends[0].snapshot = &comparer.first.snapshot;
     ends[1].snapshot = last;
+    count = comparison->series ? comparison->series->entries.count - 1 : count;
     comparison->classes.dump_count = count + 1;
     if (!array_resize(&comparison->dumps, count + 1, error) ||
         !open_earlier(&comparer, 0, &comparer.first) ||
@@ -156,7 +177,8 @@ bool compare_dumps(struct comparison *comparison, char *const *paths, size_t cou
                      error) ||
         !find_sizes(&comparer))
         return false;
-    if (last->heap.reader->keeps_ids) {
+    /* The ids that a forked copy gives to objects go with it. */
+    if (last->heap.reader->keeps_ids && !comparison->series) {
         if (!compare_ids(&comparison->classes, &ends[0].classes, &ends[1].classes, work->threads,
                          error))
             return false;

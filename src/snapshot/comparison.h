@@ -13,7 +13,14 @@ struct dump_facts {
     struct text warnings; /* a line each */
 };
 
+/* But for the warnings. */
+struct dump_facts facts_of(const struct snapshot *snapshot, const struct spanning_tree *spanning);
+
+struct series;
+
 struct comparison {
+    /* Optional, and set beforehand. It stands for the dumps between the first and the last. */
+    const struct series *series;
     ARRAY(struct dump_facts) dumps;
     struct class_history classes;
     bool unrelated_ids; /* the format's ids last, but these dumps' do not match */
@@ -21,7 +28,8 @@ struct comparison {
     u64_array sizes; /* for each growth, each dump; without the growths within it */
 };
 
-/* `comparison` starts zeroed. `paths` are the dumps before `last`, at least one, oldest first. */
+/* `comparison` starts zeroed. `paths` are the dumps before `last`, at least one, oldest first. Of a
+ * series, only the first is given. */
 bool compare_dumps(struct comparison *comparison, char *const *paths, size_t count,
                    struct snapshot *last, const struct open_options *options, uint64_t threshold,
                    struct work *work, struct error *error);

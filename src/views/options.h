@@ -26,6 +26,13 @@ struct dump_options {
     bool gzip;
     bool no_gc;
     bool force;
+    bool no_workers;
+
+    /* For a series of snapshots. Each is 0 if it was not given. */
+    uint64_t every;
+    uint32_t count;
+    uint32_t warm_up; /* one more than the number of rounds */
+    const char *between;
 };
 
 /* A command with its arguments and options, whoever asks. */

@@ -126,6 +126,9 @@ bool answer_warn(struct answer *answer, const char *format, ...)
     text_vprintf(&text, format, arguments);
     va_end(arguments);
     json_t *warnings = list_of_warnings(answer);
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        if (strcmp(json_string_value(json_array_get(warnings, i)), text_string(&text)) == 0)
+            return true;
     return warnings && text_check(&text, answer->error) &&
            answer_add_row(answer, warnings, json_of_bytes(text_string(&text), ""));
 }
@@ -187,10 +190,11 @@ void print_next(struct page *page, const struct answer *answer, const char *comm
     char dump[32];
     snprintf(dump, sizeof dump, "--dump=%u", request->read.dump);
     static const char *const SPACES[] = {NULL, "--heap=zygote", "--heap=image", "--heap=all"};
-    const char *words[10 + 2 * COUNT_OF(request->app.lists)] = {
-        command, source_is_file(&answer->file->source) && strcmp(request->file, "-") != 0
-                     ? request->file
-                     : "FILE"};
+    bool lasts =
+        source_is_file(&answer->file->source) && strcmp(request->file, "-") != 0 &&
+        !json_is_false(json_object_get(json_object_get(answer->result, "snapshot"), "kept"));
+    const char *words[10 + 2 * COUNT_OF(request->app.lists)] = {command,
+                                                                lasts ? request->file : "FILE"};
     size_t count = 2;
     if (argument)
         words[count++] = argument;

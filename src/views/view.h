@@ -13,10 +13,10 @@
 
 /* The kinds of input. A command that has several works on any one of them. */
 enum view_needs {
-    NEEDS_HEAP = HOLDS_HEAP,     /* a dump, or a recording that holds a snapshot */
+    NEEDS_HEAP = HOLDS_HEAP,     /* a dump, a recording that holds a snapshot, or a process id */
     NEEDS_EVENTS = HOLDS_EVENTS, /* a recording */
     NEEDS_STACKS = HOLDS_STACKS, /* an allocation timeline */
-    NEEDS_PROCESS = 4, /* a running program; with NEEDS_HEAP, one that is dumped for the command */
+    NEEDS_PROCESS = 4,           /* a running program, and no file */
 };
 
 /* What a command does beyond reading. Dumping a process for it is the asker's doing. */
@@ -31,6 +31,7 @@ enum view_operands {
 };
 
 struct opened_input;
+struct series;
 
 /* What a view works with. It gets the kinds of input that it needs and the file holds, and NULL for
  * the rest. So one that needs only a heap always has one, and one that needs only events has none.
@@ -42,12 +43,13 @@ struct answer {
     const struct input_file *file;
     struct snapshot *snapshot;
     const struct recording_input *recording;
+    const struct series *series; /* of a process that was watched; or NULL */
     json_t *result;
     size_t row_count;
     uint64_t memory_failures; /* when it was begun */
     struct error *error;
     struct error verdict; /* what passed --fail-over; an empty message if nothing did */
-    int status;           /* of a program that it ran */
+    int status;           /* of a program that it ran; or 1 for an answer that is only a part */
     bool took_stdout;     /* for a snapshot, so the result goes to standard error */
     bool follows_lines;   /* it has printed lines of JSON, so the result is one line too */
 };
@@ -72,6 +74,8 @@ struct view {
     bool reads_values;    /* and so warns if the dump is redacted */
     bool tells_owners;    /* its answer depends on whose code is whose, so it takes --app */
     bool heeds_app;       /* its answer depends on which code is the application's */
+    bool has_suspects;    /* by which it can choose among a process's heaps */
+    bool keeps_snapshot;  /* of a process, as its -o says */
     bool gives_all_rows;  /* as JSON and CSV, unless there is a --limit */
 
     bool (*build)(struct answer *answer);
@@ -97,7 +101,13 @@ static inline bool view_reads_file(const struct view *view)
 /* Whether it takes a process id in place of a file. */
 static inline bool view_dumps_process(const struct view *view)
 {
-    return view_reads_file(view) && view->needs & NEEDS_PROCESS;
+    return view->needs & NEEDS_HEAP;
+}
+
+/* Whether, if its file is a process id, it takes a series of snapshots. */
+static inline bool request_watches(const struct request *request)
+{
+    return request->view->operands == SEVERAL_FILES && !request->earlier_count;
 }
 
 static inline bool request_streams(const struct request *request)

@@ -58,6 +58,18 @@ bool count_classes(struct class_history *history, size_t dump, const struct span
     return true;
 }
 
+bool copy_classes(struct class_history *history, size_t dump, const struct class_history *other,
+                  const struct amount *amounts, size_t count, struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t class = 0;
+        if (!find_class(history, names_get(&other->names, other->name.at[i]), &class, error))
+            return false;
+        history->amounts.at[class * history->dump_count + dump] = amounts[i];
+    }
+    return true;
+}
+
 struct id_lists {
     const struct type_classes *of[2];
     u64_array pairs[2]; /* pair_key(id, node), sorted */

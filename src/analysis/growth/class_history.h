@@ -28,10 +28,19 @@ struct type_classes {
     u32_array class_of_type;
 };
 
+static inline void type_classes_free(struct type_classes *classes)
+{
+    array_free(&classes->class_of_type);
+}
+
 /* `classes` starts zeroed; it is needed only for `compare_ids`. */
 bool count_classes(struct class_history *history, size_t dump, const struct spanning_tree *spanning,
                    const struct tree *tree, unsigned threads, struct type_classes *classes,
                    struct error *error);
+
+/* Takes a dump's amounts from another history, whose classes they go by. */
+bool copy_classes(struct class_history *history, size_t dump, const struct class_history *other,
+                  const struct amount *amounts, size_t count, struct error *error);
 
 /* Call this after the last count. It finds nothing if the dumps are of different processes. */
 bool compare_ids(struct class_history *history, const struct type_classes *first,

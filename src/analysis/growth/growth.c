@@ -11,9 +11,6 @@
  */
 #define FEW 1024
 
-/* A reference that a route takes this often is a link of one structure. */
-#define MOST_REPEATS 6
-
 enum { EARLIER, LATER };
 
 struct level {

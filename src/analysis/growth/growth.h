@@ -7,6 +7,9 @@
 /* What has grown deeper than this is charged to the holder at this depth. */
 #define DEEPEST_GROWTH 100
 
+/* A reference that a route takes this often is a link of one structure. */
+#define MOST_REPEATS 6
+
 /* The keys of the kinds that lead from the root to a holder. */
 struct route {
     uint64_t keys[DEEPEST_GROWTH];

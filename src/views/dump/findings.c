@@ -173,7 +173,8 @@ static bool add_garbage(struct answer *answer, struct findings *findings)
     /* A file does not say whether a collection came first, unless the heap had run out. */
     bool was_collected =
         (heap_was_full(findings) && findings->out_of_memory.shortage == SHORT_OF_HEAP) ||
-        (json_object_get(answer->result, "snapshot") && !answer->request->dump.no_gc);
+        (strcmp(string_at(json_object_get(answer->result, "snapshot"), "method"), "runtime") == 0 &&
+         !answer->request->dump.no_gc);
     if (!find_garbage(&snapshot->interpreter, &snapshot->tree, was_collected, &findings->garbage,
                       answer->error))
         return false;

@@ -155,8 +155,6 @@ static void print(struct page *page, const struct answer *answer)
     const json_t *suspects = json_object_get(result, "suspects");
     uint64_t omitted = omitted_from(result, NULL);
     uint64_t count = json_array_size(suspects) + omitted;
-    if (json_object_get(result, "snapshot"))
-        print_taken(page, json_object_get(result, "snapshot"));
     print_findings(page, answer);
     page_printf(page, STYLE_STRONG, "%s suspect%s", count ? readable_count(count).text : "No",
                 plural(count));
@@ -202,7 +200,8 @@ static const struct option_spec OPTIONS[] = {
     {"fail-over", "SIZE", "exit with status 3 if a suspect holds more than this",
      AS_SIZE(struct suspect_options, fail_over, 0, UINT64_MAX), .is_setting = true},
     {"output", "FILE", "with a process id, keep its dump in this file; -o for short", AS_OUTPUT},
-    DUMP_OPTIONS,
+    GZIP_OPTION,
+    WORKERS_OPTION,
     {0},
 };
 
@@ -210,7 +209,7 @@ static const char *const EXAMPLES[] = {
     "app.hprof",
     "find what holds the memory",
     "4242",
-    "take a snapshot of that JVM first, and keep it in the cache or as -o says",
+    "take a snapshot of that process first, and keep it in the cache or as -o says",
     "app.hprof --threshold 1%",
     "include smaller suspects",
     "app.hprof --fail-over 50M",
@@ -230,11 +229,13 @@ const struct view LEAKS_VIEW = {
         "least 5% of the heap and 1 MiB, or 8 MiB if it "
         "is all the runtime's own.",
     .examples = EXAMPLES,
-    .needs = NEEDS_HEAP | NEEDS_PROCESS,
+    .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct suspect_options, .fail_over = UINT64_MAX),
     .default_limit = 10,
     .tells_owners = true,
     .heeds_app = true,
+    .has_suspects = true,
+    .keeps_snapshot = true,
     .build = build,
     .print = print,
     .table = &TABLE,

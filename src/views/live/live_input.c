@@ -1,149 +1,105 @@
 #include "views/live/live_input.h"
 
 #include "base/quantity.h"
-#include "live/runtimes.h"
-#include "views/output_file.h"
+#include "live/process.h"
+#include "views/live/taking.h"
+#include "views/live/watching.h"
 
+#include <string.h>
 #include <unistd.h>
-
-static bool may_replace(const void *answer, const char *path)
-{
-    return check_replaceable(answer, path);
-}
-
-static bool check_names(const struct answer *answer, const struct live_runtime *runtime,
-                        const struct destination *output)
-{
-    if (!destination_check(output, answer->error))
-        return false;
-    if (!runtime->companion_suffix || destination_is_stream(output))
-        return true;
-    SCOPED_TEXT struct text companion = {0};
-    text_printf(&companion, "%s%s", output->path, runtime->companion_suffix);
-    return text_check(&companion, answer->error) &&
-           check_output(text_string(&companion), answer->error) &&
-           (!output->may_replace || check_replaceable(answer, text_string(&companion)));
-}
-
-static bool describe_parts(struct answer *answer, const struct snapshot_result *result,
-                           const char *output, json_t *row)
-{
-    json_t *list = result->part_count ? answer_new_list(answer, row, "parts") : NULL;
-    for (size_t i = 0; i < result->part_count; i++) {
-        const struct snapshot_part *part = &result->parts[i];
-        char path[PATH_MAX];
-        if (!list || !sibling_path(output, part->name, path, answer->error) ||
-            !answer_add_row(answer, list,
-                            json_pack("{ss so sI sI}", "name", part->name, "file",
-                                      json_of_bytes(path, ""), "file_bytes",
-                                      (json_int_t)part->bytes, "pause_ns",
-                                      (json_int_t)part->pause)))
-            return false;
-    }
-    return true;
-}
-
-static bool describe_counts(struct answer *answer, const struct companion_counts *counts,
-                            json_t *row)
-{
-    return answer_merge(answer, row,
-                        json_pack("{sI sI sI sI}", "locals", (json_int_t)counts->locals,
-                                  "named_locals", (json_int_t)counts->named_locals, "globals",
-                                  (json_int_t)counts->globals, "samples",
-                                  (json_int_t)counts->samples));
-}
-
-static bool take_from(struct answer *answer, const struct process *process,
-                      const struct live_runtime *runtime, const char *output, json_t *row)
-{
-    const struct request *request = answer->request;
-    struct snapshot_options options = {
-        .output = {output, request->output ? may_replace : NULL, answer},
-        .method = request->dump.method,
-        .gzip = request->dump.gzip || ends_with(output, ".gz"),
-        .no_gc = request->dump.no_gc,
-        .force = request->dump.force,
-        .progress = &answer->work->progress,
-        .cancelled = request->cancelled,
-    };
-    struct snapshot_result result = {0};
-    return check_names(answer, runtime, &options.output) &&
-           runtime->snapshot(process, &options, &result, answer->error) &&
-           (!*result.warning.message || answer_warn(answer, "%s", result.warning.message)) &&
-           answer_merge(
-               answer, row,
-               json_pack("{si ss ss? so so? sI sI sb}", "pid", process->pid, "runtime",
-                         runtime->name, "method", method_name(result.method), "file",
-                         json_of_bytes(output, ""), "companion",
-                         result.has_companion ? json_of_bytes(output, runtime->companion_suffix)
-                                              : NULL,
-                         "file_bytes", (json_int_t)result.bytes, "pause_ns",
-                         (json_int_t)result.pause, "pause_exact", result.pause_is_exact)) &&
-           (!runtime->companion_suffix || describe_counts(answer, &result.counts, row)) &&
-           describe_parts(answer, &result, output, row);
-}
-
-static bool open_named(struct answer *answer, const char *word, struct process *process,
-                       const struct live_runtime **runtime)
-{
-    pid_t pid = 0;
-    return parse_pid(word, &pid) ? runtime_open(process, pid, runtime, answer->error)
-                                 : fail_usage(answer->error, "'%s' is not a process id", word);
-}
-
-bool take_snapshot(struct answer *answer, const char *pid, const char *output, json_t *row)
-{
-    SCOPED(process_close) struct process process = PROCESS_CLOSED;
-    const struct live_runtime *runtime = NULL;
-    answer->took_stdout = strcmp(output, "-") == 0;
-    return open_named(answer, pid, &process, &runtime) &&
-           take_from(answer, &process, runtime, output, row);
-}
-
-void print_taken(struct page *page, const json_t *row)
-{
-    uint64_t bytes = number_at(row, "file_bytes");
-    if (json_is_false(json_object_get(row, "kept")))
-        page_printf(page, STYLE_PLAIN, "Took a dump of %s, which only -o would keep.",
-                    readable_size(bytes).text);
-    else
-        page_printf(page, STYLE_PLAIN, "Wrote %s (%s).", string_at(row, "file"),
-                    readable_size(bytes).text);
-    page_printf(page, STYLE_PLAIN, " The %s was paused for %s%s.",
-                strcmp(string_at(row, "runtime"), "jvm") == 0 ? "JVM" : "process",
-                json_is_true(json_object_get(row, "pause_exact")) ? "" : "at most ",
-                readable_duration(number_at(row, "pause_ns")).text);
-    page_newline(page);
-}
 
 bool names_process(const char *word)
 {
     return parse_pid(word, &(pid_t){0}) && access(word, F_OK) != 0;
 }
 
-bool take_input(struct answer *answer, struct request *request, struct taken_input *input)
+static bool take_once(struct answer *answer, struct taken_input *input, pid_t pid,
+                      const char *output)
 {
-    SCOPED(process_close) struct process process = PROCESS_CLOSED;
-    const struct live_runtime *runtime = NULL;
-    if (request->output && strcmp(request->output, "-") == 0)
+    const struct request *request = answer->request;
+    struct taking taking = {answer,
+                            output ? output : input->dump.path,
+                            output,
+                            request->view->has_suspects,
+                            .cancelled = request->cancelled,
+                            .row = json_object(),
+                            .heaps = &input->heaps};
+    if (!answer_set(answer, answer->result, "snapshot", taking.row) || !take_heaps(&taking, pid))
+        return false;
+    if (taking.lacks_worker)
+        error_set(&input->gap, ERROR_FAILED, "a worker is left out");
+    input->heaps.count = request->view->has_suspects ? input->heaps.count : 1;
+    return true;
+}
+
+bool take_input(struct answer *answer, struct taken_input *input)
+{
+    const struct request *request = answer->request;
+    const char *output = request->view->keeps_snapshot ? request->output : NULL;
+    const char *suffix = NULL;
+    pid_t pid = 0;
+    if (output && strcmp(output, "-") == 0)
         return fail_usage(answer->error, "only snapshot writes to standard output; give -o a file");
-    if (!open_named(answer, request->file, &process, &runtime))
+    if (!recognise_process(answer, request->file, &pid, &suffix))
         return false;
     char name[64];
-    snprintf(name, sizeof name, "%d%s", process.pid, runtime->suffix);
-    json_t *row = json_object();
-    const char *path = request->output ? request->output : input->dump.path;
-    if (!answer_set(answer, answer->result, "snapshot", row) ||
-        (!request->output &&
-         !kept_dump_open(&input->dump, name, !request->no_cache, answer->error)) ||
-        !take_from(answer, &process, runtime, path, row))
+    snprintf(name, sizeof name, "%d%s", pid, suffix);
+    if ((!output && !kept_dump_open(&input->dump, name, !request->no_cache, answer->error)) ||
+        !(request_watches(request) ? watch_process(answer, input, pid)
+                                   : take_once(answer, input, pid, output)))
         return false;
-    request->file = path;
-    input->dump.keep = !request->output && kept_dump_fits(&input->dump);
-    return answer_set(answer, row, "kept", json_boolean(request->output || input->dump.keep));
+    input->dump.keep = !output && kept_dump_fits(&input->dump);
+    return answer_set(answer, json_object_get(answer->result, "snapshot"), "kept",
+                      json_boolean(output || input->dump.keep));
 }
 
 void taken_input_free(struct taken_input *input)
 {
+    for (size_t i = 0; i < input->heaps.count; i++) {
+        struct taken_heap *heap = &input->heaps.at[i];
+        if (*heap->first_path)
+            remove_snapshot(heap->first_path);
+        series_free(&heap->series);
+    }
+    array_free(&input->heaps);
     kept_dump_close(&input->dump);
+}
+
+static void print_pause(struct page *page, const char *subject, const json_t *row)
+{
+    page_printf(page, STYLE_PLAIN, " The %s was paused for %s%s.", subject,
+                json_is_false(json_object_get(row, "pause_exact")) ? "at most " : "",
+                readable_duration(number_at(row, "pause_ns")).text);
+    page_newline(page);
+}
+
+static void print_file(struct page *page, const char *subject, const json_t *row)
+{
+    page_printf(page, STYLE_PLAIN, "Wrote %s (%s).", string_at(row, "file"),
+                readable_size(number_at(row, "file_bytes")).text);
+    print_pause(page, subject, row);
+}
+
+static void print_files(struct page *page, const char *subject, const json_t *row)
+{
+    const json_t *parts = json_object_get(row, "parts");
+    print_file(page, subject, row);
+    for (size_t i = 0; i < json_array_size(parts); i++)
+        print_file(page, "worker thread", json_array_get(parts, i));
+}
+
+void print_taken(struct page *page, const struct answer *answer, const json_t *row)
+{
+    const char *subject = strcmp(string_at(row, "runtime"), "jvm") == 0 ? "JVM" : "process";
+    const json_t *workers = json_object_get(row, "workers");
+    if (json_is_false(json_object_get(row, "kept"))) {
+        page_printf(page, STYLE_PLAIN, "Took a dump of %s, which only %s would keep.",
+                    readable_size(number_at(row, "file_bytes")).text,
+                    answer->request->view->keeps_snapshot ? "-o" : "holdfast snapshot");
+        print_pause(page, subject, row);
+        return;
+    }
+    print_files(page, subject, row);
+    for (size_t i = 0; i < json_array_size(workers); i++)
+        print_files(page, "worker", json_array_get(workers, i));
 }

@@ -1,35 +1,49 @@
-/* Taking a snapshot of a running process for a request: `snapshot PID`, and `leaks PID`. */
+/* A process id in place of a file: the snapshots that are taken for a request. A process may have
+ * several heaps, which are its own, its workers' and those of a Node's worker threads. */
 #pragma once
 
 #include "heap/cache.h"
+#include "snapshot/series.h"
 #include "views/view.h"
+
+#include <sys/types.h>
 
 /* Rows for a command's table. */
 // clang-format off
-#define DUMP_OPTIONS                                                               \
-    {"method", "fork|runtime|core", "from a forked copy, by the runtime's own dumper, or from the stopped process", \
-     AS_CHOICE(struct request, dump.method, 1), .is_setting = true},               \
-    {"gzip", NULL, "have the JVM compress its dump, as a name with .gz does",      \
-     AS_FLAG(struct request, dump.gzip), .is_setting = true},                      \
-    {"no-gc", NULL, "have the JVM dump its garbage too, and not collect first",    \
-     AS_FLAG(struct request, dump.no_gc), .is_setting = true},                     \
-    {"force", NULL, "take the dump even if the disk seems too full",               \
-     AS_FLAG(struct request, dump.force), .is_setting = true}
+#define GZIP_OPTION                                                                \
+    {"gzip", NULL, "compress the snapshot, as a name with .gz does",               \
+     AS_FLAG(struct request, dump.gzip), .is_setting = true}
+#define WORKERS_OPTION                                                             \
+    {"no-workers", NULL, "with a process id, leave out its worker processes",      \
+     AS_FLAG(struct request, dump.no_workers), .is_setting = true}
 // clang-format on
 
-/* Sets `file`, `companion`, `bytes`, `pause_ns` and the counts in `row`. */
-bool take_snapshot(struct answer *answer, const char *pid, const char *output, json_t *row);
+struct taken_heap {
+    pid_t pid;
+    char part[32]; /* empty for the process's main heap */
+    char path[PATH_MAX];
 
-void print_taken(struct page *page, const json_t *row);
+    /* For a command that compares. */
+    char first_path[PATH_MAX];
+    struct series series;
+};
+
+typedef ARRAY(struct taken_heap) taken_heaps;
 
 struct taken_input {
     struct kept_dump dump; /* unless -o names the file */
+    taken_heaps heaps;     /* that the command is to look at; the process's own is first */
+    char *earlier[1];      /* for the request */
+    struct error gap;      /* why --fail-over cannot pass it; an empty message if it can */
 };
 
 /* Whether the word is a process id, and no file has that name. */
 bool names_process(const char *word);
 
-/* Takes a snapshot of the process that the request's file names, and puts its path in that place.
- * `input` starts zeroed. */
-bool take_input(struct answer *answer, struct request *request, struct taken_input *input);
+/* Takes a snapshot of the process that the request's file names, or a series of them for a command
+ * that needs several files. `input` starts zeroed. */
+bool take_input(struct answer *answer, struct taken_input *input);
 void taken_input_free(struct taken_input *input);
+
+/* Says what the result's `snapshot` has, or that of the command `snapshot`. */
+void print_taken(struct page *page, const struct answer *answer, const json_t *row);

@@ -9,13 +9,13 @@ bool names_process(const char *word)
     return *word && !word[strspn(word, "0123456789")] && access(word, F_OK) != 0;
 }
 
-bool take_input(struct answer *answer, struct request *request, struct taken_input *input)
+bool take_input(struct answer *answer, struct taken_input *input)
 {
     (void)input;
     return fail(answer->error,
                 "%s: no such file, and this build of Holdfast cannot dump a process; for a JVM, "
                 "run `jcmd %s GC.heap_dump FILE`",
-                request->file, request->file);
+                answer->request->file, answer->request->file);
 }
 
 void taken_input_free(struct taken_input *input)
@@ -23,7 +23,7 @@ void taken_input_free(struct taken_input *input)
     (void)input;
 }
 
-void print_taken(struct page *page, const json_t *row)
+void print_taken(struct page *page, const struct answer *answer, const json_t *row)
 {
-    (void)page, (void)row;
+    (void)page, (void)answer, (void)row;
 }

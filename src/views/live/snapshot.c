@@ -1,10 +1,25 @@
 #include "base/quantity.h"
-#include "views/live/live_input.h"
+#include "views/live/taking.h"
+
+#include <string.h>
 
 static bool build(struct answer *answer)
 {
-    return take_snapshot(answer, answer->request->argument, answer->request->output,
-                         answer->result);
+    const struct request *request = answer->request;
+    SCOPED_ARRAY taken_heaps heaps = {0};
+    struct taking taking = {answer,
+                            request->output,
+                            .is_named_by_user = true,
+                            .with_workers = true,
+                            .cancelled = request->cancelled,
+                            .row = answer->result,
+                            .heaps = &heaps};
+    pid_t pid = 0;
+    answer->took_stdout = strcmp(request->output, "-") == 0;
+    bool taken = recognise_process(answer, request->argument, &pid, &(const char *){NULL}) &&
+                 take_heaps(&taking, pid);
+    answer->status = taking.lacks_worker;
+    return taken;
 }
 
 static void print_count(struct page *page, const char *lead, uint64_t count, const char *things)
@@ -17,7 +32,7 @@ static void print_count(struct page *page, const char *lead, uint64_t count, con
 static void print(struct page *page, const struct answer *answer)
 {
     const json_t *result = answer->result;
-    print_taken(page, result);
+    print_taken(page, answer, result);
     if (*string_at(result, "companion")) {
         page_printf(page, STYLE_PLAIN, "Keep %s beside it. That has %s locals, %s of them named",
                     string_at(result, "companion"),
@@ -36,7 +51,8 @@ static void print(struct page *page, const struct answer *answer)
 
 static const struct option_spec OPTIONS[] = {
     REQUIRED_OUTPUT,
-    DUMP_OPTIONS,
+    GZIP_OPTION,
+    WORKERS_OPTION,
     {0},
 };
 
@@ -63,6 +79,7 @@ const struct view SNAPSHOT_VIEW = {
     .needs = NEEDS_PROCESS,
     .does = DOES_WRITE | DOES_ATTACH,
     .options = OPTIONS,
+    .keeps_snapshot = true,
     .build = build,
     .print = print,
 };

@@ -70,11 +70,11 @@ bool describe_class_changes(struct answer *answer, const struct class_history *h
     size_t last = history->dump_count - 1;
     for (size_t class = 0; class < history->name.count; class ++) {
         const struct amount *amounts = class_amounts(history, class);
-        struct class_change change = {
-            names_get(&history->names, history->name.at[class]), class,
-            (int64_t)(amounts[last].count - amounts->count),
-            (int64_t)(amounts[last].bytes - amounts->bytes),
-            grows_steadily(&amounts->bytes, sizeof *amounts, history->dump_count)};
+        struct class_change change = {names_get(&history->names, history->name.at[class]), class,
+                                      (int64_t)(amounts[last].count - amounts->count),
+                                      (int64_t)(amounts[last].bytes - amounts->bytes),
+                                      trend_in(answer, &amounts->bytes, sizeof *amounts,
+                                               history->dump_count) == TREND_STEADY};
         bool renewed = history->turnovers.count && history->turnovers.at[class].added.count;
         if ((change.count || change.bytes || renewed) &&
             !array_push(&changes, answer->error, change))

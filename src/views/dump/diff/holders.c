@@ -4,6 +4,8 @@
 #include "views/dump/diff/parts.h"
 #include "views/dump/suspect_rows.h"
 
+#include <string.h>
+
 #define SIZES_IN_TEXT 8
 
 /* What is shared is looked for down to this fraction of the heap. */
@@ -15,9 +17,12 @@ struct rank {
     bool steady;
 };
 
+#define NANOSECONDS_AN_HOUR 3.6e12
+
 struct lister {
     struct answer *answer;
     const struct comparison *comparison;
+    struct growth_thresholds thresholds;
     struct namer namer;
     struct locator locator;
     struct suspects suspects; /* in the last dump */
@@ -51,19 +56,21 @@ static int largest_first(const void *left, const void *right)
     return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->index, b->index);
 }
 
-static struct rank rank_of(size_t index, const uint64_t *sizes, size_t dumps)
+static struct rank rank_of(const struct lister *lister, size_t index, const uint64_t *sizes)
 {
+    size_t dumps = lister->comparison->dumps.count;
     return (struct rank){index, (int64_t)(sizes[dumps - 1] - sizes[0]),
-                         grows_steadily(sizes, sizeof *sizes, dumps)};
+                         trend_in(lister->answer, sizes, sizeof *sizes, dumps) == TREND_STEADY};
 }
 
 /* Naming a holder costs a search, so past the largest they are only counted. */
-static bool choose_growths(struct lister *lister, uint64_t threshold)
+static bool choose_growths(struct lister *lister)
 {
     const struct comparison *comparison = lister->comparison;
     for (size_t i = 0; i < comparison->growths.count; i++) {
-        struct rank rank = rank_of(i, growth_sizes(comparison, i), comparison->dumps.count);
-        if (rank.bytes >= (int64_t)threshold &&
+        struct rank rank = rank_of(lister, i, growth_sizes(comparison, i));
+        uint64_t least = rank.steady ? lister->thresholds.least : lister->thresholds.unsteady;
+        if (rank.bytes >= (int64_t)least &&
             !array_push(&lister->ranks, lister->answer->error, rank))
             return false;
     }
@@ -139,6 +146,36 @@ static bool name_growths(struct lister *lister)
     return suspects_finish(&lister->namer, &lister->suspects, true);
 }
 
+/* In a series, a cache beside a leak must neither hide the leak nor count as part of it. So if any
+ * of a suspect's growths is steady, only those are added up. */
+static void add_up_sizes(const struct lister *lister, const struct suspect *suspect,
+                         uint64_t *sizes)
+{
+    const struct comparison *comparison = lister->comparison;
+    size_t dumps = comparison->dumps.count;
+    bool only_steady = false;
+    for (size_t i = 0; comparison->series && i < suspect->growths.count; i++)
+        only_steady |= rank_of(lister, 0, growth_sizes(comparison, suspect->growths.at[i])).steady;
+    for (size_t i = 0; i < suspect->growths.count; i++) {
+        const uint64_t *own = growth_sizes(comparison, suspect->growths.at[i]);
+        if (only_steady && !rank_of(lister, 0, own).steady)
+            continue;
+        for (size_t dump = 0; dump < dumps; dump++)
+            sizes[dump] += own[dump];
+    }
+}
+
+static void check_limit(const struct lister *lister, struct rank rank)
+{
+    const struct suspect *suspect = &lister->suspects.list.at[rank.index];
+    size_t dumps = lister->comparison->dumps.count;
+    if (!lister->comparison->series)
+        check_fail_over(lister->answer, suspect, "grew by", (uint64_t)rank.bytes);
+    else if (rank.steady)
+        check_fail_over(lister->answer, suspect, "grew steadily by",
+                        lasting_growth(&lister->sizes.at[rank.index * dumps], dumps));
+}
+
 static bool rank_suspects(struct lister *lister)
 {
     struct answer *answer = lister->answer;
@@ -150,10 +187,8 @@ static bool rank_suspects(struct lister *lister)
     for (size_t i = 0; i < lister->suspects.list.count; i++) {
         const struct suspect *suspect = &lister->suspects.list.at[i];
         uint64_t *sizes = &lister->sizes.at[i * dumps];
-        for (size_t j = 0; j < suspect->growths.count * dumps; j++)
-            sizes[j % dumps] +=
-                growth_sizes(lister->comparison, suspect->growths.at[j / dumps])[j % dumps];
-        struct rank rank = rank_of(i, sizes, dumps);
+        add_up_sizes(lister, suspect, sizes);
+        struct rank rank = rank_of(lister, i, sizes);
         bool innocent = false;
         bool is_small =
             !suspect->certain && (uint64_t)rank.bytes < lister->suspects.runtime_threshold;
@@ -166,8 +201,7 @@ static bool rank_suspects(struct lister *lister)
     }
     array_sort(&lister->ranks, steady_then_largest);
     for (size_t i = 0; i < lister->ranks.count && !answer->verdict.message[0]; i++)
-        check_fail_over(answer, &lister->suspects.list.at[lister->ranks.at[i].index], "grew by",
-                        (uint64_t)lister->ranks.at[i].bytes);
+        check_limit(lister, lister->ranks.at[i]);
     return !lister->omitted || answer->verdict.message[0] ||
            suspect_options(answer->request)->fail_over == UINT64_MAX ||
            fail(answer->error,
@@ -176,13 +210,30 @@ static bool rank_suspects(struct lister *lister)
                 readable_count(MOST_ACCUMULATIONS).text);
 }
 
+static bool describe_trend(struct answer *answer, json_t *row, const uint64_t *sizes)
+{
+    const struct series *series = answer->series;
+    size_t dumps = series->entries.count;
+    uint64_t elapsed = series->entries.at[dumps - 1].elapsed - series->entries.at->elapsed;
+    double rate = late_rate(sizes, dumps);
+    double rounds_an_hour = (double)(dumps - 1) * NANOSECONDS_AN_HOUR / (double)MAX(elapsed, 1);
+    return answer_merge(answer, row,
+                        json_pack("{ss* sI sI}", "trend",
+                                  dumps >= FEWEST_FOR_TREND
+                                      ? trend_name(trend_of(sizes, sizeof *sizes, dumps))
+                                      : NULL,
+                                  "growth_per_round", (json_int_t)rate, "growth_per_hour",
+                                  (json_int_t)(rate * rounds_an_hour)));
+}
+
 static bool describe_growth(struct lister *lister, json_t *row, struct rank rank)
 {
     struct answer *answer = lister->answer;
     size_t dumps = lister->comparison->dumps.count;
     if (!describe_suspect(answer, row, &lister->suspects.list.at[rank.index], &lister->suspects) ||
         !answer_set(answer, row, "growth", json_integer(rank.bytes)) ||
-        (dumps > 2 && !answer_set(answer, row, "steady", json_boolean(rank.steady))))
+        (dumps > 2 && !answer_set(answer, row, "steady", json_boolean(rank.steady))) ||
+        (answer->series && !describe_trend(answer, row, &lister->sizes.at[rank.index * dumps])))
         return false;
     json_t *list = answer_new_list(answer, row, "sizes");
     for (size_t i = 0; list && i < dumps; i++)
@@ -192,14 +243,14 @@ static bool describe_growth(struct lister *lister, json_t *row, struct rank rank
     return list;
 }
 
-bool describe_growths(struct answer *answer, struct comparison *comparison, uint64_t threshold,
-                      uint64_t runtime_threshold)
+bool describe_growths(struct answer *answer, struct comparison *comparison,
+                      struct growth_thresholds thresholds)
 {
     uint64_t shared = tree_reachable(&answer->snapshot->tree).bytes / SHARED_DIVISOR;
     SCOPED(lister_free)
-    struct lister lister = {answer, comparison,
-                            .suspects = {MAX(threshold, shared), runtime_threshold}};
-    if (!choose_growths(&lister, threshold) ||
+    struct lister lister = {answer, comparison, thresholds,
+                            .suspects = {MAX(thresholds.unsteady, shared), thresholds.runtime}};
+    if (!choose_growths(&lister) ||
         (lister.ranks.count && (!name_growths(&lister) || !rank_suspects(&lister))))
         return false;
     size_t shown = MIN(lister.ranks.count, answer->request->limit);
@@ -207,17 +258,37 @@ bool describe_growths(struct answer *answer, struct comparison *comparison, uint
     for (size_t i = 0; list && i < shown; i++)
         if (!describe_growth(&lister, answer_new_row(answer, list), lister.ranks.at[i]))
             return false;
-    for (size_t i = 0; i < comparison->dumps.count; i++) {
-        const char *file = i < answer->request->earlier_count ? answer->request->earlier_files[i]
-                                                              : answer->request->file;
-        if (!check_gate_can_tell(answer, file, comparison->dumps.at[i].truncated))
+    for (size_t i = 0; i < comparison->dumps.count; i++)
+        if (!check_gate_can_tell(answer, file_of(answer->request, i),
+                                 comparison->dumps.at[i].truncated))
             return false;
-    }
+    size_t steady = 0;
+    for (size_t i = 0; i < lister.ranks.count; i++)
+        steady += lister.ranks.at[i].steady;
+    if (comparison->series && comparison->dumps.count >= FEWEST_FOR_TREND &&
+        !answer_set(answer, answer->result, "steady_holders", json_integer((json_int_t)steady)))
+        return false;
     return list && answer_omit(answer, answer->result, "suspects",
                                lister.omitted + lister.ranks.count - shown);
 }
 
-static void add_history(const json_t *suspect, struct text *text)
+static void add_trend(const json_t *suspect, bool by_round, struct text *text)
+{
+    const char *trend = string_at(suspect, "trend");
+    bool is_steady = strcmp(trend, "steady") == 0;
+    if (is_steady || strcmp(trend, "slowing") == 0)
+        text_printf(text, ", %s %s %s",
+                    is_steady ? "growing steadily by" : "slowing down, and lately growing by",
+                    readable_size((uint64_t)MAX(change_at(suspect, by_round ? "growth_per_round"
+                                                                            : "growth_per_hour"),
+                                                0))
+                        .text,
+                    by_round ? "a round" : "an hour");
+    else
+        text_add(text, strcmp(trend, "levelled") == 0 ? ", levelled off" : ", not steady");
+}
+
+static void add_history(const json_t *suspect, bool by_round, struct text *text)
 {
     const json_t *sizes = json_object_get(suspect, "sizes");
     const json_t *steady = json_object_get(suspect, "steady");
@@ -228,7 +299,9 @@ static void add_history(const json_t *suspect, struct text *text)
         text_printf(text, "%s%s", i ? " -> " : "",
                     readable_size((uint64_t)json_integer_value(size)).text);
     }
-    if (steady)
+    if (json_object_get(suspect, "trend"))
+        add_trend(suspect, by_round, text);
+    else if (steady)
         text_add(text, json_is_true(steady) ? ", growing steadily" : ", not steady");
 }
 
@@ -238,7 +311,7 @@ void print_growths(struct page *page, const struct answer *answer)
     for (size_t i = 0; i < json_array_size(suspects); i++) {
         const json_t *suspect = json_array_get(suspects, i);
         SCOPED_TEXT struct text history = {0};
-        add_history(suspect, &history);
+        add_history(suspect, answer->request->dump.between, &history);
         page->failed |= history.failed;
         print_suspect(page, answer->snapshot, i + 1,
                       readable_change(change_at(suspect, "growth"), readable_size).text,
