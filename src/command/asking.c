@@ -160,6 +160,8 @@ static bool check_no_series_options(const struct request *request, struct error 
 static bool check_no_process_options(const struct request *request, struct error *error)
 {
     struct option_list options = options_of(request->view);
+    if (!view_dumps_process(request->view))
+        return true;
     const char *given = first_given(request, &options, "method|gzip|no-gc|force|no-workers");
     given = request->view->keeps_snapshot && request->output ? "output" : given;
     return given ? fail_usage(error, "options such as --%s go with a process id, not a file", given)

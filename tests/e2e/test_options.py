@@ -42,6 +42,7 @@ CASES = {
 ELSEWHERE = {
     *"--help --version --no-cache --threads --memory --timings --symbols --overwrite".split(),
     *"--references --dump --heap --mapping --app --gzip --method --no-gc --force".split(),
+    *"--no-workers --every --between --count --warm-up".split(),
     *("leaks --output", "refs --unfold", "serve --port", "serve --limit"),
     *("export --strings", "ps", "snapshot", "record"),
 }
