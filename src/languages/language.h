@@ -191,6 +191,8 @@ struct language {
     bool counts_references;           /* so its garbage is all in cycles, or hangs from them */
     const char *base_class;           /* that all others extend, or NULL */
     const char *string_class;         /* NULL if all that `add_text` can read is a string */
+    /* What a compiler adds to the heap as a program warms up; ends with NULL. Or NULL. */
+    const char *const *compiler_classes;
     enum role (*role_of)(const struct heap *heap, uint32_t type);
 
     /* With `builds_collections`. */

@@ -24,7 +24,7 @@ bool series_add(struct series *series, const char *path, uint64_t elapsed,
     interpreter_choose_application(&snapshot->interpreter, app);
     series->classes.dump_count = 1;
     if ((app->count && !interpreter_find_owners(&snapshot->interpreter, error)) ||
-        !spanning_tree_build(&spanning, &snapshot->interpreter, &snapshot->tree, error))
+        !spanning_tree_build(&spanning, &snapshot->interpreter, &snapshot->tree, true, error))
         return false;
     entry->facts = facts_of(snapshot, &spanning);
     uint64_t least =

@@ -136,10 +136,12 @@ void print_heaps(struct page *page, const json_t *result)
             continue;
         compose_heap(json_array_get(heaps, i), &name);
         page_newline(page);
-        table_print(page, &TABLE, result);
+        /* The result's `omitted` is of another list. */
+        json_auto_t *alone = json_pack("{sO}", "heaps", heaps);
+        table_print(page, &TABLE, alone);
         page_newline(page);
         page_printf(page, STYLE_STRONG, "In process %s:", text_string(&name));
         page_newline(page);
-        page->failed |= name.failed;
+        page->failed |= name.failed || !alone;
     }
 }

@@ -77,6 +77,17 @@ static bool describe_types(struct builder *builder)
     return text_check(&name, builder->error);
 }
 
+static void omit_code(struct builder *builder)
+{
+    const char *const *name = builder->spanning->interpreter->language->compiler_classes;
+    for (; name && *name; name++) {
+        uint32_t type = heap_type_named(builder->heap, *name);
+        for (size_t i = 0; i < builder->shapes.count; i++)
+            if (builder->shapes.at[i].type == type)
+                builder->shapes.at[i].size = 0;
+    }
+}
+
 static int by_node(const void *left, const void *right)
 {
     const struct off_heap_block *a = left;
@@ -307,7 +318,7 @@ static void add_up_weights(struct spanning_tree *spanning)
 }
 
 bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *interpreter,
-                         const struct tree *tree, struct error *error)
+                         const struct tree *tree, bool omits_code, struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
     uint32_t node_count = graph_node_count(&heap->graph);
@@ -320,6 +331,8 @@ bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *int
         !array_reserve(&builder.insides, node_count, error) ||
         !array_reserve(&builder.waiting, node_count, error))
         return false;
+    if (omits_code)
+        omit_code(&builder);
     claim(&builder, heap->graph.root);
     if (!claim_classes(&builder))
         return false;

@@ -31,6 +31,7 @@ struct spanning_tree {
                   child##_end = (spanning)->first_child.at[(place) + 1];                 \
          (child) < child##_end; (child)++)
 
+/* With `omits_code`, what the compiler makes weighs nothing. */
 bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *interpreter,
-                         const struct tree *tree, struct error *error);
+                         const struct tree *tree, bool omits_code, struct error *error);
 void spanning_tree_free(struct spanning_tree *spanning);

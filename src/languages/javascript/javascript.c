@@ -146,6 +146,7 @@ const struct language JAVASCRIPT = {
     .links = &DOTTED_LINKS,
     .detectors = JS_DETECTORS,
     .has_module_scopes = true,
+    .compiler_classes = (const char *const[]){"(compiled code)", "(object shape)", NULL},
     .role_of = role_of,
     .is_runtime_class = is_runtime_class,
     .short_name = short_name,

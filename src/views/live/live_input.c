@@ -99,7 +99,19 @@ void print_taken(struct page *page, const struct answer *answer, const json_t *r
         print_pause(page, subject, row);
         return;
     }
-    print_files(page, subject, row);
+    if (!view_reads_file(answer->request->view)) {
+        print_files(page, subject, row);
+        for (size_t i = 0; i < json_array_size(workers); i++)
+            print_files(page, "worker", json_array_get(workers, i));
+        return;
+    }
+    print_file(page, subject, row);
+    size_t more = json_array_size(json_object_get(row, "parts"));
     for (size_t i = 0; i < json_array_size(workers); i++)
-        print_files(page, "worker", json_array_get(workers, i));
+        more += 1 + json_array_size(json_object_get(json_array_get(workers, i), "parts"));
+    if (!more)
+        return;
+    page_printf(page, STYLE_PLAIN, "Beside that %s the heap%s of %zu worker%s.",
+                more == 1 ? "is" : "are", plural(more), more, plural(more));
+    page_newline(page);
 }

@@ -1,3 +1,4 @@
+#include "base/quantity.h"
 #include "live/runtimes.h"
 #include "live/workers.h"
 #include "views/view.h"
@@ -68,6 +69,11 @@ static void compose_pid(const json_t *row, struct text *text)
     text_printf(text, "%s%d", number_at(row, "worker_of") ? "  " : "", (int)number_at(row, "pid"));
 }
 
+static void compose_heap(const json_t *row, struct text *text)
+{
+    text_add(text, number_at(row, "heap") ? readable_size(number_at(row, "heap")).text : "");
+}
+
 static void compose_runtime(const json_t *row, struct text *text)
 {
     if (number_at(row, "worker_of"))
@@ -77,8 +83,8 @@ static void compose_runtime(const json_t *row, struct text *text)
 }
 
 static const struct table_column COLUMNS[] = {
-    {"pid", "Pid", CELL_TEXT, compose_pid},  {"runtime", "Runtime", CELL_TEXT, compose_runtime},
-    {"heap", "Heap", CELL_SIZE, NULL},       {"resident", "Resident", CELL_SIZE, NULL},
+    {"pid", "Pid", CELL_TEXT, compose_pid},    {"runtime", "Runtime", CELL_TEXT, compose_runtime},
+    {"heap", "Heap", CELL_SIZE, compose_heap}, {"resident", "Resident", CELL_SIZE, NULL},
     {"command", "Command", CELL_TEXT, NULL},
 };
 
