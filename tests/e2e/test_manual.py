@@ -43,7 +43,7 @@ def commands_of(page):
         lines = block.splitlines() if language == "sh" else re.findall(r"^\$ (.*)", block, re.M)
         for line in lines:
             if re.search(r"(^|build/|[|&o] )holdfast ", line) and not ELSEWHERE.search(line):
-                yield re.sub(r"--for \w+", "--for 200ms", line)
+                yield re.sub(r"--(for|every) \w+", r"--\1 200ms", line)
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +52,7 @@ def shop(tmp_path_factory, one_java):
     folder = tmp_path_factory.mktemp("manual")
     (folder / "Cache.java").write_text(SHOP)
     (folder / "app.py").write_text("import holdfast")
+    (folder / "load.sh").touch(0o700)
     (folder / "build").symlink_to(Path(PROGRAM).parent)
     (mapping := folder / "app/build/outputs/mapping/release/mapping.txt").parent.mkdir(parents=True)
     mapping.write_text(MAPPING)
