@@ -1,4 +1,4 @@
-/* See protocol.h. This is built with no C library, and may have no variables of its own. */
+/* See protocol.h. */
 #include "copier/protocol.h"
 
 #include "common/descriptor_passing.h"
@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -18,24 +17,6 @@
 
 #define TEXT(value) #value
 #define TEXT_OF(value) TEXT(value)
-
-/* Code cannot return into a page that is gone. So `begin` and `run` each return a function of the C
- * library, which is jumped to with the mapping's address and size. */
-#define ENDING_IN_JUMP(name, body)                           \
-#name ": endbr64; push %rdi; call " #body "; pop %rdi\n" \
-          "mov $" TEXT_OF(COPIER_SIZE) ", %esi; jmp *%rax\n"
-
-__asm__(".pushsection .text.entry, \"ax\"\n" ENDING_IN_JUMP(entry, begin)
-            ENDING_IN_JUMP(thread_entry, run) ".popsection");
-
-void *thread_entry(void *copier);
-void *begin(struct copier *copier, int *failure);
-void *run(struct copier *copier);
-
-/* The shared code for copies calls only this. A failure is a negative errno. */
-__asm__(".text; .globl syscall; .hidden syscall\n"
-        "syscall: mov %rdi, %rax; mov %rsi, %rdi; mov %rdx, %rsi; mov %rcx, %rdx\n"
-        "mov %r8, %r10; mov %r9, %r8; mov 8(%rsp), %r9; syscall; ret");
 
 static uint64_t now(void)
 {
@@ -59,9 +40,9 @@ static void load_binding(struct copier *copier, int file)
 {
     char path[] = "/proc/self/fd/?";
     path[sizeof path - 2] = (char)('0' + file);
-    void *binding = copier->dlopen(path, RTLD_NOW);
-    if (!binding || !(copier->serve = copier->dlsym(binding, TEXT_OF(PYTHON_SERVE_COPY))))
-        send_failure(copier->dlerror());
+    void *binding = copier->thread.dlopen(path, RTLD_NOW);
+    if (!binding || !(copier->serve = copier->thread.dlsym(binding, TEXT_OF(PYTHON_SERVE_COPY))))
+        send_failure(copier->thread.dlerror());
 }
 
 static _Noreturn void be_copy(struct copier *copier)
@@ -99,12 +80,9 @@ static long fork_with_gil(struct copier *copier)
     return copy;
 }
 
-/* The thread's signals are blocked, as the borrowed one's were. */
-void *run(struct copier *copier)
+void injected_work(struct injected_thread *thread)
 {
-    syscall(SYS_prctl, PR_SET_NAME, "Holdfast");
-    while (copier->sem_wait(copier->semaphore) != 0)
-        continue;
+    struct copier *copier = (struct copier *)thread;
     long copy = copier->Py_IsInitialized() ? fork_with_gil(copier) : 0;
     copier->copy = (int32_t)copy;
     copier->failure = (int32_t)-copy;
@@ -113,19 +91,4 @@ void *run(struct copier *copier)
         syscall(SYS_nanosleep, &(struct timespec){LINGER_SECONDS, 0}, NULL);
     while (copy > 0 && syscall(SYS_wait4, copy, NULL, __WALL, NULL) == -EINTR)
         continue;
-    return copier->munmap;
-}
-
-/* On the borrowed thread. The semaphore tells the new one that this has left the page. */
-void *begin(struct copier *copier, int *failure)
-{
-    int *error_number = copier->__errno_location();
-    int saved = *error_number;
-    unsigned long thread = 0;
-    copier->sem_init(copier->semaphore, 0, 0);
-    *failure = copier->pthread_create(&thread, NULL, thread_entry, copier);
-    if (!*failure)
-        copier->pthread_detach(thread);
-    *error_number = saved;
-    return *failure ? (void *)copier->munmap : (void *)copier->sem_post;
 }

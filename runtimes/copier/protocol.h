@@ -7,28 +7,16 @@
  * the channel it sends the binding as a descriptor; python/protocol.h has the rest. */
 #pragma once
 
-#include <stdint.h>
+#include "copier/thread.h"
 
 #define COPIER_FILE "python/copier.bin"
-#define COPIER_SIZE 8192 /* of this struct's page and the code's */
 
 /* The copy makes its sockets when it has no other descriptor. */
 enum copier_descriptor { COPY_LIFELINE, FAR_LIFELINE, FAR_CHANNEL, COPY_CHANNEL };
 
-/* Each is given with its type, name and parameters. */
-#define COPIER_FUNCTIONS(EACH)                                                            \
-    EACH(int *, __errno_location, (void))                                                 \
-    EACH(int, pthread_create, (unsigned long *, const void *, void *(*)(void *), void *)) \
-    EACH(int, pthread_detach, (unsigned long))                                            \
-    EACH(int, sem_init, (void *, int, unsigned))                                          \
-    EACH(int, sem_post, (void *))                                                         \
-    EACH(int, sem_wait, (void *))                                                         \
-    EACH(int, munmap, (void *, unsigned long))                                            \
-    EACH(void *, dlopen, (const char *, int))                                             \
-    EACH(void *, dlsym, (void *, const char *))                                           \
-    EACH(const char *, dlerror, (void))                                                   \
-    EACH(int, Py_IsInitialized, (void))                                                   \
-    EACH(int, PyGILState_Ensure, (void))                                                  \
+#define COPIER_FUNCTIONS(EACH)           \
+    EACH(int, Py_IsInitialized, (void))  \
+    EACH(int, PyGILState_Ensure, (void)) \
     EACH(void, PyGILState_Release, (int))
 
 enum copier_stage {
@@ -39,14 +27,12 @@ enum copier_stage {
     COPIER_IS_COPY,   /* only in the copy, once it has its sockets */
 };
 
-#define COPIER_MEMBER(type, name, parameters) type(*name) parameters;
-
 struct copier {
-    uint64_t semaphore[4];      /* first, so that its address is the mapping's */
+    struct injected_thread thread;
     uint64_t token;             /* tells this struct from whatever is mapped here later */
     uint64_t patience;          /* in nanoseconds; if the GIL takes longer, nobody wants the copy */
     void (*serve)(int channel); /* if the program has the binding already */
-    COPIER_FUNCTIONS(COPIER_MEMBER)
+    COPIER_FUNCTIONS(FUNCTION_MEMBER)
 
     _Atomic int32_t stage;
     int32_t failure;

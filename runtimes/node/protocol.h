@@ -22,8 +22,8 @@
 #define NODE_LEDGER_BOOT_FILE "holdfast-napi.cjs"
 #define NODE_PROTOCOL_VERSION 1
 
-/* Takes the path of Holdfast's socket, and returns 0 or an errno. */
-#define NODE_AGENT_ENTRY "holdfast_node_start"
+/* Takes the connected socket, and answers Holdfast until that closes. */
+#define NODE_AGENT_ENTRY "holdfast_node_serve"
 
 /* How long a thread may take to come to a point at which V8 can be interrupted. */
 #define NODE_PATIENCE_SECONDS 10
@@ -37,7 +37,8 @@ enum node_verb {
     NODE_THREAD,
     NODE_DONE,
     NODE_ENDED,
-    NODE_FAILED, /* with an errno */
+    NODE_FAILED,     /* with an errno */
+    NODE_NOT_LOADED, /* the next message is the loader's reason, as text */
     NODE_UNKNOWN_BUILD,
     NODE_NO_SIGNAL,
     NODE_THREAD_GONE,

@@ -3,8 +3,7 @@
 #include "base/descriptor.h"
 #include "common/monotonic.h"
 #include "copier/protocol.h"
-#include "live/agent.h"
-#include "live/injection.h"
+#include "live/injected_thread.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -47,41 +46,15 @@ static bool is_interpreter(const char *path)
            glob_matches("*/lib-dynload/select.*", path);
 }
 
-static bool find_functions(const struct process *process, const struct process_image *image,
-                           struct copier *copier, struct error *error)
-{
-#define FIND(type, name, parameters) {#name, offsetof(struct copier, name)},
-    static const struct {
-        const char *name;
-        size_t offset;
-    } FUNCTIONS[] = {COPIER_FUNCTIONS(FIND)};
-    for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++) {
-        uint64_t address = process_image_symbol(image, FUNCTIONS[i].name);
-        if (!address)
-            return fail(error, "process %d has no %s, without which it cannot be attached to",
-                        process->pid, FUNCTIONS[i].name);
-        memcpy((char *)copier + FUNCTIONS[i].offset, &address, sizeof address);
-    }
-    return true;
-}
-
 static bool start_copier(const struct process *process, const struct process_image *image,
-                         const struct copier *copier, struct injected *injected,
-                         struct error *error)
+                         struct copier *copier, struct injected *injected, struct error *error)
 {
-    char path[PATH_MAX];
-    uint8_t code[COPIER_SIZE - INJECTED_DATA_SIZE];
-    SCOPED_DESCRIPTOR int fd =
-        binding_locate(COPIER_FILE, path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    ssize_t size = read(fd, code, sizeof code);
-    if (size <= 0)
-        return fail(error,
-                    "this Holdfast lacks " COPIER_FILE ", which is built on x86-64, so it can read "
-                    "only a Python that holdfast record started");
-    struct injection injection = {code, (size_t)size, copier, sizeof *copier, is_interpreter};
-    return inject(process, image, &injection, injected, error) &&
-           (!injected->failure || fail(error, "process %d could not start a thread: %s",
-                                       process->pid, strerror(injected->failure)));
+#define IMPORT(type, name, parameters) {#name, offsetof(struct copier, name)},
+    static const struct imported_function FUNCTIONS[] = {COPIER_FUNCTIONS(IMPORT)};
+    struct injection injection = {
+        .data = copier, .data_size = sizeof *copier, .resumes_waits = is_interpreter};
+    return import_functions(process, image, FUNCTIONS, COUNT_OF(FUNCTIONS), copier, error) &&
+           inject_thread(process, image, COPIER_FILE, injection, injected, error);
 }
 
 /* False once the copier has gone. */
@@ -172,8 +145,7 @@ bool copier_make_copy(const struct process *process, const struct process_image 
                             .serve = (void (*)(int))serve};
     struct injected injected = {0};
     (void)!getrandom(&copier.token, sizeof copier.token, 0);
-    if (!find_functions(process, image, &copier, error) ||
-        !start_copier(process, image, &copier, &injected, error) ||
+    if (!start_copier(process, image, &copier, &injected, error) ||
         !await_fork(process, image, options, injected.address, &copier, error))
         return false;
     copy->pause = injected.pause + copier.pause;

@@ -58,6 +58,14 @@ bool shared_folder_create(struct shared_folder *folder, const struct process *pr
            create_beside(folder, path, process->user, process->group, error);
 }
 
+bool shared_folder_create_small(struct shared_folder *folder, const struct process *process,
+                                struct error *error)
+{
+    SCOPED_DESCRIPTOR int memory = process_open_path(process, "/dev/shm", O_PATH | O_DIRECTORY);
+    return create_in(folder, "/tmp", process->scratch, error) ||
+           create_in(folder, "/dev/shm", memory, &(struct error){0});
+}
+
 bool shared_folder_hand_over(const struct shared_folder *folder, const struct process *process,
                              const char *name, struct error *error)
 {
@@ -79,9 +87,9 @@ bool shared_folder_provide(const struct shared_folder *folder, const struct proc
     SCOPED_DESCRIPTOR int to =
         openat(folder->ours.fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
     snprintf(path, PATH_MAX, "%.900s/%s", folder->their_path, name);
-    if (from < 0 || to < 0 || !copy_contents(from, to))
-        return fail(error, "cannot copy the agent to the process's /tmp: %s", strerror(errno));
-    return shared_folder_hand_over(folder, process, name, error);
+    return (from >= 0 && to >= 0 && copy_contents(from, to) &&
+            (process->user == geteuid() || fchown(to, process->user, process->group) == 0)) ||
+           fail(error, "cannot copy the agent to the process's /tmp: %s", strerror(errno));
 }
 
 bool shared_folder_listen(const struct shared_folder *folder, const struct process *process,

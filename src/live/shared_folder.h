@@ -21,6 +21,10 @@ bool process_can_write_beside(const struct process *process, const char *output,
 bool shared_folder_create(struct shared_folder *folder, const struct process *process,
                           const char *output, struct error *error);
 
+/* For a socket or the like. A container whose files are read-only still has /dev/shm. */
+bool shared_folder_create_small(struct shared_folder *folder, const struct process *process,
+                                struct error *error);
+
 /* Makes the folder, or a file in it, the process's user's. Do the folder last, with a NULL name. */
 bool shared_folder_hand_over(const struct shared_folder *folder, const struct process *process,
                              const char *name, struct error *error);

@@ -101,11 +101,9 @@ static void answer(const struct memory_reader *reader, int socket, struct job *j
         say(socket, NODE_ENDED, frozen_copy_reap(job->copy));
 }
 
-static void *serve(void *argument)
+EXPORTED void holdfast_node_serve(int socket)
 {
-    int socket = (int)(intptr_t)argument;
     struct memory_reader reader;
-    prctl(PR_SET_NAME, "holdfast");
     if (!runtime_is_known()) {
         say(socket, NODE_UNKNOWN_BUILD, 0);
     } else if (!memory_reader_open(&reader)) {
@@ -117,6 +115,13 @@ static void *serve(void *argument)
             answer(&reader, socket, &job);
         memory_reader_close(&reader);
     }
+}
+
+static void *serve(void *argument)
+{
+    int socket = (int)(intptr_t)argument;
+    prctl(PR_SET_NAME, "Holdfast");
+    holdfast_node_serve(socket);
     close(socket);
     return NULL;
 }
@@ -133,26 +138,17 @@ static int start_thread(int socket)
     return cause ? cause : pthread_detach(thread);
 }
 
-EXPORTED int holdfast_node_start(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    strncpy(address.sun_path, path, sizeof address.sun_path - 1);
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return errno;
-    int cause = connect(fd, (struct sockaddr *)&address, sizeof address) ? errno : start_thread(fd);
-    if (cause)
-        close(fd);
-    return cause;
-}
-
-/* For process.dlopen, which is given the path as `exports.socket`. */
+/* For process.dlopen, which is given the path of Holdfast's socket as `exports.socket`. */
 EXPORTED void *napi_register_module_v1(void *env, void *exports)
 {
-    char path[sizeof(struct sockaddr_un)];
-    void *value = NULL;
-    if (napi_get_named_property(env, exports, "socket", &value) == 0 &&
-        napi_get_value_string_utf8(env, value, path, sizeof path, NULL) == 0)
-        holdfast_node_start(path);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    void *path = NULL;
+    if (napi_get_named_property(env, exports, "socket", &path) != 0 ||
+        napi_get_value_string_utf8(env, path, address.sun_path, sizeof address.sun_path, NULL) != 0)
+        return exports;
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (fd >= 0 &&
+        (connect(fd, (struct sockaddr *)&address, sizeof address) != 0 || start_thread(fd) != 0))
+        close(fd);
     return exports;
 }

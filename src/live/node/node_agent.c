@@ -1,60 +1,31 @@
 #include "live/node/node_agent.h"
 
 #include "base/descriptor.h"
-#include "live/agent.h"
-#include "live/node/inspector.h"
-#include "live/shared_folder.h"
+#include "common/descriptor_passing.h"
+#include "live/node/loading.h"
 
-#include <fcntl.h>
-#include <jansson.h>
 #include <poll.h>
-#include <stdlib.h>
 
 #define TICK_MILLISECONDS 100
 
-static void take_agent(void *agent, const char *path, const char *permissions)
+static bool load(struct node_agent *agent, struct agent_loading *loading, struct error *error)
 {
-    if (permissions[2] == 'x' && strcmp(file_name_of(path), NODE_AGENT_FILE) == 0)
-        snprintf(agent, PATH_MAX, "%s", path);
+    struct error untraced, refusal;
+    if (load_by_tracing(loading, &untraced))
+        return true;
+    if (!load_by_inspector(loading, &refusal))
+        return fail_as(error, refusal.code, "cannot attach to Node %d: %.400s. Besides, %.500s",
+                       agent->process->pid, refusal.message, untraced.message);
+    if (loading->opened_port)
+        error_set(&agent->caveat, ERROR_FAILED,
+                  "the inspector was open on port %u for a moment, because %.500s",
+                  loading->opened_port, untraced.message);
+    return true;
 }
 
-/* One that it has already is used again, or each snapshot would leave another. */
-static bool provide_agent(const struct process *process, const struct shared_folder *folder,
-                          char path[PATH_MAX], struct error *error)
+static void agent_loading_close(struct agent_loading *loading)
 {
-    *path = '\0';
-    process_visit_mapped_files(process, take_agent, path);
-    return *path || ((binding_locate(NODE_AGENT_FILE, path) ||
-                      fail(error, "this Holdfast has no " NODE_AGENT_FILE)) &&
-                     shared_folder_provide(folder, process, path, error));
-}
-
-static void free_string(char **string)
-{
-    free(*string);
-}
-
-static bool load_by_inspector(struct node_agent *agent, const char *library, const char *socket,
-                              struct error *error)
-{
-    json_auto_t *arguments = json_pack("[{s{ss}} s]", "exports", "socket", socket, library);
-    SCOPED(free_string) char *list = json_dumps(arguments, JSON_ENSURE_ASCII);
-    SCOPED_TEXT struct text expression = {0};
-    if (!list)
-        return fail(error, "the agent's path is not UTF-8");
-    text_printf(&expression, "void process.dlopen(...%s)", list);
-    return text_check(&expression, error) &&
-           inspector_evaluate(agent->process, agent->options, text_string(&expression),
-                              &agent->opened_port, error);
-}
-
-static bool load(struct node_agent *agent, const char *library, const char *socket,
-                 struct error *error)
-{
-    struct error refusal;
-    return load_by_inspector(agent, library, socket, &refusal) ||
-           fail_as(error, refusal.code, "cannot attach to Node %d: %s", agent->process->pid,
-                   refusal.message);
+    close_descriptor(&loading->library);
 }
 
 static bool await(const struct node_agent *agent, int fd, int seconds, struct error *error)
@@ -76,6 +47,11 @@ static bool check_greeting(const struct node_agent *agent, struct error *error)
     pid_t pid = agent->process->pid;
     if (!node_agent_receive(agent, &hello, error))
         return false;
+    if (hello.verb == NODE_NOT_LOADED) {
+        ssize_t size = recv(agent->socket, cause.message, sizeof cause.message, 0);
+        return fail(error, "Node %d could not load the agent: %.*s", pid, (int)MAX(size, 0),
+                    cause.message);
+    }
     if (hello.verb != NODE_HELLO && !fail_as_agent_says(&hello, &cause))
         return fail(error, "cannot attach to Node %d: %s", pid, cause.message);
     return hello.value == NODE_PROTOCOL_VERSION ||
@@ -88,19 +64,22 @@ bool node_agent_connect(struct node_agent *agent, struct error *error)
     const struct process *process = agent->process;
     SCOPED(shared_folder_remove) struct shared_folder folder = {0};
     SCOPED_DESCRIPTOR int listener = -1;
-    char library[PATH_MAX];
-    char socket[PATH_MAX];
+    SCOPED(agent_loading_close)
+    struct agent_loading loading = {process, agent->options, &folder, .library = -1};
     if (process->stopped)
         return fail(error, "Node %d is stopped; let it continue first", process->pid);
-    if (!shared_folder_create(&folder, process, NULL, error) ||
-        !provide_agent(process, &folder, library, error) ||
-        !shared_folder_listen(&folder, process, SOCK_SEQPACKET, &listener, socket, error) ||
-        !shared_folder_hand_over(&folder, process, NULL, error) ||
-        !load(agent, library, socket, error) ||
+    if (!shared_folder_create_small(&folder, process, error) ||
+        !shared_folder_listen(&folder, process, SOCK_SEQPACKET, &listener, loading.socket_path,
+                              error) ||
+        !shared_folder_hand_over(&folder, process, NULL, error) || !load(agent, &loading, error) ||
         !await(agent, listener, NODE_PATIENCE_SECONDS, error))
         return false;
     agent->socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    return (agent->socket >= 0 || fail(error, "cannot hear the agent: %s", strerror(errno))) &&
+    if (agent->socket < 0 ||
+        (loading.library >= 0 && !send_descriptor(agent->socket, loading.library)))
+        return fail(error, "cannot talk to the agent in Node %d: %s", process->pid,
+                    strerror(errno));
+    return await(agent, agent->socket, NODE_PATIENCE_SECONDS, error) &&
            check_greeting(agent, error);
 }
 

@@ -7,8 +7,8 @@
 struct node_agent {
     const struct process *process;
     const struct snapshot_options *options;
-    int socket;           /* starts as -1 */
-    unsigned opened_port; /* if the inspector had to be opened for a moment */
+    int socket;          /* starts as -1 */
+    struct error caveat; /* of how it was loaded; an empty message if there is none */
 };
 
 bool node_agent_connect(struct node_agent *agent, struct error *error);

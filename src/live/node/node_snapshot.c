@@ -135,8 +135,7 @@ bool node_snapshot(const struct process *process, const struct snapshot_options 
     progress_begin(options->progress, "attaching to Node", 0);
     if (!node_agent_connect(&job.agent, error))
         return false;
-    if (job.agent.opened_port)
-        warn(&job, "Node %d could not be traced, so its inspector was open on port %u for a moment",
-             process->pid, job.agent.opened_port);
+    if (*job.agent.caveat.message)
+        warn(&job, "%s", job.agent.caveat.message);
     return take_main(&job, error) && take_workers(&job, error);
 }

@@ -139,13 +139,16 @@ static void remove_scratch_file(void *data)
     unlink(file->path);
 }
 
-/* V8's own call, whose callback runs inside a collection, as NAN's destructors do. */
-void *globalize(void *isolate, void *address) __asm__(
-    "_ZN2v812api_internal18GlobalizeReferenceEPNS_8internal7IsolateEm");
-void make_weak(void *handle, void *parameter, void (*callback)(void **info), int type) __asm__(
-    "_ZN2v812api_internal8MakeWeakEPmPvPFvRKNS_16WeakCallbackInfoIvEEENS_16WeakCallbackTypeE");
-void dispose_global(void *handle) __asm__("_ZN2v812api_internal13DisposeGlobalEPm");
-void *current_isolate(void) __asm__("_ZN2v87Isolate10GetCurrentEv");
+/* V8's own calls for a callback that runs inside a collection, as NAN's destructors do. */
+#define FROM_V8(name) __asm__("_ZN2v8" name) __attribute__((weak))
+void *globalize(void *isolate, void *address)
+    FROM_V8("12api_internal18GlobalizeReferenceEPNS_8internal7IsolateEm");
+void *globalize_in_20(void *isolate, void *handle)
+    FROM_V8("12api_internal18GlobalizeReferenceEPNS_8internal7IsolateEPm");
+void make_weak(void *handle, void *parameter, void (*callback)(void **info), int type)
+    FROM_V8("12api_internal8MakeWeakEPmPvPFvRKNS_16WeakCallbackInfoIvEEENS_16WeakCallbackTypeE");
+void dispose_global(void *handle) FROM_V8("12api_internal13DisposeGlobalEPm");
+void *current_isolate(void) FROM_V8("7Isolate10GetCurrentEv");
 
 static void *weak_handle;
 
@@ -165,7 +168,8 @@ FUNCTION(doom_file)
     file.mapping = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     napi_create_object(env, &owner);
-    weak_handle = globalize(current_isolate(), *(void **)owner);
+    weak_handle = globalize ? globalize(current_isolate(), *(void **)owner)
+                            : globalize_in_20(current_isolate(), owner);
     make_weak(weak_handle, &file, on_collected, 0);
     return owner;
 }

@@ -26,12 +26,14 @@ const steps = {
     await once(worker, 'message');
     worker.unref();
   },
-  // It never returns to the event loop. Only a local holds the object.
+  // It makes the file, and stays out of the event loop while that exists.
+  // Only a local holds the object.
   spin(file) {
     class OnTheStack {}
     setImmediate(() => {
       const local = new OnTheStack();
-      while (!fs.existsSync(file)) for (let i = 0; i < 1e5; i++) recent[i % 100] = { i, local: null };
+      fs.writeFileSync(file, '');
+      while (fs.existsSync(file)) for (let i = 0; i < 1e5; i++) recent[i % 100] = { i };
       return local;
     });
   },
