@@ -189,9 +189,11 @@ def test_a_thread_that_never_leaves_javascript(live_node, take, route, prefix, t
     wait_until(spinning.exists)
     try:
         answer = take(program, route=route)
+        assert not ports_of(program)
     finally:
         spinning.unlink()
     assert "OnTheStack" in classes(answer.get("parts", [answer])[0]["file"])
+    program.do("evaluate new Promise((done) => setTimeout(done, 50))")
     assert not ports_of(program)
 
 

@@ -19,7 +19,14 @@
 #define SECONDS_TO_OPEN 2 /* for a main thread that is not held up */
 #define QUICK_LOOK_MILLISECONDS 1
 #define SLOW_LOOK_MILLISECONDS 50
-#define CLOSING "process._debugEnd()"
+
+/* The signal both interrupts JavaScript and wakes the event loop, and each opens the port. If the
+ * interrupt came first, the loop opens it again at its next poll, which precedes the second of two
+ * immediates. */
+#define CLOSING                                             \
+    "{ const close = process._debugEnd;"                    \
+    "  try { const later = require('timers').setImmediate;" \
+    "        later(() => { close(); later(close); }); } finally { close(); } }"
 
 /* What Node's own options say of the inspector. */
 struct inspector_options {

@@ -87,8 +87,8 @@ bool inspector_send(int socket, int id, const char *expression)
     uint8_t frame[4 + MASK_SIZE + LONGEST_MESSAGE] = {WHOLE_TEXT_FRAME,
                                                       MASKED | LENGTH_IN_TWO_BYTES};
     json_auto_t *message =
-        json_pack("{si ss s{ss sb ss}}", "id", id, "method", "Runtime.evaluate", "params",
-                  "expression", expression, "silent", true, "objectGroup", "holdfast");
+        json_pack("{si ss s{ss sb sb}}", "id", id, "method", "Runtime.evaluate", "params",
+                  "expression", expression, "silent", true, "includeCommandLineAPI", true);
     char *text = (char *)frame + 4 + MASK_SIZE;
     size_t length = json_dumpb(message, text, LONGEST_MESSAGE, JSON_COMPACT);
     if (!length || length > LONGEST_MESSAGE)
