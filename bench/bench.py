@@ -13,6 +13,7 @@ from pathlib import Path
 from appending import bench_appends
 from flight import bench_roots
 from measure import Result, measure, run_once
+from node_live import bench_node
 from pages import bench_explorer, bench_report
 from python_binding import bench_python
 from recording import bench_agent
@@ -30,6 +31,7 @@ OTHER_BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "append": bench_appends,
     "agent": bench_agent,
     "python": bench_python,
+    "node": bench_node,
     "roots": bench_roots,
 }
 

@@ -190,8 +190,8 @@ static bool warn_of_workers(const struct v8_reading *reading, struct error *erro
                  node_is(reading, node, NODE_SYNTHETIC, NAME_WORKER);
     return !count ||
            heap_warn(reading->heap, error,
-                     "the heap%s of %s worker thread%s not in this snapshot; a worker's own comes "
-                     "from worker.getHeapSnapshot()",
+                     "the heap%s of %s worker thread%s not in this snapshot; holdfast snapshot PID "
+                     "writes a file for each, as worker.getHeapSnapshot() does",
                      count == 1 ? "" : "s", readable_count(count).text,
                      count == 1 ? " is" : "s are");
 }

@@ -6,13 +6,12 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 
-/* V8's graph of a heap of small objects takes this many times the heap. A copy also comes to own
- * the pages that its collection writes to. */
-#define GRAPH_A_HEAP_BYTE 5
-#define COPY_A_HEAP_BYTE (GRAPH_A_HEAP_BYTE + 1)
+/* V8's graph takes up to so many times the heap, if that is of small objects. A copy is watched,
+ * so it is worth trying wherever a heap of large ones would fit. */
+#define MOST_A_HEAP_BYTE 10
+#define LEAST_A_HEAP_BYTE 2
 
 /* V8 writes nothing until it has the whole graph, which takes up to a minute a gigabyte as a rule,
  * and far longer for some shapes of heap. */
@@ -149,7 +148,7 @@ enum heap_outcome node_heap_take_from_copy(struct node_heap *heap, struct error 
     progress_begin(heap->agent->options->progress, "waiting for the snapshot of Node's copy", 0);
     for (int forks = 1;; forks++) {
         bool may_retry = false;
-        if (!copy_has_room(heap->agent->process->pid, COPY_A_HEAP_BYTE * heap->used, error))
+        if (!copy_has_room(heap->agent->process->pid, LEAST_A_HEAP_BYTE * heap->used, error))
             return HEAP_NO_COPY;
         enum heap_outcome outcome = fork_once(heap, &may_retry, error);
         if (!may_retry || forks == MOST_FORKS)
@@ -162,7 +161,7 @@ enum heap_outcome node_heap_take_from_copy(struct node_heap *heap, struct error 
 static bool check_room_in_place(const struct node_heap *heap, struct error *error)
 {
     uint64_t room = os_free_memory_of(heap->agent->process->pid);
-    uint64_t needed = GRAPH_A_HEAP_BYTE * heap->used;
+    uint64_t needed = MOST_A_HEAP_BYTE * heap->used;
     return heap->agent->options->force || room >= needed ||
            fail(error,
                 "V8 may take %s to make the snapshot, and only %s of memory is left in its machine "

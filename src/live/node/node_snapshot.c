@@ -56,8 +56,13 @@ static enum heap_outcome take_heap(struct node_job *job, struct node_heap *heap,
          method == METHOD_FORK))
         return outcome;
     struct error why_no_copy = *error;
-    if ((outcome = node_heap_take_in_place(heap, error)) != HEAP_DONE)
+    if ((outcome = node_heap_take_in_place(heap, error)) != HEAP_DONE) {
+        struct error cause = *error;
+        if (outcome == HEAP_UNREACHABLE && method != METHOD_RUNTIME)
+            error_set(error, cause.code, "%.400s. Without a copy, %.500s", why_no_copy.message,
+                      cause.message);
         return outcome;
+    }
     job->result->method = METHOD_RUNTIME;
     if (method != METHOD_RUNTIME)
         warn(job, "%s was paused for the whole of its snapshot, because %s", name,
