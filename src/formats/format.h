@@ -5,6 +5,10 @@
 #include "heap/inspector.h"
 #include "heap/redaction.h"
 
+/* The key of the fact that a snapshot was taken in a frozen copy of its process. The ids that V8
+ * gave to objects there are in no other snapshot. */
+#define FROZEN_COPY_FACT "frozen_copy"
+
 /* Android's heaps. The others' objects stay on paths, but have no size and are not counted. */
 enum space { SPACE_APP, SPACE_ZYGOTE, SPACE_IMAGE, SPACE_ALL };
 

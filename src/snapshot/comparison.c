@@ -179,8 +179,9 @@ bool compare_dumps(struct comparison *comparison, char *const *paths, size_t cou
                      error) ||
         !find_sizes(&comparer))
         return false;
-    /* The ids that a forked copy gives to objects go with it. */
-    if (last->heap.reader->keeps_ids && !comparison->series) {
+    if (last->heap.reader->keeps_ids && !comparison->series &&
+        !heap_fact_number(&last->heap, FROZEN_COPY_FACT) &&
+        !heap_fact_number(ends[0].spanning.interpreter->inspector.heap, FROZEN_COPY_FACT)) {
         if (!compare_ids(&comparison->classes, &ends[0].classes, &ends[1].classes, work->threads,
                          error))
             return false;

@@ -174,6 +174,22 @@ def test_both_methods_agree_with_v8s_own_snapshot(live_node, take, tmp_path):
     assert [classes(answer["file"])["Order"] for answer in answers] == [expected] * 2
 
 
+@one_node
+def test_diff_compares_ids_only_where_they_last(live_node, take):
+    program = live_node("leak 20000")
+
+    def turnover(method):
+        first = take(program, "--method", method)["file"]
+        program.do("evaluate orders.length = 15000", "leak 6000")
+        rows = ask("diff", first, take(program, "--method", method)["file"])["classes"]
+        (row,) = [row for row in rows if row["name"] == "Order"]
+        return row.get("added"), row.get("removed")
+
+    assert turnover("fork") == (None, None)
+    program.do("leak 1000")
+    assert turnover("runtime") == (6000, 7000)
+
+
 @each_node
 def test_leaks_and_ps_take_it(node, live_node):
     program = live_node("leak 100000")

@@ -3,14 +3,14 @@
 import collections
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
-from holdfast import ask, run
+from holdfast import ROOT, ask, run
 from nodes import SOURCES, build_addon, each_node, one_node
 from running import line_of, sanitizer_environment
 
+PACKAGES = ROOT / "build/npm/node_modules"
 SCRIPT = SOURCES / "references.js"
 
 
@@ -130,11 +130,11 @@ def test_a_node_without_addons_leaves_no_file_and_keeps_its_options(node, tmp_pa
 
 @each_node
 def test_iterators_that_are_left_open_in_classic_level(node, tmp_path):
-    folders = [Path(name) / "classic-level" for name in os.environ.get("NODE_PATH", "").split(":")]
-    if not any(folder.is_dir() for folder in folders):
-        pytest.skip("NODE_PATH has no classic-level")
+    if not (PACKAGES / "classic-level").is_dir():
+        pytest.skip("scripts/install-npm has not installed classic-level")
     program = [*sanitizer_environment(), node, SOURCES / "level.js", tmp_path / "db"]
-    run("record", "--refs", "--full-stacks", "-o", tmp_path / "app.hfr", "--", *program)
+    words = ["--refs", "--full-stacks", "-o", tmp_path / "app.hfr", "--", *program]
+    run("record", *words, env=os.environ | {"NODE_PATH": str(PACKAGES)})
     answer = ask("refs", tmp_path / "app.hfr")
     first = answer["sites"][0]
     assert (first["outstanding"], first["taken"], answer["errors"]) == (50, 100, [])

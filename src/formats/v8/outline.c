@@ -163,7 +163,9 @@ static bool read_header(struct v8_reading *reading, struct cursor *cursor, struc
                           json_integer_value(json_object_get(header, "trace_function_count")) > 0;
     json_int_t extra = json_integer_value(json_object_get(header, "extra_native_bytes"));
     reading->heap->totals.bytes_outside_objects = (uint64_t)MIN(MAX(extra, 0), INT64_MAX / 2);
-    return read_types(reading, meta, error);
+    return (!json_is_true(json_object_get(header, "frozen_copy")) ||
+            heap_add_fact(reading->heap, FROZEN_COPY_FACT, NULL, 1, error)) &&
+           read_types(reading, meta, error);
 }
 
 static bool read_member(struct v8_reading *reading, struct cursor *cursor, struct error *error)
