@@ -70,7 +70,8 @@ static bool copy_members(json_t *to, const json_t *from, const char *const *keys
 
 static bool write_header(struct snapshot_copy *copy, struct error *error)
 {
-    static const char *const COUNTS[] = {"node_count", "edge_count", "extra_native_bytes", "frozen_copy", NULL};
+    static const char *const COUNTS[] = {"node_count", "edge_count", "extra_native_bytes",
+                                         "frozen_copy", NULL};
     static const char *const LISTS[] = {"node_fields",
                                         "node_types",
                                         "edge_fields",
