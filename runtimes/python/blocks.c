@@ -1,6 +1,7 @@
 #include "python/blocks.h"
 
 #include "python/allocs/sampling.h"
+#include "python/memory_search.h"
 #include "python/table.h"
 
 #include <pthread.h>
@@ -34,6 +35,7 @@ static PyObjectArenaAllocator next_arenas;
 static PyMemAllocatorEx next_raw;
 static bool has_pools;
 static size_t arenas_made;
+static const struct found_block *found;
 
 /* Some free was missed, or the blocks may be another interpreter's. */
 static atomic_bool is_unreliable;
@@ -188,10 +190,22 @@ static void raw_free(UNUSED void *context, void *block)
     next_raw.free(next_raw.ctx, block);
 }
 
-void blocks_follow(void)
+static bool is_pymalloc(void)
 {
     const char *name = _PyMem_GetCurrentAllocatorName();
-    has_pools = sizeof(void *) == 8 && name && strcmp(name, "pymalloc") == 0;
+    return sizeof(void *) == 8 && name && strcmp(name, "pymalloc") == 0;
+}
+
+/* Another interpreter's objects would all seem to be lost. */
+void blocks_search(void)
+{
+    if (!has_pools && is_pymalloc() && PyInterpreterState_Head() == PyInterpreterState_Main())
+        found = search_memory(LARGEST_POOLED, POOL_BYTES);
+}
+
+void blocks_follow(void)
+{
+    has_pools = is_pymalloc();
     if (!has_pools)
         return;
     pthread_atfork(take_lock, drop_lock, drop_lock);
@@ -227,6 +241,11 @@ static bool is_hooked(void)
 
 void blocks_visit(void (*visit)(void *context, char *block, size_t size), void *context)
 {
+    for (const struct found_block *block = found; block && block->at; block++)
+        if (block->size)
+            visit(context, block->at, block->size);
+        else
+            visit_pool((struct pool *)block->at, visit, context);
     if (!has_pools || !is_hooked())
         return;
     take_lock();

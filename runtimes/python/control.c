@@ -6,6 +6,7 @@
 #include "common/descriptor_passing.h"
 #include "common/frozen_copy.h"
 #include "common/monotonic.h"
+#include "python/blocks.h"
 #include "python/features.h"
 #include "python/recorder.h"
 
@@ -68,6 +69,7 @@ static bool prepare_copy(void)
     bool is_prepared = features_prepare();
     if (was_collecting)
         PyGC_Enable();
+    blocks_search();
     return is_prepared;
 }
 

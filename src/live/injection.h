@@ -15,7 +15,8 @@
 #define INJECTED_DATA_SIZE 4096
 
 /* The process gets a page of data, and the code after it. The code is position-independent, begins
- * with a function `void (void *data, int *failure)`, leaves errno alone, and unmaps both. */
+ * with a function `void (void *data, int *failure)`, leaves errno alone, and unmaps both. It may
+ * start a thread and fork: the process's seccomp filters are checked for that. */
 struct injection {
     const void *code;
     size_t code_size;
@@ -23,6 +24,7 @@ struct injection {
     size_t data_size;
     /* Whether code from that file resumes a wait that gives EINTR, for the time that is left. */
     bool (*resumes_waits)(const char *path);
+    bool trusts_filters; /* goes on though the process's own seccomp filters cannot be read */
 };
 
 struct injected {

@@ -47,12 +47,15 @@ static bool is_interpreter(const char *path)
 }
 
 static bool start_copier(const struct process *process, const struct process_image *image,
-                         struct copier *copier, struct injected *injected, struct error *error)
+                         const struct snapshot_options *options, struct copier *copier,
+                         struct injected *injected, struct error *error)
 {
 #define IMPORT(type, name, parameters) {#name, offsetof(struct copier, name)},
     static const struct imported_function FUNCTIONS[] = {COPIER_FUNCTIONS(IMPORT)};
-    struct injection injection = {
-        .data = copier, .data_size = sizeof *copier, .resumes_waits = is_interpreter};
+    struct injection injection = {.data = copier,
+                                  .data_size = sizeof *copier,
+                                  .resumes_waits = is_interpreter,
+                                  .trusts_filters = options->method == METHOD_FORK};
     return import_functions(process, image, FUNCTIONS, COUNT_OF(FUNCTIONS), copier, error) &&
            inject_thread(process, image, COPIER_FILE, injection, injected, error);
 }
@@ -145,7 +148,7 @@ bool copier_make_copy(const struct process *process, const struct process_image 
                             .serve = (void (*)(int))serve};
     struct injected injected = {0};
     (void)!getrandom(&copier.token, sizeof copier.token, 0);
-    if (!start_copier(process, image, &copier, &injected, error) ||
+    if (!start_copier(process, image, options, &copier, &injected, error) ||
         !await_fork(process, image, options, injected.address, &copier, error))
         return false;
     copy->pause = injected.pause + copier.pause;

@@ -7,6 +7,7 @@
 #include "live/jvm_process.h"
 #include "live/python_binding.h"
 #include "live/python_copier.h"
+#include "live/seccomp.h"
 #include "python/protocol.h"
 
 #include <fcntl.h>
@@ -233,6 +234,7 @@ static bool copy_unprepared(struct python_job *job, struct error *error)
     bool is_made =
         find_binding(job, error) &&
         copier_make_copy(job->process, &job->image, job->options, job->serve, &copy, error);
+    close_descriptor(&job->channel.fd);
     job->channel = (struct channel){.fd = copy.channel};
     job->result->pause += copy.pause;
     if (!is_made)
@@ -254,10 +256,12 @@ static bool check_room(const struct process *process, struct error *error)
 /* A copy stalls if another thread had a lock of the C library's at the moment of the fork. */
 static bool snapshot_copy(struct python_job *job, bool *was_refused, struct error *error)
 {
+    /* Only a tracer can tell whether a filter would kill the process for a fork. */
+    bool may_ask = job->options->method == METHOD_FORK || !has_own_seccomp_filter(job->process);
     job->result->method = METHOD_FORK;
     for (int attempt = 1; !(*was_refused = !check_room(job->process, error)); attempt++) {
-        if (!(reconnect(job) ? copy_recorded(job, was_refused, error)
-                             : copy_unprepared(job, error)))
+        if (may_ask && reconnect(job) ? !copy_recorded(job, was_refused, error)
+                                      : (*was_refused = !copy_unprepared(job, error)))
             return false;
         if (write_snapshot(job, &(struct message){0}, error))
             return true;

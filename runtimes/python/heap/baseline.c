@@ -1,8 +1,11 @@
 #include "python/heap/baseline.h"
 
+#include "python/modules.h"
+
 #include "python/allocs/sampling.h"
 
 static struct table forgiven;
+static bool has_baseline;
 
 Py_ssize_t count_unexplained(struct object_scan *scan, PyObject *object)
 {
@@ -54,8 +57,23 @@ bool baseline_take(void)
 {
     SCOPED(object_scan_free) struct object_scan scan = {0};
     table_free(&forgiven);
+    has_baseline = true;
     sampling_pause();
     bool is_taken = object_scan_take(&scan) && cells_visit(&scan.cells, forgive, &scan);
     sampling_resume();
     return is_taken;
+}
+
+bool baseline_assume(struct object_scan *scan)
+{
+    struct variables range = variables_near((void *)PyLong_Type.tp_repr);
+    for (void *const *word = range.begin; !has_baseline && word < range.end; word++) {
+        if (!marks_of(scan, *word))
+            continue;
+        uintptr_t *place = table_place(&forgiven, (uintptr_t)*word);
+        if (!place)
+            return false;
+        ++*place;
+    }
+    return true;
 }

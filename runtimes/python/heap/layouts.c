@@ -96,6 +96,7 @@ bool layouts_prepare(void)
     if (class) {
         class_dealloc = ((PyTypeObject *)class)->tp_dealloc;
         class_traverse = ((PyTypeObject *)class)->tp_traverse;
+        PyType_Type.tp_clear(class); /* or its cycles would leave it in the snapshot */
     }
     return class;
 }

@@ -105,7 +105,7 @@ static hf_status roots(void *context, hf_sink *sink)
 {
     struct scribe *scribe = context;
     report_process(scribe, sink);
-    if (!object_scan_take(&scribe->scan) ||
+    if (!object_scan_take(&scribe->scan) || !baseline_assume(&scribe->scan) ||
         !guess_from_structs(&scribe->scan, &scribe->guessed_members))
         return HF_NO_MEMORY;
     guess_from_variables(&scribe->scan);

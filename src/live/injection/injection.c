@@ -5,19 +5,29 @@
 #include "common/monotonic.h"
 #include "live/injection/borrowed_thread.h"
 #include "live/injection/system_call.h"
+#include "live/seccomp.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/futex.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define SEARCH_SECONDS 5  /* for a thread that can be borrowed */
 #define TRACER_SECONDS 15 /* after which the tracer ends, which lets go of any thread */
 #define RETRY_NANOSECONDS 1000000
 #define STACK_WORDS 128 /* that are looked at for a thread's callers */
+
+#define THREAD_FLAGS                                                                    \
+    (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SYSVSEM | CLONE_SIGHAND | CLONE_THREAD | \
+     CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID)
 
 /* The tracer's answer, in memory that it shares with us. */
 struct outcome {
@@ -34,6 +44,7 @@ struct tracer {
     struct error *error;
     int memory;
     struct address_space space;
+    bool has_own_filter;
     bool was_allowed; /* to stop some thread */
     bool was_refused;
 };
@@ -118,6 +129,51 @@ static bool run_code(const struct tracer *tracer, struct borrowed_thread *thread
            thread_call(thread, *data + INJECTED_DATA_SIZE, *data, &tracer->injected->failure);
 }
 
+static bool check_filters(const struct tracer *tracer, const struct borrowed_thread *thread)
+{
+#define CALL(name, ...)                                        \
+    {                                                          \
+        SYS_##name, AUDIT_ARCH_X86_64, .args = { __VA_ARGS__ } \
+    }
+    static const struct seccomp_data CALLS[] = {
+        CALL(mmap, 0, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS),
+        CALL(mmap, 0, 0, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED),
+        CALL(mprotect, 0, 0, PROT_READ | PROT_WRITE),
+        CALL(munmap, 0),
+        CALL(madvise, 0, 0, MADV_DONTNEED),
+        CALL(getpid, 0),
+        CALL(gettid, 0),
+        CALL(rt_sigaction, 0),
+        CALL(rt_sigprocmask, 0),
+        CALL(rt_sigreturn, 0),
+        CALL(restart_syscall, 0),
+        CALL(clone3, 0),
+        CALL(clone, THREAD_FLAGS),
+        CALL(clone, 0),
+        CALL(rseq, 0),
+        CALL(set_robust_list, 0),
+        CALL(prctl, PR_SET_NAME),
+        CALL(futex, 0, FUTEX_WAKE_PRIVATE),
+        CALL(clock_gettime, CLOCK_MONOTONIC),
+        CALL(nanosleep, 0),
+        CALL(wait4, 0),
+        CALL(exit, 0),
+    };
+    enum seccomp_verdict verdict = judge_calls(thread->id, CALLS, COUNT_OF(CALLS));
+    if (verdict == SECCOMP_KILLS)
+        return fail(tracer->error,
+                    "process %d has a seccomp filter that would kill it for starting a thread or "
+                    "forking",
+                    tracer->process->pid);
+    return verdict == SECCOMP_SPARES || !tracer->has_own_filter ||
+           tracer->injection->trusts_filters ||
+           fail(tracer->error,
+                "process %d has a seccomp filter, which might kill it for starting a thread or "
+                "forking. Run holdfast with CAP_SYS_ADMIN so that it can read the filter, or add "
+                "--method fork if that allows both, as Docker's does",
+                tracer->process->pid);
+}
+
 static enum attempt try_thread(struct tracer *tracer, const struct thread_sighting *sighting)
 {
     struct borrowed_thread thread = {sighting->id, tracer->memory, .space = &tracer->space};
@@ -128,6 +184,10 @@ static enum attempt try_thread(struct tracer *tracer, const struct thread_sighti
     }
     tracer->was_allowed = true;
     undo_interruption(tracer, sighting, &thread);
+    if (!check_filters(tracer, &thread)) {
+        thread_release(&thread);
+        return GIVE_UP;
+    }
     bool is_saved = can_be_saved(tracer, &thread) &&
                     (can_call_c_library(tracer, &thread) || was_writing(&thread.registers)) &&
                     thread_save(&thread);
@@ -192,6 +252,7 @@ static bool trace_process(struct tracer *tracer, pid_t asker)
     const struct process *process = tracer->process;
     if ((tracer->memory = openat(process->handle, "mem", O_RDWR | O_CLOEXEC)) < 0)
         return fail_tracing(process, tracer->error);
+    tracer->has_own_filter = has_own_seccomp_filter(process);
     for (double end = monotonic_seconds() + SEARCH_SECONDS;
          monotonic_seconds() < end && getppid() == asker;
          nanosleep(&(struct timespec){0, RETRY_NANOSECONDS}, NULL)) {

@@ -135,9 +135,12 @@ static size_t size_at(const json_t *object, const char *key)
 
 static void compose_process(const json_t *recording, struct text *text)
 {
-    text_printf(text, "%" PRIu64 ", %s %" PRIu64 ": %s", number_at(recording, "pid"),
-                json_is_true(json_object_get(recording, "forked")) ? "forked from" : "child of",
-                number_at(recording, "parent"), string_at(recording, "command"));
+    text_printf(text, "%" PRIu64, number_at(recording, "pid"));
+    if (number_at(recording, "parent"))
+        text_printf(text, ", %s %" PRIu64,
+                    json_is_true(json_object_get(recording, "forked")) ? "forked from" : "child of",
+                    number_at(recording, "parent"));
+    text_printf(text, ": %s", string_at(recording, "command"));
 }
 
 static void compose_state(const json_t *recording, struct text *text)
