@@ -12,6 +12,7 @@ import pytest
 import test_ruby
 from holdfast import PROGRAM, ROOT
 from installed import output_of
+from nodes import build_addon
 from running import Running
 from test_android import MAPPING
 from test_wrapped import zipped
@@ -52,6 +53,7 @@ def shop(tmp_path_factory, one_java):
     folder = tmp_path_factory.mktemp("manual")
     (folder / "Cache.java").write_text(SHOP)
     (folder / "app.py").write_text("import holdfast")
+    (folder / "app.js").write_text(f"require('{build_addon(folder)}').keep({{}})")
     (folder / "load.sh").touch(0o700)
     (folder / "build").symlink_to(Path(PROGRAM).parent)
     (mapping := folder / "app/build/outputs/mapping/release/mapping.txt").parent.mkdir(parents=True)

@@ -180,14 +180,13 @@ def test_diff_compares_ids_only_where_they_last(live_node, take):
 
     def turnover(method):
         first = take(program, "--method", method)["file"]
-        program.do("evaluate orders.length = 15000", "leak 6000")
+        program.do("evaluate orders.length -= 5000", "leak 7000")
         rows = ask("diff", first, take(program, "--method", method)["file"])["classes"]
         (row,) = [row for row in rows if row["name"] == "Order"]
         return row.get("added"), row.get("removed")
 
     assert turnover("fork") == (None, None)
-    program.do("leak 1000")
-    assert turnover("runtime") == (6000, 7000)
+    assert turnover("runtime") == (7000, 5000)
 
 
 @each_node
