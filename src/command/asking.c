@@ -66,12 +66,30 @@ bool view_only_reads(const struct view *view)
     return view_reads_file(view) && view->operands == ONE_FILE && !view->does && view->print;
 }
 
+static bool repeats_argument(const struct view *view)
+{
+    return view->argument && ends_with(view->argument, "...");
+}
+
+bool request_add_argument(struct request *request, const char *argument, struct error *error)
+{
+    if (!request->view->argument || (request->argument && !repeats_argument(request->view)))
+        return fail_usage(error, "unexpected argument '%s'", argument);
+    if (request->argument_count == MOST_ARGUMENTS)
+        return fail_usage(error, "%s takes at most %d arguments", request->view->name,
+                          MOST_ARGUMENTS);
+    request->arguments[request->argument_count++] = argument;
+    request->argument = request->arguments[0];
+    return true;
+}
+
 bool request_set_parameters(struct request *request, const struct parameter *parameters,
                             struct error *error)
 {
     for (const struct parameter *given = parameters; given->name; given++) {
         if (request->view->argument && strcmp(given->name, "arg") == 0) {
-            request->argument = given->value;
+            if (!request_add_argument(request, given->value, error))
+                return false;
             continue;
         }
         const struct option_spec *option =

@@ -27,6 +27,9 @@ bool request_begin(struct request *request, const struct view *view, struct erro
 bool request_set(struct request *request, const struct option_spec *option, const char *text,
                  struct error *error);
 
+/* Fails if the command takes no more. The text must outlive the request. */
+bool request_add_argument(struct request *request, const char *argument, struct error *error);
+
 /* Checks that the request is whole and has nothing that would be ignored, and builds the answer. An
  * input that is still zeroed is opened first, from a dump taken now if the file is a process id;
  * the caller closes it. */
@@ -37,7 +40,7 @@ bool ask(struct question *question, struct opened_input *input, struct work *wor
 bool write_answer(struct question *question, FILE *out);
 
 struct parameter {
-    const char *name; /* an option's, or `arg` for the command's argument */
+    const char *name; /* an option's, or `arg` for each of the command's arguments */
     const char *value;
 };
 

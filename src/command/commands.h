@@ -12,6 +12,9 @@
     ROW(HOLDERS_VIEW)      \
     ROW(WHY_VIEW)          \
     ROW(SHOW_VIEW)         \
+    ROW(FIND_VIEW)         \
+    ROW(FREES_VIEW)        \
+    ROW(LOADERS_VIEW)      \
     ROW(THREADS_VIEW)      \
     ROW(DIFF_VIEW)         \
     ROW(WASTE_VIEW)        \

@@ -126,8 +126,10 @@ static bool take_operands(char **words, struct request *request, struct error *e
         request->earlier_count++;
     if (view_reads_file(view) && !request->file && *words)
         request->file = *words++;
-    request->argument = *words && view->argument ? *words++ : NULL;
-    return !*words || fail_usage(error, "unexpected argument '%s'", *words);
+    while (*words)
+        if (!request_add_argument(request, *words++, error))
+            return false;
+    return true;
 }
 
 bool parse_words(char **words, const struct view *const *views, struct request *request,

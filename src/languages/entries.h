@@ -10,7 +10,8 @@ struct entry {
     uint64_t index;
     uint32_t key; /* only of a map */
     uint32_t value;
-    uint32_t column; /* only of a table, whose `key` is the row's */
+    uint32_t column;      /* only of a table, whose `key` is the row's */
+    const char *key_name; /* where the format has a key as the name of an edge; or NULL */
 
     /* A key or a value that is a number has no node, but a type other than VALUE_REFERENCE. */
     const struct value_type *key_type;

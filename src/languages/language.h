@@ -121,8 +121,10 @@ struct link_phrases;
 struct namer;
 struct off_heap;
 struct redaction_rules;
+struct runtime_rules;
 struct suspect;
 struct suspects;
+struct text_rules;
 struct waste_rules;
 
 /* Of a known way to leak; see analysis/suspects/causes.h. Either may be NULL. One that finds or
@@ -183,6 +185,8 @@ struct language {
     const struct redaction_rules *redaction;
     const struct waste_rules *waste;
     const struct finding_rules *findings; /* or NULL */
+    const struct runtime_rules *runtime;  /* or NULL */
+    const struct text_rules *texts;       /* or NULL */
     const struct link_phrases *links;
     const struct detector *detectors; /* of known causes, to a zeroed row; or NULL */
     bool builds_collections;          /* from ordinary objects, and may wrap one in another */
@@ -262,6 +266,11 @@ struct language {
 
     /* For a node that one of the runtime's internal roots refers to. */
     enum root_group (*root_group_of)(const struct heap *heap, uint32_t node);
+
+    /* Where an edge also needs a third object, as one to a weak map's value needs the map: appends
+     * pair_key(from, to) for each edge that needs one of the freed nodes. */
+    bool (*add_broken_edges)(struct interpreter *interpreter, const bitset *freed, u64_array *edges,
+                             struct error *error);
 
     /* The runtime's version, if the heap tells it. */
     void (*add_runtime)(struct interpreter *interpreter, struct text *text);

@@ -35,6 +35,8 @@ struct dump_options {
     const char *between;
 };
 
+#define MOST_ARGUMENTS 200
+
 /* A command with its arguments and options, whoever asks. */
 struct request {
     const struct view *view;
@@ -45,6 +47,9 @@ struct request {
     char *const *earlier_files; /* for a command that takes several; `file` is the last */
     size_t earlier_count;
     const char *argument; /* or NULL */
+    /* Where the view's argument ends in dots, all of them; the first is `argument`. */
+    const char *arguments[MOST_ARGUMENTS];
+    size_t argument_count;
     char *const *program; /* to be run; ends with NULL */
 
     struct read_options read;

@@ -20,7 +20,7 @@ struct explorer {
     } sections[SECTION_COUNT];
 };
 
-#define MOST_PARAMETERS 20
+#define MOST_PARAMETERS (MOST_ARGUMENTS + 20)
 
 /* Builds the indexes and the first answers. `explorer` must be freed even after a failure. */
 bool explorer_init(struct explorer *explorer, const struct answer *answer);

@@ -10,6 +10,7 @@ from holdfast import ask, commands, options_of, refusal, run
 from hprof_writer import small_dump
 from serving import Served
 from snapshot_writer import small_snapshot
+from test_expected_text import shop
 from surface import JVM, LEDGER, ROOTS, TRACE
 
 # A question for each command, and for each of its options the words that must change the answer.
@@ -21,6 +22,11 @@ CASES = {
     "holders JVM": "--limit=1",
     "why JVM java.lang.String": "--depth=1 --limit=1",
     "show JVM java.lang.System.props": "--from=1 --list=referrers --limit=1",
+    "find SHOP Ada": "--from=1 --unreachable --limit=1",
+    "find SHOP ada": "--ignore-case",
+    "frees JVM java.lang.String": "--limit=1",
+    "loaders JVM": "--limit=1",
+    "loaders JVM *Loader": "--from=1",
     "threads JVM": "--depth=1 --limit=1",
     "diff SMALL LARGE --threshold=1K": "--threshold=1G --fail-over=1",
     "diff PLAIN JVM": "--limit=1",
@@ -55,6 +61,7 @@ def names(tmp_path_factory):
     plain = small_dump(2).write(folder / "plain.hprof")
     return dict(
         **dict(JVM=JVM, LEDGER=LEDGER, ROOTS=ROOTS, TRACE=TRACE, PLAIN=plain),
+        SHOP=shop(5).write(folder / "shop.hprof"),
         **dict(SMALL=small, LARGE=large, ADDRESS=ask("roots", ROOTS)["invalid"][0]["value"]),
         OBJECT=ask("refs", LEDGER, "--all", "--limit=1")["objects"][0]["id"],
     )

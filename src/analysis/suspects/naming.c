@@ -220,20 +220,27 @@ uint32_t find_key_of_step(struct interpreter *interpreter, const struct path *pa
 static const struct phrase KEY = {TERM_LINK, "[$subject]", add_quoted_text};
 static const struct phrase UNDER_KEY = {TERM_CLAUSE, ", in the entry $subject", add_quoted_text};
 
-void name_keys(struct interpreter *interpreter, struct suspect *suspect)
+void name_entries(struct interpreter *interpreter, const struct path *path, size_t steps,
+                  struct holder *holder)
 {
-    struct holder *holder = &suspect->holder;
-    for (size_t i = 0; suspect->one_holder && i < holder->count; i++) {
+    for (size_t i = 0; i < holder->count; i++) {
         struct term *term = &holder->terms[i];
-        uint32_t key = term->link == LINK_ELEMENT && term->step < suspect->common_steps &&
-                               term->node == suspect->path.steps[term->step].node
-                           ? find_key_of_step(interpreter, &suspect->path, term->step)
+        uint32_t key = term->link == LINK_ELEMENT && term->step < steps &&
+                               term->node == path->steps[term->step].node
+                           ? find_key_of_step(interpreter, path, term->step)
                            : NONE;
         if (key != NONE)
             *term = (struct term){&KEY,           .type = NONE,       .node = key,
                                   .index = key,   .step = term->step, .link = LINK_KEY,
                                   .is_data = true};
     }
+}
+
+void name_keys(struct interpreter *interpreter, struct suspect *suspect)
+{
+    struct holder *holder = &suspect->holder;
+    if (suspect->one_holder)
+        name_entries(interpreter, &suspect->path, suspect->common_steps, holder);
     /* An object that the holder leads with, such as a bean, may be known by its key. */
     uint32_t step = holder_anchor(holder)->step;
     uint32_t key =

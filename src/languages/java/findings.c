@@ -6,6 +6,7 @@
 #include "languages/finding_rules.h"
 
 #include "languages/java/java.h"
+#include "languages/java/runtime.h"
 
 #include <string.h>
 
@@ -20,30 +21,6 @@ static bool begins_with_any(const char *string, const char *const *prefixes)
     while (*prefixes && !starts_with(string, *prefixes))
         prefixes++;
     return *prefixes;
-}
-
-/* The limit on direct memory is the heap's, unless the command line sets one. */
-static uint64_t heap_limit(struct inspector *inspector)
-{
-    uint32_t vm = heap_type_named(inspector->heap, "jdk.internal.misc.VM");
-    vm = vm != NONE ? vm : heap_type_named(inspector->heap, "sun.misc.VM");
-    uint32_t node = vm == NONE ? NONE : inspector->heap->types.at[vm].node;
-    uint32_t properties = inspect_reference(inspector, node, "savedProps");
-    SCOPED(entries_free) struct entries entries = {.most = 1000};
-    int64_t limit = 0;
-    if (properties == NONE || !inspect_integer(inspector, node, "directMemory", &limit) ||
-        !java_list_entries(inspector, properties, &entries))
-        return 0;
-    for (size_t i = 0; i < entries.list.count; i++) {
-        SCOPED_TEXT struct text key = {0};
-        SCOPED_TEXT struct text value = {0};
-        java_add_text(inspector, entries.list.at[i].key, 40, &key);
-        if (strcmp(text_string(&key), "sun.nio.MaxDirectMemorySize") == 0 &&
-            java_add_text(inspector, entries.list.at[i].value, 2, &value) &&
-            strcmp(text_string(&value), "-1") != 0)
-            return 0;
-    }
-    return (uint64_t)MAX(limit, 0);
 }
 
 static enum shortage shortage_at(const struct heap *heap, const struct site *site, uint64_t live,
@@ -138,7 +115,7 @@ static bool read_out_of_memory(struct interpreter *interpreter, const u8_array *
         if (!java_describe_thread(heap, thread).out_of_memory)
             continue;
         found->thread = thread;
-        found->limit = heap_limit(&interpreter->inspector);
+        found->limit = java_heap_limit(&interpreter->inspector);
         found->shortage = shortage_at(heap, heap_frame_site(heap, &(struct frame){thread, 1}), live,
                                       found->limit);
         return true;

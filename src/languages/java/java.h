@@ -91,5 +91,9 @@ bool java_off_heap_keeps(const char *class_name, const char *field_name);
 extern const struct redaction_rules JAVA_REDACTION;
 extern const struct waste_rules JAVA_WASTE;
 
+/* runtime.c and strings.c */
+extern const struct runtime_rules JAVA_RUNTIME;
+extern const struct text_rules JAVA_TEXTS;
+
 /* findings.c */
 extern const struct finding_rules JAVA_FINDINGS;

@@ -3,6 +3,7 @@
 #include "base/unicode.h"
 #include "formats/jvm/primitives.h"
 #include "languages/java/java.h"
+#include "languages/text_rules.h"
 
 #include <string.h>
 
@@ -53,18 +54,28 @@ struct string_parts java_string_parts(struct inspector *inspector, uint32_t node
     return parts;
 }
 
+static enum text_form form_of(const struct heap *heap, uint32_t type)
+{
+    const char *name = heap_type_name(heap, type);
+    return strcmp(name, "java.lang.String") == 0 || strcmp(name, "java.lang.StringBuilder") == 0 ||
+                   strcmp(name, "java.lang.StringBuffer") == 0
+               ? TEXT_IN_ARRAY
+               : TEXT_NONE;
+}
+
 struct string_parts java_find_characters(struct inspector *inspector, uint32_t node)
 {
     const struct heap *heap = inspector->heap;
     if (java_is_a(heap, node, "java.lang.String"))
         return java_string_parts(inspector, node);
-    if (!java_is_a(heap, node, "java.lang.StringBuilder") &&
-        !java_is_a(heap, node, "java.lang.StringBuffer"))
+    if (!heap_is_object(heap, node) || form_of(heap, heap_type_of(heap, node)) == TEXT_NONE)
         return (struct string_parts){.array = java_is_a(heap, node, "char[]") ? node : NONE};
     struct string_parts parts = java_string_parts(inspector, node);
     parts.sliced = true;
     return parts;
 }
+
+const struct text_rules JAVA_TEXTS = {.form_of = form_of, .find_characters = java_find_characters};
 
 /* Where a string's UTF-16 units lie in the file: one byte each, or two. */
 struct units {

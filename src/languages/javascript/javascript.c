@@ -143,6 +143,7 @@ const struct language JAVASCRIPT = {
     .name = "javascript",
     .redaction = &JAVASCRIPT_REDACTION,
     .waste = &JAVASCRIPT_WASTE,
+    .texts = &JAVASCRIPT_TEXTS,
     .links = &DOTTED_LINKS,
     .detectors = JS_DETECTORS,
     .has_module_scopes = true,
@@ -161,4 +162,5 @@ const struct language JAVASCRIPT = {
     .find_owners = js_find_owners,
     .find_global = js_find_global,
     .root_group_of = js_root_group_of,
+    .add_broken_edges = js_add_broken_edges,
 };

@@ -44,6 +44,8 @@ enum owner js_owner_of_function(struct interpreter *interpreter, uint32_t functi
 /* weak_maps.c */
 bool js_move_weak_map_values(struct interpreter *interpreter, const u32_array *maps,
                              struct error *error);
+bool js_add_broken_edges(struct interpreter *interpreter, const bitset *freed, u64_array *edges,
+                         struct error *error);
 
 /* declarations.c */
 bool js_is_in_identifier(char character);
@@ -55,6 +57,7 @@ uint32_t js_find_declaration(struct interpreter *interpreter, const struct modul
 /* strings.c */
 enum text_extent js_add_text(struct inspector *inspector, uint32_t node, size_t most,
                              struct text *text);
+extern const struct text_rules JAVASCRIPT_TEXTS;
 
 /* redaction.c and waste.c */
 extern const struct redaction_rules JAVASCRIPT_REDACTION;

@@ -2,6 +2,9 @@
  * UTF-16 units of flat ones, and does not say where a slice begins. */
 #include "base/unicode.h"
 #include "languages/javascript/javascript.h"
+#include "languages/text_rules.h"
+
+#include <string.h>
 
 #define LONGEST_IN_SNAPSHOT 1024
 #define STRING_HEADER 16    /* bytes */
@@ -83,3 +86,22 @@ enum text_extent js_add_text(struct inspector *inspector, uint32_t node, size_t 
     }
     return text->chars.count > before ? PARTIAL_TEXT : NO_TEXT;
 }
+
+static enum text_form form_of(const struct heap *heap, uint32_t type)
+{
+    return strcmp(heap_type_name(heap, type), "(concatenated string)") == 0 ? TEXT_JOINED
+                                                                            : TEXT_NONE;
+}
+
+static void find_halves(struct inspector *inspector, uint32_t node, uint32_t halves[2])
+{
+    halves[0] = js_internal(inspector, node, "first");
+    halves[1] = js_internal(inspector, node, "second");
+}
+
+const struct text_rules JAVASCRIPT_TEXTS = {
+    .form_of = form_of,
+    .find_halves = find_halves,
+    .limits = "A snapshot has no buffer's contents, and only the first 1,024 characters of a "
+              "string.",
+};

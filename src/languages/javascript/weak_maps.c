@@ -29,6 +29,11 @@ static void table_reader_free(struct table_reader *reader)
     array_free(&reader->pairs);
 }
 
+static bool is_half_of_pair(const struct field *field)
+{
+    return field->kind == FIELD_RUNTIME && strcmp(field->name, "WeakMap value") == 0;
+}
+
 /* For each entry, a table has weak edges to the key and the value, and then its half of the pair.
  */
 static bool read_slot(void *context, const struct field *field)
@@ -37,8 +42,8 @@ static bool read_slot(void *context, const struct field *field)
     if (field->strength == WEAK) {
         reader->next.key = reader->next.value;
         reader->next.value = field->target;
-    } else if (field->kind == FIELD_RUNTIME && strcmp(field->name, "WeakMap value") == 0 &&
-               field->target == reader->next.value && reader->next.key != NONE) {
+    } else if (is_half_of_pair(field) && field->target == reader->next.value &&
+               reader->next.key != NONE) {
         reader->failed = !array_push(&reader->pairs, reader->error, reader->next);
     }
     return !reader->failed && reader->pairs.count < reader->most;
@@ -86,4 +91,62 @@ bool js_move_weak_map_values(struct interpreter *interpreter, const u32_array *m
     array_sort(&moved->taken, ascending);
     array_sort(&moved->given, ascending);
     return !reader.failed;
+}
+
+struct broken_search {
+    uint32_t node;
+    struct map values; /* how many of the freed tables have each */
+    u64_array *edges;
+    struct error *error;
+    bool failed;
+};
+
+static void broken_search_free(struct broken_search *search)
+{
+    map_free(&search->values);
+}
+
+static bool note_value(void *context, const struct field *field)
+{
+    struct broken_search *search = context;
+    if (is_half_of_pair(field)) {
+        uint32_t before = map_get(&search->values, field->target);
+        search->failed = !map_put(&search->values, field->target, before == NONE ? 1 : before + 1,
+                                  search->error);
+    }
+    return !search->failed;
+}
+
+static bool break_pair(void *context, const struct field *field)
+{
+    struct broken_search *search = context;
+    uint32_t left = is_half_of_pair(field) ? map_get(&search->values, field->target) : NONE;
+    if (left && left != NONE)
+        search->failed =
+            !map_put(&search->values, field->target, left - 1, search->error) ||
+            !array_push(search->edges, search->error, pair_key(search->node, field->target));
+    return !search->failed;
+}
+
+/* Newer snapshots do not give a table's keys, so those are found by their own half of the pair. */
+bool js_add_broken_edges(struct interpreter *interpreter, const bitset *freed, u64_array *edges,
+                         struct error *error)
+{
+    struct inspector *inspector = &interpreter->inspector;
+    const struct heap *heap = inspector->heap;
+    SCOPED(broken_search_free) struct broken_search search = {.edges = edges, .error = error};
+    uint32_t weak_map = heap_type_named(heap, "WeakMap");
+    for (uint32_t node = 0; node < heap->totals.object_count && !search.failed; node++)
+        if (bitset_has(freed, node) && heap_type_of(heap, node) == weak_map)
+            inspect_fields(inspector, js_internal(inspector, node, "table"), note_value, &search);
+    for (search.node = 0;
+         search.values.count && search.node < heap->totals.object_count && !search.failed;
+         search.node++) {
+        struct edge_range own = graph_edges(&heap->graph, search.node);
+        while (own.begin < own.end && map_get(&search.values, *own.begin) == NONE)
+            own.begin++;
+        if (own.begin < own.end)
+            inspect_fields(inspector, search.node, break_pair, &search);
+    }
+    return !search.failed;
 }

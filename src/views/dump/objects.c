@@ -67,10 +67,10 @@ bool describe_path(struct answer *answer, json_t *holder, const struct path *pat
     return steps;
 }
 
-bool describe_classes(struct answer *answer, json_t *row, const struct contents *contents,
-                      size_t most)
+bool describe_classes(struct answer *answer, json_t *row, const char *key,
+                      const struct contents *contents, size_t most)
 {
-    json_t *list = answer_new_list(answer, row, "contents");
+    json_t *list = answer_new_list(answer, row, key);
     for (size_t i = 0; list && i < MIN(contents->by_type.count, most); i++) {
         const struct type_amount *part = &contents->by_type.at[i];
         if (!answer_add_row(answer, list,

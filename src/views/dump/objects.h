@@ -17,9 +17,9 @@ bool describe_reference(struct answer *answer, json_t *row, const struct step *s
 
 bool describe_path(struct answer *answer, json_t *holder, const struct path *path);
 
-/* Sets `contents` to the largest classes. */
-bool describe_classes(struct answer *answer, json_t *row, const struct contents *contents,
-                      size_t most);
+/* Sets a list of the largest classes. */
+bool describe_classes(struct answer *answer, json_t *row, const char *key,
+                      const struct contents *contents, size_t most);
 
 /* The runtime's classes are known by their short names; the user's keep their package. */
 const char *spoken_name(const struct snapshot *snapshot, const char *name);

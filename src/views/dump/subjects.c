@@ -3,6 +3,7 @@
 #include "analysis/near_matches.h"
 #include "base/spelling.h"
 #include "heap/elements.h"
+#include "languages/any_entries.h"
 #include "views/dump/named_holders.h"
 
 #include <ctype.h>
@@ -144,8 +145,34 @@ static void add_member_name(struct text *name, const char *member)
     text_add_bytes(name, member + 1 + quote, length - 1 - bracketed - 2 * quote);
 }
 
-static bool follow_member(struct answer *answer, const char *member, struct field *subject)
+/* A key is the program's data, so that whether a map has it is too. */
+static bool follow_key(struct answer *answer, const char *key, struct reference_named *named)
 {
+    struct interpreter *interpreter = &answer->snapshot->interpreter;
+    struct entry entry;
+    if (interpreter->hides_text)
+        return fail_usage(answer->error, "keys are hidden here, so none can be looked up");
+    if (!find_entry_by_key(interpreter, named->from, key, &entry, &named->is_entry, answer->error))
+        return false;
+    if (!named->is_entry)
+        return fail_as(answer->error, ERROR_NOT_FOUND, "%s: this %.200s has no key \"%.200s\"",
+                       answer->file->source.name,
+                       heap_class_name(&answer->snapshot->heap, named->from), key);
+    named->field = entry_value(&entry);
+    return entry.value != UNRECORDED ||
+           fail_as(answer->error, ERROR_NOT_FOUND, "%s: the value of \"%.200s\" is not in the dump",
+                   answer->file->source.name, key);
+}
+
+static bool is_map(struct interpreter *interpreter, uint32_t node)
+{
+    SCOPED(entries_free) struct entries first = {.most = 1};
+    return list_any_entries(interpreter, node, &first) && first.is_map;
+}
+
+static bool follow_member(struct answer *answer, const char *member, struct reference_named *named)
+{
+    struct field *subject = &named->field;
     struct interpreter *interpreter = &answer->snapshot->interpreter;
     struct inspector *inspector = &interpreter->inspector;
     uint32_t node = subject->target;
@@ -163,16 +190,25 @@ static bool follow_member(struct answer *answer, const char *member, struct fiel
     search.near.wanted = indexed ? NULL : text_string(&name);
     struct array_info array;
     SCOPED(entries_free) struct entries entries = {.from = search.index, .most = 1};
+    named->from = node;
+    named->is_entry = false;
+    /* Where keys are not the names of fields, a key goes before a field of the map's own. */
+    if (*member == '[' && !indexed && is_map(interpreter, node) &&
+        interpreter->language->list_entries(inspector, node, &(struct entries){0}))
+        return follow_key(answer, text_string(&name), named);
     if (indexed && inspect_array(inspector, node, &array)) {
         search.is_found = inspect_element(inspector, &array, search.index, subject);
     } else if (indexed && interpreter->language->list_entries(inspector, node, &entries)) {
         search.is_found = entries.list.count && entries.list.at[0].index == search.index &&
                           entries.list.at[0].value != UNRECORDED;
+        named->is_entry = true;
         if (search.is_found)
             *subject = entry_value(entries.list.at);
     } else {
         inspect_fields(inspector, node, match_member, &search);
     }
+    if (!search.is_found && *member == '[' && !indexed && is_map(interpreter, node))
+        return follow_key(answer, text_string(&name), named);
     SCOPED_TEXT struct text near = {0};
     text_add_suggestions(&near, &search.near);
     uint32_t class = heap_type_of_class_object(inspector->heap, node);
@@ -187,9 +223,10 @@ static bool follow_member(struct answer *answer, const char *member, struct fiel
 }
 
 /* Leaves the target NONE, and `*is_known` false, if nothing that it begins with has a meaning. */
-static bool evaluate(struct answer *answer, const char *argument, struct field *subject,
+static bool evaluate(struct answer *answer, const char *argument, struct reference_named *named,
                      bool *is_known)
 {
+    struct field *subject = &named->field;
     SCOPED_TEXT struct text part = {0};
     size_t length = strlen(argument);
     /* A class's name has dots too, so the longest start is taken. */
@@ -214,37 +251,48 @@ static bool evaluate(struct answer *answer, const char *argument, struct field *
         length = member_length(member);
         text_clear(&part);
         text_add_bytes(&part, member, length);
-        if (!text_check(&part, answer->error) ||
-            !follow_member(answer, text_string(&part), subject))
+        if (!text_check(&part, answer->error) || !follow_member(answer, text_string(&part), named))
             return false;
     }
     return true;
 }
 
-bool find_subject(struct answer *answer, const char *argument, struct field *subject)
+bool find_reference(struct answer *answer, const char *argument, struct reference_named *named)
 {
-    *subject = (struct field){.target = NONE};
+    struct field *subject = &named->field;
+    *named = (struct reference_named){.field.target = NONE, .from = NONE};
     SCOPED_ARRAY bitset types = {0};
     SCOPED_TEXT struct text expression = {0};
     if (!match_types(answer, argument, &types))
         return false;
     bool is_known = false;
-    bool is_holder = !bitset_count(&types) && (strchr(argument, ' ') || strstr(argument, "[*]"));
+    /* A key may have anything in it, so what is valid as it stands is taken whole. */
+    bool has_key = strstr(argument, "[\"") && strcspn(argument, " ") > strcspn(argument, "[") &&
+                   !strstr(argument, "] -> ");
+    bool is_holder =
+        !bitset_count(&types) && !has_key && (strchr(argument, ' ') || strstr(argument, "[*]"));
     if (is_holder && !find_by_holder(answer, argument, USUAL_SHARE, &subject->target))
         return false;
     if (subject->target != NONE)
         return true;
-    /* A key may have anything in it, so what is valid as it stands is taken whole. */
-    if (is_holder && !(strstr(argument, "[\"") && strcspn(argument, " ") > strcspn(argument, "[")))
+    if (is_holder)
         add_expression_of_holder(&expression, argument);
     else
         text_add(&expression, argument);
     if (!text_check(&expression, answer->error) ||
-        !evaluate(answer, text_string(&expression), subject, &is_known) ||
+        !evaluate(answer, text_string(&expression), named, &is_known) ||
         (!is_known && is_holder &&
          !find_by_holder(answer, argument, SMALL_SHARE, &subject->target)))
         return false;
     return is_known || subject->target != NONE || fail_unknown_class(answer, argument);
+}
+
+bool find_subject(struct answer *answer, const char *argument, struct field *subject)
+{
+    struct reference_named named;
+    bool found = find_reference(answer, argument, &named);
+    *subject = named.field;
+    return found;
 }
 
 bool find_object(struct answer *answer, const char *argument, uint32_t *node)

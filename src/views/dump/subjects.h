@@ -10,9 +10,16 @@ bool match_types(struct answer *answer, const char *pattern, bitset *types);
 /* False, with a message that suggests near matches. */
 bool fail_unknown_class(struct answer *answer, const char *name);
 
+struct reference_named {
+    struct field field;
+    uint32_t from; /* NONE if the argument names an object, and no way to it */
+    bool is_entry; /* of the collection `from`, so the reference itself is somewhere inside that */
+};
+
 /* Finds what an argument names: an id, a class's name for its class object, `globalThis` or a
- * variable's name, each with any number of `.field` and `[index]` after it; or a holder as it was
- * printed. The object is the field's target. */
+ * variable's name, each with any number of `.field`, `[index]` and `["key"]` after it; or a holder
+ * as it was printed. The object is the field's target. */
+bool find_reference(struct answer *answer, const char *argument, struct reference_named *named);
 bool find_subject(struct answer *answer, const char *argument, struct field *subject);
 
 /* The same, but a value that is no object is an error. */

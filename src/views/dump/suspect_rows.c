@@ -159,7 +159,7 @@ bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *
            describe_holders(answer, row, suspect) &&
            describe_off_heap(answer, row, &suspect->off_heap) &&
            describe_parts(answer, row, suspect) && describe_cause(answer, row, suspect) &&
-           describe_classes(answer, row, &contents, LARGEST_CLASSES) &&
+           describe_classes(answer, row, "contents", &contents, LARGEST_CLASSES) &&
            set_unless_zero(answer, row, "weakly_held", suspect->weight.weak) &&
            describe_allocations(answer, row, suspect, excluded) &&
            describe_path(answer, row, &suspect->path);

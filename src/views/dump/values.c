@@ -123,7 +123,7 @@ bool describe_value(struct answer *answer, json_t *row, const struct field *fiel
            describe_instance(answer, row, field->target, longest);
 }
 
-static void add_quoted(struct text *text, const json_t *string, char quote)
+void add_quoted(struct text *text, const json_t *string, char quote)
 {
     static const char SPECIAL[] = "\\\n\r\t"; /* its NUL counts too */
     static const char LETTERS[] = "\\nrt0";

@@ -13,6 +13,9 @@ bool describe_value(struct answer *answer, json_t *row, const struct field *fiel
  * that was cut at `longest` characters; and an array's `length` or a collection's `size`. */
 bool describe_instance(struct answer *answer, json_t *row, uint32_t node, size_t longest);
 
+/* A string of JSON's, with escapes as in source code. */
+void add_quoted(struct text *text, const json_t *string, char quote);
+
 /* Such a row as a programmer would write it: 42, "text", null, ArrayList of 3. */
 void compose_value(const json_t *row, struct text *text);
 

@@ -7,11 +7,9 @@
 
 #include "analysis/dominators/locator.h"
 #include "analysis/paths/edge_scan.h"
+#include "languages/java/runtime.h"
 
 #include <assert.h>
-
-#define URL_LOADER "java.net.URLClassLoader"
-#define TOMCAT_LOADER "org.apache.catalina.loader.WebappClassLoaderBase"
 
 /* A loader's classes take memory that no dump shows, so this many matter however small they look.
  */
@@ -24,28 +22,6 @@ void loaders_free(loader_list *loaders)
     for (size_t i = 0; i < loaders->count; i++)
         array_free(&loaders->at[i].positions);
     array_free(loaders);
-}
-
-bool belongs_to_loader(const struct heap *heap, uint32_t node, uint32_t loader)
-{
-    uint32_t class = heap_type_of_class_object(heap, node);
-    return node == loader ||
-           heap->types.at[class == NONE ? heap_type_of(heap, node) : class].loader == loader;
-}
-
-static bool is_stopped(struct inspector *inspector, uint32_t node)
-{
-    const struct heap *heap = inspector->heap;
-    struct field field;
-    int64_t closed = 0;
-    if (inspect_declared_field(inspector, node, TOMCAT_LOADER, "state", &field) &&
-        field.target != NONE) {
-        uint32_t states = heap->types.at[heap_type_of(heap, field.target)].node;
-        return field.target == inspect_reference(inspector, states, "STOPPED") ||
-               field.target == inspect_reference(inspector, states, "DESTROYED");
-    }
-    return inspect_declared_field(inspector, node, URL_LOADER, "ucp", &field) &&
-           inspect_integer(inspector, field.target, "closed", &closed) && closed;
 }
 
 bool is_programs_loader(struct inspector *inspector, uint32_t node)
@@ -85,7 +61,7 @@ static bool list_loaders(struct namer *namer, struct listing *listing, loader_li
         uint32_t index = map_get(&listing->by_node, type->loader);
         if (index == NONE) {
             index = (uint32_t)loaders->count;
-            bool stopped = is_stopped(&namer->interpreter->inspector, type->loader);
+            bool stopped = java_loader_is_stopped(&namer->interpreter->inspector, type->loader);
             if (!map_put(&listing->by_node, type->loader, index, namer->error) ||
                 !array_push(
                     loaders, namer->error,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "languages/java/causes/detectors.h"
+#include "languages/runtime_rules.h"
 
 enum staleness {
     LOADER_IN_USE,
@@ -32,9 +33,6 @@ typedef ARRAY(struct loader) loader_list;
 /* Lists the program's own loaders that are strongly reachable, and judges each. */
 bool judge_loaders(struct namer *namer, uint64_t threshold, loader_list *loaders);
 void loaders_free(loader_list *loaders);
-
-/* Whether the node is the loader, one of its classes, or an instance of one. */
-bool belongs_to_loader(const struct heap *heap, uint32_t node, uint32_t loader);
 
 /* Whether the node is a loader that the program made, as far as its class tells. */
 bool is_programs_loader(struct inspector *inspector, uint32_t node);

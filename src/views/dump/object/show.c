@@ -238,7 +238,7 @@ static bool add_contents(struct answer *answer, uint32_t position)
     size_t most = limit_or(answer, MOST_CLASSES);
     if ((position != NONE && !array_push(&members, answer->error, position)) ||
         !find_contents(&answer->snapshot->heap, tree, &members, NULL, &contents, answer->error) ||
-        !describe_classes(answer, answer->result, &contents, most))
+        !describe_classes(answer, answer->result, "contents", &contents, most))
         return false;
     return contents.by_type.count <= most ||
            answer_omit(answer, answer->result, "contents", contents.by_type.count - most);
