@@ -25,12 +25,15 @@ struct injection {
     /* Whether code from that file resumes a wait that gives EINTR, for the time that is left. */
     bool (*resumes_waits)(const char *path);
     bool trusts_filters; /* goes on though the process's own seccomp filters cannot be read */
+    const struct seccomp_data *further_calls; /* that the code makes, to be checked too */
+    size_t further_call_count;
 };
 
 struct injected {
-    uint64_t address; /* of the data */
-    int failure;      /* as the code set it; 0 if it did not */
-    uint64_t pause;   /* for how many nanoseconds the thread was away */
+    uint64_t address;  /* of the data */
+    int failure;       /* as the code set it; 0 if it did not */
+    uint64_t pause;    /* for how many nanoseconds the thread was away */
+    bool is_forbidden; /* a seccomp filter would kill the process; set even on failure */
 };
 
 bool inject(const struct process *process, const struct process_image *image,

@@ -317,6 +317,15 @@ def test_a_fork_that_is_refused(live_node, take, refusing):
     assert orders_in(take(program, "--method", "runtime")) == 500
 
 
+@one_node
+@each_route
+def test_a_filter_that_would_kill_it(live_node, take, refusing, route):
+    """Holdfast has one filter of its own when it may not trace, so the program is given two."""
+    program = live_node(lead=[refusing, "ptrace", refusing, "fatal-fork"])
+    assert "seccomp filter" in take.refusal(program, route=route)
+    assert program.do("evaluate 1") == "1"
+
+
 @each_node
 def test_an_addons_destructor_does_nothing_in_the_copy(live_node, take, tmp_path_factory):
     addon = build_addon(tmp_path_factory.getbasetemp())

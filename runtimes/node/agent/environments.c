@@ -16,7 +16,8 @@
 #define WORKER_WORDS 96
 #define ENVIRONMENT_WORDS 256
 #define OUTERMOST_FRAMES_BYTES (128 << 10) /* with the thread-local variables above them */
-#define UV_CHECK 2                         /* a kind of handle */
+#define HANDLE_WORDS 16
+#define UV_CHECK 2 /* a kind of handle */
 
 bool memory_reader_open(struct memory_reader *reader)
 {
@@ -54,11 +55,14 @@ static uintptr_t loop_of(const struct memory_reader *reader, uintptr_t environme
         return 0;
     for (size_t i = 1; i < ENVIRONMENT_WORDS; i++) {
         uintptr_t handle = environment + i * WORD;
-        uintptr_t loop = word_at(reader, handle + WORD);
-        uintptr_t next = word_at(reader, handle + 4 * WORD); /* in the loop's ring of handles */
-        if ((uint32_t)word_at(reader, handle + 2 * WORD) == UV_CHECK && loop &&
-            word_at(reader, next + WORD) == handle + 4 * WORD)
-            return uv_is_closing((const void *)handle) ? 0 : loop;
+        uintptr_t link = handle + 4 * WORD; /* next and previous, in the loop's ring of handles */
+        if ((uint32_t)word_at(reader, handle + 2 * WORD) != UV_CHECK ||
+            word_at(reader, word_at(reader, link) + WORD) != link)
+            continue;
+        uintptr_t copy[HANDLE_WORDS];
+        for (size_t j = 0; j < HANDLE_WORDS; j++)
+            copy[j] = word_at(reader, handle + j * WORD);
+        return uv_is_closing(copy) ? 0 : copy[1];
     }
     return 0;
 }

@@ -160,7 +160,10 @@ static bool check_filters(const struct tracer *tracer, const struct borrowed_thr
         CALL(exit, 0),
     };
     enum seccomp_verdict verdict = judge_calls(thread->id, CALLS, COUNT_OF(CALLS));
-    if (verdict == SECCOMP_KILLS)
+    if (verdict == SECCOMP_SPARES)
+        verdict = judge_calls(thread->id, tracer->injection->further_calls,
+                              tracer->injection->further_call_count);
+    if ((tracer->injected->is_forbidden = verdict == SECCOMP_KILLS))
         return fail(tracer->error,
                     "process %d has a seccomp filter that would kill it for starting a thread or "
                     "forking",

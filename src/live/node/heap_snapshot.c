@@ -18,9 +18,11 @@
 #define SILENT_SECONDS 120
 #define HEAP_BYTES_A_SILENT_SECOND MIB
 
-/* A copy deadlocks if one of V8's helper threads was at work at the instant of the fork. */
-#define MOST_FORKS 12
-#define MILLISECONDS_BETWEEN_FORKS 25
+/* A copy deadlocks if one of V8's helper threads was at work at the instant of the fork. Their
+ * marking of a large heap takes seconds, so the tries are spread over half a minute. */
+#define MOST_FORKS 15
+#define SOONEST_FORK_MILLISECONDS 20
+#define LATEST_FORK_MILLISECONDS 4000
 #define TICK_MILLISECONDS 100
 
 static enum heap_outcome receive_reply(struct node_heap *heap, enum heap_outcome if_refused,
@@ -153,7 +155,7 @@ enum heap_outcome node_heap_take_from_copy(struct node_heap *heap, struct error 
         enum heap_outcome outcome = fork_once(heap, &may_retry, error);
         if (!may_retry || forks == MOST_FORKS)
             return outcome;
-        poll(NULL, 0, forks * MILLISECONDS_BETWEEN_FORKS);
+        poll(NULL, 0, MIN(SOONEST_FORK_MILLISECONDS << (forks - 1), LATEST_FORK_MILLISECONDS));
     }
 }
 

@@ -224,7 +224,7 @@ _Noreturn static void become_errand(const struct process *process, const char *e
     for (int fd = 0; fd < highest; fd++)
         if (fd != process->handle && fd != pipe)
             close(fd);
-    closefrom(highest + 1);
+    syscall(SYS_close_range, highest + 1, ~0U, 0);
     run_errand(process, expression, &report);
     _exit(write(pipe, &report, sizeof report) < 0);
 }

@@ -4,13 +4,16 @@
 #include "live/agent.h"
 #include "live/injected_thread.h"
 #include "live/node/inspector.h"
+#include "live/seccomp.h"
 #include "node/loader.h"
 #include "node/protocol.h"
 
 #include <fcntl.h>
 #include <jansson.h>
+#include <linux/audit.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 static bool locate_agent(char path[PATH_MAX], struct error *error)
 {
@@ -37,6 +40,16 @@ static bool resumes_waits(const char *path)
            starts_with(file_name_of(path), "libnode.so") || strcmp(file_name_of(path), "node") == 0;
 }
 
+/* Those that Node itself may never make. Tracing is only for x86-64. */
+static const struct seccomp_data AGENT_CALLS[] = {
+    {SYS_socket, AUDIT_ARCH_X86_64, .args = {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}},
+    {SYS_connect, AUDIT_ARCH_X86_64, .args = {0}},
+    {SYS_sendmsg, AUDIT_ARCH_X86_64, .args = {0}},
+    {SYS_recvmsg, AUDIT_ARCH_X86_64, .args = {0}},
+    {SYS_tgkill, AUDIT_ARCH_X86_64, .args = {0}},
+    {SYS_get_robust_list, AUDIT_ARCH_X86_64, .args = {0}},
+};
+
 bool load_by_tracing(struct agent_loading *loading, struct error *error)
 {
     const struct process *process = loading->process;
@@ -48,11 +61,16 @@ bool load_by_tracing(struct agent_loading *loading, struct error *error)
     loader.serve = (void (*)(int))process_image_symbol(&image, NODE_AGENT_ENTRY);
     snprintf(loader.address.sun_path, sizeof loader.address.sun_path, "%.100s",
              loading->socket_path);
-    struct injection injection = {
-        .data = &loader, .data_size = sizeof loader, .resumes_waits = resumes_waits};
+    struct injection injection = {.data = &loader,
+                                  .data_size = sizeof loader,
+                                  .resumes_waits = resumes_waits,
+                                  .trusts_filters = loading->options->method != METHOD_AUTOMATIC,
+                                  .further_calls = AGENT_CALLS,
+                                  .further_call_count = COUNT_OF(AGENT_CALLS)};
     if ((loader.serve || copy_agent(&loading->library, error)) &&
         inject_thread(process, &image, NODE_LOADER_FILE, injection, &injected, error))
         return true;
+    loading->is_forbidden = injected.is_forbidden;
     close_descriptor(&loading->library);
     return false;
 }
@@ -81,6 +99,9 @@ static void free_string(char **string)
 bool load_by_inspector(struct agent_loading *loading, struct error *error)
 {
     char library[PATH_MAX];
+    if (loading->options->method == METHOD_AUTOMATIC && has_own_seccomp_filter(loading->process))
+        return fail(error, "its seccomp filter might kill it for what the agent does; add --method "
+                           "fork if that allows a thread and a fork, as Docker's does");
     if (!provide_agent(loading, library, error))
         return false;
     json_auto_t *arguments =

@@ -12,6 +12,7 @@ struct agent_loading {
 
     int library;          /* unless it is -1, to be sent on the connection first */
     unsigned opened_port; /* if the inspector had to be opened for a moment */
+    bool is_forbidden;    /* its seccomp filter would kill it for running the agent */
 };
 
 /* It runs no JavaScript, and needs no port and no file that the process can execute. */

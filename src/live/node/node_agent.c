@@ -13,6 +13,8 @@ static bool load(struct node_agent *agent, struct agent_loading *loading, struct
     struct error untraced, refusal;
     if (load_by_tracing(loading, &untraced))
         return true;
+    if (loading->is_forbidden)
+        return fail(error, "%s", untraced.message);
     if (!load_by_inspector(loading, &refusal))
         return fail_as(error, refusal.code, "cannot attach to Node %d: %.400s. Besides, %.500s",
                        agent->process->pid, refusal.message, untraced.message);

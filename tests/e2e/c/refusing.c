@@ -1,4 +1,5 @@
-/* refusing ptrace|fork PROGRAM...: runs the program with that system call failing. */
+/* refusing ptrace|fork|fatal-fork PROGRAM...: runs the program with that system call failing, or
+ * killing it. */
 #include "check.h"
 
 #include <errno.h>
@@ -13,13 +14,14 @@
 int main(int count, char **words)
 {
     CHECK(count > 2);
-    int is_fork = strcmp(words[1], "fork") == 0; /* a clone with no flags, as a copy's is */
+    unsigned action = strstr(words[1], "fatal") ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO;
+    int is_fork = strstr(words[1], "fork") != NULL; /* a clone with no flags, as a copy's is */
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, is_fork ? SYS_clone : SYS_ptrace, 0, 3),
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[0])),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, is_fork ? 1 : 0),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (is_fork ? EAGAIN : EPERM)),
+        BPF_STMT(BPF_RET | BPF_K, action | (is_fork ? EAGAIN : EPERM)),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
