@@ -51,11 +51,10 @@ bool series_is_growing(const struct series *series, double least_rate)
     const struct route_weights *holders = &series->holders;
     size_t count = holders->dumps.count;
     uint64_t sizes[MOST_FOR_TREND];
-    for (size_t row = 0; count >= FEWEST_FOR_TREND && row < holders->row_of_route.count; row++) {
+    for (size_t row = 0; row < holders->row_of_route.count; row++) {
         for (size_t dump = 0; dump < count; dump++)
             sizes[dump] = route_weight_at(holders, dump, row);
-        if (sizes[count - 1] > sizes[0] && late_rate(sizes, count) >= least_rate &&
-            sizes[count - 1] > sizes[count - 3])
+        if (may_go_on(sizes, count, least_rate))
             return true;
     }
     return false;

@@ -3,6 +3,8 @@
     leak    keeps one small object for ever, in `visits`
     cache   adds to `recent`, which drops its oldest entry once it has 1,400
     memo    sets a random one of 1,400 keys in `memo`, which so fills ever more slowly
+    numbers adds to `trail` for ever, which grows only when it is full
+    runtime leaks into the standard library, with no object of the application's
     weak    adds to a weak map, with a key that dies at once
 """
 

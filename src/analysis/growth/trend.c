@@ -1,20 +1,35 @@
 #include "analysis/growth/trend.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define FEWEST_LATE_ROUNDS 3
 
-/* Of all pairs of sizes, as in the Mann-Kendall test: the share of the late ones that must rise,
- * and the share of all that may fall. */
+/* Of all pairs of sizes, as in the Mann-Kendall test: the share that must rise in the later half
+ * and in the last third, and the share that may fall, but for those of a long run's first quarter.
+ */
 #define LEAST_RISING 0.85
 #define MOST_FALLING 0.1
 
+/* Late falls, but for the largest, may come to this share of the late growth. */
+#define MOST_LOST 0.25
+
 /* The last rounds must keep this much of the late rate. */
-#define LEAST_KEPT 0.5
+#define LEAST_KEPT 0.4
 
 /* Growth is slowing if each third of the run keeps less than this of the rate before it. */
 #define SLOWING 0.8
+
+/* Unless three in four of the last third's rounds, of which there must be so many, are this alike.
+ * That is a leak beside something that has filled. */
+#define FEWEST_EVEN_ROUNDS 4
+#define EVEN 0.05
+
+/* An array of numbers grows only when it is full, and then by a share of its size. */
+#define FEWEST_STAIRS 3
+#define LEAST_STAIR_RATIO 1.25
+#define LEAST_LAST_STAIR 2048
 
 struct sizes {
     const uint64_t *at;
@@ -65,13 +80,82 @@ static double share_of_pairs(const struct sizes *sizes, size_t from, double sign
     return (double)matching / (double)MAX(pairs, 1);
 }
 
-static bool is_slowing(const struct sizes *sizes)
+/* One fall may be from a snapshot in which something else was nearer to the holder's objects. */
+static double lesser_falls(const struct sizes *sizes, size_t from)
+{
+    double sum = 0;
+    double largest = 0;
+    for (size_t i = from; i < sizes->rounds; i++) {
+        double fall = MAX(change(sizes, i + 1, i), 0);
+        sum += fall;
+        largest = MAX(largest, fall);
+    }
+    return sum - largest;
+}
+
+static bool rises_from(const struct sizes *sizes, size_t late)
+{
+    size_t end = sizes->rounds;
+    return share_of_pairs(sizes, late, 1) >= LEAST_RISING &&
+           share_of_pairs(sizes, end - MAX(1, end / 3), 1) >= LEAST_RISING &&
+           share_of_pairs(sizes, end / 8 * 2, -1) <= MOST_FALLING &&
+           lesser_falls(sizes, late) <=
+               MOST_LOST * rate_between(sizes, late, end) * (double)(end - late);
+}
+
+static bool is_even_from(const struct sizes *sizes, size_t from)
+{
+    size_t rounds = sizes->rounds - from;
+    double usual = median_rate(sizes, from, sizes->rounds, 1);
+    size_t alike = 0;
+    for (size_t i = from; i < sizes->rounds; i++)
+        alike += fabs(change(sizes, i, i + 1) - usual) < EVEN * usual;
+    return rounds >= FEWEST_EVEN_ROUNDS && 4 * alike >= 3 * rounds;
+}
+
+static bool slows_over(const struct sizes *sizes, size_t span)
 {
     size_t end = sizes->rounds;
     size_t third = end / 3;
-    double middle = rate_between(sizes, third, end - third);
-    return third && middle < SLOWING * rate_between(sizes, 0, third) &&
-           rate_between(sizes, end - third, end) < SLOWING * middle;
+    double middle = median_rate(sizes, third, end - third, span);
+    return middle < SLOWING * median_rate(sizes, 0, third, span) &&
+           median_rate(sizes, end - third, end, span) < SLOWING * middle;
+}
+
+/* Noise misleads the rate over single rounds, and a table's doubling that over several. */
+static bool is_slowing(const struct sizes *sizes)
+{
+    size_t third = sizes->rounds / 3;
+    return third && slows_over(sizes, 1) && slows_over(sizes, (third + 1) / 2);
+}
+
+/* How many times it has jumped, if it did nothing else, each jump was larger than the one before,
+ * and the last was in a late round. Otherwise 0. */
+static size_t count_stairs(const struct sizes *sizes)
+{
+    size_t stairs = 0;
+    size_t latest = 0;
+    double height = 0;
+    for (size_t round = 1; round <= sizes->rounds; round++) {
+        double step = change(sizes, round - 1, round);
+        if (step == 0)
+            continue;
+        if (step < LEAST_STAIR_RATIO * height)
+            return 0;
+        height = step;
+        latest = round;
+        stairs++;
+    }
+    return latest >= sizes->rounds - late_rounds(sizes->rounds) && height >= LEAST_LAST_STAIR
+               ? stairs
+               : 0;
+}
+
+/* In a short run, a few jumps may grow by chance. */
+static bool climbs_stairs(const struct sizes *sizes)
+{
+    size_t stairs = count_stairs(sizes);
+    return stairs >= FEWEST_STAIRS && 2 * stairs <= sizes->rounds;
 }
 
 enum trend trend_of(const uint64_t *at, size_t stride, size_t count)
@@ -84,20 +168,33 @@ enum trend trend_of(const uint64_t *at, size_t stride, size_t count)
     size_t late = end - late_rounds(end);
     size_t last = end - MAX(1, late_rounds(end) / 3);
     double last_rate = change(&sizes, last, end) / (double)(end - last);
-    bool rises = share_of_pairs(&sizes, late, 1) >= LEAST_RISING &&
-                 share_of_pairs(&sizes, 0, -1) <= MOST_FALLING;
-    if (rises && last_rate > 0)
-        return last_rate < LEAST_KEPT * rate_between(&sizes, late, end) || is_slowing(&sizes)
-                   ? TREND_SLOWING
-                   : TREND_STEADY;
+    if (rises_from(&sizes, late) && last_rate > 0) {
+        bool fades = last_rate < LEAST_KEPT * rate_between(&sizes, late, end) || is_slowing(&sizes);
+        return fades && !is_even_from(&sizes, end - end / 3) ? TREND_SLOWING : TREND_STEADY;
+    }
+    if (climbs_stairs(&sizes))
+        return TREND_STEADY;
     double whole_rate = change(&sizes, 0, end) / (double)end;
-    return MAX(last_rate, -last_rate) < whole_rate / 10 ? TREND_LEVELLED : TREND_UNEVEN;
+    return fabs(last_rate) < whole_rate / 10 ? TREND_LEVELLED : TREND_UNEVEN;
 }
 
 double late_rate(const uint64_t *at, size_t count)
 {
     const struct sizes sizes = {at, 1, count - 1};
-    return rate_between(&sizes, sizes.rounds - late_rounds(sizes.rounds), sizes.rounds);
+    return climbs_stairs(&sizes)
+               ? change(&sizes, 0, sizes.rounds) / (double)sizes.rounds
+               : rate_between(&sizes, sizes.rounds - late_rounds(sizes.rounds), sizes.rounds);
+}
+
+bool may_go_on(const uint64_t *at, size_t count, double least_rate)
+{
+    const struct sizes sizes = {at, 1, count - 1};
+    size_t end = sizes.rounds;
+    if (count < FEWEST_FOR_TREND)
+        return false;
+    return (change(&sizes, end - 2, end) > 0 && late_rate(at, count) >= least_rate) ||
+           (count_stairs(&sizes) >= FEWEST_STAIRS - 1 &&
+            change(&sizes, 0, end) >= least_rate * (double)end);
 }
 
 uint64_t lasting_growth(const uint64_t *at, size_t count)

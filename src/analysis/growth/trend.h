@@ -24,6 +24,9 @@ enum trend trend_of(const uint64_t *sizes, size_t stride, size_t count);
 /* The bytes a round that the later rounds added. There are at least two sizes. */
 double late_rate(const uint64_t *sizes, size_t count);
 
+/* Whether it has yet to come to rest, and adds at least so many bytes a round. */
+bool may_go_on(const uint64_t *sizes, size_t count, double least_rate);
+
 /* What that rate comes to over all rounds, but no more than did grow. A warm-up is not in it. */
 uint64_t lasting_growth(const uint64_t *sizes, size_t count);
 

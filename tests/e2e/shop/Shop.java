@@ -16,6 +16,7 @@ public class Shop extends AbstractHandler {
 
     static final AtomicLong NEXT = new AtomicLong();
     static final List<Visit> visits = Collections.synchronizedList(new ArrayList<>());
+    static final StringBuffer trail = new StringBuffer();
     static final Map<String, Visit> memo = new ConcurrentHashMap<>();
     static final Map<Object, String> notes = Collections.synchronizedMap(new WeakHashMap<>());
     static final Map<String, String> recent =
@@ -37,6 +38,10 @@ public class Shop extends AbstractHandler {
             recent.put("page " + visit.number, visit.number + "x".repeat(random.nextInt(400)));
         if (path.contains("memo"))
             memo.putIfAbsent("item " + random.nextInt(BOUND), visit);
+        if (path.contains("numbers"))
+            trail.append('x').append(visit.number);
+        if (path.contains("runtime"))
+            System.setProperty("visit." + visit.number, "seen");
         if (path.contains("weak"))
             notes.put(visit, "note " + visit.number);
         response.getWriter().println("visit " + visit.number);

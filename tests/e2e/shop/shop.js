@@ -11,6 +11,7 @@ class Visit {
 }
 
 const visits = [];
+const trail = [];
 const recent = new Map();
 const memo = new Map();
 const notes = new WeakMap();
@@ -23,6 +24,8 @@ function answer(request, response) {
     if (recent.size > BOUND) recent.delete(recent.keys().next().value);
   }
   if (request.path.includes("memo")) memo.set(`item ${Math.floor(Math.random() * BOUND)}`, visit);
+  if (request.path.includes("numbers")) trail.push(visit.number);
+  if (request.path.includes("runtime")) performance.mark(`visit ${visit.number}`);
   if (request.path.includes("weak")) notes.set(visit, `note ${visit.number}`);
   response.json({ visit: visit.number });
 }

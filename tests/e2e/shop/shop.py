@@ -1,6 +1,7 @@
 """A Flask application. Each part of a request's path does one thing: see shops.py."""
 
 import itertools
+import logging
 import random
 import weakref
 
@@ -17,6 +18,7 @@ class Visit:
 
 app = flask.Flask(__name__)
 visits = []
+trail = []
 recent = {}
 memo = {}
 notes = weakref.WeakKeyDictionary()
@@ -33,6 +35,10 @@ def answer(path):
             del recent[next(iter(recent))]
     if "memo" in path:
         memo[f"item {random.randrange(BOUND)}"] = visit
+    if "numbers" in path:
+        trail.append(200)
+    if "runtime" in path:
+        logging.getLogger(f"visit-{visit.number}")
     if "weak" in path:
         notes[visit] = f"note {visit.number}"
     return {"visit": visit.number}

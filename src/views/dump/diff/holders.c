@@ -11,13 +11,16 @@
 /* What is shared is looked for down to this fraction of the heap. */
 #define SHARED_DIVISOR 100
 
+/* In bytes a round. Taking a snapshot may itself leave a little in the runtime each time. */
+#define LEAST_RUNTIME_RATE 1024
+
+#define NANOSECONDS_AN_HOUR 3.6e12
+
 struct rank {
     size_t index; /* of a growth, and once they are named, of a suspect */
     int64_t bytes;
     bool steady;
 };
-
-#define NANOSECONDS_AN_HOUR 3.6e12
 
 struct lister {
     struct answer *answer;
@@ -147,8 +150,8 @@ static bool name_growths(struct lister *lister)
 }
 
 /* In a series, a cache beside a leak must neither hide the leak nor count as part of it. So if any
- * of a suspect's growths is steady, only those are added up. */
-static void add_up_sizes(const struct lister *lister, const struct suspect *suspect,
+ * of a suspect's growths is steady, only those are added up, and it returns true. */
+static bool add_up_sizes(const struct lister *lister, const struct suspect *suspect,
                          uint64_t *sizes)
 {
     const struct comparison *comparison = lister->comparison;
@@ -163,6 +166,7 @@ static void add_up_sizes(const struct lister *lister, const struct suspect *susp
         for (size_t dump = 0; dump < dumps; dump++)
             sizes[dump] += own[dump];
     }
+    return only_steady;
 }
 
 static void check_limit(const struct lister *lister, struct rank rank)
@@ -176,6 +180,14 @@ static void check_limit(const struct lister *lister, struct rank rank)
                         lasting_growth(&lister->sizes.at[rank.index * dumps], dumps));
 }
 
+static bool is_notable_in_runtime(const struct lister *lister, struct rank rank,
+                                  const uint64_t *sizes)
+{
+    return (uint64_t)rank.bytes >= lister->thresholds.runtime ||
+           (lister->comparison->series && rank.steady &&
+            late_rate(sizes, lister->comparison->dumps.count) >= LEAST_RUNTIME_RATE);
+}
+
 static bool rank_suspects(struct lister *lister)
 {
     struct answer *answer = lister->answer;
@@ -187,11 +199,11 @@ static bool rank_suspects(struct lister *lister)
     for (size_t i = 0; i < lister->suspects.list.count; i++) {
         const struct suspect *suspect = &lister->suspects.list.at[i];
         uint64_t *sizes = &lister->sizes.at[i * dumps];
-        add_up_sizes(lister, suspect, sizes);
+        bool has_steady_part = add_up_sizes(lister, suspect, sizes);
         struct rank rank = rank_of(lister, i, sizes);
+        rank.steady |= has_steady_part;
         bool innocent = false;
-        bool is_small =
-            !suspect->certain && (uint64_t)rank.bytes < lister->suspects.runtime_threshold;
+        bool is_small = !suspect->certain && !is_notable_in_runtime(lister, rank, sizes);
         if ((is_small &&
              !suspect_is_innocent(&lister->namer, suspect, NULL, OWNER_RUNTIME, &innocent)) ||
             (is_small && !innocent && language->excuse &&
@@ -210,20 +222,21 @@ static bool rank_suspects(struct lister *lister)
                 readable_count(MOST_ACCUMULATIONS).text);
 }
 
-static bool describe_trend(struct answer *answer, json_t *row, const uint64_t *sizes)
+static bool describe_trend(struct answer *answer, json_t *row, const uint64_t *sizes, bool steady)
 {
     const struct series *series = answer->series;
     size_t dumps = series->entries.count;
     uint64_t elapsed = series->entries.at[dumps - 1].elapsed - series->entries.at->elapsed;
     double rate = late_rate(sizes, dumps);
     double rounds_an_hour = (double)(dumps - 1) * NANOSECONDS_AN_HOUR / (double)MAX(elapsed, 1);
-    return answer_merge(answer, row,
-                        json_pack("{ss* sI sI}", "trend",
-                                  dumps >= FEWEST_FOR_TREND
-                                      ? trend_name(trend_of(sizes, sizeof *sizes, dumps))
-                                      : NULL,
-                                  "growth_per_round", (json_int_t)rate, "growth_per_hour",
-                                  (json_int_t)(rate * rounds_an_hour)));
+    return answer_merge(
+        answer, row,
+        json_pack("{ss* sI sI}", "trend",
+                  dumps >= FEWEST_FOR_TREND
+                      ? trend_name(steady ? TREND_STEADY : trend_of(sizes, sizeof *sizes, dumps))
+                      : NULL,
+                  "growth_per_round", (json_int_t)rate, "growth_per_hour",
+                  (json_int_t)(rate * rounds_an_hour)));
 }
 
 static bool describe_growth(struct lister *lister, json_t *row, struct rank rank)
@@ -233,7 +246,8 @@ static bool describe_growth(struct lister *lister, json_t *row, struct rank rank
     if (!describe_suspect(answer, row, &lister->suspects.list.at[rank.index], &lister->suspects) ||
         !answer_set(answer, row, "growth", json_integer(rank.bytes)) ||
         (dumps > 2 && !answer_set(answer, row, "steady", json_boolean(rank.steady))) ||
-        (answer->series && !describe_trend(answer, row, &lister->sizes.at[rank.index * dumps])))
+        (answer->series &&
+         !describe_trend(answer, row, &lister->sizes.at[rank.index * dumps], rank.steady)))
         return false;
     json_t *list = answer_new_list(answer, row, "sizes");
     for (size_t i = 0; list && i < dumps; i++)
