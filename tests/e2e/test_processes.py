@@ -12,6 +12,7 @@ import pytest
 
 from holdfast import PROGRAM, ask, commands, refusal, run
 from running import sanitizer_environment
+from serving import Served
 from shops import Shop
 
 QUESTIONS = {
@@ -82,9 +83,7 @@ def test_a_file_that_is_gone_is_not_suggested(shop):
 
 
 def test_the_explorer_takes_a_process_id(shop):
-    from serving import Served
-
-    with Served(shop.pid) as served:
+    with Served(str(shop.pid)) as served:
         assert served.ask("why", arg="Shop$Visit")["count"] == 50
 
 

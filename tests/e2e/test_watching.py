@@ -75,10 +75,10 @@ def test_it_goes_on_until_the_cache_is_full(shop):
 
 def test_its_sizes_are_those_of_files_that_were_all_kept(shop, tmp_path):
     keep = f"{PROGRAM} snapshot {shop.pid} -o {tmp_path}/$(date +%s%N).hprof"
-    command = f"{shop.load('leak-cache-memo', 100)} && {keep}"
+    command = f"{shop.load('leak-cache', 100)} && {keep}"
     watched = watch(shop, command, "--warm-up=1", "--count=4", "--threshold=4K")
     compared = ask("diff", *sorted(tmp_path.glob("*.hprof")), "--threshold=4K")
-    for name in ("visits", "recent", "memo"):
+    for name in ("visits", "recent"):
         assert suspect(watched, name)["sizes"] == suspect(compared, name)["sizes"]
 
 

@@ -127,6 +127,7 @@ TEST(each_way_of_not_being_steady_has_its_name)
     } CASES[] = {
         {TREND_LEVELLED, {100, 200, 300, 400, 400, 400}},
         {TREND_SLOWING, {100, 500, 700, 800, 850, 875}},
+        {TREND_UNEVEN, {100, 200, 300, 350, 352, 410}}, /* a full cache, whose table is rebuilt */
         {TREND_UNEVEN, {100, 500, 200, 600, 300, 700}},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++)

@@ -12,6 +12,9 @@
 #define LEAST_RISING 0.85
 #define MOST_FALLING 0.1
 
+/* A rise of less than this share of a late round's is noise. */
+#define LEAST_RISE 0.2
+
 /* Late falls, but for the largest, may come to this share of the late growth. */
 #define MOST_LOST 0.25
 
@@ -69,14 +72,15 @@ static double rate_between(const struct sizes *sizes, size_t from, size_t to)
     return median_rate(sizes, from, to, MAX(1, (to - from) / 4));
 }
 
-/* The share of the pairs of sizes, from that one on, whose change has the sign. */
-static double share_of_pairs(const struct sizes *sizes, size_t from, double sign)
+/* The share of the pairs of sizes, from that one on, whose change has the sign and passes the
+ * margin. */
+static double share_of_pairs(const struct sizes *sizes, size_t from, double sign, double margin)
 {
     size_t matching = 0;
     size_t pairs = 0;
     for (size_t i = from; i < sizes->rounds; i++)
         for (size_t j = i + 1; j <= sizes->rounds; j++, pairs++)
-            matching += sign * change(sizes, i, j) > 0;
+            matching += sign * change(sizes, i, j) > margin;
     return (double)matching / (double)MAX(pairs, 1);
 }
 
@@ -96,11 +100,11 @@ static double lesser_falls(const struct sizes *sizes, size_t from)
 static bool rises_from(const struct sizes *sizes, size_t late)
 {
     size_t end = sizes->rounds;
-    return share_of_pairs(sizes, late, 1) >= LEAST_RISING &&
-           share_of_pairs(sizes, end - MAX(1, end / 3), 1) >= LEAST_RISING &&
-           share_of_pairs(sizes, end / 8 * 2, -1) <= MOST_FALLING &&
-           lesser_falls(sizes, late) <=
-               MOST_LOST * rate_between(sizes, late, end) * (double)(end - late);
+    double rate = rate_between(sizes, late, end);
+    return rate > 0 && share_of_pairs(sizes, late, 1, LEAST_RISE * rate) >= LEAST_RISING &&
+           share_of_pairs(sizes, end - MAX(1, end / 3), 1, LEAST_RISE * rate) >= LEAST_RISING &&
+           share_of_pairs(sizes, end / 8 * 2, -1, 0) <= MOST_FALLING &&
+           lesser_falls(sizes, late) <= MOST_LOST * rate * (double)(end - late);
 }
 
 static bool is_even_from(const struct sizes *sizes, size_t from)
@@ -192,7 +196,8 @@ bool may_go_on(const uint64_t *at, size_t count, double least_rate)
     size_t end = sizes.rounds;
     if (count < FEWEST_FOR_TREND)
         return false;
-    return (change(&sizes, end - 2, end) > 0 && late_rate(at, count) >= least_rate) ||
+    return (change(&sizes, end - 2, end) >= 2 * least_rate && late_rate(at, count) >= least_rate &&
+            trend_of(at, sizeof *at, count) != TREND_LEVELLED) ||
            (count_stairs(&sizes) >= FEWEST_STAIRS - 1 &&
             change(&sizes, 0, end) >= least_rate * (double)end);
 }
