@@ -175,8 +175,8 @@ bool compare_dumps(struct comparison *comparison, char *const *paths, size_t cou
         !open_earlier(&comparer, 0, &comparer.first) ||
         !parallel_for(work->threads, 2, build_spanning_tree, ends, error) ||
         !survey(&comparer, 0, &ends[0]) || !survey(&comparer, count, &ends[1]) ||
-        !find_growth(&ends[0].spanning, &ends[1].spanning, threshold, &comparison->growths,
-                     error) ||
+        !find_growth(&ends[0].spanning, &ends[1].spanning, threshold, comparison->series,
+                     &comparison->growths, error) ||
         !find_sizes(&comparer))
         return false;
     if (last->heap.reader->keeps_ids && !comparison->series &&

@@ -5,6 +5,7 @@
     memo    sets a random one of 1,400 keys in `memo`, which so fills ever more slowly
     numbers adds to `trail` for ever, which grows only when it is full
     runtime leaks into the standard library, with no object of the application's
+    names   sets a new attribute of `names`, in Python
     weak    adds to a weak map, with a key that dies at once
 """
 

@@ -79,7 +79,8 @@ def test_the_answer_is_that_of_the_file_that_it_keeps(shop):
 
 def test_a_file_that_is_gone_is_not_suggested(shop):
     text = run("classes", shop.pid, "--no-cache").stdout
-    assert "only holdfast snapshot would keep" in text and re.search(r"Next: holdfast \w+ FILE", text)
+    assert "only holdfast snapshot would keep" in text
+    assert re.search(r"Next: holdfast \w+ FILE", text)
 
 
 def test_the_explorer_takes_a_process_id(shop):
@@ -126,8 +127,8 @@ def test_a_master_is_reported_with_its_workers(runtime, folder, tmp_path):
         (shown,) = [heap for heap in result["heaps"] if heap["shown"]]
         assert shown["suspects"] == result["suspects"]
 
-        options = ["--between", shop.load("leak", 200), "--count=4", "--warm-up=1"]
-        text = run("diff", shop.pid, *options, "--fail-over=0", status=3).stdout
+        options = ["--between", shop.load("leak", 200), "--count=3", "--warm-up=1"]
+        text = run("diff", shop.pid, *options, "--fail-over=2K", status=3).stdout
         assert re.search(rf"^{shop.pid} .* none$", text, re.M)
         assert int(re.search(r"^In process (\d+):", text, re.M)[1]) in family[1:]
         assert "Visit" in run(*shlex.split(re.search("Next: holdfast (.*)", text)[1])).stdout

@@ -67,6 +67,12 @@ def test_a_filling_cache_passes_and_one_small_object_a_request_fails(runtime, fo
         assert 100 * each <= suspect(result, "visits")["growth_per_round"] <= 300 * each
 
 
+def test_an_object_that_gains_attributes_is_their_holder(folder):
+    with Shop("python", folder) as shop:
+        options = ["--fail-over=0", "--warm-up=1", "--count=4"]
+        assert suspect(watch(shop, shop.load("names", 5), *options, status=3), "names")["steady"]
+
+
 def test_it_goes_on_until_the_cache_is_full(shop):
     result = watch(shop, shop.load("cache", 150), "--fail-over=10K")
     assert CACHE_LIMIT / 150 - 2 < len(result["dumps"]) - 1 < 20
@@ -160,7 +166,7 @@ def test_what_makes_no_sense_is_refused(shop):
         assert complaint in refusal("diff", *options, status=2)
 
 
-@pytest.mark.skipif(not THOROUGH, reason="takes a quarter of an hour")
+@pytest.mark.skipif(not THOROUGH, reason="takes about ten minutes")
 @pytest.mark.parametrize("trial", range(3))
 @pytest.mark.parametrize("path", "plain weak cache memo leak leak-cache numbers runtime".split())
 @pytest.mark.parametrize("runtime", COMMANDS)

@@ -11,6 +11,9 @@
  */
 #define FEW 1024
 
+/* From so many, new fields are like a map's keys. */
+#define FEWEST_NEW_NAMES 4
+
 enum { EARLIER, LATER };
 
 struct level {
@@ -24,6 +27,7 @@ struct level {
 struct descent {
     const struct spanning_tree *spannings[2];
     double threshold;
+    bool follows_trend;
     growth_list *found;
     struct error *error;
 
@@ -112,6 +116,19 @@ static bool is_worth_a_look(const struct descent *descent, const struct matched_
     return gain(kind->in, level->scale) >= MAX(descent->threshold, gain(kind->in, outer_scale) / 3);
 }
 
+static bool is_new_name(const struct matched_kind *kind)
+{
+    return kind->named && !kind->in[EARLIER].count;
+}
+
+static bool gains_names(const struct descent *descent, const struct matching *kinds, enum role role)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < kinds->list.count; i++)
+        count += is_new_name(&kinds->list.at[i]);
+    return descent->follows_trend && role != ROLE_STACK && count >= FEWEST_NEW_NAMES;
+}
+
 static bool explain(struct descent *descent, double *explained);
 
 /* Goes down into one kind. `*explained` is how much of its growth was reported. */
@@ -166,8 +183,11 @@ static bool explain(struct descent *descent, double *explained)
     size_t first_within = descent->found->count;
     double gained = gain(level->in, level->scale);
     double own = gained; /* in its insides and elements */
+    bool names_are_keys = gains_names(descent, &kinds, role);
     for (size_t i = 0; i < kinds.list.count && !level->linked; i++) {
         const struct matched_kind *kind = &kinds.list.at[i];
+        if (names_are_keys && is_new_name(kind))
+            continue;
         double below = 0;
         if ((double)kind->in[LATER].weight >= descent->threshold &&
             !explain_kind(descent, &kinds, kind, &below))
@@ -191,9 +211,10 @@ static bool explain(struct descent *descent, double *explained)
 }
 
 static bool descend(const struct spanning_tree *earlier, const struct spanning_tree *later,
-                    uint64_t threshold, growth_list *found, struct error *error)
+                    uint64_t threshold, bool follows_trend, growth_list *found, struct error *error)
 {
-    struct descent descent = {{earlier, later}, (double)MAX(threshold, 1), found, .error = error};
+    struct descent descent = {
+        {earlier, later}, (double)MAX(threshold, 1), follows_trend, found, .error = error};
     descent.levels[0] =
         (struct level){.groups = {group_of_tops(earlier), group_of_tops(later)}, .scale = 1};
     double explained = 0;
@@ -227,15 +248,15 @@ static void pair_moves(growth_list *found, growth_list *gone)
 }
 
 bool find_growth(const struct spanning_tree *earlier, const struct spanning_tree *later,
-                 uint64_t threshold, growth_list *found, struct error *error)
+                 uint64_t threshold, bool follows_trend, growth_list *found, struct error *error)
 {
-    if (!descend(earlier, later, threshold, found, error))
+    if (!descend(earlier, later, threshold, follows_trend, found, error))
         return false;
     bool any_new = false;
     for (size_t i = 0; i < found->count; i++)
         any_new |= is_new(&found->at[i]);
     SCOPED(growth_list_free) growth_list gone = {0};
-    if (any_new && !descend(later, earlier, threshold, &gone, error))
+    if (any_new && !descend(later, earlier, threshold, follows_trend, &gone, error))
         return false;
     pair_moves(found, &gone);
     return true;

@@ -29,9 +29,11 @@ struct growth {
 
 typedef ARRAY(struct growth) growth_list;
 
-/* Finds the innermost holders that account for at least `threshold` bytes of growth each. */
+/* Finds the innermost holders that account for at least `threshold` bytes of growth each.
+ * With `follows_trend`, an object that has gained several named fields is the holder of them all,
+ * since each came in one step and only their number can grow steadily. */
 bool find_growth(const struct spanning_tree *earlier, const struct spanning_tree *later,
-                 uint64_t threshold, growth_list *found, struct error *error);
+                 uint64_t threshold, bool follows_trend, growth_list *found, struct error *error);
 void growth_list_free(growth_list *list);
 
 /* Sets `weights[i]` to the weight of the ith growth's holders in a third dump. */

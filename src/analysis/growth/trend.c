@@ -162,12 +162,12 @@ static bool climbs_stairs(const struct sizes *sizes)
     return stairs >= FEWEST_STAIRS && 2 * stairs <= sizes->rounds;
 }
 
-enum trend trend_of(const uint64_t *at, size_t stride, size_t count)
+enum trend trend_of(const uint64_t *figures, size_t stride, size_t count)
 {
     assert(count <= MOST_FOR_TREND);
     if (count < FEWEST_FOR_TREND)
         return TREND_UNEVEN;
-    const struct sizes sizes = {at, stride / sizeof *at, count - 1};
+    const struct sizes sizes = {figures, stride / sizeof *figures, count - 1};
     size_t end = sizes.rounds;
     size_t late = end - late_rounds(end);
     size_t last = end - MAX(1, late_rounds(end) / 3);
@@ -182,31 +182,32 @@ enum trend trend_of(const uint64_t *at, size_t stride, size_t count)
     return fabs(last_rate) < whole_rate / 10 ? TREND_LEVELLED : TREND_UNEVEN;
 }
 
-double late_rate(const uint64_t *at, size_t count)
+double late_rate(const uint64_t *figures, size_t count)
 {
-    const struct sizes sizes = {at, 1, count - 1};
+    const struct sizes sizes = {figures, 1, count - 1};
     return climbs_stairs(&sizes)
                ? change(&sizes, 0, sizes.rounds) / (double)sizes.rounds
                : rate_between(&sizes, sizes.rounds - late_rounds(sizes.rounds), sizes.rounds);
 }
 
-bool may_go_on(const uint64_t *at, size_t count, double least_rate)
+bool may_go_on(const uint64_t *figures, size_t count, double least_rate)
 {
-    const struct sizes sizes = {at, 1, count - 1};
+    const struct sizes sizes = {figures, 1, count - 1};
     size_t end = sizes.rounds;
     if (count < FEWEST_FOR_TREND)
         return false;
-    return (change(&sizes, end - 2, end) >= 2 * least_rate && late_rate(at, count) >= least_rate &&
-            trend_of(at, sizeof *at, count) != TREND_LEVELLED) ||
+    return (change(&sizes, end - 2, end) >= 2 * least_rate &&
+            late_rate(figures, count) >= least_rate &&
+            trend_of(figures, sizeof *figures, count) != TREND_LEVELLED) ||
            (count_stairs(&sizes) >= FEWEST_STAIRS - 1 &&
             change(&sizes, 0, end) >= least_rate * (double)end);
 }
 
-uint64_t lasting_growth(const uint64_t *at, size_t count)
+uint64_t lasting_growth(const uint64_t *figures, size_t count)
 {
-    const struct sizes sizes = {at, 1, count - 1};
+    const struct sizes sizes = {figures, 1, count - 1};
     double grown =
-        MIN(change(&sizes, 0, sizes.rounds), late_rate(at, count) * (double)sizes.rounds);
+        MIN(change(&sizes, 0, sizes.rounds), late_rate(figures, count) * (double)sizes.rounds);
     return (uint64_t)MAX(grown, 0);
 }
 

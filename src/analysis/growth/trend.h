@@ -18,16 +18,16 @@ enum trend {
     TREND_STEADY,
 };
 
-/* The sizes lie `stride` bytes apart. There are at most MOST_FOR_TREND. */
-enum trend trend_of(const uint64_t *sizes, size_t stride, size_t count);
+/* The figures are the sizes, and lie `stride` bytes apart. There are at most MOST_FOR_TREND. */
+enum trend trend_of(const uint64_t *figures, size_t stride, size_t count);
 
 /* The bytes a round that the later rounds added. There are at least two sizes. */
-double late_rate(const uint64_t *sizes, size_t count);
+double late_rate(const uint64_t *figures, size_t count);
 
 /* Whether it has yet to come to rest, and adds at least so many bytes a round. */
-bool may_go_on(const uint64_t *sizes, size_t count, double least_rate);
+bool may_go_on(const uint64_t *figures, size_t count, double least_rate);
 
 /* What that rate comes to over all rounds, but no more than did grow. A warm-up is not in it. */
-uint64_t lasting_growth(const uint64_t *sizes, size_t count);
+uint64_t lasting_growth(const uint64_t *figures, size_t count);
 
 const char *trend_name(enum trend trend);

@@ -18,6 +18,7 @@ class Visit:
 
 app = flask.Flask(__name__)
 visits = []
+names = Visit()
 trail = []
 recent = {}
 memo = {}
@@ -39,6 +40,8 @@ def answer(path):
         trail.append(200)
     if "runtime" in path:
         logging.getLogger(f"visit-{visit.number}")
+    if "names" in path:
+        setattr(names, f"visit_{visit.number}", visit)
     if "weak" in path:
         notes[visit] = f"note {visit.number}"
     return {"visit": visit.number}

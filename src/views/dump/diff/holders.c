@@ -14,6 +14,9 @@
 /* In bytes a round. Taking a snapshot may itself leave a little in the runtime each time. */
 #define LEAST_RUNTIME_RATE 1024
 
+/* The same for a class loader, whose classes resolve their constants long after they are loaded. */
+#define LEAST_LOADER_RATE 8192
+
 #define NANOSECONDS_AN_HOUR 3.6e12
 
 struct rank {
@@ -66,12 +69,24 @@ static struct rank rank_of(const struct lister *lister, size_t index, const uint
                          trend_in(lister->answer, sizes, sizeof *sizes, dumps) == TREND_STEADY};
 }
 
+static struct rank rank_of_growth(const struct lister *lister, size_t index)
+{
+    const struct comparison *comparison = lister->comparison;
+    const u32_array *nodes = &comparison->growths.at[index].nodes;
+    const uint64_t *sizes = growth_sizes(comparison, index);
+    struct rank rank = rank_of(lister, index, sizes);
+    if (rank.steady && comparison->series && nodes->count &&
+        role_of_node(&lister->answer->snapshot->interpreter, *nodes->at) == ROLE_LOADER)
+        rank.steady = late_rate(sizes, comparison->dumps.count) >= LEAST_LOADER_RATE;
+    return rank;
+}
+
 /* Naming a holder costs a search, so past the largest they are only counted. */
 static bool choose_growths(struct lister *lister)
 {
     const struct comparison *comparison = lister->comparison;
     for (size_t i = 0; i < comparison->growths.count; i++) {
-        struct rank rank = rank_of(lister, i, growth_sizes(comparison, i));
+        struct rank rank = rank_of_growth(lister, i);
         uint64_t least = rank.steady ? lister->thresholds.least : lister->thresholds.unsteady;
         if (rank.bytes >= (int64_t)least &&
             !array_push(&lister->ranks, lister->answer->error, rank))
@@ -158,10 +173,10 @@ static bool add_up_sizes(const struct lister *lister, const struct suspect *susp
     size_t dumps = comparison->dumps.count;
     bool only_steady = false;
     for (size_t i = 0; comparison->series && i < suspect->growths.count; i++)
-        only_steady |= rank_of(lister, 0, growth_sizes(comparison, suspect->growths.at[i])).steady;
+        only_steady |= rank_of_growth(lister, suspect->growths.at[i]).steady;
     for (size_t i = 0; i < suspect->growths.count; i++) {
         const uint64_t *own = growth_sizes(comparison, suspect->growths.at[i]);
-        if (only_steady && !rank_of(lister, 0, own).steady)
+        if (only_steady && !rank_of_growth(lister, suspect->growths.at[i]).steady)
             continue;
         for (size_t dump = 0; dump < dumps; dump++)
             sizes[dump] += own[dump];
@@ -180,11 +195,21 @@ static void check_limit(const struct lister *lister, struct rank rank)
                         lasting_growth(&lister->sizes.at[rank.index * dumps], dumps));
 }
 
+/* What the runtime holds from its own C code is in caches that the program cannot add to at will,
+ * such as that of the attribute names that Python has looked up. They fill for a long time. */
+static bool is_in_runtimes_tables(const struct suspect *suspect)
+{
+    const struct step *step = suspect->path.steps;
+    return suspect->path.length == 1 && step->link == LINK_ROOT &&
+           step->via.index == ROOT_VM_INTERNAL;
+}
+
 static bool is_notable_in_runtime(const struct lister *lister, struct rank rank,
                                   const uint64_t *sizes)
 {
     return (uint64_t)rank.bytes >= lister->thresholds.runtime ||
            (lister->comparison->series && rank.steady &&
+            !is_in_runtimes_tables(&lister->suspects.list.at[rank.index]) &&
             late_rate(sizes, lister->comparison->dumps.count) >= LEAST_RUNTIME_RATE);
 }
 
@@ -262,8 +287,9 @@ bool describe_growths(struct answer *answer, struct comparison *comparison,
 {
     uint64_t shared = tree_reachable(&answer->snapshot->tree).bytes / SHARED_DIVISOR;
     SCOPED(lister_free)
-    struct lister lister = {answer, comparison, thresholds,
-                            .suspects = {MAX(thresholds.unsteady, shared), thresholds.runtime}};
+    struct lister lister = {
+        answer, comparison, thresholds,
+        .suspects = {MAX(thresholds.unsteady, shared), .runtime_threshold = thresholds.runtime}};
     if (!choose_growths(&lister) ||
         (lister.ranks.count && (!name_growths(&lister) || !rank_suspects(&lister))))
         return false;
