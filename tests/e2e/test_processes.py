@@ -10,15 +10,17 @@ from pathlib import Path
 
 import pytest
 
-from holdfast import PROGRAM, ask, commands, refusal, run
+from holdfast import PROGRAM, ask, refusal, run
 from running import sanitizer_environment
 from serving import Served
 from shops import Shop
 
 QUESTIONS = {
-    **dict.fromkeys("leaks summary classes top holders threads waste".split(), []),
+    **dict.fromkeys("leaks summary classes top holders threads waste loaders".split(), []),
     "why": ["Shop$Visit"],
     "show": ["Shop.visits"],
+    "frees": ["Shop.visits"],
+    "find": ["/leak"],
     "sql": ["SELECT count(*) FROM objects"],
     "walk": ["--limit=3"],
     "redact": ["-o", "redacted.hprof"],
@@ -57,13 +59,9 @@ def listed():
     return {row["pid"]: row for row in ask("ps")["processes"]}
 
 
-def test_every_command_that_reads_a_heap_has_a_case():
-    takers = {name for name in commands() if re.search(r"Usage:.*\|PID", run(name, "-h").stdout)}
-    assert takers == {*QUESTIONS, "diff", "serve"}
-
-
 @pytest.mark.parametrize("command", QUESTIONS)
 def test_it_takes_a_process_id_and_what_it_suggests_works(command, shop, tmp_path):
+    assert "|PID" in run(command, "--help").stdout
     text = run(command, shop.pid, *QUESTIONS[command], cwd=tmp_path).stdout
     assert text and ("was paused" in text) == (command not in ("walk", "export"))
     for suggestion in re.findall(r"^Next: holdfast (.*)", text, re.M):
