@@ -16,6 +16,7 @@ from measure import Result, measure, run_once
 from node_live import bench_node
 from pages import bench_explorer, bench_report
 from python_binding import bench_python
+from python_copies import bench_python_copies
 from recording import bench_agent
 from walking import bench_walks
 
@@ -31,6 +32,7 @@ OTHER_BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "append": bench_appends,
     "agent": bench_agent,
     "python": bench_python,
+    "python-copies": bench_python_copies,
     "node": bench_node,
     "roots": bench_roots,
 }

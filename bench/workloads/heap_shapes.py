@@ -111,4 +111,5 @@ PARTS: dict[str, Callable[..., float]] = {
     "json": serve_json,
     "numpy": compute,
 }
-print(PARTS[sys.argv[1]](*sys.argv[2:]))
+if __name__ == "__main__":
+    print(PARTS[sys.argv[1]](*sys.argv[2:]))

@@ -51,12 +51,21 @@ static int receive_file(int socket)
     return moved;
 }
 
+static int count_interpreters(void)
+{
+    int count = 0;
+    for (PyInterpreterState *at = PyInterpreterState_Head(); at; at = PyInterpreterState_Next(at))
+        count++;
+    return count;
+}
+
 static void write_snapshot(struct channel *channel, int file)
 {
     uint64_t start = monotonic_nanoseconds();
     hf_status status = snapshot_write(NULL, file);
     if (status == HF_OK)
-        CHANNEL_ADD(channel, "written", decimal((int64_t)(monotonic_nanoseconds() - start)).text);
+        CHANNEL_ADD(channel, "written", decimal((int64_t)(monotonic_nanoseconds() - start)).text,
+                    decimal(count_interpreters()).text);
     else
         CHANNEL_ADD(channel, "failed",
                     status == HF_IO_ERROR ? strerror(errno) : hf_status_text(status));

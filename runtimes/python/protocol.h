@@ -2,7 +2,7 @@
  * (common/descriptor_passing.h).
  *
  *     a lifeline, then  fork        ->  forked NANOSECONDS, or failed WHY
- *     a file, then      snapshot    ->  written NANOSECONDS, or failed WHY
+ *     a file, then      snapshot    ->  written NANOSECONDS INTERPRETERS, or failed WHY
  *
  * After `forked`, the frozen copy has the channel, and takes one `snapshot`. So does a copy that
  * the copier has made of an unprepared process (copier/protocol.h). A copy answers `unsettled` if

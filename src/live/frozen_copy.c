@@ -18,6 +18,7 @@
 #define SOONEST_LOOK 2 /* milliseconds */
 #define LATEST_LOOK 100
 #define STALL_SECONDS 10
+#define DEADLOCK_SECONDS 0.5
 
 bool copy_has_room(pid_t program, uint64_t needed, struct error *error)
 {
@@ -56,7 +57,7 @@ static bool take_greeting(struct copy_watch *watch)
 }
 
 struct activity {
-    bool is_runnable;
+    char state; /* as ps shows it */
     double processor_seconds;
 };
 
@@ -72,7 +73,7 @@ static struct activity activity_of(pid_t pid)
     if (after_name)
         sscanf(after_name, ") %c %*d %*d %*d %*d %*d %*u %*u %*u %*u %*u %lu %lu", &state, &user,
                &system);
-    return (struct activity){state == 'R', (double)(user + system) / (double)sysconf(_SC_CLK_TCK)};
+    return (struct activity){state, (double)(user + system) / (double)sysconf(_SC_CLK_TCK)};
 }
 
 struct history {
@@ -108,13 +109,15 @@ static bool look_at_progress(struct copy_watch *watch, struct history *history)
     uint64_t progress = watch->progress;
     if (progress != history->progress)
         history->processor_at_progress = activity.processor_seconds;
-    if (progress != history->progress || activity.is_runnable || watch->is_waiting_for_us ||
+    if (progress != history->progress || activity.state == 'R' || watch->is_waiting_for_us ||
         activity.processor_seconds != history->processor_seconds || !watch->copy)
         history->last_active = monotonic_seconds();
     history->progress = progress;
     history->processor_seconds = activity.processor_seconds;
+    double patience =
+        watch->never_sleeps && activity.state == 'S' ? DEADLOCK_SECONDS : STALL_SECONDS;
     watch->has_stalled =
-        monotonic_seconds() - history->last_active >= STALL_SECONDS ||
+        monotonic_seconds() - history->last_active >= patience ||
         activity.processor_seconds - history->processor_at_progress >= watch->silent_seconds;
     return !watch->has_stalled || fail(&watch->reason, "its copy stalled, and was ended");
 }

@@ -19,6 +19,7 @@ struct copy_watch {
     /* The caller sets these. */
     pid_t program;
     unsigned silent_seconds; /* of processor time that the copy may spend without progress */
+    bool never_sleeps;       /* so that a short sleep shows it to be waiting for a lock for ever */
 
     /* The caller may change these while the copy runs. */
     atomic_uint_fast64_t progress; /* anything that grows, such as the bytes received */

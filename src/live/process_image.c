@@ -75,6 +75,8 @@ bool process_image_open(struct process_image *image, const struct process *proce
         return errno == EACCES || errno == EPERM
                    ? fail_tracing(process, error)
                    : fail(error, "process %d has ended", process->pid);
+    if (!auxiliary_value(process, AT_PHDR))
+        return fail(error, "process %d has ended", process->pid);
     struct link_map link;
     for (uint64_t at = first_link(image, process);
          at && image->objects.count < MOST_OBJECTS && READ(image, at, &link);

@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 
 #define LOOK_MILLISECONDS 50
-#define MOST_COPIES 5
+#define MOST_COPIES 12
 
 /* A scan takes two bytes for every 16 of the heap, a stack of objects, and the probe's buffers. */
 #define HEAP_BYTES_A_SCAN_BYTE 4
@@ -88,7 +88,7 @@ struct python_job {
     int binding;
     struct copy_watch watch;
     struct channel channel;
-    bool is_unsettled; /* as the last copy has said */
+    bool was_unlucky; /* the last attempt failed by the moment that it was made at */
 };
 
 static void python_job_free(struct python_job *job)
@@ -147,12 +147,12 @@ static bool write_snapshot(struct python_job *job, struct message *reply, struct
 {
     pid_t pid = job->process->pid;
     bool is_copy = job->watch.is_running;
-    job->is_unsettled = false;
     struct gil_wait wait = {job->process, .options = job->options};
     if (ftruncate(their_file(job), 0) != 0)
         return fail(error, "%s: %s", job->options->output.path, strerror(errno));
     progress_begin(job->options->progress, "waiting for Python's snapshot", 0);
     request(job, "snapshot", their_file(job));
+    job->watch.is_waiting_for_us = false;
     while (!channel_wait(&job->channel, LOOK_MILLISECONDS)) {
         uint64_t bytes = bytes_written(job);
         job->watch.progress = bytes;
@@ -162,11 +162,15 @@ static bool write_snapshot(struct python_job *job, struct message *reply, struct
     }
     bool has_reply = channel_receive(&job->channel, reply);
     struct error reason;
-    if (has_reply && message_is(reply, "written"))
+    if (has_reply && message_is(reply, "written")) {
+        if (message_number(reply, 2) > 1)
+            error_set(&job->result->warning, ERROR_FAILED,
+                      "process %d has subinterpreters, whose heaps are not in the snapshot", pid);
         return true;
+    }
     if (has_reply && message_is(reply, PYTHON_NOT_LOADED))
         return fail_binding_refused(job->process, reply->words[1], error);
-    if (has_reply && (job->is_unsettled = message_is(reply, "unsettled")))
+    if (has_reply && (job->was_unlucky = message_is(reply, "unsettled")))
         return fail(error, "process %d was allocating at every fork; try again", pid);
     if (has_reply)
         return fail(error, "process %d could not write %s: %.200s", pid, job->options->output.path,
@@ -181,7 +185,9 @@ static bool start_watch(struct python_job *job, int lifeline, struct error *erro
 {
     uint64_t seconds = job->process->anonymous_bytes * SILENT_SECONDS_A_GIB / GIB;
     job->watch = (struct copy_watch){.program = job->process->pid,
-                                     .silent_seconds = LEAST_SILENT_SECONDS + (unsigned)seconds};
+                                     .silent_seconds = LEAST_SILENT_SECONDS + (unsigned)seconds,
+                                     .never_sleeps = true,
+                                     .is_waiting_for_us = true};
     return copy_watch_start(&job->watch, lifeline, error);
 }
 
@@ -209,7 +215,7 @@ static bool copy_recorded(struct python_job *job, bool *was_refused, struct erro
             return false;
     if (!is_watched)
         return false;
-    if (!channel_receive(&job->channel, &reply))
+    if ((job->was_unlucky = !channel_receive(&job->channel, &reply)))
         return fail(error, "process %d ended or forked before its snapshot was taken", pid);
     job->result->pause += (uint64_t)message_number(&reply, 1);
     *was_refused = !message_is(&reply, "forked");
@@ -260,13 +266,13 @@ static bool snapshot_copy(struct python_job *job, bool *was_refused, struct erro
     bool may_ask = job->options->method == METHOD_FORK || !has_own_seccomp_filter(job->process);
     job->result->method = METHOD_FORK;
     for (int attempt = 1; !(*was_refused = !check_room(job->process, error)); attempt++) {
-        if (may_ask && reconnect(job) ? !copy_recorded(job, was_refused, error)
-                                      : (*was_refused = !copy_unprepared(job, error)))
-            return false;
-        if (write_snapshot(job, &(struct message){0}, error))
+        job->was_unlucky = job->watch.has_stalled = false;
+        bool is_made = may_ask && reconnect(job) ? copy_recorded(job, was_refused, error)
+                                                 : !(*was_refused = !copy_unprepared(job, error));
+        if (is_made && write_snapshot(job, &(struct message){0}, error))
             return true;
         copy_watch_free(&job->watch);
-        if (!(job->watch.has_stalled || job->is_unsettled) || attempt == MOST_COPIES)
+        if (!(job->watch.has_stalled || job->was_unlucky) || attempt == MOST_COPIES)
             return false;
     }
     return false;

@@ -9,6 +9,8 @@ static const char *const VARIABLES[] = {
     "The folder of cached indexes; by default $XDG_CACHE_HOME/holdfast or ~/.cache/holdfast.",
     "HOLDFAST_CACHE_LIMIT",
     "The most that it may hold; 8G by default.",
+    "HOLDFAST_PYTHON_BINDING",
+    "The binding to load into the copy of a running Python, in place of Holdfast's own.",
     "TMPDIR",
     "Where compressed and piped input is unpacked; /var/tmp by default.",
     "NO_COLOR",

@@ -59,7 +59,7 @@ def test_an_ordinary_user_needs_nothing_else(home, one_live):
     [
         ("libholdfast-jvm.so", ["--", "true"], "no JVM agent"),
         ("libholdfast-ocaml.so", ["--roots", "--", "true"], "no OCaml binding"),
-        ("_binding.*.so", ["--", "python3", "-c", ""], "run pip install"),
+        ("_binding.*.so", ["--", "python3", "-c", ""], "/build-binding "),
     ],
 )
 def test_a_binding_that_was_left_out_is_named(home, binding, words, message):

@@ -392,14 +392,31 @@ def test_a_gil_that_is_held_for_long_is_given_up_on(one_python, launch, recorded
 # ---- Where it runs ----
 
 
-def test_process_1_of_a_container_with_nowhere_to_write(one_python, launch, programs):
-    unshare = ["unshare", "-rmnpf", "--kill-child", "--mount-proc"]
+def contained(script, namespaces="-rmnpf"):
+    unshare = ["unshare", namespaces, "--kill-child", "--mount-proc"]
     if subprocess.run([*unshare, "true"], capture_output=True).returncode:
         pytest.skip("this machine allows no namespaces")
-    script = f"""set -e; cd {programs}; mount -t tmpfs -o ro none {Path(PROGRAM).parent}
+    return [*unshare, "sh", "-c", f'set -e; {script}; exec "$@"', "sh"]
+
+
+@pytest.mark.parametrize("recorded", [None, ""])
+def test_a_container_that_is_short_of_memory_is_not_forked(one_python, launch, recorded):
+    """Its control group is a mock: a folder with the one file that gives the limit."""
+    script = f"mount -t tmpfs none /sys/fs/cgroup; echo {60 << 20} >/sys/fs/cgroup/memory.max"
+    subject = launch(one_python.path, contained(script, "-rmpf"), recorded)
+    assert "was not forked: only 60.0 MiB" in subject.refusal("--method", "fork")
+    if recorded is not None:
+        answer = subject.snapshot()
+        assert answer["method"] == "runtime" and "only 60.0 MiB" in answer["warnings"][0]
+
+
+@pytest.mark.parametrize("recorded", [None, ""])
+def test_process_1_of_a_container(one_python, launch, programs, recorded):
+    """Unprepared, it sees none of our files and has nowhere to write."""
+    script = f"""cd {programs}; mount -t tmpfs -o ro none {Path(PROGRAM).parent}
         mount -t tmpfs none /tmp; mkdir -p {programs}; cp * {programs}; cd /
-        mount -o remount,ro /tmp; exec "$@" """
-    subject = launch(one_python.path, [*unshare, "sh", "-c", script, "sh"])
+        mount -o remount,ro /tmp"""
+    subject = launch(one_python.path, contained(script if recorded is None else ":"), recorded)
     assert re.search(r"^NSpid:.*\t1$", proc(subject.pid, "status"), re.M)
     before = subject.traces()
     subject.snapshot()
@@ -440,6 +457,14 @@ os.execv(sys.argv[1], sys.argv[1:])"""
         script = """mount -t tmpfs none /proc/sys/kernel && mkdir /proc/sys/kernel/yama &&
             echo 3 >/proc/sys/kernel/yama/ptrace_scope && exec "$@" """
         assert "kernel.yama.ptrace_scope is 3" in refused("unshare", "-m", "sh", "-c", script, "sh")
+
+
+def test_subinterpreters_are_said_to_be_missing(python, start):
+    module = "_interpreters" if python.minor >= 13 else "_xxsubinterpreters"
+    python.require(module)
+    program = f"import os, {module} as m; kept = m.create(); print('ok', flush=True); os.read(0, 1)"
+    answer = ask("leaks", start(python.command("-Wignore", "-c", program)).pid)
+    assert answer["suspects"] == [] and "has subinterpreters" in answer["warnings"][0]
 
 
 def test_a_stopped_process_is_left_stopped(subject):

@@ -16,8 +16,9 @@ def import_binding(packages: str) -> None:
             sys.stderr.write("holdfast: nothing is recorded in a subinterpreter\n")
             return
         sys.stderr.write(
-            "holdfast: nothing is recorded in %s (%s); run pip install in Holdfast's checkout "
-            "with that Python, which must be CPython 3.11 to 3.14\n" % (sys.executable, error)
+            "holdfast: nothing is recorded in %s (%s). If it is CPython 3.11 to 3.14, run: "
+            "%s/build-binding %s\n"
+            % (sys.executable, error, os.path.dirname(packages), sys.executable)
         )
     finally:
         del sys.path[:has_own]

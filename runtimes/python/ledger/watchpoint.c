@@ -78,12 +78,14 @@ static int add_thread(struct watchpoint *watchpoint, const void *address, pid_t 
                                    .bp_addr = (uintptr_t)address,
                                    .bp_len = HW_BREAKPOINT_LEN_4,
                                    .sample_period = 1,
-                                   .sigtrap = 1,
                                    .inherit = 1,
-                                   .inherit_thread = 1,
-                                   .remove_on_exec = 1,
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1};
+#ifdef PERF_ATTR_SIZE_VER7 /* the headers of Linux 5.13 */
+    wish.sigtrap = wish.inherit_thread = wish.remove_on_exec = 1;
+#else
+    return ENOSYS;
+#endif
     int fd = (int)syscall(SYS_perf_event_open, &wish, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
         return errno == ESRCH ? 0 : errno;

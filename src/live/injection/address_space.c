@@ -101,6 +101,7 @@ bool address_space_read(struct address_space *space, const struct process *proce
                         const struct process_image *image, struct error *error)
 {
     struct reader reader = {space, error, false};
+    address_space_free(space);
     if (!process_visit_lines(process, "maps", '\n', take_mapping, &reader) ||
         !space->mappings.count)
         return fail(error, "process %d has ended", process->pid);

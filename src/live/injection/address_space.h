@@ -26,6 +26,7 @@ struct address_space {
     uint64_t unmap;         /* its munmap */
 };
 
+/* It may be read again, as the mappings change. */
 bool address_space_read(struct address_space *space, const struct process *process,
                         const struct process_image *image, struct error *error);
 void address_space_free(struct address_space *space);

@@ -22,7 +22,8 @@
 
 #define SEARCH_SECONDS 5  /* for a thread that can be borrowed */
 #define TRACER_SECONDS 15 /* after which the tracer ends, which lets go of any thread */
-#define RETRY_NANOSECONDS 1000000
+#define FIRST_RETRY_NANOSECONDS 500000
+#define LONGEST_RETRY_NANOSECONDS 10000000
 #define STACK_WORDS 128 /* that are looked at for a thread's callers */
 
 #define THREAD_FLAGS                                                                    \
@@ -129,6 +130,14 @@ static bool run_code(const struct tracer *tracer, struct borrowed_thread *thread
            thread_call(thread, *data + INJECTED_DATA_SIZE, *data, &tracer->injected->failure);
 }
 
+/* After an exec, the addresses that were looked up mean nothing, and the old memory cannot be read.
+ */
+static bool check_same_program(const struct tracer *tracer)
+{
+    return process_image_read(tracer->image, tracer->space.signal_return, &(char){0}, 1) ||
+           fail(tracer->error, "process %d has begun to run another program", tracer->process->pid);
+}
+
 static bool check_filters(const struct tracer *tracer, const struct borrowed_thread *thread)
 {
 #define CALL(name, ...)                                        \
@@ -187,7 +196,7 @@ static enum attempt try_thread(struct tracer *tracer, const struct thread_sighti
     }
     tracer->was_allowed = true;
     undo_interruption(tracer, sighting, &thread);
-    if (!check_filters(tracer, &thread)) {
+    if (!check_same_program(tracer) || !check_filters(tracer, &thread)) {
         thread_release(&thread);
         return GIVE_UP;
     }
@@ -235,8 +244,6 @@ static bool sight_threads(const struct tracer *tracer, sighting_array *sightings
 static enum attempt try_threads(struct tracer *tracer)
 {
     SCOPED_ARRAY sighting_array sightings = {0};
-    address_space_free(&tracer->space);
-    tracer->space = (struct address_space){0};
     if (!address_space_read(&tracer->space, tracer->process, tracer->image, tracer->error) ||
         !sight_threads(tracer, &sightings))
         return GIVE_UP;
@@ -256,19 +263,22 @@ static bool trace_process(struct tracer *tracer, pid_t asker)
     if ((tracer->memory = openat(process->handle, "mem", O_RDWR | O_CLOEXEC)) < 0)
         return fail_tracing(process, tracer->error);
     tracer->has_own_filter = has_own_seccomp_filter(process);
+    struct timespec pause = {0, FIRST_RETRY_NANOSECONDS};
     for (double end = monotonic_seconds() + SEARCH_SECONDS;
-         monotonic_seconds() < end && getppid() == asker;
-         nanosleep(&(struct timespec){0, RETRY_NANOSECONDS}, NULL)) {
+         monotonic_seconds() < end && getppid() == asker; nanosleep(&pause, NULL)) {
         enum attempt attempt = try_threads(tracer);
         if (attempt != TRY_ANOTHER)
             return attempt == DONE;
-        if (tracer->was_refused && !tracer->was_allowed)
-            return fail_tracing(process, tracer->error);
+        pause.tv_nsec = MIN(pause.tv_nsec + pause.tv_nsec / 16, LONGEST_RETRY_NANOSECONDS);
     }
-    return fail(tracer->error,
-                "for %d s, no thread of process %d was at a point where it can safely be borrowed; "
-                "try again",
-                SEARCH_SECONDS, process->pid);
+    /* Only now, since another of our tracers may have had the thread for a moment. */
+    if (tracer->was_refused && !tracer->was_allowed)
+        return fail_tracing(process, tracer->error);
+    return fail(
+        tracer->error,
+        "for %d s, no thread of process %d was at a point where it can safely be borrowed. Each "
+        "was inside the C library, or in a system call that a stop would cut short. Try again",
+        SEARCH_SECONDS, process->pid);
 }
 
 /* It was born with every signal blocked. */
