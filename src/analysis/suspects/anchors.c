@@ -14,12 +14,14 @@ static bool is_worth_a_scan(const struct namer *namer, uint32_t node)
     return role_of_node(namer->interpreter, node) != ROLE_CLASS;
 }
 
-/* The holder begins with a field of many objects, and leaves out the way to those. */
+/* The holder begins with a field of many objects, or the application's variable in many closures,
+ * and leaves out the way to those. */
 static bool leads_with_many(const struct suspect *suspect)
 {
     const struct term *anchor = holder_anchor(&suspect->holder);
-    return anchor->phrase == &FIELD_ANCHOR && anchor->step >= suspect->common_steps &&
-           suspect->common_steps > 1;
+    return (anchor->phrase == &FIELD_ANCHOR ||
+            (anchor->phrase->kind == ANCHOR_VARIABLE && anchor->owner == OWNER_APPLICATION)) &&
+           anchor->step >= suspect->common_steps && suspect->common_steps > 1;
 }
 
 bool survey_paths(const struct namer *namer, const struct suspect *suspects, size_t count,

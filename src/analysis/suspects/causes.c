@@ -44,7 +44,10 @@ static bool explain_list(const struct namer *namer, const struct step *list,
         role_of_node(interpreter, listeners.element.node) == ROLE_DATA)
         return true;
     uint32_t type = heap_type_of(namer->heap, listeners.element.node);
-    if (!(is_named_link(list->link) && speaks_of_listeners(list->via.name)) &&
+    /* A plain object may have a list for each event. */
+    bool by_event = interpreter->language->has_module_scopes && list > suspect->path.steps &&
+                    is_named_link(list[-1].link) && speaks_of_listeners(list[-1].via.name);
+    if (!by_event && !(is_named_link(list->link) && speaks_of_listeners(list->via.name)) &&
         (is_literal_type(interpreter, type) ||
          !speaks_of_listeners(
              interpreter->language->short_name(heap_type_name(namer->heap, type)))))

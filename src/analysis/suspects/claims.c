@@ -190,14 +190,21 @@ static bool charge_freed(struct settling *settling, size_t index, const struct o
 }
 
 /* What others hold too is still part of the leak, but then letting go no longer frees all of it. A
- * small part is not worth that. */
+ * small part is not worth that, nor is what any program needs. */
 static bool join_unfreed(struct settling *settling, size_t index)
 {
     const struct claim *claims = settling->claims.at;
     struct suspect *list = settling->suspects->list.at;
+    const struct language *language = settling->namer->interpreter->language;
     for (size_t i = 0; i < index; i++) {
         if (!is_open(settling, i) || claims[i].anchor.key != claims[index].anchor.key)
             continue;
+        bool excused = false;
+        if (language->excuse && !list[index].growths.count &&
+            !language->excuse(settling->namer, &list[index], &excused))
+            return false;
+        if (excused)
+            return settling->claims.at[index].merged = true;
         if (list[index].accumulation.bytes > list[i].accumulation.bytes / SMALL_PART_DIVISOR)
             list[i].references.count = 0;
         else if (list[i].references.count && !list[index].growths.count)

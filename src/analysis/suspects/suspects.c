@@ -192,10 +192,11 @@ bool suspect_is_innocent(const struct namer *namer, const struct suspect *suspec
         return false;
     for (size_t i = 0; i < MIN(contents.by_type.count, CLASSES_THAT_SPEAK_FOR_CONTENTS); i++) {
         const struct type_amount *part = &contents.by_type.at[i];
-        /* Anybody's code may have made a few literals. */
+        /* A library makes literals too, and even the runtime a few. */
         *innocent &=
             owner_of_type(namer->interpreter, part->type) <= owner ||
-            (part->amount.bytes < contents.by_type.at->amount.bytes / FEW_LITERALS_DIVISOR &&
+            ((owner == OWNER_LIBRARY ||
+              part->amount.bytes < contents.by_type.at->amount.bytes / FEW_LITERALS_DIVISOR) &&
              is_literal_type(namer->interpreter, part->type));
     }
     return true;

@@ -102,9 +102,10 @@ static struct node_details details_of(const struct heap *heap, uint32_t node)
         details.line = location->line + 1;
         if (state->location_files.count && state->location_files.at[at])
             details.file = state->text.at + state->location_files.at[at];
-        details.column = details.file || !*details.name || location->column >= LONGEST_WRITTEN_LINE
-                             ? location->column + 1
-                             : 0;
+        details.column =
+            details.file || !state->node_names.at[node] || location->column >= LONGEST_WRITTEN_LINE
+                ? location->column + 1
+                : 0;
         details.script = state->has_script_nodes && location->script ? location->script : NONE;
     }
     return details;

@@ -40,6 +40,7 @@ const char *js_own_name(const struct heap *heap, uint32_t node, const char *kind
 const char *js_script_name(const struct heap *heap, uint32_t script);
 enum owner js_owner_of_file(const struct interpreter *interpreter, const char *name);
 enum owner js_owner_of_function(struct interpreter *interpreter, uint32_t function);
+enum owner js_owner_of_context(struct interpreter *interpreter, uint32_t context);
 
 /* weak_maps.c */
 bool js_move_weak_map_values(struct interpreter *interpreter, const u32_array *maps,

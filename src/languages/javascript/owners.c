@@ -79,6 +79,16 @@ enum owner js_owner_of_function(struct interpreter *interpreter, uint32_t functi
                : js_owner_of_file(interpreter, js_script_name(inspector->heap, script));
 }
 
+enum owner js_owner_of_context(struct interpreter *interpreter, uint32_t context)
+{
+    for (int depth = 0; context != NONE && depth < DEEPEST_SCOPE; depth++) {
+        if (scope_at(interpreter, context))
+            return scope_at(interpreter, context)->owner;
+        context = js_internal(&interpreter->inspector, context, "previous");
+    }
+    return OWNER_APPLICATION;
+}
+
 struct census {
     struct interpreter *interpreter;
     struct error *error;

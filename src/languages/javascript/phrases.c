@@ -165,7 +165,8 @@ uint32_t js_callback_of(struct inspector *inspector, uint32_t timer)
 static bool is_given_by_node(const struct heap *heap, const struct step *step)
 {
     return js_is_a(heap, step->node, "Module") ||
-           (js_is_a(heap, step->node, "Function") && strcmp(step->via.name, "require") == 0);
+           (js_is_a(heap, step->node, "Function") && step->via.name &&
+            strcmp(step->via.name, "require") == 0);
 }
 
 static struct anchor variable_at(struct interpreter *interpreter, const struct path *path,
@@ -182,7 +183,8 @@ static struct anchor variable_at(struct interpreter *interpreter, const struct p
                                js_owner_of_file(interpreter, js_name_of(heap, step->from)), true};
     uint32_t function = capturing_function(heap, path, step);
     if (function == NONE)
-        return (struct anchor){step, &VARIABLE, OWNER_APPLICATION, false};
+        return (struct anchor){step, &VARIABLE, js_owner_of_context(interpreter, step->from),
+                               false};
     return (struct anchor){step, &CLOSURE_VARIABLE, js_owner_of_function(interpreter, function),
                            false};
 }
@@ -371,6 +373,17 @@ static bool is_event(const struct step *step)
     return step[-1].via.name && strcmp(step[-1].via.name, "_events") == 0 && step->via.name;
 }
 
+/* An object that a library made of closures, such as a store, leads to their variables by each of
+ * its methods. Nobody would let go of those one by one. */
+static bool is_librarys_method(struct interpreter *interpreter, const struct step *step,
+                               const struct path *path)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    return step + 1 < path->steps + path->length && is_context(heap, step[1].node) &&
+           js_is_a(heap, step->node, "Function") && !js_is_a(heap, step[-1].from, "Module") &&
+           js_owner_of_function(interpreter, step->node) == OWNER_LIBRARY;
+}
+
 /* A property of an object without a class of its own is declared by whoever holds the object. */
 static void find_link_owners(struct interpreter *interpreter, const struct path *path,
                              struct holder *holder)
@@ -387,7 +400,9 @@ static void find_link_owners(struct interpreter *interpreter, const struct path 
             term->owner = js_owner_of_function(interpreter, step->from);
         else if (*class_name == '{' || interpreter->language->is_runtime_class(class_name) ||
                  term->type == NONE)
-            term->owner = term[-1].owner;
+            term->owner = is_librarys_method(interpreter, step, path)
+                              ? MIN(OWNER_LIBRARY, term[-1].owner)
+                              : term[-1].owner;
     }
 }
 

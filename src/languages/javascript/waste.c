@@ -93,8 +93,9 @@ static uint32_t whole_of(struct inspector *inspector, uint32_t slice)
 
 const struct waste_rules JAVASCRIPT_WASTE = {
     .why_hidden = why_hidden,
-    .limits = {[WASTE_EMPTY] = "only arrays without storage are counted, since a snapshot does not "
-                               "show small integers",
+    .limits = {[WASTE_EMPTY] =
+                   ("only arrays without storage are counted, since a snapshot does not "
+                    "show small integers"),
                [WASTE_SLICES] = "at most, since a snapshot does not show how long a slice is"},
     .classify = classify,
     .measure = measure,

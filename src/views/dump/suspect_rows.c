@@ -296,9 +296,11 @@ static void print_off_heap(struct page *page, size_t indent, const json_t *suspe
 /* A container's own keys and elements are what its description has counted. */
 static bool is_told_already(const json_t *suspect, const json_t *part)
 {
-    return json_object_get(part, "via")
-               ? strcmp(string_at(part, "via"), "[*]") == 0
-               : strcmp(string_at(part, "holder"), string_at(suspect, "holder")) == 0;
+    const char *whole = string_at(suspect, "holder");
+    const char *own = string_at(part, "holder");
+    return strcmp(string_at(part, "via"), "[*]") == 0 ||
+           (starts_with(own, whole) &&
+            (!own[strlen(whole)] || strcmp(own + strlen(whole), "[*]") == 0));
 }
 
 /* Joint owners' parts are their containers, and a sole part says nothing new of what piles up. */

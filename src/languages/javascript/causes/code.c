@@ -12,6 +12,14 @@ static uint64_t hash_without_numbers(const char *name)
     return hash;
 }
 
+/* The compiler's threads keep the scope of the function that they are working on. */
+static bool is_being_compiled(const struct namer *namer, const struct path *path)
+{
+    return path->length > 3 &&
+           js_root_group_of(namer->heap, path->steps[1].node) == GROUP_SCRATCH &&
+           path->steps[3].via.kind == FIELD_VARIABLE;
+}
+
 /* Code, with the source that it keeps, is no leak unless one script is there over and over, or many
  * that have no name. */
 bool js_excuse_code(const struct namer *namer, const struct suspect *suspect, bool *excused)
@@ -20,10 +28,12 @@ bool js_excuse_code(const struct namer *namer, const struct suspect *suspect, bo
     struct inspector *inspector = &namer->interpreter->inspector;
     uint32_t type = heap_type_named(namer->heap, "(compiled code)");
     SCOPED(map_free) struct map names = {0};
+    uint64_t bytes = 0;
     uint64_t code = 0;
     uint64_t repeated = 0;
     for (size_t i = 0; type != NONE && i < suspect->charged.count; i++) {
         uint32_t at = suspect->charged.at[i];
+        bytes += tree_retained(tree, at);
         for (uint32_t end = tree_end(tree, at), counted = at; at < end; at++) {
             if (tree_type_at(tree, namer->heap, at) != type)
                 continue;
@@ -37,6 +47,8 @@ bool js_excuse_code(const struct namer *namer, const struct suspect *suspect, bo
                 return false;
         }
     }
-    *excused = code > suspect->weight.strong / 2 && repeated < MAX(FEWEST, names.count);
+    *excused = is_being_compiled(namer, &suspect->path) ||
+               (code > (suspect->weight.strong ? suspect->weight.strong : bytes) / 2 &&
+                repeated < MAX(FEWEST, names.count));
     return true;
 }
