@@ -50,7 +50,7 @@ PLANTED = {
         f"module {SCRIPT.with_name('store.mjs').as_uri()}: export cache",
         "Map of 20,000 Item",
     ),
-    "linked": ("globalThis.head", "20,000 linked Link"),
+    "linked": ("globalThis.head", "20,000 linked Link, through .next"),
     "weakMap": ("globalThis.keys", "Array of 20,000 Object, holding 20,000 Item"),
 }
 

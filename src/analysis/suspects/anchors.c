@@ -88,9 +88,28 @@ static const struct term *last_of_best_owner(const struct holder *holder, size_t
     return term ? term : holder_anchor(holder);
 }
 
+/* For a holder that leads with many: the reference to their container, or NULL. It is in `before`.
+ */
+static const struct term *reference_to_many(const struct namer *namer,
+                                            const struct suspect *suspect, struct holder *before)
+{
+    if (!leads_with_many(suspect))
+        return NULL;
+    struct path common = suspect->path;
+    common.length = suspect->common_steps;
+    read_holder(namer->interpreter, &common, before);
+    const struct term *term = last_reference(before, OWNER_APPLICATION, SIZE_MAX);
+    return term ? term : last_reference(before, OWNER_LIBRARY, SIZE_MAX);
+}
+
 struct anchor find_single_anchor(const struct namer *namer, const struct suspect *suspect)
 {
-    return anchor_at(namer, suspect, last_of_best_owner(&suspect->holder, suspect->common_steps));
+    struct holder before;
+    const struct term *term = holder_anchor(&suspect->holder)->phrase->kind == ANCHOR_VARIABLE
+                                  ? reference_to_many(namer, suspect, &before)
+                                  : NULL;
+    return anchor_at(namer, suspect,
+                     term ? term : last_of_best_owner(&suspect->holder, suspect->common_steps));
 }
 
 static bool is_under(const struct tree *tree, uint32_t position, uint32_t top)
@@ -122,13 +141,7 @@ struct anchor find_anchor_of(const struct namer *namer, const struct surrounding
     struct anchor anchor = place(namer, surroundings, suspect, anchor_at(namer, suspect, term));
     const struct term *single = last_reference(holder, term->owner, suspect->common_steps);
     struct holder before;
-    if (!single && leads_with_many(suspect)) {
-        struct path common = suspect->path;
-        common.length = suspect->common_steps;
-        read_holder(namer->interpreter, &common, &before);
-        single = last_reference(&before, OWNER_APPLICATION, SIZE_MAX);
-        single = single ? single : last_reference(&before, OWNER_LIBRARY, SIZE_MAX);
-    }
+    single = single ? single : reference_to_many(namer, suspect, &before);
     bool is_container = !leads_with_many(suspect) &&
                         term == last_reference(holder, OWNER_RUNTIME, SIZE_MAX) &&
                         (suspect->accumulation.kind == ACCUMULATES_ELEMENTS ||

@@ -6,6 +6,7 @@
 #define PAYLOAD_DIVISOR 10
 #define MANY_INSTANCES 1000
 #define FEW_SHARED 256
+#define FEWEST_LITERALS 16
 #define LIBRARY_PAYLOAD_DIVISOR 4
 
 /* Runs of one shape are common; with several counters each, an increment need not wait for the
@@ -230,11 +231,13 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
             best = tally;
     uint64_t bytes = weight_of_all(weights, positions);
     /* Nothing tells whose code made a literal. */
-    bool is_own = owner_of_type(interpreter, (uint32_t)(best - tallies.at)) == OWNER_APPLICATION &&
-                  !is_literal_type(interpreter, (uint32_t)(best - tallies.at));
-    if (best->amount.count < 2 || (is_own ? best->amount.count < MANY_INSTANCES &&
-                                                best->amount.bytes < bytes / PAYLOAD_DIVISOR
-                                          : best->amount.bytes < bytes / LIBRARY_PAYLOAD_DIVISOR))
+    bool is_literal = is_literal_type(interpreter, (uint32_t)(best - tallies.at));
+    bool is_own = !is_literal &&
+                  owner_of_type(interpreter, (uint32_t)(best - tallies.at)) == OWNER_APPLICATION;
+    if (best->amount.count < (is_literal ? FEWEST_LITERALS : 2) ||
+        (is_own
+             ? best->amount.count < MANY_INSTANCES && best->amount.bytes < bytes / PAYLOAD_DIVISOR
+             : best->amount.bytes < bytes / LIBRARY_PAYLOAD_DIVISOR))
         return true;
     *payload = (struct payload){(uint32_t)(best - tallies.at), best->amount, NONE};
     return (!is_own || count_shared_too(namer, positions, payload)) &&

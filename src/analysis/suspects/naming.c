@@ -78,6 +78,47 @@ bool find_common_dominator(const struct tree *tree, uint32_t first, uint32_t las
     return true;
 }
 
+static bool is_rare_name(const struct suspect *samples, const struct step *step, size_t index)
+{
+    size_t alike = 0;
+    for (const struct suspect *other = samples; other < samples + SAMPLES; other++)
+        alike += index < other->path.length && other->path.steps[index].via.name == step->via.name;
+    return alike < SAMPLES / 3;
+}
+
+/* Where any object can serve as a map, samples that have one anchor, and then each go by properties
+ * of their own, show that those are keys. */
+static bool read_properties_as_keys(struct namer *namer)
+{
+    struct suspect *samples = namer->samples.at;
+    if (!namer->interpreter->language->has_module_scopes || namer->samples.count < SAMPLES)
+        return true;
+    /* Each may even begin at a global of its own. */
+    bool are_own = true;
+    for (size_t i = 0; i < SAMPLES; i++)
+        are_own &= holder_anchor(&samples[i].holder)->owner == OWNER_APPLICATION;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        struct path *path = &samples[i].path;
+        size_t fork = count_common_steps(path, &samples[(i + 1) % SAMPLES].path);
+        size_t anchor = holder_anchor(&samples[i].holder)->step;
+        bool has_keys = false;
+        size_t first = are_own && anchor == fork && path->steps[anchor].link == LINK_FIELD
+                           ? anchor
+                           : anchor + 1;
+        for (size_t at = first; first <= fork && at < path->length; at++) {
+            struct step *step = &path->steps[at];
+            if (step->link != LINK_FIELD || !is_rare_name(samples, step, at))
+                continue;
+            step->via.kind = FIELD_KEY;
+            step->link = LINK_KEY;
+            has_keys = true;
+        }
+        if (has_keys && !namer_read_holder(namer, path, &samples[i].holder))
+            return false;
+    }
+    return true;
+}
+
 /* With a search, samples only those that it reaches. */
 static bool take_samples(struct namer *namer, struct search *search, uint32_t dominator,
                          const u32_array *members)
@@ -105,7 +146,7 @@ static bool take_samples(struct namer *namer, struct search *search, uint32_t do
         if (!found || !add_sample(namer, members->count > 1))
             return false;
     }
-    return true;
+    return read_properties_as_keys(namer);
 }
 
 size_t count_common_steps(const struct path *a, const struct path *b)

@@ -72,6 +72,38 @@ static int by_size(const void *left, const void *right)
                                 : COMPARE(a->members.at[0], b->members.at[0]);
 }
 
+/* Where all functions or plain objects share a class, a crowd of leaked ones is mixed with the
+ * program's own small ones. The large ones may have a holder, though the crowd has none. */
+static bool narrow_to_large(struct namer *namer, const struct suspects *suspects,
+                            struct suspect *crowd)
+{
+    const u32_array *members = &crowd->accumulation.members;
+    if (!crowd->scattered || !namer->interpreter->language->has_module_scopes)
+        return true;
+    SCOPED(suspect_free) struct suspect large = {0};
+    SCOPED(suspect_free) struct suspect named = {0};
+    struct accumulation *part = &large.accumulation;
+    part->kind = crowd->accumulation.kind;
+    for (const uint32_t *member = members->at; member < array_end(members); member++) {
+        uint64_t bytes = weight_at(&suspects->weights, *member);
+        if (bytes < crowd->accumulation.bytes / members->count / 2)
+            continue;
+        part->bytes += bytes;
+        if (!array_push(&part->members, namer->error, *member))
+            return false;
+    }
+    if (part->bytes < suspects->threshold || part->members.count == members->count)
+        return true;
+    if (!name_accumulation(namer, part, &named))
+        return false;
+    if (!named.scattered && holder_last_own(&named.holder)) {
+        suspect_free(crowd);
+        *crowd = named;
+        named = (struct suspect){0};
+    }
+    return true;
+}
+
 bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_array *under)
 {
     SCOPED(accumulations_free) accumulation_list found = {0};
@@ -84,7 +116,7 @@ bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_a
     for (size_t i = 0; i < MIN(found.count, MOST_ACCUMULATIONS); i++) {
         SCOPED(suspect_free) struct suspect suspect = {0};
         if (!name_accumulation(namer, &found.at[i], &suspect) ||
-            !join(namer, suspects, first, &suspect))
+            !narrow_to_large(namer, suspects, &suspect) || !join(namer, suspects, first, &suspect))
             return false;
     }
     return true;

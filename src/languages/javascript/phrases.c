@@ -121,6 +121,7 @@ static const struct phrase LOCAL_HANDLE = {ANCHOR_LOCAL, "a local handle$links",
 static const struct phrase GLOBAL_HANDLE = {ANCHOR_ROOT, "a global handle$links", NULL};
 static const struct phrase UNRETAINED = {ANCHOR_ROOT, "no known holder: $name$links", NULL};
 static const struct phrase GLOBAL = {ANCHOR_GLOBAL, "globalThis.$name$links", NULL};
+static const struct phrase GLOBALS = {ANCHOR_GLOBAL, "globalThis[*]$links", NULL};
 static const struct phrase MODULE = {ANCHOR_GLOBAL, "module{ $scope}: exports$links", NULL};
 static const struct phrase EXPORT = {ANCHOR_GLOBAL, "module{ $scope}: export $name$links", NULL};
 static const struct phrase NAMELESS_EXPORT = {ANCHOR_GLOBAL, "module{ $scope}: ($name)$links",
@@ -246,6 +247,8 @@ static struct anchor anchor_at(struct interpreter *interpreter, const struct pat
             js_owner_of_file(interpreter, file_of_module(&interpreter->inspector, step)), true};
     if (step->via.kind == FIELD_INSTANCE && js_is_global_object(heap, step->from))
         return (struct anchor){step, &GLOBAL, owner_of_global(interpreter, step), true};
+    if (step->via.kind == FIELD_KEY && js_is_global_object(heap, step->from))
+        return (struct anchor){step, &GLOBALS, OWNER_APPLICATION, true};
     return is_timer(heap, step->node) ? timer_at(interpreter, step) : (struct anchor){0};
 }
 

@@ -138,6 +138,34 @@ static void add_containers(const struct snapshot *snapshot, const struct suspect
     }
 }
 
+struct link_search {
+    const struct heap *heap;
+    uint32_t type;
+    const char *name;
+};
+
+static bool match_link(void *context, const struct field *field)
+{
+    struct link_search *search = context;
+    if (field->kind == FIELD_INSTANCE && !name_is_data(field) &&
+        strcmp(field->name, "__proto__") != 0 &&
+        heap_type_of(search->heap, field->target) == search->type)
+        search->name = field->name;
+    return !search->name;
+}
+
+/* Where a class declares no fields, the reader may not know which one makes the chain. */
+static void add_link_name(struct interpreter *interpreter, uint32_t node, struct text *text)
+{
+    const struct heap *heap = interpreter->inspector.heap;
+    struct link_search search = {heap, heap_type_of(heap, node), NULL};
+    if (interpreter->language->links == &DOTTED_LINKS &&
+        owner_of_type(interpreter, search.type) == OWNER_APPLICATION)
+        inspect_fields(&interpreter->inspector, node, match_link, &search);
+    if (search.name)
+        text_printf(text, ", through .%s", search.name);
+}
+
 /* ", in instances of Cart", for a crowd whose holder does not name the classes that it goes
  * through. */
 static void add_keepers(const struct snapshot *snapshot, const struct suspect *suspect,
@@ -178,6 +206,7 @@ bool describe_contents_of(struct answer *answer, json_t *row, const struct suspe
     } else if (suspect->accumulation.kind == ACCUMULATES_LINKS) {
         elements.count = count_of_type(contents, type);
         text_printf(&text, "%s linked %s", readable_count(elements.count).text, name);
+        add_link_name(&snapshot->interpreter, node, &text);
     } else if (suspect->count != 1) {
         text_printf(&text, "%s %s",
                     suspect->count ? readable_count(suspect->count).text : "several", name);

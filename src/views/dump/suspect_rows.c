@@ -296,11 +296,9 @@ static void print_off_heap(struct page *page, size_t indent, const json_t *suspe
 /* A container's own keys and elements are what its description has counted. */
 static bool is_told_already(const json_t *suspect, const json_t *part)
 {
-    const char *whole = string_at(suspect, "holder");
-    const char *own = string_at(part, "holder");
-    return strcmp(string_at(part, "via"), "[*]") == 0 ||
-           (starts_with(own, whole) &&
-            (!own[strlen(whole)] || strcmp(own + strlen(whole), "[*]") == 0));
+    uint64_t count = number_at(json_object_get(suspect, "accumulates"), "count");
+    return count > 1 && count == number_at(part, "count") &&
+           (!json_object_get(part, "via") || ends_with(string_at(part, "via"), "[*]"));
 }
 
 /* Joint owners' parts are their containers, and a sole part says nothing new of what piles up. */
@@ -311,12 +309,15 @@ static void print_parts(struct page *page, size_t indent, const json_t *suspect)
     size_t told = 0;
     while (told < count && is_told_already(suspect, json_array_get(parts, told)))
         told++;
-    if (told == count && count <= 2)
+    if (told == count)
         return;
     for (size_t i = 0; i < MIN(count, PARTS_IN_TEXT); i++) {
         const json_t *part = json_array_get(parts, i);
         const json_t *via = json_object_get(part, "via");
-        if (strcmp(string_at(part, "id"), string_at(suspect, "id")) == 0 || (count == 1 && !via))
+        if (strcmp(string_at(part, "id"), string_at(suspect, "id")) == 0 ||
+            (count == 1 &&
+             (!via || (strcmp(json_string_value(via), "[*]") == 0 &&
+                       number_at(json_object_get(suspect, "accumulates"), "count") > 1))))
             continue;
         begin_detail(page, indent, "part: ");
         page_printf(page, STYLE_PLAIN, "%s  %s, at ", readable_size(number_at(part, "bytes")).text,

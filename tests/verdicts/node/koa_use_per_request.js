@@ -19,6 +19,7 @@ const server = app.listen(0, '127.0.0.1', async () => {
   const { port } = server.address();
   for (let i = 0; i < 400; i++)
     await new Promise((done) =>
-      http.get({ host: '127.0.0.1', port, path: `/t/${i}` }, (r) => r.resume().on('end', done)));
+      http.get({ host: '127.0.0.1', port, path: `/t/${i}` }, (r) => r.resume().on('end', done)),
+    );
   ready();
 });

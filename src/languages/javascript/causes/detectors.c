@@ -28,5 +28,7 @@ const struct detector JS_DETECTORS[] = {
     {NULL, js_explain_promise},
     {NULL, js_explain_slices},
     {NULL, js_explain_views},
+    {NULL, js_explain_handles},
+    {NULL, js_explain_modules},
     {0},
 };

@@ -29,5 +29,7 @@ bool js_explain_dom_listeners(struct namer *namer, struct suspect *suspect);
 bool js_explain_detached(struct namer *namer, struct suspect *suspect);
 bool js_explain_promise(struct namer *namer, struct suspect *suspect);
 bool js_explain_stream(struct namer *namer, struct suspect *suspect);
+bool js_explain_handles(struct namer *namer, struct suspect *suspect);
+bool js_explain_modules(struct namer *namer, struct suspect *suspect);
 bool js_explain_slices(struct namer *namer, struct suspect *suspect);
 bool js_explain_views(struct namer *namer, struct suspect *suspect);

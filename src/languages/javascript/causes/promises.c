@@ -1,9 +1,12 @@
 /* A promise that never settles, and the functions that wait for it. */
 #include "languages/javascript/causes/detectors.h"
 
+#include "base/quantity.h"
 #include "languages/javascript/constants.h"
 
 #include <string.h>
+
+#define MOST_BRANCHES 16
 
 static const struct cause PENDING_PROMISE = {
     "pending-promise",
@@ -34,14 +37,37 @@ static bool explain_race(struct namer *namer, struct suspect *suspect)
     return true;
 }
 
+/* As `last = last.then(...)` makes: each has one function waiting, which leads to the next. */
+static bool explain_chain(struct namer *namer, struct suspect *suspect)
+{
+    const struct heap *heap = namer->heap;
+    const struct tree *tree = namer->tree;
+    uint32_t type = heap_type_of(heap, suspect_step(suspect)->node);
+    uint64_t length = 0;
+    if (suspect->count != 1 || !js_is_a(heap, suspect_step(suspect)->node, "Promise"))
+        return true;
+    for (uint32_t at = suspect->accumulation.members.at[0]; at != NONE;
+         at = tree_heaviest_child(tree, at, MOST_BRANCHES))
+        length += tree_type_at(tree, heap, at) == type;
+    if (length < FEWEST)
+        return true;
+    suspect->cause = &PENDING_PROMISE;
+    text_printf(&suspect->evidence,
+                "It leads a chain of at least %s promises, each of which waits for the one before.",
+                readable_count(length).text);
+    return true;
+}
+
 bool js_explain_promise(struct namer *namer, struct suspect *suspect)
 {
     uint32_t promise = suspect_step(largest_part(suspect))->node;
     if (!js_is_a(namer->heap, promise, "Promise"))
         return true;
     struct collection waiting = js_describe_collection(namer->interpreter, promise, true);
-    if (waiting.size < FEWEST || waiting.element.node == NONE)
+    if (waiting.element.node == NONE)
         return true;
+    if (waiting.size < FEWEST)
+        return explain_chain(namer, suspect);
     suspect->cause = &PENDING_PROMISE;
     uint32_t function = function_behind(namer, waiting.element.node);
     if (function == NONE)
