@@ -52,6 +52,16 @@ def test_code_is_a_suspect_only_where_it_piles_up(tmp_path):
     assert piled[0]["holder"] == "globalThis.compiled"
 
 
+@pytest.mark.parametrize("folder, suspects", [("node_modules", 0), ("lib", 1)])
+def test_one_buffer_is_no_suspect_if_a_library_made_it(tmp_path, folder, suspects):
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / "codec.js").write_text(
+        "const scratch = Buffer.alloc(17 << 20); exports.encode = () => scratch;"
+    )
+    dump = snapshot(tmp_path, f"require('./{folder}/codec.js');")
+    assert len(ask("leaks", dump)["suspects"]) == suspects
+
+
 @pytest.mark.parametrize("leak", ["closure", "moduleMap", "listeners", "timers", "esModule"])
 def test_a_printed_holder_names_its_object(node_snapshot, leak):
     dump = node_snapshot(leak)

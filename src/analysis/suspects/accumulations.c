@@ -192,6 +192,17 @@ static const char *name_between(const struct finder *finder, uint32_t from, uint
     return field.kind == FIELD_INSTANCE || field.kind == FIELD_VARIABLE ? field.name : "";
 }
 
+/* Whether it refers to two of its own class, of which one may be its prototype. */
+static bool has_links(const struct finder *finder, uint32_t position)
+{
+    struct edge_range edges = graph_edges(&finder->heap->graph, finder->tree->node.at[position]);
+    unsigned count = 0;
+    for (const uint32_t *edge = edges.begin; edge < edges.end && edge < edges.begin + PROBE_WIDTH;
+         edge++)
+        count += heap_type_of(finder->heap, *edge) == type_at(finder, position);
+    return count >= 2;
+}
+
 /* Whether objects of the same class recur along the heaviest path, or crowd under one node. Where
  * all plain objects or closures share a class, that says nothing: they must recur by the same name,
  * or crowd under a node that does not refer to them itself. */
@@ -201,7 +212,7 @@ static bool is_linked(const struct finder *finder, uint32_t position)
     bool by_names =
         finder->interpreter->language->has_module_scopes &&
         finder->interpreter->language->is_runtime_class(heap_type_name(finder->heap, type));
-    const char *names[PROBE_DEPTH];
+    const char *first_name = NULL;
     const char *name = "";
     unsigned nested = 0;
     for (unsigned depth = 0; depth < PROBE_DEPTH; depth++) {
@@ -211,8 +222,9 @@ static bool is_linked(const struct finder *finder, uint32_t position)
         FOR_EACH_CHILD (child, finder->tree, position) {
             if (seen++ == PROBE_WIDTH)
                 break;
-            siblings += type_at(finder, child) == type &&
-                        !(by_names && name_between(finder, position, child));
+            siblings +=
+                type_at(finder, child) == type &&
+                (!by_names || (!name_between(finder, position, child) && has_links(finder, child)));
             if (heaviest == NONE ||
                 weight_at(finder->weights, child) > weight_at(finder->weights, heaviest))
                 heaviest = child;
@@ -226,11 +238,8 @@ static bool is_linked(const struct finder *finder, uint32_t position)
         position = heaviest;
         if (type_at(finder, position) != type)
             continue;
-        names[nested++] = name;
-        unsigned alike = 0;
-        for (unsigned i = 0; i < nested; i++)
-            alike += strcmp(names[i], name) == 0;
-        if (alike >= NESTED_LINKS)
+        first_name = first_name ? first_name : name;
+        if (strcmp(first_name, name) == 0 && ++nested == NESTED_LINKS)
             return true;
     }
     return false;
@@ -323,9 +332,11 @@ static struct choice choose(const struct finder *finder, const struct group *gro
         return (struct choice){UINT64_MAX, false};
     if (is_most_of(kind->largest, kind->bytes))
         return (struct choice){MAX(kind->largest, finder->threshold), false};
-    /* Where the application's own objects are linked, it is they that pile up. */
+    /* Where the application's own objects are linked, it is they that pile up. So it is with a
+     * library's, in a language that has no table of its collections. */
     if (group->kind == ACCUMULATES_LINKS && kind->count >= FEWEST_OBJECTS_TO_BE_DEEP &&
-        owner_of_type(finder->interpreter, group->type) == OWNER_APPLICATION)
+        owner_of_type(finder->interpreter, group->type) >=
+            (finder->interpreter->language->has_module_scopes ? OWNER_LIBRARY : OWNER_APPLICATION))
         return (struct choice){UINT64_MAX, false};
     return (struct choice){UINT64_MAX, is_deep(kind->count, kind->objects, kind->bytes)};
 }

@@ -14,13 +14,23 @@ static bool is_worth_a_scan(const struct namer *namer, uint32_t node)
     return role_of_node(namer->interpreter, node) != ROLE_CLASS;
 }
 
-/* The holder begins with a field of many objects, or the application's variable in many closures,
- * and leaves out the way to those. */
+/* Of a module that was loaded many times. */
+static bool is_global_of_many(const struct suspect *suspect)
+{
+    const struct term *anchor = holder_anchor(&suspect->holder);
+    return anchor->phrase->kind == ANCHOR_GLOBAL && anchor->scope &&
+           anchor->link == LINK_VARIABLE && anchor->step >= suspect->common_steps &&
+           suspect->one_holder;
+}
+
+/* The holder begins with a field of many objects, or the application's variable in many closures or
+ * modules, and leaves out the way to those. */
 static bool leads_with_many(const struct suspect *suspect)
 {
     const struct term *anchor = holder_anchor(&suspect->holder);
+    bool is_variable = anchor->phrase->kind == ANCHOR_VARIABLE || is_global_of_many(suspect);
     return (anchor->phrase == &FIELD_ANCHOR ||
-            (anchor->phrase->kind == ANCHOR_VARIABLE && anchor->owner == OWNER_APPLICATION)) &&
+            (is_variable && anchor->owner == OWNER_APPLICATION)) &&
            anchor->step >= suspect->common_steps && suspect->common_steps > 1;
 }
 
@@ -99,7 +109,9 @@ static const struct term *reference_to_many(const struct namer *namer,
     common.length = suspect->common_steps;
     read_holder(namer->interpreter, &common, before);
     const struct term *term = last_reference(before, OWNER_APPLICATION, SIZE_MAX);
-    return term ? term : last_reference(before, OWNER_LIBRARY, SIZE_MAX);
+    return term ? term
+                : last_reference(before, is_global_of_many(suspect) ? OWNER_RUNTIME : OWNER_LIBRARY,
+                                 SIZE_MAX);
 }
 
 struct anchor find_single_anchor(const struct namer *namer, const struct suspect *suspect)

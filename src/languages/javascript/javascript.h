@@ -82,4 +82,4 @@ extern const struct phrase JS_TIMER;
 
 /* causes/ */
 extern const struct detector JS_DETECTORS[];
-bool js_excuse_code(const struct namer *namer, const struct suspect *suspect, bool *excused);
+bool js_excuse(const struct namer *namer, const struct suspect *suspect, bool *excused);

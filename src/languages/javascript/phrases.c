@@ -383,7 +383,7 @@ static bool is_librarys_method(struct interpreter *interpreter, const struct ste
 {
     const struct heap *heap = interpreter->inspector.heap;
     return step + 1 < path->steps + path->length && is_context(heap, step[1].node) &&
-           js_is_a(heap, step->node, "Function") && !js_is_a(heap, step[-1].from, "Module") &&
+           js_is_a(heap, step->node, "Function") &&
            js_owner_of_function(interpreter, step->node) == OWNER_LIBRARY;
 }
 

@@ -1,7 +1,8 @@
 /* A WeakMap's value lives while both the map and the key do, so letting go of either frees it. The
  * graph gives the value to the key, as DevTools does, which is right where one map has many keys.
  * Where one key is in many small maps, it is the maps that pile up, and so for naming, those values
- * are moved to the maps' tables. */
+ * are moved to the maps' tables. So is the value of a map with one entry, whose key cannot be what
+ * piles up. */
 #include "languages/javascript/javascript.h"
 
 #include <string.h>
@@ -78,7 +79,8 @@ bool js_move_weak_map_values(struct interpreter *interpreter, const u32_array *m
     }
     for (size_t i = 0; i < reader.pairs.count && !reader.failed; i++) {
         const struct pair *pair = &reader.pairs.at[i];
-        if (map_get(&maps_by_key, pair->key) < MAX(FEWEST_MAPS, pair->entries + 1))
+        if (pair->entries > 1 &&
+            map_get(&maps_by_key, pair->key) < MAX(FEWEST_MAPS, pair->entries + 1))
             continue;
         if ((!moved->ends.count &&
              !bitset_init(&moved->ends, graph_node_count(&inspector->heap->graph), error)) ||

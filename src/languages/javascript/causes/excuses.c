@@ -1,7 +1,9 @@
-/* Compiled code and its source, which every program has. */
+/* What any program has, and so is no suspect: its code, and its libraries' working buffers. */
 #include "languages/javascript/causes/detectors.h"
 
 #include <string.h>
+
+#define LARGEST_WORKING_BUFFER (32 * MIB)
 
 /* A script that is loaded again and again often gets a number, as in `page.mjs?v=7`. */
 static uint64_t hash_without_numbers(const char *name)
@@ -20,9 +22,22 @@ static bool is_being_compiled(const struct namer *namer, const struct path *path
            path->steps[3].via.kind == FIELD_VARIABLE;
 }
 
+/* One buffer in a variable at the top of a library, which makes it once, as BSON's does. */
+static bool is_working_buffer(const struct namer *namer, const struct suspect *suspect,
+                              uint64_t bytes)
+{
+    const struct term *anchor = holder_anchor(&suspect->holder);
+    const char *name = heap_class_name(namer->heap, suspect_step(suspect)->node);
+    return suspect->count == 1 && anchor->phrase->kind == ANCHOR_GLOBAL &&
+           anchor->owner == OWNER_LIBRARY && anchor->step + 1 == suspect->path.length &&
+           bytes <= LARGEST_WORKING_BUFFER &&
+           (ends_with(name, "Buffer") || strcmp(name, "Uint8Array") == 0) &&
+           role_of_node(namer->interpreter, suspect_step(suspect)->node) == ROLE_DATA;
+}
+
 /* Code, with the source that it keeps, is no leak unless one script is there over and over, or many
  * that have no name. */
-bool js_excuse_code(const struct namer *namer, const struct suspect *suspect, bool *excused)
+bool js_excuse(const struct namer *namer, const struct suspect *suspect, bool *excused)
 {
     const struct tree *tree = namer->tree;
     struct inspector *inspector = &namer->interpreter->inspector;
@@ -48,6 +63,7 @@ bool js_excuse_code(const struct namer *namer, const struct suspect *suspect, bo
         }
     }
     *excused = is_being_compiled(namer, &suspect->path) ||
+               is_working_buffer(namer, suspect, bytes) ||
                (code > (suspect->weight.strong ? suspect->weight.strong : bytes) / 2 &&
                 repeated < MAX(FEWEST, names.count));
     return true;
