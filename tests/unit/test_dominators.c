@@ -260,7 +260,7 @@ static uint32_t nested_loops(u64_array *edges, uint32_t node)
     return node - 1;
 }
 
-static void check_shape(shape_maker *make)
+static void check_shape(shape_maker *make, enum dominator_method method)
 {
     SCOPED_ARRAY u64_array edges = {0};
     SCOPED_ARRAY u32_array expected = {0};
@@ -271,7 +271,7 @@ static void check_shape(shape_maker *make)
     for (uint32_t node = 1; node < BIG; node++)
         expected.at[node] = make(&edges, node);
     assert_ok(graph_from_edges(&graph, BIG, &edges, &problem));
-    assert_ok(dominators_find(&graph, &work, &found, &problem));
+    assert_ok(dominators_find_as(method, &graph, &work, &found, &problem));
 
     assert_int_equal(found.node.count, BIG);
     for (uint32_t number = 1; number < BIG; number++)
@@ -285,14 +285,83 @@ TEST(adversarial_shapes_stay_near_linear)
 {
     shape_maker *const shapes[] = {list_held_at_both_ends, list_of_shared_items, broom, ladder,
                                    popular_object,         nested_loops};
-    for (size_t i = 0; i < COUNT_OF(shapes); i++)
-        check_shape(shapes[i]);
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        check_shape(shapes[i], AS_A_WHOLE);
+        check_shape(shapes[i], BY_REGIONS);
+    }
+}
+
+/* By node: its immediate dominator plus one, or 0 if it is not reached. */
+static void solve(enum dominator_method method, const struct graph *graph, unsigned threads,
+                  struct dominators *found, u32_array *by_node)
+{
+    assert_ok(
+        dominators_find_as(method, graph, &(struct work){.threads = threads}, found, &problem) &&
+        array_resize(by_node, graph_node_count(graph), &problem));
+    for (uint32_t number = 0; number < found->node.count; number++) {
+        assert_true(!number || found->dominator.at[number] < number);
+        assert_int_equal(by_node->at[found->node.at[number]], 0);
+        by_node->at[found->node.at[number]] = found->node.at[found->dominator.at[number]] + 1;
+    }
+}
+
+/* Returns the largest part. */
+static uint32_t check_regions(const struct graph *graph, enum dominator_method method)
+{
+    struct dominators found[3] = {0};
+    u32_array by_node[3] = {0};
+    solve(AS_A_WHOLE, graph, 1, &found[0], &by_node[0]);
+    solve(method, graph, 1, &found[1], &by_node[1]);
+    solve(method, graph, 4, &found[2], &by_node[2]);
+    assert_memory_equal(by_node[0].at, by_node[1].at, by_node[0].count * sizeof(uint32_t));
+    assert_memory_equal(by_node[0].at, by_node[2].at, by_node[0].count * sizeof(uint32_t));
+    assert_memory_equal(found[1].node.at, found[2].node.at, found[1].node.count * sizeof(uint32_t));
+    uint32_t largest = found[1].largest_part;
+    for (size_t i = 0; i < COUNT_OF(found); i++) {
+        dominators_free(&found[i]);
+        array_free(&by_node[i]);
+    }
+    return largest;
+}
+
+/* Solving a graph whole is held to brute force above, on these same graphs. */
+TEST(regions_give_the_same_dominators)
+{
+    for (uint64_t seed = 0; seed < 1500; seed++) {
+        SCOPED(sample_free) struct sample sample = {0};
+        make_random_heap(&sample.heap, seed);
+        check_regions(&sample.heap.graph, BY_REGIONS);
+    }
+}
+
+/* Like a compiler's heap: trees with edges back, across, and to a few popular nodes, under two
+ * roots. Its end is a doubly linked list that outlasts the waves. */
+TEST(a_tangle_is_solved_in_small_parts)
+{
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        uint64_t state = seed;
+        SCOPED_ARRAY u64_array edges = {0};
+        SCOPED(graph_free) struct graph graph = {0};
+        for (uint32_t node = 1; node < BIG; node++) {
+            bool in_list = node > BIG - 1000;
+            uint32_t parent = node < 3 ? 0 : node - 1 - random_below(&state, MIN(node - 1, 20));
+            parent = node < 3 || random_below(&state, 8) ? parent : 1 + random_below(&state, node - 1);
+            add_edge(&edges, in_list ? node - 1 : parent, node);
+            if (in_list || !random_below(&state, 4))
+                add_edge(&edges, node, in_list ? node - 1 : parent);
+            if (!in_list && random_below(&state, 2))
+                add_edge(&edges, node, random_below(&state, BIG - 1000));
+            add_edge(&edges, node, random_below(&state, 100));
+        }
+        assert_ok(graph_from_edges(&graph, BIG, &edges, &problem));
+        assert_in_range(check_regions(&graph, AS_SUITS), 1, BIG / 4);
+    }
 }
 
 TEST(spilled_arrays_give_the_same_answer)
 {
     array_set_budget(0, P_tmpdir);
-    check_shape(list_of_shared_items);
+    check_shape(list_of_shared_items, AS_SUITS);
     array_set_budget(0, NULL);
 }
 
@@ -302,6 +371,8 @@ int main(void)
         cmocka_unit_test(random_heaps_match_brute_force),
         cmocka_unit_test(verifier_catches_planted_damage),
         cmocka_unit_test(adversarial_shapes_stay_near_linear),
+        cmocka_unit_test(regions_give_the_same_dominators),
+        cmocka_unit_test(a_tangle_is_solved_in_small_parts),
         cmocka_unit_test(spilled_arrays_give_the_same_answer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,451 +1,170 @@
-/* Semi-NCA (Georgiadis), run on the joins alone.
- *
- * Most objects have one incoming edge. Such a node is met once by the depth-first search, and its
- * parent is its dominator. Only joins need more, and in a typical heap they are a tenth of all.
- * Every other node is private to its owner, the nearest join above it.
- *
- * Nodes are numbered in preorder. The semidominator of a join w is the least of:
- *
- *   - for each edge v -> w, the semidominators of the joins above v that come after w. These are
- *     found by path compression, from v's owner. Edges from one owner count once.
- *   - for each such edge, the nearest common ancestor of v and w. The edge found last has the
- *     highest, and that ancestor is the least parent among the numbers from w + 1 to v.
- *
- * Its dominator is then the nearest dominator of its parent that is not after its semidominator.
- * Climbing there one step at a time is what makes Semi-NCA quadratic on lists and ladders, so long
- * climbs use skew-binary jump pointers (Myers). */
+/* A graph with few joins is solved whole. A tangled one is first cut into regions, which are then
+ * solved on all cores. */
 #include "analysis/dominators/dominators.h"
 
-#include "base/map.h"
+#include "analysis/dominators/regions.h"
+#include "analysis/dominators/semi_nca.h"
 #include "base/radix_sort.h"
-#include "base/range_min.h"
 
-#define PROGRESS_STEP (1U << 20)
-#define NOTES_AT_ONCE 256
-#define POPULATE_STEPS 64
-#define LAST_STEPS 4 /* are left to the search, whose stack has shrunk by then */
-#define SHORT_CLIMB 4
+/* With fewer joins than this, or than this fraction of the nodes, a second pass would not repay. */
+#define FEWEST_TANGLED_JOINS 100000
+#define TANGLED_DIVISOR 6
 
-/* For prefetching. A function that does nothing else is inlined, or GCC would drop its calls. */
-#define LOOK_AHEAD 3
-#define SCOUT_STEPS 8U
-#define SCOUT_STRIDE 4U
-#define NARROW 8     /* edges of one node */
-#define NEARBY 1024U /* nodes, which are then likely to be in the cache */
-#define LONG_AGO 256 /* nodes visited since an edge was put on the stack */
+/* A task has the regions whose heads are among this many nodes. */
+#define TASK_WORDS 512
+#define COPIED_AT_ONCE ((size_t)1 << 21)
 
-/* Joins are counted from 1 in preorder. The later phases reuse the earlier ones' fields. */
-struct join {
-    uint32_t number;
-    union {
-        uint32_t owner;    /* the nearest join above it; in the end, at or above its dominator */
-        uint32_t ancestor; /* while paths are compressed, and the owner is put aside */
-    };
-    union {
-        uint32_t last_source; /* the number of the source of the edge found last, or 0 */
-        uint32_t least_semi;  /* over the joins from this one up to, but without, `ancestor` */
-        uint32_t depth;
-    };
-    union {
-        uint32_t last_owner; /* that source's owner */
-        uint32_t semi;
-        uint32_t jump;
-    };
+struct region_worker {
+    struct solver solver;
+    u32_array sources;
 };
 
-/* An edge waiting to be followed. */
-struct pending {
-    uint32_t target;
-    uint32_t source; /* a number */
-    uint32_t owner;
-};
-
-struct solver {
-    const struct graph *graph;
+struct region_pass {
+    const struct regions *regions;
+    struct dominators *result;
     struct progress *progress;
-    uint32_t *nodes;
-    uint32_t *parents; /* become the dominators */
-    uint32_t count;
-
-    bitset is_join;
-    u64_array is_visited;   /* a bit for each node */
-    u32_array join_by_rank; /* after the search, each join's owner */
-    ARRAY(struct pending) stack;
-    ARRAY(struct join) joins;
-    struct pending notes[NOTES_AT_ONCE]; /* edges to joins that were visited already */
-    size_t note_count;
-    u64_array links; /* pair_key(join, an owner that comes after it and has an edge to it) */
-    struct range_min least_parent;
+    ARRAY(struct region_worker) workers;
+    struct turns turns;
 };
 
-static void solver_free(struct solver *solver)
+static void region_pass_free(struct region_pass *pass)
 {
-    array_free(&solver->is_join);
-    array_free(&solver->is_visited);
-    array_free(&solver->join_by_rank);
-    array_free(&solver->stack);
-    array_free(&solver->joins);
-    array_free(&solver->links);
-    range_min_free(&solver->least_parent);
-}
-
-HOT_INLINE void prefetch_around(uintptr_t address, unsigned lines_before, unsigned lines_after)
-{
-    for (unsigned line = 0; line <= lines_before + lines_after; line++)
-        __builtin_prefetch((const void *)(address + 64 * ((uintptr_t)line - lines_before)));
-}
-
-HOT_INLINE bool was_visited(const struct solver *solver, uint32_t node)
-{
-    return solver->is_visited.at[node / 64] >> (node % 64) & 1;
-}
-
-/* From nodes to joins, in passes whose cache misses overlap. */
-static void find_noted_joins(struct solver *solver)
-{
-    struct pending *end = solver->notes + solver->note_count;
-    for (struct pending *note = solver->notes; note < end; note++) {
-        note->target = bitset_rank(&solver->is_join, note->target);
-        __builtin_prefetch(&solver->join_by_rank.at[note->target]);
+    for (size_t i = 0; i < pass->workers.count; i++) {
+        solver_free(&pass->workers.at[i].solver);
+        array_free(&pass->workers.at[i].sources);
     }
-    for (struct pending *note = solver->notes; note < end; note++) {
-        note->target = solver->join_by_rank.at[note->target];
-        __builtin_prefetch(&solver->joins.at[note->target]);
-    }
+    array_free(&pass->workers);
 }
 
-/* The newest edge stays in its join, and becomes a link only when one from another owner comes. */
-static bool flush_notes(struct solver *solver, struct error *error)
+static void search_marks_free(struct search_marks *marks)
 {
-    struct join *joins = solver->joins.at;
-    size_t count = solver->note_count;
-    if (!array_reserve(&solver->links, solver->links.count + NOTES_AT_ONCE, error))
-        return false;
-    find_noted_joins(solver);
-    uint64_t *link = solver->links.at + solver->links.count;
-    for (size_t i = 0; i < count; i++) {
-        struct pending note = solver->notes[i];
-        struct join *join = &joins[note.target];
-        if (join->last_owner > note.target && join->last_owner != note.owner)
-            *link++ = pair_key(note.target, join->last_owner);
-        join->last_source = note.source;
-        join->last_owner = note.owner;
-    }
-    solver->links.count = (size_t)(link - solver->links.at);
-    solver->note_count = 0;
-    return true;
+    array_free(&marks->is_join);
+    array_free(&marks->is_visited);
+    array_free(&marks->join_by_rank);
 }
 
-/* The search does not depend on these edges, so it need not wait for their joins. */
-HOT_INLINE bool note_edge(struct solver *solver, struct pending note, struct error *error)
+static bool list_sources(const struct regions *regions, size_t task, u32_array *sources,
+                         struct error *error)
 {
-    solver->notes[solver->note_count++] = note;
-    return LIKELY(solver->note_count < NOTES_AT_ONCE) || flush_notes(solver, error);
-}
-
-/* The search would wait for each far target's mark and edges in turn. Asking for them all at once
- * makes the waits overlap. */
-HOT_INLINE void fetch_far_targets(const struct solver *solver, struct edge_range edges)
-{
-    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
-        __builtin_prefetch(&solver->is_visited.at[*edge / 64]);
-        __builtin_prefetch(&solver->is_join.at[*edge / 32]);
-    }
-    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
-        graph_prefetch_edges(solver->graph, *edge);
-}
-
-HOT_INLINE bool is_near(uint32_t node, uint32_t other)
-{
-    return node - other + NEARBY <= 2 * NEARBY;
-}
-
-/* What a node holds was mostly allocated along with it, so the nodes around it are fetched too. */
-HOT_INLINE void fetch_neighbourhood(const struct solver *solver, uint32_t node)
-{
-    __builtin_prefetch(&solver->is_join.at[node / 32]);
-    prefetch_around(graph_prefetch_edges(solver->graph, node), 4, 3);
-}
-
-HOT_INLINE void fetch_mark(const struct solver *solver, uint32_t node)
-{
-    __builtin_prefetch(&solver->is_visited.at[node / 64]);
-    graph_prefetch(solver->graph, node);
-}
-
-HOT_INLINE void fetch_beyond(const struct solver *solver, uint32_t node, bool is_soon)
-{
-    if (was_visited(solver, node))
-        return;
-    struct edge_range edges = graph_edges(solver->graph, node);
-    edges.end = edges.begin + MIN(edges.end - edges.begin, NARROW);
-    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
-        if (is_near(*edge, node))
-            continue;
-        if (!is_soon)
-            fetch_mark(solver, *edge);
-        else if (!was_visited(solver, *edge))
-            fetch_neighbourhood(solver, *edge);
-    }
-}
-
-/* The next elements of a big array are known long before their turn, and so in time is what they
- * refer to. Each step here reads what the one before has fetched. */
-HOT_INLINE void fetch_coming_elements(const struct solver *solver)
-{
-    const struct pending *top = solver->stack.at + solver->stack.count;
-    fetch_mark(solver, top[-4 * LOOK_AHEAD].target);
-    if (!was_visited(solver, top[-3 * LOOK_AHEAD].target))
-        fetch_neighbourhood(solver, top[-3 * LOOK_AHEAD].target);
-    fetch_beyond(solver, top[-2 * LOOK_AHEAD].target, false);
-    fetch_beyond(solver, top[-LOOK_AHEAD].target, true);
-}
-
-/* Follows first unvisited targets for as long as there are any, from the edge's target, which is
- * unvisited. Other unvisited targets go on the stack. */
-HOT_INLINE bool descend(struct solver *solver, struct pending edge, uint32_t *count,
-                        struct error *error)
-{
-    for (uint32_t previous = edge.target; edge.target != NONE;) {
-        uint32_t node = edge.target;
-        uint32_t number = (*count)++;
-        uint32_t owner = edge.owner;
-        struct edge_range edges = graph_edges(solver->graph, node);
-        solver->is_visited.at[node / 64] |= (uint64_t)1 << (node % 64);
-        if (bitset_has(&solver->is_join, node)) {
-            owner = (uint32_t)solver->joins.count++;
-            solver->join_by_rank.at[bitset_rank(&solver->is_join, node)] = owner;
-            solver->joins.at[owner] =
-                (struct join){.number = number, .owner = edge.owner, .last_source = edge.source};
-        }
-        solver->nodes[number] = node;
-        solver->parents[number] = edge.source;
-        if (UNLIKELY(number % PROGRESS_STEP == 0)) {
-            solver->progress->done = number;
-            array_discard(&solver->stack, solver->stack.count, solver->stack.capacity);
-        }
-
-        size_t degree = (size_t)(edges.end - edges.begin);
-        if (!array_reserve(&solver->stack, solver->stack.count + degree, error))
-            return false;
-        if (UNLIKELY(!is_near(node, previous)) && degree <= NARROW)
-            fetch_far_targets(solver, edges);
-        previous = node;
-        edge = (struct pending){NONE, number, owner};
-        while (edges.end > edges.begin) {
-            uint32_t target = *--edges.end;
-            if (was_visited(solver, target)) {
-                if (!note_edge(solver, (struct pending){target, number, owner}, error))
+    const u64_array *late = &regions->latecomers;
+    size_t first_word = task * TASK_WORDS;
+    size_t end_word = MIN(first_word + TASK_WORDS, regions->is_head.count);
+    size_t next = first_with_high_half(late, 0, late->count, (uint32_t)(first_word * 64));
+    sources->count = 0;
+    for (size_t word = first_word; word < end_word; word++) {
+        for (uint64_t bits = regions->is_head.at[word]; bits; bits &= bits - 1) {
+            uint32_t head = (uint32_t)(word * 64) + (uint32_t)__builtin_ctzll(bits);
+            if (!array_push(sources, error, head))
+                return false;
+            for (; next < late->count && late->at[next] >> 32 == head; next++)
+                if (!array_push(sources, error, (uint32_t)late->at[next]))
                     return false;
-                continue;
-            }
-            if (edge.target != NONE)
-                solver->stack.at[solver->stack.count++] = edge;
-            edge.target = target;
         }
     }
     return true;
 }
 
-static bool search(struct solver *solver, struct error *error)
+/* All but the root, which `result` has. A large part is given back as it goes. */
+static void copy_part(const struct dominators *part, uint32_t offset,
+                      const struct dominators *result)
 {
-    if (!array_push(&solver->stack, error, (struct pending){solver->graph->root, 0, 0}))
-        return false;
-    uint32_t count = 0;
-    while (solver->stack.count) {
-        struct pending edge = solver->stack.at[--solver->stack.count];
-        if (count - edge.source > LONG_AGO && solver->stack.count >= (size_t)4 * LOOK_AHEAD)
-            fetch_coming_elements(solver);
-        if (was_visited(solver, edge.target) ? !note_edge(solver, edge, error)
-                                             : !descend(solver, edge, &count, error))
-            return false;
-    }
-    solver->count = count;
-    return flush_notes(solver, error);
-}
-
-/* The arrays that the search fills from front to back, and how many bytes of each. */
-struct search_job {
-    struct solver *solver;
-    struct array arrays[4];
-    size_t sizes[4];
-};
-
-/* The search is serial, so a second thread runs ahead of it and takes its page faults. */
-static bool search_or_populate(void *context, unsigned worker, size_t task, struct error *error)
-{
-    (void)worker;
-    const struct search_job *job = context;
-    if (task == 0)
-        return search(job->solver, error);
-    for (size_t step = 0; step < POPULATE_STEPS - LAST_STEPS; step++)
-        for (size_t i = 0; i < COUNT_OF(job->arrays); i++)
-            array_populate(&job->arrays[i], job->sizes[i] * step / POPULATE_STEPS,
-                           job->sizes[i] * (step + 1) / POPULATE_STEPS);
-    return true;
-}
-
-/* Lowers `least` to the least semidominator among `from` and the joins above it that come after
- * `limit`. Halves the path as it goes. */
-HOT_INLINE uint32_t least_semi_above(struct join *joins, uint32_t from, uint32_t limit,
-                                     uint32_t least, uint64_t *steps)
-{
-    for (; from > limit; ++*steps) {
-        struct join *join = &joins[from];
-        if (join->ancestor > limit) {
-            const struct join *ancestor = &joins[join->ancestor];
-            join->least_semi = MIN(join->least_semi, ancestor->least_semi);
-            join->ancestor = ancestor->ancestor;
-        }
-        least = MIN(least, join->least_semi);
-        from = join->ancestor;
-    }
-    return least;
-}
-
-/* Runs up paths that will soon be needed, a step each time that the last step has been fetched. */
-struct scouts {
-    uint32_t at[SCOUT_STEPS * SCOUT_STRIDE];
-    unsigned turn;
-};
-
-#define SCOUTS_AHEAD (SCOUT_STEPS * SCOUT_STRIDE)
-
-HOT_INLINE void send_scout(struct scouts *scouts, const struct join *joins, uint32_t from,
-                           uint32_t limit, bool goes_far)
-{
-    unsigned turn = scouts->turn++;
-    __builtin_prefetch(&joins[scouts->at[turn % SCOUTS_AHEAD] = from]);
-    for (unsigned step = 1; step < SCOUT_STEPS; step++) {
-        uint32_t *at = &scouts->at[(turn - step * SCOUT_STRIDE) % SCOUTS_AHEAD];
-        if (!goes_far && step > 1)
-            break;
-        uint32_t next = joins[*at].ancestor;
-        __builtin_prefetch(&joins[ *at = next > limit ? next : 0]);
+    for (size_t begin = 1; begin < part->node.count; begin += COPIED_AT_ONCE) {
+        size_t end = MIN(begin + COPIED_AT_ONCE, part->node.count);
+        const uint32_t *from = part->dominator.at;
+        uint32_t *to = result->dominator.at + offset;
+        memcpy(result->node.at + offset + begin, part->node.at + begin, (end - begin) * sizeof *to);
+        for (size_t number = begin; number < end; number++)
+            to[number] = from[number] ? from[number] + offset : 0;
+        array_discard(&part->node, 0, end);
+        array_discard(&part->dominator, 0, end);
     }
 }
 
-/* Each of the next two returns its steps. */
-static uint64_t find_semidominators(struct solver *solver)
+static bool solve_some_regions(void *context, unsigned worker_number, size_t task,
+                               struct error *error)
 {
-    uint64_t steps = 0;
-    struct join *joins = solver->joins.at;
-    uint32_t *owners = solver->join_by_rank.at; /* from join 1 */
-    for (size_t w = 1; w < solver->joins.count; w++)
-        owners[w - 1] = joins[w].owner;
-    const uint64_t *links = solver->links.at;
-    size_t links_left = solver->links.count;
-    struct scouts for_joins = {0};
-    struct scouts for_links = {0};
-    for (uint32_t w = (uint32_t)solver->joins.count - 1; w > 1; w--) {
-        struct join *join = &joins[w];
-        /* Only where paths have been long so far do the later steps repay their cost. */
-        bool goes_far = steps > 2 * (solver->links.count - links_left + solver->joins.count - w);
-        const struct join *coming = &joins[w - MIN(w, SCOUTS_AHEAD)];
-        if (coming->last_owner > w + NEARBY)
-            send_scout(&for_joins, joins, coming->last_owner, w, goes_far);
-        range_min_prefetch(&solver->least_parent, coming->number, coming->last_source);
-        uint32_t semi = least_semi_above(joins, join->last_owner, w, join->last_source, &steps);
-        if (semi > join->number)
-            semi = range_min_get(&solver->least_parent, (size_t)join->number + 1, (size_t)semi + 1);
-        for (; links_left && links[links_left - 1] >> 32 == w; links_left--) {
-            const uint64_t *link = &links[links_left - 1];
-            if (links_left > SCOUTS_AHEAD)
-                send_scout(&for_links, joins, (uint32_t) * (link - SCOUTS_AHEAD), w, goes_far);
-            semi = least_semi_above(joins, (uint32_t)*link, w, semi, &steps);
-        }
-        join->least_semi = join->semi = MIN(semi, solver->parents[join->number]);
-    }
-    return steps;
+    struct region_pass *pass = context;
+    struct region_worker *worker = &pass->workers.at[worker_number];
+    struct dominators *result = pass->result;
+    const struct dominators *part = &worker->solver.found;
+    bool solved = list_sources(pass->regions, task, &worker->sources, error) &&
+                  solve_from(&worker->solver, &worker->sources, error);
+
+    turn_await(&pass->turns, task);
+    uint32_t offset = (uint32_t)result->node.count - 1;
+    result->node.count = result->dominator.count += solved ? part->node.count - 1 : 0;
+    result->steps += part->steps;
+    result->largest_part = MAX(result->largest_part, (uint32_t)part->node.count);
+    turn_pass(&pass->turns);
+    if (solved)
+        copy_part(part, offset, result);
+    progress_advance(pass->progress, part->node.count);
+    return solved;
 }
 
-/* Gives jump pointers to the joins from `first` up to `end`, whose owners are final. */
-static void add_jumps(struct join *joins, uint32_t first, uint32_t end)
+static bool solve_regions(struct search_marks *marks, const struct regions *regions,
+                          struct work *work, struct dominators *result, struct error *error)
 {
-    for (struct join *join = joins + first; join < joins + end; join++) {
-        const struct join *owner = &joins[join->owner];
-        const struct join *far = &joins[owner->jump];
-        bool equal_spans = owner->depth - far->depth == far->depth - joins[far->jump].depth;
-        join->jump = equal_spans ? far->jump : join->owner;
-        join->depth = owner->depth + 1;
-    }
-}
-
-static uint64_t find_immediate_dominators(struct solver *solver)
-{
-    uint64_t steps = 0;
-    struct join *joins = solver->joins.at;
-    uint32_t *dominators = solver->parents;
-    joins[1] = (struct join){.owner = 1, .jump = 1};
-    /* Most heaps have no long climbs, so jump pointers are made only when one comes. */
-    uint32_t without_jumps = 2;
-    for (uint32_t w = 2, count = (uint32_t)solver->joins.count; w < count; w++) {
-        struct join *join = &joins[w];
-        uint32_t dominator = join->semi;
-        uint32_t above = join->owner = solver->join_by_rank.at[w - 1];
-        if (joins[above].number > dominator) {
-            for (unsigned climbed = 0; joins[joins[above].owner].number > dominator;
-                 climbed++, steps++) {
-                if (climbed == SHORT_CLIMB) {
-                    add_jumps(joins, without_jumps, w);
-                    without_jumps = w;
-                }
-                bool jumps = above < without_jumps && joins[joins[above].jump].number > dominator;
-                above = jumps ? joins[above].jump : joins[above].owner;
-            }
-            dominator = MIN(dominator, dominators[joins[above].number]);
-            join->owner = joins[above].owner;
-        }
-        dominators[join->number] = dominator;
-    }
-    return steps;
-}
-
-bool dominators_find(const struct graph *graph, struct work *work, struct dominators *result,
-                     struct error *error)
-{
-    SCOPED(solver_free) struct solver solver = {.graph = graph, .progress = &work->progress};
-    uint32_t node_count = graph_node_count(graph);
-    progress_begin(&work->progress, "finding shared objects", 0);
-    if (!find_joins(graph, work->threads, &solver.is_join, error))
-        return false;
-    size_t join_count = bitset_count(&solver.is_join);
-    if (!array_resize(&solver.is_visited, node_count / 64 + 1, error) ||
-        !array_resize(&solver.join_by_rank, join_count, error) ||
-        !array_reserve(&solver.joins, join_count + 1, error) ||
+    uint32_t node_count = graph_node_count(marks->graph);
+    SCOPED(region_pass_free)
+    struct region_pass pass = {regions, result, &work->progress, .turns = FIRST_TURN};
+    progress_begin(&work->progress, "finding dominators", node_count);
+    if (!array_resize(&pass.workers, work->threads, error) ||
         !array_reserve(&result->node, node_count, error) ||
         !array_reserve(&result->dominator, node_count, error))
         return false;
-    solver.joins.count = 1;
-    solver.nodes = result->node.at;
-    solver.parents = result->dominator.at;
+    result->node.at[0] = marks->graph->root;
+    result->node.count = result->dominator.count = 1;
+    marks->is_concurrent = work->threads > 1;
+    for (unsigned i = 0; i < work->threads; i++)
+        pass.workers.at[i].solver.marks = marks;
+    return parallel_for(work->threads, (regions->is_head.count + TASK_WORDS - 1) / TASK_WORDS,
+                        solve_some_regions, &pass, error);
+}
 
-    progress_begin(&work->progress, "walking the graph", node_count);
-    struct search_job job = {
-        &solver,
-        {result->node.raw, result->dominator.raw, solver.join_by_rank.raw, solver.joins.raw},
-        {node_count * sizeof(uint32_t), node_count * sizeof(uint32_t),
-         join_count * sizeof(uint32_t), join_count * sizeof(struct join)}};
-    if (!parallel_for(work->threads, MIN(work->threads, 2), search_or_populate, &job, error))
+/* Takes over the settled nodes, of which there may be none but the root. */
+static bool mark_settled(struct search_marks *marks, u64_array *is_settled, struct error *error)
+{
+    const struct graph *graph = marks->graph;
+    for (size_t word = 0; is_settled->count && word < marks->is_join.count; word++)
+        marks->is_join.at[word].bits &= ~(uint32_t)(is_settled->at[word / 2] >> word % 2 * 32);
+    array_move(&marks->is_visited, is_settled);
+    marks->is_join.at[graph->root / 32].bits &= ~(1U << graph->root % 32);
+    if (!array_resize(&marks->is_visited, graph_node_count(graph) / 64 + 1, error))
         return false;
-    result->node.count = result->dominator.count = solver.count;
-    array_free(&solver.stack);
-    array_free(&solver.is_join);
-    array_move(&result->is_reached, &solver.is_visited);
+    bit_set(marks->is_visited.at, graph->root);
+    return array_resize(&marks->join_by_rank, (size_t)bitset_count(&marks->is_join) + 1, error);
+}
 
-    progress_begin(&work->progress, "finding dominators", 0);
-    graph_evict(graph);
-    radix_sort_on_threads(&solver.links, (uint32_t)solver.joins.count, work->threads);
-    if (!range_min_build(&solver.least_parent, solver.parents, solver.count, error))
+bool dominators_find_as(enum dominator_method method, const struct graph *graph, struct work *work,
+                        struct dominators *result, struct error *error)
+{
+    SCOPED(search_marks_free) struct search_marks marks = {.graph = graph};
+    SCOPED(regions_free) struct regions regions = {0};
+    progress_begin(&work->progress, "finding shared objects", 0);
+    if (!find_joins(graph, work->threads, &marks.is_join, error))
         return false;
-    result->steps = find_semidominators(&solver);
-    result->steps += find_immediate_dominators(&solver);
+    uint32_t joins = bitset_count(&marks.is_join);
+    bool is_tangled =
+        joins >= MAX(FEWEST_TANGLED_JOINS, graph_node_count(graph) / TANGLED_DIVISOR);
+    if (((method == BY_REGIONS || (method == AS_SUITS && is_tangled)) &&
+         !find_regions(graph, &marks.is_join, joins, work, &regions, error)) ||
+        !mark_settled(&marks, &regions.is_settled, error))
+        return false;
+    if (regions.is_head.count)
+        return solve_regions(&marks, &regions, work, result, error);
+
+    SCOPED(solver_free) struct solver solver = {.marks = &marks};
+    if (!solve_whole_graph(&solver, work, error))
+        return false;
+    *result = solver.found;
+    result->largest_part = (uint32_t)result->node.count;
+    solver.found = (struct dominators){0};
     return true;
 }
 
 void dominators_free(struct dominators *dominators)
 {
     array_free(&dominators->node);
-    array_free(&dominators->is_reached);
     array_free(&dominators->dominator);
 }

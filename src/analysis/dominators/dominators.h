@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/dominators/tree.h"
+#include "base/bits.h"
 #include "base/bitset.h"
 #include "base/parallel.h"
 #include "heap/graph.h"
@@ -10,14 +11,26 @@
  * dominates. */
 struct dominators {
     u32_array node;
-    u32_array dominator;  /* the number of the immediate one; the root's is 0 */
-    u64_array is_reached; /* a bit for each node */
-    uint64_t steps;       /* taken in climbing trees, which tests hold to near linear */
+    u32_array dominator; /* the number of the immediate one; the root's is 0 */
+
+    /* For tests, which hold the first to near linear. */
+    uint64_t steps;        /* taken in climbing trees */
+    uint32_t largest_part; /* the most nodes that one thread had to solve at once */
 };
 
+/* The dominators are the same either way, but the root's children come in another order. */
+enum dominator_method { AS_SUITS, AS_A_WHOLE, BY_REGIONS };
+
 /* O((n + m) log n) on any graph, and near linear on real ones. */
-bool dominators_find(const struct graph *graph, struct work *work, struct dominators *result,
-                     struct error *error);
+bool dominators_find_as(enum dominator_method method, const struct graph *graph, struct work *work,
+                        struct dominators *result, struct error *error);
+
+static inline bool dominators_find(const struct graph *graph, struct work *work,
+                                   struct dominators *result, struct error *error)
+{
+    return dominators_find_as(AS_SUITS, graph, work, result, error);
+}
+
 void dominators_free(struct dominators *dominators);
 
 /* Finds the joins: the root, and the nodes with more than one incoming edge. */

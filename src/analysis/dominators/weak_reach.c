@@ -34,16 +34,10 @@ static void mark_strong(void *context, unsigned worker, size_t begin, size_t end
 {
     (void)worker;
     const struct weak_problem *problem = context;
-    const uint64_t *is_reached = problem->strong->is_reached.at;
+    const uint32_t *nodes = problem->strong->node.at;
     uint8_t *strength = problem->strength;
-    for (size_t first = begin; first < end; first += 64) {
-        uint64_t bits = is_reached[first / 64];
-        if (bits == UINT64_MAX)
-            memset(strength + first, STRONG, 64);
-        else
-            for (; bits; bits &= bits - 1)
-                strength[first + (size_t)__builtin_ctzll(bits)] = STRONG;
-    }
+    for (size_t number = begin; number < end; number++)
+        strength[nodes[number]] = STRONG;
 }
 
 static bool reach(struct weak_problem *problem, uint32_t node, enum strength strength,
@@ -198,8 +192,7 @@ bool add_weakly_reachable(const struct heap *heap, struct work *work, struct dom
         return false;
     SCOPED(weak_problem_free)
     struct weak_problem problem = {.heap = heap, .strong = dominators, .strength = strength->at};
-    parallel_slices(work->threads, strength->count, mark_strong, &problem);
-    array_free(&dominators->is_reached);
+    parallel_slices(work->threads, dominators->node.count, mark_strong, &problem);
     for (enum strength tier = SOFT; tier > UNREACHABLE; tier--)
         if (!label_tier(&problem, tier, error))
             return false;
