@@ -115,8 +115,7 @@ bool retained_together(const struct heap *heap, const struct tree *tree, const b
     for (uint32_t node = 0; node < heap->totals.object_count; node++)
         if (bitset_has(types, heap_type_of(heap, node)) && node != heap->graph.root)
             search_block(&search, node);
-    while (search_step(&search) != NONE) {
-    }
+    search_to_end(&search);
     *freed = tree_reachable(tree);
     freed->bytes -= heap->totals.bytes_outside_objects;
     for (size_t i = 0; i < search.queue.count; i++) {

@@ -14,6 +14,11 @@ HOT_INLINE void bit_set(uint64_t *words, uint32_t number)
     words[number / 64] |= (uint64_t)1 << number % 64;
 }
 
+HOT_INLINE void bit_clear(uint64_t *words, uint32_t number)
+{
+    words[number / 64] &= ~((uint64_t)1 << number % 64);
+}
+
 /* Returns whether it was this call that set it. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): the builtin writes */
 HOT_INLINE bool bit_set_atomic(uint64_t *words, uint32_t number)

@@ -1,6 +1,7 @@
 #include "command/asking.h"
 
 #include "base/quantity.h"
+#include "command/kept_answer.h"
 #include "languages/owners.h"
 #include "views/heap_choice.h"
 #include "views/output_file.h"
@@ -214,7 +215,7 @@ static bool build_from_file(struct answer *answer)
         if (answer->request->app.count && !interpreter_find_owners(interpreter, answer->error))
             return false;
     }
-    bool built = answer_require(answer, view->needs) && view->build(answer) &&
+    bool built = answer_require(answer, view->needs) && build_or_recall(answer) &&
                  answer_add_warnings(answer) && warn_of_omitted_rows(answer);
     /* A file that changed explains any other failure. */
     return answer_check(answer) && built;
@@ -225,12 +226,15 @@ static bool open_and_build(struct answer *answer)
     const struct request *request = answer->request;
     if (answer->input->file.format)
         return build_from_file(answer);
+    answer->input->file.saves_meanwhile = true;
     if (!input_open(answer->input, request->file, request->view->needs,
                     &(struct open_options){request->read, !request->no_cache}, answer->work,
                     answer->error))
         return false;
     progress_begin(&answer->work->progress, "working out the answer", 0);
-    return build_from_file(answer);
+    bool built = build_from_file(answer);
+    snapshot_finish_saving(&answer->input->snapshot, answer->work);
+    return built;
 }
 
 static bool build_from_process(struct question *question)

@@ -66,10 +66,16 @@ uint32_t heap_thread_of_object(const struct heap *heap, uint32_t node)
 
 struct weak_range heap_search_weak_edges(const struct heap *heap, uint32_t from)
 {
-    const struct weak_edge *edges = heap->weak_edges.at;
-    return (struct weak_range){edges + FIRST_ROW(heap->weak_edges, struct weak_edge, from, from),
-                               edges +
-                                   FIRST_ROW(heap->weak_edges, struct weak_edge, from, from + 1)};
+    /* Nearly every source has one edge, so its rank among them says nearly where that is. */
+    const struct bitset_word *last = array_end(&heap->has_weak_edges) - 1;
+    size_t sources = last->before + (size_t)__builtin_popcount(last->bits);
+    struct weak_edge *begin = heap->weak_edges.at + bitset_rank(&heap->has_weak_edges, from);
+    struct array possible = {begin, .count = heap->weak_edges.count - sources};
+    begin += array_lower_bound(&possible, sizeof *begin, offsetof(struct weak_edge, from), from);
+    struct weak_range range = {begin, begin};
+    while (range.end < array_end(&heap->weak_edges) && range.end->from == from)
+        range.end++;
+    return range;
 }
 
 size_t heap_first_root(const struct heap *heap, uint32_t holder)

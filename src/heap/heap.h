@@ -165,7 +165,7 @@ struct heap {
     ARRAY(struct shape) shapes;
     ARRAY(struct type) types;
     ARRAY(struct weak_edge) weak_edges;
-    bitset has_weak_edges;
+    bitset has_weak_edges; /* counted */
     ARRAY(struct root) roots;
     ARRAY(struct thread) threads;
     ARRAY(struct frame) frames;

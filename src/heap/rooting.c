@@ -219,6 +219,7 @@ bool heap_add_root_nodes(struct heap *heap, bool infer, uint32_t *inferred, stru
         return false;
     for (size_t i = 0; i < heap->weak_edges.count; i++)
         bitset_add(&heap->has_weak_edges, heap->weak_edges.at[i].from);
+    bitset_count(&heap->has_weak_edges);
     if ((infer && !infer_roots(heap, inferred, error)) ||
         !heap_add_synthetic_shape(heap, "(stack frame)", &frame_shape, error) ||
         !heap_add_synthetic_shape(heap, "(roots)", &root_shape, error))

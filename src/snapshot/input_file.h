@@ -11,6 +11,9 @@ struct input_file {
     const struct format *format;
     struct cache cache;
     bool caching;
+    /* Set before it is opened, to have a large index saved while the first question is answered.
+     * The asker then calls `snapshot_finish_saving`. */
+    bool saves_meanwhile;
     struct error cache_trouble; /* why the index was not saved; an empty message if it was */
 };
 

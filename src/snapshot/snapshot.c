@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define WORTH_SAVING_MEANWHILE (32 * MIB)
+
 struct opening {
     struct snapshot *snapshot;
     const struct read_options *read;
@@ -97,6 +99,30 @@ static bool verify(const struct snapshot *snapshot, struct error *error)
     return true;
 }
 
+static void save(struct snapshot *snapshot, struct work *work)
+{
+    cache_store(&snapshot->file->cache, snapshot->key, &snapshot->columns, work,
+                &snapshot->file->cache_trouble);
+}
+
+/* The columns hold still, as they must when they are mapped from an index. One thread is enough,
+ * since writes to one file wait for each other. */
+static void *save_unwatched(void *snapshot)
+{
+    save(snapshot, &(struct work){.threads = 1});
+    return NULL;
+}
+
+void snapshot_finish_saving(struct snapshot *snapshot, struct work *work)
+{
+    if (!snapshot->is_saving)
+        return;
+    if (work)
+        progress_begin(&work->progress, "saving the index", 0);
+    pthread_join(snapshot->saver, NULL);
+    snapshot->is_saving = false;
+}
+
 static bool build_index(struct opening *opening, struct error *error)
 {
     struct snapshot *snapshot = opening->snapshot;
@@ -110,9 +136,13 @@ static bool build_index(struct opening *opening, struct error *error)
         !check_memory_held(opening->memory_failures, error) || !read ||
         !tree_build(&snapshot->tree, heap, opening->work, error) || !verify(snapshot, error))
         return false;
-    if (snapshot->file->caching)
-        cache_store(&snapshot->file->cache, snapshot->key, &snapshot->columns, opening->work,
-                    &snapshot->file->cache_trouble);
+    if (!snapshot->file->caching)
+        return true;
+    snapshot->is_saving = snapshot->file->saves_meanwhile && opening->work->threads > 1 &&
+                          index_file_size(&snapshot->columns) >= WORTH_SAVING_MEANWHILE &&
+                          pthread_create(&snapshot->saver, NULL, save_unwatched, snapshot) == 0;
+    if (!snapshot->is_saving)
+        save(snapshot, opening->work);
     return true;
 }
 
@@ -140,6 +170,7 @@ bool snapshot_open(struct snapshot *snapshot, struct input_file *file,
 
 bool snapshot_hide_data(struct snapshot *snapshot, const struct mask *like, struct error *error)
 {
+    snapshot_finish_saving(snapshot, NULL); /* a mask changes the columns */
     snapshot->interpreter.hides_text = true;
     if (snapshot->heap.mask || mask_put_on(&snapshot->mask, &snapshot->heap,
                                            snapshot->interpreter.language->redaction, like, error))
@@ -161,22 +192,24 @@ bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, stru
     referrers_list_columns(&snapshot->referrers, &columns);
     if (snapshot->referrers.position.count)
         return true;
-    if (!snapshot->file->caching ||
-        !cache_load(&snapshot->file->cache, key, &columns, work, &snapshot->referrers_mapping)) {
-        if (!referrers_build(&snapshot->referrers, &snapshot->heap, &snapshot->tree, work, error)) {
-            columns_free(&columns);
-            return false;
-        }
-        if (snapshot->file->caching)
-            cache_store(&snapshot->file->cache, key, &columns, work,
-                        &snapshot->file->cache_trouble);
+    struct input_file *file = snapshot->file;
+    bool loaded = file->caching &&
+                  cache_load(&file->cache, key, &columns, work, &snapshot->referrers_mapping);
+    if (!loaded &&
+        !referrers_build(&snapshot->referrers, &snapshot->heap, &snapshot->tree, work, error)) {
+        columns_free(&columns);
+        return false;
     }
+    snapshot_finish_saving(snapshot, work);
+    if (!loaded && file->caching)
+        cache_store(&file->cache, key, &columns, work, &file->cache_trouble);
     progress_begin(&work->progress, "working out the answer", 0);
     return true;
 }
 
 void snapshot_close(struct snapshot *snapshot)
 {
+    snapshot_finish_saving(snapshot, NULL);
     snapshot_show_data(snapshot);
     referrers_list_columns(&snapshot->referrers, &snapshot->columns);
     index_mapping_free(&snapshot->referrers_mapping);

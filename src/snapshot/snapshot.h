@@ -19,6 +19,8 @@ struct snapshot {
 
     uint64_t key;
     struct columns columns;
+    pthread_t saver;
+    bool is_saving;
     struct index_mapping mapping;
     struct index_mapping referrers_mapping;
 };
@@ -27,6 +29,10 @@ struct snapshot {
 bool snapshot_open(struct snapshot *snapshot, struct input_file *file,
                    const struct read_options *read, struct work *work, struct error *error);
 void snapshot_close(struct snapshot *snapshot);
+
+/* Waits until the index is in the cache, or the file's `cache_trouble` says why it is not.
+ * `work` may be NULL. */
+void snapshot_finish_saving(struct snapshot *snapshot, struct work *work);
 
 /* A recording states its language. Only one that reads what bindings report can be meant. */
 const struct language *language_of_file(const struct format *format, const char *stated);

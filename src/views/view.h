@@ -76,6 +76,7 @@ struct view {
     bool heeds_app;       /* its answer depends on which code is the application's */
     bool has_suspects;    /* by which it can choose among a process's heaps */
     bool keeps_snapshot;  /* of a process, as its -o says */
+    bool keeps_answer;    /* in the cache; its own options then have no pointers */
     bool gives_all_rows;  /* as JSON and CSV, unless there is a --limit */
 
     bool (*build)(struct answer *answer);

@@ -31,8 +31,8 @@ static bool find_parents(struct audit *audit, struct error *error)
     SCOPED(search_free) struct search search = {0};
     if (!search_init_for_naming(&search, audit->interpreter, audit->tree, error))
         return false;
-    while (search_step(&search) != NONE) {
-    }
+    search.threads = audit->work->threads;
+    search_to_end(&search);
     array_move(&audit->parent, &search.parent);
     return true;
 }

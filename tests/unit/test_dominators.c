@@ -339,19 +339,20 @@ TEST(regions_give_the_same_dominators)
 TEST(a_tangle_is_solved_in_small_parts)
 {
     for (uint64_t seed = 0; seed < 3; seed++) {
-        uint64_t state = seed;
+        uint64_t dice = seed;
         SCOPED_ARRAY u64_array edges = {0};
         SCOPED(graph_free) struct graph graph = {0};
         for (uint32_t node = 1; node < BIG; node++) {
             bool in_list = node > BIG - 1000;
-            uint32_t parent = node < 3 ? 0 : node - 1 - random_below(&state, MIN(node - 1, 20));
-            parent = node < 3 || random_below(&state, 8) ? parent : 1 + random_below(&state, node - 1);
+            uint32_t parent = node < 3 ? 0 : node - 1 - random_below(&dice, MIN(node - 1, 20));
+            parent =
+                node < 3 || random_below(&dice, 8) ? parent : 1 + random_below(&dice, node - 1);
             add_edge(&edges, in_list ? node - 1 : parent, node);
-            if (in_list || !random_below(&state, 4))
+            if (in_list || !random_below(&dice, 4))
                 add_edge(&edges, node, in_list ? node - 1 : parent);
-            if (!in_list && random_below(&state, 2))
-                add_edge(&edges, node, random_below(&state, BIG - 1000));
-            add_edge(&edges, node, random_below(&state, 100));
+            if (!in_list && random_below(&dice, 2))
+                add_edge(&edges, node, random_below(&dice, BIG - 1000));
+            add_edge(&edges, node, random_below(&dice, 100));
         }
         assert_ok(graph_from_edges(&graph, BIG, &edges, &problem));
         assert_in_range(check_regions(&graph, AS_SUITS), 1, BIG / 4);

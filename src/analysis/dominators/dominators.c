@@ -145,8 +145,7 @@ bool dominators_find_as(enum dominator_method method, const struct graph *graph,
     if (!find_joins(graph, work->threads, &marks.is_join, error))
         return false;
     uint32_t joins = bitset_count(&marks.is_join);
-    bool is_tangled =
-        joins >= MAX(FEWEST_TANGLED_JOINS, graph_node_count(graph) / TANGLED_DIVISOR);
+    bool is_tangled = joins >= MAX(FEWEST_TANGLED_JOINS, graph_node_count(graph) / TANGLED_DIVISOR);
     if (((method == BY_REGIONS || (method == AS_SUITS && is_tangled)) &&
          !find_regions(graph, &marks.is_join, joins, work, &regions, error)) ||
         !mark_settled(&marks, &regions.is_settled, error))

@@ -294,7 +294,7 @@ static bool hand_over(struct growth *growth, unsigned threads, struct regions *r
     radix_sort_on_threads(&regions->latecomers, graph_node_count(growth->graph), threads);
     array_move(&regions->is_settled, &growth->is_settled);
     array_move(&regions->is_head, &growth->is_given);
-    regions->is_head.at[growth->graph->root / 64] &= ~((uint64_t)1 << growth->graph->root % 64);
+    bit_clear(regions->is_head.at, growth->graph->root);
     return true;
 }
 

@@ -167,8 +167,7 @@ HOT_INLINE void fetch_beyond(const struct search_marks *marks, uint32_t node, bo
 
 /* The next elements of a big array are known long before their turn, and so in time is what they
  * refer to. Each step here reads what the one before has fetched. */
-HOT_INLINE void fetch_coming_elements(const struct solver *solver,
- const struct search_marks *marks)
+HOT_INLINE void fetch_coming_elements(const struct solver *solver, const struct search_marks *marks)
 {
     const struct pending *top = solver->stack.at + solver->stack.count;
     fetch_mark(marks, top[-4 * LOOK_AHEAD].target);

@@ -2,11 +2,11 @@
 
 #include "analysis/dominators/dominators.h"
 #include "base/quantity.h"
+#include "base/u32_lists.h"
 #include "heap/packing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <wchar.h>
 
 /* Nearly everything is strong, so that is found by subtraction. */
 static void total_by_strength(struct tree *tree, const struct heap *heap)
@@ -80,10 +80,7 @@ double tree_share(const struct tree *tree, uint64_t bytes)
 
 uint32_t tree_position_of(const struct tree *tree, uint32_t node)
 {
-    _Static_assert(sizeof(wchar_t) == sizeof node, "wmemchr is a vectorised search for 32 bits");
-    const wchar_t *nodes = (const wchar_t *)tree->node.at;
-    const wchar_t *found = wmemchr(nodes, (wchar_t)node, tree->node.count);
-    return found ? (uint32_t)(found - nodes) : NONE;
+    return find_u32(&tree->node, node);
 }
 
 struct position_listing {
@@ -128,7 +125,7 @@ void keep_outermost(const struct tree *tree, u32_array *positions)
     while (in_order < positions->count && positions->at[in_order - 1] <= positions->at[in_order])
         in_order++;
     if (in_order < positions->count)
-        array_sort(positions, compare_u32);
+        sort_u32(positions);
     size_t kept = 0;
     for (size_t i = 0; i < positions->count && positions->at[i] != NONE; i++)
         if (!kept || positions->at[i] >= tree_end(tree, positions->at[kept - 1]))

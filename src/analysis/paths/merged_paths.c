@@ -5,17 +5,22 @@
 /* How far up a path looks for a branch that it is repeating. */
 #define LONGEST_LOOP 8
 
+struct stop {
+    uint32_t parent;
+    uint32_t label; /* of the reference that reached it, until that is replaced by its branch */
+};
+
 struct merger {
     struct interpreter *interpreter;
     const struct heap *heap;
     const bitset *types;
     struct search search;
     bitset on_path;
-    bitset leads_on; /* the parents of those */
+    bitset leads_on;          /* the parents of those */
+    u64_array steps;          /* pair_key(parent, node) for each, the last reached first */
+    ARRAY(struct stop) stops; /* by rank in `on_path` */
 
-    /* A label is a kind of reference and the class it leads to. By node: the label of the
-     * reference that reached it, until that is replaced by its branch. */
-    u32_array place;
+    /* A label is a kind of reference and the class it leads to. */
     ARRAY(struct field) labels;
     struct map label_by_key;
     struct map branch_by_key;
@@ -31,7 +36,8 @@ static void merger_free(struct merger *merger)
     search_free(&merger->search);
     array_free(&merger->on_path);
     array_free(&merger->leads_on);
-    array_free(&merger->place);
+    array_free(&merger->steps);
+    array_free(&merger->stops);
     array_free(&merger->labels);
     map_free(&merger->label_by_key);
     map_free(&merger->branch_by_key);
@@ -44,24 +50,57 @@ static bool is_instance(const struct merger *merger, uint32_t node)
            heap_counts(merger->heap, node);
 }
 
-static void reach_instances(struct merger *merger, const struct tree *tree)
+/* Slices have whole words of the set to themselves. */
+static void mark_instances(void *context, unsigned worker, size_t begin, size_t end)
 {
-    for (uint32_t node = 0; node < merger->heap->totals.object_count; node++)
-        if (is_instance(merger, node) && tree->strength.at[node] != UNREACHABLE &&
-            search_reach(&merger->search, node))
-            bitset_add(&merger->on_path, node);
+    (void)worker;
+    struct merger *merger = context;
+    const struct heap *heap = merger->heap;
+    uint64_t shapes[PACKED_RUN];
+    for (size_t first = begin; first < end; first += PACKED_RUN) {
+        size_t count = MIN(PACKED_RUN, end - first);
+        packed_read(&heap->packed_shape_of, first, count, shapes);
+        for (size_t i = 0; i < count; i++) {
+            const struct shape *shape = &heap->shapes.at[shapes[i]];
+            if (bitset_has(merger->types, shape->type) && shape_is_counted(shape) &&
+                merger->search.tree->strength.at[first + i] != UNREACHABLE)
+                bitset_add(&merger->on_path, (uint32_t)(first + i));
+        }
+    }
 }
 
-static void mark_paths(struct merger *merger)
+static void reach_instances(struct merger *merger, unsigned threads)
+{
+    parallel_slices(threads, merger->heap->totals.object_count, mark_instances, merger);
+    for (size_t word = 0; word < merger->on_path.count; word++)
+        for (uint32_t bits = merger->on_path.at[word].bits; bits; bits &= bits - 1)
+            search_reach(&merger->search, (uint32_t)word * 32 + (uint32_t)__builtin_ctz(bits));
+}
+
+static struct stop *stop_at(const struct merger *merger, uint32_t node)
+{
+    return &merger->stops.at[bitset_rank(&merger->on_path, node)];
+}
+
+static bool mark_paths(struct merger *merger)
 {
     const u32_array *queue = &merger->search.queue;
-    for (size_t i = queue->count; i-- > 1;) {
-        uint32_t node = queue->at[i];
-        if (!bitset_has(&merger->leads_on, node) && !bitset_has(&merger->on_path, node))
+    for (size_t place = queue->count; place-- > 1;) {
+        if (!bitset_has(&merger->on_path, queue->at[place]))
             continue;
-        bitset_add(&merger->on_path, node);
-        bitset_add(&merger->leads_on, search_parent(&merger->search, node));
+        uint32_t parent = search_parent_at(&merger->search, place);
+        bitset_add(&merger->on_path, parent);
+        bitset_add(&merger->leads_on, parent);
+        if (!array_push(&merger->steps, merger->error, pair_key(parent, queue->at[place])))
+            return false;
     }
+    search_free(&merger->search);
+    if (!array_resize(&merger->stops, bitset_count(&merger->on_path), merger->error))
+        return false;
+    for (size_t i = 0; i < merger->steps.count; i++)
+        stop_at(merger, (uint32_t)merger->steps.at[i])->parent =
+            (uint32_t)(merger->steps.at[i] >> 32);
+    return true;
 }
 
 /* What a target is, for merging. Each class object stands alone, as do frames of different code. */
@@ -106,10 +145,10 @@ static bool label_reference(void *context, const struct field *field)
 {
     struct merger *merger = context;
     uint32_t node = field->target;
-    if (node == NONE || !bitset_has(&merger->on_path, node) ||
-        search_parent(&merger->search, node) != merger->labelling)
+    if (node == NONE || node == merger->heap->graph.root || !bitset_has(&merger->on_path, node) ||
+        stop_at(merger, node)->parent != merger->labelling)
         return true;
-    uint32_t *label = &merger->place.at[node];
+    uint32_t *label = &stop_at(merger, node)->label;
     if (!*label || field->strength > merger->labels.at[*label].strength)
         merger->failed = !find_label(merger, field, label);
     return !merger->failed;
@@ -121,10 +160,13 @@ static bool label_paths(struct merger *merger)
     struct field unknown = {.kind = FIELD_RUNTIME, .name = "?", .target = merger->heap->graph.root};
     if (!array_push(&merger->labels, merger->error, unknown))
         return false;
-    for (uint32_t node = 0; node < merger->place.count && !merger->failed; node++) {
-        merger->labelling = node;
-        if (bitset_has(&merger->leads_on, node))
-            inspect_fields(&merger->interpreter->inspector, node, label_reference, merger);
+    for (size_t word = 0; word < merger->leads_on.count; word++) {
+        for (uint32_t bits = merger->leads_on.at[word].bits; bits && !merger->failed;
+             bits &= bits - 1) {
+            merger->labelling = (uint32_t)word * 32 + (uint32_t)__builtin_ctz(bits);
+            inspect_fields(&merger->interpreter->inspector, merger->labelling, label_reference,
+                           merger);
+        }
     }
     return !merger->failed;
 }
@@ -150,9 +192,9 @@ static uint32_t repeated_branch(const struct merger *merger, const branch_list *
 static bool find_branch(struct merger *merger, branch_list *branches, uint32_t node,
                         uint32_t *found)
 {
-    uint32_t from = search_parent(&merger->search, node);
-    uint32_t parent = merger->place.at[from];
-    uint32_t label = merger->place.at[node];
+    uint32_t from = stop_at(merger, node)->parent;
+    uint32_t parent = stop_at(merger, from)->label;
+    uint32_t label = stop_at(merger, node)->label;
     *found = map_get(&merger->branch_by_key, pair_key(parent, label));
     if (*found != NONE)
         return true;
@@ -181,14 +223,12 @@ static bool grow_branches(struct merger *merger, branch_list *branches)
                     (struct branch){.example.node = merger->heap->graph.root}) ||
         !array_push(&merger->label_of_branch, merger->error, 0))
         return false;
-    for (size_t i = 1; i < merger->search.queue.count; i++) {
-        uint32_t node = merger->search.queue.at[i];
+    for (size_t i = merger->steps.count; i-- > 0;) {
+        uint32_t node = (uint32_t)merger->steps.at[i];
         uint32_t index = 0;
-        if (!bitset_has(&merger->on_path, node))
-            continue;
         if (!find_branch(merger, branches, node, &index))
             return false;
-        merger->place.at[node] = index;
+        stop_at(merger, node)->label = index;
         struct branch *branch = &branches->at[index];
         branch->objects++;
         if (is_instance(merger, node)) {
@@ -206,7 +246,7 @@ static bool grow_branches(struct merger *merger, branch_list *branches)
 }
 
 bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const bitset *types,
-                 branch_list *branches, struct error *error)
+                 unsigned threads, branch_list *branches, struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
     uint32_t node_count = graph_node_count(&heap->graph);
@@ -218,9 +258,9 @@ bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const
         !search_init_for_naming(&merger.search, interpreter, tree, error) ||
         !bitset_init(&merger.on_path, node_count, error) ||
         !bitset_init(&merger.leads_on, node_count, error) ||
-        !array_resize(&merger.place, node_count, error))
+        !search_only_for_trails(&merger.search, error))
         return false;
-    reach_instances(&merger, tree);
-    mark_paths(&merger);
-    return label_paths(&merger) && grow_branches(&merger, branches);
+    merger.search.threads = threads;
+    reach_instances(&merger, threads);
+    return mark_paths(&merger) && label_paths(&merger) && grow_branches(&merger, branches);
 }

@@ -18,4 +18,4 @@ struct branch {
 typedef ARRAY(struct branch) branch_list;
 
 bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const bitset *types,
-                 branch_list *branches, struct error *error);
+                 unsigned threads, branch_list *branches, struct error *error);

@@ -11,7 +11,8 @@
 bool path_finder_init(struct path_finder *finder, struct interpreter *interpreter,
                       const struct tree *tree, struct error *error)
 {
-    *finder = (struct path_finder){interpreter, interpreter->inspector.heap, tree, .error = error};
+    *finder = (struct path_finder){interpreter, interpreter->inspector.heap, tree, .error = error,
+                                   .threads = 1};
     return interpreter_find_owners(interpreter, error);
 }
 
@@ -29,8 +30,8 @@ bool path_finder_new_search(const struct path_finder *finder, struct search *sea
     if (!search_init_for_naming(search, finder->interpreter, finder->tree, finder->error) ||
         !search_narrow_first(search, finder->interpreter, finder->error))
         return false;
-    array_use_sparsely(&search->parent);
-    return true;
+    search->threads = finder->threads;
+    return search_only_for_trails(search, finder->error);
 }
 
 static bool is_lasting(const struct interpreter *interpreter, struct frame frame)
@@ -150,8 +151,7 @@ bool find_trail_to_node(struct path_finder *finder, uint32_t node)
         return trail_from_root(finder, node);
     if (!search->heap && !begin_in_application(finder))
         return false;
-    if (finder->tree->strength.at[node] != STRONG || !search_reach(search, node) ||
-        search_parent(search, node) == node)
+    if (finder->tree->strength.at[node] != STRONG || !search_reach(search, node))
         return trail_from_root(finder, node);
     if (!search_trail(search, node, &finder->scratch, finder->error) ||
         !trail_from_root(finder, finder->scratch.at[0]))

@@ -14,6 +14,7 @@ struct path_finder {
     const struct heap *heap;
     const struct tree *tree;
     struct error *error;
+    unsigned threads; /* 1, unless its owner has more to give */
 
     /* Each is zeroed until it is needed. */
     struct search from_application;

@@ -9,6 +9,7 @@ struct builder {
     struct referrers *referrers;
     const struct heap *heap;
     const struct tree *tree;
+    unsigned threads;
     struct search search;
     u32_array unfilled; /* by node: how many of its referrers are still to be placed */
 };
@@ -77,8 +78,8 @@ static bool search_everything(struct builder *builder, struct error *error)
 {
     if (!search_init(&builder->search, builder->heap, builder->tree, error))
         return false;
-    while (search_step(&builder->search) != NONE) {
-    }
+    builder->search.threads = builder->threads;
+    search_to_end(&builder->search);
     return true;
 }
 
@@ -141,7 +142,8 @@ bool referrers_build(struct referrers *referrers, const struct heap *heap, const
                      struct work *work, struct error *error)
 {
     SCOPED(builder_free)
-    struct builder builder = {.referrers = referrers, .heap = heap, .tree = tree};
+    struct builder builder = {
+        .referrers = referrers, .heap = heap, .tree = tree, .threads = work->threads};
     progress_begin(&work->progress, "indexing referrers", 0);
     if (!parallel_for(work->threads, 4, prepare, &builder, error))
         return false;

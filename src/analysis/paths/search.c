@@ -1,28 +1,52 @@
 #include "analysis/paths/search.h"
 
+#include "analysis/paths/stretches.h"
 #include "base/radix_sort.h"
+#include "base/u32_lists.h"
 
 #include <assert.h>
 
-#define PREFETCH_DISTANCE 8
-#define TARGETS_PREFETCHED 8
+#define PREFETCH_DISTANCE ((size_t)8)
 #define DEEPEST_STORE 3
-#define WIDE 512             /* edges */
-#define MOST_NARROW 500000   /* steps */
-#define FAR_REACHING 2000000 /* steps */
+#define MOST_NARROW 500000 /* steps */
+
+/* Steps are taken in stretches after this many, when at least that many nodes wait. */
+#define FIRST_STRETCH_AT 50000
+#define SHORTEST_STRETCH 32
+
+/* In a long search, scans of the queue may cost this many times its length. */
+#define MOST_SCANS 64
+#define SHORT_SCAN 10000
+
+#define ITSELF NONE /* as the place that a node was reached from */
+
+HOT_INLINE uint32_t current(const struct search *search)
+{
+    return (uint32_t)search->head - 1;
+}
 
 HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
 {
-    if (search->parent.at[to])
+    if (search_has_reached(search, to))
         return;
-    search->parent.at[to] = from + 1;
-    search->queue.at[search->queue.count++] = to;
+    uint32_t place = (uint32_t)search->queue.count++;
+    from = from == ITSELF ? place : from;
+    bit_set(search->is_reached.at, to);
+    search->queue.at[place] = to;
+    if (search->keeps_places)
+        search->came_from.at[place] = from;
+    else
+        search->parent.at[to] = search->queue.at[from] + 1;
 }
 
 void search_clear(struct search *search)
 {
-    while (search->queue.count)
-        search->parent.at[search->queue.at[--search->queue.count]] = 0;
+    for (size_t place = 0; place < search->queue.count; place++) {
+        bit_clear(search->is_reached.at, search->queue.at[place]);
+        if (!search->keeps_places)
+            search->parent.at[search->queue.at[place]] = 0;
+    }
+    search->queue.count = search->places_scanned = 0;
     for (size_t delay = 0; delay < DELAY_COUNT; delay++)
         search->put_off[delay].count = 0;
     search->head = search->cut_count = search->wide.count = 0;
@@ -33,8 +57,8 @@ void search_clear(struct search *search)
 
 void search_begin_at(struct search *search, uint32_t node)
 {
-    search->parent.at[node] = 0;
-    visit(search, node, node);
+    bit_clear(search->is_reached.at, node);
+    visit(search, ITSELF, node);
 }
 
 void search_cut(struct search *search, uint32_t from, uint32_t to)
@@ -63,10 +87,14 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
                  struct error *error)
 {
     uint32_t node_count = graph_node_count(&heap->graph);
-    *search = (struct search){.heap = heap, .tree = tree, .groups.list = NONE, .goal = NONE};
+    *search = (struct search){
+        .heap = heap, .tree = tree, .groups.list = NONE, .goal = NONE, .threads = 1};
     if (!array_resize(&search->parent, node_count, error) ||
-        !array_reserve(&search->queue, node_count, error))
+        !array_resize(&search->is_reached, node_count / 64 + 1, error) ||
+        !array_reserve(&search->queue, (size_t)node_count + 1, error) ||
+        !reserve_stretches(search, error))
         return false;
+    array_use_sparsely(&search->stretches);
     for (size_t delay = DELAY_OWN_FRAME; delay < DELAY_COUNT; delay++)
         if (!array_reserve(&search->put_off[delay],
                            delay < DELAY_SOFT ? heap->frames.count + heap->roots.count
@@ -76,6 +104,15 @@ bool search_init(struct search *search, const struct heap *heap, const struct tr
     search_clear(search);
     search_begin_at(search, heap->graph.root);
     return true;
+}
+
+bool search_only_for_trails(struct search *search, struct error *error)
+{
+    if (search->hiding_roles)
+        return true; /* it needs the parents itself */
+    array_use_sparsely(&search->parent);
+    search->keeps_places = true;
+    return array_reserve(&search->came_from, search->queue.capacity, error);
 }
 
 bool search_init_for_naming(struct search *search, const struct interpreter *interpreter,
@@ -113,6 +150,9 @@ void search_free(struct search *search)
     array_free(&search->wide);
     array_free(&search->frame_delays);
     array_free(&search->groups.kinds);
+    array_free(&search->is_reached);
+    array_free(&search->stretches);
+    array_free(&search->came_from);
     array_free(&search->parent);
     array_free(&search->queue);
     for (size_t delay = 0; delay < DELAY_COUNT; delay++)
@@ -121,6 +161,7 @@ void search_free(struct search *search)
 
 void search_block(struct search *search, uint32_t node)
 {
+    bit_set(search->is_reached.at, node);
     search->parent.at[node] = node + 1;
 }
 
@@ -132,7 +173,7 @@ static void put_off(struct search *search, unsigned delay, uint32_t from, uint32
 
 void search_begin_later_at(struct search *search, uint32_t frame)
 {
-    put_off(search, DELAY_OWN_FRAME, frame, frame);
+    put_off(search, DELAY_OWN_FRAME, ITSELF, frame);
 }
 
 /* A loader's list of classes is the way to their statics, however long it is. */
@@ -150,7 +191,8 @@ static bool is_put_off_as_wide(const struct search *search, uint32_t node, struc
 static void follow_wide(struct search *search)
 {
     for (size_t i = 0; i < search->wide.count; i++) {
-        struct edge_range edges = graph_edges(&search->heap->graph, search->wide.at[i]);
+        struct edge_range edges =
+            graph_edges(&search->heap->graph, search->queue.at[search->wide.at[i]]);
         for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
             visit(search, search->wide.at[i], *edge);
     }
@@ -177,9 +219,9 @@ static void follow_weak_edges(struct search *search, uint32_t node, struct weak_
         if (strength[edge->to] == STRONG)
             continue;
         if (edge->to == search->goal && path == strength[edge->to])
-            visit(search, node, edge->to);
+            visit(search, current(search), edge->to);
         else
-            put_off(search, DELAY_SOFT + (SOFT - path), node, edge->to);
+            put_off(search, DELAY_SOFT + (SOFT - path), current(search), edge->to);
     }
 }
 
@@ -188,15 +230,14 @@ static void follow_weak_edges(struct search *search, uint32_t node, struct weak_
 static void follow_roots(struct search *search)
 {
     const struct heap *heap = search->heap;
-    uint32_t root = heap->graph.root;
-    for (size_t i = heap_first_root(heap, root); i < heap->roots.count; i++) {
+    for (size_t i = heap_first_root(heap, heap->graph.root); i < heap->roots.count; i++) {
         enum root_category category = heap->roots.at[i].category;
         if (category == ROOT_NATIVE_REFERENCE || category == ROOT_NATIVE_LOCAL ||
             category == ROOT_STACK_LOCAL ||
             (category == ROOT_VM_INTERNAL && heap->reader->internal_roots_are_guessed))
-            put_off(search, DELAY_OWN_FRAME, root, heap->roots.at[i].node);
+            put_off(search, DELAY_OWN_FRAME, current(search), heap->roots.at[i].node);
         else
-            visit(search, root, heap->roots.at[i].node);
+            visit(search, current(search), heap->roots.at[i].node);
     }
 }
 
@@ -205,7 +246,7 @@ static void follow_groups(struct search *search, struct edge_range edges)
     for (size_t i = 0; edges.begin + i < edges.end; i++) {
         enum root_group kind = search->groups.kinds.at[i];
         if (kind == GROUP_LASTING)
-            visit(search, search->groups.list, edges.begin[i]);
+            visit(search, current(search), edges.begin[i]);
         else
             put_off(search, kind == GROUP_LOCALS ? DELAY_OWN_FRAME : DELAY_RUNTIME_FRAME,
                     search->groups.list, edges.begin[i]);
@@ -220,15 +261,15 @@ static void follow_moved(struct search *search, uint32_t node, struct edge_range
     const u64_array *given = &search->moved->given;
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
         if (!edge_is_taken(search->moved, node, *edge) && !take_cut(search, node, *edge))
-            visit(search, node, *edge);
+            visit(search, current(search), *edge);
     for (size_t i = first_with_high_half(taken, 0, taken->count, node);
          search->queue.at[0] == search->heap->graph.root && !search->may_miss && i < taken->count &&
          taken->at[i] >> 32 == node;
          i++)
-        put_off(search, DELAY_RUNTIME_FRAME, node, (uint32_t)taken->at[i]);
+        put_off(search, DELAY_RUNTIME_FRAME, current(search), (uint32_t)taken->at[i]);
     for (size_t i = first_with_high_half(given, 0, given->count, node);
          i < given->count && given->at[i] >> 32 == node; i++)
-        visit(search, node, (uint32_t)given->at[i]);
+        visit(search, current(search), (uint32_t)given->at[i]);
 }
 
 /* A property is an edge from its object, and another from the hidden table or cell that it is
@@ -245,33 +286,17 @@ static void follow_hidden(struct search *search, uint32_t node, struct edge_rang
         for (size_t i = 0; i < search->all_cut_count; i++)
             is_cut |= search->all_cuts[i] == pair_key(owner, *edge);
         if (!is_cut)
-            visit(search, node, *edge);
+            visit(search, current(search), *edge);
     }
 }
 
-uint32_t search_step(struct search *search)
+static uint32_t follow_next(struct search *search)
 {
-    if (search->head >= search->most_steps ||
-        (search->head == search->queue.count && !take_put_off(search)))
-        return NONE;
     const struct heap *heap = search->heap;
     const struct graph *graph = &heap->graph;
-    const uint32_t *next = search->queue.at + search->head++;
+    uint32_t node = search->queue.at[search->head++];
     if (UNLIKELY(search->head == MOST_NARROW))
         follow_wide(search);
-    if (UNLIKELY(search->head == FAR_REACHING))
-        array_use_densely(&search->parent);
-    if (search->head + (size_t)3 * PREFETCH_DISTANCE < search->queue.count) {
-        graph_prefetch(graph, next[(size_t)3 * PREFETCH_DISTANCE]);
-        graph_prefetch_edges(graph, next[(size_t)2 * PREFETCH_DISTANCE]);
-        struct edge_range coming = graph_edges(graph, next[PREFETCH_DISTANCE]);
-        for (size_t i = 0; i < TARGETS_PREFETCHED && coming.begin + i < coming.end; i++)
-            __builtin_prefetch(&search->parent.at[coming.begin[i]]);
-        __builtin_prefetch(&search->tree->strength.at[next[PREFETCH_DISTANCE]]);
-        __builtin_prefetch(&heap->has_weak_edges.at[next[PREFETCH_DISTANCE] / 32]);
-    }
-
-    uint32_t node = *next;
     const uint8_t *strength = search->tree->strength.at;
     bool weakly_held = strength[node] != STRONG;
     struct edge_range edges = graph_edges(graph, node);
@@ -295,7 +320,7 @@ uint32_t search_step(struct search *search)
         edges.end = edges.begin;
     } else if (UNLIKELY(edges.end - edges.begin >= WIDE) && search->roles && !has_cuts &&
                is_put_off_as_wide(search, node, edges)) {
-        search->wide.at[search->wide.count++] = node;
+        search->wide.at[search->wide.count++] = current(search);
         edges.end = edges.begin;
     }
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
@@ -303,32 +328,98 @@ uint32_t search_step(struct search *search)
             (UNLIKELY(has_cuts) && take_cut(search, node, *edge)))
             continue;
         if (UNLIKELY(search->prefers_fields && heap_frame(heap, *edge)) && *edge != search->goal)
-            put_off(search, search->frame_delays.at[*edge - heap->totals.object_count], node,
-                    *edge);
+            put_off(search, search->frame_delays.at[*edge - heap->totals.object_count],
+                    current(search), *edge);
         else
-            visit(search, node, *edge);
+            visit(search, current(search), *edge);
     }
     follow_weak_edges(search, node, heap_weak_edges(heap, node));
     return node;
 }
 
+uint32_t search_step(struct search *search)
+{
+    if (search->head >= search->most_steps ||
+        (search->head == search->queue.count && !take_put_off(search)))
+        return NONE;
+    const uint32_t *next = search->queue.at + search->head;
+    if (search->head + 2 * PREFETCH_DISTANCE < search->queue.count) {
+        graph_prefetch(&search->heap->graph, next[2 * PREFETCH_DISTANCE]);
+        graph_prefetch_edges(&search->heap->graph, next[PREFETCH_DISTANCE]);
+        __builtin_prefetch(&search->tree->strength.at[next[PREFETCH_DISTANCE]]);
+    }
+    return follow_next(search);
+}
+
+/* Has the effect of a step for each of the stretch's nodes. */
+static void take_stretch(struct search *search, const struct stretch *stretch)
+{
+    const struct lead *end = stretch->leads + stretch->count;
+    for (const struct lead *lead = stretch->leads; lead < end; lead++) {
+        if (!search->keeps_places && lead + 2 * PREFETCH_DISTANCE < end &&
+            lead[2 * PREFETCH_DISTANCE].to != NONE)
+            __builtin_prefetch(&search->parent.at[lead[2 * PREFETCH_DISTANCE].to], 1);
+        if (LIKELY(lead->to != NONE)) {
+            visit(search, lead->from, lead->to);
+        } else {
+            search->head = lead->from;
+            follow_next(search);
+        }
+    }
+}
+
+bool search_advance(struct search *search)
+{
+    /* It then goes at most an eighth further than it had to. */
+    uint64_t end = MIN(MIN(search->queue.count, search->most_steps), search->head / 8 * 9);
+    end = search->head < MOST_NARROW ? MIN(end, MOST_NARROW - 1) : end;
+    if (end < search->head + SHORTEST_STRETCH || search->head < FIRST_STRETCH_AT)
+        return search_step(search) != NONE;
+    size_t stop = end;
+    for (size_t i = 0, count = survey_stretches(search, &stop); i < count; i++)
+        take_stretch(search, &search->stretches.at[i]);
+    search->head = stop;
+    return true;
+}
+
+void search_to_end(struct search *search)
+{
+    while (search_advance(search)) {
+    }
+}
+
 bool search_reach(struct search *search, uint32_t node)
 {
     search->goal = node;
-    while (!search_has_reached(search, node) && search_step(search) != NONE) {
+    while (!search_has_reached(search, node) && search_advance(search)) {
     }
     search->goal = NONE;
     return search_has_reached(search, node);
 }
 
-bool search_trail(const struct search *search, uint32_t node, u32_array *trail, struct error *error)
+/* So many trails have been asked for that finding their places no longer pays. */
+static void keep_parents(struct search *search)
 {
+    const uint32_t *queue = search->queue.at;
+    array_use_densely(&search->parent);
+    for (size_t place = 0; place < search->queue.count; place++)
+        search->parent.at[queue[place]] = queue[search->came_from.at[place]] + 1;
+    array_free(&search->came_from);
+    search->keeps_places = false;
+}
+
+bool search_trail(struct search *search, uint32_t node, u32_array *trail, struct error *error)
+{
+    if (search->keeps_places && search->places_scanned / MOST_SCANS > search->queue.count)
+        keep_parents(search);
+    size_t place = search->keeps_places ? find_u32(&search->queue, node) : NONE;
+    search->places_scanned += place > SHORT_SCAN ? MIN(place, search->queue.count) : 0;
     trail->count = 0;
-    for (;; node = search_parent(search, node)) {
-        if (!array_push(trail, error, node))
+    for (uint32_t next = node; !trail->count || next != node;) {
+        if (!array_push(trail, error, node = next))
             return false;
-        if (node == search_parent(search, node))
-            break;
+        next = place == NONE ? search_parent(search, node)
+                             : search->queue.at[place = search->came_from.at[place]];
     }
     reverse_nodes(trail->at, trail->count);
     return true;

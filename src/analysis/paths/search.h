@@ -5,6 +5,7 @@
 
 #include "analysis/dominators/tree.h"
 #include "analysis/paths/root_groups.h"
+#include "base/bits.h"
 #include "languages/language.h"
 
 /* Why something is put off, from the soonest followed to the latest. */
@@ -33,13 +34,22 @@ struct search {
     bool may_miss;               /* it need not reach everything, as when something is cut */
     const uint8_t *hiding_roles; /* by type; set if hidden objects repeat their owners' edges */
     const uint8_t *roles;        /* by type; set only if it puts off wide nodes */
-    u32_array wide;              /* those that wait */
+    u32_array wide;              /* the places of those that wait */
     uint32_t goal;               /* an edge that is as good as any to this node is not put off */
 
-    u32_array parent; /* by node, plus one; 0 until the node is reached */
-    u32_array queue;  /* all that was reached, in order */
+    unsigned threads; /* for going far; it finds the same with any number */
+
+    u64_array is_reached; /* a bit for each node */
+    u32_array queue;      /* all that was reached, in order; an index in it is a place */
     size_t head;
-    u64_array put_off[DELAY_COUNT]; /* pair_key(from, to) */
+    u64_array put_off[DELAY_COUNT]; /* pair_key(the place it is from, to) */
+    ARRAY(struct stretch) stretches;
+
+    /* Only one of these is kept: see `search_only_for_trails`. */
+    u32_array parent;    /* by node, plus one */
+    u32_array came_from; /* by place: the parent's */
+    bool keeps_places;
+    uint64_t places_scanned;
 };
 
 bool search_init(struct search *search, const struct heap *heap, const struct tree *tree,
@@ -58,6 +68,10 @@ bool search_init_for_naming(struct search *search, const struct interpreter *int
 bool search_narrow_first(struct search *search, const struct interpreter *interpreter,
                          struct error *error);
 
+/* For a new search that will be asked for trails, and not for `search_parent`. It then takes memory
+ * only for what it reaches. */
+bool search_only_for_trails(struct search *search, struct error *error);
+
 /* Forgets all that was reached, the root too, and any cuts. */
 void search_clear(struct search *search);
 
@@ -74,12 +88,18 @@ void search_block(struct search *search, uint32_t node);
 /* Follows the edges of the next node, and returns it; NONE when there are no more. */
 uint32_t search_step(struct search *search);
 
+/* Searches until nothing more is reached. */
+void search_to_end(struct search *search);
+
+/* Takes one step, or many once the search has gone far. False when there are no more. */
+bool search_advance(struct search *search);
+
 /* Searches until the node is reached, and returns whether it was. */
 bool search_reach(struct search *search, uint32_t node);
 
 static inline bool search_has_reached(const struct search *search, uint32_t node)
 {
-    return search->parent.at[node] != 0;
+    return bit_get(search->is_reached.at, node);
 }
 
 static inline uint32_t search_parent(const struct search *search, uint32_t node)
@@ -87,9 +107,15 @@ static inline uint32_t search_parent(const struct search *search, uint32_t node)
     return search->parent.at[node] - 1;
 }
 
+/* The parent of the node at a place, in any search. */
+static inline uint32_t search_parent_at(const struct search *search, size_t place)
+{
+    return search->keeps_places ? search->queue.at[search->came_from.at[place]]
+                                : search_parent(search, search->queue.at[place]);
+}
+
 /* The nodes from where the search began to one that was reached. */
-bool search_trail(const struct search *search, uint32_t node, u32_array *trail,
-                  struct error *error);
+bool search_trail(struct search *search, uint32_t node, u32_array *trail, struct error *error);
 
 static inline void reverse_nodes(uint32_t *nodes, size_t count)
 {

@@ -94,9 +94,6 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
     struct finder *finder = pass->finder;
     const struct heap *heap = finder->heap;
     uint32_t key = type_at(finder, position);
-    uint64_t retained = weight_at(finder->weights, position);
-    if (!retained)
-        return;
     if (UNLIKELY(heap->types.at[key].kind == TYPE_SYNTHETIC)) {
         const struct site *site =
             heap_frame_site(heap, heap_frame(heap, finder->tree->node.at[position]));
@@ -104,10 +101,13 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
     }
     struct kind *kind = &finder->tallies.at[key];
     if (pass->collects) {
-        if (kind->next_member)
+        if (kind->next_member && weight_at(finder->weights, position))
             *kind->next_member++ = position;
         return;
     }
+    uint64_t retained = weight_at(finder->weights, position);
+    if (!retained)
+        return;
     if (!kind->count++)
         finder->used_keys.at[finder->used_keys.count++] = key;
     kind->objects += tree_end(finder->tree, position) - position;

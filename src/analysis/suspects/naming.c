@@ -13,7 +13,9 @@ bool namer_init(struct namer *namer, struct interpreter *interpreter, const stru
 {
     *namer =
         (struct namer){interpreter, interpreter->inspector.heap, tree, threads, .error = error};
-    return path_finder_init(&namer->paths, interpreter, tree, error);
+    bool ready = path_finder_init(&namer->paths, interpreter, tree, error);
+    namer->paths.threads = threads;
+    return ready;
 }
 
 void namer_free(struct namer *namer)

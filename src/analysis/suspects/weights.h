@@ -43,10 +43,21 @@ HOT_INLINE struct weight weight_of(const struct weights *weights, uint32_t posit
                            end.off_heap - first.off_heap};
 }
 
+/* Of all the positions before this one. */
+HOT_INLINE uint64_t weight_before(const struct weights *weights, uint32_t position)
+{
+    struct correction before = weights->corrected.count
+                                   ? weights->before.at[bitset_rank(&weights->corrected, position)]
+                                   : (struct correction){0};
+    return weights->only_weak
+               ? before.weak
+               : packed_get(&weights->tree->bytes_before, position) - before.weak + before.off_heap;
+}
+
 HOT_INLINE uint64_t weight_at(const struct weights *weights, uint32_t position)
 {
-    struct weight weight = weight_of(weights, position);
-    return weights->only_weak ? weight.weak : weight.strong + weight.off_heap;
+    return weight_before(weights, tree_end(weights->tree, position)) -
+           weight_before(weights, position);
 }
 
 /* No position may lie under another. */

@@ -234,6 +234,7 @@ const struct view LEAKS_VIEW = {
     .default_limit = 10,
     .tells_owners = true,
     .heeds_app = true,
+    .keeps_answer = true,
     .has_suspects = true,
     .keeps_snapshot = true,
     .build = build,

@@ -41,8 +41,7 @@ static bool list_in_contexts(struct namer *namer, const u32_array *contexts, u32
         if (global != NONE)
             search_block(&search, global);
     }
-    while (search_step(&search) != NONE) {
-    }
+    search_to_end(&search);
     for (uint32_t at = 1; at < namer->tree->node.count; at++) {
         uint32_t node = js_node_at(namer, at);
         if (search_has_reached(&search, node) && search_parent(&search, node) != node)

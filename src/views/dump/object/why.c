@@ -198,8 +198,8 @@ static bool explain_class(struct answer *answer, const bitset *types)
 {
     struct snapshot *snapshot = answer->snapshot;
     SCOPED(merged_free) struct merged merged = {.answer = answer};
-    if (!merge_paths(&snapshot->interpreter, &snapshot->tree, types, &merged.branches,
-                     answer->error) ||
+    if (!merge_paths(&snapshot->interpreter, &snapshot->tree, types, answer->work->threads,
+                     &merged.branches, answer->error) ||
         !order_branches(&merged))
         return false;
 
