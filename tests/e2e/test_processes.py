@@ -75,6 +75,11 @@ def test_the_answer_is_that_of_the_file_that_it_keeps(shop):
     assert ask("why", result.pop("snapshot")["file"], "Shop$Visit")["paths"] == result["paths"]
 
 
+def test_an_id_is_not_looked_up_in_another_snapshot(shop):
+    found = ask("show", shop.pid, "Shop.visits")["id"]
+    assert "earlier snapshot" in refusal("show", shop.pid, found, status=2)
+
+
 def test_a_file_that_is_gone_is_not_suggested(shop):
     text = run("classes", shop.pid, "--no-cache").stdout
     assert "only holdfast snapshot would keep" in text

@@ -166,7 +166,7 @@ def test_what_makes_no_sense_is_refused(shop):
         assert complaint in refusal("diff", *options, status=2)
 
 
-@pytest.mark.skipif(not THOROUGH, reason="takes about ten minutes")
+@pytest.mark.skipif(not THOROUGH, reason="takes long")
 @pytest.mark.parametrize("trial", range(3))
 @pytest.mark.parametrize("path", "plain weak cache memo leak leak-cache numbers runtime".split())
 @pytest.mark.parametrize("runtime", COMMANDS)

@@ -32,6 +32,19 @@ static bool take_once(struct answer *answer, struct taken_input *input, pid_t pi
     return true;
 }
 
+/* In a new snapshot the same id may be another object's. */
+static bool check_argument(const struct request *request, struct error *error)
+{
+    const char *word = request->argument;
+    bool names_object = word && (strstr(request->view->argument, "OBJECT") ||
+                                 strstr(request->view->argument, "WHAT"));
+    return !names_object || !(starts_with(word, "0x") || starts_with(word, "@")) ||
+           fail_usage(
+               error,
+               "%.40s is an id in an earlier snapshot; give that file in place of the process id",
+               word);
+}
+
 bool take_input(struct answer *answer, struct taken_input *input)
 {
     const struct request *request = answer->request;
@@ -40,7 +53,8 @@ bool take_input(struct answer *answer, struct taken_input *input)
     pid_t pid = 0;
     if (output && strcmp(output, "-") == 0)
         return fail_usage(answer->error, "only snapshot writes to standard output; give -o a file");
-    if (!recognise_process(answer, request->file, &pid, &suffix))
+    if (!check_argument(request, answer->error) ||
+        !recognise_process(answer, request->file, &pid, &suffix))
         return false;
     char name[64];
     snprintf(name, sizeof name, "%d%s", pid, suffix);

@@ -29,6 +29,17 @@ static void print_count(struct page *page, const char *lead, uint64_t count, con
                     plural(count));
 }
 
+/* A master answers no request, so a worker's heap is the one to look at. */
+static const char *file_to_suggest(const struct answer *answer)
+{
+    const json_t *workers = json_object_get(answer->result, "workers");
+    const json_t *largest = answer->result;
+    for (size_t i = 0; i < json_array_size(workers); i++)
+        if (number_at(json_array_get(workers, i), "file_bytes") > number_at(largest, "file_bytes"))
+            largest = json_array_get(workers, i);
+    return largest == answer->result ? answer->request->output : string_at(largest, "file");
+}
+
 static void print(struct page *page, const struct answer *answer)
 {
     const json_t *result = answer->result;
@@ -46,7 +57,7 @@ static void print(struct page *page, const struct answer *answer)
     if (answer->took_stdout)
         return;
     page_newline(page);
-    page_command(page, "Next: ", (const char *[]){"leaks", answer->request->output, NULL});
+    page_command(page, "Next: ", (const char *[]){"leaks", file_to_suggest(answer), NULL});
 }
 
 static const struct option_spec OPTIONS[] = {
@@ -62,19 +73,21 @@ static const char *const EXAMPLES[] = {
     "4242 -o app.hprof.gz --no-gc",
     "compress it, and keep the garbage",
     "4243 -o app.hfr",
-    "the heap of a Python process that is under holdfast record",
+    "the heap of a Python process, and of each of its workers",
     NULL,
 };
 
 const struct view SNAPSHOT_VIEW = {
     .name = "snapshot",
     .argument = "PID",
-    .summary = "dump a running JVM's or Python's heap, with the names of its locals",
+    .summary = "dump the heap of a running JVM, Node or Python",
     .description =
-        "Has the JVM write an ordinary HPROF dump, which pauses it, and adds a small file beside "
-        "that with each local's slot and name. If the JVM is being recorded, that also says where "
+        "Writes an ordinary HPROF dump of a JVM, a .heapsnapshot of a Node, or an .hfr file of a "
+        "Python. Each worker's heap goes in a file beside it, and -o - writes to standard output. "
+        "A JVM's dump gets a small second file with each local's slot and name. If the JVM is "
+        "being recorded, that also says where "
         "its global references and sampled objects were made. The other commands find the second "
-        "file by themselves. A Python process that is under holdfast record writes one .hfr file.",
+        "file by themselves.",
     .examples = EXAMPLES,
     .needs = NEEDS_PROCESS,
     .does = DOES_WRITE | DOES_ATTACH,
