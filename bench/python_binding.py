@@ -18,7 +18,7 @@ HOLDFAST = str(ROOT / "build/holdfast")
 WORKLOAD = str(ROOT / "bench/workloads/heap_shapes.py")
 
 # By default memray sees no small object, which `--allocs` does.
-MEMRAY_FLAGS = [[], ["--trace-python-allocators"]]
+MEMRAY_FLAGS: list[list[str]] = [[], ["--trace-python-allocators"]]
 
 
 def has(python: str, module: str) -> bool:

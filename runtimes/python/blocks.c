@@ -123,12 +123,21 @@ static void find_earlier_pools(void)
     }
 }
 
+/* Any page that can be read will do. */
+__attribute__((no_sanitize("address"))) static bool is_pool_in_use(const void *page)
+{
+    const struct pool *pool = page;
+    return (uintptr_t)page % POOL_BYTES == 0 && pool->blocks_in_use &&
+           pool->size_class < SIZE_CLASSES &&
+           pool->last_offset == POOL_BYTES - (pool->size_class + 1) * SIZE_STEP &&
+           pool->untouched <= POOL_BYTES;
+}
+
 static void visit_pool(const struct pool *pool, void (*visit)(void *, char *, size_t),
                        void *context)
 {
     size_t size = ((size_t)pool->size_class + 1) * SIZE_STEP;
-    if (!pool->blocks_in_use || pool->size_class >= SIZE_CLASSES ||
-        pool->last_offset != POOL_BYTES - size || pool->untouched > POOL_BYTES)
+    if (!is_pool_in_use(pool))
         return;
     bool is_free[POOL_BYTES / SIZE_STEP] = {0};
     for (char *block = pool->first_free; block; block = *(char **)block) {
@@ -200,7 +209,7 @@ static bool is_pymalloc(void)
 void blocks_search(void)
 {
     if (!has_pools && is_pymalloc() && PyInterpreterState_Head() == PyInterpreterState_Main())
-        found = search_memory(LARGEST_POOLED, POOL_BYTES);
+        found = search_memory(LARGEST_POOLED, is_pool_in_use);
 }
 
 void blocks_follow(void)

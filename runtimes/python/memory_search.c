@@ -27,7 +27,8 @@
 #define PAGES_AT_ONCE 4096
 
 struct search {
-    size_t small, pool_bytes, page;
+    size_t small, page;
+    bool (*is_pool)(const void *page);
     struct found_block *found;
     size_t count;
 };
@@ -100,8 +101,7 @@ static void search_pages(struct search *search, char *at, const char *end)
             return;
         if (is_resident[(size_t)(at - first) / search->page] & 1 &&
             !(taken = add_arena_heap(search, at, room)) &&
-            !(taken = add_mapped_chunk(search, at, room)) &&
-            (uintptr_t)at % search->pool_bytes == 0)
+            !(taken = add_mapped_chunk(search, at, room)) && search->is_pool(at))
             add(search, at, 0);
         at += taken ? taken : search->page;
     }
@@ -141,10 +141,10 @@ static void search_mappings(struct search *search, char *maps)
 }
 
 /* Both reservations are in the list of mappings, so neither is given back. */
-const struct found_block *search_memory(size_t small, size_t pool_bytes)
+const struct found_block *search_memory(size_t small, bool (*is_pool)(const void *page))
 {
     char *maps = reserve(MAPS_BYTES);
-    struct search search = {small, pool_bytes, (size_t)getpagesize(),
+    struct search search = {small, (size_t)getpagesize(), is_pool,
                             .found = reserve(MOST_FOUND * sizeof *search.found)};
     int fd = maps && search.found ? open("/proc/self/maps", O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)

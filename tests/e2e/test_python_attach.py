@@ -26,7 +26,7 @@ from test_python_heap import CAUSES, HOLDERS
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="attaching is for x86-64")
 
 HOLDER = "global `CACHE` of module __main__ (unprepared.py)"
-PTRACE = 101
+PTRACE, EPOLL_WAIT = 101, 232
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
@@ -99,7 +99,8 @@ class Subject:
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unprepared")
     shutil.copy(SOURCES / "unprepared.py", folder)
-    for source in (SOURCES / "noticing.c", ROOT / "tests/e2e/c/dying_tracer.c"):
+    preloaded = [ROOT / f"tests/e2e/c/{name}.c" for name in ("dying_tracer", "slow_allocator")]
+    for source in (SOURCES / "noticing.c", *preloaded):
         flags = ["-O1", "-D_GNU_SOURCE", "-shared", "-fPIC"]
         output_of("cc", *flags, source, "-o", folder / f"{source.stem}.so")
     return folder
@@ -239,6 +240,23 @@ def test_a_wait_ends_by_its_timeout_and_no_sooner(subject, call):
     assert cause == "0" and float(seconds) > 0.99
 
 
+def test_a_timeout_that_the_kernel_forgets_is_shortened_by_what_has_passed(subject):
+    def timeout():
+        words = proc(subject.pid, "syscall").split()
+        return words[0] == str(EPOLL_WAIT) and int(words[4], 16) / 1000
+
+    if not proc("self", "sched"):
+        pytest.skip("this kernel does not say how long a thread has slept")
+    start = time.monotonic()
+    subject.begin("wait", "epoll_wait", 1000)
+    until(timeout)
+    time.sleep(0.5)
+    subject.snapshot()
+    assert 1000 - (time.monotonic() - start) - 0.1 < until(timeout) < 1000 - 0.1
+    subject.running.process.kill()
+    subject.running.process.communicate()
+
+
 def test_a_wait_with_no_timeout_sees_no_interruption(subject):
     subject.begin("wait_for_input")
     for _ in range(3):
@@ -274,7 +292,9 @@ def test_registers_are_put_back(subject):
     assert subject.finish() == "0"
 
 
-def test_a_thread_is_not_borrowed_inside_malloc(subject):
+@pytest.mark.unsanitized
+def test_a_thread_is_not_borrowed_inside_the_allocator(one_python, launch, programs):
+    subject = launch(one_python.path, ["env", f"LD_PRELOAD={programs}/slow_allocator.so"])
     subject.begin("allocate", subject.flag)
     for _ in range(100 if THOROUGH else 8):
         subject.snapshot()

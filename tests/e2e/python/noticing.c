@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <poll.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -140,18 +139,6 @@ int forbid(int number, int argument, unsigned error_number)
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
                         &(struct sock_fprog){sizeof steps / sizeof *steps, steps});
-}
-
-/* Spends its time in malloc, where a thread must not be borrowed, until `*stop` is set. */
-void allocate(const volatile char *stop)
-{
-    void *blocks[64] = {0};
-    for (size_t i = 0; !*stop; i++) {
-        free(blocks[i * 7 % 64]);
-        blocks[i * 7 % 64] = malloc(2000 + i * 131 % 5000);
-    }
-    for (size_t i = 0; i < 64; i++)
-        free(blocks[i]);
 }
 
 void sleep_until(const volatile char *stop)

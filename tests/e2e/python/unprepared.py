@@ -85,7 +85,10 @@ def busy(path, threads="0"):
 
 
 def allocate(path):
-    NATIVE.allocate(flag(path))
+    stop = flag(path)
+    while stop.raw == b"\0":
+        bytes(1000)
+        sum(range(200))
 
 
 def write(path, size):
