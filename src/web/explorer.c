@@ -2,10 +2,12 @@
 
 #include "web/html.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define USUAL_ROWS 100
 #define MOST_ROWS 10000
+#define MOST_SECTION_ROWS 100000
 
 enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, UNANSWERABLE = 422, FAILED = 500 };
 
@@ -16,11 +18,10 @@ struct turn {
     struct error error;
 };
 
-static bool turn_begin(struct turn *turn, struct explorer *explorer)
+static bool turn_begin(struct turn *turn, struct explorer *explorer,
+                       const struct opened_input *lender)
 {
-    const struct answer *served = explorer->answer;
-    turn->work.threads = served->work->threads;
-    bool borrowed = input_borrow(&turn->input, served->input, &turn->error);
+    bool borrowed = input_borrow(&turn->input, lender, &turn->error);
     turn->input.snapshot.bookmarks = &explorer->bookmarks;
     return borrowed;
 }
@@ -65,39 +66,69 @@ static void reply_with_failure(const struct error *error, struct reply *reply)
     add_json(&reply->body, json_of_error(error));
 }
 
-static bool keep_section(struct explorer *explorer, const struct answer *asker, size_t index)
+/* `limit` is 0 for the section's own. */
+static bool add_section(struct text *json, const struct explorer *explorer, size_t index,
+                        struct answer asker, uint64_t limit)
 {
-    struct text *json = &explorer->sections[index].json;
-    json_t *result = ask_section(asker, &SECTIONS[index]);
+    struct request request = *asker.request;
+    if (limit) {
+        request.limit = limit;
+        request.limit_given = true;
+    }
+    asker.request = &request;
+    json_t *result = sources_ask(&explorer->sources, &explorer->sources.sections.at[index], &asker);
     if (result)
         add_json(json, result);
-    bool kept = result && text_check(json, asker->error);
-    if (!kept)
+    bool added = result && text_check(json, asker.error);
+    if (!added)
         text_free(json);
-    return kept;
+    return added;
 }
 
-void reply_with_section(struct explorer *explorer, const char *name, struct reply *reply)
+static bool add_in_turn(struct text *json, struct explorer *explorer, size_t index,
+                        struct turn *turn, uint64_t limit)
+{
+    const struct opened_input *lender =
+        sources_input(&explorer->sources, &explorer->sources.sections.at[index]);
+    struct answer asker = {explorer->answer->request, lender ? &turn->input : NULL, &turn->work,
+                           .error = &turn->error};
+    return (!lender || turn_begin(turn, explorer, lender)) &&
+           add_section(json, explorer, index, asker, limit);
+}
+
+static bool add_kept(struct text *json, struct explorer *explorer, size_t index, struct turn *turn)
+{
+    struct kept_section *kept = &explorer->sections.at[index];
+    pthread_mutex_lock(&kept->lock);
+    bool has_it = kept->json.chars.count || add_in_turn(&kept->json, explorer, index, turn, 0);
+    if (has_it)
+        text_add_bytes(json, kept->json.chars.at, kept->json.chars.count);
+    pthread_mutex_unlock(&kept->lock);
+    return has_it;
+}
+
+void reply_with_section(struct explorer *explorer, const char *key, const char *limit,
+                        struct reply *reply)
 {
     size_t index = 0;
-    while (index < SECTION_COUNT && strcmp(SECTIONS[index].name, name) != 0)
+    while (index < explorer->sections.count &&
+           strcmp(explorer->sources.sections.at[index].key, key) != 0)
         index++;
-    if (index == SECTION_COUNT || !explorer->sections[index].applies) {
+    if (index == explorer->sections.count) {
         reply_with_error(reply, NOT_FOUND, "this file has no such section");
         return;
     }
-    struct kept_section *section = &explorer->sections[index];
-    SCOPED(turn_end) struct turn turn = {0};
-    struct answer asker = {explorer->answer->request, &turn.input, &turn.work,
-                           .error = &turn.error};
+    char *rest = NULL;
+    uint64_t rows = limit ? strtoull(limit, &rest, 10) : 0;
+    if (limit && (*rest || !rows || rows > MOST_SECTION_ROWS)) {
+        reply_with_error(reply, BAD_REQUEST, "a limit is from 1 to %d", MOST_SECTION_ROWS);
+        return;
+    }
+    SCOPED(turn_end) struct turn turn = {.work.threads = explorer->answer->work->threads};
     reply->status = OK;
-    pthread_mutex_lock(&section->lock);
-    if (section->json.chars.count ||
-        (turn_begin(&turn, explorer) && keep_section(explorer, &asker, index)))
-        text_add_bytes(&reply->body, section->json.chars.at, section->json.chars.count);
-    else
+    if (rows ? !add_in_turn(&reply->body, explorer, index, &turn, rows)
+             : !add_kept(&reply->body, explorer, index, &turn))
         reply_with_failure(&turn.error, reply);
-    pthread_mutex_unlock(&section->lock);
 }
 
 /* A reply is held whole, so it has to be small. */
@@ -118,14 +149,16 @@ void reply_with_view(struct explorer *explorer, const char *name,
         reply_with_error(reply, NOT_FOUND, "the explorer has no such command");
         return;
     }
-    SCOPED(turn_end) struct turn turn = {0};
+    SCOPED(turn_end) struct turn turn = {.work.threads = explorer->answer->work->threads};
     SCOPED(question_free) struct question question = question_new(explorer->answer->request);
     struct request *request = &question.request;
+    request->file = explorer->sources.main_file;
     request->limit = USUAL_ROWS;
     request->limit_given = true;
     request->cancelled = cancelled;
     reply->status = OK;
-    if (turn_begin(&turn, explorer) && request_begin(request, view, &turn.error) &&
+    if (turn_begin(&turn, explorer, explorer->sources.main) &&
+        request_begin(request, view, &turn.error) &&
         request_set_parameters(request, parameters, &turn.error) &&
         check_bounded(request, &turn.error) && ask(&question, &turn.input, &turn.work, &turn.error))
         add_json(&reply->body, json_incref(question.answer.result));
@@ -136,30 +169,33 @@ void reply_with_view(struct explorer *explorer, const char *name,
 bool explorer_init(struct explorer *explorer, const struct answer *answer)
 {
     *explorer = (struct explorer){answer, .bookmarks.lock = PTHREAD_MUTEX_INITIALIZER};
-    for (size_t i = 0; i < SECTION_COUNT; i++)
-        pthread_mutex_init(&explorer->sections[i].lock, NULL);
-    if (answer->snapshot &&
-        !snapshot_index_referrers(answer->snapshot, answer->work, answer->error))
+    struct sources *sources = &explorer->sources;
+    if (!sources_open(sources, answer) ||
+        !array_resize(&explorer->sections, sources->sections.count, answer->error))
         return false;
-    json_auto_t *summary = ask_section(answer, SECTIONS);
-    json_auto_t *names = json_object();
-    for (size_t i = 0; summary && i < SECTION_COUNT; i++) {
-        const struct section *section = &SECTIONS[i];
-        if (!(explorer->sections[i].applies = section_applies(section, answer->input, summary)))
-            continue;
+    struct snapshot *snapshot = &sources->main->snapshot;
+    if (sources->main->holds & HOLDS_HEAP &&
+        !snapshot_index_referrers(snapshot, answer->work, answer->error))
+        return false;
+    for (size_t i = 0; i < sources->sections.count; i++) {
+        pthread_mutex_init(&explorer->sections.at[i].lock, NULL);
+        struct answer asker = *answer;
+        asker.input = sources_input(sources, &sources->sections.at[i]);
         /* Waste reads the whole file, so it waits until someone looks. */
-        if ((strcmp(section->name, "waste") != 0 && !keep_section(explorer, answer, i)) ||
-            (json_object_set_new(names, section->name, json_null()) && !fail_memory(answer->error)))
+        if (strcmp(sources->sections.at[i].key, "waste") != 0 &&
+            !add_section(&explorer->sections.at[i].json, explorer, i, asker, 0))
             return false;
     }
-    add_html(&explorer->page, answer->file->source.name, names, true, true);
-    return summary && text_check(&explorer->page, answer->error);
+    add_html(&explorer->page, sources, NULL, true);
+    return text_check(&explorer->page, answer->error);
 }
 
 void explorer_free(struct explorer *explorer)
 {
-    for (size_t i = 0; i < SECTION_COUNT; i++)
-        text_free(&explorer->sections[i].json);
+    for (size_t i = 0; i < explorer->sections.count; i++)
+        text_free(&explorer->sections.at[i].json);
+    array_free(&explorer->sections);
+    sources_close(&explorer->sources);
     text_free(&explorer->page);
     array_free(&explorer->bookmarks.list);
 }

@@ -2,22 +2,24 @@
 #pragma once
 
 #include "languages/bookmarks.h"
-#include "web/sections.h"
+#include "web/sources.h"
 
 struct reply {
     unsigned status; /* as in HTTP */
     struct text body;
 };
 
+struct kept_section {
+    pthread_mutex_t lock;
+    struct text json; /* empty until it is first wanted */
+};
+
 struct explorer {
     const struct answer *answer; /* of `serve` */
     struct bookmarks bookmarks;
     struct text page;
-    struct kept_section {
-        bool applies;
-        pthread_mutex_t lock;
-        struct text json; /* empty until it is first wanted */
-    } sections[SECTION_COUNT];
+    struct sources sources;
+    ARRAY(struct kept_section) sections; /* one for each of the sources' sections */
 };
 
 #define MOST_PARAMETERS (MOST_ARGUMENTS + 20)
@@ -26,7 +28,9 @@ struct explorer {
 bool explorer_init(struct explorer *explorer, const struct answer *answer);
 void explorer_free(struct explorer *explorer);
 
-void reply_with_section(struct explorer *explorer, const char *name, struct reply *reply);
+/* `limit` is a number of rows, or NULL for the section's own. */
+void reply_with_section(struct explorer *explorer, const char *key, const char *limit,
+                        struct reply *reply);
 
 /* The parameters end with a NULL name. */
 void reply_with_view(struct explorer *explorer, const char *name,

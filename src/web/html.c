@@ -41,12 +41,13 @@ void add_inert_json(struct text *text, const json_t *value)
                                        COMPACT_JSON | JSON_REAL_PRECISION(6)) != 0;
 }
 
-void add_html(struct text *text, const char *file, json_t *sections, bool is_explorer,
-              bool has_strings)
+void add_html(struct text *text, const struct sources *sources, json_t *sections, bool has_strings)
 {
+    bool is_explorer = !sections;
     json_auto_t *data =
-        json_pack("{ss so sb sb sO}", "version", HOLDFAST_VERSION, "file", json_of_bytes(file, ""),
-                  "explorer", is_explorer, "strings", has_strings, "sections", sections);
+        json_pack("{ss so sb sb so sO*}", "version", HOLDFAST_VERSION, "file",
+                  json_of_bytes(sources->main_file, ""), "explorer", is_explorer, "strings",
+                  has_strings, "sources", json_of_sources(sources), "sections", sections);
     text_add(text, DOCTYPE "<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                            "<meta http-equiv=\"Content-Security-Policy\" content=\"");
     add_policy(text, is_explorer);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-
-#include <jansson.h>
+#include "web/sources.h"
 
 #define COMPACT_JSON (JSON_COMPACT | JSON_ENSURE_ASCII)
 
@@ -13,9 +12,8 @@ void add_policy(struct text *text, bool may_ask_server);
 /* JSON that can stand inside a script element. Reals get six digits. */
 void add_inert_json(struct text *text, const json_t *value);
 
-/* `sections` has a member for each that applies, which is null if the server has it. */
-void add_html(struct text *text, const char *file, json_t *sections, bool is_explorer,
-              bool has_strings);
+/* `sections` has a report's answers, by their keys. It is NULL for the explorer, which asks. */
+void add_html(struct text *text, const struct sources *sources, json_t *sections, bool has_strings);
 
 /* Whether a file that begins so is from `add_html`. */
 bool is_our_html(const uint8_t *head, size_t size);

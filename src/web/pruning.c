@@ -33,7 +33,7 @@ static const char PUBLIC_KEYS[] =
     /* Suspects and holders. */
     "accumulates allocations cause contents evidence fix folded holder holders index inside loader "
     "estimated freed_by_one joint off_heap_kinds parts static weakly_held "
-    "off_heap other_holders path repeats rest strength suspects variable via why "
+    "off_heap other_holders outside_objects path repeats rest strength suspects variable via why "
     /* Threads and stacks. */
     "suspended "
     "daemon depth entry_count frames function length locals location managed method module native "
@@ -108,7 +108,18 @@ struct cut {
     size_t most_rows;
     size_t most_depth; /* of lists in lists */
     bool has_cut;
+    bool failed;
 };
+
+static void note_omitted(json_t *holder, const char *list, size_t rows, struct cut *cut)
+{
+    char key[64];
+    snprintf(key, sizeof key, "omitted_%s", list);
+    json_t *before = json_object_get(json_object_get(holder, key), "rows");
+    json_int_t all = json_integer_value(before) + (json_int_t)rows;
+    cut->failed |= json_object_set_new(holder, key, json_pack("{sI}", "rows", all)) != 0;
+    cut->has_cut = true;
+}
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void apply_cut(json_t *value, struct cut *cut, size_t depth)
@@ -117,18 +128,19 @@ static void apply_cut(json_t *value, struct cut *cut, size_t depth)
     json_t *member = NULL;
     if (json_string_length(value) > LONGEST_TEXT + strlen("..."))
         cut_text(value);
-    json_object_foreach (value, key, member)
-        apply_cut(member, cut, depth);
-    /* Numbers in a list are a point or a series, and mean nothing in part. */
-    if (json_is_number(json_array_get(value, 0)))
-        return;
-    for (size_t size;
-         (size = json_array_size(value)) > (depth < cut->most_depth ? cut->most_rows : 0);) {
-        json_array_remove(value, size - 1);
-        cut->has_cut = true;
-    }
     for (size_t i = 0; i < json_array_size(value); i++)
         apply_cut(json_array_get(value, i), cut, depth + 1);
+    json_object_foreach (value, key, member) {
+        size_t size = json_array_size(member);
+        size_t most = depth < cut->most_depth ? cut->most_rows : 0;
+        /* Numbers in a list are a point or a series, and mean nothing in part. */
+        if (size > most && !json_is_number(json_array_get(member, 0))) {
+            while (json_array_size(member) > most)
+                json_array_remove(member, json_array_size(member) - 1);
+            note_omitted(value, key, size - most, cut);
+        }
+        apply_cut(member, cut, depth);
+    }
 }
 
 /* What the nodes of the results' trees are measured in. */
@@ -162,7 +174,7 @@ static bool thin_tree(json_t *result, double share)
 bool fit_result(json_t *result, size_t most_bytes, struct error *error)
 {
     SCOPED_TEXT struct text text = {0};
-    struct cut cut = {SIZE_MAX, SIZE_MAX, false};
+    struct cut cut = {.most_rows = SIZE_MAX, .most_depth = SIZE_MAX};
     for (size_t rows = 3000;; rows = rows * 3 / 4) {
         apply_cut(result, &cut, 0);
         text_clear(&text);
@@ -173,6 +185,7 @@ bool fit_result(json_t *result, size_t most_bytes, struct error *error)
         cut.most_rows = rows;
         cut.most_depth = 4 * rows;
     }
+    text.failed |= cut.failed;
     return text_check(&text, error) &&
            (!cut.has_cut || !json_object_set_new(result, "shortened", json_true()) ||
             fail_memory(error));

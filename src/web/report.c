@@ -1,7 +1,7 @@
 #include "views/output_file.h"
 #include "web/commands.h"
 #include "web/html.h"
-#include "web/sections.h"
+#include "web/sources.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,83 +11,31 @@ struct report_options {
 };
 DEFINE_OPTIONS(report_options)
 
-#define MOST_FILES 100
-#define DIFF_BYTES (200 * KIB)
-
-struct report {
-    struct answer *answer;
-    json_t *sections;
-    char *heaps[MOST_FILES];
-    size_t heap_count;
-    const char *events; /* the last file that is a recording; or NULL */
-};
-
-static void report_free(struct report *report)
+/* The recordings that have a section share its room, and the last of them gets half. */
+static size_t room_for(const struct sources *sources, const struct source_section *part)
 {
-    json_decref(report->sections);
+    size_t earlier = 0;
+    for (size_t i = 0; i < sources->sections.count; i++)
+        if (sources->sections.at[i].section == part->section)
+            earlier = MAX(earlier, sources->sections.at[i].age);
+    size_t room = part->section->most_bytes;
+    return !earlier ? room : part->age ? room / 2 / earlier : room / 2;
 }
 
-static void note_file(struct report *report, const char *path, unsigned holds)
+static bool add_section(struct answer *answer, json_t *sections, const struct sources *sources,
+                        const struct source_section *part)
 {
-    if (holds & HOLDS_HEAP)
-        report->heaps[report->heap_count++] = (char *)path;
-    if (holds & HOLDS_EVENTS)
-        report->events = path;
-}
-
-/* Only a recording has to be opened to say whether it has a heap. */
-static bool sort_earlier_file(struct report *report, const char *path)
-{
-    struct answer *answer = report->answer;
-    SCOPED(input_close) struct opened_input glance = {0};
-    struct open_options options = {answer->request->read, !answer->request->no_cache};
-    if (!input_open(&glance, path, HOLDS_EVENTS, &options, answer->work, answer->error))
-        return false;
-    if (!source_is_file(&glance.file.source))
-        return fail(answer->error, "%s: only the last of a report's files may be a pipe", path);
-    note_file(report, path,
-              glance.holds | (glance.recording.outline.snapshots.count ? HOLDS_HEAP : 0));
-    return true;
-}
-
-/* Takes over the result. */
-static bool add_section(struct report *report, const char *name, json_t *result, size_t most_bytes)
-{
-    struct answer *answer = report->answer;
-    if (!result || !answer_set(answer, report->sections, name, result))
-        return false;
-    if (!report_options(answer->request)->strings)
-        keep_public_keys(result, name);
-    return fit_result(result, most_bytes, answer->error);
-}
-
-static bool add_sections_of(struct report *report, const char *path)
-{
-    struct request private = *report->answer->request;
+    struct request private = *answer->request;
     private.hides_text = !report_options(&private)->strings;
-    struct answer asker = *report->answer;
+    struct answer asker = *answer;
     asker.request = &private;
-    SCOPED(input_close) struct opened_input other = {0};
-    struct open_options options = {asker.request->read, !asker.request->no_cache};
-    if (path != asker.request->file &&
-        !input_open(asker.input = &other, path, HOLDS_HEAP | HOLDS_EVENTS, &options, asker.work,
-                    asker.error))
+    asker.input = sources_input(sources, part);
+    json_t *result = sources_ask(sources, part, &asker);
+    if (!result || !answer_set(answer, sections, part->key, result))
         return false;
-    bool is_main = !report->heap_count || path == report->heaps[report->heap_count - 1];
-    json_auto_t *summary = ask_section(&asker, SECTIONS);
-    if (!summary)
-        return false;
-    for (const struct section *section = SECTIONS + 1; section < SECTIONS + SECTION_COUNT;
-         section++)
-        if ((section->event ? path == report->events : is_main) &&
-            section_applies(section, asker.input, summary) &&
-            !add_section(report, section->name, ask_section(&asker, section), section->most_bytes))
-            return false;
-    return !is_main ||
-           (add_section(report, SECTIONS->name, json_incref(summary), SECTIONS->most_bytes) &&
-            (report->heap_count < 2 ||
-             add_section(report, "diff", ask_growth(&asker, report->heaps, report->heap_count - 1),
-                         DIFF_BYTES)));
+    if (private.hides_text)
+        keep_public_keys(result, part->section->name);
+    return fit_result(result, room_for(sources, part), answer->error);
 }
 
 static bool write_page(struct answer *answer, struct output_file *file, const struct text *page)
@@ -100,27 +48,17 @@ static bool write_page(struct answer *answer, struct output_file *file, const st
 static bool build(struct answer *answer)
 {
     const struct request *request = answer->request;
-    SCOPED(report_free) struct report report = {answer, .sections = json_object()};
-    if (request->earlier_count >= MOST_FILES)
-        return fail_usage(answer->error, "a report takes at most %d files", MOST_FILES);
     SCOPED(output_file_close) struct output_file file = OUTPUT_FILE_CLOSED;
-    if (!output_file_begin(&file, answer, request->output, NULL))
+    SCOPED(sources_close) struct sources sources = {0};
+    json_auto_t *sections = json_object();
+    if (!output_file_begin(&file, answer, request->output, NULL) || !sources_open(&sources, answer))
         return false;
-    for (size_t i = 0; i < request->earlier_count; i++)
-        if (!sort_earlier_file(&report, request->earlier_files[i]))
+    for (size_t i = 0; i < sources.sections.count; i++)
+        if (!add_section(answer, sections, &sources, &sources.sections.at[i]))
             return false;
-    note_file(&report, request->file, answer->input->holds);
-    const char *main_file = report.heap_count ? report.heaps[report.heap_count - 1] : report.events;
-    if (!add_sections_of(&report, main_file) ||
-        (report.events && report.events != main_file && !add_sections_of(&report, report.events)))
-        return false;
-    if (request->earlier_count > report.heap_count &&
-        !answer_warn(answer, "a report has the events of only one recording, which is %s",
-                     report.events))
-        return false;
     progress_begin(&answer->work->progress, "writing the page", 0);
     SCOPED_TEXT struct text page = {0};
-    add_html(&page, main_file, report.sections, false, report_options(request)->strings);
+    add_html(&page, &sources, sections, report_options(request)->strings);
     return text_check(&page, answer->error) && write_page(answer, &file, &page);
 }
 
@@ -164,7 +102,7 @@ const struct view REPORT_VIEW = {
     .name = "report",
     .summary = "one web page that works offline",
     .description = "Writes a page of under 3 MB with the suspects, a treemap, classes, threads and "
-                   "waste. Several dumps, oldest first, add what grew. A recording adds its "
+                   "waste. Several dumps, oldest first, add what grew. Each recording adds its "
                    "references, allocations, calls and collections.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* With a report's diff and the page's own code, the sizes add up to under 3 MB. */
+/* With the growth and the page's own code, the sizes add up to under 3 MB. */
 const struct section SECTIONS[SECTION_COUNT] = {
     {"summary", &SUMMARY_VIEW, NULL, "summing up", .most_bytes = 32 * KIB},
     {"leaks", &LEAKS_VIEW, "20", "finding suspects", .most_bytes = 200 * KIB},
@@ -23,6 +23,9 @@ const struct section SECTIONS[SECTION_COUNT] = {
     {"trace", &TRACE_VIEW, "1500", "reading the trace", HFR_STRAND_EVENT, .most_bytes = 250 * KIB},
     {"roots", &ROOTS_VIEW, "40", "reading roots", "holdfast.scan", .most_bytes = 200 * KIB},
 };
+
+const struct section GROWTH_SECTION = {"diff", &DIFF_VIEW, "24", "comparing dumps",
+                                       .most_bytes = 200 * KIB};
 
 bool section_applies(const struct section *section, const struct opened_input *input,
                      const json_t *summary)
@@ -69,18 +72,13 @@ static json_t *ask_with_files(const struct answer *asker, const struct section *
                : NULL;
 }
 
-json_t *ask_section(const struct answer *asker, const struct section *section)
+json_t *ask_section(const struct answer *asker, const struct section *section,
+                    char *const *earlier_files, size_t count)
 {
-    json_t *result = ask_with_files(asker, section, NULL, 0);
-    if (result || asker->error->code == ERROR_MEMORY || asker->error->code == ERROR_IO)
+    json_t *result = ask_with_files(asker, section, earlier_files, count);
+    if (result || count || asker->error->code == ERROR_MEMORY || asker->error->code == ERROR_IO)
         return result;
     if (!(result = json_of_error(asker->error)))
         error_set(asker->error, ERROR_MEMORY, OUT_OF_MEMORY);
     return result;
-}
-
-json_t *ask_growth(const struct answer *asker, char *const *earlier_files, size_t count)
-{
-    static const struct section GROWTH = {"diff", &DIFF_VIEW, "24", .phase = "comparing dumps"};
-    return ask_with_files(asker, &GROWTH, earlier_files, count);
 }

@@ -18,6 +18,7 @@ struct section {
 #define SECTION_COUNT 11
 
 extern const struct section SECTIONS[SECTION_COUNT];
+extern const struct section GROWTH_SECTION;
 
 /* The first is the summary, which says whether the others apply. */
 bool section_applies(const struct section *section, const struct opened_input *input,
@@ -25,11 +26,9 @@ bool section_applies(const struct section *section, const struct opened_input *i
 
 /* Asks about the input of `asker`, as its request says, with its limit on rows if it was given
  * one. A question that the file cannot answer gives an `error`. NULL if the file or the machine
- * failed. */
-json_t *ask_section(const struct answer *asker, const struct section *section);
-
-/* The same, for `diff` with these files before the asker's. */
-json_t *ask_growth(const struct answer *asker, char *const *earlier_files, size_t count);
+ * failed, or if it cannot be compared with the earlier files. */
+json_t *ask_section(const struct answer *asker, const struct section *section,
+                    char *const *earlier_files, size_t count);
 
 /* What a page gets in place of a result: the message and the code. NULL without memory. */
 json_t *json_of_error(const struct error *error);
@@ -38,6 +37,6 @@ json_t *json_of_error(const struct error *error);
 void keep_public_keys(json_t *result, const char *section);
 
 /* Cuts long text, and then ever more of its lists and of its tree's twigs, until its JSON has at
- * most so many bytes. Sets `shortened` if a list was cut. Lists have their largest first, so the
- * least is lost. */
+ * most so many bytes. A list that is cut gets an `omitted_LIST`, and the result `shortened`. Lists
+ * have their largest first, so the least is lost. */
 bool fit_result(json_t *result, size_t most_bytes, struct error *error);

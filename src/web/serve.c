@@ -79,8 +79,10 @@ static const struct option_spec OPTIONS[] = {
 static const char *const EXAMPLES[] = {
     "app.hprof",
     "explore the whole heap in a browser",
+    "monday.hprof tuesday.hprof app.hfr",
+    "the same for the last dump, with what grew, and a recording's events",
     "app.hprof --port 8080",
-    "the same, for a tunnel that is open already",
+    "one dump, for a tunnel that is open already",
     NULL,
 };
 
@@ -88,10 +90,12 @@ const struct view SERVE_VIEW = {
     .name = "serve",
     .summary = "explore a file in the browser",
     .description = "Serves all that a report has, and the dominator tree, every object, search and "
-                   "SQL. It listens only on this machine, and only to the URL that it prints.",
+                   "SQL. Several dumps, oldest first, add what grew. It listens only on this "
+                   "machine, and only to the URL that it prints.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .does = DOES_LISTEN,
+    .operands = SOME_FILES,
     OWN_OPTIONS(OPTIONS, struct serve_options, 0),
     .tells_owners = true,
     .heeds_app = true,

@@ -142,7 +142,9 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         return send_reply(server, connection, MHD_HTTP_OK, "text/html; charset=utf-8",
                           &server->explorer->page);
     else if (starts_with(route, "section/"))
-        reply_with_section(server->explorer, route + strlen("section/"), &reply);
+        reply_with_section(server->explorer, route + strlen("section/"),
+                           http.lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "limit"),
+                           &reply);
     else if (starts_with(route, "api/"))
         answer_question(server, connection, route + strlen("api/"), &reply);
     else

@@ -61,9 +61,13 @@ class Served:
             return int(connection.makefile("rb").readline().split()[1])
 
 
-def drive(scenario, address, **facts):
-    if not shutil.which(os.environ.get("HOLDFAST_BROWSER", "chromium")):
-        pytest.skip("Chromium is not installed")
+def drive(scenarios, address, browser=None, **facts):
+    browser = browser or os.environ.get("HOLDFAST_BROWSER", "chromium")
+    if not shutil.which(browser):
+        pytest.skip(f"{browser} is not installed")
     if not (ROOT / "web/node_modules/playwright-core").exists():
         pytest.skip("Playwright is not installed; run scripts/install-web")
-    output_of("node", ROOT / "tests/e2e/browser/drive.mjs", scenario, address, json.dumps(facts))
+    script = ROOT / "tests/e2e/browser/drive.mjs"
+    output_of(
+        "env", f"HOLDFAST_BROWSER={browser}", "node", script, scenarios, address, json.dumps(facts)
+    )

@@ -1,7 +1,8 @@
-"""The report and the explorer, in Chromium."""
+"""The report and the explorer, in Chromium, and their main paths in Firefox."""
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -88,7 +89,8 @@ def test_several_dumps_and_a_recording(one_java, tmp_path):
     drive(
         "sections",
         page.as_uri(),
-        Verdict={".findings": "5 outstanding references and 1 error", ".card": "Tickets.TICKETS"},
+        First={".findings": "5 outstanding references and 1 error", ".card": "grew by"},
+        Verdict={".card": "static Tickets.TICKETS holds"},
         Growth={".card h2": "static Tickets.TICKETS grew by", ".card .plot": dumps[0].name},
         References={".card.alert": "1 double-delete", ".gallery": "Live$Job"},
         Allocations={".chart": "Live.remember 2.5 MiB"},
@@ -119,7 +121,10 @@ def test_a_report_stays_small_whatever_the_names(tmp_path):
         heap.edge(heap.root, "element", i + 1, heap.node("object", f"{i}" + "<é" * 2000, 1 << 20))
     page = report(tmp_path, heap.write(tmp_path / "wide.heapsnapshot"), "--strings")
     assert page.stat().st_size < 3_000_000
-    assert sections_of(page)["classes"]["shortened"] and sections_of(page)["classes"]["classes"]
+    assert sections_of(page)["classes"]["shortened"]
+    cut = sections_of(page)["classes"]
+    left_out = cut["omitted_classes"]["rows"] + cut["omitted"]["rows"]
+    assert cut["classes"] and len(cut["classes"]) + left_out == 3500
 
 
 def test_a_report_never_replaces_an_input(tmp_path):
@@ -129,3 +134,126 @@ def test_a_report_never_replaces_an_input(tmp_path):
     for output in (first, second):
         assert "is the input" in refusal("report", first, second, "-o", output)
     assert "-o" in refusal("report", first, status=2)
+
+
+@pytest.fixture(scope="module")
+def desk(one_java):
+    return one_java.dump("Desk", "12000")
+
+
+@pytest.fixture(scope="module")
+def served_desk(desk):
+    with Served(desk) as served:
+        yield served
+
+
+@pytest.mark.parametrize("scenarios", ["places,drafts", "outage,cuts", "search,values,tiles,narrow"])
+def test_the_explorer_can_be_trusted(desk, served_desk, scenarios):
+    drive(scenarios, served_desk.url, id=ask("show", desk, "Desk.CACHE")["id"])
+
+
+def test_the_main_paths_in_firefox(one_java, served_desk):
+    tickets = one_java.dump("Tickets", "8000")
+    with Served(tickets) as served:
+        drive("explorer,lists,sql", served.url, "firefox-esr", **verdict_of(tickets)[1])
+    drive("places,values", served_desk.url, "firefox-esr")
+
+
+def test_the_verdict_is_shown_in_full(desk, tmp_path):
+    text = run("leaks", desk).stdout
+    drive(
+        "sections",
+        report(tmp_path, desk).as_uri(),
+        First={
+            "h1": re.sub(r" \(.*objects\)", "", text.splitlines()[0]),
+            ".picture": "static CACHE",
+            ".card h2": "static Desk.BY_ID",
+            ".cause": re.search("Letting go of one alone.*", text)[0],
+            ".card:has-text('BUFFERS')": re.search("Off the heap: (.*)", text)[1],
+        },
+    )
+
+
+def test_a_report_of_a_heap_that_ran_out(one_java, tmp_path):
+    dump = one_java.dump("Desk", "outOfMemory")
+    line = re.search("Out of memory: (.*)", run("leaks", dump).stdout)[1]
+    drive("sections", report(tmp_path, dump, "--strings").as_uri(), First={".finding": line})
+
+
+def test_sizes_are_rounded_as_by_the_commands(tmp_path):
+    heap = Snapshot()
+    sizes = [1280, 1792, 102_912, 103_936, 5 << 18]
+    for i, size in enumerate(sizes):
+        heap.edge(heap.root, "element", i + 1, heap.node("object", f"Tie{i}", size))
+    path = heap.write(tmp_path / "ties.heapsnapshot")
+    rows = re.findall(r"([\d.]+ .iB) .*(Tie\d)", run("classes", path).stdout)
+    assert len(rows) == len(sizes)
+    expected = {f"tr:has-text('{name}')": size for size, name in rows}
+    drive("sections", report(tmp_path, path).as_uri(), Classes=expected)
+
+
+def test_a_series_opens_on_what_grew(one_java, desk, tmp_path):
+    earlier = one_java.dump("Desk", "4000")
+    with Served(earlier, desk, STORED / "version-1-trace.hfr.gz") as served:
+        assert served.ask("summary")["objects"] == ask("summary", desk)["objects"]
+        drive(
+            "sections",
+            served.url,
+            First={"h1": "grew as memory went", ".card h2": "BY_ID", ".findings": "calls traced"},
+            Dominators={".long-list": "class Desk"},
+        )
+    drive("sections", report(tmp_path, desk, earlier).as_uri(), First={".notice": "oldest first"})
+
+
+def test_every_recording_is_shown(tmp_path):
+    files = [STORED / f"version-1-{name}.hfr.gz" for name in ("jvm", "python", "trace", "lua")]
+    sections = sections_of(report(tmp_path, *files, "--strings"))
+    ledgers = [answer["events"] for key, answer in sections.items() if key.startswith("refs")]
+    assert ledgers[:2] == [ask("refs", path)["events"] for path in files[:2]]
+    expected = {".findings": "5 outstanding references and 1 error"}
+    drive("sections", (tmp_path / "report.html").as_uri(), First=expected)
+    with Served(*files) as served:
+        longer = json.loads(served.get(served.prefix + "section/allocs?limit=1").body)
+        assert len(longer["sites"]) == 1
+
+
+def test_watched_fields_and_exceptions(one_java, tmp_path):
+    path = tmp_path / "watch.hfr"
+    options = "--watch Desk.nested --trace Desk.note --events exceptions".split()
+    run("record", *options, "-o", path, "--", "java", "-cp", one_java.folder, "Desk", 1, "watch")
+    page = report(tmp_path, path).as_uri()
+    expected = {"h1": "1 field watched, 21 exceptions", "tbody": "NumberFormatException"}
+    drive("sections", page, Calls=expected | {".card": "1 write by Desk.note"})
+    (deep,) = [row for row in ask("trace", path)["watched"] if len(row["stack"]) > 12]
+    drive("stack", page, frames=len(deep["stack"]))
+
+
+def test_a_blamed_field_leads_to_the_verdicts_path(corpus):
+    dump = corpus / "android-leak_service_binder.hprof"
+    path = [step["id"] for step in ask("leaks", dump)["suspects"][0]["path"]]
+    with Served(dump) as served:
+        drive("blame", served.url, path=path)
+
+
+def test_the_map_names_what_is_in_no_object(corpus, tmp_path):
+    dump = corpus / "chrome-example.heapsnapshot"
+    holders = ask("holders", dump)
+    held = sum(row["retained"] for row in holders["holders"])
+    assert held + holders["outside_objects"] == holders["bytes"]
+    expected = {".chart": "(native memory, in no object) 312 KiB"}
+    drive("sections", report(tmp_path, dump).as_uri(), **{"Memory map": expected})
+
+
+def test_a_report_is_printed_whole_and_fits_the_paper(desk, tmp_path):
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not installed")
+    drive("print", report(tmp_path, desk).as_uri(), pdf=str(tmp_path / "report.pdf"))
+    text = output_of("pdftotext", "-layout", tmp_path / "report.pdf", "-")
+    for title in ("suspects in", "Retained memory", "Classes", "threads, retaining", "be saved"):
+        assert title in text
+    boxes = output_of("pdftotext", "-bbox", tmp_path / "report.pdf", "-")
+    width = float(re.search(r'page width="([\d.]+)"', boxes)[1])
+    words = re.findall(r'yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)<', boxes)
+    assert max(float(right) for _, right, _, _ in words) < width - 30
+    # A page that is too wide is shrunk, and its text with it.
+    assert min(float(low) - float(top) for top, _, low, word in words if word == "CACHE") > 8

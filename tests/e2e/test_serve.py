@@ -64,6 +64,8 @@ def test_only_the_token_and_a_loopback_host_get_in(served):
     [
         ("../etc/passwd", 404),
         ("section/refs", 404),
+        ("section/leaks?limit=0", 400),
+        ("section/leaks?limit=100001", 400),
         ("api/redact?output=x", 404),
         ("api/diff?arg=x", 404),
         ("api/export", 404),

@@ -3,7 +3,7 @@
 export interface Answer {
   warnings?: string[];
   shortened?: boolean;
-  omitted?: { rows: number; retained?: number };
+  omitted?: { rows: number; count?: number };
 }
 
 export interface Named {
@@ -49,11 +49,19 @@ export interface Holding {
   path: Step[];
 }
 
-export interface Suspect extends Named, Holding {
+export interface OffHeap {
+  off_heap?: number;
+  off_heap_kinds?: { description: string; bytes: number; estimated: boolean }[];
+}
+
+export interface Suspect extends Named, Holding, OffHeap {
   retained: number;
   share: number;
   description?: string;
-  off_heap?: number;
+  weakly_held?: number;
+  freed_by_one?: number;
+  more_holders?: boolean;
+  parts?: (Named & { bytes: number; holder: string; via?: string; description?: string })[];
   contents: Part[];
   cause?: { why: string; fix: string; evidence?: string };
   other_holders: (Holding & { joint?: boolean })[];
@@ -71,7 +79,43 @@ export interface Summary extends Answer {
   recording?: { pid: number; state: string; started: string; events: number };
 }
 
-export interface Leaks extends Answer {
+export interface CrowdObjects {
+  count: number;
+  class: string;
+  id: string;
+  field?: string;
+}
+
+export interface Crowd {
+  count: number;
+  thread: string;
+  location?: string;
+  virtual: boolean;
+  idle: boolean;
+  open_pools: number;
+  blockers?: CrowdObjects;
+  pools?: CrowdObjects;
+}
+
+export interface Leaks extends Answer, OffHeap {
+  out_of_memory?: {
+    description: string;
+    evidence?: string;
+    thread?: string;
+    location?: string;
+    id?: string;
+  };
+  waiting_threads?: Crowd[];
+  garbage?: {
+    bytes: number;
+    share: number;
+    holder?: string;
+    classes: { class: string; count: number; bytes: number }[];
+  };
+  weakly_held?: { bytes: number; holder?: string };
+  unexplained_bytes?: number;
+  resident_bytes?: number;
+  committed_heap_bytes?: number;
   bytes: number;
   objects: number;
   threshold: number;
@@ -84,6 +128,7 @@ export interface Holder {
   class?: string;
   label?: string;
   count: number;
+  shallow: number;
   retained: number;
   rest?: boolean;
   children?: Holder[];
@@ -91,6 +136,7 @@ export interface Holder {
 
 export interface Holders extends Answer {
   bytes: number;
+  outside_objects?: number;
   holders: Holder[];
 }
 
@@ -146,7 +192,8 @@ export interface ClassChange extends Part {
 export interface Diff extends Answer {
   bytes_change: number;
   objects_change: number;
-  dumps: { file: string; bytes: number }[];
+  threshold: number;
+  dumps: (OffHeap & { file: string; bytes: number })[];
   suspects: (Suspect & { growth: number; sizes: number[]; steady?: boolean })[];
   classes: ClassChange[];
 }
@@ -161,7 +208,13 @@ export interface Refs extends Answer {
   outstanding: number;
   events: number;
   sites: (Culprit & { kind: string; outstanding: number; taken?: number })[];
-  errors: (Culprit & { kind: string; count: number; created?: Place[]; deleted?: Place[] })[];
+  errors: (Culprit & {
+    kind: string;
+    count: number;
+    created?: Place[];
+    deleted?: Place[];
+    next_owner?: Place[];
+  })[];
 }
 
 export interface Counts extends Answer {
@@ -199,8 +252,30 @@ export interface Call {
   children?: Call[];
 }
 
+type Tallied = Place & { count: number };
+
+export interface Watched extends Tallied {
+  field: string;
+  access: string;
+  stack: Place[];
+  other_threads: boolean;
+  other_instances: boolean;
+  last: { thread?: string; instance?: string; value?: Value };
+}
+
 export interface Trace extends Answer {
   calls: number;
+  events: number;
+  dropped: number;
+  threads: number;
+  watched: Watched[];
+  exceptions: { class: string; count: number; thrown: Place | null; caught: Place | null }[];
+  callees: (Tallied & { callee: string })[];
+  branches: (Tallied & { taken: number; not_taken: number; location: number })[];
+  fields: (Tallied & { field: string; access: string })[];
+  lines: Tallied[];
+  allocations: (Tallied & { class: string; bytes: number })[];
+  caveats: { name: string; reason: string; left_alone: boolean }[];
   methods: Call[];
   tree: Call[];
 }
@@ -236,7 +311,6 @@ export interface Collection {
   threads: {
     thread_id: number;
     name: string | null;
-    omitted_frames?: { rows: number };
     frames: ScannedFrame[];
   }[];
 }
@@ -288,33 +362,34 @@ export interface Member extends Value, Step {
 
 export type ListName = 'entries' | 'fields' | 'referrers';
 
-type Lists = Record<ListName, Member[]> & Record<`omitted_${ListName}`, { rows: number }>;
-
-export interface Shown extends Answer, Value, Partial<Lists> {
+export interface Shown extends Answer, Value, Partial<Record<ListName, Member[]>> {
   shallow: number;
   share?: number;
   reachability?: string;
   contents?: Part[];
-  more_entries?: boolean;
+  incomplete?: boolean;
 }
 
 export interface Why extends Answer {
   paths: Holding[];
+  cycle?: string;
 }
 
 export interface MergedStep extends Step {
   count: number;
   children?: MergedStep[];
+  omitted?: Answer['omitted'];
 }
 
 export interface WhyClass extends Answer {
   count: number;
+  held_by?: Pick<Suspect, 'holder' | 'other_holders'>;
   paths: MergedStep[];
 }
 
-export interface Rows extends Answer {
+export interface Rows<Row = Record<string, string | number | null>> extends Answer {
   columns: string[];
-  rows: Record<string, string | number | null>[];
+  rows: Row[];
   more_rows: boolean;
   hint?: string;
 }

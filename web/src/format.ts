@@ -3,21 +3,29 @@ import type { Place } from './answers';
 
 export const count = (number: number): string => number.toLocaleString('en-US');
 
-export const counted = (number: number, noun: string, nouns = `${noun}s`): string =>
-  `${count(number)} ${number === 1 ? noun : nouns}`;
+export const plural = (noun: string): string => (/(s|ch)$/.test(noun) ? `${noun}es` : `${noun}s`);
+
+export const counted = (number: number, noun: string): string =>
+  `${count(number)} ${number === 1 ? noun : plural(noun)}`;
+
+/** As C's printf, which rounds an exact tie to the even digit, where `toFixed` rounds it up. */
+function fixed(number: number, hasTenths: boolean): string {
+  const isTieBelowOdd = hasTenths ? number % 1 === 0.25 : number % 2 === 0.5;
+  return (isTieBelowOdd ? number - 0.01 : number).toFixed(Number(hasTenths));
+}
 
 export function size(bytes: number): string {
   if (bytes < 1024) return `${Math.round(bytes)} B`;
   let amount = bytes / 1024;
   let unit = 0;
   for (; amount >= 1023.5; unit++) amount /= 1024;
-  return `${amount.toFixed(amount < 99.95 ? 1 : 0)} ${'KMGTPE'[unit]}iB`;
+  return `${fixed(amount, amount < 99.95)} ${'KMGTPE'[unit]}iB`;
 }
 
 export function share(fraction: number): string {
   const percent = (fraction || 0) * 100;
   if (percent > 0 && percent < 0.05) return '<0.1%';
-  return `${percent.toFixed(percent > 0 && percent < 9.95 ? 1 : 0)}%`;
+  return `${fixed(percent, percent > 0 && percent < 9.95)}%`;
 }
 
 export const change = (amount: number, magnitude: (number: number) => string): string =>
@@ -34,7 +42,7 @@ const TIME_UNITS = [
 export function duration(nanoseconds: number): string {
   const [name, unit] = TIME_UNITS.find(([, unit]) => nanoseconds >= unit) ?? ['ns', 1];
   const amount = nanoseconds / unit;
-  return `${amount.toFixed(amount < 9.95 && unit > 1 ? 1 : 0)} ${name}`;
+  return `${fixed(amount, amount < 9.95 && unit > 1)} ${name}`;
 }
 
 export const baseName = (path: string): string => path.slice(path.lastIndexOf('/') + 1);

@@ -1,5 +1,5 @@
 import { type JSX, render } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Sections } from './answers';
 import { embedded, hasSection } from './data';
 import { baseName } from './format';
@@ -18,8 +18,10 @@ import { Sql } from './pages/Sql';
 import { Threads } from './pages/Threads';
 import { Verdict } from './pages/Verdict';
 import { Waste } from './pages/Waste';
-import { Empty } from './parts/Status';
-import { go, href, type Route, useRoute } from './route';
+import { PaperContext } from './paper';
+import { Empty, Outage } from './parts/Status';
+import { go, href, type Route, RouteContext, useCurrentRoute } from './route';
+import { restoreScroll } from './scrolling';
 
 interface Page {
   name: string;
@@ -32,9 +34,10 @@ interface Page {
 
 const EXPLORING = { section: 'leaks', needsServer: true } as const;
 
+/** The first that the files have is where the page opens. */
 const ALL_PAGES: Page[] = [
-  { name: '', title: 'Verdict', Body: Verdict },
   { name: 'growth', title: 'Growth', Body: Growth, section: 'diff' },
+  { name: 'verdict', title: 'Verdict', Body: Verdict },
   { name: 'memory', title: 'Memory map', Body: Memory, section: 'holders' },
   { name: 'dominators', title: 'Dominators', Body: Dominators, ...EXPLORING },
   { name: 'classes', title: 'Classes', Body: Classes, section: 'classes' },
@@ -81,19 +84,22 @@ function focusSearch(event: KeyboardEvent): void {
   event.preventDefault();
 }
 
-function App(): JSX.Element {
-  const { page: name, parameters } = useRoute();
-  const page = PAGES.find((page) => page.name === name);
+function App({ isOnPaper }: { isOnPaper: boolean }): JSX.Element {
+  const route = useCurrentRoute();
+  const { parameters } = route;
+  const page = route.page ? PAGES.find(({ name }) => name === route.page) : PAGES[0];
   const subject = parameters.id ?? parameters.name ?? parameters.for;
   const main = useRef<HTMLElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = [subject, page?.title, baseName(embedded.file)].filter(Boolean).join(' · ');
     if (!main.current?.contains(document.activeElement))
       main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
   }, [page, subject]);
+  useLayoutEffect(restoreScroll, [route.visit]);
+  // A report is printed whole. The explorer has no end, so it prints the page that is open.
+  const drawn = isOnPaper && !embedded.explorer ? PAGES : page ? [page] : [];
   return (
-    <>
+    <PaperContext.Provider value={isOnPaper}>
       <nav aria-label="Pages">
         <header>
           <b>Holdfast</b>
@@ -111,15 +117,29 @@ function App(): JSX.Element {
         </footer>
       </nav>
       <main ref={main} tabIndex={-1}>
-        {page ? (
-          <page.Body key={`${name} ${subject}`} {...parameters} />
-        ) : (
+        <Outage />
+        {drawn.map((each) => {
+          const own = each === page ? route : { ...route, parameters: {} };
+          return (
+            <section key={`${each.name} ${subject}`} class="page">
+              <RouteContext.Provider value={own}>
+                <each.Body {...own.parameters} />
+              </RouteContext.Provider>
+            </section>
+          );
+        })}
+        {!drawn.length && (
           <Empty>There is no such page{embedded.explorer ? '' : ' in a report'}.</Empty>
         )}
       </main>
-    </>
+    </PaperContext.Provider>
   );
 }
 
+const container = document.body.appendChild(document.createElement('div'));
+const draw = (isOnPaper: boolean): void => render(<App isOnPaper={isOnPaper} />, container);
+
 addEventListener('keydown', focusSearch);
-render(<App />, document.body.appendChild(document.createElement('div')));
+addEventListener('beforeprint', () => draw(true));
+addEventListener('afterprint', () => draw(false));
+draw(false);

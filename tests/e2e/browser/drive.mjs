@@ -1,30 +1,20 @@
-// Uses a page as a person would: node drive.mjs SCENARIO URL [FACTS AS JSON]
+// Uses a page as a person would: node drive.mjs SCENARIO,... URL [FACTS AS JSON]
 import assert from 'node:assert/strict';
-import { launch } from './launch.mjs';
-
-const [scenario, address, factsText = '{}'] = process.argv.slice(2);
-const facts = JSON.parse(factsText);
-const browser = await launch();
-const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-const troubles = [];
-page.setDefaultTimeout(60_000);
-page.on('pageerror', (error) => troubles.push(error.message));
-page.on(
-  'console',
-  (message) => /status of 4|Failed to load/.test(message.text()) || troubles.push(message.text()),
-);
-page.on('request', (request) => request.url().startsWith(address) || troubles.push(request.url()));
-
-const main = page.getByRole('main');
-const see = (text, within = main) => within.getByText(text).first().waitFor();
-const visit = (title) => page.getByRole('navigation').getByRole('link', { name: title }).click();
-const list = (name) => page.getByRole('grid', { name });
-const rowOf = (grid, index) => grid.locator(`[aria-rowindex="${index + 1}"]:not(.absent)`);
-
-async function assertNoMarkup() {
-  assert.equal(await page.locator('img').count(), 0);
-  assert.equal(await page.locator('script').count(), 2);
-}
+import { DESK_SCENARIOS } from './desk.mjs';
+import {
+  address,
+  assertNoMarkup,
+  browser,
+  facts,
+  list,
+  main,
+  page,
+  rowOf,
+  see,
+  showMore,
+  troubles,
+  visit,
+} from './session.mjs';
 
 async function readTheVerdict() {
   const card = main.locator('.card').first();
@@ -75,6 +65,8 @@ async function sortAndFilterClasses() {
 }
 
 const SCENARIOS = {
+  ...DESK_SCENARIOS,
+
   async report() {
     await readTheVerdict();
     await zoomAndReturn();
@@ -96,7 +88,7 @@ const SCENARIOS = {
   async explorer() {
     await (await readTheVerdict()).getByRole('heading').getByRole('link').click();
     const members = list(/Entries|Fields/).first();
-    if (facts.isMap) await rowOf(members, 0).getByRole('link').click();
+    if (facts.isMap) await rowOf(members, 0).getByRole('link').last().click();
     await rowOf(members, 7).getByRole('link').click();
     await see('"</script><img src=x>SECRET-7"', list('Fields'));
     await see(facts.holder, main.locator('details').first());
@@ -172,10 +164,17 @@ const SCENARIOS = {
     await see('nonsense', page.getByRole('alert'));
   },
 
-  // Each of the facts is a page's title, and what each selector there must show.
+  async stack() {
+    await visit('Calls');
+    const frames = main.locator('.card', { hasText: 'by Desk.note' }).locator('.stack li');
+    await showMore(`${facts.frames - 12} more frames`);
+    await frames.nth(facts.frames - 1).waitFor();
+  },
+
+  // Each of the facts is a page's title, or `First`, and what each selector there must show.
   async sections() {
     for (const [title, expected] of Object.entries(facts)) {
-      await visit(title);
+      if (title !== 'First') await visit(title);
       for (const [selector, text] of Object.entries(expected))
         await see(text, main.locator(selector));
     }
@@ -183,8 +182,10 @@ const SCENARIOS = {
 };
 
 try {
-  await page.goto(address);
-  await SCENARIOS[scenario]();
+  for (const scenario of process.argv[2].split(',')) {
+    await page.goto(address);
+    await SCENARIOS[scenario]();
+  }
   assert.deepEqual(troubles, []);
 } finally {
   await browser.close();

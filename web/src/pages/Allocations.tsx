@@ -3,15 +3,17 @@ import { useMemo } from 'preact/hooks';
 import type { AllocationSite, Allocs } from '../answers';
 import { useSection } from '../data';
 import { duration, place, size } from '../format';
+import * as headlines from '../headlines';
 import { branchesOf, rootOf } from '../parts/branches';
-import { Chart, Choice } from '../parts/Chart';
+import { Chart } from '../parts/Chart';
+import { Choice } from '../parts/Choice';
 import { layOutIcicle } from '../parts/layouts';
+import { listOf } from '../parts/Listed';
 import { Qualified } from '../parts/Names';
-import { Empty, Loaded, Omitted } from '../parts/Status';
+import { Recorded } from '../parts/Recorded';
+import { Empty, Loaded } from '../parts/Status';
 import { type Column, Table } from '../parts/Table';
-
-export const allocationsHeadline = (allocs: Allocs): string =>
-  `About ${size(allocs.live_bytes)} survives of ${size(allocs.allocated_bytes)} allocated`;
+import { useParameters } from '../route';
 
 const COLUMNS: Column<AllocationSite>[] = [
   { title: 'Live', value: (row) => row.live_bytes, format: size, hasBar: true },
@@ -21,7 +23,8 @@ const COLUMNS: Column<AllocationSite>[] = [
   { title: 'Mostly', value: (row) => row.class, draw: (row) => <Qualified name={row.class} /> },
 ];
 
-function Body({ of, at, bytes }: { of: Allocs; at?: string; bytes?: string }): JSX.Element {
+function Body({ of }: { of: Allocs }): JSX.Element {
+  const { bytes } = useParameters();
   const key = bytes === 'allocated' ? 'allocated_bytes' : 'live_bytes';
   const root = useMemo(
     () =>
@@ -35,26 +38,25 @@ function Body({ of, at, bytes }: { of: Allocs; at?: string; bytes?: string }): J
   return (
     <>
       <h1>
-        {allocationsHeadline(of)}{' '}
+        {headlines.allocations(of)}{' '}
         <Choice name="bytes" chosen={bytes} among={['live', 'allocated']} />
       </h1>
       <p class="facts">
         Each class, then the methods that allocated it, and below them their callers.
       </p>
       {root.value ? (
-        <Chart root={root} at={at} layOut={layOutIcicle} format={size} />
+        <Chart root={root} layOut={layOutIcicle} format={size} />
       ) : (
         <Empty>No sample survived.</Empty>
       )}
       <h2>By line</h2>
-      <Table rows={of.sites} columns={COLUMNS} sortedBy="Live" />
-      <Omitted of={of} noun="site" />
+      <Table list={listOf(of, 'sites', 'main')} columns={COLUMNS} noun="site" />
     </>
   );
 }
 
-export function Allocations(props: { at?: string; bytes?: string }): JSX.Element {
-  return (
-    <Loaded outcome={useSection('allocs')}>{(result) => <Body of={result} {...props} />}</Loaded>
-  );
+function OneRecording({ file }: { file: string }): JSX.Element {
+  return <Loaded outcome={useSection('allocs', file)}>{(result) => <Body of={result} />}</Loaded>;
 }
+
+export const Allocations = (): JSX.Element => <Recorded section="allocs" Body={OneRecording} />;

@@ -2,8 +2,9 @@ import type { JSX } from 'preact';
 import type { ClassRow } from '../answers';
 import { useSection } from '../data';
 import { count, size } from '../format';
+import { listOf } from '../parts/Listed';
 import { ClassName } from '../parts/Names';
-import { Loaded, Omitted } from '../parts/Status';
+import { Loaded } from '../parts/Status';
 import { type Column, Table } from '../parts/Table';
 
 export const CLASS_COLUMNS: Column<ClassRow>[] = [
@@ -19,15 +20,12 @@ export function Classes(): JSX.Element {
       <h1>Classes</h1>
       <Loaded outcome={useSection('classes')}>
         {(result) => (
-          <>
-            <Table
-              rows={result.classes}
-              columns={CLASS_COLUMNS}
-              sortedBy="Retained"
-              filters="classes"
-            />
-            <Omitted of={result} noun="class" />
-          </>
+          <Table
+            list={listOf(result, 'classes', 'main')}
+            columns={CLASS_COLUMNS}
+            noun="class"
+            hasFilter
+          />
         )}
       </Loaded>
     </>

@@ -1,16 +1,13 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
-import type { Collection, FaultyRoot, Root, Roots, ScannedFrame } from '../answers';
+import type { Collection, FaultyRoot, Root, ScannedFrame } from '../answers';
 import { useSection } from '../data';
 import { count, counted, place } from '../format';
-import { Qualified } from '../parts/Names';
+import * as headlines from '../headlines';
+import { Fold } from '../parts/Fold';
+import { Listed, listOf } from '../parts/Listed';
+import { Breakable, Qualified } from '../parts/Names';
+import { Recorded } from '../parts/Recorded';
 import { Loaded } from '../parts/Status';
-
-export function collectionsHeadline({ invalid, unfixed, collections }: Roots): string {
-  const faults = invalid.length ? counted(invalid.length, 'invalid root') : 'No invalid roots';
-  const left = unfixed.length ? `, and ${count(unfixed.length)} never fixed` : '';
-  return `${faults}${left}; the recorder has ${counted(collections.length, 'collection')}`;
-}
 
 function storage({ register, offset, slot, variable }: Root): string {
   if (register) return `register ${register}`;
@@ -56,7 +53,9 @@ function Frame({ frame }: { frame: ScannedFrame }): JSX.Element {
     <>
       <tr class={roots.length ? '' : 'faint'}>
         <td class="number faint">#{frame.depth}</td>
-        <td>{place(frame)}</td>
+        <td>
+          <Breakable text={place(frame)} />
+        </td>
       </tr>
       {roots.map((root) => (
         <tr class={problem(root) ? 'local alert' : 'local'}>
@@ -78,60 +77,69 @@ function Frame({ frame }: { frame: ScannedFrame }): JSX.Element {
   );
 }
 
-function OneCollection({ of, isNewest }: { of: Collection; isNewest: boolean }): JSX.Element {
+function OneCollection({ of, index }: { of: Collection; index: number }): JSX.Element {
   const roots = of.threads.flatMap((thread) => thread.frames.flatMap(rootsOf));
   const faults = roots.filter(problem).length;
-  const [isOpen, setOpen] = useState(isNewest || faults > 0);
   const lead = of.afterwards
     ? 'Just after collection'
     : of.kind === 'check'
       ? 'Before collection'
       : 'Collection';
   return (
-    <details class="fold" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        <b>
-          {lead} {of.number}
-        </b>
-        <span class="faint">
-          {!of.afterwards && `${of.kind}, `}at {(of.time_ns / 1e9).toFixed(6)} s
-          {of.dropped > 0 && `; ${count(of.dropped)} frames and roots had no room`}
-        </span>
-        {faults > 0 && <span class="tag alert">{counted(faults, 'faulty root')}</span>}
-        {!of.finished && <span class="tag alert">did not finish</span>}
-      </summary>
-      {isOpen &&
-        of.threads.map((thread) => (
-          <table class="plain frames">
-            <caption>
-              Thread {thread.name ?? thread.thread_id}
-              {thread.omitted_frames && (
-                <span class="faint">, without {counted(thread.omitted_frames.rows, 'frame')}</span>
-              )}
-            </caption>
-            {thread.frames.map((frame) => (
-              <Frame frame={frame} />
-            ))}
-          </table>
-        ))}
-    </details>
+    <Fold
+      name={`collection${index}`}
+      startsOpen={!index || faults > 0}
+      isRow
+      summary={
+        <>
+          <b>
+            {lead} {of.number}
+          </b>
+          <span class="faint">
+            {!of.afterwards && `${of.kind}, `}at {(of.time_ns / 1e9).toFixed(6)} s
+            {of.dropped > 0 && `; ${count(of.dropped)} frames and roots had no room`}
+          </span>
+          {faults > 0 && <span class="tag alert">{counted(faults, 'faulty root')}</span>}
+          {!of.finished && <span class="tag alert">did not finish</span>}
+        </>
+      }
+    >
+      {of.threads.map((thread) => (
+        <Listed list={listOf(thread, 'frames', 'fixed')} noun="frame">
+          {(frames) => (
+            <table class="plain frames">
+              <caption>Thread {thread.name ?? thread.thread_id}</caption>
+              {frames.map((frame) => (
+                <Frame frame={frame} />
+              ))}
+            </table>
+          )}
+        </Listed>
+      ))}
+    </Fold>
   );
 }
 
-export function Collections(): JSX.Element {
+function OneRecording({ file }: { file: string }): JSX.Element {
   return (
-    <Loaded outcome={useSection('roots')}>
+    <Loaded outcome={useSection('roots', file)}>
       {(roots) => (
         <>
-          <h1>{collectionsHeadline(roots)}</h1>
-          {[...roots.invalid, ...roots.unfixed].slice(0, 20).map((root) => (
-            <Fault root={root} />
+          <h1>{headlines.collections(roots)}</h1>
+          {(['invalid', 'unfixed'] as const).map((kind) => (
+            <Listed list={listOf(roots, kind, 'fixed')} noun={`${kind} root`} first={[10, kind]}>
+              {(faults) => faults.map((root) => <Fault root={root} />)}
+            </Listed>
           ))}
-          {roots.collections.map((collection, i) => (
-            <OneCollection of={collection} isNewest={!i} />
-          ))}
+          <Listed list={listOf(roots, 'collections', 'main')} noun="collection">
+            {(collections) =>
+              collections.map((collection, i) => <OneCollection of={collection} index={i} />)
+            }
+          </Listed>
         </>
       )}
     </Loaded>
   );
 }
+
+export const Collections = (): JSX.Element => <Recorded section="roots" Body={OneRecording} />;

@@ -7,11 +7,11 @@ import { size } from '../format';
 import { failedRow, type ListRow, LongList } from '../parts/LongList';
 import { ObjectName } from '../parts/Names';
 import {
-  lengthOf,
   peekRanked,
   peekRanking,
   RankedCells,
   RankedHeading,
+  rankedLength,
   rowsThatFit,
 } from '../parts/Ranking';
 import { Empty, Loaded } from '../parts/Status';
@@ -27,7 +27,9 @@ interface Opened {
 }
 
 function openFrom(peek: Peek, id: string | undefined, at: number[], paths: number[][]): Opened {
-  const count = lengthOf(peekRanking(peek, { arg: id }).result);
+  // One row stands for children that have not come, and says why.
+  const { result } = peekRanking(peek, { arg: id });
+  const count = result ? rankedLength(result) : 1;
   const indexes = [...new Set(paths.map((path) => path[at.length] ?? -1))].filter(
     (i) => i >= 0 && i < count,
   );
@@ -73,6 +75,7 @@ export function Dominators({ id, open = '' }: { id?: string; open?: string }): J
     [],
     paths.map((path) => path.split('.').map(Number)),
   );
+  const depth = Math.max(1, ...paths.map((path) => path.split('.').length));
   const objectAt = (found: Located, peek: Peek): Outcome<Ranked> =>
     peekRanked(peek, { arg: found.parent.id }, found.index);
 
@@ -93,7 +96,7 @@ export function Dominators({ id, open = '' }: { id?: string; open?: string }): J
     const lead = (
       <span
         class="twisty"
-        style={{ marginLeft: `${level * 14}px` }}
+        style={{ marginLeft: `calc(${level} * min(14px, 35% / ${depth}))` }}
         onClick={() => canOpen(object) && toggle(found)}
       />
     );
@@ -132,6 +135,7 @@ export function Dominators({ id, open = '' }: { id?: string; open?: string }): J
           {top.rows ? (
             <LongList
               label="Dominator tree"
+              name="tree"
               role="treegrid"
               length={top.rows}
               mostRows={rowsThatFit(150)}

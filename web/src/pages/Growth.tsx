@@ -1,17 +1,15 @@
 import type { JSX } from 'preact';
 import type { ClassChange, Diff } from '../answers';
 import { useSection } from '../data';
-import { baseName, change, count, counted, size } from '../format';
+import { baseName, change, count, size } from '../format';
+import * as headlines from '../headlines';
+import { Listed, listOf } from '../parts/Listed';
 import { ClassName } from '../parts/Names';
+import { Overview } from '../parts/Overview';
 import { inTurn, Plot, Sparkline } from '../parts/Plot';
-import { Loaded, Omitted } from '../parts/Status';
+import { Empty, Loaded } from '../parts/Status';
 import { SuspectCard } from '../parts/SuspectCard';
 import { type Column, Table } from '../parts/Table';
-
-export function growthHeadline({ suspects, dumps }: Diff): string {
-  const holders = suspects.length ? counted(suspects.length, 'holder') : 'No holder';
-  return `${holders} grew as memory went from ${size(dumps[0]?.bytes ?? 0)} to ${size(dumps.at(-1)?.bytes ?? 0)}`;
-}
 
 const COLUMNS: Column<ClassChange>[] = [
   {
@@ -36,32 +34,52 @@ function Body({ of }: { of: Diff }): JSX.Element {
     baseName(of.dumps[0]?.file ?? ''),
     baseName(of.dumps.at(-1)?.file ?? ''),
   ];
+  const offHeap = [of.dumps[0]?.off_heap ?? 0, of.dumps.at(-1)?.off_heap ?? 0] as const;
   const plot = (label: string, sizes: number[]): JSX.Element => (
     <Plot label={label} points={inTurn(sizes)} format={size} ends={ends} />
   );
   return (
     <>
-      <h1>{growthHeadline(of)}</h1>
+      <h1>{headlines.growth(of)}</h1>
+      {of.bytes_change < 0 && !of.suspects.length && (
+        <p class="notice">
+          Memory shrank from {ends[0]} to {ends[1]}. If {ends[1]} is the older, give the dumps
+          again, oldest first.
+        </p>
+      )}
+      {Math.abs(offHeap[1] - offHeap[0]) >= of.threshold && (
+        <p>
+          Off the heap it went from {size(offHeap[0])} to {size(offHeap[1])}.
+        </p>
+      )}
+      <Overview />
+      {!of.suspects.length && (
+        <Empty>Nothing of the program’s own grew by {size(of.threshold)}.</Empty>
+      )}
+      <Listed list={listOf(of, 'suspects')} noun="holder">
+        {(suspects) =>
+          suspects.map((suspect, i) => (
+            <SuspectCard
+              rank={i + 1}
+              suspect={suspect}
+              claim={() => (
+                <>
+                  grew by <b>{size(suspect.growth)}</b>
+                  {suspect.steady && ', at every step'}
+                </>
+              )}
+              aside={plot('What it holds in each dump', suspect.sizes)}
+            />
+          ))
+        }
+      </Listed>
+      <h2>Reachable memory</h2>
       {plot(
         'Reachable memory in each dump',
         of.dumps.map((dump) => dump.bytes),
       )}
-      {of.suspects.map((suspect, i) => (
-        <SuspectCard
-          rank={i + 1}
-          suspect={suspect}
-          claim={
-            <>
-              grew by <b>{size(suspect.growth)}</b>
-              {suspect.steady && ', at every step'}
-            </>
-          }
-          aside={plot('What it holds in each dump', suspect.sizes)}
-        />
-      ))}
       <h2>Classes</h2>
-      <Table rows={of.classes} columns={COLUMNS} sortedBy="Growth" />
-      <Omitted of={of} noun="change" />
+      <Table list={listOf(of, 'classes', 'main')} columns={COLUMNS} noun="class" />
     </>
   );
 }

@@ -1,45 +1,41 @@
 import type { JSX } from 'preact';
-import { useMemo } from 'preact/hooks';
-import type { Holder } from '../answers';
+import type { Holder, Holders } from '../answers';
 import { useSection } from '../data';
-import { counted, size } from '../format';
-import { branchesOf, type Described, rootOf } from '../parts/branches';
-import { Chart, Choice } from '../parts/Chart';
+import { size } from '../format';
+import { Chart } from '../parts/Chart';
+import { Choice } from '../parts/Choice';
+import { holderTree } from '../parts/holderTree';
 import { layOutIcicle, layOutTreemap } from '../parts/layouts';
+import { Cut } from '../parts/Listed';
 import { Loaded } from '../parts/Status';
 
-const describe = (holder: Holder): Described => ({
-  lead: holder.via,
-  name: holder.label ?? holder.class ?? '',
-  value: holder.retained,
-  detail: counted(holder.count, holder.rest ? 'smaller holder' : 'object'),
-  id: holder.id,
-  isRest: holder.rest,
-});
+const everyHolder = (holders: Holder[]): Holder[] =>
+  holders.flatMap((holder) => [holder, ...everyHolder(holder.children ?? [])]);
 
-export function Memory({ at, as }: { at?: string; as?: string }): JSX.Element {
-  const outcome = useSection('holders');
-  const { result } = outcome;
-  const root = useMemo(
-    () =>
-      rootOf('All reachable memory', branchesOf(result?.holders ?? [], describe), result?.bytes),
-    [result],
-  );
+function Pooled({ of }: { of: Holders }): JSX.Element {
+  const rows = everyHolder(of.holders);
+  const omitted = rows.reduce((sum, row) => sum + (row.rest ? row.count : 0), 0);
+  return <Cut list={{ rows, omitted }} noun="holder" detail=" in the tiles named “(the rest)”" />;
+}
+
+export function Memory({ as }: { as?: string }): JSX.Element {
   return (
     <>
       <h1>
         Retained memory, by field and class{' '}
         <Choice name="as" chosen={as} among={['treemap', 'icicle']} />
       </h1>
-      <Loaded outcome={outcome}>
-        {() => (
-          <Chart
-            root={root}
-            at={at}
-            layOut={as === 'icicle' ? layOutIcicle : layOutTreemap}
-            format={size}
-            listsChildren
-          />
+      <Loaded outcome={useSection('holders')}>
+        {(result) => (
+          <>
+            <Chart
+              root={holderTree(result)}
+              layOut={as === 'icicle' ? layOutIcicle : layOutTreemap}
+              format={size}
+              listsChildren
+            />
+            <Pooled of={result} />
+          </>
         )}
       </Loaded>
     </>

@@ -1,48 +1,75 @@
 // One text, tried as an object's name, as part of a class's, and as part of a string.
 import type { JSX } from 'preact';
-import type { Classes, Shown } from '../answers';
+import type { ClassRow, Rows, Shown } from '../answers';
 import { useView } from '../data';
+import { listOf } from '../parts/Listed';
 import { AnyValue } from '../parts/Names';
-import { Query } from '../parts/Query';
-import { Empty, Loaded, Omitted } from '../parts/Status';
+import { Empty, Loaded, NearMatches } from '../parts/Status';
+import { Strings } from '../parts/Strings';
 import { Table } from '../parts/Table';
 import { CLASS_COLUMNS } from './Classes';
 
-const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
+const LIKE: Record<string, string> = { '*': '%', '?': '_', "'": "''" };
 
-const stringsWith = (text: string): string =>
-  'SELECT id, text(id, 200) AS text FROM objects WHERE class IN (SELECT name FROM classes WHERE has_text) ' +
-  `AND instr(text(id), ${quoted(text)}) LIMIT 100`;
+/** In any case, with or without instances. */
+function classesLike(glob: string): string {
+  const pattern = glob.replace(/[*?'%_\\]/g, (mark) => LIKE[mark] ?? `\\${mark}`);
+  return (
+    'SELECT name, sum(count) AS count, sum(shallow) AS shallow, sum(retained) AS retained ' +
+    `FROM classes WHERE name LIKE '%${pattern}%' ESCAPE '\\' GROUP BY name ORDER BY 4 DESC`
+  );
+}
 
-export function Search({ for: text = '' }: { for?: string }): JSX.Element {
-  const named = useView<Shown>('show', { arg: text, list: 'fields', limit: 1 }).result;
-  const classes = useView<Classes>('classes', { arg: `*${text}*`, sort: 'retained' });
+function Names({ text }: { text: string }): JSX.Element {
+  const named = useView<Shown>('show', { arg: text, list: 'fields', limit: 1 });
+  const classes = useView<Rows<ClassRow>>('sql', { arg: classesLike(text), limit: 100 });
   return (
     <>
-      <h1>Search for “{text}”</h1>
-      {named && (
+      {named.result && (
         <>
           <h2>Object</h2>
           <p>
-            <AnyValue of={named} />
+            <AnyValue of={named.result} />
           </p>
         </>
       )}
-      <h2>Classes</h2>
       <Loaded outcome={classes} quiet>
         {(result) =>
-          result.classes.length ? (
+          result.rows.length ? (
             <>
-              <Table rows={result.classes} columns={CLASS_COLUMNS} sortedBy="Retained" />
-              <Omitted of={result} noun="class" />
+              <h2>Classes</h2>
+              <Table
+                list={listOf(result, 'rows')}
+                columns={CLASS_COLUMNS}
+                noun="class"
+                first={12}
+              />
             </>
           ) : (
-            <Empty>No class has that in its name.</Empty>
+            named.error && (
+              <>
+                <h2>Classes and objects</h2>
+                <Empty>
+                  <NearMatches message={named.error.replace(/^.*?: /, '')} />
+                </Empty>
+              </>
+            )
           )
         }
       </Loaded>
-      <h2>Strings</h2>
-      <Query sql={stringsWith(text)} />
+    </>
+  );
+}
+
+export function Search({ for: text = '' }: { for?: string }): JSX.Element {
+  const [, , quoted] = /^(["'])(.+)\1$/s.exec(text) ?? /^(“)(.+)”$/s.exec(text) ?? [];
+  return (
+    <>
+      <h1>
+        <span class="text">Search for “{quoted ?? text}”</span>
+      </h1>
+      {!quoted && <Names text={text} />}
+      <Strings text={quoted ?? text.replace(/^\*+(?=[^*])|(?<=[^*])\*+$/g, '')} />
     </>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useContext, useLayoutEffect, useState } from 'preact/hooks';
 import { Query } from '../parts/Query';
-import { go, href } from '../route';
+import { currentRoute, go, href, remember, RouteContext } from '../route';
 
 const EXAMPLE = 'SELECT id, label(id), retained FROM objects ORDER BY retained DESC LIMIT 20';
 
@@ -14,11 +14,27 @@ const SCHEMA = {
   functions: "field(id, 'name'), text(id), label(id), readable_size(bytes)",
 };
 
-export function Sql({ query }: { query?: string }): JSX.Element {
-  const [draft, setDraft] = useState(query ?? EXAMPLE);
-  const [turn, setTurn] = useState(0);
-  useEffect(() => setDraft(query ?? EXAMPLE), [query]);
-  const run = (): void => (draft === query ? setTurn(turn + 1) : go(href('sql', { query: draft })));
+export function Sql(props: { query?: string; limit?: string }): JSX.Element {
+  const { query } = props;
+  const { visit } = useContext(RouteContext);
+  const written = (): string => currentRoute().parameters.draft ?? query ?? EXAMPLE;
+  const [draft, setDraft] = useState(written);
+  useLayoutEffect(() => setDraft(written()), [visit]);
+  const [asked, ask] = useState({ visit: -1, turn: 0 });
+
+  function write(text: string): void {
+    setDraft(text);
+    remember({ draft: text });
+  }
+
+  function run(): void {
+    if (draft !== query) {
+      if (query) remember({ draft: '' });
+      go(href('sql', { query: draft }));
+    }
+    ask({ visit: currentRoute().visit, turn: asked.turn + 1 });
+  }
+
   return (
     <>
       <h1>SQL</h1>
@@ -29,7 +45,7 @@ export function Sql({ query }: { query?: string }): JSX.Element {
             rows={6}
             spellcheck={false}
             value={draft}
-            onInput={(event) => setDraft(event.currentTarget.value)}
+            onInput={(event) => write(event.currentTarget.value)}
             onKeyDown={(event) =>
               event.key === 'Enter' && (event.ctrlKey || event.metaKey) && run()
             }
@@ -50,7 +66,13 @@ export function Sql({ query }: { query?: string }): JSX.Element {
           ))}
         </dl>
       </div>
-      {query && <Query key={`${turn} ${query}`} sql={query} />}
+      {query && (
+        <Query
+          key={`${visit} ${asked.turn} ${props.limit}`}
+          sql={query}
+          isAsked={asked.visit === visit}
+        />
+      )}
     </>
   );
 }

@@ -3,8 +3,9 @@ import type { Waste as WasteAnswer, WasteRow } from '../answers';
 import { useSection } from '../data';
 import { count, share, size } from '../format';
 import { Bar } from '../parts/Bars';
+import { listOf } from '../parts/Listed';
 import { ObjectLink, Phrase, Qualified } from '../parts/Names';
-import { Loaded, Omitted } from '../parts/Status';
+import { Loaded } from '../parts/Status';
 import { type Column, Table } from '../parts/Table';
 
 const spoken = (kind: string): string => kind.replace('_', ' ');
@@ -61,8 +62,7 @@ function Body({ of }: { of: WasteAnswer }): JSX.Element {
         ))}
       </table>
       <h2>By field</h2>
-      <Table rows={of.waste} columns={COLUMNS} sortedBy="Saving" />
-      <Omitted of={of} noun="row" />
+      <Table list={listOf(of, 'waste', 'main')} columns={COLUMNS} noun="row" />
     </>
   );
 }

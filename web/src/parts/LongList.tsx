@@ -1,8 +1,9 @@
 // A list of any length, of which only the rows in sight exist. It is one stop for the Tab key, and
 // the arrows move inside it.
 import type { ComponentChildren, JSX } from 'preact';
-import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useContext, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type Peek, usePeek } from '../data';
+import { currentRoute, remember, RouteContext } from '../route';
 
 const ROW_HEIGHT = 24;
 
@@ -17,6 +18,8 @@ export interface ListRow {
 
 interface LongListProps {
   label: string;
+  /** What the address calls its place. */
+  name: string;
   length: number;
   mostRows: number;
   role?: 'grid' | 'treegrid';
@@ -27,35 +30,50 @@ interface LongListProps {
   onKey?: (key: string, index: number) => number | undefined;
 }
 
+/** In pixels from the top, and the row that the keys act on. */
+function placeIn(parameter: string): { offset: number; active: number } {
+  const [offset, active] = currentRoute().parameters[parameter]?.split('_').map(Number) ?? [];
+  return { offset: offset || 0, active: active || 0 };
+}
+
 export function LongList(props: LongListProps): JSX.Element {
   const { length, mostRows } = props;
   const peek = usePeek(true);
   const id = useId();
   const box = useRef<HTMLDivElement>(null);
-  const [wantedOffset, setOffset] = useState(0);
-  const [wantedActive, setActive] = useState(0);
+  const parameter = `place.${props.name}`;
+  const [wanted, setWanted] = useState(() => placeIn(parameter));
+  const [isCut, setCut] = useState(false);
+  const [isTouched, touch] = useState(false);
   const placed = useRef(0);
+  useLayoutEffect(() => setWanted(placeIn(parameter)), [useContext(RouteContext).visit]);
 
+  // What is wanted stays so while it is out of reach, since a tree grows as its answers come.
   const height = Math.min(length, mostRows) * ROW_HEIGHT;
   const furthest = length * ROW_HEIGHT - height;
   const scale = Math.max(1, furthest / (TALLEST - height));
   const clamp = (offset: number): number => Math.max(0, Math.min(offset, furthest));
-  const offset = clamp(wantedOffset);
-  const active = Math.min(wantedActive, length - 1);
+  const offset = clamp(wanted.offset);
+  const active = Math.min(
+    Math.max(wanted.active, Math.ceil(offset / ROW_HEIGHT)),
+    Math.floor((offset + height) / ROW_HEIGHT) - 1,
+  );
 
-  function moveTo(to: number): void {
-    if (!box.current) return;
-    box.current.scrollTop = clamp(to) / scale;
-    placed.current = box.current.scrollTop;
-    setOffset(clamp(to));
+  function moveTo(to: number, row = active): void {
+    const place = { offset: Math.round(clamp(to)), active: row };
+    setWanted(place);
+    remember({ [parameter]: place.offset || row ? `${place.offset}_${row}` : '' });
   }
 
-  // A change of scale would otherwise move the rows.
-  useLayoutEffect(() => moveTo(offset), [scale]);
+  useLayoutEffect(() => {
+    if (!box.current || Math.abs(placed.current * scale - offset) < 1) return;
+    box.current.scrollTop = offset / scale;
+    placed.current = box.current.scrollTop;
+  }, [offset, scale]);
 
   function onScroll(): void {
     const top = box.current?.scrollTop ?? 0;
-    if (top !== placed.current) setOffset(Math.round((placed.current = top) * scale));
+    if (top !== placed.current) moveTo((placed.current = top) * scale);
   }
 
   // To scale, a turn of the wheel would skip rows.
@@ -84,11 +102,14 @@ export function LongList(props: LongListProps): JSX.Element {
       [...(document.getElementById(`${id}-${active}`)?.querySelectorAll('a') ?? [])].pop()?.click();
     if (to === undefined) return;
     event.preventDefault();
-    setActive(to);
-    moveTo(Math.max(Math.min(offset, to * ROW_HEIGHT), (to + 1) * ROW_HEIGHT - height));
+    moveTo(Math.max(Math.min(offset, to * ROW_HEIGHT), (to + 1) * ROW_HEIGHT - height), to);
   }
 
-  useLayoutEffect(() => box.current?.querySelectorAll('a').forEach((link) => (link.tabIndex = -1)));
+  useLayoutEffect(() => {
+    box.current?.querySelectorAll<HTMLElement>('a, input').forEach((each) => (each.tabIndex = -1));
+    const cells = document.getElementById(`${id}-${active}`)?.children ?? [];
+    setCut([...cells].some((cell) => cell.scrollWidth > cell.clientWidth));
+  });
 
   const first = Math.floor(offset / ROW_HEIGHT);
   const indexes = Array.from(
@@ -105,6 +126,7 @@ export function LongList(props: LongListProps): JSX.Element {
         aria-rowcount={length}
         aria-activedescendant={`${id}-${active}`}
         tabIndex={0}
+        onFocusIn={() => touch(true)}
         style={{ height: `${height}px` }}
         {...{ onScroll, onWheel, onKeyDown }}
       >
@@ -123,7 +145,7 @@ export function LongList(props: LongListProps): JSX.Element {
                     aria-selected={index === active}
                     aria-level={row?.level}
                     aria-expanded={row?.expanded}
-                    onMouseDown={() => setActive(index)}
+                    onMouseDown={() => moveTo(offset, index)}
                   >
                     {row?.cells}
                   </div>
@@ -133,6 +155,11 @@ export function LongList(props: LongListProps): JSX.Element {
           </div>
         </div>
       </div>
+      {isCut && isTouched && (
+        <p class="in-full" aria-hidden="true">
+          {props.row(active, peek)?.cells}
+        </p>
+      )}
     </div>
   );
 }

@@ -1,8 +1,8 @@
 // Objects, classes and values. In the explorer they are links, and in a report plain text.
 import type { ComponentChildren, JSX } from 'preact';
-import type { Named, Place, Value } from '../answers';
+import type { Named, Value } from '../answers';
 import { embedded } from '../data';
-import { count, place, shortName } from '../format';
+import { count, shortName } from '../format';
 import { href } from '../route';
 
 interface LinkProps {
@@ -28,14 +28,27 @@ export function ObjectLink(props: { id: Named['id']; children: ComponentChildren
   );
 }
 
+/** A name may break after a separator; failing that, before a capital; and failing that, anywhere. */
+const PIECES = /[^.$/_]{0,24}(?:[.$/_]+|$)|.{0,23}\s|.{1,24}(?=[A-Z])|.{1,24}/gsu;
+
+export function Breakable({ text }: { text: string }): JSX.Element {
+  const pieces = text.match(PIECES)?.filter(Boolean) ?? [];
+  return (
+    <>{pieces.flatMap((piece, i) => (i && pieces[i - 1] !== '.' ? [<wbr />, piece] : piece))}</>
+  );
+}
+
 /** A package is there to be read, but faintly. */
 export function Qualified({ name }: { name: string }): JSX.Element {
   const short = shortName(name);
-  if (short === name || !name.endsWith(short)) return <>{name}</>;
+  if (short === name || !name.endsWith(short)) return <Breakable text={name} />;
   return (
     <>
-      <span class="faint">{name.slice(0, -short.length)}</span>
-      {short}
+      <span class="package">
+        <Breakable text={name.slice(0, -short.length)} />
+      </span>
+      <wbr />
+      <Breakable text={short} />
     </>
   );
 }
@@ -65,16 +78,27 @@ export function literal({ value, type, boxed, partial }: Value): string {
   return JSON.stringify(value) + (partial ? '…' : '');
 }
 
-export function AnyValue({ of }: { of: Value }): JSX.Element {
+/** The text itself is the link, so that it is in sight however long it is. */
+export function AnyValue({ of, isBrief }: { of: Value; isBrief?: boolean }): JSX.Element {
   if (of.type === 'unrecorded') return <span class="faint">not in the dump</span>;
-  const shown = of.value !== undefined && (
-    <code class={of.value === null ? 'faint' : 'literal'}>{literal(of)}</code>
-  );
-  if (!of.id) return <>{shown}</>;
-  const amount = of.entry_count ?? (shown ? undefined : of.length);
+  if (of.value !== undefined)
+    return (
+      <>
+        <ObjectLink id={of.id}>
+          <code class={of.value === null ? 'faint' : 'literal'}>{literal(of)}</code>
+        </ObjectLink>
+        {of.id && !isBrief && (
+          <>
+            {' '}
+            <span class="faint">{shortName(of.class ?? '')}</span> <span class="id">{of.id}</span>
+          </>
+        )}
+      </>
+    );
+  const amount = of.entry_count ?? of.length;
   return (
     <>
-      {shown} <ObjectName object={of} />
+      {of.id && <ObjectName object={of} />}
       {amount !== undefined && <span class="faint"> of {count(amount)}</span>}
     </>
   );
@@ -82,15 +106,6 @@ export function AnyValue({ of }: { of: Value }): JSX.Element {
 
 /** A holder's sentence marks variables with backquotes. */
 export function Phrase({ text }: { text: string }): JSX.Element {
-  return <>{text.split(/`([^`]*)`/).map((part, i) => (i % 2 ? <code>{part}</code> : part))}</>;
-}
-
-export function Stack({ frames }: { frames: Place[] }): JSX.Element {
-  return (
-    <ol class="stack">
-      {frames.map((frame) => (
-        <li>{place(frame)}</li>
-      ))}
-    </ol>
-  );
+  const parts = text.split(/`([^`]*)`/).map((part) => <Breakable text={part} />);
+  return <>{parts.map((part, i) => (i % 2 ? <code>{part}</code> : part))}</>;
 }

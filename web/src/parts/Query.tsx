@@ -2,18 +2,22 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Rows } from '../answers';
-import { type Outcome, request, viewPath } from '../data';
+import { MOST_ROWS, type Outcome, request, viewPath } from '../data';
 import { counted, duration } from '../format';
+import { adjust, currentRoute, remember, useParameters } from '../route';
+import { Cut, listOf } from './Listed';
 import { ObjectLink } from './Names';
 import { Empty, Loaded } from './Status';
 
-const MOST_ROWS = 1000;
+const FIRST_ROWS = 1000;
 const ID = /^(0x[0-9a-f]+|@\d+|frame:\d+:\d+)$/;
 
 function Cell({ value }: { value: Rows['rows'][0][string] | undefined }): JSX.Element {
   if (typeof value === 'number') return <td class="number">{value}</td>;
   if (typeof value !== 'string') return <td class="faint">NULL</td>;
-  return <td>{ID.test(value) ? <ObjectLink id={value}>{value}</ObjectLink> : value}</td>;
+  return (
+    <td class="text">{ID.test(value) ? <ObjectLink id={value}>{value}</ObjectLink> : value}</td>
+  );
 }
 
 function Result({ of, took }: { of: Rows; took: number }): JSX.Element {
@@ -43,27 +47,47 @@ function Result({ of, took }: { of: Rows; took: number }): JSX.Element {
           </tbody>
         </table>
       </div>
+      <Cut list={listOf(of, 'rows')} noun="row" />
     </>
   );
 }
 
-/** It runs once: give it a new key to run again. */
-export function Query({ sql }: { sql: string }): JSX.Element {
-  const [ending, end] = useState<(Outcome<Rows> & { took: number }) | 'cancelled' | undefined>(
-    undefined,
-  );
+type Ending = Outcome<Rows> & { took: number };
+
+/** So that coming back from a row's object does not run the query again. */
+let last: { sql: string; ending: Ending } | undefined;
+
+/** It runs once: give it a new key to run again. The address says `unfinished` meanwhile, so a query
+ * that was cancelled or left runs again only when it is asked to. */
+export function Query({ sql, isAsked }: { sql: string; isAsked: boolean }): JSX.Element {
+  const limit = Number(useParameters().limit) || FIRST_ROWS;
+  const [ending, end] = useState<Ending | 'cancelled' | undefined>(() => {
+    if (isAsked) return undefined;
+    if (currentRoute().parameters.unfinished) return 'cancelled';
+    return last?.sql === `${limit} ${sql}` ? last.ending : undefined;
+  });
   const running = useRef(new AbortController()).current;
   useEffect(() => {
+    if (ending) return;
     const start = performance.now();
-    void request<Rows>(viewPath('sql', { arg: sql, limit: MOST_ROWS }), running.signal).then(
-      (outcome) =>
-        end(running.signal.aborted ? 'cancelled' : { ...outcome, took: performance.now() - start }),
-    );
+    remember({ unfinished: 1 });
+    void request<Rows>(viewPath('sql', { arg: sql, limit }), running.signal).then((outcome) => {
+      if (running.signal.aborted) return end('cancelled');
+      const ending = { ...outcome, took: performance.now() - start };
+      last = outcome.result && { sql: `${limit} ${sql}`, ending };
+      remember({ unfinished: '' });
+      end(ending);
+    });
     return () => running.abort();
   }, []);
+  const extend = limit < MOST_ROWS ? () => adjust({ limit: MOST_ROWS }) : undefined;
   if (ending === 'cancelled') return <Empty>The query was cancelled.</Empty>;
   if (ending)
-    return <Loaded outcome={ending}>{(rows) => <Result of={rows} took={ending.took} />}</Loaded>;
+    return (
+      <Loaded outcome={{ ...ending, extend }}>
+        {(rows) => <Result of={rows} took={ending.took} />}
+      </Loaded>
+    );
   return (
     <p class="tools waiting" role="status">
       Running…

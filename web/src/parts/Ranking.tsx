@@ -17,7 +17,7 @@ export function peekRanked(peek: Peek, of: Parameters, index: number): Outcome<R
   return { result: result?.objects[index % PAGE_ROWS], error };
 }
 
-export const lengthOf = (page: Top | undefined): number =>
+export const rankedLength = (page: Top | undefined): number =>
   page ? page.objects.length + (page.omitted?.rows ?? 0) : 0;
 
 export const rowsThatFit = (reserved: number): number =>
@@ -27,8 +27,8 @@ export function RankedHeading(): JSX.Element {
   return (
     <>
       <span class="number wide">Retained</span>
-      <span class="number narrow">Share</span>
-      <span class="number">Shallow</span>
+      <span class="number narrow minor">Share</span>
+      <span class="number minor">Shallow</span>
       <span class="rest">Object</span>
     </>
   );
@@ -41,8 +41,8 @@ export function RankedCells(props: { row: Ranked; lead?: ComponentChildren }): J
       <Cell kind="number wide">
         <Bar part={row.share}>{size(row.retained)}</Bar>
       </Cell>
-      <Cell kind="number narrow faint">{share(row.share)}</Cell>
-      <Cell kind="number faint">{size(row.shallow)}</Cell>
+      <Cell kind="number narrow faint minor">{share(row.share)}</Cell>
+      <Cell kind="number faint minor">{size(row.shallow)}</Cell>
       <Cell>
         {props.lead}
         {row.via && <Via step={row} />} <ObjectName object={row} />

@@ -1,9 +1,10 @@
 // A table that is sorted and filtered in the page. Both choices are in the address.
 import type { ComponentChildren, JSX } from 'preact';
-import { useState } from 'preact/hooks';
-import { count, counted } from '../format';
-import { adjust, useRoute } from '../route';
+import { count, plural } from '../format';
+import { adjust, useParameters } from '../route';
 import { Bar } from './Bars';
+import { type List, Listed } from './Listed';
+import { Breakable } from './Names';
 import { Empty } from './Status';
 
 const ROWS_AT_ONCE = 200;
@@ -18,29 +19,37 @@ export interface Column<Row> {
 }
 
 interface TableProps<Row> {
-  rows: Row[];
+  /** Sorted by the first column already. */
+  list: List<Row>;
   columns: Column<Row>[];
-  /** The title of the column that the rows are sorted by already. */
-  sortedBy: string;
-  /** What a row is, in the plural, if the table has a filter. */
-  filters?: string;
+  noun: string;
+  hasFilter?: boolean;
+  /** What the address calls it, on a page that has several. */
+  name?: string;
+  first?: number;
 }
 
 function Cell<Row>(props: { row: Row; column: Column<Row>; largest: number }): JSX.Element {
   const { row, column, largest } = props;
   const value = column.value(row);
-  if (column.draw || !column.format) return <td>{column.draw?.(row) ?? value}</td>;
+  if (column.draw || !column.format)
+    return <td>{column.draw?.(row) ?? <Breakable text={`${value}`} />}</td>;
   const text = column.format(Number(value));
   return (
-    <td class="number">
+    <td class={column.hasBar ? 'number wide' : 'number'}>
       {column.hasBar ? <Bar part={Number(value) / largest}>{text}</Bar> : text}
     </td>
   );
 }
 
-export function Table<Row>({ rows, columns, sortedBy, filters }: TableProps<Row>): JSX.Element {
-  const { sort = sortedBy, reverse, filter = '' } = useRoute().parameters;
-  const [most, setMost] = useState(ROWS_AT_ONCE);
+export function Table<Row>(props: TableProps<Row>): JSX.Element {
+  const { list, columns, noun, name } = props;
+  const { rows } = list;
+  const parameters = useParameters();
+  const own = (parameter: string): string => (name ? `${parameter}.${name}` : parameter);
+  const sort = parameters[own('sort')] ?? columns[0]?.title;
+  const reverse = parameters[own('reverse')];
+  const filter = (props.hasFilter && parameters.filter) || '';
   const texts = columns.filter((column) => !column.format);
   const wanted = filter.toLowerCase();
   const matching = rows.filter((row) =>
@@ -58,12 +67,12 @@ export function Table<Row>({ rows, columns, sortedBy, filters }: TableProps<Row>
   );
   return (
     <>
-      {filters && (
+      {props.hasFilter && (
         <p class="tools">
           <input
             type="search"
-            aria-label={`Filter ${filters}`}
-            placeholder={`Filter ${filters}  /`}
+            aria-label={`Filter ${plural(noun)}`}
+            placeholder={`Filter ${plural(noun)}  /`}
             value={filter}
             onInput={(event) => adjust({ filter: event.currentTarget.value })}
           />
@@ -72,45 +81,60 @@ export function Table<Row>({ rows, columns, sortedBy, filters }: TableProps<Row>
           </span>
         </p>
       )}
-      <table class="data">
-        <thead>
-          <tr>
-            {columns.map((column) => (
-              <th
-                class={
-                  column.hasBar ? 'number wide' : column.format && !column.draw ? 'number' : ''
-                }
-                aria-sort={column === key ? (descends ? 'descending' : 'ascending') : undefined}
-              >
-                <button
-                  onClick={() =>
-                    adjust({ sort: column.title, reverse: column === key && !reverse ? 1 : '' })
-                  }
-                >
-                  {column.title}
-                </button>
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {matching.slice(0, most).map((row) => (
-            <tr>
-              {columns.map((column, i) => (
-                <Cell row={row} column={column} largest={largest[i] ?? 0} />
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {!matching.length && (
-        <Empty>{filter ? 'Nothing matches that filter.' : 'There are none.'}</Empty>
-      )}
-      {matching.length > most && (
-        <button class="button" onClick={() => setMost(most * 4)}>
-          Show more of {counted(matching.length, 'row')}
-        </button>
-      )}
+      <Listed
+        list={{ ...list, rows: matching }}
+        noun={noun}
+        first={[props.first ?? ROWS_AT_ONCE, name ?? 'table']}
+        detail={filter && list.omitted ? ', not all of which were filtered' : ''}
+      >
+        {(shown) => (
+          <>
+            <table class="data">
+              <thead>
+                <tr>
+                  {columns.map((column) => (
+                    <th
+                      class={
+                        column.hasBar
+                          ? 'number wide'
+                          : column.format && !column.draw
+                            ? 'number'
+                            : ''
+                      }
+                      aria-sort={
+                        column === key ? (descends ? 'descending' : 'ascending') : undefined
+                      }
+                    >
+                      <button
+                        onClick={() =>
+                          adjust({
+                            [own('sort')]: column.title,
+                            [own('reverse')]: column === key && !reverse ? 1 : '',
+                          })
+                        }
+                      >
+                        {column.title}
+                      </button>
+                    </th>
+                  ))}
+                </tr>
+              </thead>
+              <tbody>
+                {shown.map((row) => (
+                  <tr>
+                    {columns.map((column, i) => (
+                      <Cell row={row} column={column} largest={largest[i] ?? 0} />
+                    ))}
+                  </tr>
+                ))}
+              </tbody>
+            </table>
+            {!matching.length && (
+              <Empty>{filter ? 'Nothing matches that filter.' : 'There are none.'}</Empty>
+            )}
+          </>
+        )}
+      </Listed>
     </>
   );
 }

@@ -1,5 +1,4 @@
 // The trees that the treemap and the icicle chart draw.
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 
 export interface Branch {
   /** Its indexes from the root, such as `0.2`, for the address. */
@@ -68,16 +67,4 @@ export function coloursFrom(trunk: Branch): Map<Branch, Colour> {
   }
   paint(trunk, undefined, 0);
   return colours;
-}
-
-export function useWidth(): [{ current: HTMLDivElement | null }, number] {
-  const element = useRef<HTMLDivElement>(null);
-  const [width, setWidth] = useState(0);
-  useLayoutEffect(() => {
-    const measure = (): void => setWidth(element.current?.clientWidth ?? 0);
-    measure();
-    addEventListener('resize', measure);
-    return () => removeEventListener('resize', measure);
-  }, []);
-  return [element, width];
 }

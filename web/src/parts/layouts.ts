@@ -1,5 +1,6 @@
 // Where each branch goes in a treemap and in an icicle chart.
 import { hierarchy, treemap } from 'd3-hierarchy';
+import { count } from '../format';
 import type { Branch } from './branches';
 
 export interface Tile {
@@ -10,24 +11,32 @@ export interface Tile {
   height: number;
 }
 
+export type Layout = (branch: Branch, width: number, height: number) => Tile[];
+
 export const LABEL_HEIGHT = 20;
 const GAP = 2;
 const SMALLEST = 3;
+const SMALLEST_AREA = 150;
 
-/** A level at a time, so that a tile too small for its label has no children. What a branch holds
- * itself is left as space. */
+/** Children that would be specks are one tile, which leads to their parent. */
+function pooled(branch: Branch, area: number): Branch[] {
+  const least = (branch.value * SMALLEST_AREA) / area;
+  const specks = branch.children.filter((child) => child.value < least);
+  if (specks.length < 2) return branch.children;
+  const value = specks.reduce((sum, child) => sum + child.value, 0);
+  const name = `(${count(specks.length)} smaller)`;
+  const pool = { at: `${branch.at}.rest`, name, value, isRest: true, children: [] };
+  return [...branch.children.filter((child) => child.value >= least), pool];
+}
+
+/** A level at a time, so that a tile too small for its label has no children. */
 function tileChildren(parent: Tile, tiles: Tile[]): void {
   const { branch } = parent;
   const [width, height] = [parent.width - 2 * GAP, parent.height - LABEL_HEIGHT - GAP];
   if (width < 36 || height < 14 || !branch.children.length) return;
-  const level = hierarchy(branch, (node) => (node === branch ? node.children : null)).sum((node) =>
-    node === branch
-      ? Math.max(
-          0,
-          node.children.reduce((left, child) => left - child.value, node.value),
-        )
-      : node.value,
-  );
+  const level = hierarchy(branch, (node) =>
+    node === branch ? pooled(branch, width * height) : null,
+  ).sum((node) => (node === branch ? 0 : node.value));
   for (const node of treemap<Branch>().size([width, height]).paddingInner(GAP).round(true)(level)
     .children ?? []) {
     const tile = {
@@ -43,26 +52,22 @@ function tileChildren(parent: Tile, tiles: Tile[]): void {
   }
 }
 
-export function layOutTreemap(branch: Branch, width: number): Tile[] {
-  const whole = { branch, x: 0, y: 0, width, height: Math.max(360, innerHeight - 300) };
+export function layOutTreemap(branch: Branch, width: number, height: number): Tile[] {
+  const whole = { branch, x: 0, y: 0, width, height };
   const tiles = [whole];
   tileChildren(whole, tiles);
   return tiles;
 }
 
-export function layOutIcicle(
-  branch: Branch,
-  width: number,
-  x = 0,
-  y = 0,
-  tiles: Tile[] = [],
-): Tile[] {
+function stack(branch: Branch, width: number, x = 0, y = 0, tiles: Tile[] = []): Tile[] {
   if (width < SMALLEST) return tiles;
   tiles.push({ branch, x, y, width: width - 1, height: LABEL_HEIGHT + 1 });
   for (const child of branch.children) {
     const part = (width * child.value) / branch.value;
-    layOutIcicle(child, part, x, y + LABEL_HEIGHT + GAP, tiles);
+    stack(child, part, x, y + LABEL_HEIGHT + GAP, tiles);
     x += part;
   }
   return tiles;
 }
+
+export const layOutIcicle: Layout = (branch, width) => stack(branch, width);

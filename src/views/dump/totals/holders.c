@@ -45,6 +45,10 @@ static bool build(struct answer *answer)
                       json_pack("{sI sI s[]}", "objects", (json_int_t)all.count, "bytes",
                                 (json_int_t)all.bytes, "holders")))
         return false;
+    uint64_t outside = holders.nodes.at[0].own.bytes;
+    if (outside &&
+        !answer_set(answer, answer->result, "outside_objects", json_integer((json_int_t)outside)))
+        return false;
     for (size_t i = 1; i < holders.nodes.count; i++) {
         const struct holder_node *node = &holders.nodes.at[i];
         json_t *parent = rows.at[node->parent];
@@ -73,6 +77,11 @@ static void print(struct page *page, const struct answer *answer)
 {
     const json_t *first = json_array_get(json_object_get(answer->result, "holders"), 0);
     table_print(page, &TABLE, answer->result);
+    if (json_object_get(answer->result, "outside_objects")) {
+        page_printf(page, STYLE_PLAIN, "%s more is native memory, which is in no object.",
+                    readable_size(number_at(answer->result, "outside_objects")).text);
+        page_newline(page);
+    }
     if (*string_at(first, "id"))
         print_next(page, answer, "show", string_at(first, "id"));
 }
