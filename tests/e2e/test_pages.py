@@ -147,9 +147,17 @@ def served_desk(desk):
         yield served
 
 
-@pytest.mark.parametrize("scenarios", ["places,drafts", "outage,cuts", "search,values,tiles,narrow"])
+@pytest.mark.parametrize("scenarios", ["places,drafts,outage,cuts", "search,values,tiles,narrow"])
 def test_the_explorer_can_be_trusted(desk, served_desk, scenarios):
     drive(scenarios, served_desk.url, id=ask("show", desk, "Desk.CACHE")["id"])
+
+
+def test_ticked_references_and_loaders(desk, served_desk):
+    one, both = (
+        re.search(r"would free .* objects?", run("frees", desk, *fields).stdout)[0]
+        for fields in (["Desk.BY_TIME"], ["Desk.BY_TIME", "Desk.BY_ID"])
+    )
+    drive("frees,loaders", served_desk.url, freedByOne=one, freedByBoth=both)
 
 
 def test_the_main_paths_in_firefox(one_java, served_desk):

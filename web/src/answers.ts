@@ -70,6 +70,7 @@ export interface Suspect extends Named, Holding, OffHeap {
 
 export interface Summary extends Answer {
   description: string;
+  language?: string;
   runtime?: string;
   written?: string;
   file_bytes: number;
@@ -392,4 +393,70 @@ export interface Rows<Row = Record<string, string | number | null>> extends Answ
   rows: Row[];
   more_rows: boolean;
   hint?: string;
+}
+
+export interface Frees extends Answer, OffHeap {
+  bytes: number;
+  objects: number;
+  share: number;
+  weakly_held: number;
+  softly_kept: number;
+  classes: Part[];
+  still_held_bytes: number;
+  still_held: (Partial<Holding> & { class: string; count: number; retained: number })[];
+}
+
+export interface Match extends Value {
+  excerpt: string;
+  shallow: number;
+  holder?: string;
+}
+
+export interface Found extends Answer {
+  total: number;
+  bytes: number;
+  unreachable_matches?: number;
+  cut_strings: number;
+  limits?: string;
+  matches: Match[];
+}
+
+export interface Pin extends Named {
+  holder: string;
+  target: 'loader' | 'class' | 'instance';
+  strong: boolean;
+}
+
+export interface LoaderFigures {
+  classes: number;
+  duplicates: number;
+  instances: number;
+  retained: number;
+}
+
+export interface LoaderGroup extends LoaderFigures {
+  id?: string;
+  class: string;
+  count: number;
+  stopped: number;
+  unreachable: number;
+  sampled?: number;
+  parents: { class: string }[];
+  pins: (Pin & { count: number })[];
+}
+
+export interface Loader extends LoaderFigures, Named {
+  id: string;
+  name?: string;
+  stopped?: boolean;
+  parent?: Named;
+  pin?: Pin;
+}
+
+export interface Loaders extends Answer {
+  count: number;
+  classes: number;
+  loaders?: LoaderGroup[];
+  duplicates?: { name: string; count: number }[];
+  members?: Loader[];
 }

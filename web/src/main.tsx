@@ -1,15 +1,17 @@
 import { type JSX, render } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Sections } from './answers';
-import { embedded, hasSection } from './data';
+import { embedded, hasSection, useSection } from './data';
 import { baseName } from './format';
 import { Allocations } from './pages/Allocations';
 import { Calls } from './pages/Calls';
 import { Classes } from './pages/Classes';
 import { Collections } from './pages/Collections';
 import { Dominators } from './pages/Dominators';
+import { Frees, Tray } from './pages/Frees';
 import { Growth } from './pages/Growth';
 import { Instances } from './pages/Instances';
+import { Loaders } from './pages/Loaders';
 import { Memory } from './pages/Memory';
 import { OneObject } from './pages/OneObject';
 import { References } from './pages/References';
@@ -30,6 +32,8 @@ interface Page {
   section?: keyof Sections;
   needsServer?: boolean;
   unlisted?: boolean;
+  /** It is listed only for a heap of this language. */
+  language?: string;
 }
 
 const EXPLORING = { section: 'leaks', needsServer: true } as const;
@@ -42,11 +46,13 @@ const ALL_PAGES: Page[] = [
   { name: 'dominators', title: 'Dominators', Body: Dominators, ...EXPLORING },
   { name: 'classes', title: 'Classes', Body: Classes, section: 'classes' },
   { name: 'threads', title: 'Threads', Body: Threads, section: 'threads' },
+  { name: 'loaders', title: 'Loaders', Body: Loaders, ...EXPLORING, language: 'java' },
   { name: 'waste', title: 'Waste', Body: Waste, section: 'waste' },
   { name: 'references', title: 'References', Body: References, section: 'refs' },
   { name: 'allocations', title: 'Allocations', Body: Allocations, section: 'allocs' },
   { name: 'calls', title: 'Calls', Body: Calls, section: 'trace' },
   { name: 'collections', title: 'Collections', Body: Collections, section: 'roots' },
+  { name: 'frees', title: 'What if', Body: Frees, ...EXPLORING },
   { name: 'sql', title: 'SQL', Body: Sql, ...EXPLORING },
   { name: 'object', title: 'Object', Body: OneObject, ...EXPLORING, unlisted: true },
   { name: 'class', title: 'Class', Body: Instances, ...EXPLORING, unlisted: true },
@@ -84,6 +90,23 @@ function focusSearch(event: KeyboardEvent): void {
   event.preventDefault();
 }
 
+function Links({ current }: { current?: Page }): JSX.Element {
+  const own = useSection('summary').result?.language;
+  return (
+    <>
+      {PAGES.filter(({ unlisted, language = own }) => !unlisted && language === own).map((page) => (
+        <a
+          key={page.name}
+          href={href(page.name)}
+          aria-current={page === current ? 'page' : undefined}
+        >
+          {page.title}
+        </a>
+      ))}
+    </>
+  );
+}
+
 function App({ isOnPaper }: { isOnPaper: boolean }): JSX.Element {
   const route = useCurrentRoute();
   const { parameters } = route;
@@ -106,11 +129,7 @@ function App({ isOnPaper }: { isOnPaper: boolean }): JSX.Element {
           <span title={embedded.file}>{baseName(embedded.file)}</span>
         </header>
         {PAGES.some((page) => page.name === 'search') && <SearchBox />}
-        {PAGES.filter((page) => !page.unlisted).map((listed) => (
-          <a href={href(listed.name)} aria-current={listed === page ? 'page' : undefined}>
-            {listed.title}
-          </a>
-        ))}
+        <Links current={page} />
         <footer>
           {!embedded.strings && <p>The text of strings is left out.</p>}
           <p>Version {embedded.version}</p>
@@ -130,6 +149,11 @@ function App({ isOnPaper }: { isOnPaper: boolean }): JSX.Element {
         })}
         {!drawn.length && (
           <Empty>There is no such page{embedded.explorer ? '' : ' in a report'}.</Empty>
+        )}
+        {embedded.explorer && page?.Body !== Frees && (
+          <RouteContext.Provider value={route}>
+            <Tray />
+          </RouteContext.Provider>
         )}
       </main>
     </PaperContext.Provider>

@@ -3,7 +3,7 @@
 import { createContext } from 'preact';
 import { useContext, useLayoutEffect, useState } from 'preact/hooks';
 
-export type Parameters = Record<string, string | number | undefined>;
+export type Parameters = Record<string, string | number | string[] | undefined>;
 
 export interface Route {
   page: string;
@@ -22,7 +22,9 @@ export function query(parameters: Parameters): string {
   const given = Object.entries(parameters).filter(
     ([, value]) => value !== undefined && value !== '',
   );
-  const text = new URLSearchParams(given.map(([name, value]) => [name, `${value}`])).toString();
+  const text = new URLSearchParams(
+    given.flatMap(([name, value]) => [value].flat().map((each) => [name, `${each}`])),
+  ).toString();
   return text && `?${text.replaceAll('+', '%20')}`;
 }
 

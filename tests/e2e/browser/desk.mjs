@@ -160,13 +160,13 @@ export const DESK_SCENARIOS = {
     await eventually(async () => assert.equal(await main.locator('details').count(), 30));
     assert.equal(await main.locator('.cut', { hasText: 'paths' }).count(), 0);
 
-    await open('object?id=Desk.SESSIONS');
+    await open('object?id=Desk.JOBS');
     await showMore('does not count');
     await see('the first 10,000');
     await showMore('does not count');
-    await see('Entries 123,456');
+    await see('Entries 270,001');
     await list('Entries').press('End');
-    await see('visitor-session-123455', list('Entries'));
+    await see('the last job', list('Entries'));
 
     await open('memory');
     await showMore('more parts');
@@ -176,10 +176,10 @@ export const DESK_SCENARIOS = {
   async search() {
     await search('session');
     await see('Desk$SessionFactory', main.getByRole('table').first());
-    await search('visitor-session-1');
-    await see(/Text 34,567/);
-    await showMore('34,467 more matches');
-    await see('34,167 more matches');
+    await search('Visitor-Session-1');
+    await see('3,456 matches');
+    await showMore('3,431 more matches');
+    await see('3,356 more matches');
     await search('Desk*');
     await main.getByRole('link', { name: 'Desk', exact: true }).click();
     await main.getByRole('link', { name: 'static fields' }).click();
@@ -196,11 +196,36 @@ export const DESK_SCENARIOS = {
   async values() {
     await open('object?id=Desk.NOTES');
     for (const [index, word] of ['key-', 'value-'].entries()) {
-      const cell = rowOf(list('Entries'), 0).getByRole('gridcell').nth(index);
+      const cell = rowOf(list('Entries'), 0).getByRole('gridcell').nth(index + 1);
       await cell.click({ position: { x: 30, y: 8 } });
       await see(new RegExp(`^"(${word})+end"$`), main.locator('pre'));
       await page.goBack();
     }
+  },
+
+  async frees() {
+    const tray = page.getByRole('complementary');
+    await main.getByRole('checkbox', { name: 'static BY_TIME' }).first().check();
+    await see(facts.freedByOne, tray);
+    await open('object?id=Desk');
+    await list('Fields').getByRole('checkbox', { name: 'static BY_ID' }).check();
+    await see(facts.freedByBoth, tray);
+    await tray.getByRole('link', { name: 'Details' }).click();
+    await see('What would be freed');
+    await page.reload();
+    await see(facts.freedByBoth, main.getByRole('status'));
+    await main.getByRole('checkbox', { name: 'static BY_ID' }).click();
+    await see('held by static Desk.BY_ID');
+    await visit('Classes');
+    await tray.getByRole('button', { name: 'Clear' }).click();
+    await tray.waitFor({ state: 'detached' });
+  },
+
+  async loaders() {
+    await visit('Loaders');
+    await main.getByRole('link', { name: 'AppClassLoader' }).first().click();
+    await see('Each jdk.internal.loader.ClassLoaders$AppClassLoader');
+    await see('pinned by', main.getByRole('table'));
   },
 
   async narrow() {

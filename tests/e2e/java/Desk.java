@@ -15,6 +15,7 @@ public class Desk {
     static final Map<Integer, Order> BY_ID = new HashMap<>();
     static final Queue<Order> BY_TIME = new ArrayDeque<>();
     static final Queue<String> SESSIONS = new ConcurrentLinkedQueue<>();
+    static final Queue<String> JOBS = new ConcurrentLinkedQueue<>();
     static final Map<String, String> NOTES = new HashMap<>();
     static final List<ByteBuffer> BUFFERS = new ArrayList<>();
     static final List<Clerk> CLERKS = new ArrayList<>();
@@ -60,7 +61,10 @@ public class Desk {
             BY_ID.put(i, order);
             BY_TIME.add(order);
         }
-        for (int i = 0; i < 123_456; i++) SESSIONS.add("visitor-session-" + i);
+        for (int i = 0; i < 12_345; i++) SESSIONS.add("visitor-session-" + i);
+        // More than Holdfast counts unasked.
+        for (int i = 0; i < 270_000; i++) JOBS.add("job");
+        JOBS.add("the last job");
         for (int i = 0; i < 12; i++) BUFFERS.add(ByteBuffer.allocateDirect(1 << 20));
         SessionFactory factory = new SessionFactory("two  spaces,   three");
         for (int i = 0; i < 30; i++) CLERKS.add(new Clerk(factory));

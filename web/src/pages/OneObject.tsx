@@ -39,9 +39,9 @@ function Body({ of, id }: { of: Shown; id: string }): JSX.Element {
       {of.value !== undefined && <pre class="literal">{literal(of)}</pre>}
       <div class="columns uneven">
         <section>
-          <Members id={id} list="entries" />
-          <Members id={id} list="fields" />
-          <Members id={id} list="referrers" />
+          <Members of={{ ...of, id }} list="entries" />
+          <Members of={{ ...of, id }} list="fields" />
+          <Members of={{ ...of, id }} list="referrers" />
         </section>
         <section>
           <h2>Why it is alive</h2>

@@ -69,7 +69,10 @@ export function Search({ for: text = '' }: { for?: string }): JSX.Element {
         <span class="text">Search for “{quoted ?? text}”</span>
       </h1>
       {!quoted && <Names text={text} />}
-      <Strings text={quoted ?? text.replace(/^\*+(?=[^*])|(?<=[^*])\*+$/g, '')} />
+      <Strings
+        isExact={!!quoted}
+        text={quoted ?? text.replace(/^\*+(?=[^*])|(?<=[^*])\*+$/g, '')}
+      />
     </>
   );
 }

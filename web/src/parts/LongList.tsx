@@ -98,6 +98,12 @@ export function LongList(props: LongListProps): JSX.Element {
     const to = step
       ? Math.max(0, Math.min(active + step, length - 1))
       : props.onKey?.(event.key, active);
+    const tick =
+      event.key === ' ' && document.getElementById(`${id}-${active}`)?.querySelector('input');
+    if (tick) {
+      event.preventDefault();
+      tick.click();
+    }
     if (event.key === 'Enter')
       [...(document.getElementById(`${id}-${active}`)?.querySelectorAll('a') ?? [])].pop()?.click();
     if (to === undefined) return;

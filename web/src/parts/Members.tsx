@@ -1,6 +1,6 @@
 // An object's entries, fields or referrers, a page at a time.
 import type { JSX } from 'preact';
-import type { ListName, Member, Shown } from '../answers';
+import type { ListName, Member, Named, Shown } from '../answers';
 import { type Peek, usePeek, viewPath } from '../data';
 import { count, size } from '../format';
 import { adjust, useParameters } from '../route';
@@ -9,6 +9,7 @@ import { Cell, failedRow, type ListRow, LongList, PAGE_ROWS, pageOf } from './Lo
 import { AnyValue } from './Names';
 import { Via } from './Path';
 import { Loaded } from './Status';
+import { referenceLabel, Tick } from './Tick';
 
 const TITLES = { entries: 'Entries', fields: 'Fields', referrers: 'Referred to by' };
 
@@ -42,7 +43,30 @@ function MemberCells({ member, isReferrer }: { member: Member; isReferrer: boole
   );
 }
 
-export function Members({ id, list }: { id: string; list: ListName }): JSX.Element {
+function MemberTick({
+  member,
+  list,
+  of,
+}: {
+  member: Member;
+  list: ListName;
+  of: Named;
+}): JSX.Element {
+  const via = `[${member.index}]`;
+  const [what, label] = {
+    entries: [of.id + via, referenceLabel(of, { via })],
+    fields: [`${of.id}->${member.id}`, referenceLabel(of, member)],
+    referrers: [`${member.id ?? 'root'}->${of.id}`, referenceLabel(member, member)],
+  }[list] as [string, string];
+  return (
+    <Cell kind="ticking">
+      <Tick what={member.id && what} label={label} />
+    </Cell>
+  );
+}
+
+export function Members({ of, list }: { of: Named & { id: string }; list: ListName }): JSX.Element {
+  const { id } = of;
   const pathTo = (index: number): string => viewPath('show', { arg: id, list, ...pageOf(index) });
   // A collection that keeps no count is known only as far as it has been walked.
   const walked = Number(useParameters()[`walked.${list}`]) || PAGE_ROWS;
@@ -50,7 +74,15 @@ export function Members({ id, list }: { id: string; list: ListName }): JSX.Eleme
   function row(index: number, peek: Peek): ListRow | undefined {
     const { result, error } = peek<Shown>(pathTo(index));
     const member = result?.[list]?.[index % PAGE_ROWS];
-    if (member) return { cells: <MemberCells member={member} isReferrer={list === 'referrers'} /> };
+    if (member)
+      return {
+        cells: (
+          <>
+            <MemberTick {...{ member, list, of }} />
+            <MemberCells member={member} isReferrer={list === 'referrers'} />
+          </>
+        ),
+      };
     return failedRow(error ?? (result && 'the dump lacks this one'));
   }
 

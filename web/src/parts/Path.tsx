@@ -5,6 +5,7 @@ import { counted } from '../format';
 import { Listed, listOf } from './Listed';
 import { Breakable, ObjectName } from './Names';
 import { Stack } from './Stack';
+import { referenceLabel, Tick } from './Tick';
 
 export function Via({ step }: { step: Step }): JSX.Element {
   return (
@@ -19,12 +20,16 @@ export function Path({ of }: { of: Pick<Holding, 'path'> }): JSX.Element {
     <Listed list={listOf(of, 'path', 'fixed')} noun="step">
       {(steps) => (
         <ol class="path" aria-label="Path from a root">
-          {steps.map((step) => (
+          {steps.map((step, i) => (
             <>
               {step.folded && (
                 <li class="folded">{counted(step.folded, 'more link')} like these</li>
               )}
               <li class={step.inside ? 'inside' : ''}>
+                <Tick
+                  what={!step.folded && `${steps[i - 1]?.id ?? 'root'}->${step.id}`}
+                  label={referenceLabel(steps[i - 1], step)}
+                />
                 <Via step={step} /> <ObjectName object={step} />
                 {step.stack && <Stack frames={listOf(step, 'stack')} name={`${step.id}`} />}
               </li>

@@ -8,6 +8,7 @@ import { Bar } from './Bars';
 import { Cell, PAGE_ROWS, pageOf } from './LongList';
 import { ObjectName } from './Names';
 import { Via } from './Path';
+import { objectLabel, Tick } from './Tick';
 
 export const peekRanking = (peek: Peek, of: Parameters, index = 0): Outcome<Top> =>
   peek(viewPath('top', { ...of, depth: 1, ...pageOf(index) }));
@@ -26,6 +27,7 @@ export const rowsThatFit = (reserved: number): number =>
 export function RankedHeading(): JSX.Element {
   return (
     <>
+      <span class="ticking" />
       <span class="number wide">Retained</span>
       <span class="number narrow minor">Share</span>
       <span class="number minor">Shallow</span>
@@ -38,6 +40,9 @@ export function RankedCells(props: { row: Ranked; lead?: ComponentChildren }): J
   const { row } = props;
   return (
     <>
+      <Cell kind="ticking">
+        <Tick what={row.id} label={objectLabel(row)} />
+      </Cell>
       <Cell kind="number wide">
         <Bar part={row.share}>{size(row.retained)}</Bar>
       </Cell>

@@ -1,41 +1,74 @@
+// The strings and arrays that have a text in them.
 import type { JSX } from 'preact';
-import type { Rows } from '../answers';
+import type { Found, Match } from '../answers';
 import { useView } from '../data';
-import { count } from '../format';
-import { Listed } from './Listed';
-import { AnyValue } from './Names';
+import { counted, shortName, size } from '../format';
+import { useParameters } from '../route';
+import { Choice } from './Choice';
+import { Listed, listOf } from './Listed';
+import { ObjectLink, Phrase } from './Names';
 import { Empty, Loaded } from './Status';
 
-const stringsWith = (text: string): string =>
-  'SELECT id, text(id, 200) AS value, count(*) OVER () AS total FROM objects ' +
-  'WHERE class IN (SELECT name FROM classes WHERE has_text) ' +
-  `AND instr(text(id), '${text.replaceAll("'", "''")}')`;
-
-export function Strings({ text }: { text: string }): JSX.Element {
-  type Match = { id: string; value: string; total: number };
+function Row({ of }: { of: Match }): JSX.Element {
   return (
-    <Loaded outcome={useView<Rows<Match>>('sql', { arg: stringsWith(text), limit: 100 })} quiet>
-      {({ rows }) => (
-        <>
-          <h2>
-            Text <span class="faint">{count(rows[0]?.total ?? 0)}</span>
-          </h2>
-          {!rows.length && <Empty>No string has that in it.</Empty>}
-          <Listed list={{ rows, omitted: (rows[0]?.total ?? 0) - rows.length }} noun="match">
-            {(rows) => (
-              <table class="data" aria-label="Matches">
-                {rows.map((row) => (
-                  <tr>
-                    <td>
-                      <AnyValue of={row} />
-                    </td>
-                  </tr>
-                ))}
-              </table>
-            )}
-          </Listed>
-        </>
-      )}
-    </Loaded>
+    <tr>
+      <td class="number">{size(of.retained || of.shallow)}</td>
+      <td>
+        <ObjectLink id={of.id}>
+          <code class="literal">{of.excerpt}</code>
+        </ObjectLink>{' '}
+        <span class="faint">{shortName(of.class ?? '')}</span>
+      </td>
+      <td>
+        <Phrase text={of.holder ?? ''} />
+      </td>
+    </tr>
+  );
+}
+
+function Matches({ of }: { of: Found }): JSX.Element {
+  return (
+    <>
+      <p role="status">
+        <b>{counted(of.total, 'match')}</b>
+        {of.bytes > 0 && `, retaining ${size(of.bytes)}`}
+        {!!of.unreachable_matches && `; ${counted(of.unreachable_matches, 'match')} in garbage`}
+      </p>
+      {!of.total && <Empty>No string or array has that in it.</Empty>}
+      <Listed list={listOf(of, 'matches', 'main')} noun="match">
+        {(rows) => (
+          <table class="data" aria-label="Matches">
+            {rows.map((row) => (
+              <Row of={row} />
+            ))}
+          </table>
+        )}
+      </Listed>
+      <p class="note">
+        {of.cut_strings > 0 &&
+          `The dump has only the beginning of ${counted(of.cut_strings, 'string')}. `}
+        {of.limits}
+      </p>
+    </>
+  );
+}
+
+export function Strings({ text, isExact }: { text: string; isExact: boolean }): JSX.Element {
+  const { among } = useParameters();
+  const found = useView<Found>('find', {
+    arg: text,
+    'ignore-case': isExact ? '' : 'true',
+    unreachable: among === 'garbage' ? 'true' : '',
+    limit: 25,
+  });
+  return (
+    <>
+      <h2>
+        Text <Choice name="among" chosen={among} among={['reachable', 'garbage']} />
+      </h2>
+      <Loaded outcome={found} quiet>
+        {(result) => <Matches of={result} />}
+      </Loaded>
+    </>
   );
 }
