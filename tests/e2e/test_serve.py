@@ -79,7 +79,7 @@ def test_only_the_token_and_a_loopback_host_get_in(served):
         ("api/top?limit=0", 400),
         ("api/top?limit=10001", 400),
         ("api/top?from=-1", 400),
-        ("api/top?" + "limit=1&" * 50, 400),
+        ("api/top?" + "limit=1&" * 250, 400),
         ("api/show?arg=--help", 422),
         ("api/show?arg=%ff%fe", 422),
         ("api/sql?arg=ATTACH+'x'+AS+y", (400, 422)),

@@ -196,7 +196,9 @@ export const DESK_SCENARIOS = {
   async values() {
     await open('object?id=Desk.NOTES');
     for (const [index, word] of ['key-', 'value-'].entries()) {
-      const cell = rowOf(list('Entries'), 0).getByRole('gridcell').nth(index + 1);
+      const cell = rowOf(list('Entries'), 0)
+        .getByRole('gridcell')
+        .nth(index + 1);
       await cell.click({ position: { x: 30, y: 8 } });
       await see(new RegExp(`^"(${word})+end"$`), main.locator('pre'));
       await page.goBack();

@@ -15,7 +15,7 @@ public class Desk {
     static final Map<Integer, Order> BY_ID = new HashMap<>();
     static final Queue<Order> BY_TIME = new ArrayDeque<>();
     static final Queue<String> SESSIONS = new ConcurrentLinkedQueue<>();
-    static final Queue<String> JOBS = new ConcurrentLinkedQueue<>();
+    static final Queue<Object> JOBS = new ConcurrentLinkedQueue<>();
     static final Map<String, String> NOTES = new HashMap<>();
     static final List<ByteBuffer> BUFFERS = new ArrayList<>();
     static final List<Clerk> CLERKS = new ArrayList<>();
@@ -62,14 +62,14 @@ public class Desk {
             BY_TIME.add(order);
         }
         for (int i = 0; i < 12_345; i++) SESSIONS.add("visitor-session-" + i);
-        // More than Holdfast counts unasked.
-        for (int i = 0; i < 270_000; i++) JOBS.add("job");
+        // Too many, and too mixed, to be counted unasked.
+        for (int i = 0; i < 270_000; i++) JOBS.add(i % 2 == 0 ? "job" : NOTES);
         JOBS.add("the last job");
         for (int i = 0; i < 12; i++) BUFFERS.add(ByteBuffer.allocateDirect(1 << 20));
         SessionFactory factory = new SessionFactory("two  spaces,   three");
         for (int i = 0; i < 30; i++) CLERKS.add(new Clerk(factory));
         factory = null;
-        NOTES.put("key-".repeat(70) + "end", "value-".repeat(1000) + "end");
+        NOTES.put("key-".repeat(70) + "end", "value-".repeat(600) + "end");
         for (int i = 0; i < 50; i++) nested = new Object[] {nested};
         CountDownLatch ready = new CountDownLatch(60);
         for (int i = 0; i < 60; i++) {
