@@ -25,15 +25,12 @@ static size_t room_for(const struct sources *sources, const struct source_sectio
 static bool add_section(struct answer *answer, json_t *sections, const struct sources *sources,
                         const struct source_section *part)
 {
-    struct request private = *answer->request;
-    private.hides_text = !report_options(&private)->strings;
-    struct answer asker = *answer;
-    asker.request = &private;
+    struct answer asker = *sources->answer;
     asker.input = sources_input(sources, part);
     json_t *result = sources_ask(sources, part, &asker);
     if (!result || !answer_set(answer, sections, part->key, result))
         return false;
-    if (private.hides_text)
+    if (asker.request->hides_text)
         keep_public_keys(result, part->section->name);
     return fit_result(result, room_for(sources, part), answer->error);
 }
@@ -49,9 +46,14 @@ static bool build(struct answer *answer)
 {
     const struct request *request = answer->request;
     SCOPED(output_file_close) struct output_file file = OUTPUT_FILE_CLOSED;
+    /* Every question is private, the first too: an interpreter keeps names that it has found. */
+    struct request private = *request;
+    private.hides_text = !report_options(request)->strings;
+    struct answer asker = *answer;
+    asker.request = &private;
     SCOPED(sources_close) struct sources sources = {0};
     json_auto_t *sections = json_object();
-    if (!output_file_begin(&file, answer, request->output, NULL) || !sources_open(&sources, answer))
+    if (!output_file_begin(&file, answer, request->output, NULL) || !sources_open(&sources, &asker))
         return false;
     for (size_t i = 0; i < sources.sections.count; i++)
         if (!add_section(answer, sections, &sources, &sources.sections.at[i]))

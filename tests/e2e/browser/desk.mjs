@@ -181,7 +181,7 @@ export const DESK_SCENARIOS = {
     await showMore('3,431 more matches');
     await see('3,356 more matches');
     await search('Desk*');
-    await main.getByRole('link', { name: 'Desk', exact: true }).click();
+    await main.locator('tbody').getByRole('link', { name: 'Desk', exact: true }).click();
     await main.getByRole('link', { name: 'static fields' }).click();
     await see('static CACHE');
     await search('"two  spaces"');
