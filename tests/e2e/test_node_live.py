@@ -1,6 +1,7 @@
 """Snapshots of a running Node: against what is planted in js/live.js, against V8's own snapshot,
 and by the state in which the process is left."""
 
+import contextlib
 import gzip
 import hashlib
 import json
@@ -49,7 +50,8 @@ class Taker:
 
     def begin(self, program, *options, route="traced"):
         self.count += 1
-        lead = [self.refusing, "ptrace"] * (route == "inspector")
+        no_leak_check = "ASAN_OPTIONS=exitcode=99:detect_leaks=0"  # which would need ptrace
+        lead = ["env", no_leak_check, self.refusing, "ptrace"] * (route == "inspector")
         output = self.folder / f"{self.count}.heapsnapshot"
         words = [*lead, PROGRAM, "snapshot", program.pid, "-o", output, "--json", *options]
         pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
@@ -129,12 +131,18 @@ def unforked_kib(program):
 
 
 def await_copy(program):
-    def copies():
-        names = {pid: Path(f"/proc/{pid}/status") for pid in children_of(program)}
-        return [pid for pid, path in names.items() if "Seccomp:\t2" in path.read_text()]
+    """One that is well under way, since a copy that deadlocks ends at once and is made again."""
+    found = []
 
-    wait_until(copies)
-    return copies()[0]
+    def look():
+        for pid in children_of(program):
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                ticks = int(Path(f"/proc/{pid}/stat").read_text().split()[13])
+                found.extend([pid] * (ticks >= 15))
+        return found
+
+    wait_until(look)
+    return found[0]
 
 
 @each_node
@@ -302,11 +310,11 @@ def test_the_copy_stands_aside_and_ends_with_holdfast(live_node, take):
 
 @one_node
 def test_a_copy_that_dies_gives_way_to_the_ordinary_snapshot(live_node, take):
-    program = live_node("leak 200000")
+    program = live_node("leak 300000")
     holdfast = take.begin(program)
     os.kill(await_copy(program), signal.SIGKILL)
     answer = take.answer(holdfast)
-    assert (answer["method"], orders_in(answer)) == ("runtime", 200000)
+    assert (answer["method"], orders_in(answer)) == ("runtime", 300000)
     assert "its copy was ended by signal 9" in warnings_of(answer)
 
 

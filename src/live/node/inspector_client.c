@@ -125,6 +125,7 @@ bool inspector_await(int socket, int id, struct error *error)
         if (json_unpack(message, "{s{s{s{ss}}}}", "result", "exceptionDetails", "exception",
                         "description", &thrown) != 0)
             json_unpack(message, "{s{ss}}", "error", "message", &thrown);
-        return !thrown || fail(error, "%.*s", (int)MIN(strcspn(thrown, "\n"), 400), thrown);
+        return !thrown ||
+               fail(error, "it said \"%.*s\"", (int)MIN(strcspn(thrown, "\n"), 300), thrown);
     }
 }
