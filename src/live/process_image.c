@@ -24,6 +24,14 @@ bool process_image_read(const struct process_image *image, uint64_t address, voi
     return pread(image->memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
+/* An address that is not mapped gives an error, and memory that has gone gives no bytes. */
+bool process_image_check(const struct process_image *image, const struct process *process,
+                         struct error *error)
+{
+    return pread(image->memory, &(char){0}, 1, 0) != 0 ||
+           fail(error, "process %d has ended, or has begun to run another program", process->pid);
+}
+
 static uint64_t auxiliary_value(const struct process *process, uint64_t type)
 {
     SCOPED_DESCRIPTOR int fd = openat(process->handle, "auxv", O_RDONLY | O_CLOEXEC);

@@ -32,6 +32,11 @@ void process_image_close(struct process_image *image);
 bool process_image_read(const struct process_image *image, uint64_t address, void *bytes,
                         size_t size);
 
+/* Fails if the process has ended or called exec, after which no address that was found means
+ * anything. One that was never opened passes. */
+bool process_image_check(const struct process_image *image, const struct process *process,
+                         struct error *error);
+
 /* The address of the first definition, or 0. */
 uint64_t process_image_symbol(const struct process_image *image, const char *name);
 

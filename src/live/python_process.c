@@ -243,9 +243,12 @@ static bool copy_unprepared(struct python_job *job, struct error *error)
     close_descriptor(&job->channel.fd);
     job->channel = (struct channel){.fd = copy.channel};
     job->result->pause += copy.pause;
-    if (!is_made)
+    if (!is_made) {
         close_descriptor(&copy.lifeline);
-    if (!is_made || !start_watch(job, copy.lifeline, error))
+        process_image_check(&job->image, job->process, error); /* which would be the real cause */
+        return false;
+    }
+    if (!start_watch(job, copy.lifeline, error))
         return false;
     send_descriptor(copy.channel, job->binding);
     return true;

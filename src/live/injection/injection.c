@@ -130,14 +130,6 @@ static bool run_code(const struct tracer *tracer, struct borrowed_thread *thread
            thread_call(thread, *data + INJECTED_DATA_SIZE, *data, &tracer->injected->failure);
 }
 
-/* After an exec, the addresses that were looked up mean nothing, and the old memory cannot be read.
- */
-static bool check_same_program(const struct tracer *tracer)
-{
-    return process_image_read(tracer->image, tracer->space.signal_return, &(char){0}, 1) ||
-           fail(tracer->error, "process %d has begun to run another program", tracer->process->pid);
-}
-
 static bool check_filters(const struct tracer *tracer, const struct borrowed_thread *thread)
 {
 #define CALL(name, ...)                                        \
@@ -196,7 +188,8 @@ static enum attempt try_thread(struct tracer *tracer, const struct thread_sighti
     }
     tracer->was_allowed = true;
     undo_interruption(tracer, sighting, &thread);
-    if (!check_same_program(tracer) || !check_filters(tracer, &thread)) {
+    if (!process_image_check(tracer->image, tracer->process, tracer->error) ||
+        !check_filters(tracer, &thread)) {
         thread_release(&thread);
         return GIVE_UP;
     }

@@ -7,7 +7,7 @@
 
 void *__libc_calloc(size_t count, size_t size);
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t count, size_t size) // NOLINT(*-parameter-name)
 {
     static __attribute__((tls_model("initial-exec"))) _Thread_local volatile bool is_inside;
     if (is_inside)
