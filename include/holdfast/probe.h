@@ -314,7 +314,7 @@ typedef enum hf_happening {
     HF_EXITED = 0x2,         /* `value`: the result */
     HF_UNWOUND = 0x4,        /* left by an exception: `value` */
     HF_MOVED = 0x8,          /* to another line or location */
-    HF_FIELD_READ = 0x10,    /* `member` of `object` had `value` */
+    HF_FIELD_READ = 0x10,    /* `member` of `object` had `value`; `offset` is 0 or as below */
     HF_FIELD_WRITTEN = 0x20, /* `member` of `object` was given `value` */
     HF_THROWN = 0x40,        /* `value` */
     HF_CAUGHT = 0x80,        /* `value` */
@@ -323,6 +323,11 @@ typedef enum hf_happening {
     HF_ALLOCATED = 0x400,    /* `value`, of `bytes` */
     HF_HAPPENING_LIMIT = HF_ENUM_LIMIT
 } hf_happening;
+
+/* As the `offset` of a read: the code goes on to add to the collection that it read; or it passes
+ * that to other code, which may. */
+#define HF_READ_TO_ADD 1
+#define HF_READ_TO_PASS_ON 2
 
 #define HF_CALLS (HF_ENTERED | HF_EXITED | HF_UNWOUND)
 

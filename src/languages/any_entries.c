@@ -4,8 +4,8 @@
 #include "base/unicode.h"
 #include "heap/elements.h"
 
+#include <float.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct own_entries {
@@ -76,26 +76,42 @@ bool count_any_entries(struct interpreter *interpreter, uint32_t node, uint64_t 
     return is_known;
 }
 
-static bool number_reads_as(const struct field *number, const char *key)
+static void add_number(const struct field *number, struct text *text)
 {
-    SCOPED_TEXT struct text text = {0};
-    char *rest = NULL;
-    switch (number->type->kind) {
-    case VALUE_REAL: {
-        double real = number->type->size == sizeof(float) ? strtof(key, &rest) : strtod(key, &rest);
-        return *key && !*rest && real == field_real(number);
+    if (number->type->kind == VALUE_REAL)
+        text_printf(text, "%.*g", number->type->size == sizeof(float) ? FLT_DIG + 1 : DBL_DIG,
+                    field_real(number));
+    else if (number->type->kind == VALUE_BOOLEAN)
+        text_add(text, number->value ? "true" : "false");
+    else if (number->type->kind == VALUE_CHARACTER)
+        text_add_character(text, (uint32_t)number->value);
+    else
+        text_printf(text, "%" PRId64, number->value);
+}
+
+enum key_form add_key_text(struct interpreter *interpreter, const struct entry *entry, size_t most,
+                           struct text *text)
+{
+    const struct language *language = interpreter->language;
+    struct inspector *inspector = &interpreter->inspector;
+    struct field key = entry_key(entry);
+    if (key.type == VALUE_REFERENCE && key.target >= UNRECORDED) {
+        text_add(text, entry->key_name ? entry->key_name : "");
+        return entry->key_name ? KEY_STRING : KEY_WITHOUT_TEXT;
     }
-    case VALUE_BOOLEAN:
-        text_add(&text, number->value ? "true" : "false");
-        break;
-    case VALUE_CHARACTER:
-        text_add_character(&text, (uint32_t)number->value);
-        break;
-    case VALUE_INTEGER:
-        text_printf(&text, "%" PRId64, number->value);
-        break;
+    if (key.type == VALUE_REFERENCE) {
+        enum text_extent extent = language->add_text(inspector, key.target, most, text);
+        if (extent != NO_TEXT)
+            return extent == WHOLE_TEXT ? KEY_STRING : KEY_CUT;
+        if (!language->unbox(inspector, key.target, &key))
+            return KEY_WITHOUT_TEXT;
     }
-    return strcmp(text_string(&text), key) == 0;
+    if (key.type == VALUE_REFERENCE)
+        return language->add_text(inspector, key.target, most, text) == WHOLE_TEXT
+                   ? KEY_CONSTANT
+                   : KEY_WITHOUT_TEXT;
+    add_number(&key, text);
+    return KEY_CONSTANT;
 }
 
 enum likeness { UNLIKE, READS_THE_SAME, SAME_STRING };
@@ -103,27 +119,13 @@ enum likeness { UNLIKE, READS_THE_SAME, SAME_STRING };
 static enum likeness compare_key(struct interpreter *interpreter, const struct entry *entry,
                                  const char *key, struct text *text)
 {
-    struct inspector *inspector = &interpreter->inspector;
-    struct field inner = entry_key(entry);
-    if (entry->key_name && strcmp(entry->key_name, key) == 0)
-        return SAME_STRING;
-    if (inner.type == VALUE_REFERENCE && inner.target >= UNRECORDED)
-        return inner.target == NONE && strcmp(key, "null") == 0 ? READS_THE_SAME : UNLIKE;
-    bool is_plain = inner.type == VALUE_REFERENCE &&
-                    (type_has_text(interpreter, heap_type_of(inspector->heap, inner.target)) ||
-                     !interpreter->language->unbox(inspector, inner.target, &inner));
-    if (inner.type != VALUE_REFERENCE)
-        return number_reads_as(&inner, key) ? READS_THE_SAME : UNLIKE;
+    if (entry->key_type == VALUE_REFERENCE && entry->key == NONE)
+        return strcmp(key, "null") == 0 ? READS_THE_SAME : UNLIKE;
     text_clear(text);
-    enum text_extent extent =
-        interpreter->language->add_text(inspector, inner.target, strlen(key) + 1, text);
-    if (extent == NO_TEXT && is_plain &&
-        interpreter->language->unbox(inspector, entry->key, &inner))
-        return inner.type != VALUE_REFERENCE && number_reads_as(&inner, key) ? READS_THE_SAME
-                                                                             : UNLIKE;
-    if (extent != WHOLE_TEXT || strcmp(text_string(text), key) != 0)
+    enum key_form form = add_key_text(interpreter, entry, strlen(key) + 1, text);
+    if (form == KEY_WITHOUT_TEXT || form == KEY_CUT || strcmp(text_string(text), key) != 0)
         return UNLIKE;
-    return is_plain ? SAME_STRING : READS_THE_SAME;
+    return form == KEY_STRING ? SAME_STRING : READS_THE_SAME;
 }
 
 bool find_entry_by_key(struct interpreter *interpreter, uint32_t map, const char *key,

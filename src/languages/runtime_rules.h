@@ -41,5 +41,7 @@ static inline bool belongs_to_loader(const struct heap *heap, uint32_t node, uin
 struct runtime_rules {
     void (*read_settings)(struct inspector *inspector, struct runtime_settings *settings);
     struct loader_facts (*describe_loader)(struct inspector *inspector, uint32_t node);
-    bool can_watch_fields; /* with `record --watch` */
+
+    /* Whether `record --watch` could watch the fields of this class, by its name. */
+    bool (*can_watch)(const struct heap *heap, uint32_t type);
 };

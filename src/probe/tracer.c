@@ -70,6 +70,8 @@ static uint64_t detail_of(const struct hf_notice *notice)
 {
     if (notice->kind == HF_BRANCHED)
         return hfr_zigzag(notice->offset);
+    if (notice->kind == HF_FIELD_READ)
+        return (uint64_t)notice->offset;
     return notice->kind == HF_ALLOCATED ? (uint64_t)notice->bytes + 1 : notice->synthetic;
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/near_matches.h"
 #include "base/quantity.h"
 #include "heap/elements.h"
+#include "languages/any_entries.h"
 #include "sql/database.h"
 #include "sql/virtual_table.h"
 
@@ -151,6 +152,16 @@ static void label_function(struct database *database, sqlite3_context *context, 
     return_scratch(database, context);
 }
 
+static void size_function(struct database *database, sqlite3_context *context, int count,
+                          sqlite3_value **arguments)
+{
+    (void)count;
+    uint64_t entries = 0;
+    if (count_any_entries(&database->snapshot->interpreter, object_argument(database, arguments[0]),
+                          &entries))
+        return_datum(context, integer_datum(entries));
+}
+
 static void readable_size_function(struct database *database, sqlite3_context *context, int count,
                                    sqlite3_value **arguments)
 {
@@ -184,6 +195,7 @@ static void call(sql_function *function, sqlite3_context *context, int count,
 SQL_FUNCTION(call_field, field_function)
 SQL_FUNCTION(call_text, text_function)
 SQL_FUNCTION(call_label, label_function)
+SQL_FUNCTION(call_size, size_function)
 SQL_FUNCTION(call_readable_size, readable_size_function)
 
 static const struct {
@@ -196,6 +208,7 @@ static const struct {
     {"text", "id", 1, call_text},
     {"text", "id, most", 2, call_text},
     {"label", "id", 1, call_label},
+    {"size", "id", 1, call_size},
     {"readable_size", "bytes", 1, call_readable_size},
 };
 

@@ -14,7 +14,8 @@
 #define GROUPING_COVERS_ORDER 0x4
 
 const struct virtual_table *const VIRTUAL_TABLES[] = {
-    &OBJECTS_TABLE, &REFS_TABLE, &CLASSES_TABLE, &ROOTS_TABLE, &FRAMES_TABLE, &GARBAGE_TABLE, NULL,
+    &OBJECTS_TABLE, &REFS_TABLE,    &CLASSES_TABLE, &ROOTS_TABLE,
+    &FRAMES_TABLE,  &GARBAGE_TABLE, &ENTRIES_TABLE, NULL,
 };
 
 struct connected_table {
@@ -25,10 +26,13 @@ struct connected_table {
 
 static int declare(sqlite3 *connection, const struct virtual_table *table)
 {
+    static const char *const DECLARED[] = {
+        [COLUMN_TEXT] = "TEXT",       [COLUMN_CLASS] = "TEXT", [COLUMN_ID] = "TEXT",
+        [COLUMN_INTEGER] = "INTEGER", [COLUMN_ANY] = "",       [COLUMN_ARGUMENT] = "HIDDEN"};
     SCOPED_TEXT struct text schema = {0};
     for (int i = 0; i < table->column_count; i++)
         text_printf(&schema, "%s%s %s", i ? ", " : "CREATE TABLE x(", table->columns[i].name,
-                    table->columns[i].type == COLUMN_INTEGER ? "INTEGER" : "TEXT");
+                    DECLARED[table->columns[i].type]);
     text_add(&schema, ")");
     return schema.failed ? SQLITE_NOMEM : sqlite3_declare_vtab(connection, text_string(&schema));
 }
@@ -184,6 +188,8 @@ void return_datum(sqlite3_context *context, struct datum datum)
 {
     if (datum.type == DATUM_INTEGER)
         sqlite3_result_int64(context, datum.integer);
+    else if (datum.type == DATUM_REAL)
+        sqlite3_result_double(context, datum.real);
     else if (datum.type == DATUM_NULL)
         sqlite3_result_null(context);
     else

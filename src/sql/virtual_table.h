@@ -6,7 +6,14 @@
 
 #include "sql/database.h"
 
-enum column_type { COLUMN_TEXT, COLUMN_CLASS, COLUMN_ID, COLUMN_INTEGER };
+enum column_type {
+    COLUMN_TEXT,
+    COLUMN_CLASS,
+    COLUMN_ID,
+    COLUMN_INTEGER,
+    COLUMN_ANY,      /* an id or a number */
+    COLUMN_ARGUMENT, /* hidden: the table is called as a function of it */
+};
 
 struct sql_column {
     const char *name;
@@ -14,9 +21,10 @@ struct sql_column {
 };
 
 struct datum {
-    enum { DATUM_NULL, DATUM_INTEGER, DATUM_LASTING_TEXT, DATUM_PASSING_TEXT } type;
+    enum { DATUM_NULL, DATUM_INTEGER, DATUM_REAL, DATUM_LASTING_TEXT, DATUM_PASSING_TEXT } type;
     union {
         int64_t integer;
+        double real;
         const char *text;
     };
 };
@@ -54,6 +62,7 @@ extern const struct virtual_table CLASSES_TABLE;
 extern const struct virtual_table ROOTS_TABLE;
 extern const struct virtual_table FRAMES_TABLE;
 extern const struct virtual_table GARBAGE_TABLE;
+extern const struct virtual_table ENTRIES_TABLE;
 extern const struct virtual_table *const VIRTUAL_TABLES[]; /* ends with NULL */
 
 /* Returns SQLite's status. */

@@ -48,7 +48,7 @@ static const char PUBLIC_KEYS[] =
     "unjudged_bytes watched "
     /* Traces. */
     "access branches callee callees calls caught caveats dropped exceptions field fields "
-    "found_running "
+    "found_running use "
     "instance last left_alone lines not_taken other_instances other_threads reason "
     "rewritten_classes "
     "rewritten_methods self_ns targets thrown total_ns type unwinds "

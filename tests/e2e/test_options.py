@@ -21,7 +21,8 @@ CASES = {
     "top JVM": "--from=1 --class=java.lang.String --depth=1 --limit=1",
     "holders JVM": "--limit=1",
     "why JVM java.lang.String": "--depth=1 --limit=1",
-    "show JVM java.lang.System.props": "--from=1 --list=referrers --limit=1",
+    "show JVM java.lang.System.props": "--from=1 --list=referrers --limit=1 --sort=retained",
+    "show SHOP Shop.ORDERS[1].receipt --raw -o out": "--output=other",
     "find SHOP Ada": "--from=1 --unreachable --limit=1",
     "find SHOP ada": "--ignore-case",
     "frees JVM java.lang.String": "--limit=1",
@@ -49,7 +50,7 @@ ELSEWHERE = {
     *"--help --version --no-cache --threads --memory --timings --symbols --overwrite".split(),
     *"--references --dump --heap --mapping --app --gzip --method --no-gc --force".split(),
     *"--no-workers --every --between --count --warm-up".split(),
-    *("leaks --output", "refs --unfold", "serve --port", "serve --limit"),
+    *("leaks --output", "show --raw", "refs --unfold", "serve --port", "serve --limit"),
     *("export --strings", "ps", "snapshot", "record"),
 }
 

@@ -25,6 +25,7 @@ WRITERS = {
     "attach": ["record", "--refs", "-p", NO_PROCESS],
     "snapshot": ["snapshot", NO_PROCESS],
     "leaks": ["leaks", NO_PROCESS],
+    "raw": ["show", "in.hprof", "Stock.ITEMS[1].payload", "--raw"],
 }
 # A later run of each may replace what it wrote. The others write dumps.
 REPEATABLE = ["report", "pprof", "folded", "chrome"]

@@ -288,14 +288,18 @@ struct type flow_subject(const struct flow *flow, uint32_t index)
                                      : (struct type){0};
 }
 
+static bool has_subject(unsigned opcode)
+{
+    return opcode >= OP_GETFIELD && opcode != OP_INVOKESTATIC && opcode != OP_INVOKEDYNAMIC;
+}
+
 static void use_member(struct flow *flow, const struct instruction *instruction)
 {
     unsigned opcode = instruction->opcode;
     struct reference member = class_file_reference(flow->code->file, instruction->operand);
     struct span result;
     pop(flow, operand_slots(flow->code, instruction, &result));
-    struct type subject =
-        pop(flow, opcode >= OP_GETFIELD && opcode != OP_INVOKESTATIC && opcode != OP_INVOKEDYNAMIC);
+    struct type subject = pop(flow, has_subject(opcode));
     if (opcode == OP_INVOKESPECIAL && span_equals(member.name, "<init>"))
         make_ready(flow, subject, member.owner);
     push_described(flow, result);
@@ -368,4 +372,32 @@ void flow_execute(struct flow *flow, uint32_t index)
     const char *effect = EFFECTS + (size_t)2 * flow->code->instructions[index].opcode;
     pop(flow, (uint32_t)(effect[0] - '0'));
     push_described(flow, (struct span){(const uint8_t *)effect + 1, 1, false});
+}
+
+struct stack_effect stack_effect_of(const struct code *code, uint32_t index)
+{
+    const struct instruction *instruction = &code->instructions[index];
+    unsigned opcode = instruction->opcode;
+    const char *effect = EFFECTS + (size_t)2 * opcode;
+    struct span result;
+    if (op_in(opcode, OP_GETSTATIC, OP_INVOKEDYNAMIC)) {
+        uint32_t taken = operand_slots(code, instruction, &result) + has_subject(opcode);
+        return (struct stack_effect){taken, slots_of(span_number(&result, 1))};
+    }
+    if (op_in(opcode, OP_DUP, OP_DUP2_X2)) {
+        uint32_t copied = 1 + (opcode - OP_DUP) / 3;
+        uint32_t taken = copied + (opcode - OP_DUP) % 3;
+        return (struct stack_effect){taken, taken + copied};
+    }
+    if (op_in(opcode, OP_ISTORE, OP_ASTORE))
+        return (struct stack_effect){1 + (opcode - OP_ISTORE) % 2, 0};
+    if (op_in(opcode, OP_LDC, OP_LDC2_W) || opcode == OP_NEW || opcode == OP_ALOAD)
+        return (struct stack_effect){0, opcode == OP_LDC2_W ? 2 : 1};
+    if (opcode == OP_NEWARRAY || opcode == OP_ANEWARRAY || opcode == OP_CHECKCAST)
+        return (struct stack_effect){1, 1};
+    if (opcode == OP_AALOAD || opcode == OP_SWAP)
+        return (struct stack_effect){2, opcode == OP_SWAP ? 2 : 1};
+    if (opcode == OP_MULTIANEWARRAY)
+        return (struct stack_effect){code->bytecode.at[instruction->location + 3], 1};
+    return (struct stack_effect){(uint32_t)(effect[0] - '0'), slots_of((unsigned)effect[1])};
 }

@@ -62,5 +62,13 @@ void flow_execute(struct flow *flow, uint32_t index);
 /* Before an invoke or a putfield: the object that it is about. */
 struct type flow_subject(const struct flow *flow, uint32_t index);
 
+/* In slots. It needs no flow. */
+struct stack_effect {
+    uint32_t taken;
+    uint32_t left;
+};
+
+struct stack_effect stack_effect_of(const struct code *code, uint32_t index);
+
 /* The slots of a method's parameters, without `this`; and what follows them. */
 uint32_t parameter_slots(struct span descriptor, struct span *result);

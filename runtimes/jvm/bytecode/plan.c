@@ -100,7 +100,10 @@ static void plan_step(struct plan *plan, uint32_t index, struct watcher watcher)
     unsigned opcode = instruction->opcode;
     if (is_field_access(opcode)) {
         struct reference field = member_at(plan->code, index);
-        step->is_watched = watcher.watches(watcher.context, &field, is_field_write(opcode));
+        if (!is_field_write(opcode) && watcher.watches(watcher.context, &field, true))
+            step->use = use_of_field(plan->code, index);
+        step->is_watched = watcher.watches(watcher.context, &field,
+                                           is_field_write(opcode) || step->use != USE_LOOKS);
         step->accesses = step->is_watched || plan->traced & TRACE_FIELDS;
     }
     step->moves = plan->traced & TRACE_LINES && instruction->starts_line;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/settings.h"
-#include "jvm/bytecode/code.h"
+#include "jvm/bytecode/uses.h"
 
 /* Which of the added handlers, that report an unwind, may cover an instruction. The verifier wants
  * one kind while `this` is unready, another once it is ready, and lets neither cover the change. */
@@ -13,6 +13,7 @@ enum cover { COVER_READY, COVER_UNREADY, COVER_NONE };
 struct step {
     int32_t site; /* its place among the instructions that hooks name */
     enum cover cover;
+    enum use use; /* of a watched field that it reads */
     bool catches;
     bool moves;
     bool may_throw; /* it first notes its site in a local */
@@ -36,6 +37,7 @@ struct plan {
     uint32_t number; /* that the hooks are given */
 };
 
+/* A read that adds to the field's collection, or may, counts as a write. */
 struct watcher {
     bool (*watches)(void *context, const struct reference *field, bool is_write);
     void *context;

@@ -140,8 +140,9 @@ static bool describe_site(const struct plan *plan, uint32_t index, struct site *
     const struct code *code = plan->code;
     const struct instruction *instruction = &code->instructions[index];
     const struct step *step = &plan->steps[index];
-    *site = (struct site){instruction->location, instruction->opcode,
-                          .is_watched = step->is_watched, .line = instruction->line};
+    *site = (struct site){
+        instruction->location, instruction->opcode, .is_watched = step->is_watched,
+        .line = instruction->line < 0 ? -1 : (uint16_t)instruction->line, .use = step->use};
     if (step->branches && is_switch(instruction->opcode))
         return (site->table = keep_table(cases_of(code, instruction)));
     if (step->branches)

@@ -42,7 +42,8 @@ struct site {
     uint8_t opcode;
     uint8_t letter : 7; /* of a field's type */
     uint8_t is_watched : 1;
-    int32_t line;
+    int32_t line : 30;
+    uint32_t use : 2;
     union {
         int64_t offset;
         struct known *field;

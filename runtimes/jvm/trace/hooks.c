@@ -311,6 +311,9 @@ static void report_field(JNIEnv *jni, struct caller caller, jobject holder, stru
     struct hf_notice notice =
         notice_of(caller, is_field_write(site->opcode) ? HF_FIELD_WRITTEN : HF_FIELD_READ);
     notice.member = &field->symbol;
+    notice.offset = site->use == USE_ADDS      ? HF_READ_TO_ADD
+                    : site->use == USE_MAY_ADD ? HF_READ_TO_PASS_ON
+                                               : 0;
     if (site->opcode >= OP_GETFIELD)
         notice.object = holder ? identity_of(holder) : UNIDENTIFIED;
     notice.value = value.type == HF_OBJECT ? describe(jni, object) : value;

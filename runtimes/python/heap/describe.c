@@ -130,8 +130,14 @@ static void report_extent(PyObject *object, const struct layout *layout, hf_sink
     const struct numpy_array *array = (struct numpy_array *)object;
     if (PyMemoryView_Check(object)) {
         report_figure(sink, "nbytes", PyMemoryView_GET_BUFFER(object)->len);
-    } else if (layout->contents == HAS_ARRAY && array->base) {
-        report_figure(sink, "nbytes", numpy_length(array) * item_size(array));
+    } else if (layout->contents == HAS_ARRAY) {
+        if (array->base)
+            report_figure(sink, "nbytes", numpy_length(array) * item_size(array));
+        for (int i = 0; i < array->dimension_count; i++) {
+            char name[24];
+            snprintf(name, sizeof name, "shape[%d]", i);
+            report_figure(sink, name, array->dimensions[i]);
+        }
     }
 }
 

@@ -272,6 +272,10 @@ bool hprof_apply_companion(struct reading *reading, struct error *error)
         if (companion.memory[i] &&
             !heap_add_fact(heap, MEMORY_FACTS[i], NULL, companion.memory[i], error))
             return false;
+    const struct text *command = &companion.recorded.recording.process.command;
+    if (command->chars.count &&
+        !heap_add_fact(heap, "command_line", text_string(command), 0, error))
+        return false;
     return hprof_name_locals(reading, &companion.inspector, &companion.recorded.definitions,
                              &companion.locals, error) &&
            add_origins(&companion, error) && inspector_check(&companion.inspector, error);

@@ -159,5 +159,12 @@ static struct loader_facts describe_loader(struct inspector *inspector, uint32_t
         java_loader_is_stopped(inspector, node)};
 }
 
-const struct runtime_rules JAVA_RUNTIME = {read_settings, describe_loader,
-                                           .can_watch_fields = true};
+/* The agent does not run on Android, and cannot rewrite a hidden class, such as a lambda's. */
+static bool can_watch(const struct heap *heap, uint32_t type)
+{
+    const char *name = heap_type_name(heap, type);
+    return !heap->reader->lacks_fields && !heap_has_fact(heap, "objects_in_other_heaps") &&
+           !java_is_runtime_class(name) && !strstr(name, "$$Lambda") && !strpbrk(name, "/+ ,=*?");
+}
+
+const struct runtime_rules JAVA_RUNTIME = {read_settings, describe_loader, can_watch};

@@ -75,17 +75,7 @@ struct string_parts java_find_characters(struct inspector *inspector, uint32_t n
     return parts;
 }
 
-const struct text_rules JAVA_TEXTS = {.form_of = form_of, .find_characters = java_find_characters};
-
-/* Where a string's UTF-16 units lie in the file: one byte each, or two. */
-struct units {
-    uint64_t offset;
-    uint64_t count;
-    bool wide;
-    bool big_endian;
-};
-
-static bool find_units(struct inspector *inspector, uint32_t node, struct units *units)
+static bool find_units(struct inspector *inspector, uint32_t node, struct text_units *units)
 {
     struct string_parts characters = java_find_characters(inspector, node);
     struct array_info array;
@@ -95,16 +85,20 @@ static bool find_units(struct inspector *inspector, uint32_t node, struct units 
     bool wide = array.type == JVM_CHAR || characters.wide;
     uint64_t stored = array.type == JVM_BYTE && wide ? array.length / 2 : array.length;
     uint64_t skipped = MIN(characters.first, stored);
-    *units = (struct units){array.offset + (skipped << wide),
+    *units =
+        (struct text_units){array.offset + (skipped << wide),
                             MIN(characters.sliced ? characters.count : stored, stored - skipped),
                             wide, array.type == JVM_CHAR || (wide && jvm_is_big_endian(inspector))};
     return true;
 }
 
+const struct text_rules JAVA_TEXTS = {
+    .form_of = form_of, .find_characters = java_find_characters, .find_units = find_units};
+
 enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_t most,
                                struct text *text)
 {
-    struct units units;
+    struct text_units units;
     if (!find_units(inspector, node, &units))
         return NO_TEXT;
     size_t shown = MIN(units.count, most);
@@ -118,7 +112,7 @@ enum text_extent java_add_text(struct inspector *inspector, uint32_t node, size_
     return shown < units.count ? PARTIAL_TEXT : WHOLE_TEXT;
 }
 
-static bool read_units(struct inspector *inspector, const struct units *units, uint64_t first,
+static bool read_units(struct inspector *inspector, const struct text_units *units, uint64_t first,
                        size_t count, uint16_t *into)
 {
     const uint8_t *bytes =
@@ -132,7 +126,7 @@ static bool read_units(struct inspector *inspector, const struct units *units, u
 
 bool java_compare_strings(struct inspector *inspector, uint32_t a, uint32_t b, int *sign)
 {
-    struct units units[2];
+    struct text_units units[2];
     if (!java_is_a(inspector->heap, a, "java.lang.String") ||
         !java_is_a(inspector->heap, b, "java.lang.String") ||
         !find_units(inspector, a, &units[0]) || !find_units(inspector, b, &units[1]))

@@ -2,6 +2,7 @@
 #include "views/dump/findings.h"
 #include "views/dump/off_heap_rows.h"
 #include "views/dump/suspect_rows.h"
+#include "views/dump/watching.h"
 #include "views/live/live_input.h"
 
 #define DEFAULT_SHARE 0.05
@@ -178,6 +179,7 @@ static void print(struct page *page, const struct answer *answer)
         print_weakly_held(page, json_object_get(result, "weakly_held"));
     print_unexplained(page, result);
     const json_t *first = json_array_get(suspects, 0);
+    print_watch(page, answer, first);
     if (number_at(first, "count") > 1 &&
         !answer->snapshot->interpreter.language->is_runtime_class(string_at(first, "class")))
         print_next(page, answer, "why", string_at(first, "class"));

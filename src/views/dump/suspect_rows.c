@@ -5,6 +5,7 @@
 #include "views/dump/off_heap_rows.h"
 #include "views/dump/origins.h"
 #include "views/dump/suspect_contents.h"
+#include "views/dump/watching.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -156,7 +157,7 @@ bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *
            answer_merge(answer, row,
                         json_pack("{sI sf}", "retained", (json_int_t)bytes, "share",
                                   tree_share(tree, bytes))) &&
-           describe_holders(answer, row, suspect) &&
+           describe_holders(answer, row, suspect) && describe_watch(answer, row, suspect) &&
            describe_off_heap(answer, row, &suspect->off_heap) &&
            describe_parts(answer, row, suspect) && describe_cause(answer, row, suspect) &&
            describe_classes(answer, row, "contents", &contents, LARGEST_CLASSES) &&

@@ -12,6 +12,11 @@
 #include <string.h>
 
 #define REFERENCE_TYPE "object"
+#define BYTES_IN_PREVIEW 60
+#define LONGEST_CHARACTER 4 /* bytes */
+
+/* A binding reports an array's dimensions as numbers named shape[0], shape[1] and so on. */
+#define DIMENSION "shape["
 
 /* The fewest digits that read back as the same number. */
 static struct readable shortest_digits(double number, bool is_float)
@@ -89,6 +94,63 @@ bool has_entries(struct interpreter *interpreter, uint32_t node)
     return interpreter->language->list_entries(&interpreter->inspector, node, &none);
 }
 
+bool is_byte_array(const struct array_info *array)
+{
+    return value_is(array->type, VALUE_INTEGER) && array->element_size == 1 &&
+           array->offset != NO_CONTENTS;
+}
+
+uint64_t add_bytes_if_text(struct inspector *inspector, const struct array_info *array,
+                           uint64_t from, uint64_t most, struct text *text)
+{
+    size_t size = MIN(array->length - from, most);
+    const uint8_t *bytes = inspect_bytes(inspector, array->offset + from, size);
+    if (!bytes)
+        return 0;
+    const uint8_t *end = bytes + size;
+    while (end > bytes && !end[-1])
+        end--;
+    bool is_cut = end == bytes + size && from + size < array->length;
+    for (const uint8_t *at = bytes; at < end;) {
+        const uint8_t *first = at;
+        uint32_t character = utf8_next(&at, end);
+        if (character == 0xfffd && is_cut && end - first < LONGEST_CHARACTER)
+            end = first;
+        else if (character == 0xfffd || character == 0x7f ||
+                 (character < ' ' && character != '\n' && character != '\r' && character != '\t'))
+            return 0;
+    }
+    text_add_modified_utf8(text, bytes, (size_t)(end - bytes));
+    return (uint64_t)(end - bytes);
+}
+
+static bool describe_array(struct answer *answer, json_t *row, const struct array_info *array)
+{
+    SCOPED_TEXT struct text text = {0};
+    uint64_t shown = is_byte_array(array) && shows_text(&answer->snapshot->interpreter)
+                         ? add_bytes_if_text(&answer->snapshot->interpreter.inspector, array, 0,
+                                             BYTES_IN_PREVIEW, &text)
+                         : 0;
+    if (shown && shown < array->length)
+        text_add(&text, "...");
+    return answer_set(answer, row, "length", json_integer((json_int_t)array->length)) &&
+           answer_set_text(answer, row, "as_text", &text);
+}
+
+static bool add_dimension(void *shape, const struct field *field)
+{
+    if (value_is(field->type, VALUE_INTEGER) && field->name && starts_with(field->name, DIMENSION))
+        json_array_append_new(shape, json_integer(field->value));
+    return true;
+}
+
+static bool describe_shape(struct answer *answer, json_t *row, uint32_t node)
+{
+    json_auto_t *shape = json_array();
+    inspect_fields(&answer->snapshot->interpreter.inspector, node, add_dimension, shape);
+    return !json_array_size(shape) || answer_set(answer, row, "shape", json_incref(shape));
+}
+
 bool describe_instance(struct answer *answer, json_t *row, uint32_t node, size_t longest)
 {
     struct interpreter *interpreter = &answer->snapshot->interpreter;
@@ -97,9 +159,12 @@ bool describe_instance(struct answer *answer, json_t *row, uint32_t node, size_t
         return false;
     struct array_info array;
     if (inspect_array(&interpreter->inspector, node, &array))
-        return answer_set(answer, row, "length", json_integer((json_int_t)array.length));
+        return describe_array(answer, row, &array);
     struct collection collection = {0};
     enum role role = role_of_node(interpreter, node);
+    if (role == ROLE_PLAIN && answer->snapshot->heap.reader->is_from_binding &&
+        shows_text(interpreter) && !describe_shape(answer, row, node))
+        return false;
     /* Such as a sublist. */
     bool is_view = role != ROLE_COLLECTION && interpreter->language->builds_collections &&
                    has_entries(interpreter, node);
@@ -154,6 +219,14 @@ static void add_literal(struct text *text, const json_t *value, const char *type
         text_add(text, json_string_value(value));
 }
 
+void add_shape(struct text *text, const char *lead, const json_t *row)
+{
+    const json_t *shape = json_object_get(row, "shape");
+    for (size_t i = 0; i < json_array_size(shape); i++)
+        text_printf(text, "%s%s%s", i ? "" : lead, i ? " x " : "of shape ",
+                    readable_count((uint64_t)json_integer_value(json_array_get(shape, i))).text);
+}
+
 void compose_value(const json_t *row, struct text *text)
 {
     const json_t *value = json_object_get(row, "value");
@@ -169,6 +242,11 @@ void compose_value(const json_t *row, struct text *text)
         text_add(text, "...");
     if (!value && json_object_get(row, "length"))
         text_printf(text, " of length %s", readable_count(number_at(row, "length")).text);
+    if (json_object_get(row, "as_text")) {
+        text_add(text, ", ");
+        add_quoted(text, json_object_get(row, "as_text"), '"');
+    }
+    add_shape(text, " ", row);
     if (json_object_get(row, "entry_count"))
         text_printf(text, " of %s", readable_count(number_at(row, "entry_count")).text);
     if (!value && !*class_name)

@@ -5,6 +5,7 @@
 #include "live/recording_run.h"
 #include "views/live/record_stream.h"
 #include "views/recording/trace/notices.h"
+#include "views/recording/trace/watched.h"
 
 #include <glob.h>
 #include <string.h>
@@ -161,6 +162,8 @@ static bool build(struct answer *answer)
     return add_files(answer, (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec) &&
            (record_options(request)->pid ||
             answer_set(answer, answer->result, "status", json_integer(answer->status))) &&
+           (!record_options(request)->pid || !*order.settings.watch || *order.settings.trace ||
+            add_watched_from(answer, request->output)) &&
            (!ended || answer_warn(answer, "the JVM ended during the recording")) &&
            (!*stream.trouble.message ||
             answer_warn(answer, "the stream broke off: %s", stream.trouble.message)) &&
@@ -178,6 +181,7 @@ static void print(struct page *out, const struct answer *answer)
     const json_t *list = json_object_get(answer->result, "recordings");
     const struct settings *settings = &record_options(answer->request)->settings;
     struct page page = page_open(stderr);
+    print_watched(out, answer->result);
     fflush(out->out);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *row = json_array_get(list, i);
@@ -219,7 +223,7 @@ static const char *const EXAMPLES[] = {
     "--roots -o app.hfr -- ./app.exe",
     "keep what an OCaml program's last ten collections saw",
     "--watch com.acme.Cache.entries -o app.hfr -p 4242 --for 30s",
-    "see who writes a field in a running JVM",
+    "see who writes a field, or adds to its collection, in a running JVM",
     NULL,
 };
 

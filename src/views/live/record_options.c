@@ -65,7 +65,7 @@ const struct option_spec RECORD_OPTIONS[] = {
      AS_PARSED(struct record_options, settings.trace, add_names)},
     {"events", "KINDS", "also trace any of lines,branches,invokes,fields,exceptions; or all",
      AS_PARSED(struct record_options, settings.events, add_events), .with = "trace"},
-    {"watch", "FIELDS", "record each write of a field, such as com.acme.Cache.entries",
+    {"watch", "FIELDS", "record each write of a field, and each add to its collection",
      AS_PARSED(struct record_options, settings.watch, add_fields)},
     {"reads", NULL, "record each read of a watched field too",
      AS_FLAG(struct record_options, settings.reads), .with = "watch"},

@@ -3,6 +3,7 @@
 #include "views/dump/off_heap_rows.h"
 #include "views/summary/application.h"
 #include "views/summary/recording.h"
+#include "views/summary/settings.h"
 
 #define VALUE_COLUMN 10
 
@@ -120,8 +121,9 @@ static bool build(struct answer *answer)
     SCOPED(findings_free) struct findings findings = {0};
     return add_format(answer) &&
            add_totals(answer, &answer->snapshot->heap, &answer->snapshot->tree) &&
-           add_roots(answer) && add_application(answer) && add_findings(answer, &findings) &&
-           add_footprint(answer) && add_recording_summary(answer);
+           add_roots(answer) && add_settings(answer) && add_application(answer) &&
+           add_findings(answer, &findings) && add_footprint(answer) &&
+           add_recording_summary(answer);
 }
 
 static void print_field(struct page *page, const char *title, const char *value)
@@ -178,6 +180,7 @@ static void print(struct page *page, const struct answer *answer)
     print_field(page, "File", text_string(&line));
     print_field(page, "Format", string_at(result, "description"));
     print_field(page, "Runtime", string_at(result, "runtime"));
+    print_settings(page, result, print_field);
     print_field(page, "Written", string_at(result, "written"));
     print_field(page, "Layout", string_at(result, "layout"));
     text_clear(&line);
@@ -224,7 +227,8 @@ static const char *const EXAMPLES[] = {
 const struct view SUMMARY_VIEW = {
     .name = "summary",
     .summary = "what the dump is, and how much of it is live, weakly held or garbage",
-    .description = "Gives the dump's format and object layout, its roots by kind, and its objects "
+    .description = "Gives the dump's format and object layout, a JVM's version, arguments and "
+                   "limits, its roots by kind, and its objects "
                    "and bytes by how they are held.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,

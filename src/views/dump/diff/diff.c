@@ -3,6 +3,7 @@
 #include "views/dump/diff/parts.h"
 #include "views/dump/off_heap_rows.h"
 #include "views/dump/suspect_rows.h"
+#include "views/dump/watching.h"
 #include "views/live/live_input.h"
 
 #include <stdlib.h>
@@ -173,6 +174,7 @@ static void print(struct page *page, const struct answer *answer)
         table_print(page, &CLASS_CHANGES, result);
     }
     const json_t *first = json_array_get(json_object_get(result, "suspects"), 0);
+    print_watch(page, answer, first);
     print_next(page, answer, first ? "show" : "leaks", first ? string_at(first, "id") : NULL);
 }
 

@@ -1,6 +1,8 @@
 #include "analysis/suspects/contents.h"
 #include "base/quantity.h"
 #include "heap/elements.h"
+#include "languages/any_entries.h"
+#include "views/dump/object/bytes.h"
 #include "views/dump/object/show_text.h"
 #include "views/dump/objects.h"
 #include "views/dump/subjects.h"
@@ -8,14 +10,19 @@
 
 enum shown_list { ALL_LISTS, ONLY_ENTRIES, ONLY_FIELDS, ONLY_REFERRERS };
 
+enum entry_order { BY_POSITION, BY_RETAINED };
+
 struct show_options {
     uint64_t from;
     enum shown_list list;
+    enum entry_order order;
+    bool raw;
 };
 DEFINE_OPTIONS(show_options)
 
 #define TEXT_LENGTH 4096
 #define LONGEST_TEXT (256 * MIB)
+#define HEX_LENGTH 256
 
 /* Unless a limit is given: a class's fields are few, but a dictionary's are not. */
 #define MOST_FIELDS 200
@@ -27,10 +34,15 @@ static uint64_t limit_or(const struct answer *answer, uint64_t usual)
     return answer->request->limit_given ? MIN(answer->request->limit, MAX_ROWS + 1) : usual;
 }
 
+static uint32_t position_of(const struct snapshot *snapshot, uint32_t node)
+{
+    return node < UNRECORDED ? referrers_position(&snapshot->referrers, node) : NONE;
+}
+
 static bool add_retained(struct answer *answer, json_t *row, uint32_t node)
 {
     const struct snapshot *snapshot = answer->snapshot;
-    uint32_t position = node < UNRECORDED ? referrers_position(&snapshot->referrers, node) : NONE;
+    uint32_t position = position_of(snapshot, node);
     return position == NONE ||
            answer_set(answer, row, "retained",
                       json_integer((json_int_t)tree_retained(&snapshot->tree, position)));
@@ -48,6 +60,7 @@ struct gathering {
     uint64_t omitted;
     uint64_t to_pass; /* before the first that is kept */
     bool skips_elements;
+    bool skips_keys;
     bool after_named_key; /* then the reference to the key itself says nothing new */
     uint32_t only_target; /* or NONE for any */
     struct error *error;
@@ -66,6 +79,8 @@ static bool gather_field(void *context, const struct field *field)
                        gathering->only_target == NONE;
     gathering->after_named_key = field->kind == FIELD_KEY;
     if (repeats_key || (field->kind == FIELD_ELEMENT && gathering->skips_elements) ||
+        (gathering->skips_keys &&
+         (field->kind == FIELD_KEY || field->reported_kind == HF_REF_KEY)) ||
         (gathering->only_target != NONE && field->target != gathering->only_target))
         return true;
     if (gathering->to_pass)
@@ -83,11 +98,12 @@ static bool add_fields(struct answer *answer, uint32_t node, bool is_array, bool
     SCOPED(gathering_free)
     struct gathering found = {.most = limit_or(answer, MOST_FIELDS),
                               .skips_elements = skips_elements,
+                              .skips_keys = show_options(answer->request)->order == BY_RETAINED,
                               .only_target = NONE,
                               .error = answer->error};
     /* A binding's collections have their entries as fields. */
     if (show_options(answer->request)->list == ONLY_FIELDS ||
-        (heap->reader->is_from_binding &&
+        (heap->reader->is_from_binding && !found.skips_keys &&
          role_of_node(&answer->snapshot->interpreter, node) == ROLE_COLLECTION)) {
         found.most = MIN(answer->request->limit, MAX_ROWS + 1);
         found.to_pass = show_options(answer->request)->from;
@@ -141,7 +157,11 @@ static bool add_entry(struct answer *answer, json_t *list, const struct entries 
     json_t *row = answer_new_row(answer, list);
     struct field value = entry_value(entry);
     return row && answer_set(answer, row, "index", json_integer((json_int_t)entry->index)) &&
-           (!entries->is_map || add_key(answer, row, "key", entry_key(entry))) &&
+           (!entries->is_map ||
+            (entry->key_name && entry->key == UNRECORDED
+                 ? answer_set(answer, row, "key",
+                              json_pack("{ss ss}", "type", "object", "value", entry->key_name))
+                 : add_key(answer, row, "key", entry_key(entry)))) &&
            (!entries->has_columns ||
             add_key(answer, row, "column", (struct field){.target = entry->column})) &&
            add_value(answer, row, &value);
@@ -176,6 +196,62 @@ static bool add_entries(struct answer *answer, uint32_t node)
            (!entries.more ||
             (size > shown_to ? answer_omit(answer, answer->result, "entries", size - shown_to)
                              : answer_set(answer, answer->result, "more_entries", json_true())));
+}
+
+struct weighed_entry {
+    uint64_t retained;
+    uint64_t place;
+};
+
+typedef ARRAY(struct weighed_entry) weighed_entries;
+
+static int heaviest_first(const void *left, const void *right)
+{
+    const struct weighed_entry *a = left;
+    const struct weighed_entry *b = right;
+    return a->retained != b->retained ? COMPARE(b->retained, a->retained)
+                                      : COMPARE(a->place, b->place);
+}
+
+static uint64_t retained_by(const struct snapshot *snapshot, uint32_t node)
+{
+    uint32_t position = position_of(snapshot, node);
+    return position == NONE ? 0 : tree_retained(&snapshot->tree, position);
+}
+
+/* An entry weighs what its key and its value retain. */
+static bool add_sorted_entries(struct answer *answer, uint32_t node)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    SCOPED(entries_free) struct entries entries = {.most = UINT64_MAX};
+    SCOPED_ARRAY weighed_entries order = {0};
+    struct array_info array;
+    if ((inspect_array(&snapshot->interpreter.inspector, node, &array) &&
+         array.type != VALUE_REFERENCE) ||
+        !list_any_entries(&snapshot->interpreter, node, &entries))
+        return fail_usage(answer->error, "--sort goes with a collection or an array of objects");
+    if (entries.failed)
+        return fail_memory(answer->error);
+    for (size_t i = 0; i < entries.list.count; i++) {
+        const struct entry *entry = &entries.list.at[i];
+        uint64_t of_key =
+            entries.is_map && entry->key != entry->value ? retained_by(snapshot, entry->key) : 0;
+        if (!array_push(&order, answer->error,
+                        (struct weighed_entry){of_key + retained_by(snapshot, entry->value), i}))
+            return false;
+    }
+    array_sort(&order, heaviest_first);
+    uint64_t first = MIN(show_options(answer->request)->from, order.count);
+    uint64_t end = first + MIN(order.count - first, answer->request->limit);
+    json_t *list = answer_new_list(answer, answer->result, "entries");
+    if (!list || !answer_check_rows(answer, end - first))
+        return false;
+    for (uint64_t i = first; i < end; i++)
+        if (!add_entry(answer, list, &entries, &entries.list.at[order.at[i].place]))
+            return false;
+    return answer_set(answer, answer->result, "next", json_integer((json_int_t)end)) &&
+           (!entries.incomplete || answer_set(answer, answer->result, "incomplete", json_true())) &&
+           answer_omit(answer, answer->result, "entries", order.count - end);
 }
 
 /* A row for each of the referrer's references, but one for all the elements of an array. A list
@@ -250,8 +326,15 @@ static bool add_lists(struct answer *answer, uint32_t node, uint32_t position)
     struct array_info array;
     bool is_array = inspect_array(&answer->snapshot->interpreter.inspector, node, &array) &&
                     array.offset != NO_CONTENTS;
-    return ((only && only != ONLY_ENTRIES) ||
-            (is_array ? add_elements(answer, &array) : add_entries(answer, node))) &&
+    bool is_sorted = show_options(answer->request)->order == BY_RETAINED;
+    uint64_t limit = answer->request->limit_given ? MIN(answer->request->limit, LONGEST_TEXT) : 0;
+    if (is_sorted && only && only != ONLY_ENTRIES)
+        return fail_usage(answer->error, "--sort is for the list of entries");
+    return ((only && only != ONLY_ENTRIES) || (is_sorted  ? add_sorted_entries(answer, node)
+                                               : is_array ? add_elements(answer, &array)
+                                                          : add_entries(answer, node))) &&
+           (only || describe_bytes(answer, node, show_options(answer->request)->from,
+                                   limit ? limit : TEXT_LENGTH, limit ? limit : HEX_LENGTH)) &&
            ((only && only != ONLY_FIELDS) ||
             add_fields(answer, node, is_array,
                        only ? has_entries(&answer->snapshot->interpreter, node)
@@ -270,6 +353,8 @@ static bool build(struct answer *answer)
                         answer->request->limit == UINT64_MAX ? LONGEST_TEXT : TEXT_LENGTH))
         return false;
     uint32_t node = subject.target;
+    if (show_options(answer->request)->raw)
+        return write_raw(answer, node);
     if (node == NONE)
         return answer_merge(
             answer, result,
@@ -292,6 +377,13 @@ static const struct option_spec OPTIONS[] = {
      AS_NUMBER(struct show_options, from, 0, INT64_MAX)},
     {"list", "all|entries|fields|referrers", "give only this list, and count --from in it",
      AS_CHOICE(struct show_options, list, ALL_LISTS)},
+    {"sort", "position|retained", "the order of the entries; their own by default",
+     AS_CHOICE(struct show_options, order, BY_POSITION)},
+    {"raw", NULL, "write a string or an array whole, to the file that -o names",
+     AS_FLAG(struct show_options, raw), .with = "output", .without = "from|list|sort|limit"},
+    {"output", "FILE", "with --raw, the file to write; -o for short", AS_OUTPUT, .with = "raw"},
+    {"overwrite", NULL, "replace a file that is there, though never a dump",
+     AS_FLAG(struct request, overwrite), .with = "output", .is_setting = true},
     {0},
 };
 
@@ -300,6 +392,10 @@ static const char *const EXAMPLES[] = {
     "look inside one object",
     "app.hprof com.acme.Cache.ENTRIES --from 100 --limit 50",
     "fifty entries of the map in a static field",
+    "app.hprof 'Cache.MAP[\"eu\"]' --sort retained",
+    "the largest entries of the collection under one key",
+    "app.hprof 0x7f3a10 --raw -o body.json",
+    "write a string or an array to a file",
     "app.hprof 'Config.INSTANCE.hosts[0]'",
     "follow fields and elements",
     "app.heapsnapshot globalThis.cache",
@@ -314,7 +410,8 @@ const struct view SHOW_VIEW = {
     .description =
         "Shows an object: its fields with their values, a string's text, an array's elements or a "
         "collection's entries, what refers to it, and what it retains by class. OBJECT is an id or "
-        "a class's name, with any number of .field and [index] after it. --limit applies to each "
+        "a class's name, with any number of .field, [index] and [\"key\"] after it. Bytes are "
+        "shown as text or as a hex dump. --limit applies to each "
         "list, and 0 also gives a long string whole.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,

@@ -1,8 +1,10 @@
 #include "views/dump/object/show_text.h"
 
 #include "base/quantity.h"
+#include "views/dump/object/bytes.h"
 #include "views/dump/objects.h"
 #include "views/dump/values.h"
+#include "views/output_file.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -86,7 +88,8 @@ static void print_section(struct page *page, const json_t *result, const struct 
                     omitted ? readable_count(omitted).text : "some");
         if (table == SECTIONS)
             page_printf(page, STYLE_FAINT, "go on with --from %" PRIu64 ")",
-                        number_at(last, "index") + 1);
+                        json_object_get(result, "next") ? number_at(result, "next")
+                                                        : number_at(last, "index") + 1);
         else
             page_write(page, STYLE_FAINT, "raise --limit to see them)");
         page_newline(page);
@@ -101,6 +104,10 @@ static void print_heading(struct page *page, const json_t *result)
     if (json_object_get(result, "length"))
         page_printf(page, STYLE_PLAIN, ", of length %s",
                     readable_count(number_at(result, "length")).text);
+    SCOPED_TEXT struct text shape = {0};
+    add_shape(&shape, ", ", result);
+    page_write(page, STYLE_PLAIN, text_string(&shape));
+    page->failed |= shape.failed;
     if (json_object_get(result, "entry_count"))
         page_printf(page, STYLE_PLAIN, ", of %s entr%s",
                     readable_count(number_at(result, "entry_count")).text,
@@ -130,6 +137,11 @@ void print_shown_object(struct page *page, const struct answer *answer)
 {
     const json_t *result = answer->result;
     bool is_object = json_is_string(json_object_get(result, "id"));
+    if (json_object_get(result, "file")) {
+        print_written(page, result);
+        page_newline(page);
+        return;
+    }
     if (is_object)
         print_heading(page, result);
     if (!is_object || json_object_get(result, "value")) {
@@ -149,7 +161,10 @@ void print_shown_object(struct page *page, const struct answer *answer)
     }
     if (!is_object)
         return;
-    for (size_t i = 0; i < COUNT_OF(SECTIONS); i++)
+    bool has_bytes = json_object_get(result, "data");
+    if (has_bytes)
+        print_bytes(page, result);
+    for (size_t i = has_bytes; i < COUNT_OF(SECTIONS); i++)
         print_section(page, result, &SECTIONS[i]);
     print_next(page, answer, "why", string_at(result, "id"));
 }

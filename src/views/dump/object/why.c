@@ -3,6 +3,7 @@
 #include "analysis/paths/paths.h"
 #include "analysis/suspects/claims.h"
 #include "base/quantity.h"
+#include "views/dump/object/why_class.h"
 #include "views/dump/objects.h"
 #include "views/dump/origins.h"
 #include "views/dump/subjects.h"
@@ -214,7 +215,8 @@ static bool explain_class(struct answer *answer, const bitset *types)
                         json_pack("{sI sI}", "count", (json_int_t)all.count, "shallow",
                                   (json_int_t)all.bytes)) &&
            describe_garbage(answer, NONE, types) && describe_owners(answer, types) &&
-           add_branches(&merged, answer->result, 0, 1);
+           add_branches(&merged, answer->result, 0, 1) &&
+           (all.count || describe_class_objects(answer, types));
 }
 
 static bool build(struct answer *answer)
@@ -323,7 +325,9 @@ static void print_class(struct page *page, const struct answer *answer)
         page_newline(page);
     }
     if (!count) {
-        print_next(page, answer, "classes", NULL);
+        const json_t *first = json_array_get(json_object_get(answer->result, "class_objects"), 0);
+        print_class_objects(page, answer->result);
+        print_next(page, answer, first ? "show" : "classes", first ? string_at(first, "id") : NULL);
         return;
     }
     const json_t *owners = json_object_get(answer->result, "held_by");
@@ -370,7 +374,8 @@ const struct view WHY_VIEW = {
     .description =
         "For an object, shows the shortest strong paths, each arriving from a different referrer; "
         "weaker paths only if there is no strong one. For a class or a glob, merges the shortest "
-        "path to each instance into a tree, with counts.",
+        "path to each instance into a tree, with counts. If it has no instances, says why the "
+        "class itself lives.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct why_options, 0),

@@ -1,7 +1,7 @@
 #include "analysis/loader_census.h"
-#include "analysis/suspects/naming.h"
 #include "base/quantity.h"
 #include "views/dump/objects.h"
+#include "views/dump/pins.h"
 #include "views/dump/subjects.h"
 
 #include <string.h>
@@ -19,56 +19,6 @@ DEFINE_OPTIONS(loaders_options)
 
 #define DUPLICATES_IN_TEXT 5
 #define PINS_IN_TEXT 3
-
-struct pin {
-    struct text holder;
-    const char *target; /* "loader", "class" or "instance" */
-    uint32_t node;
-    bool is_strong;
-};
-
-static void pin_free(struct pin *pin)
-{
-    text_free(&pin->holder);
-}
-
-/* The pin is the first reference on the way to a loader that leads to anything of that loader's. */
-static bool find_pin(struct namer *namer, uint32_t loader, enum holder_style style, struct pin *pin)
-{
-    const struct heap *heap = namer->heap;
-    u32_array *trail = &namer->paths.trail;
-    struct path path;
-    struct holder holder;
-    /* From the root, a trail to a loader is the plain shortest one. */
-    trail->count = 0;
-    if (!array_push(trail, namer->error, heap->graph.root) ||
-        !extend_trail(&namer->paths, 0, loader))
-        return false;
-    size_t length = 1;
-    while (length < trail->count && !belongs_to_loader(heap, trail->at[length - 1], loader))
-        length++;
-    trail->count = length;
-    pin->node = trail->at[length - 1];
-    pin->is_strong = namer->tree->strength.at[loader] == STRONG;
-    pin->target = pin->node == loader                                  ? "loader"
-                  : heap_type_of_class_object(heap, pin->node) != NONE ? "class"
-                                                                       : "instance";
-    path_from_trail(namer->interpreter, trail, &path);
-    if (!namer_read_holder(namer, &path, &holder))
-        return false;
-    add_holder(namer->interpreter, &holder, style, &pin->holder);
-    return text_check(&pin->holder, namer->error);
-}
-
-static bool describe_pin(struct answer *answer, json_t *row, const struct pin *pin)
-{
-    return row &&
-           describe_object(answer, row, pin->node,
-                           heap_type_of(&answer->snapshot->heap, pin->node)) &&
-           answer_merge(answer, row,
-                        json_pack("{ss ss sb}", "holder", text_string(&pin->holder), "target",
-                                  pin->target, "strong", pin->is_strong));
-}
 
 /* Counts one more for the row that has the text under the key, and keeps the commonest first.
  * Returns the row; a new one has only those two members. */
@@ -126,8 +76,8 @@ static bool describe_group(struct answer *answer, struct namer *namer, json_t *r
     size_t taken = MIN(group->count, MOST_PATHS);
     for (size_t i = 0; i < taken; i++) {
         SCOPED(pin_free) struct pin pin = {0};
-        if (!find_pin(namer, members[i * group->count / taken].node,
-                      group->count > 1 ? HOLDER_PATTERN : HOLDER_EXACT, &pin))
+        uint32_t node = members[i * group->count / taken].node;
+        if (!find_pin(namer, node, node, group->count > 1 ? HOLDER_PATTERN : HOLDER_EXACT, &pin))
             return false;
         json_t *like =
             tally(answer, json_object_get(row, "pins"), "holder", text_string(&pin.holder));
@@ -163,7 +113,7 @@ static bool describe_member(struct answer *answer, struct namer *namer, json_t *
                                  parent == NONE
                                      ? NULL
                                      : inspect_id(&interpreter->inspector, parent).text))) &&
-           find_pin(namer, loader->node, HOLDER_EXACT, &pin) &&
+           find_pin(namer, loader->node, loader->node, HOLDER_EXACT, &pin) &&
            describe_pin(answer, json_object_get(row, "pin"), &pin);
 }
 
@@ -260,17 +210,6 @@ static void begin_detail(struct page *page, size_t indent, const char *title)
     page_indent(page, indent);
     page_write(page, STYLE_FAINT, title);
     page_indent(page, 0);
-}
-
-static void print_pin(struct page *page, const json_t *pin)
-{
-    page_write(page, STYLE_ACCENT, string_at(pin, "holder"));
-    if (strcmp(string_at(pin, "target"), "loader") != 0)
-        page_printf(page, STYLE_PLAIN, ", through %s%s",
-                    json_object_get(pin, "label") ? "its " : "an instance of ", object_name(pin));
-    if (!json_is_true(json_object_get(pin, "strong")))
-        page_write(page, STYLE_PLAIN, ", and only weakly");
-    page_newline(page);
 }
 
 static void print_group(struct page *page, const json_t *group)

@@ -3,6 +3,7 @@
 
 #include "events/profile.h"
 #include "views/recording/trace/notices.h"
+#include "views/recording/trace/watched.h"
 
 struct trace_options {
     bool raw_events;
@@ -19,7 +20,6 @@ extern const struct table METHODS_TABLE;
 /* A list for each kind of tally. */
 bool add_tallies(struct answer *answer, struct opened_recording *opened, const struct trace *trace,
                  struct tallies *tallies);
-void print_watched(struct page *page, const json_t *result);
 void print_tallies(struct page *page, const json_t *result);
 
 bool stream_notices(struct answer *answer, FILE *out, bool as_json);

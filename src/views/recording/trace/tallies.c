@@ -197,7 +197,13 @@ static bool describe_access(struct answer *answer, struct opened_recording *open
     if (!tally->key.stack)
         return true;
     json_t *last = json_pack("{sI}", "time_ns", (json_int_t)tally->last.time);
+    uint64_t use = tally->key.kind == HF_FIELD_READ ? tally->last.columns[HFR_NOTICE_DETAIL] : 0;
     return answer_set(answer, row, "last", last) &&
+           answer_merge(answer, row,
+                        json_pack("{ss*}", "use",
+                                  use == HF_READ_TO_ADD       ? "add"
+                                  : use == HF_READ_TO_PASS_ON ? "possible add"
+                                                              : NULL)) &&
            set_thread(answer, trace, last, tally->last.strand) &&
            describe_notice_values(answer, trace, last, &tally->last) &&
            answer_merge(answer, row,
@@ -266,14 +272,15 @@ static void print_access(struct page *page, const json_t *row)
     uint64_t count = number_at(row, "count");
     SCOPED_TEXT struct text text = {0};
     compose_place(row, &text);
-    page_printf(page, STYLE_STRONG, "%s %s%s", readable_count(count).text, string_at(row, "access"),
-                plural(count));
+    page_printf(page, STYLE_STRONG, "%s %s%s", readable_count(count).text,
+                string_at(row, json_object_get(row, "use") ? "use" : "access"), plural(count));
     page_write(page, STYLE_PLAIN, " by ");
     page_write(page, STYLE_ACCENT, text_string(&text));
     page_newline(page);
 
     text_clear(&text);
     text_add(&text, count > 1 ? "the last: " : "");
+    text_add(&text, json_object_get(row, "use") ? "to " : "");
     compose_notice_value(last, &text);
     if (*instance)
         text_printf(&text, ", in instance @%s%s", instance + strlen("0x"),
@@ -287,7 +294,6 @@ static void print_access(struct page *page, const json_t *row)
     page->failed |= text.failed;
 }
 
-/* Each field's rows together, under its name. */
 void print_watched(struct page *page, const json_t *result)
 {
     const json_t *rows = json_object_get(result, SECTIONS[WATCHED].key);
