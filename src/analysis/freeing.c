@@ -2,6 +2,8 @@
 
 #include "analysis/suspects/naming.h"
 
+#include <string.h>
+
 #define PREFETCH_DISTANCE 8
 
 void letting_go_free(struct letting_go *letting_go)
@@ -44,15 +46,14 @@ static void put_in_order(cut_list *cuts)
 
 struct marking {
     const struct heap *heap;
-    const uint8_t *strength;
+    const struct tree *tree;
     const cut_list *cuts;
+    const u32_array *objects;
     bitset has_cuts;
     u32_array first_cut; /* by rank in that, and one more */
     u32_array taken;     /* by a run of cuts' first: how many of them have met their edge */
-    bitset unreached;    /* never the objects that are let go */
+    bitset unreached;
     u32_array queue;
-    size_t head;
-    u32_array behind_soft; /* strongly held nodes that a soft reference was found to lead to */
 };
 
 static void marking_free(struct marking *marking)
@@ -62,7 +63,6 @@ static void marking_free(struct marking *marking)
     array_free(&marking->taken);
     array_free(&marking->unreached);
     array_free(&marking->queue);
-    array_free(&marking->behind_soft);
 }
 
 HOT_INLINE void remove_node(bitset *set, uint32_t node)
@@ -98,49 +98,68 @@ static bool take_cut(struct marking *marking, uint32_t from, uint32_t to, bool i
     return is_left;
 }
 
-/* With `past_soft`, soft references lead on as strong ones do. */
-static bool mark(struct marking *marking, bool past_soft, struct error *error)
+enum rule {
+    AS_RETAINED, /* only a strong path keeps what one keeps now, and any path keeps the rest */
+    SOFT_KEEPS,  /* soft references count as strong ones, and weaker ones not at all */
+};
+
+static void mark(struct marking *marking, enum rule rule)
 {
     const struct graph *graph = &marking->heap->graph;
-    const uint8_t *strength = marking->strength;
-    for (; marking->head < marking->queue.count; marking->head++) {
-        const uint32_t *next = marking->queue.at + marking->head;
-        if (marking->head + (size_t)2 * PREFETCH_DISTANCE < marking->queue.count) {
+    const uint8_t *strength = marking->tree->strength.at;
+    for (size_t head = 0; head < marking->queue.count; head++) {
+        const uint32_t *next = marking->queue.at + head;
+        if (head + (size_t)2 * PREFETCH_DISTANCE < marking->queue.count) {
             graph_prefetch(graph, next[(size_t)2 * PREFETCH_DISTANCE]);
             graph_prefetch_edges(graph, next[PREFETCH_DISTANCE]);
         }
         uint32_t node = *next;
         bool has_cuts = bitset_has(&marking->has_cuts, node);
+        bool keeps_all = rule == SOFT_KEEPS || strength[node] == STRONG;
         struct edge_range edges = graph_edges(graph, node);
-        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
-            if (!bitset_has(&marking->unreached, *edge) ||
-                (UNLIKELY(has_cuts) && take_cut(marking, node, *edge, false)))
-                continue;
-            if (LIKELY(strength[node] == STRONG) || strength[*edge] != STRONG || past_soft)
+        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+            if (bitset_has(&marking->unreached, *edge) &&
+                !(UNLIKELY(has_cuts) && take_cut(marking, node, *edge, false)) &&
+                (LIKELY(keeps_all) || strength[*edge] != STRONG))
                 reach(marking, *edge);
-            else if (strength[node] == SOFT && !array_push(&marking->behind_soft, error, *edge))
-                return false;
-        }
         struct weak_range weak = heap_weak_edges(marking->heap, node);
-        for (const struct weak_edge *edge = weak.begin; edge != weak.end; edge++) {
-            if (!bitset_has(&marking->unreached, edge->to) ||
-                (has_cuts && take_cut(marking, node, edge->to, true)))
-                continue;
-            bool is_soft = MIN(edge->strength, strength[node]) >= SOFT;
-            if (past_soft ? is_soft : strength[edge->to] != STRONG)
+        for (const struct weak_edge *edge = weak.begin; edge != weak.end; edge++)
+            if (bitset_has(&marking->unreached, edge->to) &&
+                !(has_cuts && take_cut(marking, node, edge->to, true)) &&
+                (rule == SOFT_KEEPS ? edge->strength == SOFT : strength[edge->to] != STRONG))
                 reach(marking, edge->to);
-            else if (is_soft && !array_push(&marking->behind_soft, error, edge->to))
-                return false;
-        }
     }
+}
+
+/* Leaves in `unreached` what lies under the position and would no longer be reached from there. */
+static bool mark_under(struct marking *marking, uint32_t position, enum rule rule,
+                       struct error *error)
+{
+    const struct tree *tree = marking->tree;
+    const u32_array *objects = marking->objects;
+    uint32_t end = tree_end(tree, position);
+    array_free(&marking->taken);
+    marking->queue.count = 0;
+    if (!array_resize(&marking->taken, marking->cuts->count, error) ||
+        !array_reserve(&marking->queue, end - position, error))
+        return false;
+    for (uint32_t at = position; at < end; at++)
+        bitset_add(&marking->unreached, tree->node.at[at]);
+    for (size_t i = 0; i < objects->count; i++)
+        remove_node(&marking->unreached, objects->at[i]);
+    if (bitset_has(&marking->unreached, tree->node.at[position]))
+        reach(marking, tree->node.at[position]);
+    mark(marking, rule);
+    for (size_t i = 0; i < objects->count; i++)
+        if (tree->strength.at[objects->at[i]] != UNREACHABLE)
+            bitset_add(&marking->unreached, objects->at[i]);
     return true;
 }
 
 static bool index_cuts(struct marking *marking, struct error *error)
 {
     const cut_list *cuts = marking->cuts;
-    if (!bitset_init(&marking->has_cuts, graph_node_count(&marking->heap->graph), error) ||
-        !array_resize(&marking->taken, cuts->count, error))
+    if (!bitset_init(&marking->has_cuts, graph_node_count(&marking->heap->graph), error))
         return false;
     for (uint32_t i = 0; i < cuts->count; i++) {
         if (!bitset_has(&marking->has_cuts, cuts->at[i].from) &&
@@ -167,26 +186,36 @@ static bool locate_sources(struct marking *marking, const struct tree *tree,
     return true;
 }
 
-/* A soft reference may also come from outside the subtree. */
-static bool weigh_softly_kept(struct marking *marking, uint32_t dominator, const struct tree *tree,
-                              struct freed *freed, struct error *error)
+static bool soft_path_leads_into(const struct heap *heap, const struct tree *tree,
+                                 const bitset *freed)
 {
-    const struct heap *heap = marking->heap;
-    for (size_t i = 0; dominator && i < heap->weak_edges.count; i++) {
-        const struct weak_edge *edge = &heap->weak_edges.at[i];
-        if (edge->strength == SOFT && tree->strength.at[edge->from] >= SOFT &&
-            !bitset_has(&freed->nodes, edge->from) && !bitset_has(&marking->has_cuts, edge->from) &&
-            !array_push(&marking->behind_soft, error, edge->to))
-            return false;
+    const uint8_t *strength = tree->strength.at;
+    for (const struct weak_edge *edge = heap->weak_edges.at; edge < array_end(&heap->weak_edges);
+         edge++)
+        if (edge->strength == SOFT && strength[edge->from] >= SOFT && bitset_has(freed, edge->to) &&
+            !bitset_has(freed, edge->from))
+            return true;
+    const uint8_t *end = strength + tree->strength.count;
+    for (const uint8_t *at = strength; (at = memchr(at, SOFT, (size_t)(end - at))); at++) {
+        uint32_t node = (uint32_t)(at - strength);
+        struct edge_range edges = graph_edges(&heap->graph, node);
+        for (; !bitset_has(freed, node) && edges.begin < edges.end; edges.begin++)
+            if (bitset_has(freed, *edges.begin))
+                return true;
     }
-    size_t first = marking->queue.count;
-    for (size_t i = 0; i < marking->behind_soft.count; i++)
-        if (bitset_has(&marking->unreached, marking->behind_soft.at[i]))
-            reach(marking, marking->behind_soft.at[i]);
-    if (!mark(marking, true, error))
+    return false;
+}
+
+/* A soft reference may come from anywhere, so this takes the whole heap. */
+static bool weigh_softly_kept(struct marking *marking, struct freed *freed, struct error *error)
+{
+    if (!soft_path_leads_into(marking->heap, marking->tree, &freed->nodes))
+        return true;
+    if (!mark_under(marking, 0, SOFT_KEEPS, error))
         return false;
-    for (size_t i = first; i < marking->queue.count; i++)
-        freed->softly_kept += heap_shallow_size(heap, marking->queue.at[i]);
+    for (const uint32_t *node = marking->queue.at; node < array_end(&marking->queue); node++)
+        if (bitset_has(&freed->nodes, *node))
+            freed->softly_kept += heap_shallow_size(marking->heap, *node);
     return true;
 }
 
@@ -217,7 +246,7 @@ bool find_freed(const struct heap *heap, const struct tree *tree, struct letting
 {
     const u32_array *objects = &letting_go->objects;
     SCOPED(marking_free)
-    struct marking marking = {heap, tree->strength.at, .cuts = &letting_go->cuts};
+    struct marking marking = {heap, tree, &letting_go->cuts, .objects = objects};
     uint32_t node_count = graph_node_count(&heap->graph);
     uint32_t dominator = 0;
     put_in_order(&letting_go->cuts);
@@ -227,24 +256,9 @@ bool find_freed(const struct heap *heap, const struct tree *tree, struct letting
         return false;
     if (!freed->sources.count)
         return bitset_init(&freed->nodes, node_count, error);
-    if (!find_common_dominator(tree, freed->sources.at[0], array_end(&freed->sources)[-1],
-                               &dominator, error))
-        return false;
-    uint32_t end = tree_end(tree, dominator);
-    for (uint32_t at = dominator; at < end; at++)
-        bitset_add(&marking.unreached, tree->node.at[at]);
-    for (size_t i = 0; i < objects->count; i++)
-        remove_node(&marking.unreached, objects->at[i]);
-    if (!array_reserve(&marking.queue, end - dominator, error))
-        return false;
-    if (bitset_has(&marking.unreached, tree->node.at[dominator]))
-        reach(&marking, tree->node.at[dominator]);
-    if (!mark(&marking, false, error) ||
-        !array_append(&freed->nodes, marking.unreached.at, marking.unreached.count, error))
-        return false;
-    for (size_t i = 0; i < objects->count; i++)
-        if (tree->strength.at[objects->at[i]] != UNREACHABLE)
-            bitset_add(&freed->nodes, objects->at[i]);
-    return add_up(heap, tree, dominator, freed, error) &&
-           weigh_softly_kept(&marking, dominator, tree, freed, error);
+    return find_common_dominator(tree, freed->sources.at[0], array_end(&freed->sources)[-1],
+                                 &dominator, error) &&
+           mark_under(&marking, dominator, AS_RETAINED, error) &&
+           array_append(&freed->nodes, marking.unreached.at, marking.unreached.count, error) &&
+           add_up(heap, tree, dominator, freed, error) && weigh_softly_kept(&marking, freed, error);
 }

@@ -95,6 +95,18 @@ const plant = {
     items(MANY).forEach((item, number) => cache.set(number, item));
   },
 
+  investigation() {
+    const online = new Map(items(1000).map((item, number) => [`user${number}`, item]));
+    const notes = new WeakMap([...online.values()].map((item, n) => [item, new Array(50).fill(n)]));
+    globalThis.members = [...online.values()];
+    globalThis.inside = () => [online, notes];
+    const needle = [...'eldeen-QZ'].reverse().join('');
+    globalThis.texts = {
+      flat: ['flat', needle].join(' '),
+      joined: `a long enough beginning ${needle.slice(0, 4)}` + `${needle.slice(4)} and its end`,
+    };
+  },
+
   weakMap() {
     globalThis.keys = Array.from({ length: MANY }, () => ({}));
     globalThis.notes = new WeakMap(globalThis.keys.map((key, n) => [key, new Item(n)]));

@@ -7,13 +7,16 @@
 
 #define MOST_GROUPS 5
 
-/* Any structure shares a few constants. A group matters from this part of all the bytes. */
+/* Any structure shares a few constants. A group matters from this part of all the bytes, and
+ * unless a cut leads to it, from this size. */
 #define NEGLIGIBLE_DIVISOR 100
+#define SMALLEST_GROUP (16 * KIB)
 
 struct group {
     uint32_t type;
     uint32_t largest; /* a position */
     struct amount amount;
+    bool is_named;
 };
 
 struct survivors {
@@ -100,6 +103,7 @@ static bool find_groups(struct survivors *survivors)
         if (!group->amount.count || bytes > tree_retained(tree, group->largest))
             group->largest = at;
         group->type = type;
+        group->is_named |= bitset_has(&survivors->named, tree->node.at[at]);
         group->amount.count++;
         group->amount.bytes += bytes;
         survivors->bytes += bytes;
@@ -107,13 +111,18 @@ static bool find_groups(struct survivors *survivors)
     }
     array_sort(&survivors->groups, largest_first);
     uint64_t negligible = (survivors->bytes + survivors->freed->amount.bytes) / NEGLIGIBLE_DIVISOR;
-    while (survivors->groups.count && array_end(&survivors->groups)[-1].amount.bytes <= negligible)
-        survivors->groups.count--;
+    size_t kept = 0;
+    for (const struct group *group = survivors->groups.at; group < array_end(&survivors->groups);
+         group++)
+        if (group->amount.bytes > negligible &&
+            (group->is_named || group->amount.bytes >= SMALLEST_GROUP))
+            survivors->groups.at[kept++] = *group;
+    survivors->groups.count = kept;
     return true;
 }
 
-/* A search takes few cuts. For the rest it keeps off their sources altogether, so it may miss a
- * path but never gives one that is cut. */
+/* A search takes few cuts, and only of strong edges. For the rest it keeps off their sources
+ * altogether, so it may miss a path but never gives one that is cut. */
 static bool begin_search(struct survivors *survivors)
 {
     struct snapshot *snapshot = survivors->answer->snapshot;
@@ -131,9 +140,9 @@ static bool begin_search(struct survivors *survivors)
     for (const struct cut *cut = letting_go->cuts.at; cut < array_end(&letting_go->cuts); cut++) {
         if (bitset_has(freed, cut->to))
             search_block(search, cut->to);
-        else if (cut->is_weak || bitset_has(freed, cut->from))
+        else if (bitset_has(freed, cut->from))
             continue;
-        else if (made++ < MOST_CUTS)
+        else if (!cut->is_weak && made++ < MOST_CUTS)
             search_cut(search, cut->from, cut->to);
         else if (cut->from != snapshot->heap.graph.root)
             search_block(search, cut->from);
