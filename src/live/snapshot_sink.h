@@ -1,13 +1,15 @@
 /* Takes a snapshot's bytes in order, compresses them if asked to, and delivers them. */
 #pragma once
 
+#include "base/deflater.h"
 #include "live/destination.h"
 
 struct snapshot_sink {
     struct destination destination;
     struct private_file draft;
-    struct deflater *deflater; /* or NULL */
-    uint64_t bytes;            /* as written */
+    bool gzip;
+    struct deflater deflater;
+    uint64_t bytes; /* as written */
 };
 
 #define SNAPSHOT_SINK_CLOSED \

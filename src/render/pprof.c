@@ -3,7 +3,7 @@
 #include "render/page.h"
 #include "render/stack_profile.h"
 
-#include <isa-l/igzip_lib.h>
+#include "base/deflater.h"
 #include <string.h>
 
 /* Field numbers of profile.proto. */
@@ -47,9 +47,7 @@ struct encoder {
     struct map locations; /* by function and line */
     u32_array location_of_frame;
 
-    ARRAY(struct isal_zstream) gzip;
-    u8_array gzip_memory;
-    u8_array compressed;
+    struct deflater gzip;
 };
 
 static void encoder_free(struct encoder *encoder)
@@ -61,9 +59,7 @@ static void encoder_free(struct encoder *encoder)
     map_free(&encoder->functions);
     map_free(&encoder->locations);
     array_free(&encoder->location_of_frame);
-    array_free(&encoder->gzip);
-    array_free(&encoder->gzip_memory);
-    array_free(&encoder->compressed);
+    deflater_free(&encoder->gzip);
 }
 
 static void put_varint(struct text *message, uint64_t value)
@@ -193,38 +189,22 @@ static void add_header(struct encoder *encoder)
     put_bytes(&encoder->pending, PROFILE_MAPPING, &encoder->message);
 }
 
-static bool begin_gzip(struct encoder *encoder)
+static bool write_compressed(void *out, const uint8_t *bytes, size_t size, struct error *error)
 {
-    if (!array_resize(&encoder->gzip, 1, encoder->error) ||
-        !array_resize(&encoder->gzip_memory, (size_t)ISAL_DEF_LVL1_DEFAULT, encoder->error) ||
-        !array_resize(&encoder->compressed, CHUNK, encoder->error))
-        return false;
-    struct isal_zstream *gzip = encoder->gzip.at;
-    isal_deflate_init(gzip);
-    gzip->gzip_flag = IGZIP_GZIP;
-    gzip->level = 1;
-    gzip->level_buf = encoder->gzip_memory.at;
-    gzip->level_buf_size = (uint32_t)encoder->gzip_memory.count;
+    (void)error; /* the stream remembers a failure */
+    fwrite(bytes, 1, size, out);
     return true;
 }
 
 static bool compress_pending(struct encoder *encoder, bool is_last)
 {
-    struct isal_zstream *gzip = encoder->gzip.at;
     if (!text_check(&encoder->pending, encoder->error))
         return false;
     if (!is_last && encoder->pending.chars.count < CHUNK)
         return true;
-    gzip->next_in = (uint8_t *)encoder->pending.chars.at;
-    gzip->avail_in = (uint32_t)encoder->pending.chars.count;
-    gzip->end_of_stream = is_last;
-    do {
-        gzip->next_out = encoder->compressed.at;
-        gzip->avail_out = CHUNK;
-        if (isal_deflate(gzip) != COMP_OK)
-            return fail(encoder->error, "the profile could not be compressed");
-        fwrite(encoder->compressed.at, 1, CHUNK - gzip->avail_out, encoder->out);
-    } while (is_last ? gzip->internal_state.state != ZSTATE_END : gzip->avail_in != 0);
+    if (!deflater_add(&encoder->gzip, text_string(&encoder->pending), encoder->pending.chars.count,
+                      is_last, write_compressed, encoder->out, encoder->error))
+        return false;
     text_clear(&encoder->pending);
     return true;
 }
@@ -232,8 +212,6 @@ static bool compress_pending(struct encoder *encoder, bool is_last)
 bool write_pprof(const struct stack_profile *profile, FILE *out, struct error *error)
 {
     SCOPED(encoder_free) struct encoder encoder = {profile, out, .error = error};
-    if (!begin_gzip(&encoder))
-        return false;
     add_header(&encoder);
     uint32_t class_key = add_string(&encoder, "class");
     for (size_t i = 0; i < profile->frames.count; i++) {
