@@ -18,8 +18,6 @@
 #define SYS_close_range 436 /* on every architecture */
 #endif
 
-#define LOWEST_PRIORITY 19
-
 /* The C library's own call would leave its internal signals unblocked. */
 static uint64_t set_blocked_signals(uint64_t blocked)
 {
@@ -58,8 +56,11 @@ void frozen_copy_stand_aside(int kept, int also_kept)
     close_between(high + 1, INT_MAX);
     offer_to_oom_killer();
     syscall(SYS_prctl, PR_SET_NAME, FROZEN_COPY_NAME);
+    /* A hardened service's filter kills for these two, so then they are left to Holdfast. */
+    if (syscall(SYS_prctl, PR_GET_SECCOMP) > 0)
+        return;
     syscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &(struct sched_param){0});
-    syscall(SYS_setpriority, PRIO_PROCESS, 0, LOWEST_PRIORITY);
+    syscall(SYS_setpriority, PRIO_PROCESS, 0, FROZEN_COPY_NICENESS);
 }
 
 /* The other end may have closed before the signal was asked for. */

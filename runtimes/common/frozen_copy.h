@@ -13,6 +13,7 @@
 #include <sys/types.h>
 
 #define FROZEN_COPY_NAME "holdfast-copy"
+#define FROZEN_COPY_NICENESS 19
 
 /* Returns 0 in the copy, which has only the calling thread, the lifeline and `kept` (-1 for none),
  * and must end with `frozen_copy_exit`. Returns -1 with errno if the fork is refused. The C library

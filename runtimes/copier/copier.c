@@ -15,9 +15,6 @@
 #define PICK_UP_MILLISECONDS 5000 /* for which a copy waits for Holdfast */
 #define LINGER_SECONDS 1          /* so that Holdfast can read why there is no copy */
 
-#define TEXT(value) #value
-#define TEXT_OF(value) TEXT(value)
-
 static uint64_t now(void)
 {
     struct timespec time = {0};
@@ -41,7 +38,7 @@ static void load_binding(struct copier *copier, int file)
     char path[] = "/proc/self/fd/?";
     path[sizeof path - 2] = (char)('0' + file);
     void *binding = copier->thread.dlopen(path, RTLD_NOW);
-    if (!binding || !(copier->serve = copier->thread.dlsym(binding, TEXT_OF(PYTHON_SERVE_COPY))))
+    if (!binding || !(copier->serve = copier->thread.dlsym(binding, PYTHON_SERVE_COPY_NAME)))
         send_failure(copier->thread.dlerror());
 }
 

@@ -21,6 +21,7 @@
 /* The binding's function that serves a channel in a copy. This name and the address below have the
  * protocol's version, so a process with another release's binding counts as unprepared. */
 #define PYTHON_SERVE_COPY holdfast_serve_copy_2
+#define PYTHON_SERVE_COPY_NAME "holdfast_serve_copy_2"
 
 /* The copier's answer, with the loader's reason, if the binding cannot be loaded. */
 #define PYTHON_NOT_LOADED "not-loaded"

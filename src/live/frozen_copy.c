@@ -2,12 +2,15 @@
 
 #include "base/descriptor.h"
 #include "base/quantity.h"
+#include "common/frozen_copy.h"
 #include "common/monotonic.h"
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #define LEAST_RESERVE (48 * MIB)
@@ -28,13 +31,16 @@ bool copy_has_room(pid_t program, uint64_t needed, struct error *error)
                 readable_size(room).text, readable_size(needed + 2 * LEAST_RESERVE).text);
 }
 
-/* A copy cannot do this for itself if the program has changed its user, or sees no /proc. */
-static void offer_to_oom_killer(pid_t copy)
+/* A copy cannot do these for itself if the program has changed its user, sees no /proc, or has a
+ * seccomp filter. */
+static void set_aside(pid_t copy)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/oom_score_adj", copy);
     SCOPED_DESCRIPTOR int fd = open(path, O_WRONLY | O_CLOEXEC);
     (void)!write(fd, "1000", strlen("1000"));
+    sched_setscheduler(copy, SCHED_BATCH, &(struct sched_param){0});
+    setpriority(PRIO_PROCESS, (id_t)copy, FROZEN_COPY_NICENESS);
 }
 
 /* The kernel gives the sender's id as we would see it, from any namespace. False at the end. */
@@ -52,7 +58,8 @@ static bool take_greeting(struct copy_watch *watch)
     if (header && header->cmsg_type == SCM_CREDENTIALS)
         memcpy(&sender, CMSG_DATA(header), sizeof sender);
     watch->copy = sender.pid;
-    offer_to_oom_killer(sender.pid);
+    if (sender.pid)
+        set_aside(sender.pid);
     return true;
 }
 

@@ -23,9 +23,6 @@
 #define LEAST_SILENT_SECONDS 30
 #define SILENT_SECONDS_A_GIB 120
 
-#define TEXT(value) #value
-#define TEXT_OF(value) TEXT(value)
-
 /* -1 unless that very process is listening: anyone may take a name in the abstract namespace. The
  * queue may be full, while the listener waits for the GIL. */
 static int connect_to(const struct process *process)
@@ -229,7 +226,7 @@ static bool find_binding(struct python_job *job, struct error *error)
         return true;
     return process_image_open(&job->image, job->process, error) &&
            check_python(job->process, &job->image, error) &&
-           ((job->serve = process_image_symbol(&job->image, TEXT_OF(PYTHON_SERVE_COPY))) ||
+           ((job->serve = process_image_symbol(&job->image, PYTHON_SERVE_COPY_NAME)) ||
             python_binding_open(job->process, &job->image, job->options->progress, &job->binding,
                                 error));
 }

@@ -13,7 +13,7 @@ import time
 
 NATIVE = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "noticing.so"))
 CACHE = [bytes(1000) + b"%d" % number for number in range(5000)]
-CLONE = 56
+CLONE, SETPRIORITY, SCHED_SETSCHEDULER = 56, 141, 144
 
 
 def flag(path):
@@ -118,6 +118,11 @@ def hold_gil(path):
 
 def forbid_fork(error_number):
     return NATIVE.forbid(CLONE, 0, int(error_number))
+
+
+def forbid_priorities():
+    """On pain of death, as systemd's SystemCallFilter=~@resources does."""
+    return NATIVE.forbid(SETPRIORITY, -1, 0) or NATIVE.forbid(SCHED_SETSCHEDULER, -1, 0)
 
 
 def grow(count):
