@@ -26,6 +26,7 @@ static void free_with_owners(struct interpreter *interpreter)
     array_free(&interpreter->site_owners);
     array_free(&interpreter->scopes);
     array_free(&interpreter->runtime_scopes);
+    array_free(&interpreter->globals);
     array_free(&interpreter->moved.taken);
     array_free(&interpreter->moved.given);
     array_free(&interpreter->moved.ends);

@@ -169,10 +169,11 @@ struct interpreter {
     struct app_globs app;
     bool has_owners;
     u8_array site_owners;
-    const char *owners_basis;          /* what the language went by, in a word or two; or NULL */
-    uint32_t main_class;               /* a type, or NONE */
-    ARRAY(struct module_scope) scopes; /* by node */
-    u32_array runtime_scopes;          /* all the runtime's own, the inner ones too */
+    const char *owners_basis;           /* what the language went by, in a word or two; or NULL */
+    uint32_t main_class;                /* a type, or NONE */
+    ARRAY(struct module_scope) scopes;  /* by node */
+    u32_array runtime_scopes;           /* all the runtime's own, the inner ones too */
+    ARRAY(struct module_scope) globals; /* the same where they are ordinary objects, in any order */
     struct moved_edges moved;
     struct map declarations; /* the lines of variables that have been looked for */
 

@@ -33,6 +33,7 @@ class Python:
         self, case: Case, scratch: Path, dump: Path, healthy: bool
     ) -> AbstractContextManager[Program]:
         path = f"{self.packages}:{HARNESS}:{os.environ.get('PYTHONPATH', '')}"
-        command = ["env", f"PYTHONPATH={path}", f"CASE_DUMP={dump}", PYTHON, "-B"]
+        command = ["env", f"PYTHONPATH={path}", f"CASE_DUMP={dump}"]
+        command += [*["CASE_LETS_GO=1"] * (case.answer.let_go and not healthy), PYTHON, "-B"]
         command += [*case.needs.flags, str(case.program), *["healthy"] * healthy]
         return running(command, scratch)

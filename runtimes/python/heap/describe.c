@@ -68,7 +68,8 @@ void describe_object(PyObject *object, struct layouts *layouts, const struct lay
     described->role = layout->role;
     described->length = length_of(object, layout);
     described->bytes = size_of(object, layout->measure) + size_of_part(parts.dict, layouts) +
-                       size_of_part(parts.closure, layouts) + size_of_part(parts.buffer, layouts) +
+                       size_of_part(parts.closure, layouts) +
+                       size_of_part(parts.defaults, layouts) + size_of_part(parts.buffer, layouts) +
                        unreported_size(object, layout);
     if (layout->contents == HAS_TYPE)
         described->name = type_name((PyTypeObject *)object, wording->name);

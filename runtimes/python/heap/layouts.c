@@ -74,6 +74,7 @@ static const struct known {
     {"_pickle.Pickler", HAS_MEMO, HF_ROLE_PLAIN, true, false},
     {"_pickle.Unpickler", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
     {"_sre.SRE_Scanner", HAS_UNTRAVERSED, HF_ROLE_PLAIN, false, false},
+    {"_thread._local", HAS_THREAD_DICTS, HF_ROLE_PLAIN, false, false},
     {"_struct.Struct", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
     {"xml.etree.ElementTree.Element", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
     {"zlib.Compress", HAS_COMPRESSOR, HF_ROLE_PLAIN, false, false},

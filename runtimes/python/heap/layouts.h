@@ -26,7 +26,8 @@ enum contents {
     HAS_C_DATA,     /* ctypes' */
     HAS_COMPRESSOR, /* zlib's, as is the next */
     HAS_DECOMPRESSOR,
-    HAS_UNTRAVERSED, /* members that its tp_traverse leaves out, since they are in no cycle */
+    HAS_THREAD_DICTS, /* a threading.local's attributes, with a dict for each thread */
+    HAS_UNTRAVERSED,  /* members that its tp_traverse leaves out, since they are in no cycle */
 };
 
 struct slot {

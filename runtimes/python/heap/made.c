@@ -64,7 +64,7 @@ static bool claim_all(void *context, char *address, uint16_t cell)
     if (!layout || cell & IS_PART)
         return layout;
     struct parts parts = parts_of(object, layout);
-    PyObject *const own[] = {object, parts.dict, parts.closure, parts.buffer};
+    PyObject *const own[] = {object, parts.dict, parts.closure, parts.defaults, parts.buffer};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         claim_own(matching, object, own[i]);
     return true;

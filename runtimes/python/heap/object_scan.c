@@ -67,15 +67,26 @@ Py_ssize_t object_scan_references_to(struct object_scan *scan, PyObject *object)
            (Py_ssize_t)table_get(&scan->overflow, (uintptr_t)object);
 }
 
+static void note_thread_dict(struct walker *walker, PyObject *dict)
+{
+    uintptr_t *place = table_place(&((struct object_scan *)walker)->thread_dicts, (uintptr_t)dict);
+    walker->failed |= !place;
+    if (place)
+        *place = true;
+}
+
 static void follow_waiting(struct object_scan *scan)
 {
     while (scan->waiting.count && !scan->walker.failed) {
         PyObject *object = scan->waiting.at[--scan->waiting.count];
         const struct layout *layout = layout_of(&scan->walker.layouts, Py_TYPE(object));
-        if (!layout || (layout->opaque_size && !pointers_push(&scan->opaque, object)))
+        if (!layout || (layout->opaque_size && !pointers_push(&scan->opaque, object))) {
             scan->walker.failed = true;
-        else
-            walk_object(&scan->walker, object, layout);
+            return;
+        }
+        walk_object(&scan->walker, object, layout);
+        if (layout->contents == HAS_THREAD_DICTS)
+            visit_thread_dicts(&scan->walker, object, layout, note_thread_dict);
     }
 }
 
@@ -208,6 +219,7 @@ void object_scan_free(struct object_scan *scan)
     walker_free(&scan->walker);
     cells_free(&scan->cells);
     table_free(&scan->overflow);
+    table_free(&scan->thread_dicts);
     pointers_free(&scan->waiting);
     pointers_free(&scan->opaque);
 }

@@ -21,7 +21,8 @@ struct object_scan {
     struct cells cells;
     struct table overflow;
     struct pointers waiting;
-    struct pointers opaque; /* objects whose layouts have an `opaque_size` */
+    struct pointers opaque;    /* objects whose layouts have an `opaque_size` */
+    struct table thread_dicts; /* as a set: see `visit_thread_dicts` */
     uint16_t first_marks;
 };
 

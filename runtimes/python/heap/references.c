@@ -64,9 +64,10 @@ struct parts parts_of(PyObject *object, const struct layout *layout)
     if (layout->contents == HAS_MODULE)
         return (struct parts){0};
     PyObject *closure = layout->contents == HAS_FUNCTION ? PyFunction_GET_CLOSURE(object) : NULL;
+    PyObject *defaults = layout->contents == HAS_FUNCTION ? PyFunction_GET_DEFAULTS(object) : NULL;
     PyObject *buffer = buffer_of(object, layout);
     return (struct parts){if_unshared(attributes_of(object).dict, &PyDict_Type),
-                          if_unshared(closure, &PyTuple_Type),
+                          if_unshared(closure, &PyTuple_Type), if_unshared(defaults, &PyTuple_Type),
                           buffer ? if_unshared(buffer, Py_TYPE(buffer)) : NULL};
 }
 
@@ -114,6 +115,20 @@ static void walk_closure(struct walker *walker, PyObject *function, PyObject *cl
     }
 }
 
+/* They belong to the last of the positional parameters. */
+static void walk_defaults(struct walker *walker, PyObject *function, PyObject *defaults)
+{
+    const PyCodeObject *code = (PyCodeObject *)PyFunction_GET_CODE(function);
+    if (!enter_part(walker, defaults))
+        return;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(defaults); i++) {
+        Py_ssize_t place = code->co_argcount - PyTuple_GET_SIZE(defaults) + i;
+        PyObject *name = place >= 0 ? PyTuple_GET_ITEM(code->co_localsplusnames, place) : NULL;
+        report(walker,
+               (struct reference){PyTuple_GET_ITEM(defaults, i), HF_REF_UPVALUE, .key = name});
+    }
+}
+
 static void walk_slots(struct walker *walker, PyObject *object, const struct layout *layout)
 {
     bool is_function = layout->contents == HAS_FUNCTION;
@@ -122,6 +137,8 @@ static void walk_slots(struct walker *walker, PyObject *object, const struct lay
         PyObject *target = *(PyObject **)((char *)object + slot->offset);
         if (is_function && target && target == parts_of(object, layout).closure)
             walk_closure(walker, object, target);
+        else if (is_function && target && target == parts_of(object, layout).defaults)
+            walk_defaults(walker, object, target);
         else
             report(walker,
                    (struct reference){
@@ -204,6 +221,29 @@ static void walk_lru_cache(struct walker *walker, PyObject *wrapper, const struc
         note_as_listed(walker, ((struct lru_link *)value)->result);
         note_as_listed(walker, Py_TYPE(value));
     }
+}
+
+struct thread_dicts {
+    struct walker *walker;
+    void (*visit)(struct walker *walker, PyObject *dict);
+};
+
+/* The constructor's keywords are in a dict too, under strings. */
+static int visit_if_by_thread(PyObject *target, void *context)
+{
+    const struct thread_dicts *dicts = context;
+    PyObject *key, *value;
+    for (Py_ssize_t at = 0; PyDict_CheckExact(target) && PyDict_Next(target, &at, &key, &value);)
+        if (!PyUnicode_Check(key) && PyDict_CheckExact(value))
+            dicts->visit(dicts->walker, value);
+    return 0;
+}
+
+void visit_thread_dicts(struct walker *walker, PyObject *local, const struct layout *layout,
+                        void (*visit)(struct walker *walker, PyObject *dict))
+{
+    if (layout->traverse && PyObject_GC_IsTracked(local))
+        layout->traverse(local, visit_if_by_thread, &(struct thread_dicts){walker, visit});
 }
 
 static void walk_stream(struct walker *walker, PyObject *stream, const struct layout *layout)

@@ -65,10 +65,16 @@ void walk_object(struct walker *walker, PyObject *object, const struct layout *l
 /* A dict's entries, as references of that kind. */
 void walk_entries(struct walker *walker, PyObject *dict, hf_kind kind);
 
+/* A threading.local has each thread's attributes in a dict, which a snapshot shows as empty: the
+ * attributes are the object's own. */
+void visit_thread_dicts(struct walker *walker, PyObject *local, const struct layout *layout,
+                        void (*visit)(struct walker *walker, PyObject *dict));
+
 /* The objects that `walk_object` would show as parts of the object; NULL where none. */
 struct parts {
     PyObject *dict;
     PyObject *closure;
+    PyObject *defaults;
     PyObject *buffer; /* of a stream in memory, whose end may never have been written */
 };
 

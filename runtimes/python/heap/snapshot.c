@@ -128,6 +128,11 @@ static bool is_globals(struct scribe *scribe, PyObject *object)
     return PyDict_CheckExact(object) && marks_of(&scribe->scan, object) & IS_GLOBALS;
 }
 
+static void walk_as_attributes(struct walker *walker, PyObject *dict)
+{
+    walk_entries(walker, dict, HF_REF_FIELD);
+}
+
 static hf_status references(void *context, hf_id id, hf_sink *sink)
 {
     struct scribe *scribe = context;
@@ -135,8 +140,11 @@ static hf_status references(void *context, hf_id id, hf_sink *sink)
     const struct layout *layout = layout_of(&scribe->walker.layouts, Py_TYPE(object));
     scribe->sink = sink;
     if (is_globals(scribe, object)) {
-        walk_entries(&scribe->walker, object, HF_REF_FIELD);
-    } else if (layout) {
+        walk_as_attributes(&scribe->walker, object);
+    } else if (layout &&
+               !(layout->contents == HAS_DICT && table_get(&scribe->scan.thread_dicts, id))) {
+        if (layout->contents == HAS_THREAD_DICTS)
+            visit_thread_dicts(&scribe->walker, object, layout, walk_as_attributes);
         walk_object(&scribe->walker, object, layout);
         walk_guesses(&scribe->walker, object, layout, &scribe->guessed_members);
     }

@@ -37,6 +37,9 @@ bool path_finder_new_search(const struct path_finder *finder, struct search *sea
 static bool is_lasting(const struct interpreter *interpreter, struct frame frame)
 {
     uint32_t depth = interpreter->inspector.heap->threads.at[frame.thread].depth;
+    /* Under an event loop, even the main coroutine has many frames beneath it. */
+    if (interpreter->globals.count)
+        return owner_of_frame(interpreter, &frame) == OWNER_APPLICATION;
     bool lasting = frame.depth < depth && depth - frame.depth <= MOST_FRAMES_BENEATH + 1 &&
                    owner_of_frame(interpreter, &frame) == OWNER_APPLICATION;
     while (lasting && ++frame.depth < depth)
@@ -66,8 +69,10 @@ static bool add_scopes(struct path_finder *finder, named_classes *classes)
     const struct heap *heap = finder->heap;
     for (size_t i = 0; i < interpreter->runtime_scopes.count; i++)
         search_block(&finder->from_application, interpreter->runtime_scopes.at[i]);
-    for (size_t i = 0; i < interpreter->scopes.count; i++) {
-        const struct module_scope *scope = &interpreter->scopes.at[i];
+    for (size_t i = 0; i < interpreter->scopes.count + interpreter->globals.count; i++) {
+        const struct module_scope *scope =
+            i < interpreter->scopes.count ? &interpreter->scopes.at[i]
+                                          : &interpreter->globals.at[i - interpreter->scopes.count];
         search_block(&finder->from_application, scope->node);
         if (scope->owner == OWNER_APPLICATION &&
             !array_push(classes, finder->error, (struct named_class){scope->name, scope->node}))

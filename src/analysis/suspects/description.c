@@ -37,7 +37,10 @@ static size_t choose_last_step(const struct namer *namer, const struct surroundi
     size_t container = suspect->common_steps - 1;
     while (container > anchor->term.step && leads_inside(steps[container].link))
         container--;
-    if (retains_example(namer, surroundings, suspect, steps[container].node))
+    /* An object may have one field many times, with a value for each thread. */
+    bool is_one_field = container + 1 == last && steps[last].link == LINK_FIELD &&
+                        !steps[last].folded && suspect->one_holder && !suspect->parts.count;
+    if (!is_one_field && retains_example(namer, surroundings, suspect, steps[container].node))
         last = container;
     /* A library's own table says less than the object that has it. */
     while (suspect->payload.amount.count && last > anchor->term.step && !steps[last].folded &&

@@ -104,6 +104,29 @@ static bool narrow_to_large(struct namer *namer, const struct suspects *suspects
     return true;
 }
 
+/* A crowd that has several holders because it is several fields of one collection's elements is
+ * told by that collection. */
+static bool widen_to_collection(struct namer *namer, const struct weights *weights,
+                                struct suspect *suspect)
+{
+    const u32_array *members = &suspect->accumulation.members;
+    struct accumulation whole = {.kind = ACCUMULATES_ELEMENTS,
+                                 .bytes = suspect->accumulation.bytes};
+    uint32_t top = 0;
+    if (!find_common_dominator(namer->tree, members->at[0], members->at[members->count - 1], &top,
+                               namer->error))
+        return false;
+    if (role_of_node(namer->interpreter, namer->tree->node.at[top]) != ROLE_COLLECTION ||
+        whole.bytes <= weight_at(weights, top) / 2)
+        return true;
+    suspect_free(suspect);
+    *suspect = (struct suspect){0};
+    bool named =
+        array_push(&whole.members, namer->error, top) && name_accumulation(namer, &whole, suspect);
+    array_free(&whole.members);
+    return named;
+}
+
 bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_array *under)
 {
     SCOPED(accumulations_free) accumulation_list found = {0};
@@ -116,7 +139,10 @@ bool suspects_gather(struct namer *namer, struct suspects *suspects, const u32_a
     for (size_t i = 0; i < MIN(found.count, MOST_ACCUMULATIONS); i++) {
         SCOPED(suspect_free) struct suspect suspect = {0};
         if (!name_accumulation(namer, &found.at[i], &suspect) ||
-            !narrow_to_large(namer, suspects, &suspect) || !join(namer, suspects, first, &suspect))
+            !narrow_to_large(namer, suspects, &suspect) ||
+            (suspect.scattered && !suspect.unrelated &&
+             !widen_to_collection(namer, &suspects->weights, &suspect)) ||
+            !join(namer, suspects, first, &suspect))
             return false;
     }
     return true;

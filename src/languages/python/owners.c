@@ -130,6 +130,12 @@ bool python_find_owners(struct interpreter *interpreter, struct error *error)
     if (!list_modules(&interpreter->inspector, &modules, error) ||
         !array_resize(&interpreter->site_owners, heap->sites.count, error))
         return false;
+    interpreter->globals.count = 0;
+    for (const uint32_t *at = modules.globals.at; at < array_end(&modules.globals); at++)
+        if (!array_push(&interpreter->globals, error,
+                        (struct module_scope){*at, NONE, inspect_details(heap, *at).name,
+                                              owner_of_module(interpreter, *at)}))
+            return false;
     for (uint32_t type = 0; type < heap->types.count; type++)
         interpreter->owners.at[type] =
             (uint8_t)owner_of_class(interpreter, &modules, heap_type_name(heap, type));
@@ -186,6 +192,7 @@ static bool name_by_definer(struct namer *namer, struct term *anchor, struct ter
         if (inspect_reference(&interpreter->inspector, *at, anchor->name) != anchor->node) {
             if (owner != anchor->owner)
                 continue;
+            anchor->type = NONE; /* its `scope` has no such name to let go of */
             anchor->name = variable.name;
             anchor->is_data = name_is_data(&variable);
         }

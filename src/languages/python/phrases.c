@@ -31,6 +31,11 @@ static const struct phrase KEPT_BY = {TERM_CLAUSE, " that is kept by ", NULL};
 const struct phrase PYTHON_CLASS_ATTRIBUTE = {ANCHOR_GLOBAL, "class attribute `$scope.$name$links`",
                                               NULL};
 
+static const struct phrase OF_LOOP = {ANCHOR_FIELD, "attribute `$name$links` of the event loop",
+                                      NULL};
+static const struct phrase DEFAULT_VALUE = {ANCHOR_VARIABLE,
+                                            "the default value of parameter `$name$links`", NULL};
+
 #define UNEXPLAINED "native code, by a reference that the graph does not explain"
 #define EXPECTED "the interpreter or an extension, by a reference that is expected"
 
@@ -68,6 +73,32 @@ static void drop_cells(const struct heap *heap, struct path *path, uint32_t *ori
     path->length = kept;
 }
 
+/* The step out of an event loop, past the anchor; 0 if there is none. Every future leads to its
+ * loop, so the way there says nothing. */
+static size_t step_from_loop(const struct heap *heap, const struct path *path, size_t anchor)
+{
+    for (size_t i = path->length; --i > anchor;) {
+        const struct step *step = &path->steps[i];
+        if (step->link == LINK_FIELD && heap_is_object(heap, step->from) &&
+            starts_with(heap_class_name(heap, step->from), "asyncio.") &&
+            ends_with(heap_class_name(heap, step->from), "EventLoop"))
+            return i;
+    }
+    return 0;
+}
+
+/* The first attribute that is not the standard library's, on a way through the list of threads; 0
+ * if there is none. Libraries hang things on a thread's object under made-up names. */
+static size_t step_past_threads(const struct interpreter *interpreter, const struct path *path,
+                                size_t anchor, const char *module)
+{
+    for (size_t i = anchor + 1; strcmp(module, "threading") == 0 && i < path->length; i++)
+        if (path->steps[i].via.kind == FIELD_INSTANCE &&
+            owner_of_type(interpreter, path->steps[i].via.declared_in) != OWNER_RUNTIME)
+            return i;
+    return 0;
+}
+
 /* Returns the length of the path to the generator or frame that the holder is in; 0 if none. */
 static size_t add_innermost(struct interpreter *interpreter, const struct path *path,
                             struct holder *holder)
@@ -83,9 +114,18 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
     enum owner owner = OWNER_APPLICATION;
     uint32_t wrapped =
         cache ? inspect_reference(&interpreter->inspector, cache->node, "__wrapped__") : NONE;
+    size_t from_loop = step_from_loop(heap, path, index);
+    size_t past_threads = step_past_threads(interpreter, path, index, scope);
     if (wrapped != NONE) {
         holder_add(holder, &PYTHON_LRU_CACHE, wrapped)->step = (uint32_t)(cache - path->steps);
         owner = python_owner_of(interpreter, wrapped);
+    } else if (from_loop) {
+        holder_add_step(interpreter, holder, &OF_LOOP, path, from_loop);
+        holder_add_links(interpreter, holder, path, from_loop + 1);
+        owner = OWNER_RUNTIME;
+    } else if (past_threads) {
+        owner = holder_add_step(interpreter, holder, &FIELD_ANCHOR, path, past_threads)->owner;
+        holder_add_links(interpreter, holder, path, past_threads + 1);
     } else if (anchor->link == LINK_STATIC) {
         holder_add_step(interpreter, holder, &PYTHON_CLASS_ATTRIBUTE, path, index)->scope = scope;
         holder_add_links(interpreter, holder, path, index + 1);
@@ -101,6 +141,10 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
     } else {
         generic_read_holder(interpreter, path, holder);
         owner = python_owner_of(interpreter, anchor->from);
+        if (anchor->via.reported_kind == HF_REF_UPVALUE && anchor->via.name != UNNAMED_FIELD)
+            holder->terms[first_term].phrase = &DEFAULT_VALUE;
+        if (python_is_a(heap, anchor->from, "globals"))
+            holder->terms[first_term].scope = scope;
     }
     /* An attribute is its object's class's, and all the rest is the anchor's. */
     for (struct term *term = holder->terms + first_term; term < holder->terms + holder->count;
@@ -108,7 +152,8 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
         term->owner = term->phrase->kind == TERM_LINK && term->type != NONE
                           ? owner_of_type(interpreter, term->type)
                           : owner;
-    return wrapped == NONE && frame && heap->threads.at[frame->thread].suspended && index > 1
+    return wrapped == NONE && !from_loop && frame && heap->threads.at[frame->thread].suspended &&
+                   index > 1
                ? index - 1
                : 0;
 }

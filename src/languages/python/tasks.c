@@ -27,6 +27,12 @@ static const struct cause CALL_QUEUE = {
     "longer wanted.",
 };
 
+static const struct cause TIMERS = {
+    "timers",
+    "A timer keeps its callback and its arguments until it fires or is cancelled.",
+    "Cancel each timer when its owner is closed, and stop those that set themselves again.",
+};
+
 static const struct phrase SUSPENDED_IN = {ANCHOR_ROOT, "tasks suspended in $subject", NULL};
 
 static bool is_one_of(const char *name, const char *const *names)
@@ -316,7 +322,9 @@ bool python_explain_calls(struct namer *namer, struct suspect *suspect)
         commonest = same > most ? functions[i] : commonest;
         most = MAX(most, same);
     }
-    suspect->cause = &CALL_QUEUE;
+    bool are_timers = python_is_a(heap, *edges.begin, "asyncio.events.TimerHandle") ||
+                      python_is_a(heap, *edges.begin, "sched.Event");
+    suspect->cause = are_timers ? &TIMERS : &CALL_QUEUE;
     /* Its workers hold it too, but that is no news. */
     suspect->others.count = joint_owners(suspect);
     text_printf(&suspect->evidence, "%s are calls of ",

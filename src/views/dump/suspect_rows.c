@@ -70,6 +70,8 @@ static json_t *reference_row(const struct snapshot *snapshot, const struct term 
 {
     if (term->link == LINK_VARIABLE)
         return json_pack("{ss}", "variable", term->name);
+    if (term->scope && snapshot->interpreter.globals.count)
+        return json_pack("{ss ss sb}", "class", term->scope, "field", term->name, "static", true);
     return json_pack("{ss ss sb}", "class", heap_type_name(&snapshot->heap, term->type), "field",
                      term->name, "static", term->link == LINK_STATIC);
 }
