@@ -1,6 +1,7 @@
 #include "python/heap/object_scan.h"
 
 #include "python/blocks.h"
+#include "python/heap/callbacks.h"
 #include "python/heap/frames.h"
 #include "python/recorder.h"
 
@@ -203,6 +204,7 @@ bool object_scan_take(struct object_scan *scan)
     scan->walker.on_reference = count_reference;
     scan->first_marks = FOUND | REACHED;
     walk_modules(&scan->walker);
+    walk_callbacks(&scan->walker);
     for (PyThreadState *thread = NULL; (thread = next_thread(thread));)
         walk_thread(&scan->walker, thread);
     follow_waiting(scan);

@@ -2,6 +2,7 @@
 
 #include "python/allocs/sampling.h"
 #include "python/heap/baseline.h"
+#include "python/heap/callbacks.h"
 #include "python/heap/conservative_scan.h"
 #include "python/heap/describe.h"
 #include "python/heap/frames.h"
@@ -111,6 +112,7 @@ static hf_status roots(void *context, hf_sink *sink)
     guess_from_variables(&scribe->scan);
     scribe->sink = sink;
     walk_modules(&scribe->walker);
+    walk_callbacks(&scribe->walker);
     for (PyThreadState *thread = NULL; (thread = next_thread(thread));) {
         name_buffer name;
         hf_report_thread(sink, &(struct hf_thread){sizeof(struct hf_thread),

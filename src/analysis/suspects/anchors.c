@@ -143,6 +143,19 @@ static struct anchor place(const struct namer *namer, const struct surroundings 
     return anchor;
 }
 
+/* Whether the many objects are a chain of the application's, each of which leads to the next. */
+static bool are_chained(const struct namer *namer, const struct suspect *suspect, size_t field)
+{
+    for (size_t i = suspect->common_steps; i < field; i++) {
+        const struct step *step = &suspect->path.steps[i];
+        uint32_t type = heap_type_of(namer->heap, step->node);
+        if (step->link == LINK_FIELD && type == heap_type_of(namer->heap, step->from) &&
+            owner_of_type(namer->interpreter, type) == OWNER_APPLICATION)
+            return true;
+    }
+    return false;
+}
+
 /* In many objects, a field is the anchor only if the memory piles up in a container right behind
  * it, to which the application itself adds. Otherwise it is those objects that pile up. */
 struct anchor find_anchor_of(const struct namer *namer, const struct surroundings *surroundings,
@@ -154,7 +167,7 @@ struct anchor find_anchor_of(const struct namer *namer, const struct surrounding
     const struct term *single = last_reference(holder, term->owner, suspect->common_steps);
     struct holder before;
     single = single ? single : reference_to_many(namer, suspect, &before);
-    bool is_container = !leads_with_many(suspect) &&
+    bool is_container = !leads_with_many(suspect) && !are_chained(namer, suspect, term->step) &&
                         term == last_reference(holder, OWNER_RUNTIME, SIZE_MAX) &&
                         (suspect->accumulation.kind == ACCUMULATES_ELEMENTS ||
                          (suspect->accumulation.kind == ACCUMULATES_LINKS &&

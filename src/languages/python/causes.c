@@ -2,11 +2,13 @@
 #include "analysis/suspects/causes.h"
 
 #include "analysis/dominators/locator.h"
+#include "base/quantity.h"
 #include "languages/python/python.h"
 
 /* From a list of exceptions to a frame at the end of a long traceback. */
 #define DEEPEST_LOOK 64
 #define FEWEST_FIGURES 3
+#define FEWEST_CALLBACKS 16
 
 static const struct cause LRU_CACHE = {
     "lru-cache",
@@ -29,20 +31,93 @@ static const struct cause OPEN_FIGURES = {
     "Call plt.close(figure) when it is saved, or make a matplotlib.figure.Figure without pyplot.",
 };
 
+static const struct cause LASTING_CALLBACKS = {
+    "interpreter-callbacks",
+    "The interpreter keeps each of these until the process ends, and with a method its object.",
+    "Register one function for all the objects, or call atexit.unregister() when each is closed.",
+};
+
+static const struct cause WEAK_MAP = {
+    "weak-map",
+    "An entry of a WeakKeyDictionary goes only when its key dies, but these values refer to their "
+    "own keys.",
+    "Have the value refer to its key through a weakref.ref or weakref.proxy, or not at all.",
+};
+
+static const struct phrase KEEPS_VARIABLE = {TERM_CLAUSE, ", whose closures keep variable `$name`",
+                                             NULL};
 static const struct phrase KEEPS_LOCAL = {
     TERM_CLAUSE, ", whose tracebacks keep local {`$name` }in $subject", NULL};
 
-static bool explain_lru_cache(struct namer *namer, struct suspect *suspect)
+static bool explain_by_anchor(struct namer *namer, struct suspect *suspect)
 {
     (void)namer;
     if (holder_anchor(&suspect->holder)->phrase == &PYTHON_LRU_CACHE)
         suspect->cause = &LRU_CACHE;
+    else if (holder_anchor(&suspect->holder)->phrase == &PYTHON_CALLBACKS &&
+             MAX(suspect->count, suspect->payload.amount.count) >= FEWEST_CALLBACKS)
+        suspect->cause = &LASTING_CALLBACKS;
     return true;
 }
 
 static uint32_t largest_child(const struct tree *tree, uint32_t position)
 {
     return tree_heaviest_child(tree, position, UINT32_MAX);
+}
+
+static uint32_t largest_element(const struct tree *tree, const struct suspect *suspect)
+{
+    uint32_t first = suspect->accumulation.members.at[0];
+    return suspect->accumulation.kind == ACCUMULATES_ELEMENTS ? largest_child(tree, first) : first;
+}
+
+/* It states no cause, since the functions may well be wanted. */
+static bool name_captured_variable(struct namer *namer, struct suspect *suspect)
+{
+    const struct tree *tree = namer->tree;
+    uint32_t element = largest_element(tree, suspect);
+    uint32_t cell = element == NONE ? NONE : largest_child(tree, element);
+    struct field variable;
+    if (cell != NONE && python_is_a(namer->heap, tree->node.at[element], "function") &&
+        python_is_a(namer->heap, tree->node.at[cell], "cell") &&
+        tree_retained(tree, cell) > tree_retained(tree, element) / 2 &&
+        inspect_edge(&namer->interpreter->inspector, tree->node.at[element], tree->node.at[cell],
+                     &variable) &&
+        variable.kind == FIELD_VARIABLE)
+        holder_add(&suspect->holder, &KEEPS_VARIABLE, NONE)->name = variable.name;
+    return true;
+}
+
+/* A key that only its own entry's value keeps lies under that value in the tree. */
+static bool explain_weak_keys(struct namer *namer, struct suspect *suspect)
+{
+    const struct heap *heap = namer->heap;
+    const struct tree *tree = namer->tree;
+    const struct step *last = suspect_step(suspect);
+    if (suspect->count != 1 || !python_is_a(heap, last->from, "weakref.WeakKeyDictionary"))
+        return true;
+    uint32_t map = suspect->accumulation.members.at[0];
+    SCOPED_ARRAY bitset keys = {0};
+    uint64_t count = 0;
+    uint64_t kept = 0;
+    if (!bitset_init(&keys, graph_node_count(&heap->graph), namer->error))
+        return false;
+    struct edge_range edges = graph_edges(&heap->graph, last->node);
+    for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
+        struct weak_range weak = heap_weak_edges(heap, *edge);
+        count += weak.begin != weak.end;
+        if (weak.begin != weak.end)
+            bitset_add(&keys, weak.begin->to);
+    }
+    for (uint32_t at = map; at < tree_end(tree, map); at++)
+        kept +=
+            bitset_has(&keys, tree->node.at[at]) && tree->strength.at[tree->node.at[at]] == STRONG;
+    if (kept <= count / 2)
+        return true;
+    suspect->cause = &WEAK_MAP;
+    text_printf(&suspect->evidence, "Nothing else keeps %s of the keys.",
+                readable_count(kept).text);
+    return true;
 }
 
 static bool is_finished_frame(const struct heap *heap, uint32_t node)
@@ -59,9 +134,7 @@ static bool explain_traceback(struct namer *namer, struct suspect *suspect)
         suspect->cause = &TRACEBACK;
         return true;
     }
-    uint32_t element = suspect->accumulation.members.at[0];
-    if (suspect->accumulation.kind == ACCUMULATES_ELEMENTS)
-        element = largest_child(tree, element);
+    uint32_t element = largest_element(tree, suspect);
     uint32_t frame = element;
     for (int depth = 0; frame != NONE && !is_finished_frame(heap, tree->node.at[frame]); depth++)
         frame = depth < DEEPEST_LOOK ? largest_child(tree, frame) : NONE;
@@ -150,7 +223,8 @@ static bool pass_over_weak_index(struct namer *namer, struct suspect *suspect)
 }
 
 const struct detector PYTHON_DETECTORS[] = {
-    {python_find_tasks, NULL},    {find_figures, NULL},
-    {NULL, pass_over_weak_index}, {NULL, explain_lru_cache},
-    {NULL, explain_traceback},    {NULL, python_explain_views},
-    {NULL, python_explain_calls}, {0}};
+    {python_find_tasks, NULL},      {find_figures, NULL},
+    {NULL, pass_over_weak_index},   {NULL, explain_by_anchor},
+    {NULL, explain_traceback},      {NULL, python_explain_views},
+    {NULL, python_explain_calls},   {NULL, explain_weak_keys},
+    {NULL, name_captured_variable}, {0}};

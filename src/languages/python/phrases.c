@@ -31,6 +31,8 @@ static const struct phrase KEPT_BY = {TERM_CLAUSE, " that is kept by ", NULL};
 const struct phrase PYTHON_CLASS_ATTRIBUTE = {ANCHOR_GLOBAL, "class attribute `$scope.$name$links`",
                                               NULL};
 
+const struct phrase PYTHON_CALLBACKS = {ANCHOR_ROOT, "the callbacks given to $name{, at $links}",
+                                        NULL};
 static const struct phrase OF_LOOP = {ANCHOR_FIELD, "attribute `$name$links` of the event loop",
                                       NULL};
 static const struct phrase DEFAULT_VALUE = {ANCHOR_VARIABLE,
@@ -130,6 +132,11 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
         holder_add_step(interpreter, holder, &PYTHON_CLASS_ATTRIBUTE, path, index)->scope = scope;
         holder_add_links(interpreter, holder, path, index + 1);
         owner = python_owner_of(interpreter, anchor->from);
+    } else if (anchor->link == LINK_ROOT && anchor->via.index == ROOT_VM_INTERNAL &&
+               anchor->via.name) {
+        holder_add(holder, &PYTHON_CALLBACKS, NONE)->name = anchor->via.name;
+        holder_add_links(interpreter, holder, path, 1);
+        owner = OWNER_LIBRARY;
     } else if (anchor->link == LINK_ROOT && !frame && anchor->via.index != ROOT_GLOBAL) {
         const struct phrase *phrases =
             anchor->via.index == ROOT_NATIVE_REFERENCE ? NATIVE : INTERNAL;

@@ -24,6 +24,7 @@ void python_read_holder(struct interpreter *interpreter, const struct path *path
                         struct holder *holder);
 extern const struct phrase PYTHON_CLASS_ATTRIBUTE;
 extern const struct phrase PYTHON_LRU_CACHE;
+extern const struct phrase PYTHON_CALLBACKS;
 extern const struct phrase PYTHON_TRACEBACK;
 
 /* causes.c */

@@ -296,11 +296,20 @@ static void print_off_heap(struct page *page, size_t indent, const json_t *suspe
     print_off_heap_kinds(page, suspect);
 }
 
+/* As when a map's values are sets, and the part says what is in those. */
+static bool has_other_class(const json_t *suspect, const json_t *part)
+{
+    const json_t *own = json_object_get(json_object_get(part, "accumulates"), "class");
+    const json_t *outer = json_object_get(json_object_get(suspect, "accumulates"), "class");
+    return json_is_string(own) && !json_equal(own, outer) &&
+           json_equal(outer, json_object_get(part, "class"));
+}
+
 /* A container's own keys and elements are what its description has counted. */
 static bool is_told_already(const json_t *suspect, const json_t *part)
 {
     uint64_t count = number_at(json_object_get(suspect, "accumulates"), "count");
-    return count > 1 && count == number_at(part, "count") &&
+    return count > 1 && count == number_at(part, "count") && !has_other_class(suspect, part) &&
            (!json_object_get(part, "via") || ends_with(string_at(part, "via"), "[*]"));
 }
 
