@@ -88,13 +88,31 @@ static PyObject *thread_object(const PyThreadState *thread)
     return NULL;
 }
 
+static PyObject *entry_named(PyObject *dict, const char *name)
+{
+    PyObject *key, *value;
+    for (Py_ssize_t at = 0; dict && PyDict_Next(dict, &at, &key, &value);)
+        if (PyUnicode_Check(key) && PyUnicode_CompareWithASCIIString(key, name) == 0)
+            return value;
+    return NULL;
+}
+
+const char *module_version(const char *name)
+{
+    PyObject *module = entry_named(PySys_GetObject("modules"), name);
+    PyObject *version = module && PyModule_Check(module)
+                            ? entry_named(PyModule_GetDict(module), "__version__")
+                            : NULL;
+    return version && PyUnicode_Check(version) && PyUnicode_IS_COMPACT_ASCII(version)
+               ? PyUnicode_DATA(version)
+               : NULL;
+}
+
 static PyObject *stored_attribute(PyObject *object, const char *name)
 {
     struct attributes attributes = attributes_of(object);
-    PyObject *key, *value;
-    for (Py_ssize_t at = 0; attributes.dict && PyDict_Next(attributes.dict, &at, &key, &value);)
-        if (PyUnicode_Check(key) && PyUnicode_CompareWithASCIIString(key, name) == 0)
-            return value;
+    if (attributes.dict)
+        return entry_named(attributes.dict, name);
     PyTypeObject *type = Py_TYPE(object);
     for (Py_ssize_t i = 0; attributes.values && i < value_count(type, attributes.values); i++)
         if (PyUnicode_CompareWithASCIIString(DK_UNICODE_ENTRIES(shared_keys(type))[i].me_key,

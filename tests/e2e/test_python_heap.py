@@ -22,7 +22,8 @@ HOLDERS = {
     "tracebacks": f"global `ERRORS` {MAIN}, whose tracebacks keep local `rows` in __main__.fail "
     "(leaks.py:47)",
     "misleading": f'global `SESSIONS["traceback of yesterday"]` {MAIN}',
-    "closure": "closure variable `seen` of function make_counter.<locals>.<lambda> (leaks.py:59)",
+    "closure": "closure variable `seen` of function make_counter.<locals>.<lambda> (leaks.py:59) "
+    f"that is kept by global `WAITING[*]` {MAIN}",
     "generator": "local `buffered` in __main__.produce (leaks.py:64), in a generator that is kept "
     f"by global `WAITING[*]` {MAIN}",
     "coroutine": "local `backlog` in __main__.serve (leaks.py:69), in a coroutine that is kept by "

@@ -88,3 +88,18 @@ void walk_frame_object(struct walker *walker, PyFrameObject *object)
     if (object->f_frame->owner == FRAME_OWNED_BY_FRAME_OBJECT)
         walk_frame(walker, object->f_frame, 0, HF_REF_INTERNAL);
 }
+
+/* One that is running has no top frame, since its frames are its thread's. The getter only takes a
+ * reference, which is given back before anything is counted. */
+void walk_greenlet(struct walker *walker, PyObject *greenlet, const struct layout *layout)
+{
+    PyObject *top = layout->top_frame && ((struct greenlet *)greenlet)->state
+                        ? layout->top_frame(greenlet, NULL)
+                        : NULL;
+    frame_t *frame = top && PyFrame_Check(top) ? ((PyFrameObject *)top)->f_frame : NULL;
+    Py_XDECREF(top);
+    if (!frame || frame->owner == FRAME_OWNED_BY_FRAME_OBJECT)
+        return;
+    for (int depth = 0; (frame = whole_frame(frame)); frame = frame->previous)
+        walk_frame(walker, frame, depth++, HF_REF_INTERNAL);
+}

@@ -84,6 +84,7 @@ static const struct known {
 #endif
     {"decimal.Decimal", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
     {"functools._lru_cache_wrapper", HAS_LRU_CACHE, HF_ROLE_PLAIN, false, false},
+    {"greenlet.greenlet", HAS_GREENLET, HF_ROLE_STACK, false, false},
     {"numpy.ndarray", HAS_ARRAY, HF_ROLE_PLAIN, true, true},
 };
 
@@ -156,6 +157,18 @@ static PyCFunction find_measure(const PyTypeObject *type)
     return NULL;
 }
 
+/* From Python 3.12 some frames lie on the C stack, which a suspended greenlet has lost. Since its
+ * release 3.0.3 it takes those out of the chain. */
+static getter find_top_frame(const PyTypeObject *type)
+{
+    const char *version = module_version("greenlet");
+    bool is_chain_whole = !PYTHON_FROM(12) || (version && strverscmp(version, "3.0.3") >= 0);
+    for (const PyGetSetDef *member = type->tp_getset; member && member->name; member++)
+        if (is_chain_whole && strcmp(member->name, "gr_frame") == 0)
+            return member->get;
+    return NULL;
+}
+
 /* A tuple whose members are its items. */
 static bool is_struct_sequence(const PyTypeObject *type)
 {
@@ -175,6 +188,7 @@ static void adopt_nearest_known(struct layout *layout, const PyTypeObject *struc
             layout->contents = has_members ? HAS_NO_MORE : known->contents;
             layout->role = keeps_role && !has_members ? known->role : HF_ROLE_PLAIN;
             layout->measure = known->is_measured ? find_measure(type) : NULL;
+            layout->top_frame = known->contents == HAS_GREENLET ? find_top_frame(type) : NULL;
             if (is_same && known->is_complete)
                 return;
             layout->traverse = struct_type->tp_traverse;

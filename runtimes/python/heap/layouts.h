@@ -26,6 +26,7 @@ enum contents {
     HAS_C_DATA,     /* ctypes' */
     HAS_COMPRESSOR, /* zlib's, as is the next */
     HAS_DECOMPRESSOR,
+    HAS_GREENLET,
     HAS_THREAD_DICTS, /* a threading.local's attributes, with a dict for each thread */
     HAS_UNTRAVERSED,  /* members that its tp_traverse leaves out, since they are in no cycle */
 };
@@ -42,6 +43,7 @@ struct layout {
     hf_role role;
     traverseproc traverse; /* if it may know of references that the rest does not */
     PyCFunction measure;   /* a `__sizeof__` that is known to run no Python code */
+    getter top_frame;      /* a greenlet's, if the frames behind that one may be followed */
     size_t opaque_size;    /* of a C struct that may have references which nothing declares */
     name_buffer name;
     size_t slot_count;
@@ -143,6 +145,12 @@ struct zlib_object {
     PyObject head;
     void *buffers_and_message[7];
     void *state; /* NULL once the stream has ended */
+};
+
+struct greenlet {
+    PyObject head;
+    PyObject *weak_references_and_dict[2];
+    void *state; /* NULL while it is being made or freed */
 };
 
 struct lru_link {

@@ -294,6 +294,9 @@ static void walk_contents(struct walker *walker, PyObject *object, const struct 
     case HAS_FRAME:
         walk_frame_object(walker, (PyFrameObject *)object);
         break;
+    case HAS_GREENLET:
+        walk_greenlet(walker, object, layout);
+        break;
     case HAS_REFERENT:
         if (((PyWeakReference *)object)->wr_object != Py_None)
             report(walker,
@@ -364,8 +367,11 @@ static int report_if_new(PyObject *target, void *context)
 
 void walk_object(struct walker *walker, PyObject *object, const struct layout *layout)
 {
-    /* An object that is not tracked may be half made. */
-    bool asks_type = layout->traverse && PyObject_GC_IsTracked(object);
+    /* An object that is not tracked may be half made. A greenlet that has begun only says that it
+     * is not. */
+    bool asks_type =
+        layout->traverse && (layout->contents == HAS_GREENLET ? _PyObject_GC_IS_TRACKED(object)
+                                                              : PyObject_GC_IsTracked(object));
     walker->is_listing = asks_type;
     walker->listed.count = 0;
     walk_slots(walker, object, layout);

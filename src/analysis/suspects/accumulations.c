@@ -20,6 +20,7 @@
 /* Collections and arrays inside one collection, as the levels of a trie are. */
 #define MOST_WRAPPERS 32
 #define SHARED_CROWD_DIVISOR 4
+#define NEGLIGIBLE_MEMBER_DIVISOR 32
 #define FEWEST_OBJECTS_TO_BE_DEEP 64
 #define FEWEST_BYTES_TO_BE_DEEP MIB
 
@@ -382,12 +383,19 @@ static bool explore_kind(struct finder *finder, const struct group *group, const
     if (!array_append(&rest.members, kind->next_member, kind->count, error))
         return false;
 
+    /* Where each of a crowd has several fields of one class, those that are all but empty would
+     * outvote the one that holds the memory. */
+    bool has_several_each = group->kind == ACCUMULATES_NOTHING && group->members.count > 1 &&
+                            kind->count > group->members.count;
+    uint64_t least = has_several_each ? kind->bytes / kind->count / NEGLIGIBLE_MEMBER_DIVISOR : 0;
     uint64_t rest_bytes = 0;
     size_t kept = 0;
     for (size_t i = 0; i < rest.members.count; i++) {
         uint32_t member = rest.members.at[i];
         uint64_t retained = weight_at(finder->weights, member);
         SCOPED(group_free) struct group one = {0};
+        if (retained < MIN(least, choice.alone))
+            continue;
         if (retained < choice.alone) {
             rest.members.at[kept++] = member;
             rest_bytes += retained;

@@ -126,6 +126,19 @@ static bool is_finished_frame(const struct heap *heap, uint32_t node)
     return frame && python_is_a(heap, heap->threads.at[frame->thread].node, "frame");
 }
 
+/* The ends of a long traceback are unlike the rest. */
+static uint32_t typical_finished_frame(const struct namer *namer, uint32_t top)
+{
+    const struct tree *tree = namer->tree;
+    uint32_t best = NONE;
+    uint32_t third = (tree_end(tree, top) - top) / 3;
+    for (uint32_t at = top + third; at < tree_end(tree, top) - third; at++)
+        if (is_finished_frame(namer->heap, tree->node.at[at]) &&
+            (best == NONE || tree_retained(tree, at) > tree_retained(tree, best)))
+            best = at;
+    return best;
+}
+
 static bool explain_traceback(struct namer *namer, struct suspect *suspect)
 {
     const struct heap *heap = namer->heap;
@@ -135,16 +148,21 @@ static bool explain_traceback(struct namer *namer, struct suspect *suspect)
         return true;
     }
     uint32_t element = largest_element(tree, suspect);
-    uint32_t frame = element;
+    bool is_chain = suspect->accumulation.kind == ACCUMULATES_LINKS &&
+                    python_is_a(heap, tree->node.at[element], "traceback");
+    uint32_t frame = is_chain ? typical_finished_frame(namer, element) : element;
     for (int depth = 0; frame != NONE && !is_finished_frame(heap, tree->node.at[frame]); depth++)
         frame = depth < DEEPEST_LOOK ? largest_child(tree, frame) : NONE;
     uint32_t local = frame == NONE ? NONE : largest_child(tree, frame);
     struct field variable;
-    if (local == NONE || tree_retained(tree, frame) < tree_retained(tree, element) / 4 ||
+    if (local == NONE ||
+        (!is_chain && tree_retained(tree, frame) < tree_retained(tree, element) / 4) ||
         !inspect_edge(&namer->interpreter->inspector, tree->node.at[frame], tree->node.at[local],
                       &variable))
         return true;
     suspect->cause = &TRACEBACK;
+    if (is_chain)
+        text_add(&suspect->evidence, "It grows each time that the same exception is raised.");
     holder_add(&suspect->holder, &KEEPS_LOCAL, tree->node.at[frame])->name = variable.name;
     return true;
 }

@@ -27,6 +27,7 @@ void python_add_label(struct interpreter *interpreter, uint32_t node, struct tex
 
 const struct phrase PYTHON_LRU_CACHE = {ANCHOR_GLOBAL, "the lru_cache of $subject", NULL};
 const struct phrase PYTHON_TRACEBACK = {TERM_CLAUSE, " that is kept by the traceback of ", NULL};
+static const struct phrase OF_KEPT_CLASS = {TERM_CLAUSE, ", of a class that is kept by ", NULL};
 static const struct phrase KEPT_BY = {TERM_CLAUSE, " that is kept by ", NULL};
 const struct phrase PYTHON_CLASS_ATTRIBUTE = {ANCHOR_GLOBAL, "class attribute `$scope.$name$links`",
                                               NULL};
@@ -101,7 +102,15 @@ static size_t step_past_threads(const struct interpreter *interpreter, const str
     return 0;
 }
 
-/* Returns the length of the path to the generator or frame that the holder is in; 0 if none. */
+/* A class or a function that lies in a collection was probably made at run time, with many others.
+ */
+static bool is_one_of_many(const struct path *path, size_t anchor)
+{
+    return anchor > 1 && is_element_link(path->steps[anchor - 1].link);
+}
+
+/* Returns the length of the path to the generator, frame, class or function that the holder is in,
+ * if what keeps that is to be named too; otherwise 0. */
 static size_t add_innermost(struct interpreter *interpreter, const struct path *path,
                             struct holder *holder)
 {
@@ -159,10 +168,11 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
         term->owner = term->phrase->kind == TERM_LINK && term->type != NONE
                           ? owner_of_type(interpreter, term->type)
                           : owner;
-    return wrapped == NONE && !from_loop && frame && heap->threads.at[frame->thread].suspended &&
-                   index > 1
-               ? index - 1
-               : 0;
+    if (wrapped != NONE || from_loop || past_threads)
+        return 0;
+    if (frame)
+        return heap->threads.at[frame->thread].suspended && index > 1 ? index - 1 : 0;
+    return is_one_of_many(path, index) ? index : 0;
 }
 
 void python_read_holder(struct interpreter *interpreter, const struct path *path,
@@ -181,7 +191,12 @@ void python_read_holder(struct interpreter *interpreter, const struct path *path
                               python_is_a(heap, rest.steps[length - 1].node, "traceback")))
             is_in_traceback |= python_is_a(heap, rest.steps[--length].node, "traceback");
         rest.length = is_in_traceback ? length : rest.length;
-        holder_add(holder, is_in_traceback ? &PYTHON_TRACEBACK : &KEPT_BY, NONE);
+        bool is_class = generic_role(heap, rest.steps[rest.length - 1].node) == HF_ROLE_CLASS;
+        holder_add(holder,
+                   is_in_traceback ? &PYTHON_TRACEBACK
+                   : is_class      ? &OF_KEPT_CLASS
+                                   : &KEPT_BY,
+                   NONE);
     }
     for (size_t i = 0; i < holder->count; i++)
         holder->terms[i].step = original[holder->terms[i].step];
