@@ -97,15 +97,10 @@ static PyObject *entry_named(PyObject *dict, const char *name)
     return NULL;
 }
 
-const char *module_version(const char *name)
+PyObject *module_global(const char *module_name, const char *name)
 {
-    PyObject *module = entry_named(PySys_GetObject("modules"), name);
-    PyObject *version = module && PyModule_Check(module)
-                            ? entry_named(PyModule_GetDict(module), "__version__")
-                            : NULL;
-    return version && PyUnicode_Check(version) && PyUnicode_IS_COMPACT_ASCII(version)
-               ? PyUnicode_DATA(version)
-               : NULL;
+    PyObject *module = entry_named(PySys_GetObject("modules"), module_name);
+    return module && PyModule_Check(module) ? entry_named(PyModule_GetDict(module), name) : NULL;
 }
 
 static PyObject *stored_attribute(PyObject *object, const char *name)

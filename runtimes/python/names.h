@@ -20,8 +20,8 @@ size_t encode_text(PyObject *string, char *bytes, size_t most, bool *whole);
 PyObject *module_name(PyObject *globals);
 PyObject *module_file(PyObject *globals);
 
-/* The `__version__` of a module that has been imported; NULL unless that is plain text. */
-const char *module_version(const char *name);
+/* A global of a module that has been imported; NULL if there is none. */
+PyObject *module_global(const char *module_name, const char *name);
 
 /* With its module, unless that is builtins. */
 const char *type_name(PyTypeObject *type, name_buffer buffer);

@@ -165,3 +165,104 @@ def test_a_process_far_larger_than_its_objects_is_said_to_be(heap_of):
     assert "what extensions have allocated" in run("leaks", path).stdout
     path, _ = heap_of("KEPT = b'x' * (100 << 20)")
     assert "unexplained_bytes" not in ask("leaks", path)
+
+
+MAIN = "of module __main__ (main.py)"
+SHAPES = {
+    "modules": (
+        """
+        for number in range(100):
+            sys.modules[f"plugin_{number}"] = type(sys)(f"plugin_{number}")
+            sys.modules[f"plugin_{number}"].TABLE = bytes(50_000)
+        """,
+        "global `modules` of module sys",
+        "modules",
+    ),
+    "signal": (
+        """
+        import signal
+        class App:
+            def stop(self): pass
+        app = App(); app.history = [bytes(50_000) for _ in range(100)]
+        signal.signal(signal.SIGTERM, app.stop); del app
+        """,
+        "the callbacks given to signal.signal, at .__self__.history",
+        None,
+    ),
+    "frames": (
+        """
+        def handle(): body = bytes(50_000); return sys._getframe()
+        CALLERS = [handle() for _ in range(100)]
+        """,
+        f"global `CALLERS` {MAIN}, whose frames keep local `body` in __main__.handle (main.py:2)",
+        "frames",
+    ),
+    "closures": (
+        """
+        def route(upload): return lambda: upload
+        ROUTES = [route(bytes(50_000)) for _ in range(100)]
+        """,
+        f"global `ROUTES` {MAIN}, whose closures keep variable `upload`",
+        None,
+    ),
+    "cache of an instance": (
+        """
+        import functools
+        class Store:
+            def load(self, key): return bytes(50_000)
+        store = Store(); store.get = functools.lru_cache(None)(store.load)
+        for key in range(100): store.get(key)
+        """,
+        f"the lru_cache of function Store.load (main.py:4) that is kept by global `store.get` {MAIN}",
+        "lru-cache",
+    ),
+    "interned": (
+        "IDS = [sys.intern(str(number) * 200) for number in range(6000)]",
+        f"global `IDS` {MAIN}",
+        None,
+    ),
+    "context": (
+        """
+        import contextvars
+        spans = contextvars.ContextVar("spans")
+        spans.set([bytes(50_000) for _ in range(100)])
+        """,
+        "context variable `spans`",
+        None,
+    ),
+    "thread-local": (
+        """
+        import threading
+        state = threading.local(); state.events = [bytes(50_000) for _ in range(100)]
+        """,
+        f"global `state.events` {MAIN}",
+        None,
+    ),
+    "default": (
+        """
+        def log(line, level=1, lines=[]): lines.append(line)
+        for _ in range(100): log(bytes(50_000))
+        """,
+        "the default value of parameter `lines` of function log (main.py:2)",
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_holder_is_told_as_the_program_has_it_and_can_be_pasted(heap_of, shape):
+    program, holder, cause = SHAPES[shape]
+    path, _ = heap_of(program)
+    (suspect,) = suspects_in(path)
+    assert (suspect["holder"], suspect.get("cause", {}).get("name")) == (holder, cause)
+    assert 4_000_000 < suspect["retained"] < 5_400_000 and not suspect["other_holders"]
+    assert ask("show", path, holder)["id"] == ask("why", path, holder)["id"] == suspect["id"]
+
+
+def test_an_element_says_where_its_memory_is_but_not_under_which_key(heap_of):
+    path, _ = heap_of("""
+        class Page:
+            def __init__(self): self.parts = {"secret" + "key": bytes(50_000)}
+        PAGES = [Page() for _ in range(100)]
+    """)
+    assert suspects_in(path)[0]["each"] == "__main__.Page.parts -> dict[*] -> bytes (48.9 KiB)"

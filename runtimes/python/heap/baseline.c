@@ -19,6 +19,15 @@ static bool is_constant(PyObject *object)
            Py_IS_TYPE(object, &PyModuleDef_Type);
 }
 
+/* A running thread holds the method that it was started with. */
+static bool starts_a_thread(PyObject *object)
+{
+    PyObject *function = PyMethod_Check(object) ? PyMethod_GET_FUNCTION(object) : NULL;
+    return function && PyFunction_Check(function) &&
+           PyUnicode_CompareWithASCIIString(((PyFunctionObject *)function)->func_qualname,
+                                            "Thread._bootstrap") == 0;
+}
+
 /* The interpreter's caches and any extension's variables hold these. */
 static bool is_held_by_design(PyObject *object, uint16_t marks)
 {
@@ -31,7 +40,7 @@ static bool is_held_by_design(PyObject *object, uint16_t marks)
            (PyCFunction_Check(object) && marks & REACHED) || type == &PyMethodDescr_Type ||
            type == &PyGetSetDescr_Type || type == &PyMemberDescr_Type ||
            type == &PyWrapperDescr_Type || type == &PyClassMethodDescr_Type ||
-           type == &_PyWeakref_RefType;
+           type == &_PyWeakref_RefType || starts_a_thread(object);
 }
 
 Py_ssize_t count_suspicious(PyObject *object, uint16_t marks, Py_ssize_t unexplained)

@@ -84,6 +84,8 @@ static const struct known {
 #endif
     {"decimal.Decimal", HAS_NO_MORE, HF_ROLE_PLAIN, true, false},
     {"functools._lru_cache_wrapper", HAS_LRU_CACHE, HF_ROLE_PLAIN, false, false},
+    {"hamt_bitmap_node", HAS_CONTEXT_PAIRS, HF_ROLE_PLAIN, false, false},
+    {"hamt_collision_node", HAS_CONTEXT_PAIRS, HF_ROLE_PLAIN, false, false},
     {"greenlet.greenlet", HAS_GREENLET, HF_ROLE_STACK, false, false},
     {"numpy.ndarray", HAS_ARRAY, HF_ROLE_PLAIN, true, true},
 };
@@ -161,7 +163,8 @@ static PyCFunction find_measure(const PyTypeObject *type)
  * release 3.0.3 it takes those out of the chain. */
 static getter find_top_frame(const PyTypeObject *type)
 {
-    const char *version = module_version("greenlet");
+    name_buffer buffer;
+    const char *version = text_of(module_global("greenlet", "__version__"), buffer);
     bool is_chain_whole = !PYTHON_FROM(12) || (version && strverscmp(version, "3.0.3") >= 0);
     for (const PyGetSetDef *member = type->tp_getset; member && member->name; member++)
         if (is_chain_whole && strcmp(member->name, "gr_frame") == 0)

@@ -26,6 +26,7 @@ enum contents {
     HAS_C_DATA,     /* ctypes' */
     HAS_COMPRESSOR, /* zlib's, as is the next */
     HAS_DECOMPRESSOR,
+    HAS_CONTEXT_PAIRS, /* a node of a Context's trie */
     HAS_GREENLET,
     HAS_THREAD_DICTS, /* a threading.local's attributes, with a dict for each thread */
     HAS_UNTRAVERSED,  /* members that its tp_traverse leaves out, since they are in no cycle */
@@ -145,6 +146,17 @@ struct zlib_object {
     PyObject head;
     void *buffers_and_message[7];
     void *state; /* NULL once the stream has ended */
+};
+
+struct context_node {
+    PyVarObject head;
+    uint32_t bitmap_or_hash;
+    PyObject *pairs[]; /* a variable and its value, or NULL and another node */
+};
+
+struct context_variable {
+    PyObject head;
+    PyObject *name;
 };
 
 struct greenlet {

@@ -267,6 +267,16 @@ static void walk_memo(struct walker *walker, const struct pickler *pickler)
         report_internal(walker, "memo", pickler->memo->entries[i].object);
 }
 
+/* What this leaves out is found by tp_traverse. */
+static void walk_context_pairs(struct walker *walker, const struct context_node *node)
+{
+    for (Py_ssize_t i = 0; i + 1 < node->head.ob_size; i += 2)
+        if (node->pairs[i] && PyContextVar_CheckExact(node->pairs[i]))
+            report(walker,
+                   (struct reference){node->pairs[i + 1], HF_REF_CELL,
+                                      .key = ((struct context_variable *)node->pairs[i])->name});
+}
+
 static void walk_contents(struct walker *walker, PyObject *object, const struct layout *layout)
 {
     switch (layout->contents) {
@@ -293,6 +303,9 @@ static void walk_contents(struct walker *walker, PyObject *object, const struct 
         break;
     case HAS_FRAME:
         walk_frame_object(walker, (PyFrameObject *)object);
+        break;
+    case HAS_CONTEXT_PAIRS:
+        walk_context_pairs(walker, (struct context_node *)object);
         break;
     case HAS_GREENLET:
         walk_greenlet(walker, object, layout);

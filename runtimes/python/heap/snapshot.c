@@ -9,6 +9,9 @@
 #include "python/heap/made.h"
 #include "python/recorder.h"
 
+/* Any interpreter has interned more strings than this by the time that it runs code. */
+#define FEWEST_INTERNED 500
+
 struct scribe {
     struct walker walker;
     struct object_scan scan;
@@ -135,6 +138,28 @@ static void walk_as_attributes(struct walker *walker, PyObject *dict)
     walk_entries(walker, dict, HF_REF_FIELD);
 }
 
+/* The interpreter's table of interned strings has each as its own key and value. */
+static bool is_intern_table(struct scribe *scribe, PyObject *object)
+{
+    PyObject *key, *value;
+    if (!PyDict_CheckExact(object) || PyDict_GET_SIZE(object) < FEWEST_INTERNED ||
+        marks_of(&scribe->scan, object) & REACHED)
+        return false;
+    for (Py_ssize_t at = 0; PyDict_Next(object, &at, &key, &value);)
+        if (key != value || !PyUnicode_Check(key) || !PyUnicode_CHECK_INTERNED(key))
+            return false;
+    return true;
+}
+
+/* It keeps no string alive, and so is shown as holding only those that nothing else has. */
+static void walk_intern_table(struct scribe *scribe, PyObject *table)
+{
+    PyObject *string;
+    for (Py_ssize_t at = 0; PyDict_Next(table, &at, &string, NULL);)
+        if (object_scan_references_to(&scribe->scan, string) <= 2)
+            report(&scribe->walker, (struct reference){.target = string, HF_REF_KEY});
+}
+
 static hf_status references(void *context, hf_id id, hf_sink *sink)
 {
     struct scribe *scribe = context;
@@ -143,6 +168,8 @@ static hf_status references(void *context, hf_id id, hf_sink *sink)
     scribe->sink = sink;
     if (is_globals(scribe, object)) {
         walk_as_attributes(&scribe->walker, object);
+    } else if (is_intern_table(scribe, object)) {
+        walk_intern_table(scribe, object);
     } else if (layout &&
                !(layout->contents == HAS_DICT && table_get(&scribe->scan.thread_dicts, id))) {
         if (layout->contents == HAS_THREAD_DICTS)

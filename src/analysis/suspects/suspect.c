@@ -12,6 +12,7 @@ void suspect_free(struct suspect *suspect)
     array_free(&suspect->others);
     array_free(&suspect->growths);
     text_free(&suspect->evidence);
+    text_free(&suspect->each);
 }
 
 void add_suspect_holder(struct interpreter *interpreter, const struct suspect *suspect,

@@ -43,6 +43,7 @@ struct suspect {
     ARRAY(struct suspect) parts; /* largest first; empty if it is just its accumulation */
     struct payload payload;
     const char *noun; /* for many of them, where their class would say nothing; or NULL */
+    struct text each; /* where a typical element has its memory; may be empty */
 
     /* The claim. */
     u32_array charged;                /* the positions whose subtrees it is made of */

@@ -25,6 +25,12 @@ static const struct cause TRACEBACK = {
     "with_traceback(None).",
 };
 
+static const struct cause KEPT_FRAMES = {
+    "frames",
+    "A frame, such as inspect.stack() gives, keeps all its locals after its call has returned.",
+    "Keep the file and line rather than the frame, as traceback.extract_stack() does.",
+};
+
 static const struct cause OPEN_FIGURES = {
     "open-figures",
     "pyplot keeps every figure that it has made until that is closed.",
@@ -37,6 +43,12 @@ static const struct cause LASTING_CALLBACKS = {
     "Register one function for all the objects, or call atexit.unregister() when each is closed.",
 };
 
+static const struct cause EXIT_STACK = {
+    "exit-stack",
+    "An ExitStack keeps all that it has entered until it is closed, and this one is still open.",
+    "Use a with statement or a stack of its own for each piece of work.",
+};
+
 static const struct cause WEAK_MAP = {
     "weak-map",
     "An entry of a WeakKeyDictionary goes only when its key dies, but these values refer to their "
@@ -46,17 +58,21 @@ static const struct cause WEAK_MAP = {
 
 static const struct phrase KEEPS_VARIABLE = {TERM_CLAUSE, ", whose closures keep variable `$name`",
                                              NULL};
+static const struct phrase FRAMES_KEEP_LOCAL = {
+    TERM_CLAUSE, ", whose frames keep local {`$name` }in $subject", NULL};
 static const struct phrase KEEPS_LOCAL = {
     TERM_CLAUSE, ", whose tracebacks keep local {`$name` }in $subject", NULL};
 
-static bool explain_by_anchor(struct namer *namer, struct suspect *suspect)
+static bool explain_by_holder(struct namer *namer, struct suspect *suspect)
 {
-    (void)namer;
     if (holder_anchor(&suspect->holder)->phrase == &PYTHON_LRU_CACHE)
         suspect->cause = &LRU_CACHE;
     else if (holder_anchor(&suspect->holder)->phrase == &PYTHON_CALLBACKS &&
              MAX(suspect->count, suspect->payload.amount.count) >= FEWEST_CALLBACKS)
         suspect->cause = &LASTING_CALLBACKS;
+    else if (python_is_a(namer->heap, suspect_step(suspect)->from, "contextlib.ExitStack") ||
+             python_is_a(namer->heap, suspect_step(suspect)->from, "contextlib.AsyncExitStack"))
+        suspect->cause = &EXIT_STACK;
     return true;
 }
 
@@ -78,7 +94,8 @@ static bool name_captured_variable(struct namer *namer, struct suspect *suspect)
     uint32_t element = largest_element(tree, suspect);
     uint32_t cell = element == NONE ? NONE : largest_child(tree, element);
     struct field variable;
-    if (cell != NONE && python_is_a(namer->heap, tree->node.at[element], "function") &&
+    if (cell != NONE && suspect->accumulation.kind != ACCUMULATES_LINKS &&
+        python_is_a(namer->heap, tree->node.at[element], "function") &&
         python_is_a(namer->heap, tree->node.at[cell], "cell") &&
         tree_retained(tree, cell) > tree_retained(tree, element) / 2 &&
         inspect_edge(&namer->interpreter->inspector, tree->node.at[element], tree->node.at[cell],
@@ -139,6 +156,13 @@ static uint32_t typical_finished_frame(const struct namer *namer, uint32_t top)
     return best;
 }
 
+static bool has_been_raised(const struct namer *namer, uint32_t position)
+{
+    uint32_t node = namer->tree->node.at[position];
+    return role_of_node(namer->interpreter, node) == ROLE_PLAIN &&
+           inspect_reference(&namer->interpreter->inspector, node, "__traceback__") != NONE;
+}
+
 static bool explain_traceback(struct namer *namer, struct suspect *suspect)
 {
     const struct heap *heap = namer->heap;
@@ -148,11 +172,16 @@ static bool explain_traceback(struct namer *namer, struct suspect *suspect)
         return true;
     }
     uint32_t element = largest_element(tree, suspect);
-    bool is_chain = suspect->accumulation.kind == ACCUMULATES_LINKS &&
-                    python_is_a(heap, tree->node.at[element], "traceback");
+    bool is_linked = suspect->accumulation.kind == ACCUMULATES_LINKS;
+    bool is_raised_again = is_linked && python_is_a(heap, tree->node.at[element], "traceback");
+    bool is_chain = is_raised_again || (is_linked && has_been_raised(namer, element));
+    bool has_traceback = is_chain;
     uint32_t frame = is_chain ? typical_finished_frame(namer, element) : element;
-    for (int depth = 0; frame != NONE && !is_finished_frame(heap, tree->node.at[frame]); depth++)
+    for (int depth = 0; frame != NONE && !is_finished_frame(heap, tree->node.at[frame]); depth++) {
+        has_traceback |=
+            python_is_a(heap, tree->node.at[frame], "traceback") || has_been_raised(namer, frame);
         frame = depth < DEEPEST_LOOK ? largest_child(tree, frame) : NONE;
+    }
     uint32_t local = frame == NONE ? NONE : largest_child(tree, frame);
     struct field variable;
     if (local == NONE ||
@@ -160,10 +189,12 @@ static bool explain_traceback(struct namer *namer, struct suspect *suspect)
         !inspect_edge(&namer->interpreter->inspector, tree->node.at[frame], tree->node.at[local],
                       &variable))
         return true;
-    suspect->cause = &TRACEBACK;
-    if (is_chain)
+    suspect->cause = has_traceback ? &TRACEBACK : &KEPT_FRAMES;
+    if (is_raised_again)
         text_add(&suspect->evidence, "It grows each time that the same exception is raised.");
-    holder_add(&suspect->holder, &KEEPS_LOCAL, tree->node.at[frame])->name = variable.name;
+    holder_add(&suspect->holder, has_traceback ? &KEEPS_LOCAL : &FRAMES_KEEP_LOCAL,
+               tree->node.at[frame])
+        ->name = variable.name;
     return true;
 }
 
@@ -241,8 +272,9 @@ static bool pass_over_weak_index(struct namer *namer, struct suspect *suspect)
 }
 
 const struct detector PYTHON_DETECTORS[] = {
-    {python_find_tasks, NULL},      {find_figures, NULL},
-    {NULL, pass_over_weak_index},   {NULL, explain_by_anchor},
-    {NULL, explain_traceback},      {NULL, python_explain_views},
-    {NULL, python_explain_calls},   {NULL, explain_weak_keys},
-    {NULL, name_captured_variable}, {0}};
+    {python_find_tasks, NULL},        {find_figures, NULL},
+    {python_find_modules, NULL},      {NULL, pass_over_weak_index},
+    {NULL, python_describe_elements}, {NULL, explain_by_holder},
+    {NULL, explain_traceback},        {NULL, python_explain_views},
+    {NULL, python_explain_calls},     {NULL, explain_weak_keys},
+    {NULL, name_captured_variable},   {0}};

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-/* Of suspended frames inside one another, how many get their own holders named. */
-#define MOST_NESTING 2
+/* Of frames or closures inside one another, how many get their own holders named. */
+#define MOST_NESTING 3
 
 void python_add_label(struct interpreter *interpreter, uint32_t node, struct text *text)
 {
@@ -28,12 +28,16 @@ void python_add_label(struct interpreter *interpreter, uint32_t node, struct tex
 const struct phrase PYTHON_LRU_CACHE = {ANCHOR_GLOBAL, "the lru_cache of $subject", NULL};
 const struct phrase PYTHON_TRACEBACK = {TERM_CLAUSE, " that is kept by the traceback of ", NULL};
 static const struct phrase OF_KEPT_CLASS = {TERM_CLAUSE, ", of a class that is kept by ", NULL};
+static const struct phrase IN_LOOP = {TERM_CLAUSE, " that waits in the event loop", NULL};
 static const struct phrase KEPT_BY = {TERM_CLAUSE, " that is kept by ", NULL};
 const struct phrase PYTHON_CLASS_ATTRIBUTE = {ANCHOR_GLOBAL, "class attribute `$scope.$name$links`",
                                               NULL};
 
 const struct phrase PYTHON_CALLBACKS = {ANCHOR_ROOT, "the callbacks given to $name{, at $links}",
                                         NULL};
+static const struct phrase CONTEXT_VARIABLE = {ANCHOR_VARIABLE, "context variable `$name$links`",
+                                               NULL};
+static const struct phrase IN_KEPT_CONTEXT = {TERM_CLAUSE, ", in a Context that is kept by ", NULL};
 static const struct phrase OF_LOOP = {ANCHOR_FIELD, "attribute `$name$links` of the event loop",
                                       NULL};
 static const struct phrase DEFAULT_VALUE = {ANCHOR_VARIABLE,
@@ -102,11 +106,39 @@ static size_t step_past_threads(const struct interpreter *interpreter, const str
     return 0;
 }
 
-/* A class or a function that lies in a collection was probably made at run time, with many others.
- */
-static bool is_one_of_many(const struct path *path, size_t anchor)
+/* A closure is made at run time, often by a decorator, so its own name says too little. A class or
+ * a module that lies in a collection was probably made so too, with many others. */
+static bool is_made_at_run_time(const struct path *path, size_t anchor, const char *scope)
 {
-    return anchor > 1 && is_element_link(path->steps[anchor - 1].link);
+    return anchor > 1 && (path->steps[anchor].via.reported_kind == HF_REF_CELL ||
+                          is_element_link(path->steps[anchor - 1].link) ||
+                          (path->steps[anchor].link == LINK_STATIC && strstr(scope, "<locals>")));
+}
+
+static bool is_in_context(const struct heap *heap, uint32_t node)
+{
+    return heap_is_object(heap, node) && starts_with(heap_class_name(heap, node), "hamt");
+}
+
+/* The length of the path to the Context that a variable is in; 0 if that is a task's or a thread's
+ * own, which goes without saying. */
+static size_t path_to_context(const struct heap *heap, const struct path *path, size_t anchor)
+{
+    while (anchor && is_in_context(heap, path->steps[anchor].from))
+        anchor--;
+    const struct step *step = &path->steps[anchor ? anchor - 1 : 0];
+    return step->link == LINK_ROOT || step->link == LINK_RUNTIME ? 0 : anchor;
+}
+
+/* A ContextVar is usually a global of its own name. */
+static enum owner owner_of_context_variable(struct interpreter *interpreter, const char *name)
+{
+    for (size_t i = 0; i < interpreter->globals.count; i++)
+        if (interpreter->globals.at[i].owner == OWNER_APPLICATION &&
+            inspect_reference(&interpreter->inspector, interpreter->globals.at[i].node, name) !=
+                NONE)
+            return OWNER_APPLICATION;
+    return OWNER_LIBRARY;
 }
 
 /* Returns the length of the path to the generator, frame, class or function that the holder is in,
@@ -119,6 +151,8 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
     size_t index = generic_find_anchor(interpreter, path);
     const struct step *anchor = &path->steps[index];
     const struct step *cache = lru_cache_on(interpreter, path);
+    /* As what keeps another holder, it is an object like any other. */
+    cache = first_term && cache == path->steps + path->length - 1 ? NULL : cache;
     const struct frame *frame = heap_frame(heap, anchor->from);
     const char *scope =
         heap_is_object(heap, anchor->from) ? inspect_details(heap, anchor->from).name : "";
@@ -127,6 +161,9 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
         cache ? inspect_reference(&interpreter->inspector, cache->node, "__wrapped__") : NONE;
     size_t from_loop = step_from_loop(heap, path, index);
     size_t past_threads = step_past_threads(interpreter, path, index, scope);
+    bool wraps_method = python_is_a(heap, wrapped, "method");
+    if (wraps_method)
+        wrapped = inspect_reference(&interpreter->inspector, wrapped, "__func__");
     if (wrapped != NONE) {
         holder_add(holder, &PYTHON_LRU_CACHE, wrapped)->step = (uint32_t)(cache - path->steps);
         owner = python_owner_of(interpreter, wrapped);
@@ -137,6 +174,10 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
     } else if (past_threads) {
         owner = holder_add_step(interpreter, holder, &FIELD_ANCHOR, path, past_threads)->owner;
         holder_add_links(interpreter, holder, path, past_threads + 1);
+    } else if (is_in_context(heap, anchor->from)) {
+        holder_add_step(interpreter, holder, &CONTEXT_VARIABLE, path, index);
+        holder_add_links(interpreter, holder, path, index + 1);
+        owner = owner_of_context_variable(interpreter, anchor->via.name);
     } else if (anchor->link == LINK_STATIC) {
         holder_add_step(interpreter, holder, &PYTHON_CLASS_ATTRIBUTE, path, index)->scope = scope;
         holder_add_links(interpreter, holder, path, index + 1);
@@ -168,11 +209,15 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
         term->owner = term->phrase->kind == TERM_LINK && term->type != NONE
                           ? owner_of_type(interpreter, term->type)
                           : owner;
+    if (wraps_method)
+        return (size_t)(cache - path->steps) + 1;
     if (wrapped != NONE || from_loop || past_threads)
         return 0;
+    if (is_in_context(heap, anchor->from))
+        return path_to_context(heap, path, index);
     if (frame)
         return heap->threads.at[frame->thread].suspended && index > 1 ? index - 1 : 0;
-    return is_one_of_many(path, index) ? index : 0;
+    return is_made_at_run_time(path, index, scope) ? index : 0;
 }
 
 void python_read_holder(struct interpreter *interpreter, const struct path *path,
@@ -185,17 +230,24 @@ void python_read_holder(struct interpreter *interpreter, const struct path *path
     for (int nesting = 0;
          (rest.length = add_innermost(interpreter, &rest, holder)) && nesting < MOST_NESTING;
          nesting++) {
+        if (python_is_a(heap, rest.steps[rest.length - 1].node, "coroutine") &&
+            step_from_loop(heap, &rest, 0)) {
+            holder_add(holder, &IN_LOOP, NONE);
+            break;
+        }
         size_t length = rest.length;
         bool is_in_traceback = false;
         while (length > 1 && (python_is_a(heap, rest.steps[length - 1].node, "frame") ||
                               python_is_a(heap, rest.steps[length - 1].node, "traceback")))
             is_in_traceback |= python_is_a(heap, rest.steps[--length].node, "traceback");
         rest.length = is_in_traceback ? length : rest.length;
-        bool is_class = generic_role(heap, rest.steps[rest.length - 1].node) == HF_ROLE_CLASS;
+        uint32_t kept = rest.steps[rest.length - 1].node;
         holder_add(holder,
-                   is_in_traceback ? &PYTHON_TRACEBACK
-                   : is_class      ? &OF_KEPT_CLASS
-                                   : &KEPT_BY,
+                   is_in_traceback                                   ? &PYTHON_TRACEBACK
+                   : !heap_is_object(heap, kept)                     ? &KEPT_BY
+                   : generic_role(heap, kept) == HF_ROLE_CLASS       ? &OF_KEPT_CLASS
+                   : python_is_a(heap, kept, "_contextvars.Context") ? &IN_KEPT_CONTEXT
+                                                                     : &KEPT_BY,
                    NONE);
     }
     for (size_t i = 0; i < holder->count; i++)

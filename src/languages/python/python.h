@@ -11,6 +11,8 @@ extern const struct redaction_rules PYTHON_REDACTION;
 bool python_is_a(const struct heap *heap, uint32_t node, const char *class_name);
 
 /* owners.c */
+bool python_find_modules(struct namer *namer, struct suspects *suspects);
+bool python_describe_elements(struct namer *namer, struct suspect *suspect);
 enum owner python_owner_of_file(const char *file);
 bool python_find_owners(struct interpreter *interpreter, struct error *error);
 bool python_refine_holder(struct namer *namer, const struct path *path, struct holder *holder);

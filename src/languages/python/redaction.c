@@ -15,7 +15,7 @@ static const char BUILT_IN[] =
     "__main__ __dict__ "
     "__class__ "
     "__wrapped__ __builtins__ __doc__ __module__ __name__ __file__ __spec__ __loader__ "
-    "atexit.register os.register_at_fork sys.addaudithook "
+    "atexit.register os.register_at_fork signal.signal sys.addaudithook "
     "__package__ __annotations__ __weakref__ __slots__";
 
 static const char *const THREAD_NAMES[] = {

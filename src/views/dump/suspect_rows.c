@@ -162,6 +162,7 @@ bool describe_suspect(struct answer *answer, json_t *row, const struct suspect *
            describe_holders(answer, row, suspect) && describe_watch(answer, row, suspect) &&
            describe_off_heap(answer, row, &suspect->off_heap) &&
            describe_parts(answer, row, suspect) && describe_cause(answer, row, suspect) &&
+           answer_set_text(answer, row, "each", &suspect->each) &&
            describe_classes(answer, row, "contents", &contents, LARGEST_CLASSES) &&
            set_unless_zero(answer, row, "weakly_held", suspect->weight.weak) &&
            describe_allocations(answer, row, suspect, excluded) &&
@@ -371,6 +372,7 @@ void print_suspect(struct page *page, const struct snapshot *snapshot, size_t ra
                     alone ? "at most " : "none", alone ? readable_size(alone).text : "");
     }
     print_parts(page, indent, suspect);
+    print_detail(page, indent, "each: ", string_at(suspect, "each"));
     print_detail(page, indent, "why:  ", string_at(cause, "why"));
     if (json_object_get(cause, "evidence"))
         page_printf(page, STYLE_PLAIN, " %s", string_at(cause, "evidence"));
