@@ -259,6 +259,22 @@ def test_a_holder_is_told_as_the_program_has_it_and_can_be_pasted(heap_of, shape
     assert ask("show", path, holder)["id"] == ask("why", path, holder)["id"] == suspect["id"]
 
 
+def test_cycles_and_a_field_that_leads_a_holder_can_be_pasted(heap_of):
+    path, _ = heap_of("""
+        import gc, threading
+        class Connection: pass
+        vars(threading.main_thread())["made up"] = Connection()
+        vars(threading.main_thread())["made up"].log = [bytes(50_000) for _ in range(100)]
+        gc.disable()
+        for _ in range(50):
+            cycle = [bytes(50_000)]; cycle.append(cycle)
+    """)
+    field, cycles = suspects_in(path)
+    assert field["holder"] == "__main__.Connection.log" and "cycles" in cycles["holder"]
+    for suspect in field, cycles:
+        assert ask("why", path, suspect["holder"])["id"] == suspect["id"]
+
+
 def test_an_element_says_where_its_memory_is_but_not_under_which_key(heap_of):
     path, _ = heap_of("""
         class Page:

@@ -1,8 +1,9 @@
 """Starts the scoreboard's Python programs. Each writes its own snapshot, through the harness.
 
-They run on the first interpreter of HOLDFAST_PYTHONS, or else on the system's.
+Each runs on the first interpreter of HOLDFAST_PYTHONS that has its libraries, or else the system's.
 """
 
+import functools
 import os
 import subprocess
 from contextlib import AbstractContextManager
@@ -10,8 +11,18 @@ from pathlib import Path
 
 from cases import Case, Program, running
 
-PYTHON = os.environ.get("HOLDFAST_PYTHONS", "").split(":")[0] or "/usr/bin/python3"
+PYTHONS = [*filter(None, os.environ.get("HOLDFAST_PYTHONS", "").split(":")), "/usr/bin/python3"]
 HARNESS = Path(__file__).resolve().parent / "python/harness"
+
+
+@functools.cache
+def has(python: str, module: str) -> bool:
+    return not subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode
+
+
+def python_for(case: Case) -> str:
+    able = (each for each in PYTHONS if all(has(each, name) for name in case.needs.libraries))
+    return next(able, PYTHONS[-1])
 
 
 class Python:
@@ -22,7 +33,7 @@ class Python:
 
     def lacks(self, case: Case) -> str:
         for module in case.needs.libraries:
-            if subprocess.run([PYTHON, "-c", f"import {module}"], capture_output=True).returncode:
+            if not has(python_for(case), module):
                 return f"{module}, from {' and '.join(case.needs.packages)}"
         return ""
 
@@ -34,6 +45,6 @@ class Python:
     ) -> AbstractContextManager[Program]:
         path = f"{self.packages}:{HARNESS}:{os.environ.get('PYTHONPATH', '')}"
         command = ["env", f"PYTHONPATH={path}", f"CASE_DUMP={dump}"]
-        command += [*["CASE_LETS_GO=1"] * (case.answer.let_go and not healthy), PYTHON, "-B"]
+        command += [*["CASE_LETS_GO=1"] * (case.answer.let_go and not healthy), python_for(case), "-B"]
         command += [*case.needs.flags, str(case.program), *["healthy"] * healthy]
         return running(command, scratch)

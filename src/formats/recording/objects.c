@@ -160,16 +160,29 @@ static bool decode_field(const struct object_reader *reader, struct heap_record 
     return number.type != VALUE_REFERENCE;
 }
 
+/* Far quicker than decoding it, which in a large map misses the cache for each entry. */
+static bool leads_to(const struct object_reader *reader, struct heap_record record, uint64_t id)
+{
+    return record.kind == HFR_HEAP_EDGE &&
+           reader->object.id + (uint64_t)hfr_unzigzag(body_number(&record.body)) == id;
+}
+
 static bool visit_fields(struct inspector *inspector, uint32_t node, field_visitor *visit,
                          void *context)
 {
     struct object_reader reader;
-    if (!open_object(&reader, inspector, node))
+    uint32_t target = inspector->target_plus_one - 1;
+    bool has_target = heap_is_object(inspector->heap, target);
+    uint64_t target_id = 0;
+    if ((has_target && !id_of_node(inspector, target, &target_id)) ||
+        !open_object(&reader, inspector, node))
         return false;
     bool in_frame = false;
     struct field field;
     for (struct heap_record record; next_of_object(&reader, &record);) {
         in_frame |= record.kind == HFR_HEAP_FRAME;
+        if (has_target && !leads_to(&reader, record, target_id))
+            continue;
         if (decode_field(&reader, &record, in_frame, &field) && !visit(context, &field))
             break;
     }

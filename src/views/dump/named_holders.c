@@ -1,6 +1,7 @@
 #include "views/dump/named_holders.h"
 
 #include "analysis/dominators/locator.h"
+#include "analysis/findings/garbage.h"
 #include "analysis/suspects/suspects.h"
 
 #include <string.h>
@@ -32,6 +33,18 @@ static uint32_t match_suspect(struct interpreter *interpreter, const struct susp
     return node;
 }
 
+static bool match_garbage(struct answer *answer, const char *text, uint32_t *node)
+{
+    struct garbage garbage = {0};
+    bool found = find_garbage(&answer->snapshot->interpreter, &answer->snapshot->tree, false,
+                              &garbage, answer->error);
+    if (found && garbage.holder && strcmp(garbage.holder->holder, text) == 0)
+        *node =
+            garbage.cycle.links.chars.count ? garbage.cycle.node : garbage.held.classes->example;
+    cycle_free(&garbage.cycle);
+    return found;
+}
+
 bool find_by_holder(struct answer *answer, const char *text, double share, uint32_t *node)
 {
     struct snapshot *snapshot = answer->snapshot;
@@ -46,7 +59,7 @@ bool find_by_holder(struct answer *answer, const char *text, double share, uint3
     *node = NONE;
     for (size_t i = 0; i < suspects.list.count && *node == NONE; i++)
         *node = match_suspect(&snapshot->interpreter, &suspects.list.at[i], text);
-    return true;
+    return *node != NONE || match_garbage(answer, text, node);
 }
 
 struct variable_search {

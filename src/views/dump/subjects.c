@@ -257,6 +257,24 @@ static bool evaluate(struct answer *answer, const char *argument, struct referen
     return true;
 }
 
+/* A holder that leads with a class's field reads like a static one. The failure stands if it is
+ * not that either. */
+static bool find_as_field_holder(struct answer *answer, const char *argument,
+                                 struct reference_named *named)
+{
+    struct field *subject = &named->field;
+    struct error failure = *answer->error;
+    if (failure.code != ERROR_NOT_FOUND)
+        return false;
+    *answer->error = (struct error){0};
+    *named = (struct reference_named){.field.target = NONE, .from = NONE};
+    if (!find_by_holder(answer, argument, USUAL_SHARE, &subject->target))
+        return false;
+    if (subject->target == NONE)
+        *answer->error = failure;
+    return subject->target != NONE;
+}
+
 bool find_reference(struct answer *answer, const char *argument, struct reference_named *named)
 {
     struct field *subject = &named->field;
@@ -279,10 +297,11 @@ bool find_reference(struct answer *answer, const char *argument, struct referenc
         add_expression_of_holder(&expression, argument);
     else
         text_add(&expression, argument);
-    if (!text_check(&expression, answer->error) ||
-        !evaluate(answer, text_string(&expression), named, &is_known) ||
-        (!is_known && is_holder &&
-         !find_by_holder(answer, argument, SMALL_SHARE, &subject->target)))
+    if (!text_check(&expression, answer->error))
+        return false;
+    if (!evaluate(answer, text_string(&expression), named, &is_known))
+        return !is_holder && find_as_field_holder(answer, argument, named);
+    if (!is_known && is_holder && !find_by_holder(answer, argument, SMALL_SHARE, &subject->target))
         return false;
     return is_known || subject->target != NONE || fail_unknown_class(answer, argument);
 }
