@@ -221,15 +221,16 @@ static bool find_figures(struct namer *namer, struct suspects *suspects)
 }
 
 /* The object whose death takes this one out of a weak index; NONE if there is none. The entry
- * refers to that object weakly, with a callback, and the object to the entry. */
-static uint32_t indexed_by(struct inspector *inspector, uint32_t entry)
+ * refers to that object weakly, with a callback, and the object to the entry. Only a sample's
+ * callback is looked for, since that is read from the file. */
+static uint32_t indexed_by(struct inspector *inspector, uint32_t entry, bool is_sample)
 {
     const struct heap *heap = inspector->heap;
     struct edge_range edges = graph_edges(&heap->graph, entry);
     for (const uint32_t *to = edges.begin; to < edges.end; to++) {
         struct weak_range weak = heap_weak_edges(heap, *to);
         if (weak.begin != weak.end && graph_has_edge(&heap->graph, weak.begin->to, entry) &&
-            inspect_reference(inspector, *to, "__callback__") != NONE)
+            (!is_sample || inspect_reference(inspector, *to, "__callback__") != NONE))
             return weak.begin->to;
     }
     return NONE;
@@ -243,10 +244,10 @@ static bool pass_over_weak_index(struct namer *namer, struct suspect *suspect)
     const u32_array *entries = &suspect->accumulation.members;
     SCOPED(suspect_free) struct suspect objects = {.accumulation.kind = ACCUMULATES_NOTHING};
     u32_array *members = &objects.accumulation.members;
-    if (entries->count < 2 || indexed_by(inspector, suspect->example) == NONE)
+    if (entries->count < 2 || indexed_by(inspector, suspect->example, true) == NONE)
         return true;
     for (size_t i = 0; i < entries->count; i++) {
-        uint32_t object = indexed_by(inspector, namer->tree->node.at[entries->at[i]]);
+        uint32_t object = indexed_by(inspector, namer->tree->node.at[entries->at[i]], false);
         if (object != NONE && namer->tree->strength.at[object] == STRONG &&
             !array_push(members, namer->error, object))
             return false;
