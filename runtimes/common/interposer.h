@@ -2,25 +2,10 @@
  * library's malloc. It passes every call on, and tells a listener of a few. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/address_filter.h"
 
 #define INTERPOSER_FILE "libholdfast-malloc.so"
 #define INTERPOSER_SYMBOL "holdfast_interposer_1"
-
-/* Counts the sampled blocks by a few bits of their addresses, so that most frees cost one load. */
-#define FILTER_SIZE 65536
-
-static inline size_t filter_index(const void *block)
-{
-    return (uintptr_t)block / 16 % FILTER_SIZE;
-}
-
-static inline bool filter_may_have(const uint8_t *filter, const void *block)
-{
-    return __atomic_load_n(&filter[filter_index(block)], __ATOMIC_RELAXED);
-}
 
 /* Any thread may call these, and is muted meanwhile. */
 struct malloc_listener {

@@ -1,5 +1,6 @@
 #include "python/blocks.h"
 
+#include "common/address_filter.h"
 #include "python/allocs/sampling.h"
 #include "python/memory_search.h"
 #include "python/table.h"
@@ -31,6 +32,7 @@ struct pool {
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static struct table pools; /* as a set */
 static struct table large; /* their sizes */
+static uint8_t large_filter[FILTER_SIZE];
 static PyObjectArenaAllocator next_arenas;
 static PyMemAllocatorEx next_raw;
 static bool has_pools;
@@ -159,6 +161,7 @@ static void *note_large(void *block, size_t size)
     if (block && size > LARGEST_POOLED) {
         take_lock();
         put(&large, (uintptr_t)block, size);
+        filter_change(large_filter, block, 1);
         drop_lock();
     }
     return block;
@@ -167,10 +170,12 @@ static void *note_large(void *block, size_t size)
 /* Before the block is freed, so that no visit reads it afterwards. Returns its size, or 0. */
 static size_t forget_large(void *block)
 {
-    if (!block)
+    if (!filter_may_have(large_filter, block) || !block)
         return 0;
     take_lock();
     size_t size = forget(&large, (uintptr_t)block);
+    if (size)
+        filter_change(large_filter, block, -1);
     drop_lock();
     return size;
 }
@@ -185,11 +190,22 @@ static void *raw_calloc(UNUSED void *context, size_t count, size_t size)
     return note_large(next_raw.calloc(next_raw.ctx, count, size), count * size);
 }
 
+/* No other object that may be lost is ever resized. Most that is resized is the items of a list. */
+static bool may_be_resized_object(const char *block)
+{
+    const PyTypeObject *type = Py_TYPE((PyObject *)block);
+    return type == &PyBytes_Type || type == &PyUnicode_Type ||
+           Py_TYPE((PyObject *)(block + sizeof(PyGC_Head))) == &PyTuple_Type;
+}
+
 static void *raw_realloc(UNUSED void *context, void *old, size_t size)
 {
     size_t old_size = forget_large(old);
     void *block = next_raw.realloc(next_raw.ctx, old, size);
-    note_large(block ? block : old, block ? size : old_size);
+    if (!block)
+        note_large(old, old_size);
+    else if (size > LARGEST_POOLED && (!old || may_be_resized_object(block)))
+        note_large(block, size);
     return block;
 }
 

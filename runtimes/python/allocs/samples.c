@@ -107,18 +107,10 @@ const struct origin *origin_here(void)
     return keep(&samples.origins, stack + 1, origin);
 }
 
-/* A count that has reached its limit stays there. */
-static void change_filter(const void *block, int change)
-{
-    uint8_t *count = &samples_filter[filter_index(block)];
-    if (*count != UINT8_MAX)
-        __atomic_store_n(count, (uint8_t)(*count + change), __ATOMIC_RELAXED);
-}
-
 void samples_expect(const void *block, int change)
 {
     take_lock();
-    change_filter(block, change);
+    filter_change(samples_filter, block, change);
     drop_lock();
 }
 
@@ -126,7 +118,7 @@ static struct sample *take_out(const void *block)
 {
     if (!table_get(&samples.by_block, (uintptr_t)block))
         return NULL;
-    change_filter(block, -1);
+    filter_change(samples_filter, block, -1);
     return (struct sample *)table_take(&samples.by_block, (uintptr_t)block);
 }
 
@@ -146,7 +138,7 @@ static void put_in(struct sample *sample)
         return;
     }
     *place = (uintptr_t)sample;
-    change_filter(sample->block, 1);
+    filter_change(samples_filter, sample->block, 1);
 }
 
 void samples_flush(void)

@@ -2,7 +2,7 @@
  * call these, with or without the GIL, but only with malloc's interposer muted. */
 #pragma once
 
-#include "common/interposer.h"
+#include "common/address_filter.h"
 #include "python/cpython.h"
 
 /* Where a sample was taken. It lasts as long as the process. */

@@ -2,6 +2,7 @@
  * the whole interval. A block as large as the interval always is one, and stands for itself. */
 #include "python/allocs/sampling.h"
 
+#include "common/interposer.h"
 #include "python/allocs/block_names.h"
 #include "python/allocs/samples.h"
 #include "python/blocks.h"
