@@ -329,8 +329,9 @@ static void print_parts(struct page *page, size_t indent, const json_t *suspect)
         const json_t *via = json_object_get(part, "via");
         if (strcmp(string_at(part, "id"), string_at(suspect, "id")) == 0 ||
             (count == 1 &&
-             (!via || (strcmp(json_string_value(via), "[*]") == 0 &&
-                       number_at(json_object_get(suspect, "accumulates"), "count") > 1))))
+             (!via ||
+              (strcmp(json_string_value(via), "[*]") == 0 && !has_other_class(suspect, part) &&
+               number_at(json_object_get(suspect, "accumulates"), "count") > 1))))
             continue;
         begin_detail(page, indent, "part: ");
         page_printf(page, STYLE_PLAIN, "%s  %s, at ", readable_size(number_at(part, "bytes")).text,
