@@ -213,7 +213,8 @@ SHAPES = {
         store = Store(); store.get = functools.lru_cache(None)(store.load)
         for key in range(100): store.get(key)
         """,
-        f"the lru_cache of function Store.load (main.py:4) that is kept by global `store.get` {MAIN}",
+        "the lru_cache of function Store.load (main.py:4) that is kept by global `store.get` "
+        + MAIN,
         "lru-cache",
     ),
     "interned": (

@@ -45,6 +45,7 @@ class Python:
     ) -> AbstractContextManager[Program]:
         path = f"{self.packages}:{HARNESS}:{os.environ.get('PYTHONPATH', '')}"
         command = ["env", f"PYTHONPATH={path}", f"CASE_DUMP={dump}"]
-        command += [*["CASE_LETS_GO=1"] * (case.answer.let_go and not healthy), python_for(case), "-B"]
+        command += [*["CASE_LETS_GO=1"] * (case.answer.let_go and not healthy)]
+        command += [python_for(case), "-B"]
         command += [*case.needs.flags, str(case.program), *["healthy"] * healthy]
         return running(command, scratch)

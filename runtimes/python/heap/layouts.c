@@ -165,7 +165,7 @@ static getter find_top_frame(const PyTypeObject *type)
 {
     name_buffer buffer;
     const char *version = text_of(module_global("greenlet", "__version__"), buffer);
-    bool is_chain_whole = !PYTHON_FROM(12) || (version && strverscmp(version, "3.0.3") >= 0);
+    bool is_chain_whole = (version && strverscmp(version, "3.0.3") >= 0) || !PYTHON_FROM(12);
     for (const PyGetSetDef *member = type->tp_getset; member && member->name; member++)
         if (is_chain_whole && strcmp(member->name, "gr_frame") == 0)
             return member->get;

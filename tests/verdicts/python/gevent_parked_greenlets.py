@@ -1,4 +1,4 @@
-"""A greenlet for each subscriber blocks on its queue, and is not killed when the subscriber leaves."""
+"""A greenlet for each subscriber blocks on its queue, and is not killed when that leaves."""
 
 import gevent
 from gevent.pool import Group
