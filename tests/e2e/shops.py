@@ -58,7 +58,9 @@ COMMANDS = {"jvm": jetty, "node": express, "python": flask}
 
 class Shop:
     def __init__(self, runtime, folder, workers=0):
-        command = [*sanitizer_environment(), *COMMANDS[runtime](folder, workers)]
+        # Node's agent is never built with a sanitizer.
+        lead = sanitizer_environment() if runtime != "node" else []
+        command = [*lead, *COMMANDS[runtime](folder, workers)]
         log = folder / "log"
         with log.open("w") as output:
             self.process = subprocess.Popen(

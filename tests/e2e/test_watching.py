@@ -96,13 +96,11 @@ def test_the_limit_is_on_what_grew_and_the_text_gives_the_rate(shop):
     assert "warming up, round 2 of 2" in said and "snapshot 4 of 4" in said
 
 
-def test_by_the_clock_the_rate_is_for_an_hour(shop):
-    with subprocess.Popen(shop.load("leak", 10**9).split()) as load:
-        result = ask("diff", shop.pid, "--every=500ms", "--count=3")
-        load.kill()
+def test_rounds_keep_to_the_clock_and_the_rate_is_given_for_an_hour(shop):
+    result = watch(shop, shop.load("leak", 100), "--every=1s", "--count=3", "--warm-up=0")
     elapsed = result["dumps"][-1]["elapsed_ns"] / 1e9
     visits = suspect(result, "visits")
-    assert elapsed >= 1
+    assert elapsed >= 2
     assert visits["growth_per_hour"] == pytest.approx(visits["growth"] / elapsed * 3600, rel=0.01)
 
 
