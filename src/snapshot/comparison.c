@@ -134,7 +134,7 @@ static bool recall_between(struct comparer *comparer, size_t dump, uint64_t *wei
     const struct series_entry *entry = &series->entries.at[dump];
     comparison->dumps.at[dump] = entry->facts;
     for (size_t i = 0; i < comparison->growths.count; i++)
-        weights[i] = weight_of_growth(&series->holders, dump, &comparison->growths.at[i]);
+        weights[i] = weight_of_growth(&series->holders, dump, &comparison->growths.at[i]).bytes;
     return copy_classes(&comparison->classes, dump, &series->classes, entry->classes.at,
                         entry->classes.count, comparer->error);
 }

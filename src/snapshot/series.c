@@ -53,7 +53,7 @@ bool series_is_growing(const struct series *series, double least_rate)
     uint64_t sizes[MOST_FOR_TREND];
     for (size_t row = 0; row < holders->row_of_route.count; row++) {
         for (size_t dump = 0; dump < count; dump++)
-            sizes[dump] = route_weight_at(holders, dump, row);
+            sizes[dump] = route_weight_at(holders, dump, row).bytes;
         if (may_go_on(sizes, count, least_rate))
             return true;
     }

@@ -119,6 +119,19 @@ TEST(what_comes_and_goes_is_not_steady)
             0);
 }
 
+TEST(a_full_cache_that_happens_to_rise_is_turnover)
+{
+    const uint64_t FULL[] = {500, 1000, 1400, 1400, 1400, 1400};
+    const uint64_t MORE[] = {500, 1000, 1400, 1410, 1430, 1445};
+    const uint64_t BY_CHANCE[] = {50000, 100000, 140000, 141000, 143000, 144500};
+    const uint64_t EVENLY[] = {50000, 100000, 140000, 141000, 142000, 143000};
+    const uint64_t BY_FAR[] = {50000, 100000, 140000, 240000, 440000, 590000};
+    assert_true(may_be_turnover(BY_CHANCE, FULL, 6));
+    assert_false(may_be_turnover(BY_CHANCE, MORE, 6));
+    assert_false(may_be_turnover(EVENLY, FULL, 6));
+    assert_false(may_be_turnover(BY_FAR, FULL, 6));
+}
+
 TEST(each_way_of_not_being_steady_has_its_name)
 {
     const struct {
@@ -144,6 +157,7 @@ int main(void)
         cmocka_unit_test(a_cache_that_fills_within_the_run_is_not_steady),
         cmocka_unit_test(a_cache_that_fills_ever_more_slowly_is_not_steady),
         cmocka_unit_test(what_comes_and_goes_is_not_steady),
+        cmocka_unit_test(a_full_cache_that_happens_to_rise_is_turnover),
         cmocka_unit_test(each_way_of_not_being_steady_has_its_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

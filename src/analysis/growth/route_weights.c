@@ -2,7 +2,7 @@
 
 struct weigher {
     struct route_weights *weights;
-    u64_array *column;
+    holder_amounts *column;
     const struct spanning_tree *spanning;
     uint64_t least;
     struct error *error;
@@ -14,8 +14,13 @@ static uint64_t extend_route(uint64_t route, uint64_t key)
     return hash_number(route + 1) ^ key;
 }
 
-static bool note_weight(struct weigher *weigher, uint64_t route, uint64_t weight)
+static bool note_weight(struct weigher *weigher, uint64_t route, uint64_t bytes,
+                        struct group holders)
 {
+    struct amount weight = {.bytes = bytes};
+    for (size_t i = 0; i < holders.count; i++)
+        FOR_EACH_HELD (child, weigher->spanning, holders.places[i])
+            weight.count++;
     struct map *rows = &weigher->weights->row_of_route;
     uint32_t row = map_get(rows, route);
     if (row == NONE && !map_put(rows, route, row = (uint32_t)rows->count, weigher->error))
@@ -49,7 +54,7 @@ static bool weigh_below(struct weigher *weigher, struct group holders, uint64_t 
         if (share->weight < weigher->least)
             continue;
         weigher->references[depth] = hash_number(holder_type) ^ kind->key;
-        if (!note_weight(weigher, onward, share->weight) ||
+        if (!note_weight(weigher, onward, share->weight, matching_group(&kinds, kind, 0)) ||
             (spanning->interpreter->roles.at[share->type] != ROLE_DATA &&
              !only_goes_on(weigher, depth) &&
              !weigh_below(weigher, matching_group(&kinds, kind, 0),
@@ -77,8 +82,8 @@ void route_weights_free(struct route_weights *weights)
     array_free(&weights->dumps);
 }
 
-static uint64_t weight_of_route(const struct route_weights *weights, size_t dump,
-                                const struct route *route)
+static struct amount weight_of_route(const struct route_weights *weights, size_t dump,
+                                     const struct route *route)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < route->length; i++)
@@ -86,9 +91,9 @@ static uint64_t weight_of_route(const struct route_weights *weights, size_t dump
     return route_weight_at(weights, dump, map_get(&weights->row_of_route, hash));
 }
 
-uint64_t weight_of_growth(const struct route_weights *weights, size_t dump,
-                          const struct growth *growth)
+struct amount weight_of_growth(const struct route_weights *weights, size_t dump,
+                               const struct growth *growth)
 {
-    uint64_t weight = weight_of_route(weights, dump, &growth->route);
-    return weight ? weight : weight_of_route(weights, dump, &growth->former);
+    struct amount weight = weight_of_route(weights, dump, &growth->route);
+    return weight.bytes ? weight : weight_of_route(weights, dump, &growth->former);
 }

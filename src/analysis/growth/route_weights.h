@@ -5,9 +5,12 @@
 
 #include "analysis/growth/growth.h"
 
+/* For each holder, its weight in bytes and the count of the objects that it holds directly. */
+typedef ARRAY(struct amount) holder_amounts;
+
 struct route_weights {
     struct map row_of_route;
-    ARRAY(u64_array) dumps; /* by row; a dump lacks the rows of routes that were found later */
+    ARRAY(holder_amounts) dumps; /* by row; a dump lacks the rows of routes that were found later */
 };
 
 /* Adds a dump. A holder of less than `least` bytes counts as none. */
@@ -15,11 +18,13 @@ bool route_weights_add(struct route_weights *weights, const struct spanning_tree
                        uint64_t least, struct error *error);
 void route_weights_free(struct route_weights *weights);
 
-static inline uint64_t route_weight_at(const struct route_weights *weights, size_t dump, size_t row)
+static inline struct amount route_weight_at(const struct route_weights *weights, size_t dump,
+                                            size_t row)
 {
-    return row < weights->dumps.at[dump].count ? weights->dumps.at[dump].at[row] : 0;
+    return row < weights->dumps.at[dump].count ? weights->dumps.at[dump].at[row]
+                                               : (struct amount){0};
 }
 
-/* As `weigh_growth` gives it. */
-uint64_t weight_of_growth(const struct route_weights *weights, size_t dump,
-                          const struct growth *growth);
+/* Its bytes are as `weigh_growth` gives them. */
+struct amount weight_of_growth(const struct route_weights *weights, size_t dump,
+                               const struct growth *growth);

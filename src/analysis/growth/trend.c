@@ -29,6 +29,9 @@
 #define FEWEST_EVEN_ROUNDS 4
 #define EVEN 0.05
 
+/* Entries that replace each other do not change their total by this share. */
+#define MOST_TURNOVER 0.25
+
 /* An array of numbers grows only when it is full, and then by a share of its size. */
 #define FEWEST_STAIRS 3
 #define LEAST_STAIR_RATIO 1.25
@@ -114,7 +117,7 @@ static bool is_even_from(const struct sizes *sizes, size_t from)
     size_t alike = 0;
     for (size_t i = from; i < sizes->rounds; i++)
         alike += fabs(change(sizes, i, i + 1) - usual) < EVEN * usual;
-    return rounds >= FEWEST_EVEN_ROUNDS && 4 * alike >= 3 * rounds;
+    return 4 * alike >= 3 * rounds;
 }
 
 static bool slows_over(const struct sizes *sizes, size_t span)
@@ -174,7 +177,8 @@ enum trend trend_of(const uint64_t *figures, size_t stride, size_t count)
     double last_rate = change(&sizes, last, end) / (double)(end - last);
     if (rises_from(&sizes, late) && last_rate > 0) {
         bool fades = last_rate < LEAST_KEPT * rate_between(&sizes, late, end) || is_slowing(&sizes);
-        return fades && !is_even_from(&sizes, end - end / 3) ? TREND_SLOWING : TREND_STEADY;
+        bool is_even = end / 3 >= FEWEST_EVEN_ROUNDS && is_even_from(&sizes, end - end / 3);
+        return fades && !is_even ? TREND_SLOWING : TREND_STEADY;
     }
     if (climbs_stairs(&sizes))
         return TREND_STEADY;
@@ -188,6 +192,18 @@ double late_rate(const uint64_t *figures, size_t count)
     return climbs_stairs(&sizes)
                ? change(&sizes, 0, sizes.rounds) / (double)sizes.rounds
                : rate_between(&sizes, sizes.rounds - late_rounds(sizes.rounds), sizes.rounds);
+}
+
+bool may_be_turnover(const uint64_t *figures, const uint64_t *members, size_t count)
+{
+    const struct sizes sizes = {figures, 1, count - 1};
+    size_t end = sizes.rounds;
+    size_t late = end - late_rounds(end);
+    size_t last = end - MAX(1, end / 3);
+    return members[end] > 1 && members[end] <= members[last] && !is_even_from(&sizes, late) &&
+           rate_between(&sizes, late, end) * (double)(end - late) <
+               MOST_TURNOVER * (double)figures[end] &&
+           !climbs_stairs(&sizes);
 }
 
 bool may_go_on(const uint64_t *figures, size_t count, double least_rate)

@@ -24,6 +24,10 @@ enum trend trend_of(const uint64_t *figures, size_t stride, size_t count);
 /* The bytes a round that the later rounds added. There are at least two sizes. */
 double late_rate(const uint64_t *figures, size_t count);
 
+/* Whether a collection's rise may only be that of a full cache, whose entries differ in size and
+ * replace each other. `members` has the number of its entries beside each size. */
+bool may_be_turnover(const uint64_t *figures, const uint64_t *members, size_t count);
+
 /* Whether it has yet to come to rest, and adds at least so many bytes a round. */
 bool may_go_on(const uint64_t *figures, size_t count, double least_rate);
 

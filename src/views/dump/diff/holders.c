@@ -16,6 +16,7 @@
 
 /* The same for a class loader, whose classes resolve their constants long after they are loaded. */
 #define LEAST_LOADER_RATE 8192
+#define FEW_LOADERS 4 /* more may be a leak of loaders */
 
 #define NANOSECONDS_AN_HOUR 3.6e12
 
@@ -69,15 +70,28 @@ static struct rank rank_of(const struct lister *lister, size_t index, const uint
                          trend_in(lister->answer, sizes, sizeof *sizes, dumps) == TREND_STEADY};
 }
 
+/* Whether steady growth in a series is of a kind that no leak is needed to explain. */
+static bool has_other_cause(const struct lister *lister, const struct growth *growth,
+                            const uint64_t *sizes)
+{
+    const struct comparison *comparison = lister->comparison;
+    size_t dumps = comparison->dumps.count;
+    uint64_t members[MOST_FOR_TREND];
+    if (growth->nodes.count && growth->nodes.count <= FEW_LOADERS &&
+        role_of_node(&lister->answer->snapshot->interpreter, *growth->nodes.at) == ROLE_LOADER)
+        return late_rate(sizes, dumps) < LEAST_LOADER_RATE;
+    for (size_t dump = 0; dump < dumps; dump++)
+        members[dump] = weight_of_growth(&comparison->series->holders, dump, growth).count;
+    return growth->kind == ACCUMULATES_ELEMENTS && may_be_turnover(sizes, members, dumps);
+}
+
 static struct rank rank_of_growth(const struct lister *lister, size_t index)
 {
     const struct comparison *comparison = lister->comparison;
-    const u32_array *nodes = &comparison->growths.at[index].nodes;
     const uint64_t *sizes = growth_sizes(comparison, index);
     struct rank rank = rank_of(lister, index, sizes);
-    if (rank.steady && comparison->series && nodes->count &&
-        role_of_node(&lister->answer->snapshot->interpreter, *nodes->at) == ROLE_LOADER)
-        rank.steady = late_rate(sizes, comparison->dumps.count) >= LEAST_LOADER_RATE;
+    rank.steady = rank.steady && !(comparison->series &&
+                                   has_other_cause(lister, &comparison->growths.at[index], sizes));
     return rank;
 }
 
@@ -226,7 +240,8 @@ static bool rank_suspects(struct lister *lister)
         uint64_t *sizes = &lister->sizes.at[i * dumps];
         bool has_steady_part = add_up_sizes(lister, suspect, sizes);
         struct rank rank = rank_of(lister, i, sizes);
-        rank.steady |= has_steady_part;
+        if (answer->series)
+            rank.steady = has_steady_part || (rank.steady && suspect->growths.count > 1);
         bool innocent = false;
         bool is_small = !suspect->certain && !is_notable_in_runtime(lister, rank, sizes);
         if ((is_small &&
@@ -253,15 +268,14 @@ static bool describe_trend(struct answer *answer, json_t *row, const uint64_t *s
     size_t dumps = series->entries.count;
     uint64_t elapsed = series->entries.at[dumps - 1].elapsed - series->entries.at->elapsed;
     double rate = late_rate(sizes, dumps);
+    enum trend trend = trend_of(sizes, sizeof *sizes, dumps);
+    trend = steady ? TREND_STEADY : trend == TREND_STEADY ? TREND_UNEVEN : trend;
     double rounds_an_hour = (double)(dumps - 1) * NANOSECONDS_AN_HOUR / (double)MAX(elapsed, 1);
-    return answer_merge(
-        answer, row,
-        json_pack("{ss* sI sI}", "trend",
-                  dumps >= FEWEST_FOR_TREND
-                      ? trend_name(steady ? TREND_STEADY : trend_of(sizes, sizeof *sizes, dumps))
-                      : NULL,
-                  "growth_per_round", (json_int_t)rate, "growth_per_hour",
-                  (json_int_t)(rate * rounds_an_hour)));
+    return answer_merge(answer, row,
+                        json_pack("{ss* sI sI}", "trend",
+                                  dumps >= FEWEST_FOR_TREND ? trend_name(trend) : NULL,
+                                  "growth_per_round", (json_int_t)rate, "growth_per_hour",
+                                  (json_int_t)(rate * rounds_an_hour)));
 }
 
 static bool describe_growth(struct lister *lister, json_t *row, struct rank rank)
