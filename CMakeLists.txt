@@ -84,7 +84,7 @@ if(HOLDFAST_LIVE)
   endif()
 else()
   file(GLOB_RECURSE live_sources CONFIGURE_DEPENDS src/api/*.c src/live/*.c src/views/live/*.c
-       src/base/os_linux.c src/events/symbols.c)
+       src/base/os_linux.c src/events/symbols.c src/formats/hprof/companion_builder.c)
   list(FILTER live_sources EXCLUDE REGEX "_none\\.c$")
   file(GLOB walk_sources CONFIGURE_DEPENDS src/walk/*.c)
   list(REMOVE_ITEM core_sources ${live_sources})

@@ -12,13 +12,15 @@ if(NOT new_enough)
   return()
 endif()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.[ch] ../common/*.[ch])
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.[ch] ../common/*.[ch]
+     ${PROJECT_SOURCE_DIR}/src/hotspot/*.[ch])
 add_library(holdfast_jvm MODULE ${sources})
-target_include_directories(holdfast_jvm PRIVATE ..)
+target_include_directories(holdfast_jvm PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(holdfast_jvm SYSTEM PRIVATE ${jdk_headers} ${jdk_headers}/linux)
 target_link_libraries(holdfast_jvm PRIVATE holdfast_probe_static)
-# Its threads and hooks outlive a load that fails, so it must never be unmapped.
-target_link_options(holdfast_jvm PRIVATE LINKER:-z,nodelete
+# Its threads and hooks outlive a load that fails, so it must never be unmapped. A frozen copy
+# cannot wait for the loader's lock, so symbols are bound at once.
+target_link_options(holdfast_jvm PRIVATE LINKER:-z,nodelete LINKER:-z,now
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(holdfast_jvm PROPERTIES OUTPUT_NAME holdfast-jvm
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

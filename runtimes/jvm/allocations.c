@@ -265,8 +265,8 @@ void sample_array_make(JNIEnv *jni, struct sample_array *listed)
     pthread_mutex_lock(&sweeping);
     size_t count = count_samples(&(uint64_t){0});
     if (count && !(heap_has_room() && fill_sample_array(jni, listed, count))) {
-        sample_array_free(jni, listed);
-        listed->failed = true;
+        free(listed->samples);
+        *listed = (struct sample_array){.failed = true};
     }
     pthread_mutex_unlock(&sweeping);
     (*jni)->PopLocalFrame(jni, NULL);
@@ -283,10 +283,8 @@ void sample_array_send(const struct sample_array *listed, struct channel *channe
                     decimal((int64_t)listed->samples[i].bytes).text);
 }
 
-void sample_array_free(JNIEnv *jni, struct sample_array *listed)
+void sample_array_release(JNIEnv *jni, const struct sample_array *listed)
 {
     if (listed->array)
         jvm.plain->DeleteGlobalRef(jni, listed->array);
-    free(listed->samples);
-    *listed = (struct sample_array){0};
 }

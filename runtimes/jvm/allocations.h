@@ -31,4 +31,6 @@ struct sample_array {
 /* Leaves it empty on failure. */
 void sample_array_make(JNIEnv *jni, struct sample_array *listed);
 void sample_array_send(const struct sample_array *listed, struct channel *channel);
-void sample_array_free(JNIEnv *jni, struct sample_array *listed);
+
+/* Takes it off the heap. It can still be sent, and `samples` is the caller's to free. */
+void sample_array_release(JNIEnv *jni, const struct sample_array *listed);

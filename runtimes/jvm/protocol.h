@@ -27,8 +27,23 @@
  *             local THREAD DEPTH SIZE
  *             end
  *
- * When a snapshot's connection ends, the agent removes the dump if it is still at PATH. */
+ * When a snapshot's connection ends, the agent removes the dump if it is still at PATH.
+ *
+ * With JVM_FREEZE_OPTION before the path, the agent instead forks the JVM as it is loaded. It makes
+ * two more connections for the copy: its lifeline (common/frozen_copy.h), and then its stream.
+ *
+ *   agent     hello VERSION
+ *             frozen                      then paused, and recording to end, as above
+ *             or unknown WHY              this JVM cannot be read from its memory
+ *             or refused WHY              the system would not fork it
+ *
+ *   copy      marked BYTES                about the size of the dump
+ *             or unknown WHY, or failed WHY
+ *   holdfast  dump
+ *   copy      the dump in pieces, each after its size in eight bytes, up to one of size 0
+ *             method to end, as above */
 #pragma once
 
 #define JVM_AGENT_FILE "libholdfast-jvm.so"
 #define JVM_PROTOCOL_VERSION "4"
+#define JVM_FREEZE_OPTION "freeze="

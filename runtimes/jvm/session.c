@@ -1,6 +1,7 @@
 #include "jvm/session.h"
 
 #include "jvm/features.h"
+#include "jvm/frozen_dump.h"
 #include "jvm/headroom.h"
 #include "jvm/protocol.h"
 #include "jvm/snapshot.h"
@@ -66,6 +67,25 @@ static int connect_to(const char *path)
     return -1;
 }
 
+/* It needs no thread of the JVM's but this one, so a full heap is no obstacle. */
+static bool start_frozen(JNIEnv *jni, const char *socket_path)
+{
+    struct channel *channel = calloc(1, sizeof *channel);
+    int fds[3];
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        fds[i] = channel && (!i || fds[i - 1] >= 0) ? connect_to(socket_path) : -1;
+    if (fds[2] >= 0) {
+        channel->fd = fds[0];
+        CHANNEL_SEND(channel, "hello", JVM_PROTOCOL_VERSION);
+        frozen_dump_start(jni, channel, fds[1], fds[2]);
+        return true;
+    }
+    for (size_t i = 0; fds[i] >= 0; i++)
+        close(fds[i]);
+    free(channel);
+    return false;
+}
+
 bool session_start(const char *socket_path)
 {
     void *jni = NULL;
@@ -73,6 +93,8 @@ bool session_start(const char *socket_path)
     if ((*jvm.vm)->GetEnv(jvm.vm, &jni, JNI_VERSION_1_6) != JNI_OK ||
         (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &current))
         return false;
+    if (strncmp(socket_path, JVM_FREEZE_OPTION, strlen(JVM_FREEZE_OPTION)) == 0)
+        return start_frozen(jni, socket_path + strlen(JVM_FREEZE_OPTION));
     struct session *session = calloc(1, sizeof *session);
     if (!session)
         return false;

@@ -1,16 +1,13 @@
 #include "jvm/snapshot.h"
 
-#include "common/event_names.h"
 #include "common/monotonic.h"
-#include "common/notes.h"
-#include "jvm/allocations.h"
 #include "jvm/headroom.h"
+#include "jvm/recording_marks.h"
 #include "jvm/suspension.h"
 #include "jvm/virtual_threads.h"
 
 #include <limits.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,13 +16,6 @@
 /* In rounds of a millisecond, not counting any time that the JVM spends at a safepoint. */
 #define PATIENCE_WITH_NATIVE_CODE 250
 #define PATIENCE 3000
-
-/* A number in the recording, for holdfast to find the moment by. */
-struct mark {
-    uint32_t generation; /* 0 if there is no recording */
-    uint64_t number;
-    char path[PATH_MAX];
-};
 
 struct snapshot {
     JNIEnv *jni;
@@ -37,22 +27,8 @@ struct snapshot {
     bool lacks_untracked;
     size_t resumed_early;
     int64_t pause;
-    struct mark before;
+    struct recording_marks marks;
 };
-
-static void make_mark(struct mark *mark)
-{
-    static const struct hf_column COLUMNS[] = {{"number", HF_AS_UNSIGNED}};
-    static _Atomic uint64_t last_number;
-    USING_RECORDER(recorder);
-    const char *path = recorder ? hf_recording_path(recorder->recording) : NULL;
-    *mark = (struct mark){.number = ++last_number};
-    if (!path)
-        return;
-    NOTE(recorder->recording, MARK_EVENT, COLUMNS, mark->number);
-    mark->generation = recorder->generation;
-    snprintf(mark->path, sizeof mark->path, "%s", path);
-}
 
 /* The JVM writes the dump's first bytes inside its safepoint. So once there are any, resuming can
  * only take effect after that, and need not wait for the rest of the file to be put together. */
@@ -87,7 +63,6 @@ static void hold_still_for_dump(struct snapshot *snapshot, jobject attach_thread
         snapshot->missing = "the heap is too nearly full for the stacks to be read safely";
     else if (!locals_gather(&snapshot->locals, snapshot->jvmti, jni, has_route))
         snapshot->missing = "the JVM would not have its threads' stacks read";
-    make_mark(&snapshot->before);
     CHANNEL_SEND(snapshot->channel, "ready");
     if (!snapshot->missing && !wait_for_dump(snapshot, &suspension))
         snapshot->missing = "the dump was slow to begin, so the threads were let go; try again";
@@ -113,18 +88,10 @@ static void send_locals(const struct snapshot *snapshot)
                     "code, since the dump may have been waiting for them");
 }
 
-static void send_findings(struct snapshot *snapshot, const struct sample_array *listed,
-                          uint32_t samples_generation)
+static void send_findings(struct snapshot *snapshot)
 {
     struct channel *channel = snapshot->channel;
-    struct mark after;
-    make_mark(&after);
-    if (after.generation && after.generation == samples_generation) {
-        CHANNEL_ADD(channel, "recording", after.path,
-                    decimal((int64_t)snapshot->before.number).text,
-                    decimal((int64_t)after.number).text);
-        sample_array_send(listed, channel);
-    }
+    recording_marks_send(&snapshot->marks, channel);
     if (snapshot->missing)
         CHANNEL_ADD(channel, "missing", snapshot->missing);
     else
@@ -132,30 +99,23 @@ static void send_findings(struct snapshot *snapshot, const struct sample_array *
     CHANNEL_SEND(channel, "end");
 }
 
-static uint32_t current_generation(void)
-{
-    USING_RECORDER(recorder);
-    return recorder ? recorder->generation : 0;
-}
-
 static void accompany(struct snapshot *snapshot, jobject attach_thread)
 {
     static const jvmtiCapabilities WANTED = {.can_tag_objects = 1, .can_suspend = 1};
-    uint32_t generation = current_generation();
-    struct sample_array listed = {0};
-    sample_array_make(snapshot->jni, &listed);
+    recording_marks_begin(&snapshot->marks, snapshot->jni);
     if (snapshot->jvmti && !(*snapshot->jvmti)->AddCapabilities(snapshot->jvmti, &WANTED)) {
         hold_still_for_dump(snapshot, attach_thread);
     } else {
         snapshot->missing = "another agent, such as a debugger, has the sole right to suspend "
                             "threads; start the JVM without it";
-        make_mark(&snapshot->before);
         CHANNEL_SEND(snapshot->channel, "ready");
     }
     struct message message;
-    if (channel_receive(snapshot->channel, &message) && message_is(&message, "dumped"))
-        send_findings(snapshot, &listed, generation);
-    sample_array_free(snapshot->jni, &listed);
+    bool is_dumped = channel_receive(snapshot->channel, &message) && message_is(&message, "dumped");
+    recording_marks_end(&snapshot->marks, snapshot->jni);
+    if (is_dumped)
+        send_findings(snapshot);
+    recording_marks_free(&snapshot->marks);
     locals_free(&snapshot->locals, snapshot->jni);
 }
 

@@ -55,7 +55,6 @@ static void remove_folder(const struct temporary_folder *folder)
 
 static _Noreturn void remove_when_orphaned(const struct temporary_folder *folder, int lifeline)
 {
-    setsid();
     /* It must not hold our sockets and locks open. */
     close(folder->lifeline);
     for (int fd = 0; fd < LOW_DESCRIPTORS; fd++)
@@ -80,6 +79,9 @@ static bool start_remover(struct temporary_folder *folder)
     pthread_sigmask(SIG_SETMASK, &all, &before);
     if ((folder->remover = fork()) == 0)
         remove_when_orphaned(folder, ends[0]);
+    /* It may not run for a while, and until then a signal to our group would kill it too. */
+    if (folder->remover > 0)
+        setpgid(folder->remover, folder->remover);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     close_descriptor(&ends[0]);
     return folder->remover > 0;

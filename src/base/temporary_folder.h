@@ -2,7 +2,7 @@
  * name. (A file that we write ourselves needs no name: see `struct private_file`.)
  *
  * No handler runs on SIGKILL, so a child process waits on a pipe from us and removes the folder if
- * the pipe closes. The child has its own session, so signals to our process group miss it. */
+ * the pipe closes. The child has its own process group, so signals to ours miss it. */
 #pragma once
 
 #include "base/error.h"

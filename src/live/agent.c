@@ -59,25 +59,29 @@ static bool explain_refusal(const struct jvm_process *process, const struct atta
                 process->os.pid, *said ? said : "nothing");
 }
 
-/* The reply says little, and differs between versions. An agent that loaded has connected. */
-static bool load_agent(const struct jvm_process *process, struct channel *channel, bool *is_full,
-                       struct error *error)
+/* The reply says little, and differs between versions. An agent that loaded has connected. With
+ * `frozen`, it forks the JVM, and has two more connections for the copy. */
+static bool load_agent(const struct jvm_process *process, struct channel *channel, int frozen[2],
+                       bool *is_full, struct error *error)
 {
     SCOPED(shared_folder_remove) struct shared_folder folder = {0};
     SCOPED(attach_reply_free) struct attach_reply reply = {0};
     SCOPED_DESCRIPTOR int listener = -1;
     char agent[PATH_MAX];
-    char socket_path[PATH_MAX];
+    char option[sizeof JVM_FREEZE_OPTION + PATH_MAX];
+    char *socket_path = stpcpy(option, frozen ? JVM_FREEZE_OPTION : "");
     if (!shared_folder_create(&folder, &process->os, NULL, error) ||
         !provide_agent(process, &folder, agent, error) ||
         !shared_folder_listen(&folder, &process->os, SOCK_STREAM, &listener, socket_path, error) ||
         !shared_folder_hand_over(&folder, &process->os, NULL, error))
         return false;
-    if (!attach_ask(process, (const char *[]){"load", agent, "true", socket_path}, &reply, error))
+    if (!attach_ask(process, (const char *[]){"load", agent, "true", option}, &reply, error))
         return false;
     channel->fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (channel->fd < 0)
         return explain_refusal(process, &reply, error);
+    for (int i = 0; frozen && i < 2; i++)
+        frozen[i] = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     shared_folder_remove(&folder);
     struct message hello;
     if (!channel_wait(channel, HELLO_MILLISECONDS) || !channel_receive(channel, &hello))
@@ -97,11 +101,23 @@ bool agent_connect(const struct jvm_process *process, bool may_collect, struct c
                    struct error *error)
 {
     bool is_full = false;
-    if (load_agent(process, channel, &is_full, error))
+    if (load_agent(process, channel, NULL, &is_full, error))
         return true;
     agent_disconnect(channel);
     return is_full && may_collect && attach_collect(process, error) &&
-           load_agent(process, channel, &is_full, error);
+           load_agent(process, channel, NULL, &is_full, error);
+}
+
+bool agent_freeze(const struct jvm_process *process, struct channel *agent, int *lifeline,
+                  struct channel *copy, struct error *error)
+{
+    int frozen[2] = {-1, -1};
+    bool loaded = load_agent(process, agent, frozen, &(bool){0}, error);
+    if (!loaded)
+        close_descriptor(&frozen[0]);
+    *lifeline = frozen[0];
+    copy->fd = frozen[1];
+    return loaded;
 }
 
 bool agent_receive(struct channel *channel, const char *verb, struct message *message,

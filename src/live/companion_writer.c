@@ -4,7 +4,7 @@
 #include "common/event_names.h"
 #include "events/ledger.h"
 #include "events/stack_names.h"
-#include "formats/hprof/companion_layout.h"
+#include "formats/hprof/companion_builder.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -13,9 +13,7 @@ struct writer {
     const struct jvm_process *process;
     struct companion_totals *totals;
     struct error *error;
-    hf_recording *out;
-    hf_status status; /* the first failure */
-    uint64_t local[LOCAL_COLUMNS];
+    struct companion_builder file;
 
     /* The JVM's own recording, if it has one that can be read. */
     struct short_path its_path;
@@ -28,24 +26,11 @@ struct writer {
 
 static void writer_free(struct writer *writer)
 {
-    hf_recording_close(writer->out);
+    companion_builder_free(&writer->file);
     stack_namer_free(&writer->namer);
     recorded_free(&writer->recorded);
     source_close(&writer->source);
     map_free(&writer->stacks);
-}
-
-static void check(struct writer *writer, hf_status status)
-{
-    writer->status = writer->status == HF_OK ? status : writer->status;
-}
-
-static void add_event(struct writer *writer, const char *name, const struct hf_column *columns,
-                      const uint64_t *values, size_t count)
-{
-    hf_event event = 0;
-    check(writer, hf_intern_event(writer->out, name, columns, count, &event));
-    check(writer, hf_record(writer->out, event, values, count));
 }
 
 static const char *member(const json_t *frame, const char *key)
@@ -63,10 +48,11 @@ static struct hf_site site_of(struct writer *writer, const json_t *frame)
                                        : location ? json_integer_value(location)
                                                   : HF_UNKNOWN};
     site.line = site.line ? site.line : HF_UNKNOWN;
-    check(writer,
-          hf_intern_method(writer->out, managed ? class_name : member(frame, "module"),
-                           member(frame, "function") + (class_name ? strlen(class_name) + 1 : 0),
-                           member(frame, "file"), &site.method));
+    companion_check(
+        &writer->file,
+        hf_intern_method(writer->file.out, managed ? class_name : member(frame, "module"),
+                         member(frame, "function") + (class_name ? strlen(class_name) + 1 : 0),
+                         member(frame, "file"), &site.method));
     return site;
 }
 
@@ -80,9 +66,10 @@ static hf_stack translate_stack(struct writer *writer, hf_stack theirs)
     size_t count = MIN(json_array_size(frames), HF_MOST_SITES);
     for (size_t i = 0; i < count; i++)
         sites[i] = site_of(writer, json_array_get(frames, i));
-    check(writer, hf_intern_stack(writer->out, NULL, 0, sites, count, &ours));
-    check(writer,
-          frames && map_put(&writer->stacks, theirs, ours, writer->error) ? HF_OK : HF_NO_MEMORY);
+    companion_check(&writer->file, hf_intern_stack(writer->file.out, NULL, 0, sites, count, &ours));
+    companion_check(&writer->file, frames && map_put(&writer->stacks, theirs, ours, writer->error)
+                                       ? HF_OK
+                                       : HF_NO_MEMORY);
     return ours;
 }
 
@@ -134,7 +121,7 @@ static bool add_globals(struct writer *writer, const struct message *message, st
             continue;
         const uint64_t values[] = {hold->handle, translate_stack(writer, account->stack),
                                    hold->object};
-        add_event(writer, COMPANION_GLOBAL, COLUMNS, values, COUNT_OF(values));
+        companion_add_event(&writer->file, COMPANION_GLOBAL, COLUMNS, values, COUNT_OF(values));
         writer->totals->counts.globals++;
     }
     writer->namer.expects_native = false;
@@ -168,44 +155,27 @@ static void take_recording(struct writer *writer, const struct message *message)
     add_gap(writer, "has no stacks from the recording ", text_string(&cause));
 }
 
-static void take_local(struct writer *writer, const struct message *message)
-{
-    static const struct hf_column COLUMNS[LOCAL_COLUMNS] = {
-        {"thread", HF_AS_SIGNED}, {"depth", HF_AS_UNSIGNED}, {"size", HF_AS_UNSIGNED},
-        {"method", HF_AS_METHOD}, {"line", HF_AS_UNSIGNED},  {"location", HF_AS_UNSIGNED},
-        {"slot", HF_AS_UNSIGNED}, {"variable", HF_AS_NAME}};
-    for (size_t i = LOCAL_THREAD; i <= LOCAL_SIZE; i++)
-        writer->local[i] = (uint64_t)message_number(message, 1 + i);
-    add_event(writer, COMPANION_LOCAL, COLUMNS, writer->local, LOCAL_COLUMNS);
-    writer->totals->counts.locals++;
-    writer->totals->counts.named_locals += writer->local[LOCAL_VARIABLE] != 0;
-}
-
 static void take_message(struct writer *writer, const struct message *message)
 {
     static const struct hf_column SAMPLE[] = {{"stack", HF_AS_STACK}, {"bytes", HF_AS_UNSIGNED}};
     int64_t first = message_number(message, 1);
-    uint32_t number = 0;
     if (message_is(message, "local")) {
-        take_local(writer, message);
+        companion_add_local(&writer->file, first, (uint64_t)message_number(message, 2),
+                            (uint64_t)message_number(message, 3));
     } else if (message_is(message, "place")) {
-        check(writer, hf_intern_name(writer->out, message->words[4], &number));
-        writer->local[LOCAL_LINE] = (uint64_t)MAX(first, 0);
-        writer->local[LOCAL_LOCATION] = (uint64_t)message_number(message, 2);
-        writer->local[LOCAL_SLOT] = (uint64_t)message_number(message, 3);
-        writer->local[LOCAL_VARIABLE] = number;
+        companion_set_place(&writer->file, first, (uint64_t)message_number(message, 2),
+                            (uint64_t)message_number(message, 3), message->words[4]);
     } else if (message_is(message, "method")) {
-        check(writer,
-              hf_intern_method(writer->out, message->words[1], message->words[2], NULL, &number));
-        writer->local[LOCAL_METHOD] = number;
+        companion_set_method(&writer->file, message->words[1], message->words[2]);
     } else if (message_is(message, "sample") && writer->namer.definitions) {
         const uint64_t values[] = {translate_stack(writer, (hf_stack)first),
                                    (uint64_t)message_number(message, 2)};
-        add_event(writer, COMPANION_SAMPLE, SAMPLE, values, COUNT_OF(values));
+        companion_add_event(&writer->file, COMPANION_SAMPLE, SAMPLE, values, COUNT_OF(values));
         writer->totals->counts.samples++;
     } else if (message_is(message, "samples")) {
-        add_event(writer, COMPANION_SAMPLES, &(struct hf_column){"handle", HF_AS_UNSIGNED},
-                  &(uint64_t){(uint64_t)first}, 1);
+        companion_add_event(&writer->file, COMPANION_SAMPLES,
+                            &(struct hf_column){"handle", HF_AS_UNSIGNED},
+                            &(uint64_t){(uint64_t)first}, 1);
     } else if (message_is(message, "recording")) {
         take_recording(writer, message);
     } else if (message_is(message, "paused")) {
@@ -225,28 +195,35 @@ static void add_memory(struct writer *writer)
     const struct jvm_process *process = writer->process;
     const uint64_t values[] = {process->os.resident_bytes, process->os.anonymous_bytes,
                                process->counters.committed[0] + process->counters.committed[1]};
-    add_event(writer, COMPANION_MEMORY, COLUMNS, values, COUNT_OF(values));
+    companion_add_event(&writer->file, COMPANION_MEMORY, COLUMNS, values, COUNT_OF(values));
 }
 
-bool companion_write(const struct jvm_process *process, struct channel *channel,
+bool companion_write(const struct jvm_process *process, struct channel *const *channels,
                      uint64_t fingerprint, const char *path, struct companion_totals *totals,
                      struct error *error)
 {
     SCOPED(writer_free) struct writer writer = {process, totals, .error = error};
-    struct hf_recording_options options = {sizeof options, path, .language = "java",
-                                           .memory_limit = 256 * MIB};
-    if (hf_recording_open(&options, &writer.out) != HF_OK)
-        return fail(error, "its file cannot be made: %s", strerror(errno));
-    add_event(&writer, COMPANION_DUMP, &(struct hf_column){"fingerprint", HF_AS_UNSIGNED},
-              &fingerprint, 1);
+    if (!companion_begin(&writer.file, path, fingerprint, error))
+        return false;
     add_memory(&writer);
-    for (struct message message;
-         channel_receive(channel, &message) && !message_is(&message, "end");)
-        take_message(&writer, &message);
-    check(&writer, hf_recording_close(writer.out));
-    writer.out = NULL;
-    if (channel->broken)
-        return fail(error, "the JVM ended");
-    return writer.status == HF_OK ||
-           fail(error, "its file cannot be written: %s", hf_status_text(writer.status));
+    for (; *channels; channels++) {
+        for (struct message message;
+             channel_receive(*channels, &message) && !message_is(&message, "end");)
+            take_message(&writer, &message);
+        if ((*channels)->broken)
+            return fail(error, "the JVM ended");
+    }
+    totals->counts.locals = writer.file.local_count;
+    totals->counts.named_locals = writer.file.named_count;
+    return companion_finish(&writer.file, error);
+}
+
+void companion_report(const struct companion_totals *totals, const struct error *trouble,
+                      struct snapshot_result *result)
+{
+    result->counts = totals->counts;
+    result->warning = totals->missing;
+    if (!result->has_companion)
+        error_set(&result->warning, ERROR_FAILED,
+                  "the dump is a plain one, without the names of locals: %.800s", trouble->message);
 }

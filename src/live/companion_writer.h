@@ -12,7 +12,12 @@ struct companion_totals {
     struct error missing; /* what it lacks and why; an empty message if nothing */
 };
 
-/* Takes the agent's messages up to `end`. The file must not exist. */
-bool companion_write(const struct jvm_process *process, struct channel *channel,
+/* Takes the messages of each channel up to `end`; the list ends with NULL. The file must not exist.
+ */
+bool companion_write(const struct jvm_process *process, struct channel *const *channels,
                      uint64_t fingerprint, const char *path, struct companion_totals *totals,
                      struct error *error);
+
+/* Gives the result its counts and its warning. `trouble` is why it has no companion, if so. */
+void companion_report(const struct companion_totals *totals, const struct error *trouble,
+                      struct snapshot_result *result);

@@ -101,7 +101,7 @@ bool shared_folder_listen(const struct shared_folder *folder, const struct proce
     snprintf(path, PATH_MAX, "%.900s/" SOCKET_NAME, folder->their_path);
     *fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (*fd < 0 || bind(*fd, (struct sockaddr *)&address, sizeof address) != 0 ||
-        listen(*fd, 1) != 0)
+        listen(*fd, SOMAXCONN) != 0)
         return fail(error, "cannot make a socket in the process's /tmp: %s", strerror(errno));
     return shared_folder_hand_over(folder, process, SOCKET_NAME, error);
 }

@@ -205,7 +205,7 @@ def test_a_companion_is_used_packed_and_refused_if_wrong_or_damaged(one_live, st
         (earlier, "belongs to another dump"),
         (own[:-100], "cut short"),
         (own[:-100] + bytes(100), "cut short"),
-        (own[:-100] + bytes([own[-100] ^ 0x80]) + own[-99:], "checksum"),
+        (own.replace(b"holdBacklog", b"holdAnother"), "checksum"),
         (b"notes", "no recording"),
     ]:
         companion.write_bytes(contents)

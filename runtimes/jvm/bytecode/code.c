@@ -4,28 +4,6 @@
 
 #define FIRST_VERSION_WITH_STACK_MAPS 50
 
-/* The bytes after the opcode. */
-static const uint8_t OPERAND_SIZES[OPCODE_COUNT] = {
-    [OP_BIPUSH] = 1,
-    [OP_SIPUSH] = 2,
-    [OP_LDC] = 1,
-    [OP_LDC_W... OP_LDC2_W] = 2,
-    [OP_ILOAD... OP_ALOAD] = 1,
-    [OP_ISTORE... OP_ASTORE] = 1,
-    [OP_IINC] = 2,
-    [OP_IFEQ... OP_JSR] = 2,
-    [OP_RET] = 1,
-    [OP_GETSTATIC... OP_INVOKESTATIC] = 2,
-    [OP_INVOKEINTERFACE... OP_INVOKEDYNAMIC] = 4,
-    [OP_NEW] = 2,
-    [OP_NEWARRAY] = 1,
-    [OP_ANEWARRAY] = 2,
-    [OP_CHECKCAST... OP_INSTANCEOF] = 2,
-    [OP_MULTIANEWARRAY] = 3,
-    [OP_IFNULL... OP_IFNONNULL] = 2,
-    [OP_GOTO_W... OP_JSR_W] = 4,
-};
-
 struct cases cases_of(const struct code *code, const struct instruction *instruction)
 {
     struct cases cases = {code->bytecode, .has_keys = instruction->opcode == OP_LOOKUPSWITCH};
@@ -53,7 +31,7 @@ bool cases_next(struct cases *cases)
 static void take_operands(struct instruction *instruction, struct span *rest)
 {
     unsigned opcode = instruction->opcode;
-    size_t size = OPERAND_SIZES[opcode];
+    size_t size = operand_size(opcode);
     struct span operands = span_take(rest, size);
     if (op_in(opcode, OP_GOTO_W, OP_JSR_W)) {
         instruction->opcode = opcode == OP_GOTO_W ? OP_GOTO : OP_JSR;

@@ -1,8 +1,8 @@
 /* A method's Code attribute, decoded and checked: every jump and range is on an instruction. */
 #pragma once
 
+#include "hotspot/opcodes.h"
 #include "jvm/bytecode/class_file.h"
-#include "jvm/bytecode/opcodes.h"
 
 struct instruction {
     uint16_t location;

@@ -6,22 +6,7 @@
 #include "base/progress.h"
 #include "base/source.h"
 #include "base/text.h"
-
-#define FILE_HEADER_SIZE (sizeof "JAVA PROFILE 1.0.2" + 4 + 8)
-#define RECORD_HEADER_SIZE 9
-#define LONGEST_SYMBOL 65535 /* the JVM's own limit */
-
-enum top_tag {
-    TOP_STRING = 0x01,
-    TOP_LOAD_CLASS = 0x02,
-    TOP_UNLOAD_CLASS = 0x03,
-    TOP_FRAME = 0x04,
-    TOP_TRACE = 0x05,
-    TOP_HEAP_DUMP = 0x0c,
-    TOP_LAST_OLD_TAG = 0x0e,
-    TOP_SEGMENT = 0x1c,
-    TOP_DUMP_END = 0x2c,
-};
+#include "hotspot/hprof_tags.h"
 
 struct segment {
     uint64_t offset;

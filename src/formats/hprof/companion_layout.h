@@ -30,7 +30,14 @@ enum companion_local {
 #define NATIVE_LOCATION (-2)
 
 /* A dump begins with the time and an address, which compression, a cut and `redact` all keep. */
+#define FINGERPRINTED_SIZE 48
+
+static inline uint64_t head_fingerprint(const uint8_t *head, size_t size)
+{
+    return crc64_ecma_refl(0, head, MIN(size, FINGERPRINTED_SIZE));
+}
+
 static inline uint64_t dump_fingerprint(const struct source *dump)
 {
-    return crc64_ecma_refl(0, dump->head, MIN(dump->head_size, 48));
+    return head_fingerprint(dump->head, dump->head_size);
 }

@@ -25,7 +25,7 @@ static void join_free(struct join *join)
 
 static int by_slot(const void *left, const void *right)
 {
-    static const enum companion_local KEYS[] = {LOCAL_THREAD, LOCAL_DEPTH, LOCAL_SLOT};
+    static const enum companion_local KEYS[] = {LOCAL_THREAD, LOCAL_DEPTH, LOCAL_SLOT, LOCAL_SIZE};
     const uint64_t *a = ((const struct recorded_local *)left)->values;
     const uint64_t *b = ((const struct recorded_local *)right)->values;
     for (size_t i = 0; i < COUNT_OF(KEYS); i++)

@@ -2,14 +2,14 @@
 
 static const struct root_layout ROOT_LAYOUTS[256] = {
     [0xff] = {"unknown", 0, 0, ROOT_OTHER},
-    [0x01] = {"jni-global", 1, 0, ROOT_NATIVE_REFERENCE},
-    [0x02] = {"jni-local", 0, 2, ROOT_NATIVE_LOCAL},
-    [0x03] = {"stack-local", 0, 2, ROOT_STACK_LOCAL},
+    [TAG_JNI_GLOBAL] = {"jni-global", 1, 0, ROOT_NATIVE_REFERENCE},
+    [TAG_JNI_LOCAL] = {"jni-local", 0, 2, ROOT_NATIVE_LOCAL},
+    [TAG_STACK_LOCAL] = {"stack-local", 0, 2, ROOT_STACK_LOCAL},
     [0x04] = {"native-stack", 0, 1, ROOT_OTHER},
-    [0x05] = {"system-class", 0, 0, ROOT_CLASS},
+    [TAG_SYSTEM_CLASS] = {"system-class", 0, 0, ROOT_CLASS},
     [0x06] = {"thread-block", 0, 1, ROOT_OTHER},
     [0x07] = {"monitor", 0, 0, ROOT_MONITOR},
-    [0x08] = {"thread", 0, 2, ROOT_THREAD},
+    [TAG_THREAD] = {"thread", 0, 2, ROOT_THREAD},
     /* Android's. */
     [0x89] = {"interned-string", 0, 0, ROOT_OTHER},
     [0x8a] = {"finalizing", 0, 0, ROOT_OTHER},

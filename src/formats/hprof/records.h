@@ -5,30 +5,7 @@
 #include "base/bytes.h"
 #include "formats/format.h"
 #include "formats/jvm/primitives.h"
-
-enum record_tag {
-    TAG_CLASS = 0x20,
-    TAG_INSTANCE = 0x21,
-    TAG_OBJECT_ARRAY = 0x22,
-    TAG_PRIMITIVE_ARRAY = 0x23,
-    /* Android's. */
-    TAG_UNREACHABLE = 0x90, /* written like a root, but the opposite of one */
-    TAG_ARRAY_WITHOUT_DATA = 0xc3,
-    TAG_HEAP_INFO = 0xfe,
-};
-
-enum basic_type {
-    BASIC_OBJECT = 2,
-    BASIC_BOOLEAN = 4,
-    BASIC_CHAR,
-    BASIC_FLOAT,
-    BASIC_DOUBLE,
-    BASIC_BYTE,
-    BASIC_SHORT,
-    BASIC_INT,
-    BASIC_LONG,
-    BASIC_TYPE_COUNT
-};
+#include "hotspot/hprof_tags.h"
 
 /* A kind of root record. */
 struct root_layout {
@@ -60,18 +37,6 @@ struct record {
 HOT_INLINE bool is_object_record(const struct record *record)
 {
     return record->tag >= TAG_CLASS && record->tag <= TAG_PRIMITIVE_ARRAY;
-}
-
-/* 0 if `type` is no primitive type. */
-HOT_INLINE unsigned primitive_size(unsigned type)
-{
-    static const uint8_t SIZES[BASIC_TYPE_COUNT] = {0, 0, 0, 0, 1, 2, 4, 8, 1, 2, 4, 8};
-    return type < BASIC_TYPE_COUNT ? SIZES[type] : 0;
-}
-
-HOT_INLINE unsigned value_size(unsigned type, unsigned id_size)
-{
-    return type == BASIC_OBJECT ? id_size : primitive_size(type);
 }
 
 HOT_INLINE uint64_t load_id(const uint8_t *bytes, unsigned id_size)

@@ -75,6 +75,32 @@ enum opcode {
     OPCODE_COUNT
 };
 
+/* The bytes after the opcode, but for a switch or `wide`. */
+static inline unsigned operand_size(unsigned opcode)
+{
+    static const uint8_t SIZES[OPCODE_COUNT] = {
+        [OP_BIPUSH] = 1,
+        [OP_SIPUSH] = 2,
+        [OP_LDC] = 1,
+        [OP_LDC_W... OP_LDC2_W] = 2,
+        [OP_ILOAD... OP_ALOAD] = 1,
+        [OP_ISTORE... OP_ASTORE] = 1,
+        [OP_IINC] = 2,
+        [OP_IFEQ... OP_JSR] = 2,
+        [OP_RET] = 1,
+        [OP_GETSTATIC... OP_INVOKESTATIC] = 2,
+        [OP_INVOKEINTERFACE... OP_INVOKEDYNAMIC] = 4,
+        [OP_NEW] = 2,
+        [OP_NEWARRAY] = 1,
+        [OP_ANEWARRAY] = 2,
+        [OP_CHECKCAST... OP_INSTANCEOF] = 2,
+        [OP_MULTIANEWARRAY] = 3,
+        [OP_IFNULL... OP_IFNONNULL] = 2,
+        [OP_GOTO_W... OP_JSR_W] = 4,
+    };
+    return SIZES[opcode];
+}
+
 static inline bool op_in(unsigned opcode, enum opcode first, enum opcode last)
 {
     return opcode >= first && opcode <= last;

@@ -1,0 +1,296 @@
+#include "hotspot/marking.h"
+
+/* So many objects are being fetched into the cache while one is looked at. */
+#define LOOKAHEAD 32
+/* An array is followed a slice at a time, which bounds how much is pending. */
+#define SLICE 1024
+#define INSTANCE_HEAD_SIZE 25
+#define IS_SLICE 1 /* in a pending address, below which is the index to go on from */
+
+/* OopStorage is not in the tables: a name and an array of blocks, each of 64 references, a mask of
+ * those in use and its owner. The name and the owners are checked. */
+enum {
+    STORAGE_BLOCKS = 8,
+    BLOCKS_COUNT = 8,
+    BLOCKS_FIRST = 24,
+    BLOCK_MASK = 512,
+    BLOCK_OWNER = 520
+};
+
+void marking_free(struct marking *marking)
+{
+    classes_free(&marking->classes);
+    stacks_free(&marking->stacks);
+    list_free(&marking->globals);
+    list_free(&marking->guesses);
+    list_free(&marking->marks);
+    list_free(&marking->used_pages);
+    list_free(&marking->pending);
+}
+
+static void note_unsound(struct marking *marking, uint64_t address)
+{
+    marking->unsound_low = MIN(marking->unsound_low, address);
+    marking->unsound_high = MAX(marking->unsound_high, address);
+}
+
+/* `pending` has room. */
+HOT_INLINE void mark(struct marking *marking, uint64_t address)
+{
+    if (!is_in_heap(&marking->vm, address)) {
+        if (UNLIKELY(address)) {
+            marking->lost++;
+            note_unsound(marking, address);
+        }
+        return;
+    }
+    uint64_t bit = (address - marking->vm.heap_start) / WORD;
+    uint64_t *word = &marking->marks.at[bit / 64];
+    if (*word >> bit % 64 & 1)
+        return;
+    *word |= (uint64_t)1 << bit % 64;
+    marking->used_pages.at[bit / 64 / WORDS_A_PAGE] = true;
+    marking->pending.at[marking->pending.count++] = address;
+}
+
+HOT_INLINE bool make_room(struct marking *marking, size_t count)
+{
+    return list_reserve(&marking->pending, marking->pending.count + count) ||
+           hotspot_fail_memory(&marking->vm);
+}
+
+static bool mark_one(struct marking *marking, uint64_t address)
+{
+    return make_room(marking, 1) && (mark(marking, address), true);
+}
+
+/* A loader and its classes live and die together. */
+static bool reach_loader_data(struct marking *marking, uint32_t index)
+{
+    const struct loader_data *data = &marking->classes.loader_data.at[index];
+    struct vm_class *first = &marking->classes.all.at[data->first_class];
+    if (first->is_reached)
+        return true;
+    for (struct vm_class *class = first; class < first + data->class_count; class ++) {
+        class->is_reached = true;
+        if (!mark_one(marking, class->mirror))
+            return false;
+    }
+    return mark_one(marking, data->loader);
+}
+
+static bool follow_class(struct marking *marking, const struct vm_class *class)
+{
+    const struct classes *classes = &marking->classes;
+    for (uint32_t i = 0; i < class->field_count; i++) {
+        const struct vm_field *field = &classes->fields.at[class->first_field + i];
+        if (field->is_static && field->type == BASIC_OBJECT &&
+            !mark_one(marking, oop_at(&marking->vm, class->mirror + field->offset)))
+            return false;
+    }
+    return reach_loader_data(marking, class->loader_data) &&
+           mark_one(marking, resolved_references(classes, class)) &&
+           (class->super == NONE || mark_one(marking, classes->all.at[class->super].mirror));
+}
+
+/* Marks what the frames that have been added since the last call hold, and their classes. */
+static bool mark_frames(struct marking *marking)
+{
+    const struct stacks *stacks = &marking->stacks;
+    for (; marking->marked_locals < stacks->locals.count; marking->marked_locals++)
+        if (!mark_one(marking, stacks->locals.at[marking->marked_locals].object))
+            return false;
+    for (; marking->marked_sites < stacks->sites.count; marking->marked_sites++) {
+        struct vm_method method;
+        if (method_read(&marking->classes, stacks->sites.at[marking->marked_sites].method,
+                        &method) &&
+            !reach_loader_data(marking, method.class->loader_data))
+            return false;
+    }
+    return true;
+}
+
+static bool follow_role(struct marking *marking, enum class_role role, uint64_t object)
+{
+    if (role == ROLE_MIRROR) {
+        const struct vm_class *class = class_mirrored_by(&marking->classes, object);
+        return !class || follow_class(marking, class);
+    }
+    if (role == ROLE_LOADER) {
+        uint32_t data = lookup_get(&marking->classes.data_by_loader, object);
+        return data == NONE || reach_loader_data(marking, data);
+    }
+    if (role != ROLE_VIRTUAL_THREAD)
+        return true;
+    marking->unwalked_chunks += !add_virtual_thread(&marking->stacks, object);
+    return !marking->vm.lacks_memory && mark_frames(marking);
+}
+
+/* The archive of shared classes brings objects of classes that are not loaded yet. The JVM's dump
+ * has null for them. Anything else that is no object is damage. */
+static void unmark(struct marking *marking, uint64_t address)
+{
+    const struct hotspot *vm = &marking->vm;
+    uint64_t klass = klass_of(vm, address);
+    uint64_t bit = (address - vm->heap_start) / WORD;
+    marking->marks.at[bit / 64] &= ~((uint64_t)1 << bit % 64);
+    note_unsound(marking, address);
+    marking->lost += !symbol_at(vm, word_at(vm, klass + vm->at.klass_name)).length ||
+                     handle_at(vm, klass + vm->at.klass_mirror);
+}
+
+static bool follow_elements(struct marking *marking, uint64_t array, uint64_t header,
+                            uint64_t first)
+{
+    const struct hotspot *vm = &marking->vm;
+    uint64_t left = array_length(vm, array) - first;
+    uint64_t count = MIN(left, SLICE);
+    const uint8_t *elements =
+        memory_at(&vm->memory, array + header + first * vm->oop_size, count * vm->oop_size);
+    if (!make_room(marking, count + 2))
+        return false;
+    if (count < left) {
+        marking->pending.at[marking->pending.count++] = first + count;
+        marking->pending.at[marking->pending.count++] = array | IS_SLICE;
+    }
+    marking->lost += !elements && count;
+    for (uint64_t i = elements ? count : 0; i--;)
+        mark(marking, decode_oop(vm, elements + i * vm->oop_size));
+    return true;
+}
+
+HOT_INLINE bool follow(struct marking *marking, uint64_t object)
+{
+    const struct hotspot *vm = &marking->vm;
+    struct vm_class *class = class_with_klass(&marking->classes, klass_of(vm, object));
+    const uint8_t *bytes = class ? memory_at(&vm->memory, object, class->size) : NULL;
+    uint64_t size = bytes ? object_size(vm, class, object) : 0;
+    if (UNLIKELY(!bytes || size > vm->heap_start + vm->heap_size - object))
+        return unmark(marking, object), true;
+    if (UNLIKELY(!class->is_planned) &&
+        !(class_plan(&marking->classes, class) && reach_loader_data(marking, class->loader_data)))
+        return false;
+    marking->bytes += size;
+    marking->dump_bytes += !class->element_type ? INSTANCE_HEAD_SIZE + class->dumped_bytes
+                           : class->element_type == BASIC_OBJECT ? size * (WORD / vm->oop_size)
+                                                                 : size;
+    if (class->element_type)
+        return class->element_type != BASIC_OBJECT ||
+               follow_elements(marking, object, class->size, 0);
+    if (!make_room(marking, class->reference_count))
+        return false;
+    const struct field_place *places = marking->classes.places.at;
+    for (uint32_t i = 0; i < class->reference_count; i++) {
+        uint32_t offset = places[class->first_reference + i].offset;
+        if (LIKELY(class->role != ROLE_REFERENCE) || !is_collectors_link(marking, bytes, offset))
+            mark(marking, decode_oop(vm, bytes + offset));
+    }
+    return LIKELY(!class->role) || follow_role(marking, class->role, object);
+}
+
+static bool drain(struct marking *marking)
+{
+    const struct hotspot *vm = &marking->vm;
+    /* Objects do not overlap, so they cannot be larger than all the memory. A cut core lacks some.
+     */
+    uint64_t most_bytes = vm->memory.size ? MIN(vm->memory.size, vm->heap_size) : vm->heap_size;
+    uint64_t ring[LOOKAHEAD];
+    for (size_t taken = 0, followed = 0; followed < taken || marking->pending.count;) {
+        if (!marking->pending.count || taken - followed == LOOKAHEAD) {
+            if (!follow(marking, ring[followed++ % LOOKAHEAD]))
+                return false;
+            if (UNLIKELY(marking->bytes > 2 * most_bytes))
+                return hotspot_fail(&marking->vm, "its heap is damaged: the objects overlap");
+            continue;
+        }
+        uint64_t address = marking->pending.at[--marking->pending.count];
+        if (UNLIKELY(address & IS_SLICE)) {
+            const struct vm_class *class = class_of(&marking->classes, address - IS_SLICE);
+            uint64_t first = marking->pending.at[--marking->pending.count];
+            if (class && !follow_elements(marking, address - IS_SLICE, class->size, first))
+                return false;
+            continue;
+        }
+        __builtin_prefetch((const void *)(uintptr_t)address);
+        ring[taken++ % LOOKAHEAD] = address;
+    }
+    return true;
+}
+
+static bool read_globals(struct marking *marking)
+{
+    struct hotspot *vm = &marking->vm;
+    uint64_t storage = word_at(vm, vm->at.global_handles);
+    uint64_t blocks = word_at(vm, storage + STORAGE_BLOCKS);
+    char name[sizeof "JNI "];
+    bool is_known =
+        strcmp(peek_string(&vm->memory, word_at(vm, storage), name, sizeof name), "JNI ") == 0;
+    for (uint64_t i = 0; is_known && i < word_at(vm, blocks + BLOCKS_COUNT); i++) {
+        uint64_t block = word_at(vm, blocks + BLOCKS_FIRST + WORD * i);
+        is_known = word_at(vm, block + BLOCK_OWNER) == storage;
+        for (uint64_t used = is_known ? word_at(vm, block + BLOCK_MASK) : 0; used;
+             used &= used - 1) {
+            uint64_t handle = block + WORD * (unsigned)__builtin_ctzll(used);
+            struct jni_global global = {handle, word_at(vm, handle)};
+            if (global.object &&
+                !(list_push(&marking->globals, global) && mark_one(marking, global.object)))
+                return hotspot_fail_memory(vm);
+        }
+    }
+    return is_known || hotspot_fail(vm, "its JNI references are not where they are known to be");
+}
+
+static bool mark_roots(struct marking *marking)
+{
+    const struct classes *classes = &marking->classes;
+    for (uint32_t i = 0; i < classes->loader_data.count; i++)
+        if (!classes->loader_data.at[i].loader && !classes->loader_data.at[i].is_hidden &&
+            !reach_loader_data(marking, i))
+            return false;
+    for (size_t i = 0; i < marking->stacks.threads.count; i++)
+        if (!mark_one(marking, marking->stacks.threads.at[i].object))
+            return false;
+    return read_globals(marking) && mark_frames(marking) && drain(marking);
+}
+
+/* Only a guess at what nothing else reaches is kept, so that none seems to share another's memory.
+ * It may be of a dead object, whose stale references are no sign of damage. */
+static bool mark_guesses(struct marking *marking)
+{
+    uint64_t lost = marking->lost;
+    size_t kept = 0;
+    for (size_t i = 0; i < marking->guesses.count; i++) {
+        struct guess guess = marking->guesses.at[i];
+        if (is_marked(marking, guess.object))
+            continue;
+        if (!mark_one(marking, guess.object) || !drain(marking))
+            return false;
+        if (is_marked(marking, guess.object))
+            marking->guesses.at[kept++] = guess;
+    }
+    marking->guesses.count = kept;
+    marking->lost = lost;
+    return true;
+}
+
+bool mark_heap(struct marking *marking, const struct thread_search *search)
+{
+    struct classes *classes = &marking->classes;
+    if (!classes_read(classes, &marking->vm))
+        return false;
+    const struct vm_class *reference = boot_class(classes, "java/lang/ref/Reference");
+    marking->referent = field_offset(classes, reference, "referent");
+    marking->next = field_offset(classes, reference, "next");
+    marking->discovered = field_offset(classes, reference, "discovered");
+    if (!reference ||
+        MAX(marking->referent, marking->next) + marking->vm.oop_size > reference->size)
+        return hotspot_fail(&marking->vm, "its classes are damaged");
+    marking->unsound_low = UINT64_MAX;
+    marking->used_pages.count = marking->vm.heap_size / WORD / 64 / WORDS_A_PAGE + 1;
+    if (!list_reserve(&marking->used_pages, marking->used_pages.count) ||
+        !list_reserve(&marking->marks, marking->used_pages.count * WORDS_A_PAGE))
+        return hotspot_fail_memory(&marking->vm);
+    stacks_init(&marking->stacks, classes);
+    return threads_read(&marking->stacks, search, &marking->guesses) && mark_roots(marking) &&
+           mark_guesses(marking);
+}
