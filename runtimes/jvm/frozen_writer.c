@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 /* The kernel reads the new mask before it finds that there is no such way to apply it. */
@@ -60,12 +59,8 @@ bool write_frozen_heap(const struct hotspot *vm, int stream)
 {
     static struct channel channel; /* the JVM's thread has a small stack */
     static struct marking marking;
-    struct timespec now;
     struct message reply;
-    clock_gettime(CLOCK_REALTIME, &now);
-    struct hprof_output output = {&channel, send_piece,
-                                  .time = (uint64_t)now.tv_sec * 1000 +
-                                          (uint64_t)now.tv_nsec / 1000000};
+    struct hprof_output output = {&channel, send_piece, .time = hprof_time_now()};
     channel.fd = stream;
     marking.vm = *vm;
     if (!find_objects(&marking))

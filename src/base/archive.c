@@ -437,26 +437,32 @@ static bool choose_dump(struct extraction *extraction, struct error *error)
     return true;
 }
 
-static uint64_t checksum_of_members(const struct source *source)
+static uint64_t checksum_of_members(const struct archive_member *members, size_t count)
 {
-    return crc64_ecma_refl(0, (const uint8_t *)source->members.at,
-                           source->members.count * sizeof(struct archive_member));
+    return crc64_ecma_refl(0, (const uint8_t *)members, count * sizeof *members);
 }
 
-static bool write_member_list(struct extraction *extraction, struct error *error)
+bool write_member_list(int copy_fd, uint64_t offset, const struct archive_member *members,
+                       size_t count, const char *trouble)
+{
+    struct member_list_end end = {checksum_of_members(members, count), .count = count};
+    snprintf(end.trouble, sizeof end.trouble, "%.250s", trouble);
+    return write_fully(copy_fd, members, count * sizeof *members, offset) &&
+           write_fully(copy_fd, &end, sizeof end, offset + count * sizeof *members);
+}
+
+static bool end_extraction(struct extraction *extraction, struct error *error)
 {
     struct source *source = extraction->source;
-    struct member_list_end end = {checksum_of_members(source), .count = source->members.count};
-    size_t size = end.count * sizeof(struct archive_member);
     uint64_t offset = source->copy_size;
     /* Without the archive's name, which may have changed by the next command. */
     const char *trouble = extraction->trouble.message;
     trouble += starts_with(trouble, source->name) ? strlen(source->name) + strlen(": ") : 0;
-    snprintf(end.trouble, sizeof end.trouble, "%.250s", trouble);
-    memcpy(source->trouble, end.trouble, sizeof end.trouble);
-    source->copy_size += size + sizeof end;
-    return (write_fully(extraction->copy_fd, source->members.at, size, offset) &&
-            write_fully(extraction->copy_fd, &end, sizeof end, offset + size)) ||
+    snprintf(source->trouble, sizeof source->trouble, "%.250s", trouble);
+    source->copy_size +=
+        source->members.count * sizeof(struct archive_member) + sizeof(struct member_list_end);
+    return write_member_list(extraction->copy_fd, offset, source->members.at, source->members.count,
+                             trouble) ||
            fail_to_write(extraction, error);
 }
 
@@ -472,7 +478,7 @@ bool read_member_list(struct source *source, uint64_t copy_size, struct error *e
     source->copy_size = copy_size;
     return array_resize(&source->members, end.count, error) &&
            source_read(source, copy_size - sizeof end - size, source->members.at, size, error) &&
-           checksum_of_members(source) == end.checksum;
+           checksum_of_members(source->members.at, end.count) == end.checksum;
 }
 
 bool extract_archive(struct source *source, role_finder *role_of, int copy_fd, struct work *work,
@@ -494,5 +500,5 @@ bool extract_archive(struct source *source, role_finder *role_of, int copy_fd, s
         return false;
     if (!peeled)
         note_trouble(&extraction, error);
-    return choose_dump(&extraction, error) && write_member_list(&extraction, error);
+    return choose_dump(&extraction, error) && end_extraction(&extraction, error);
 }

@@ -91,6 +91,15 @@ bool source_unpack_to_scratch(struct source *source, role_finder *role_of, struc
  * or not whole, the source still needs unpacking. */
 void source_adopt_copy(struct source *source, int copy_fd);
 
+/* Ends a copy whose `offset` bytes are those members, the dump first. False leaves the cause in
+ * errno. */
+bool write_member_list(int copy_fd, uint64_t offset, const struct archive_member *members,
+                       size_t count, const char *trouble);
+
+/* Makes the source read as an archive that was extracted to such a copy, of which it keeps its own
+ * descriptor. If the copy is -1 or not whole, the source stays as it was. */
+bool source_adopt_members(struct source *source, int copy_fd);
+
 /* Drops some of the first bytes, which lie in `head`. */
 void source_skip(struct source *source, size_t count);
 

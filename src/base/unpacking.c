@@ -158,6 +158,29 @@ void source_adopt_copy(struct source *source, int copy_fd)
     close_descriptor(&source->plain_fd);
 }
 
+bool source_adopt_members(struct source *source, int copy_fd)
+{
+    struct source adopted = *source;
+    struct stat status;
+    struct error ignored;
+    memset(&adopted.members, 0, sizeof adopted.members);
+    adopted.start = 0;
+    adopted.is_archive = true;
+    adopted.plain_fd = fcntl(copy_fd, F_DUPFD_CLOEXEC, 0);
+    bool is_whole = fstat(adopted.plain_fd, &status) == 0 &&
+                    read_member_list(&adopted, (uint64_t)status.st_size, &ignored) &&
+                    source_show_member(&adopted, adopted.members.at, &ignored);
+    struct source *dropped = is_whole ? source : &adopted;
+    if (dropped->plain_fd != source->file_fd)
+        close_descriptor(&dropped->plain_fd);
+    array_free(&dropped->members);
+    if (is_whole) {
+        *source = adopted;
+        array_free(&source->seek_points);
+    }
+    return is_whole;
+}
+
 enum chunk_state { CHUNK_NEW, CHUNK_SEEN, CHUNK_IN_SCRATCH };
 
 /* With no room for it, the chunk is only inflated again. */

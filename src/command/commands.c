@@ -47,6 +47,8 @@ static const struct option_spec FOR_HEAPS[] = {
      AS_CHOICE(struct request, read.space, SPACE_APP), .is_setting = true},
     {"mapping", "FILE", "restore names from an R8 mapping, or source maps or their folder",
      AS_PATH(struct request, read.mapping), .is_setting = true},
+    {"symbols", "FOLDER", "where to look for the JDK that a core file needs",
+     AS_PATH(struct request, read.symbols), .is_setting = true},
     {0},
 };
 

@@ -1,6 +1,7 @@
 #include "formats/foreign.h"
 
 #include "base/text.h"
+#include "formats/core/core.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -56,9 +57,7 @@ static const struct signature SIGNATURES[] = {
     SIGNATURE(0,
               "\x7f"
               "ELF",
-              "this is a core dump or a program; get a heap dump from a JVM's core with `jhsdb "
-              "jmap --binaryheap --core FILE --exe JAVA`, or open a .NET program's with "
-              "`dotnet-dump analyze`"),
+              "this is a program or a library, not a heap dump or a core"),
     SIGNATURE(0, "version https://git-lfs",
               "this is a Git LFS pointer; fetch the dump with `git lfs pull`"),
     SIGNATURE(0, "{\"head\"",
@@ -104,19 +103,12 @@ static bool is_rawheap(const struct source *source)
             head[3] == '.' && isdigit(head[4]) && !head[5]);
 }
 
-/* An ELF file whose type, in either byte order, is 4. */
-static bool is_core(const struct source *source)
-{
-    const uint8_t *head = source->head;
-    return source->head_size > 17 && memcmp(head, "\177ELF", 4) == 0 && (head[16] | head[17]) == 4;
-}
-
 bool foreign_file_is_dump(const struct source *source)
 {
     for (size_t i = 0; i < COUNT_OF(SIGNATURES); i++)
         if (SIGNATURES[i].is_dump && matches(&SIGNATURES[i], source->head, source->head_size))
             return true;
-    return is_rawheap(source) || is_core(source);
+    return is_rawheap(source) || is_elf_core(source->head, source->head_size);
 }
 
 const char *foreign_file_advice(const struct source *source)

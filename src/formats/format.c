@@ -1,5 +1,6 @@
 #include "formats/format.h"
 
+#include "formats/core/core.h"
 #include "formats/foreign.h"
 #include "formats/hprof/hprof.h"
 #include "formats/phd/phd.h"
@@ -78,7 +79,7 @@ bool format_is_dump(struct source *source, struct work *work, bool *is_dump, str
 
 enum file_role format_role_of(const char *file_name, const uint8_t *head, size_t size)
 {
-    bool is_dump = format_after_text(head, size, &(size_t){0});
+    bool is_dump = format_after_text(head, size, &(size_t){0}) || is_elf_core(head, size);
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
         if (FORMATS[i]->may_be_companion && FORMATS[i]->may_be_companion(file_name))
             return is_dump ? FILE_DUMP_OR_COMPANION : FILE_COMPANION;

@@ -18,6 +18,7 @@ struct read_options {
     uint32_t all_references; /* treat weak references like strong ones */
     enum space space;
     const char *mapping; /* an R8 or ProGuard mapping, source maps, or NULL */
+    const char *symbols; /* a folder with a core's JDK, or NULL; it changes nothing that is read */
 };
 
 enum read_option { READ_DUMP = 1, READ_REFERENCES = 2, READ_SPACE = 4, READ_MAPPING = 8 };

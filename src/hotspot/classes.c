@@ -13,7 +13,7 @@ enum { HAS_INITIALIZER = 1, IS_INJECTED = 2, HAS_GENERIC_TYPE = 4, HAS_CONTENTIO
 /* Before that, a record is six 16-bit numbers, of which the last two are the offset and a tag. */
 enum { OLD_ACCESS = 0, OLD_NAME = 2, OLD_SIGNATURE = 4, OLD_OFFSET = 8, OLD_SIZE = 12 };
 
-void classes_free(struct classes *classes)
+void vm_classes_free(struct vm_classes *classes)
 {
     list_free(&classes->all);
     list_free(&classes->fields);
@@ -43,7 +43,7 @@ static uint64_t field_symbol(const struct hotspot *vm, uint64_t pool, uint32_t i
 }
 
 /* False if its type makes no sense. */
-static bool add_field(struct classes *classes, uint64_t pool, uint32_t name, uint32_t signature,
+static bool add_field(struct vm_classes *classes, uint64_t pool, uint32_t name, uint32_t signature,
                       struct vm_field field)
 {
     struct hotspot *vm = classes->vm;
@@ -53,7 +53,7 @@ static bool add_field(struct classes *classes, uint64_t pool, uint32_t name, uin
     return field.type && (list_push(&classes->fields, field) || hotspot_fail_memory(vm));
 }
 
-static bool read_field_stream(struct classes *classes, uint64_t klass, uint64_t pool)
+static bool read_field_stream(struct vm_classes *classes, uint64_t klass, uint64_t pool)
 {
     const struct hotspot *vm = classes->vm;
     uint64_t at = word_at(vm, klass + vm->at.klass_field_stream) + sizeof(int32_t);
@@ -77,7 +77,7 @@ static bool read_field_stream(struct classes *classes, uint64_t klass, uint64_t 
 }
 
 /* The injected fields follow the others, and then comes an index for each generic signature. */
-static bool read_field_array(struct classes *classes, uint64_t klass, uint64_t pool)
+static bool read_field_array(struct vm_classes *classes, uint64_t klass, uint64_t pool)
 {
     static const unsigned HAS_GENERIC_SIGNATURE = 0x0800;
     const struct memory *memory = &classes->vm->memory;
@@ -99,7 +99,7 @@ static bool read_field_array(struct classes *classes, uint64_t klass, uint64_t p
 
 /* A layout helper is an instance's size; or for an array, from the top byte down, a tag, the size
  * of its header, the type of its elements and the logarithm of their size. */
-static bool read_layout(struct classes *classes, struct vm_class *class)
+static bool read_layout(struct vm_classes *classes, struct vm_class *class)
 {
     const struct hotspot *vm = classes->vm;
     uint32_t helper = peek_u32(&vm->memory, class->klass + vm->at.klass_layout);
@@ -122,7 +122,7 @@ static bool read_layout(struct classes *classes, struct vm_class *class)
 }
 
 /* A class that is still being loaded has no instances, and is left out. */
-static bool add_class(struct classes *classes, uint64_t klass)
+static bool add_class(struct vm_classes *classes, uint64_t klass)
 {
     struct hotspot *vm = classes->vm;
     struct vm_class class = {.klass = klass,
@@ -139,7 +139,7 @@ static bool add_class(struct classes *classes, uint64_t klass)
            hotspot_fail_memory(vm);
 }
 
-static bool add_loader_data(struct classes *classes, uint64_t address)
+static bool add_loader_data(struct vm_classes *classes, uint64_t address)
 {
     struct hotspot *vm = classes->vm;
     struct loader_data data = {.loader = handle_at(vm, address + vm->at.loader_data_loader),
@@ -158,7 +158,7 @@ static bool add_loader_data(struct classes *classes, uint64_t address)
            hotspot_fail_memory(vm);
 }
 
-const struct vm_class *boot_class(const struct classes *classes, const char *name)
+const struct vm_class *boot_class(const struct vm_classes *classes, const char *name)
 {
     for (size_t i = 0; i < classes->loader_data.count; i++) {
         const struct loader_data *data = &classes->loader_data.at[i];
@@ -169,7 +169,8 @@ const struct vm_class *boot_class(const struct classes *classes, const char *nam
     return NULL;
 }
 
-uint32_t field_offset(const struct classes *classes, const struct vm_class *class, const char *name)
+uint32_t field_offset(const struct vm_classes *classes, const struct vm_class *class,
+                      const char *name)
 {
     for (uint32_t i = 0; class && i < class->field_count; i++)
         if (symbol_is(classes->vm, classes->fields.at[class->first_field + i].name, name))
@@ -177,21 +178,21 @@ uint32_t field_offset(const struct classes *classes, const struct vm_class *clas
     return 0;
 }
 
-struct vm_class *class_mirrored_by(const struct classes *classes, uint64_t mirror)
+struct vm_class *class_mirrored_by(const struct vm_classes *classes, uint64_t mirror)
 {
     struct vm_class *class =
         class_with_klass(classes, word_at(classes->vm, mirror + classes->mirror_klass_offset));
     return class && class->mirror == mirror ? class : NULL;
 }
 
-uint64_t resolved_references(const struct classes *classes, const struct vm_class *class)
+uint64_t resolved_references(const struct vm_classes *classes, const struct vm_class *class)
 {
     const struct hotspot *vm = classes->vm;
     uint64_t pool = class->element_type ? 0 : word_at(vm, class->klass + vm->at.klass_constants);
     return handle_at(vm, word_at(vm, pool + vm->at.pool_cache) + vm->at.cache_references);
 }
 
-static void link_classes(struct classes *classes)
+static void link_classes(struct vm_classes *classes)
 {
     static const char *const ROLES[] = {[ROLE_MIRROR] = "java/lang/Class",
                                         [ROLE_LOADER] = "java/lang/ClassLoader",
@@ -208,7 +209,8 @@ static void link_classes(struct classes *classes)
     }
 }
 
-static uint64_t static_at(const struct classes *classes, const char *class_name, const char *name)
+static uint64_t static_at(const struct vm_classes *classes, const char *class_name,
+                          const char *name)
 {
     const struct vm_class *class = boot_class(classes, class_name);
     uint32_t offset = field_offset(classes, class, name);
@@ -216,7 +218,7 @@ static uint64_t static_at(const struct classes *classes, const char *class_name,
 }
 
 /* Between them these use every kind of offset, the headers, both kinds of pointer and an array. */
-static bool agrees_with_known_objects(const struct classes *classes)
+static bool agrees_with_known_objects(const struct vm_classes *classes)
 {
     static const char DIGITS[] = "0123456789abcdefghijklmnopqrstuvwxyz";
     const struct hotspot *vm = classes->vm;
@@ -234,10 +236,10 @@ static bool agrees_with_known_objects(const struct classes *classes)
                    digits + array->size + ((strlen(DIGITS) - 1) << array->element_shift)) == 'z';
 }
 
-bool classes_read(struct classes *classes, struct hotspot *vm)
+bool vm_classes_read(struct vm_classes *classes, struct hotspot *vm)
 {
-    *classes = (struct classes){.vm = vm,
-                                .mirror_klass_offset = peek_u32(&vm->memory, vm->at.mirror_klass)};
+    *classes = (struct vm_classes){
+        .vm = vm, .mirror_klass_offset = peek_u32(&vm->memory, vm->at.mirror_klass)};
     for (uint64_t data = word_at(vm, vm->at.first_loader_data); data;
          data = word_at(vm, data + vm->at.loader_data_next))
         if (!add_loader_data(classes, data))
@@ -249,7 +251,7 @@ bool classes_read(struct classes *classes, struct hotspot *vm)
 
 /* Adds the instance fields of a class and then of its superclasses, either those that a dump has
  * or all the references. A field outside the object can only be damage, and reads its header. */
-static bool add_places(struct classes *classes, struct vm_class *class, bool as_dumped)
+static bool add_places(struct vm_classes *classes, struct vm_class *class, bool as_dumped)
 {
     const struct vm_class *owner = class;
     for (int depth = 0; depth < DEEPEST_HIERARCHY; depth++) {
@@ -274,7 +276,7 @@ static bool add_places(struct classes *classes, struct vm_class *class, bool as_
     return hotspot_fail(classes->vm, "its classes are damaged");
 }
 
-bool class_plan(struct classes *classes, struct vm_class *class)
+bool class_plan(struct vm_classes *classes, struct vm_class *class)
 {
     class->is_planned = true;
     class->first_dumped = (uint32_t)classes->places.count;

@@ -50,7 +50,7 @@ struct loader_data {
     bool is_hidden; /* it has one hidden class, which lives by itself and not by the loader */
 };
 
-struct classes {
+struct vm_classes {
     struct hotspot *vm;
     LIST(struct vm_class) all;
     LIST(struct vm_field) fields;
@@ -62,19 +62,19 @@ struct classes {
 };
 
 /* Also checks the layout against objects whose values are known. */
-bool classes_read(struct classes *classes, struct hotspot *vm);
-void classes_free(struct classes *classes);
+bool vm_classes_read(struct vm_classes *classes, struct hotspot *vm);
+void vm_classes_free(struct vm_classes *classes);
 
-bool class_plan(struct classes *classes, struct vm_class *class);
+bool class_plan(struct vm_classes *classes, struct vm_class *class);
 
-HOT_INLINE struct vm_class *class_with_klass(const struct classes *classes, uint64_t klass)
+HOT_INLINE struct vm_class *class_with_klass(const struct vm_classes *classes, uint64_t klass)
 {
     uint32_t index = lookup_get(&classes->by_klass, klass);
     return index == NONE ? NULL : &classes->all.at[index];
 }
 
 /* NULL unless the address is in the heap, and has the header of an object of a loaded class. */
-HOT_INLINE struct vm_class *class_of(const struct classes *classes, uint64_t object)
+HOT_INLINE struct vm_class *class_of(const struct vm_classes *classes, uint64_t object)
 {
     return is_in_heap(classes->vm, object)
                ? class_with_klass(classes, klass_of(classes->vm, object))
@@ -82,17 +82,17 @@ HOT_INLINE struct vm_class *class_of(const struct classes *classes, uint64_t obj
 }
 
 /* The class that a java.lang.Class stands for; NULL for a primitive type. */
-struct vm_class *class_mirrored_by(const struct classes *classes, uint64_t mirror);
+struct vm_class *class_mirrored_by(const struct vm_classes *classes, uint64_t mirror);
 
 /* Of the boot loader. NULL if it is not loaded. */
-const struct vm_class *boot_class(const struct classes *classes, const char *name);
+const struct vm_class *boot_class(const struct vm_classes *classes, const char *name);
 
 /* One that the class declares, which may be NULL. 0 if there is none. */
-uint32_t field_offset(const struct classes *classes, const struct vm_class *class,
+uint32_t field_offset(const struct vm_classes *classes, const struct vm_class *class,
                       const char *name);
 
 /* The array in which the JVM keeps the objects that a class's constant pool has resolved, or 0. */
-uint64_t resolved_references(const struct classes *classes, const struct vm_class *class);
+uint64_t resolved_references(const struct vm_classes *classes, const struct vm_class *class);
 
 static inline uint64_t array_length(const struct hotspot *vm, uint64_t array)
 {

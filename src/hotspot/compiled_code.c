@@ -185,7 +185,8 @@ static bool read_value(struct scope_reader *reader, uint64_t *at, uint32_t slot)
 
 static bool report(const struct scope_reader *reader, uint64_t object, uint32_t slot)
 {
-    return !object || reader->visitor->reference(reader->visitor->context, object, slot);
+    return !object ||
+           reader->visitor->reference(reader->visitor->context, object, slot, reader->depth);
 }
 
 /* `*at` is just past its id. */

@@ -34,10 +34,10 @@ struct scope_visitor {
     void *context;
     /* For each method, the innermost first; and after each, for the references that it holds. */
     bool (*method)(void *context, uint64_t method, uint32_t location);
-    bool (*reference)(void *context, uint64_t object, uint32_t slot);
+    bool (*reference)(void *context, uint64_t object, uint32_t slot, bool is_field);
 };
 
-/* A reference in an object that the compiler has optimised away is given for that object's slot.
+/* A reference in an object that the compiler has optimised away is a field in that object's slot.
  * With NULL `values`, `pc` may be anywhere in the method, and only the methods near it are given.
  * False if the frame cannot stand there, or the visitor fails. */
 bool visit_scopes(const struct hotspot *vm, const struct blob *nmethod, uint64_t pc,

@@ -69,5 +69,6 @@ HOT_INLINE unsigned value_size(unsigned type, unsigned id_size)
 /* Strings with these ids are messages for the user. HotSpot's ids are addresses. */
 enum note_id {
     NOTE_GUESSES = 0x484601,
+    NOTE_ORIGIN,  /* what it was read from */
     NOTE_PARTIAL, /* why objects are missing */
 };

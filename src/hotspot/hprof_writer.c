@@ -1,6 +1,7 @@
 #include "hotspot/hprof_writer.h"
 
 #include <stdio.h>
+#include <time.h>
 
 #define BUFFER_SIZE MIB
 #define LARGEST_RECORD (2 * MIB) /* but for arrays: a class with 65,535 statics and a long name */
@@ -110,15 +111,15 @@ HOT_INLINE uint64_t sound(const struct marking *marking, uint64_t object)
                : object;
 }
 
-static uint64_t serial_of(const struct classes *classes, const struct vm_class *class)
+static uint64_t serial_of(const struct vm_classes *classes, const struct vm_class *class)
 {
     return (uint64_t)(class - classes->all.at) + 1;
 }
 
 static void write_names(struct writer *writer)
 {
-    const struct classes *classes = &writer->marking->classes;
-    const struct stacks *stacks = &writer->marking->stacks;
+    const struct vm_classes *classes = &writer->marking->classes;
+    const struct vm_stacks *stacks = &writer->marking->stacks;
     for (size_t i = 0; i < classes->all.count; i++) {
         const struct vm_class *class = &classes->all.at[i];
         if (class->is_reached)
@@ -154,13 +155,15 @@ static void write_notes(struct writer *writer)
         guessed->count == 1 ? "is" : "are");
     if (threads)
         write_text(writer, NOTE_GUESSES, text);
+    if (writer->output->origin)
+        write_text(writer, NOTE_ORIGIN, writer->output->origin);
     if (writer->output->partial)
         write_text(writer, NOTE_PARTIAL, writer->output->partial);
 }
 
 static void write_loaded_classes(struct writer *writer)
 {
-    const struct classes *classes = &writer->marking->classes;
+    const struct vm_classes *classes = &writer->marking->classes;
     for (size_t i = 0; i < classes->all.count; i++) {
         const struct vm_class *class = &classes->all.at[i];
         if (!class->is_reached)
@@ -181,8 +184,8 @@ static int32_t line_of(const struct hotspot *vm, const struct vm_method *method,
 /* A thread's serial is its index and 1, and that of its trace the next number. */
 static void write_traces(struct writer *writer)
 {
-    const struct classes *classes = &writer->marking->classes;
-    const struct stacks *stacks = &writer->marking->stacks;
+    const struct vm_classes *classes = &writer->marking->classes;
+    const struct vm_stacks *stacks = &writer->marking->stacks;
     for (size_t i = 0; i < stacks->sites.count; i++) {
         struct vm_method method;
         if (!method_read(classes, stacks->sites.at[i].method, &method))
@@ -283,7 +286,7 @@ static void add_fields(struct writer *writer, const struct vm_class *class, bool
 
 static void write_class(struct writer *writer, struct vm_class *class)
 {
-    struct classes *classes = &writer->marking->classes;
+    struct vm_classes *classes = &writer->marking->classes;
     const struct vm_class *super = class->super == NONE ? NULL : &classes->all.at[class->super];
     uint64_t resolved = sound(writer->marking, resolved_references(classes, class));
     uint64_t lock = mirror_field(writer, class, writer->init_lock);
@@ -319,7 +322,7 @@ static void write_local(struct writer *writer, enum record_tag tag, uint64_t obj
 static void write_roots(struct writer *writer)
 {
     const struct marking *marking = writer->marking;
-    const struct stacks *stacks = &marking->stacks;
+    const struct vm_stacks *stacks = &marking->stacks;
     for (size_t i = 0; i < stacks->threads.count; i++) {
         const struct vm_thread *thread = &stacks->threads.at[i];
         write_local(writer, TAG_THREAD, thread->object, i, (uint32_t)(EMPTY_TRACE + i + 1));
@@ -431,7 +434,7 @@ static void write_objects(struct writer *writer)
 }
 
 /* The JVM injects these into java.lang.Class, or declares them, by release. */
-static uint32_t mirror_offset(const struct classes *classes, const char *name,
+static uint32_t mirror_offset(const struct vm_classes *classes, const char *name,
                               const char *other_name)
 {
     const struct vm_class *mirror = boot_class(classes, "java/lang/Class");
@@ -439,10 +442,17 @@ static uint32_t mirror_offset(const struct classes *classes, const char *name,
     return offset ? offset : field_offset(classes, mirror, other_name);
 }
 
+uint64_t hprof_time_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
 bool write_hprof(struct marking *marking, const struct hprof_output *output)
 {
     static const char MAGIC[] = "JAVA PROFILE 1.0.2";
-    struct classes *classes = &marking->classes;
+    struct vm_classes *classes = &marking->classes;
     struct writer writer = {marking,
                             &marking->vm,
                             output,

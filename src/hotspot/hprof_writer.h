@@ -5,12 +5,17 @@
 
 #include "hotspot/marking.h"
 
+typedef bool byte_taker(void *context, const uint8_t *bytes, size_t size);
+
 struct hprof_output {
     void *context;
-    bool (*write)(void *context, const uint8_t *bytes, size_t size);
+    byte_taker *write;
     uint64_t time;       /* in milliseconds since 1970, or 0 */
+    const char *origin;  /* what it was read from, or NULL */
     const char *partial; /* why objects are missing, or NULL */
 };
+
+uint64_t hprof_time_now(void);
 
 /* False with no failure in `marking->vm` if `write` failed. */
 bool write_hprof(struct marking *marking, const struct hprof_output *output);

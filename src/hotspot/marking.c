@@ -19,8 +19,8 @@ enum {
 
 void marking_free(struct marking *marking)
 {
-    classes_free(&marking->classes);
-    stacks_free(&marking->stacks);
+    vm_classes_free(&marking->classes);
+    vm_stacks_free(&marking->stacks);
     list_free(&marking->globals);
     list_free(&marking->guesses);
     list_free(&marking->marks);
@@ -81,7 +81,7 @@ static bool reach_loader_data(struct marking *marking, uint32_t index)
 
 static bool follow_class(struct marking *marking, const struct vm_class *class)
 {
-    const struct classes *classes = &marking->classes;
+    const struct vm_classes *classes = &marking->classes;
     for (uint32_t i = 0; i < class->field_count; i++) {
         const struct vm_field *field = &classes->fields.at[class->first_field + i];
         if (field->is_static && field->type == BASIC_OBJECT &&
@@ -96,7 +96,7 @@ static bool follow_class(struct marking *marking, const struct vm_class *class)
 /* Marks what the frames that have been added since the last call hold, and their classes. */
 static bool mark_frames(struct marking *marking)
 {
-    const struct stacks *stacks = &marking->stacks;
+    const struct vm_stacks *stacks = &marking->stacks;
     for (; marking->marked_locals < stacks->locals.count; marking->marked_locals++)
         if (!mark_one(marking, stacks->locals.at[marking->marked_locals].object))
             return false;
@@ -242,7 +242,7 @@ static bool read_globals(struct marking *marking)
 
 static bool mark_roots(struct marking *marking)
 {
-    const struct classes *classes = &marking->classes;
+    const struct vm_classes *classes = &marking->classes;
     for (uint32_t i = 0; i < classes->loader_data.count; i++)
         if (!classes->loader_data.at[i].loader && !classes->loader_data.at[i].is_hidden &&
             !reach_loader_data(marking, i))
@@ -275,8 +275,8 @@ static bool mark_guesses(struct marking *marking)
 
 bool mark_heap(struct marking *marking, const struct thread_search *search)
 {
-    struct classes *classes = &marking->classes;
-    if (!classes_read(classes, &marking->vm))
+    struct vm_classes *classes = &marking->classes;
+    if (!vm_classes_read(classes, &marking->vm))
         return false;
     const struct vm_class *reference = boot_class(classes, "java/lang/ref/Reference");
     marking->referent = field_offset(classes, reference, "referent");
@@ -290,7 +290,7 @@ bool mark_heap(struct marking *marking, const struct thread_search *search)
     if (!list_reserve(&marking->used_pages, marking->used_pages.count) ||
         !list_reserve(&marking->marks, marking->used_pages.count * WORDS_A_PAGE))
         return hotspot_fail_memory(&marking->vm);
-    stacks_init(&marking->stacks, classes);
+    vm_stacks_init(&marking->stacks, classes);
     return threads_read(&marking->stacks, search, &marking->guesses) && mark_roots(marking) &&
            mark_guesses(marking);
 }

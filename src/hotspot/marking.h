@@ -12,8 +12,8 @@ struct jni_global {
 
 struct marking {
     struct hotspot vm;
-    struct classes classes;
-    struct stacks stacks;
+    struct vm_classes classes;
+    struct vm_stacks stacks;
     LIST(struct jni_global) globals;
     guess_list guesses; /* those that hold what nothing else does */
 

@@ -22,7 +22,7 @@ struct variable {
     uint16_t start, length, name, descriptor, signature, slot;
 };
 
-bool method_read(const struct classes *classes, uint64_t address, struct vm_method *method)
+bool method_read(const struct vm_classes *classes, uint64_t address, struct vm_method *method)
 {
     const struct hotspot *vm = classes->vm;
     const struct memory *memory = &vm->memory;
@@ -44,7 +44,8 @@ bool method_read(const struct classes *classes, uint64_t address, struct vm_meth
     return method->class && method->name && method->signature;
 }
 
-uint64_t method_named(const struct classes *classes, const struct vm_class *class, const char *name)
+uint64_t method_named(const struct vm_classes *classes, const struct vm_class *class,
+                      const char *name)
 {
     const struct hotspot *vm = classes->vm;
     uint64_t array = class ? word_at(vm, class->klass + vm->at.klass_methods) : 0;

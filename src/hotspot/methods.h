@@ -16,10 +16,10 @@ struct vm_method {
 };
 
 /* False if the address is not that of a loaded class's method. */
-bool method_read(const struct classes *classes, uint64_t address, struct vm_method *method);
+bool method_read(const struct vm_classes *classes, uint64_t address, struct vm_method *method);
 
 /* The address of a class's method, or 0. */
-uint64_t method_named(const struct classes *classes, const struct vm_class *class,
+uint64_t method_named(const struct vm_classes *classes, const struct vm_class *class,
                       const char *name);
 
 /* -1 if it has no line numbers. */

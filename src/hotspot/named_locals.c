@@ -1,6 +1,7 @@
 #include "hotspot/named_locals.h"
 
 #define GUESSED_NAME "(guessed)"
+#define SOME_FIELD ".(field)"
 
 struct naming {
     const struct marking *marking;
@@ -47,6 +48,10 @@ static void name_local(struct naming *naming, const struct vm_thread *thread,
         strcpy(named->variable, GUESSED_NAME);
     else
         copy_symbol(vm, method_variable(vm, &method, site->location, local->slot), named->variable);
+    size_t length = strlen(named->variable);
+    if (local->kind == LOCAL_IN_FIELD && length &&
+        length + sizeof SOME_FIELD <= sizeof named->variable)
+        strcpy(named->variable + length, SOME_FIELD);
     named->thread = (int64_t)word_at(vm, thread->object + naming->thread_id_field);
     named->depth = local->depth;
     named->size = object_size(vm, class, local->object);
@@ -57,8 +62,8 @@ static void name_local(struct naming *naming, const struct vm_thread *thread,
 
 void visit_named_locals(const struct marking *marking, local_visitor *visit, void *context)
 {
-    const struct classes *classes = &marking->classes;
-    const struct stacks *stacks = &marking->stacks;
+    const struct vm_classes *classes = &marking->classes;
+    const struct vm_stacks *stacks = &marking->stacks;
     struct naming naming = {
         marking, visit, context,
         .thread_id_field = field_offset(classes, boot_class(classes, "java/lang/Thread"), "tid")};

@@ -20,7 +20,7 @@ enum {
 #define MOST_FRAMES (1 << 24) /* of one thread */
 
 struct walk {
-    struct stacks *stacks;
+    struct vm_stacks *stacks;
     const struct hotspot *vm;
     struct vm_thread thread; /* being added */
     struct vm_method method; /* of the last frame */
@@ -31,13 +31,13 @@ struct walk {
     uint64_t chunk_start, chunk_bitmap;
 };
 
-void stacks_init(struct stacks *stacks, struct classes *classes)
+void vm_stacks_init(struct vm_stacks *stacks, struct vm_classes *classes)
 {
     const struct hotspot *vm = classes->vm;
     const struct vm_class *continuation = boot_class(classes, "jdk/internal/vm/Continuation");
     const struct vm_class *chunk = boot_class(classes, "jdk/internal/vm/StackChunk");
     uint64_t queue = word_at(vm, vm->at.interpreter);
-    *stacks = (struct stacks){
+    *stacks = (struct vm_stacks){
         .classes = classes,
         .interpreter = word_at(vm, queue + vm->at.queue_buffer),
         .interpreter_size = peek_u32(&vm->memory, queue + vm->at.queue_limit),
@@ -51,7 +51,7 @@ void stacks_init(struct stacks *stacks, struct classes *classes)
                    field_offset(classes, chunk, "argsize"), field_offset(classes, chunk, "flags")}};
 }
 
-void stacks_free(struct stacks *stacks)
+void vm_stacks_free(struct vm_stacks *stacks)
 {
     list_free(&stacks->threads);
     list_free(&stacks->frames);
@@ -62,17 +62,17 @@ void stacks_free(struct stacks *stacks)
     local_types_free(&stacks->local_types);
 }
 
-static bool is_interpreted(const struct stacks *stacks, uint64_t pc)
+static bool is_interpreted(const struct vm_stacks *stacks, uint64_t pc)
 {
     return pc - stacks->interpreter < stacks->interpreter_size;
 }
 
-bool is_java_code(const struct stacks *stacks, uint64_t pc)
+bool is_java_code(const struct vm_stacks *stacks, uint64_t pc)
 {
     return is_interpreted(stacks, pc) || blob_find(stacks->classes->vm, pc, &(struct blob){0});
 }
 
-bool looks_like_object(const struct classes *classes, uint64_t word)
+bool looks_like_object(const struct vm_classes *classes, uint64_t word)
 {
     const struct hotspot *vm = classes->vm;
     return is_in_heap(vm, word) && word % vm->alignment == 0 &&
@@ -127,7 +127,7 @@ static bool add_jni_locals(struct walk *walk)
 static bool add_frame(void *context, uint64_t method, uint32_t location)
 {
     struct walk *walk = context;
-    struct stacks *stacks = walk->stacks;
+    struct vm_stacks *stacks = walk->stacks;
     if (!method_read(stacks->classes, method, &walk->method) ||
         location >= MAX(walk->method.code_size, 1) || ++walk->thread.frame_count > MOST_FRAMES)
         return false;
@@ -146,10 +146,11 @@ static bool add_frame(void *context, uint64_t method, uint32_t location)
 }
 
 /* The compiler's word is exact, so anything but an object means that the frame was misread. */
-static bool add_compiled_reference(void *context, uint64_t object, uint32_t slot)
+static bool add_compiled_reference(void *context, uint64_t object, uint32_t slot, bool is_field)
 {
     struct walk *walk = context;
-    return class_of(walk->stacks->classes, object) && add_local(walk, object, slot, LOCAL_IN_SLOT);
+    return class_of(walk->stacks->classes, object) &&
+           add_local(walk, object, slot, is_field ? LOCAL_IN_FIELD : LOCAL_IN_SLOT);
 }
 
 /* Later JDKs, and all in a chunk, keep some of a frame's addresses as words from its pointer. */
@@ -172,7 +173,7 @@ static bool add_slot(struct walk *walk, uint64_t address, uint32_t slot, bool ma
                      ? oop_at(vm, address)
                      : 0;
     }
-    const struct classes *classes = walk->stacks->classes;
+    const struct vm_classes *classes = walk->stacks->classes;
     bool is_sure = walk->chunk_bitmap || slot < walk->method.local_count;
     return !(is_sure ? class_of(classes, object) != NULL : looks_like_object(classes, object)) ||
            add_local(walk, object, slot, LOCAL_IN_SLOT);
@@ -180,7 +181,7 @@ static bool add_slot(struct walk *walk, uint64_t address, uint32_t slot, bool ma
 
 static bool add_variables(struct walk *walk, uint64_t locals)
 {
-    struct stacks *stacks = walk->stacks;
+    struct vm_stacks *stacks = walk->stacks;
     struct vm_site *site = &stacks->sites.at[stacks->frames.at[stacks->frames.count - 1]];
     uint64_t references = site->references;
     for (uint32_t slot = 0; slot < walk->method.local_count; slot++) {
@@ -292,7 +293,7 @@ static void forget_callee(struct walk *walk)
 /* A chunk's fields count words from the start of its stack, which follows them. */
 static bool walk_chunk(struct walk *walk, uint64_t chunk)
 {
-    struct stacks *stacks = walk->stacks;
+    struct vm_stacks *stacks = walk->stacks;
     const struct memory *memory = &walk->vm->memory;
     const struct vm_class *class = class_of(stacks->classes, chunk);
     if (!class || !stacks->fields.flags)
@@ -325,7 +326,7 @@ static bool walk_chunk(struct walk *walk, uint64_t chunk)
 
 static bool walk_chunks(struct walk *walk, uint64_t continuation)
 {
-    struct stacks *stacks = walk->stacks;
+    struct vm_stacks *stacks = walk->stacks;
     bool walked = true;
     walk->handles = 0;
     for (uint64_t chunk = oop_at(walk->vm, continuation + stacks->fields.tail); walked && chunk;
@@ -343,7 +344,7 @@ static bool leave_continuation(struct walk *walk, uint64_t carrier, struct machi
                                uint64_t *continuation)
 {
     const struct hotspot *vm = walk->vm;
-    struct stacks *stacks = walk->stacks;
+    struct vm_stacks *stacks = walk->stacks;
     uint64_t code = word_at(vm, stacks->enter_special + vm->at.method_code);
     struct blob entry;
     *continuation = stacks->fields.carried ? oop_at(vm, carrier + stacks->fields.carried) : 0;
@@ -424,7 +425,7 @@ static bool walk_stack(struct walk *walk, const struct platform_thread *thread,
     return true;
 }
 
-bool walk_platform_thread(struct stacks *stacks, const struct platform_thread *thread,
+bool walk_platform_thread(struct vm_stacks *stacks, const struct platform_thread *thread,
                           struct machine_frame top, bool top_is_running, uint64_t *unread_end)
 {
     const struct hotspot *vm = stacks->classes->vm;
@@ -447,7 +448,7 @@ bool walk_platform_thread(struct stacks *stacks, const struct platform_thread *t
     return false;
 }
 
-bool add_virtual_thread(struct stacks *stacks, uint64_t object)
+bool add_virtual_thread(struct vm_stacks *stacks, uint64_t object)
 {
     struct walk walk = {.stacks = stacks, .vm = stacks->classes->vm};
     uint64_t continuation = oop_at(walk.vm, object + stacks->fields.of_virtual_thread);

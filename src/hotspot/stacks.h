@@ -15,7 +15,8 @@ struct vm_site {
 };
 
 enum local_kind {
-    LOCAL_IN_SLOT, /* past the method's variables, the slots are its operand stack */
+    LOCAL_IN_SLOT,  /* past the method's variables, the slots are its operand stack */
+    LOCAL_IN_FIELD, /* of the slot's object, which the compiler has optimised away */
     LOCAL_JNI,
 };
 
@@ -32,8 +33,8 @@ struct vm_thread {
     uint32_t first_local, local_count; /* in the order of their frames and slots */
 };
 
-struct stacks {
-    struct classes *classes;
+struct vm_stacks {
+    struct vm_classes *classes;
     LIST(struct vm_thread) threads;
     LIST(uint32_t) frames; /* indexes of sites, the innermost first */
     LIST(struct vm_local) locals;
@@ -51,8 +52,8 @@ struct stacks {
     struct frame_values values;
 };
 
-void stacks_init(struct stacks *stacks, struct classes *classes);
-void stacks_free(struct stacks *stacks);
+void vm_stacks_init(struct vm_stacks *stacks, struct vm_classes *classes);
+void vm_stacks_free(struct vm_stacks *stacks);
 
 struct machine_frame {
     uint64_t pc, sp, fp;
@@ -67,16 +68,16 @@ struct platform_thread {
 /* The last Java frame of a thread that is outside Java code. Its `sp` is 0 if there is none. */
 struct machine_frame anchored_frame(const struct hotspot *vm, uint64_t anchor);
 
-bool is_java_code(const struct stacks *stacks, uint64_t pc);
+bool is_java_code(const struct vm_stacks *stacks, uint64_t pc);
 
 /* Adds the thread, after the virtual one that it carries. It adds nothing, and is false, if its
  * frames do not lead from `top` to its first. With `top_is_running`, that frame may be at any
  * instruction and gives no references; `*unread_end` is then where its part of the stack ends. */
-bool walk_platform_thread(struct stacks *stacks, const struct platform_thread *thread,
+bool walk_platform_thread(struct vm_stacks *stacks, const struct platform_thread *thread,
                           struct machine_frame top, bool top_is_running, uint64_t *unread_end);
 
 /* Gives a mounted one its object, or adds one that has frames in its chunks. */
-bool add_virtual_thread(struct stacks *stacks, uint64_t object);
+bool add_virtual_thread(struct vm_stacks *stacks, uint64_t object);
 
 /* Whether a word that may be anything is the address of an object. */
-bool looks_like_object(const struct classes *classes, uint64_t word);
+bool looks_like_object(const struct vm_classes *classes, uint64_t word);

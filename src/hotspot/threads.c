@@ -10,7 +10,7 @@
 enum { CONTEXT_SP = 1, CONTEXT_FP = 6 };
 
 struct listing {
-    struct stacks *stacks;
+    struct vm_stacks *stacks;
     struct hotspot *vm;
     const struct thread_search *search;
     guess_list *guesses;
@@ -57,7 +57,7 @@ static uint64_t find_first_frame(const struct listing *listing,
                                  const struct platform_thread *thread, struct machine_frame top)
 {
     const struct hotspot *vm = listing->vm;
-    struct stacks *stacks = listing->stacks;
+    struct vm_stacks *stacks = listing->stacks;
     uint64_t end = 0;
     if (is_java_code(stacks, top.pc) && walk_platform_thread(stacks, thread, top, true, &end))
         return end;
@@ -129,9 +129,9 @@ static bool add_thread(const struct listing *listing, uint64_t address)
                : hotspot_fail(vm, "a thread has a kind of frame that Holdfast cannot read");
 }
 
-bool threads_read(struct stacks *stacks, const struct thread_search *search, guess_list *guesses)
+bool threads_read(struct vm_stacks *stacks, const struct thread_search *search, guess_list *guesses)
 {
-    const struct classes *classes = stacks->classes;
+    const struct vm_classes *classes = stacks->classes;
     struct hotspot *vm = classes->vm;
     const struct tables *at = &vm->at;
     const struct listing listing = {

@@ -28,4 +28,5 @@ struct guess {
 typedef LIST(struct guess) guess_list;
 
 /* The guesses are in the order of their threads. */
-bool threads_read(struct stacks *stacks, const struct thread_search *search, guess_list *guesses);
+bool threads_read(struct vm_stacks *stacks, const struct thread_search *search,
+                  guess_list *guesses);

@@ -100,9 +100,9 @@ bool hotspot_open(struct hotspot *vm, struct memory memory, uint64_t library)
            hotspot_fail(vm, "the description of its heap makes no sense");
 }
 
-bool hotspot_is_collecting(const struct hotspot *vm)
+uint64_t hotspot_collection_flag(const struct hotspot *vm)
 {
-    return peek_u8(&vm->memory, word_at(vm, vm->at.heap) + vm->at.heap_is_collecting);
+    return word_at(vm, vm->at.heap) + vm->at.heap_is_collecting;
 }
 
 struct symbol symbol_at(const struct hotspot *vm, uint64_t address)

@@ -29,7 +29,8 @@ bool hotspot_open(struct hotspot *vm, struct memory memory, uint64_t library);
 bool hotspot_fail(struct hotspot *vm, const char *format, ...) PRINTF_LIKE(2, 3);
 bool hotspot_fail_memory(struct hotspot *vm);
 
-bool hotspot_is_collecting(const struct hotspot *vm);
+/* The address of a byte that is set while a collection has the world stopped. */
+uint64_t hotspot_collection_flag(const struct hotspot *vm);
 
 HOT_INLINE uint64_t word_at(const struct hotspot *vm, uint64_t address)
 {

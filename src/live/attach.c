@@ -19,6 +19,9 @@
 #define STEPS_TO_LISTEN 1000
 #define LONGEST_ARGUMENT 1024
 #define LONGEST_REPLY (64 * KIB)
+#define SECONDS_TO_LOAD 20
+
+#define BY_MEMORY ". For a snapshot, --method core stops it and reads its memory instead"
 
 /* JDK 8 answers only its own user and group, and not even root. */
 static int connect_as_its_user(const struct jvm_process *process, int fd,
@@ -114,7 +117,8 @@ static bool start_listener(const struct jvm_process *process, struct error *erro
     return !cause ||
            fail(error,
                 "JVM %d did not answer in %d seconds. It may be in a long collection, so try "
-                "again; or its socket in /tmp was deleted, which before JDK 11 takes a restart",
+                "again; or its socket in /tmp was deleted, which before JDK 11 takes a "
+                "restart" BY_MEMORY,
                 process->os.pid, STEPS_TO_LISTEN * STEP_MICROSECONDS / 1000000);
 }
 
@@ -131,7 +135,8 @@ bool attach_begin(struct jvm_process *process, pid_t pid, struct error *error)
         if (!jvm_process_open(process, pid, error))
             return false;
         if (process->os.stopped)
-            return fail(error, "JVM %d is stopped; let it go on with kill -CONT %d", pid, pid);
+            return fail(error, "JVM %d is stopped; let it go on with kill -CONT %d" BY_MEMORY, pid,
+                        pid);
         if (is_listening(process))
             return true;
         if (is_up(process) || step == STEPS_TO_START)
@@ -140,13 +145,14 @@ bool attach_begin(struct jvm_process *process, pid_t pid, struct error *error)
     if (process->counters.attach_disabled)
         return fail(error,
                     "JVM %d runs with -XX:+DisableAttachMechanism; restart it without that, or "
-                    "under holdfast record",
+                    "under holdfast record" BY_MEMORY,
                     pid);
     if (!process_catches(&process->os, SIGQUIT) || process->reduces_signals)
-        return fail(error,
-                    "JVM %d is not listening, and the signal that starts that would end it, as it "
-                    "does with -Xrs. Restart it, and keep its socket in /tmp from being deleted",
-                    pid);
+        return fail(
+            error,
+            "JVM %d is not listening, and the signal that starts that would end it, as it "
+            "does with -Xrs. Restart it, and keep its socket in /tmp from being deleted" BY_MEMORY,
+            pid);
     return (is_up(process) || fail(error, "JVM %d is still starting; try again", pid)) &&
            start_listener(process, error);
 }
@@ -169,14 +175,24 @@ bool attach_ask(const struct jvm_process *process, const char *const words[4],
     SCOPED_DESCRIPTOR int fd = connect_to(process);
     if (!text_check(&bytes, error))
         return false;
+    /* A dump takes as long as it takes, but a JVM that is slow to load an agent is stuck. */
+    if (strcmp(words[0], "load") == 0)
+        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = SECONDS_TO_LOAD},
+                   sizeof(struct timeval));
+    errno = 0;
     bool sent = fd >= 0 && send(fd, bytes.chars.at, bytes.chars.count, MSG_NOSIGNAL) > 0;
     text_clear(&bytes);
     char part[4096];
     for (ssize_t got;
          sent && bytes.chars.count < LONGEST_REPLY && (got = recv(fd, part, sizeof part, 0)) > 0;)
         text_add_bytes(&bytes, part, (size_t)got);
+    if (!bytes.chars.count && errno == EAGAIN)
+        return fail_as(error, ERROR_IO,
+                       "JVM %d did not answer in %d seconds. It may be in a long collection, so "
+                       "try again" BY_MEMORY,
+                       process->os.pid, SECONDS_TO_LOAD);
     if (!bytes.chars.count)
-        return fail(error, "JVM %d ended, or closed the connection", process->os.pid);
+        return fail_as(error, ERROR_IO, "JVM %d ended, or closed the connection", process->os.pid);
 
     char *rest = NULL;
     reply->status = strtol(bytes.chars.at, &rest, 10);

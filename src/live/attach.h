@@ -14,7 +14,8 @@ struct attach_reply {
 
 void attach_reply_free(struct attach_reply *reply);
 
-/* `words` are an operation and its three arguments. It waits as long as the JVM takes. */
+/* `words` are an operation and its three arguments. But for a load, it waits as long as the JVM
+ * takes. With no answer, the code is ERROR_IO. */
 bool attach_ask(const struct jvm_process *process, const char *const words[4],
                 struct attach_reply *reply, struct error *error);
 

@@ -3,6 +3,7 @@
 #include "live/attach.h"
 #include "live/jvm_dumper.h"
 #include "live/jvm_fork.h"
+#include "live/jvm_memory.h"
 
 bool jvm_snapshot(const struct process *process, const struct snapshot_options *options,
                   struct snapshot_result *result, struct error *error)
@@ -13,6 +14,8 @@ bool jvm_snapshot(const struct process *process, const struct snapshot_options *
     if (options->no_gc && options->method != METHOD_AUTOMATIC && options->method != METHOD_RUNTIME)
         return fail_usage(
             error, "only the JVM's own dump has its garbage, so --no-gc needs --method runtime");
+    if (options->method == METHOD_CORE)
+        return jvm_memory_snapshot(process, options, result, error);
     if (!attach_begin(&jvm, process->pid, error))
         return false;
     if (wants_dumper)

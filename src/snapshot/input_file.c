@@ -1,7 +1,8 @@
 #include "snapshot/input_file.h"
 
-#include "base/os.h"
+#include "base/descriptor.h"
 #include "base/resident.h"
+#include "formats/core/core.h"
 #include "snapshot/build_fingerprint.h"
 
 #include <pthread.h>
@@ -59,8 +60,54 @@ bool input_file_unpack(struct input_file *file, struct work *work, struct error 
     return source_unpack_to_scratch(source, format_role_of, work, error);
 }
 
-bool input_file_open(struct input_file *file, const char *path, bool use_cache, struct work *work,
-                     struct error *error)
+static uint64_t converted_key(const struct input_file *file)
+{
+    return hash_number(copy_key(file));
+}
+
+static bool adopt_converted_core(struct input_file *file)
+{
+    SCOPED_DESCRIPTOR int fd =
+        file->caching ? cache_open_copy(&file->cache, converted_key(file)) : -1;
+    return fd >= 0 && source_adopt_members(&file->source, fd);
+}
+
+static bool convert_core(struct input_file *file, const char *symbols, struct work *work,
+                         struct error *error)
+{
+    struct source *source = &file->source;
+    const char *folder = file->cache.folder;
+    SCOPED(private_file_close) struct private_file copy = {.fd = -1};
+    struct error ignored;
+    bool is_cached = file->caching && private_folder_create(folder, &ignored) &&
+                     private_file_create(&copy, folder, &ignored);
+    if (!source_unpack_to_scratch(source, NULL, work, error) ||
+        (!is_cached && !private_file_unnamed(scratch_folder(), &copy.fd, error)) ||
+        !core_convert(source, symbols, copy.fd, work, error))
+        return false;
+    if (!source_adopt_members(source, copy.fd))
+        return fail_memory(error);
+    if (is_cached)
+        cache_store_copy(&file->cache, converted_key(file), &copy, source->copy_size,
+                         &file->cache_trouble);
+    return true;
+}
+
+/* Leaves a source that is an archive or a core with the dump that is in it. */
+static bool find_dump(struct input_file *file, const char *symbols, struct work *work,
+                      struct error *error)
+{
+    struct source *source = &file->source;
+    if ((!source->is_archive && !is_elf_core(source->head, source->head_size)) ||
+        adopt_converted_core(file))
+        return true;
+    return (!source->is_archive || input_file_unpack(file, work, error)) &&
+           (!is_elf_core(source->head, source->head_size) ||
+            convert_core(file, symbols, work, error));
+}
+
+bool input_file_open(struct input_file *file, const char *path, const char *symbols, bool use_cache,
+                     struct work *work, struct error *error)
 {
     static pthread_once_t budgeted = PTHREAD_ONCE_INIT;
     pthread_once(&budgeted, set_memory_budget);
@@ -68,8 +115,7 @@ bool input_file_open(struct input_file *file, const char *path, bool use_cache, 
     if (!cache_locate(&file->cache, error) || !source_open(source, path, error))
         return false;
     file->caching = use_cache && source_is_file(source);
-    if ((source->is_archive && !input_file_unpack(file, work, error)) ||
-        !format_recognise(source, &file->format, error))
+    if (!find_dump(file, symbols, work, error) || !format_recognise(source, &file->format, error))
         return false;
     source->may_grow = file->format->grows && !source->packing;
     return true;

@@ -20,9 +20,10 @@ struct input_file {
 /* Holds the whole process to so much resident memory. Only before any file is opened. */
 bool inputs_limit_memory(uint64_t bytes, struct error *error);
 
-/* Recognises the format. `file` starts zeroed, and must be closed even after a failure. */
-bool input_file_open(struct input_file *file, const char *path, bool use_cache, struct work *work,
-                     struct error *error);
+/* Recognises the format. `file` starts zeroed, and must be closed even after a failure.
+ * `symbols` is as in `struct read_options`. */
+bool input_file_open(struct input_file *file, const char *path, const char *symbols, bool use_cache,
+                     struct work *work, struct error *error);
 void input_file_close(struct input_file *file);
 
 /* Makes the source readable by offset, from a cached copy if there is one. */

@@ -17,7 +17,7 @@ bool input_open(struct opened_input *input, const char *path, unsigned wanted,
                 const struct open_options *options, struct work *work, struct error *error)
 {
     struct input_file *file = &input->file;
-    if (!input_file_open(file, path, options->use_cache, work, error))
+    if (!input_file_open(file, path, options->read.symbols, options->use_cache, work, error))
         return false;
     const struct format *format = file->format;
     input->holds = format->has_heap ? HOLDS_EVENTS : HOLDS_HEAP;

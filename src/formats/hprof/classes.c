@@ -63,6 +63,9 @@ static bool read_entry(void *context, const struct class_entry *entry, struct er
     case ENTRY_STATED_SIZE:
         reader->layout.stated_size = (uint32_t)id;
         return true;
+    case ENTRY_EXACT_SIZE:
+        reader->layout.exact_size = (uint32_t)id;
+        return true;
     case ENTRY_STATIC:
         reader->layout.static_count++;
         return add_member(reader, entry, error);

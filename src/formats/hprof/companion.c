@@ -46,7 +46,7 @@ static bool find_in_archive(const struct source *dump, struct neighbour *found)
 }
 
 /* Either file may have been compressed or unpacked since. */
-static bool find(const struct source *dump, struct neighbour *found)
+bool hprof_find_companion(const struct source *dump, struct neighbour *found)
 {
     const unsigned packings = PACKING_BZIP2 + 1;
     size_t stem = length_without_packing(dump->name);
@@ -67,7 +67,7 @@ static bool find(const struct source *dump, struct neighbour *found)
 uint64_t hprof_companion_fingerprint(const struct source *dump)
 {
     struct neighbour file = {0};
-    return find(dump, &file) ? neighbour_fingerprint(&file) : 0;
+    return hprof_find_companion(dump, &file) ? neighbour_fingerprint(&file) : 0;
 }
 
 /* The columns of COMPANION_MEMORY. */
@@ -110,7 +110,7 @@ static void companion_free(struct companion *companion)
 static bool take_event(void *context, struct event *event, struct error *error)
 {
     struct companion *companion = context;
-    struct recorded_local row;
+    struct recorded_local row = {.order = companion->locals.count};
     uint64_t *values = row.values;
     for (size_t i = 0; i < LOCAL_COLUMNS; i++)
         values[i] = body_number(&event->values);
@@ -261,7 +261,7 @@ bool hprof_apply_companion(struct reading *reading, struct error *error)
     SCOPED(companion_free) struct companion companion = {.reading = reading};
     struct error trouble;
     inspector_init(&companion.inspector, heap);
-    if (!find(heap->source, &companion.file))
+    if (!hprof_find_companion(heap->source, &companion.file))
         return true;
     if (!load(&companion, heap->source, reading->work, &trouble))
         return error_is_memory(&trouble)
@@ -286,7 +286,7 @@ bool hprof_redact_companion(const struct heap *heap, struct redaction *redaction
 {
     SCOPED(companion_free) struct companion companion = {0};
     struct error trouble;
-    if (!find(heap->source, &companion.file))
+    if (!hprof_find_companion(heap->source, &companion.file))
         return true;
     /* The heap has a warning for one that was refused. */
     if (!load(&companion, heap->source, work, &trouble))

@@ -4,6 +4,7 @@
 
 #include "formats/hprof/reading.h"
 
+bool hprof_find_companion(const struct source *dump, struct neighbour *found);
 uint64_t hprof_companion_fingerprint(const struct source *dump);
 bool hprof_may_be_companion(const char *file_name);
 

@@ -1,6 +1,10 @@
 #include "formats/hprof/companion_builder.h"
 
-#include <errno.h>
+#include "base/descriptor.h"
+#include "base/private_file.h"
+#include "base/temporary_folder.h"
+
+#include <fcntl.h>
 
 bool companion_begin(struct companion_builder *builder, const char *path, uint64_t fingerprint,
                      struct error *error)
@@ -80,4 +84,29 @@ void companion_add_named_local(void *builder, const struct named_local *local)
         companion_set_method(builder, local->class_name, local->method_name);
     companion_set_place(builder, local->line, local->location, local->slot, local->variable);
     companion_add_local(builder, local->thread, local->depth, local->size);
+}
+
+/* The probe writes only to a file with a name. */
+bool companion_stream(const struct marking *marking, uint64_t fingerprint, byte_taker *take,
+                      void *context, struct error *error)
+{
+    SCOPED(temporary_folder_close) struct temporary_folder folder = {0};
+    SCOPED(companion_builder_free) struct companion_builder builder = {0};
+    SCOPED_DESCRIPTOR int parent = open(scratch_folder(), O_PATH | O_CLOEXEC);
+    if (!temporary_folder_create(&folder, parent, PRIVATE_FILE_PREFIX))
+        return fail(error, "cannot make a folder in %s: %s; set TMPDIR to another",
+                    scratch_folder(), strerror(errno));
+    struct short_path path = path_through(folder.fd, "core" COMPANION_SUFFIX);
+    if (!companion_begin(&builder, path.text, fingerprint, error))
+        return false;
+    visit_named_locals(marking, companion_add_named_local, &builder);
+    if (!companion_finish(&builder, error))
+        return false;
+    SCOPED_DESCRIPTOR int fd = open(path.text, O_RDONLY | O_CLOEXEC);
+    uint8_t piece[64 * KIB];
+    ssize_t size;
+    while ((size = read(fd, piece, sizeof piece)) > 0)
+        if (!take(context, piece, (size_t)size))
+            return false;
+    return !size || fail_as(error, ERROR_IO, "%s: %s", scratch_folder(), strerror(errno));
 }

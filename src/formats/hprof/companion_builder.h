@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "formats/hprof/companion_layout.h"
+#include "hotspot/hprof_writer.h"
 #include "hotspot/named_locals.h"
 
 #include <holdfast/probe.h>
@@ -33,6 +34,10 @@ void companion_set_place(struct companion_builder *builder, int64_t line, uint64
                          uint64_t slot, const char *variable);
 void companion_add_local(struct companion_builder *builder, int64_t thread, uint64_t depth,
                          uint64_t size);
+
+/* Gives `take` the bytes of a companion with the locals that marking found. */
+bool companion_stream(const struct marking *marking, uint64_t fingerprint, byte_taker *take,
+                      void *context, struct error *error);
 
 /* A local_visitor that does all three. */
 void companion_add_named_local(void *builder, const struct named_local *local);

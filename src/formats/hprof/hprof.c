@@ -56,6 +56,9 @@ static bool describe(const struct reading *reading, struct error *error)
     text_printf(&description, "HPROF %s, %u-byte ids", catalog->version, catalog->id_size);
     if (catalog->dump_count > 1)
         text_printf(&description, ", dump %u of %u", catalog->dump, catalog->dump_count);
+    if (map_get(&catalog->string_at, NOTE_ORIGIN) != NONE)
+        text_add(&description, ", read from ");
+    catalog_add_string(catalog, NOTE_ORIGIN, &description);
     return text_check(&description, error) &&
            names_intern(&heap->names, text_string(&description), &heap->totals.description,
                         error) &&
@@ -102,6 +105,20 @@ static bool warn(const struct reading *reading, uint32_t inferred, struct error 
                      reading->root_records.count ? "some of what held its objects was lost"
                                                  : "the dump has no roots",
                      readable_count(inferred).text);
+}
+
+/* What Holdfast noted as it wrote the dump from a JVM's memory. */
+static bool warn_of_notes(const struct reading *reading, struct error *error)
+{
+    SCOPED_TEXT struct text partial = {0};
+    SCOPED_TEXT struct text guesses = {0};
+    catalog_add_string(&reading->catalog, NOTE_PARTIAL, &partial);
+    catalog_add_string(&reading->catalog, NOTE_GUESSES, &guesses);
+    reading->heap->totals.truncated |= partial.chars.count > 0;
+    return text_check(&partial, error) && text_check(&guesses, error) &&
+           (!partial.chars.count ||
+            heap_warn(reading->heap, error, "the heap is partial: %s", text_string(&partial))) &&
+           (!guesses.chars.count || heap_warn(reading->heap, error, "%s", text_string(&guesses)));
 }
 
 static bool apply_mapping(const struct reading *reading, struct error *error)
@@ -158,7 +175,7 @@ static bool read_hprof(struct heap *heap, const struct read_options *options, st
            (!options->mapping || apply_mapping(&reading, error)) &&
            heap_add_root_nodes(heap, heap->totals.truncated || !reading.root_records.count,
                                &inferred, error) &&
-           warn(&reading, inferred, error);
+           warn(&reading, inferred, error) && warn_of_notes(&reading, error);
 }
 
 const struct format HPROF_FORMAT = {

@@ -25,13 +25,14 @@ static void join_free(struct join *join)
 
 static int by_slot(const void *left, const void *right)
 {
-    static const enum companion_local KEYS[] = {LOCAL_THREAD, LOCAL_DEPTH, LOCAL_SLOT, LOCAL_SIZE};
+    static const enum companion_local KEYS[] = {LOCAL_THREAD, LOCAL_DEPTH, LOCAL_SLOT};
     const uint64_t *a = ((const struct recorded_local *)left)->values;
     const uint64_t *b = ((const struct recorded_local *)right)->values;
     for (size_t i = 0; i < COUNT_OF(KEYS); i++)
         if (a[KEYS[i]] != b[KEYS[i]])
             return COMPARE(a[KEYS[i]], b[KEYS[i]]);
-    return 0;
+    return COMPARE(((const struct recorded_local *)left)->order,
+                   ((const struct recorded_local *)right)->order);
 }
 
 static int by_order(const void *left, const void *right)

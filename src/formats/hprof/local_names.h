@@ -7,6 +7,7 @@
 
 struct recorded_local {
     uint64_t values[LOCAL_COLUMNS];
+    size_t order; /* a slot has several if its object was optimised away */
 };
 
 typedef ARRAY(struct recorded_local) recorded_locals;

@@ -124,6 +124,11 @@ bool read_class_body(struct cursor *cursor, unsigned id_size, class_visitor *vis
     struct class_entry size = {ENTRY_STATED_SIZE, BASIC_INT, 0, load_be32(bytes + 6 * id_size)};
     if (visit && !visit(context, &size, error))
         return false;
+    struct class_entry exact = {ENTRY_EXACT_SIZE, BASIC_LONG, 0,
+                                (int64_t)load_id(bytes + 5 * id_size, id_size)};
+    if (visit && load_id(bytes + 4 * id_size, id_size) == EXACT_SIZE_MARK &&
+        !visit(context, &exact, error))
+        return false;
     for (unsigned kind = ENTRY_SUPERCLASS; visit && kind <= ENTRY_PROTECTION_DOMAIN; kind++) {
         struct class_entry entry = {kind, BASIC_OBJECT, 0, (int64_t)load_id(bytes, id_size)};
         if (!visit(context, &entry, error))

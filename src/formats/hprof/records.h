@@ -117,6 +117,7 @@ enum class_entry_kind {
     ENTRY_STATIC,
     ENTRY_INSTANCE_FIELD, /* a declaration, with no value */
     ENTRY_STATED_SIZE,    /* of an instance; the size in the heap only on Android */
+    ENTRY_EXACT_SIZE,     /* see EXACT_SIZE_MARK */
 };
 
 struct class_entry {

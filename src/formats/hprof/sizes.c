@@ -2,7 +2,8 @@
  *
  * The JVM's layout comes from the statics of Unsafe, or else is the one that best explains the
  * gaps between addresses. Sizes come from a model of that layout. Where the heap is packed tightly
- * enough for gaps to be trusted, they overrule the model, and subclasses inherit the difference. */
+ * enough for gaps to be trusted, they overrule the model, and subclasses inherit the difference.
+ * So does the exact size that a dump of Holdfast's own has. */
 #include "formats/hprof/field_layout.h"
 
 #include "base/quantity.h"
@@ -94,10 +95,12 @@ static void size_classes(struct sizing *sizing)
         *extent = hotspot_class_extent(reading, &sizing->layout, type,
                                        super == NONE ? NULL : &sizing->extents.at[super]);
         uint64_t modelled = shape_size(sizing, type);
+        uint64_t exact = reading->state->classes.at[type].exact_size;
         if (reading->heap->types.at[type].kind != TYPE_INSTANCE ||
-            !reading->plans.at[type].complete || !gap_overrules(sizing, type, modelled))
+            !reading->plans.at[type].complete || !(exact || gap_overrules(sizing, type, modelled)))
             continue;
-        uint64_t difference = reading->evidence.at[type].least_gap - modelled; /* may wrap */
+        uint64_t difference =
+            (exact ? exact : reading->evidence.at[type].least_gap) - modelled; /* may wrap */
         extent->end += difference;
         extent->last_field_end = MIN(extent->last_field_end + difference, extent->end);
     }

@@ -31,6 +31,8 @@ struct java_class {
     uint32_t referent;               /* the member that is Reference.referent, or NONE */
     enum strength referent_strength; /* for instances of this class */
     uint32_t stated_size;
+    uint32_t exact_size; /* of an instance, if Holdfast wrote the dump; else 0 */
+    uint32_t unused;
     uint32_t boot; /* whether the boot loader defined it */
 };
 

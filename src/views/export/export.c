@@ -1,5 +1,6 @@
 #include "views/export/parts.h"
 
+#include "formats/hprof/companion_layout.h"
 #include "render/stack_profile.h"
 #include "views/output_file.h"
 
@@ -20,6 +21,10 @@ struct part {
     /* Either of these tells an earlier one. With neither it is a dump, and is never replaced. */
     const char *beginning;
     bool (*recognises)(const uint8_t *head, size_t size);
+
+    /* For a file beside the one that -o names, which not every input has. */
+    const char *suffix;
+    bool (*is_there)(const struct answer *answer);
 };
 
 static const struct exporter {
@@ -50,6 +55,11 @@ static const struct exporter {
      "Open it at https://ui.perfetto.dev or https://www.speedscope.app",
      USES_LIMIT | USES_STRINGS,
      {{export_chrome, .beginning = TIMELINE_BEGINNING}}},
+    {"hprof",
+     "Open it with any tool that reads a JVM's dumps",
+     0,
+     {{.write = export_hprof},
+      {export_hprof_companion, .suffix = COMPANION_SUFFIX, .is_there = has_hprof_companion}}},
 };
 
 /* They get their names only once all are whole. */
@@ -88,7 +98,9 @@ static bool begin_draft(struct answer *answer, const struct part *part, const ch
     struct output_file *file = &drafts->files[drafts->count++];
     *file = OUTPUT_FILE_CLOSED;
     text_printf(&path, "%s%s%s", answer->request->output, part->name ? "/" : "",
-                part->name ? part->name : "");
+                part->name     ? part->name
+                : part->suffix ? part->suffix
+                               : "");
     return text_check(&path, answer->error) &&
            output_file_begin(file, answer, text_string(&path), folder);
 }
@@ -127,9 +139,10 @@ static bool write_files(struct answer *answer, const struct exporter *exporter)
         return fail(answer->error, "%s: is not a folder; name one to write the tables in", output);
     find_draft_folder(output, is_folder, folder);
     for (size_t i = 0; i < MOST_PARTS && exporter->parts[i].write; i++)
-        if (!begin_draft(answer, &exporter->parts[i], folder, &drafts))
+        if ((!exporter->parts[i].is_there || exporter->parts[i].is_there(answer)) &&
+            !begin_draft(answer, &exporter->parts[i], folder, &drafts))
             return false;
-    for (size_t i = 0; i < MOST_PARTS && exporter->parts[i].write; i++)
+    for (size_t i = 0; i < drafts.count; i++)
         if (!write_draft(answer, &exporter->parts[i], &drafts.files[i]))
             return false;
     bool published = !is_folder || private_folder_create(output, answer->error);
@@ -173,7 +186,8 @@ static bool build(struct answer *answer)
     if (exporter->parts[0].name)
         return fail_usage(answer->error, "--format %s needs -o and the folder to write",
                           exporter->format);
-    bool is_binary = exporter->parts[0].write == export_pprof;
+    bool is_binary =
+        exporter->parts[0].write == export_pprof || exporter->parts[0].write == export_hprof;
     if (request->form == FORM_JSON)
         return fail_usage(answer->error, "with --json, export needs -o and a file to write");
     if ((!request->output || is_binary) && isatty(STDOUT_FILENO))
@@ -196,7 +210,7 @@ static void print(struct page *page, const struct answer *answer)
 
 static const struct option_spec OPTIONS[] = {
     {"output", "FILE", "the file or folder to write; -o for short", AS_OUTPUT},
-    {"format", "pprof|folded|heapsnapshot|csv|chrome", "what to write",
+    {"format", "pprof|folded|heapsnapshot|csv|chrome|hprof", "what to write",
      AS_CHOICE(struct export_options, format, 0), .is_required = true},
     {"measure", "retained|live|allocated|time",
      "what pprof and folded show; by default, what the file has",
@@ -221,6 +235,8 @@ static const char *const EXAMPLES[] = {
     "classes, objects and references, for DuckDB or Spark",
     "app.hfr --format chrome -o timeline.json",
     "a trace as a timeline, for Perfetto or speedscope",
+    "core.4242 --format hprof -o app.hprof",
+    "a JVM's core file as an ordinary heap dump",
     NULL,
 };
 
@@ -233,8 +249,8 @@ const struct view EXPORT_VIEW = {
         "says, or a recording's allocations or time by stack. heapsnapshot is any heap in V8's "
         "format. csv is a folder of three tables. chrome is a timeline of a trace's calls, "
         "exceptions and watched fields, with the longest million calls or as many as --limit says. "
-        "Profiles and timelines have only names from the source; heapsnapshot and csv are full "
-        "copies.",
+        "hprof is a JVM's core file as a heap dump. Profiles and timelines have only names from "
+        "the source; the others are full copies.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .does = DOES_WRITE,

@@ -21,6 +21,11 @@ bool export_folded(struct answer *answer, FILE *out);
 /* heapsnapshot.c: any heap in V8's format, for Chrome DevTools. */
 bool export_heapsnapshot(struct answer *answer, FILE *out);
 
+/* hprof.c: a JVM's core as a plain dump, and the names of its locals. */
+bool export_hprof(struct answer *answer, FILE *out);
+bool has_hprof_companion(const struct answer *answer);
+bool export_hprof_companion(struct answer *answer, FILE *out);
+
 /* csv.c: a heap as tables for DuckDB or Spark. Each row begins with the snapshot's name. */
 #define CLASSES_HEADER \
     "snapshot,name,count,shallow,retained,unreachable_count,unreachable_shallow\n"
