@@ -7,16 +7,6 @@
 #define INSTANCE_HEAD_SIZE 25
 #define IS_SLICE 1 /* in a pending address, below which is the index to go on from */
 
-/* OopStorage is not in the tables: a name and an array of blocks, each of 64 references, a mask of
- * those in use and its owner. The name and the owners are checked. */
-enum {
-    STORAGE_BLOCKS = 8,
-    BLOCKS_COUNT = 8,
-    BLOCKS_FIRST = 24,
-    BLOCK_MASK = 512,
-    BLOCK_OWNER = 520
-};
-
 void marking_free(struct marking *marking)
 {
     vm_classes_free(&marking->classes);
@@ -26,6 +16,7 @@ void marking_free(struct marking *marking)
     list_free(&marking->marks);
     list_free(&marking->used_pages);
     list_free(&marking->pending);
+    list_free(&marking->referents);
 }
 
 static void note_unsound(struct marking *marking, uint64_t address)
@@ -120,23 +111,31 @@ static bool follow_role(struct marking *marking, enum class_role role, uint64_t 
         uint32_t data = lookup_get(&marking->classes.data_by_loader, object);
         return data == NONE || reach_loader_data(marking, data);
     }
-    if (role != ROLE_VIRTUAL_THREAD)
+    /* A dump makes a root of each thread, so one that the next collection would take is not listed. */
+    if (role != ROLE_VIRTUAL_THREAD || marking->is_past_strong)
         return true;
     marking->unwalked_chunks += !add_virtual_thread(&marking->stacks, object);
     return !marking->vm.lacks_memory && mark_frames(marking);
 }
 
-/* The archive of shared classes brings objects of classes that are not loaded yet. The JVM's dump
- * has null for them. Anything else that is no object is damage. */
 static void unmark(struct marking *marking, uint64_t address)
 {
-    const struct hotspot *vm = &marking->vm;
-    uint64_t klass = klass_of(vm, address);
-    uint64_t bit = (address - vm->heap_start) / WORD;
+    uint64_t bit = (address - marking->vm.heap_start) / WORD;
     marking->marks.at[bit / 64] &= ~((uint64_t)1 << bit % 64);
     note_unsound(marking, address);
-    marking->lost += !symbol_at(vm, word_at(vm, klass + vm->at.klass_name)).length ||
-                     handle_at(vm, klass + vm->at.klass_mirror);
+}
+
+/* The archive of shared classes brings objects and mirrors of classes that are not loaded yet,
+ * which the JVM's dump leaves out. Anything else that has no loaded class is damage. */
+static bool is_dormant(const struct hotspot *vm, uint64_t object)
+{
+    uint64_t klass = klass_of(vm, object);
+    return symbol_at(vm, word_at(vm, klass + vm->at.klass_name)).length && !handle_at(vm, klass + vm->at.klass_mirror);
+}
+
+static bool is_dormant_mirror(const struct vm_classes *classes, uint64_t mirror)
+{
+    return word_at(classes->vm, mirror + classes->mirror_klass_offset) && !class_mirrored_by(classes, mirror);
 }
 
 static bool follow_elements(struct marking *marking, uint64_t array, uint64_t header,
@@ -159,14 +158,33 @@ static bool follow_elements(struct marking *marking, uint64_t array, uint64_t he
     return true;
 }
 
+static bool follow_reference(struct marking *marking, const struct vm_class *class, const uint8_t *bytes)
+{
+    for (uint32_t i = 0; i < class->reference_count; i++) {
+        uint32_t offset = marking->classes.places.at[class->first_reference + i].offset;
+        uint64_t target = decode_oop(&marking->vm, bytes + offset);
+        if (offset == marking->referent && !marking->is_past_strong) {
+            if (target && !is_marked(marking, target) && !list_push(&marking->referents, target))
+                return hotspot_fail_memory(&marking->vm);
+        } else if (!is_collectors_link(marking, bytes, offset)) {
+            mark(marking, target);
+        }
+    }
+    return true;
+}
+
 HOT_INLINE bool follow(struct marking *marking, uint64_t object)
 {
     const struct hotspot *vm = &marking->vm;
     struct vm_class *class = class_with_klass(&marking->classes, klass_of(vm, object));
     const uint8_t *bytes = class ? memory_at(&vm->memory, object, class->size) : NULL;
     uint64_t size = bytes ? object_size(vm, class, object) : 0;
-    if (UNLIKELY(!bytes || size > vm->heap_start + vm->heap_size - object))
-        return unmark(marking, object), true;
+    bool is_sound = bytes && size <= vm->heap_start + vm->heap_size - object;
+    if (UNLIKELY(!is_sound || (class->role == ROLE_MIRROR && is_dormant_mirror(&marking->classes, object)))) {
+        marking->lost += !is_sound && !is_dormant(vm, object);
+        unmark(marking, object);
+        return true;
+    }
     if (UNLIKELY(!class->is_planned) &&
         !(class_plan(&marking->classes, class) && reach_loader_data(marking, class->loader_data)))
         return false;
@@ -180,11 +198,10 @@ HOT_INLINE bool follow(struct marking *marking, uint64_t object)
     if (!make_room(marking, class->reference_count))
         return false;
     const struct field_place *places = marking->classes.places.at;
-    for (uint32_t i = 0; i < class->reference_count; i++) {
-        uint32_t offset = places[class->first_reference + i].offset;
-        if (LIKELY(class->role != ROLE_REFERENCE) || !is_collectors_link(marking, bytes, offset))
-            mark(marking, decode_oop(vm, bytes + offset));
-    }
+    if (UNLIKELY(class->role == ROLE_REFERENCE))
+        return follow_reference(marking, class, bytes);
+    for (uint32_t i = 0; i < class->reference_count; i++)
+        mark(marking, decode_oop(vm, bytes + places[class->first_reference + i].offset));
     return LIKELY(!class->role) || follow_role(marking, class->role, object);
 }
 
@@ -217,29 +234,6 @@ static bool drain(struct marking *marking)
     return true;
 }
 
-static bool read_globals(struct marking *marking)
-{
-    struct hotspot *vm = &marking->vm;
-    uint64_t storage = word_at(vm, vm->at.global_handles);
-    uint64_t blocks = word_at(vm, storage + STORAGE_BLOCKS);
-    char name[sizeof "JNI "];
-    bool is_known =
-        strcmp(peek_string(&vm->memory, word_at(vm, storage), name, sizeof name), "JNI ") == 0;
-    for (uint64_t i = 0; is_known && i < word_at(vm, blocks + BLOCKS_COUNT); i++) {
-        uint64_t block = word_at(vm, blocks + BLOCKS_FIRST + WORD * i);
-        is_known = word_at(vm, block + BLOCK_OWNER) == storage;
-        for (uint64_t used = is_known ? word_at(vm, block + BLOCK_MASK) : 0; used;
-             used &= used - 1) {
-            uint64_t handle = block + WORD * (unsigned)__builtin_ctzll(used);
-            struct jni_global global = {handle, word_at(vm, handle)};
-            if (global.object &&
-                !(list_push(&marking->globals, global) && mark_one(marking, global.object)))
-                return hotspot_fail_memory(vm);
-        }
-    }
-    return is_known || hotspot_fail(vm, "its JNI references are not where they are known to be");
-}
-
 static bool mark_roots(struct marking *marking)
 {
     const struct vm_classes *classes = &marking->classes;
@@ -250,10 +244,15 @@ static bool mark_roots(struct marking *marking)
     for (size_t i = 0; i < marking->stacks.threads.count; i++)
         if (!mark_one(marking, marking->stacks.threads.at[i].object))
             return false;
-    return read_globals(marking) && mark_frames(marking) && drain(marking);
+    if (!global_roots_read(&marking->globals, &marking->vm))
+        return false;
+    for (size_t i = 0; i < marking->globals.count; i++)
+        if (!mark_one(marking, marking->globals.at[i].object))
+            return false;
+    return mark_frames(marking) && drain(marking);
 }
 
-/* Only a guess at what nothing else reaches is kept, so that none seems to share another's memory.
+/* Only a guess at what nothing else holds is kept, so that none seems to share another's memory.
  * It may be of a dead object, whose stale references are no sign of damage. */
 static bool mark_guesses(struct marking *marking)
 {
@@ -271,6 +270,15 @@ static bool mark_guesses(struct marking *marking)
     marking->guesses.count = kept;
     marking->lost = lost;
     return true;
+}
+
+static bool mark_referents(struct marking *marking)
+{
+    marking->is_past_strong = true;
+    for (size_t i = 0; i < marking->referents.count; i++)
+        if (!mark_one(marking, marking->referents.at[i]))
+            return false;
+    return drain(marking);
 }
 
 bool mark_heap(struct marking *marking, const struct thread_search *search)
@@ -292,5 +300,5 @@ bool mark_heap(struct marking *marking, const struct thread_search *search)
         return hotspot_fail_memory(&marking->vm);
     vm_stacks_init(&marking->stacks, classes);
     return threads_read(&marking->stacks, search, &marking->guesses) && mark_roots(marking) &&
-           mark_guesses(marking);
+           mark_guesses(marking) && mark_referents(marking);
 }

@@ -2,25 +2,24 @@
  * before it cleared the weak ones. The heap itself is never written to. */
 #pragma once
 
+#include "hotspot/global_roots.h"
 #include "hotspot/threads.h"
 
 #define WORDS_A_PAGE 512
-
-struct jni_global {
-    uint64_t handle, object;
-};
 
 struct marking {
     struct hotspot vm;
     struct vm_classes classes;
     struct vm_stacks stacks;
-    LIST(struct jni_global) globals;
+    global_roots globals;
     guess_list guesses; /* those that hold what nothing else does */
 
     LIST(uint64_t) marks; /* a bit for each word of the heap */
     LIST(uint8_t)
     used_pages; /* a flag for each WORDS_A_PAGE of those, so that a sweep skips most */
     LIST(uint64_t) pending;
+    LIST(uint64_t) referents; /* which wait until all that is strongly held is marked */
+    bool is_past_strong;
     size_t marked_locals, marked_sites;
     uint32_t referent, next, discovered; /* Reference's fields */
 

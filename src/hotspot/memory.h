@@ -70,6 +70,13 @@ HOT_INLINE uint8_t peek_u8(const struct memory *memory, uint64_t address)
     return (uint8_t)peek(memory, address, 1);
 }
 
+/* Whether two words can be read at an address that may be anything. */
+static inline bool is_readable(const struct memory *memory, uint64_t address)
+{
+    return memory->view ? memory_at(memory, address, 2 * WORD) != NULL
+                        : memory->is_mapped(address) && memory->is_mapped(address + WORD);
+}
+
 /* Copies a C string, cut to fit, and gives `text`. */
 static inline char *peek_string(const struct memory *memory, uint64_t address, char *text,
                                 size_t capacity)

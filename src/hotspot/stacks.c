@@ -16,6 +16,7 @@ enum {
 #define HANDLES_IN_BLOCK 32
 #define LARGEST_RELATIVE (1 << 24)
 #define CHUNK_HAS_BITMAP 0x10
+#define STACK_ALIGNMENT 16
 #define MOST_ARGUMENT_WORDS 512
 #define MOST_FRAMES (1 << 24) /* of one thread */
 
@@ -76,7 +77,7 @@ bool looks_like_object(const struct vm_classes *classes, uint64_t word)
 {
     const struct hotspot *vm = classes->vm;
     return is_in_heap(vm, word) && word % vm->alignment == 0 &&
-           (vm->memory.view || (vm->memory.is_mapped(word) && vm->memory.is_mapped(word + WORD))) &&
+           is_readable(&vm->memory, word) &&
            class_of(classes, word);
 }
 
@@ -338,8 +339,8 @@ static bool walk_chunks(struct walk *walk, uint64_t continuation)
 }
 
 /* The frames so far were a virtual thread's, and the rest of them are in its chunks. The carrier's
- * begin with that of enterSpecial, a ContinuationEntry whose second word is the continuation. It
- * lies just past the arguments of the last frame. */
+ * begin with that of enterSpecial, a ContinuationEntry, which lies just past the arguments of the last
+ * frame. The tables lack it, but it is aligned, and begins with a null parent and the continuation. */
 static bool leave_continuation(struct walk *walk, uint64_t carrier, struct machine_frame *frame,
                                uint64_t *continuation)
 {
@@ -355,6 +356,7 @@ static bool leave_continuation(struct walk *walk, uint64_t carrier, struct machi
     if (!*continuation || !blob_find(vm, code, &entry) || !walk_chunks(walk, *continuation) ||
         !end_thread(walk, 0))
         return false;
+    frame->sp -= frame->sp % STACK_ALIGNMENT;
     forget_callee(walk);
     return step(walk, &entry, frame, false);
 }

@@ -83,11 +83,11 @@ bool hotspot_open(struct hotspot *vm, struct memory memory, uint64_t library)
     vm->heap_start = word_at(vm, heap + at->heap_region);
     vm->heap_size = WORD * word_at(vm, heap + at->heap_region + WORD);
     vm->oop_base = word_at(vm, at->oop_base);
-    vm->oop_shift = peek_u32(&memory, at->oop_shift);
     vm->klass_base = word_at(vm, at->klass_base);
-    vm->klass_shift = peek_u32(&memory, at->klass_shift);
     vm->oop_size = is_set(vm, "UseCompressedOops") ? 4 : 8;
     vm->klass_size = is_set(vm, "UseCompressedClassPointers") ? 4 : 8;
+    vm->oop_shift = vm->oop_size == WORD ? 0 : peek_u32(&memory, at->oop_shift);
+    vm->klass_shift = vm->klass_size == WORD ? 0 : peek_u32(&memory, at->klass_shift);
     vm->klass_offset = is_set(vm, "UseCompactObjectHeaders") ? 0 : WORD;
     vm->length_offset = vm->klass_offset ? vm->klass_offset + vm->klass_size : WORD;
     vm->alignment = (unsigned)flag(vm, "ObjectAlignmentInBytes", 4);

@@ -148,7 +148,7 @@ void add_holder(struct interpreter *interpreter, const struct holder *holder,
                 enum holder_style style, struct text *text);
 
 /* `thread "main"`, `threads such as "pool-1"`, `in a coroutine`. */
-void add_thread_name(struct interpreter *interpreter, uint32_t thread, enum holder_style style,
+void add_thread_name(struct interpreter *interpreter, uint32_t index, enum holder_style style,
                      struct text *text);
 
 /* A string's beginning, in quotes: a subject for a term that is data. */

@@ -10,7 +10,7 @@ from jvm import SOURCES, find_jdks, usual_jdk
 
 SANITIZER_STATUS = 99
 
-pytest.register_assert_rewrite("holdfast", "installed", "pythons", "running", "serving", "tracing")
+pytest.register_assert_rewrite("frozen", "holdfast", "installed", "pythons", "running", "serving", "tracing")
 
 
 @pytest.fixture(autouse=True)
@@ -121,6 +121,15 @@ def live(request, live_programs):
 @pytest.fixture(scope="session")
 def one_live(live_programs):
     return live_programs(usual_jdk())
+
+
+@pytest.fixture(scope="session")
+def frozen_classes(tmp_path_factory):
+    from running import SOURCES
+
+    folder = tmp_path_factory.mktemp("frozen")
+    usual_jdk().compile(folder, "-g", "--release", "11", SOURCES / "Frozen.java")
+    return folder
 
 
 @pytest.fixture

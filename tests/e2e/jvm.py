@@ -37,9 +37,10 @@ class Jdk:
 
 
 @functools.cache
-def find_jdks() -> list[Jdk]:
+def find_jdks(more: str = "") -> list[Jdk]:
     """One JDK of each version: from HOLDFAST_JDKS (homes, as in PATH), the PATH and the system."""
-    homes = [Path(home) for home in os.environ.get("HOLDFAST_JDKS", "").split(":") if home]
+    listed = f"{os.environ.get('HOLDFAST_JDKS', '')}:{more}"
+    homes = [Path(home) for home in listed.split(":") if home]
     if shutil.which("javac"):
         homes.append(Path(shutil.which("javac")).resolve().parent.parent)
     homes += sorted(Path("/usr/lib/jvm").glob("*"))

@@ -10,6 +10,7 @@ from holdfast import PROGRAM, ask, classes, refusal, run
 from running import PRELOADING, SOURCES, ZGC, Attached, sanitizer_environment, wait_until
 
 MIB = 1 << 20
+BY_RUNTIME = ["--method", "runtime"]
 DEEP = "-Xbatch -XX:-TieredCompilation -Ddeep=20"  # 15 MiB of arrays that are not on the heap
 
 
@@ -40,7 +41,7 @@ def count_named(dump, name):
 
 
 def assert_plain_snapshot(jvm, dump):
-    taken = ask("snapshot", jvm.pid, "-o", dump)
+    taken = ask("snapshot", jvm.pid, "-o", dump, *BY_RUNTIME)
     (warning,) = taken["warnings"]
     assert "plain" in warning and "too nearly full" in warning and taken["companion"] is None
     assert "ballast" in str(ask("leaks", dump)["suspects"])
@@ -55,6 +56,22 @@ def test_with_no_room_the_dump_is_plain_and_no_recording_begins(live, start, tmp
     assert "too nearly full" in refusal("record", "--refs", "-o", tmp_path / "a.hfr", "-p", jvm.pid)
 
 
+@pytest.mark.parametrize("collector", ["G1", "Serial", "Parallel"])
+def test_a_frozen_copy_needs_no_room_on_the_heap(live, start, tmp_path, collector):
+    free = {"G1": 2.2, "Serial": 3, "Parallel": 8}[collector]
+    jvm = start(brim(live, int(free * MIB), collector=collector))
+    taken = ask("snapshot", jvm.pid, "-o", tmp_path / "app.hprof")
+    assert (taken["method"], taken["warnings"]) == ("fork", []) and taken["locals"]
+    jvm.do("")
+
+
+def test_a_frozen_copy_leaves_what_was_optimised_away_as_it_is(live, start, tmp_path):
+    jvm = start(brim(live, 8 * MIB, DEEP))
+    assert ask("snapshot", jvm.pid, "-o", tmp_path / "app.hprof")["method"] == "fork"
+    assert classes(tmp_path / "app.hprof")["long[]"]["count"] < 1000
+    jvm.do("")
+
+
 def test_the_unused_ends_of_g1s_regions_are_no_room(live, start, tmp_path):
     """Two arrays fill a region, so all are taken with a quarter of the heap free."""
     jvm = start(brim(live, 0, "-Dpiece=360000 -Dpieces=119"))
@@ -64,7 +81,7 @@ def test_the_unused_ends_of_g1s_regions_are_no_room(live, start, tmp_path):
 def test_virtual_threads_take_no_room(live, start, tmp_path):
     need_virtual_threads(live)
     jvm = start(brim(live, 5 * MIB, "-Dvirtual=5000"))
-    assert ask("snapshot", jvm.pid, "-o", tmp_path / "app.hprof")["warnings"] == []
+    assert ask("snapshot", jvm.pid, "-o", tmp_path / "app.hprof", *BY_RUNTIME)["warnings"] == []
     assert count_named(tmp_path / "app.hprof", "parked") == 10000
 
 
@@ -72,14 +89,14 @@ def test_virtual_threads_are_found_in_any_threads_scope(live, start, tmp_path):
     if live.version < 25:
         pytest.skip("needs the StructuredTaskScope of JDK 25")
     jvm = start(brim(live, 60 * MIB, "-Dscoped=10 -Djdk.virtualThreadScheduler.parallelism=2"))
-    run("snapshot", jvm.pid, "-o", tmp_path / "app.hprof")
+    run("snapshot", jvm.pid, "-o", tmp_path / "app.hprof", *BY_RUNTIME)
     assert count_named(tmp_path / "app.hprof", "parked") == 3 * 10 + 2
 
 
 def test_virtual_threads_that_cannot_be_found_are_owned_up_to(live, start, tmp_path):
     need_virtual_threads(live)
     jvm = start(brim(live, 60 * MIB, "-Dvirtual=10 -Djdk.trackAllThreads=false"))
-    (warning,) = ask("snapshot", jvm.pid, "-o", tmp_path / "app.hprof")["warnings"]
+    (warning,) = ask("snapshot", jvm.pid, "-o", tmp_path / "app.hprof", *BY_RUNTIME)["warnings"]
     assert "trackAllThreads" in warning and count_named(tmp_path / "app.hprof", "parked") == 10
 
 

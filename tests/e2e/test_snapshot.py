@@ -20,6 +20,15 @@ LINE = line_of("await(NEVER)", "Live.java")
 HOLDER = f'local `backlog` in Live.holdBacklog (Live.java:{LINE}), thread "backlog-worker"'
 PLAIN_HOLDER = HOLDER.replace("`backlog` ", "")
 
+BY_RUNTIME = ["--method", "runtime"]
+
+
+@pytest.fixture(params=["fork", "runtime"])
+def method(request, live):
+    if live.version < 11 and request.param == "fork":
+        pytest.skip("needs JDK 11")
+    return ["--method", request.param]
+
 
 def vacated(dump):
     """A dump and its companion are never replaced, so a test that takes another removes them."""
@@ -43,9 +52,9 @@ def frames_of(dump, *pattern):
     return [frame for thread in threads for frame in thread["frames"]]
 
 
-def test_a_local_has_the_name_slot_and_bytecode_that_javap_gives(live, start, dump):
+def test_a_local_has_the_name_slot_and_bytecode_that_javap_gives(live, start, dump, method):
     jvm = start(live.command("backlog:10000", flags="-Xcheck:jni"))
-    taken = ask("snapshot", jvm.pid, "-o", dump)
+    taken = ask("snapshot", jvm.pid, "-o", dump, *method)
     assert taken["pause_exact"] and taken["warnings"] == []
     assert {(path.name, path.stat().st_mode & 0o777) for path in dump.parent.iterdir()} == {
         ("app.hprof", 0o600),
@@ -69,9 +78,9 @@ def test_a_local_has_the_name_slot_and_bytecode_that_javap_gives(live, start, du
     assert step["variable"] == row["name"] == "backlog" and step["thread_id"] == row["thread_id"]
 
 
-def test_every_stack_local_has_a_slot_and_every_receiver_its_name(live, start, dump):
+def test_every_stack_local_has_a_slot_and_every_receiver_its_name(live, start, dump, method):
     """A retransformation once took, and spoilt, a class that the JVM loaded on the way."""
-    run("snapshot", start(live.command("backlog:10")).pid, "-o", dump)
+    run("snapshot", start(live.command("backlog:10")).pid, "-o", dump, *method)
     frames = [frame for frame in frames_of(dump) if frame.get("line")]
     held = [(frame, local) for frame in frames for local in frame["locals"]]
     held = [(frame, local) for frame, local in held if local["kind"] == "stack-local"]
@@ -87,7 +96,7 @@ def test_a_class_file_is_fetched_again_only_after_a_redefinition(one_live, start
 
     def count_fetches():
         before = log.read_text().count("loading name=Live ")
-        run("snapshot", jvm.pid, "-o", vacated(dump))
+        run("snapshot", jvm.pid, "-o", vacated(dump), *BY_RUNTIME)
         assert first_holder(dump) == HOLDER
         return log.read_text().count("loading name=Live ") - before
 
@@ -97,25 +106,25 @@ def test_a_class_file_is_fetched_again_only_after_a_redefinition(one_live, start
 
 
 @pytest.mark.parametrize("flags", ["-Xint", "-Xbatch -XX:-TieredCompilation"])
-def test_no_name_is_wrong_in_threads_that_never_rest(live, start, dump, flags):
+def test_no_name_is_wrong_in_threads_that_never_rest(live, start, dump, method, flags):
     jvm = start(live.command("jugglers:3", "progress:200000", flags=flags))
     seen = set()
     for step in ("stay:0", "stay:0", "stay:1", "progress:200000"):
         jvm.do(step)
-        run("snapshot", jvm.pid, "-o", vacated(dump))
+        run("snapshot", jvm.pid, "-o", vacated(dump), *method)
         for frame in frames_of(dump, "juggler"):
             for local in frame["locals"] if frame["class"] == "Live" else []:
-                if "variable" in local:
+                if "variable" in local and not local["variable"].endswith(".(field)"):
                     assert local["class"] == "Live$" + local["variable"].title()
                     seen.add((frame["method"], local["variable"]))
     assert seen >= {("juggle", "apple"), ("dawdle", "pear"), ("dawdle", "plum")}
 
 
-def test_virtual_threads_have_names_mounted_or_not(live, start, dump):
-    if live.version < 22:
-        pytest.skip("a dump has virtual threads' stacks from JDK 22")
+def test_virtual_threads_have_names_mounted_or_not(live, start, dump, method):
+    if live.version < (21 if "fork" in method else 22):
+        pytest.skip("the JVM's dump has virtual threads' stacks from JDK 22")
     jvm = start(live.command("virtual:50", "stay:1", flags="-Xcheck:jni"))
-    run("snapshot", jvm.pid, "-o", dump)
+    run("snapshot", jvm.pid, "-o", dump, *method)
     names = [row.get("name") for row in ask("walk", dump)["references"] if row.get("slot")]
     assert names.count("backlog") == 50 and "pear" in names
 
@@ -190,7 +199,7 @@ def test_other_collectors_with_a_thread_in_a_critical_region(live, start, dump, 
     if collector == "Z" and live.version < 17:
         pytest.skip("needs JDK 17")
     jvm = start(live.command("backlog:10000", "deflate", flags=f"-XX:+Use{collector}GC"))
-    run("snapshot", jvm.pid, "-o", dump)
+    run("snapshot", jvm.pid, "-o", dump, *BY_RUNTIME)
     assert HOLDER in [suspect["holder"] for suspect in ask("leaks", dump)["suspects"]]
     jvm.do("progress:2")
 
@@ -201,11 +210,12 @@ def test_a_companion_is_used_packed_and_refused_if_wrong_or_damaged(one_live, st
     earlier = companion.read_bytes()
     run("snapshot", jvm.pid, "-o", vacated(dump))
     own = companion.read_bytes()
+    first = next(chunks_of(own))[1]  # damage to the last chunk may pass for a zeroed tail
     for contents, cause in [
         (earlier, "belongs to another dump"),
         (own[:-100], "cut short"),
         (own[:-100] + bytes(100), "cut short"),
-        (own.replace(b"holdBacklog", b"holdAnother"), "checksum"),
+        (own.replace(first, first[::-1]), "checksum"),
         (b"notes", "no recording"),
     ]:
         companion.write_bytes(contents)
@@ -233,13 +243,13 @@ def test_a_frame_that_the_companion_disputes_is_unnamed_with_a_warning(one_live,
 def test_of_two_snapshots_under_one_name_neither_is_lost(one_live, start, dump):
     jvms = [start(one_live.command(f"backlog:{count}")) for count in (10000, 20000)]
     # The first has judged the name once its folder is there.
-    command = [PROGRAM, "snapshot", str(jvms[0].pid), "-o", dump]
+    command = [PROGRAM, "snapshot", str(jvms[0].pid), "-o", dump, *BY_RUNTIME]
     first = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
     while not os.listdir(dump.parent):
         assert first.poll() is None
     first.send_signal(signal.SIGSTOP)
     try:
-        run("snapshot", jvms[1].pid, "-o", dump)
+        run("snapshot", jvms[1].pid, "-o", dump, *BY_RUNTIME)
         second = dump.read_bytes()
     finally:
         first.send_signal(signal.SIGCONT)
@@ -283,7 +293,7 @@ def test_a_jvm_that_a_signal_would_harm_gets_none(live, start, dump):
 
 def test_threads_resume_if_holdfast_is_killed_or_stopped(live, start, dump):
     jvm = start(live.command("backlog:60000", "jugglers:1"))
-    command = [PROGRAM, "snapshot", str(jvm.pid), "-o", dump]
+    command = [PROGRAM, "snapshot", str(jvm.pid), "-o", dump, *BY_RUNTIME]
     moments = [lambda: "Holdfast" in jvm.thread_names(), lambda: glob.glob(f"{dump.parent}/.*/*")]
     for has_come in moments:
         for number in (signal.SIGKILL, signal.SIGSTOP):
@@ -296,7 +306,7 @@ def test_threads_resume_if_holdfast_is_killed_or_stopped(live, start, dump):
             wait_until(lambda: "Holdfast" not in jvm.thread_names())
             jvm.do("progress:1000")
             wait_until(lambda: not glob.glob(f"{dump.parent}/.holdfast-*"))
-    run("snapshot", jvm.pid, "-o", vacated(dump))
+    run("snapshot", jvm.pid, "-o", vacated(dump), *BY_RUNTIME)
     assert first_holder(dump) == HOLDER
 
 
@@ -314,7 +324,7 @@ def test_a_dump_that_cannot_be_written_leaves_the_earlier_one(live, start, dump)
     limit = ["sh", "-c", 'ulimit -f 4000; exec "$@"', "sh"]
     jvm = start(live.command("backlog:10000", "jugglers:1"), lead=limit)
     dump.write_text("earlier")
-    assert "could not write the dump" in refusal("snapshot", jvm.pid, "-o", dump, "--overwrite")
+    assert "could not write the dump" in refusal("snapshot", jvm.pid, "-o", dump, *BY_RUNTIME, "--overwrite")
     assert dump.read_text() == "earlier" and list(dump.parent.iterdir()) == [dump]
     jvm.do("progress:1000")
 
@@ -331,11 +341,11 @@ def start_contained(start, live, size, *steps, flags=""):
     return start(command, lead=[*unshare, "sh", "-c", script, "sh"])
 
 
-def test_a_jvm_in_its_own_namespaces(live, start, dump):
+def test_a_jvm_in_its_own_namespaces(live, start, dump, method):
     jvm = start_contained(start, live, "200m")
     assert re.search(r"^NSpid:.*\t1$", Path(f"/proc/{jvm.pid}/status").read_text(), re.M)
     for _ in range(2):
-        run("snapshot", jvm.pid, "-o", vacated(dump))
+        run("snapshot", jvm.pid, "-o", vacated(dump), *method)
         assert first_holder(dump) == HOLDER
     recording = Attached(jvm, dump.parent / "app.hfr", "--refs")
     jvm.do("leak:5000")
@@ -354,7 +364,7 @@ def test_a_killed_run_leaves_nothing_here_or_in_the_jvms_tmp(one_live, start, tm
     environment = os.environ | {"HOLDFAST_CACHE": str(ours)}
     for moment in (".attach_pid*", ".holdfast-*/*.so", ".holdfast-*/dump.hprof*"):
         with subprocess.Popen(
-            [PROGRAM, "leaks", str(jvm.pid)],
+            [PROGRAM, "leaks", str(jvm.pid), *BY_RUNTIME],
             **dict(stdout=subprocess.DEVNULL, env=environment, start_new_session=True),
         ) as holdfast:
             while not glob.glob(f"{theirs}/{moment}") and holdfast.poll() is None:
@@ -371,11 +381,11 @@ def test_free_space_is_checked_against_the_heap_as_it_is_now(live, start, dump):
     """From JDK 25 the counters still have what the last collection left."""
     flags = "-XX:+UseSerialGC -Xms256m -Xmn128m"
     jvm = start_contained(start, live, "45m", "collect", "backlog:50000", flags=flags)
-    assert "of free space" in refusal("snapshot", jvm.pid, "-o", dump)
+    assert "of free space" in refusal("snapshot", jvm.pid, "-o", dump, *BY_RUNTIME)
 
 
 def test_free_space_is_checked_first(one_live, start, dump):
     jvm = start_contained(start, one_live, "8m")
-    assert "of free space" in refusal("snapshot", jvm.pid, "-o", dump)
-    assert "No space left" in refusal("snapshot", jvm.pid, "-o", dump, "--force")
+    assert "of free space" in refusal("snapshot", jvm.pid, "-o", dump, *BY_RUNTIME)
+    assert "No space left" in refusal("snapshot", jvm.pid, "-o", dump, *BY_RUNTIME, "--force")
     assert not list(dump.parent.iterdir())

@@ -157,6 +157,7 @@ TEST(free_memory_is_the_least_that_the_machine_and_each_group_allow)
 #define ASSERT_FREE(bytes, ...) \
     assert_int_equal(free_memory_with((const char *[]){MACHINE, __VA_ARGS__, NULL}), bytes)
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a file has several lines
 TEST(a_memory_controller_is_found_however_it_is_mounted)
 {
     /* It shares a hierarchy, which is mounted anywhere, and a group above has the lower limit. */
@@ -191,6 +192,7 @@ TEST(a_memory_controller_is_found_however_it_is_mounted)
     ASSERT_FREE(800 * KIB, GROUPS, "0::/../app\n", MOUNTS, "3 1 0:3 / /cg rw - cgroup2 none rw\n",
                 "cg/memory.max", "1\n");
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 TEST(a_spill_that_no_disk_could_hold_is_refused_beforehand)
 {

@@ -118,6 +118,7 @@ public class Frozen {
         }
     }
 
+    /** Tell the JVM not to inline it, or the first thread to stay deoptimizes its callers. */
     static void stay() {
         if (!staying) return;
         synchronized (Frozen.class) {
@@ -263,7 +264,10 @@ public class Frozen {
                 for (int i = 0; i < count; i++) KEPT.add(new Apple());
                 break;
             case "warm":
-                for (int i = 0; i < count; i++) run(i + optimisedAway(new Fig()));
+                for (int i = 0; i < count; i++) run(i);
+                break;
+            case "warmBasket":
+                for (int i = 0; i < count; i++) PROGRESS.addAndGet(optimisedAway(new Fig()));
                 break;
             case "wait":
                 startWaiting(4, () -> {
@@ -278,7 +282,9 @@ public class Frozen {
                 startWaiting(1, () -> new Worker("basket", () -> sink = optimisedAway(new Fig())).start());
                 break;
             case "virtual":
+            case "virtualForgotten":
                 ExecutorService executor = virtualThreads();
+                if (words[0].equals("virtual")) KEPT.add(executor);
                 startWaiting(count, () -> {
                     for (int i = 0; i < count; i++) {
                         int kind = i % 2;
@@ -325,8 +331,12 @@ public class Frozen {
             case "progress":
                 for (long from = PROGRESS.get(); PROGRESS.get() < from + count; ) Thread.sleep(1);
                 break;
-            case "collect":
-                System.gc();
+            case "collectForEver":
+                forEver("collector", () -> {
+                    System.gc();
+                    Thread.sleep(1);
+                    return null;
+                });
                 break;
             case "crash":
                 Field field = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
