@@ -12,6 +12,7 @@ from pathlib import Path
 
 from appending import bench_appends
 from flight import bench_roots
+from frozen_jvm import bench_core, bench_frozen_jvm, bench_frozen_large_jvm
 from measure import Result, measure, run_once
 from node_live import bench_node
 from pages import bench_explorer, bench_report
@@ -31,6 +32,9 @@ OTHER_BENCHMARKS: dict[str, Callable[[Path], None]] = {
     "walk": bench_walks,
     "append": bench_appends,
     "agent": bench_agent,
+    "frozen-jvm": bench_frozen_jvm,
+    "frozen-large-jvm": bench_frozen_large_jvm,
+    "core": bench_core,
     "python": bench_python,
     "python-copies": bench_python_copies,
     "node": bench_node,
@@ -46,7 +50,7 @@ DEFAULT_WORKLOADS = [
     "service-20-gz",
     "v8-service-3",
     "v8-chain-10",
-    *OTHER_BENCHMARKS,
+    *(name for name in OTHER_BENCHMARKS if name != "frozen-large-jvm"),
 ]
 
 INVESTIGATED = {"service-20", "v8-service-3"}

@@ -162,7 +162,9 @@ class Bench:
                 "jcmd GC.heap_dump": paused_by(
                     f"{self.jdk}/bin/jcmd", str(jvm.pid), "GC.heap_dump", str(dump)
                 ),
-                "holdfast snapshot": paused_by(HOLDFAST, "snapshot", str(jvm.pid), "-o", str(dump)),
+                "holdfast snapshot": paused_by(
+                    HOLDFAST, "snapshot", str(jvm.pid), "--method=runtime", "-o", str(dump)
+                ),
             }
             compare("seconds paused, with 5M objects", trials, 2 * self.repeats + 1)
 

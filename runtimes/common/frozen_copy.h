@@ -13,7 +13,9 @@
 #include <sys/types.h>
 
 #define FROZEN_COPY_NAME "holdfast-copy"
-#define FROZEN_COPY_NICENESS 19
+/* A tenth of a busy thread's share. With less, a copy would live for minutes on a machine with no
+ * idle core, while the program's writes cost ever more memory. */
+#define FROZEN_COPY_NICENESS 10
 
 /* Returns 0 in the copy, which has only the calling thread, the lifeline and `kept` (-1 for none),
  * and must end with `frozen_copy_exit`. Returns -1 with errno if the fork is refused. The C library

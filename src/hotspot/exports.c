@@ -9,16 +9,27 @@
 
 enum { DYNAMIC_HASH = 4, DYNAMIC_STRINGS = 5, DYNAMIC_SYMBOLS = 6, DYNAMIC_GNU_HASH = 0x6ffffef5 };
 
+/* The last of that type, at its address in memory. It is empty if there is none. */
+static struct elf_segment last_segment(const struct memory *memory, uint64_t library, uint32_t type)
+{
+    struct elf_segment found = {0};
+    uint64_t at =
+        library + peek_word(memory, library + offsetof(struct elf_header, segments_offset));
+    for (unsigned left = peek_u16(memory, library + offsetof(struct elf_header, segment_count));
+         left--; at += sizeof found) {
+        const uint8_t *bytes = memory_at(memory, at, sizeof found);
+        if (bytes && native_number(bytes, sizeof type) == type) {
+            memcpy(&found, bytes, sizeof found);
+            found.address += library;
+        }
+    }
+    return found;
+}
+
 /* glibc relocates these addresses in place, and musl does not. */
 static uint64_t dynamic_address(const struct memory *memory, uint64_t library, uint64_t tag)
 {
-    uint64_t entry = 0;
-    uint64_t segment =
-        library + peek_word(memory, library + offsetof(struct elf_header, segments_offset));
-    for (unsigned left = peek_u16(memory, library + offsetof(struct elf_header, segment_count));
-         left--; segment += sizeof(struct elf_segment))
-        if (peek_u32(memory, segment) == ELF_DYNAMIC)
-            entry = library + peek_word(memory, segment + offsetof(struct elf_segment, address));
+    uint64_t entry = last_segment(memory, library, ELF_DYNAMIC).address;
     for (int i = 0; i < MOST_DYNAMIC_ENTRIES && peek_word(memory, entry); i++, entry += 2 * WORD) {
         uint64_t address = peek_word(memory, entry + WORD);
         if (peek_word(memory, entry) == tag)
@@ -60,4 +71,12 @@ uint64_t exported_address(const struct memory *memory, uint64_t library, const c
             return library + peek_word(memory, symbol + SYMBOL_VALUE);
     }
     return 0;
+}
+
+bool statics_have_text(const struct memory *memory, uint64_t library, const char *text)
+{
+    struct elf_segment data = last_segment(memory, library, ELF_LOAD);
+    uint64_t size = data.memory_size - MIN(data.file_size, data.memory_size);
+    const uint8_t *bytes = memory_at(memory, data.address + data.file_size, size);
+    return bytes && memmem(bytes, size, text, strlen(text));
 }

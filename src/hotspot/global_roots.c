@@ -2,7 +2,13 @@
 
 /* OopStorage is not in the tables: a name and an array of blocks, each of 64 references, a mask of
  * those in use and its owner. The name and the owners are checked. */
-enum { STORAGE_BLOCKS = 8, BLOCKS_COUNT = 8, BLOCKS_FIRST = 24, BLOCK_MASK = 512, BLOCK_OWNER = 520 };
+enum {
+    STORAGE_BLOCKS = 8,
+    BLOCKS_COUNT = 8,
+    BLOCKS_FIRST = 24,
+    BLOCK_MASK = 512,
+    BLOCK_OWNER = 520
+};
 
 #define NEIGHBOURING_STATICS 256
 
@@ -10,7 +16,8 @@ static bool is_named(const struct hotspot *vm, uint64_t storage, const char *pre
 {
     char name[2 * WORD];
     uint64_t text = is_readable(&vm->memory, storage) ? word_at(vm, storage) : 0;
-    return is_readable(&vm->memory, text) && strcmp(peek_string(&vm->memory, text, name, strlen(prefix) + 1), prefix) == 0;
+    return is_readable(&vm->memory, text) &&
+           strcmp(peek_string(&vm->memory, text, name, strlen(prefix) + 1), prefix) == 0;
 }
 
 static bool read_storage(global_roots *roots, struct hotspot *vm, uint64_t storage)
@@ -45,6 +52,7 @@ static uint64_t find_own_storage(const struct hotspot *vm)
 bool global_roots_read(global_roots *roots, struct hotspot *vm)
 {
     uint64_t jni = word_at(vm, vm->at.global_handles);
-    return (is_named(vm, jni, "JNI ") && read_storage(roots, vm, jni) && read_storage(roots, vm, find_own_storage(vm))) ||
+    return (is_named(vm, jni, "JNI ") && read_storage(roots, vm, jni) &&
+            read_storage(roots, vm, find_own_storage(vm))) ||
            hotspot_fail(vm, "its JNI references are not where they are known to be");
 }

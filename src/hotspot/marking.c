@@ -111,7 +111,8 @@ static bool follow_role(struct marking *marking, enum class_role role, uint64_t 
         uint32_t data = lookup_get(&marking->classes.data_by_loader, object);
         return data == NONE || reach_loader_data(marking, data);
     }
-    /* A dump makes a root of each thread, so one that the next collection would take is not listed. */
+    /* A dump makes a root of each thread, so one that the next collection would take is not listed.
+     */
     if (role != ROLE_VIRTUAL_THREAD || marking->is_past_strong)
         return true;
     marking->unwalked_chunks += !add_virtual_thread(&marking->stacks, object);
@@ -130,12 +131,14 @@ static void unmark(struct marking *marking, uint64_t address)
 static bool is_dormant(const struct hotspot *vm, uint64_t object)
 {
     uint64_t klass = klass_of(vm, object);
-    return symbol_at(vm, word_at(vm, klass + vm->at.klass_name)).length && !handle_at(vm, klass + vm->at.klass_mirror);
+    return symbol_at(vm, word_at(vm, klass + vm->at.klass_name)).length &&
+           !handle_at(vm, klass + vm->at.klass_mirror);
 }
 
 static bool is_dormant_mirror(const struct vm_classes *classes, uint64_t mirror)
 {
-    return word_at(classes->vm, mirror + classes->mirror_klass_offset) && !class_mirrored_by(classes, mirror);
+    return word_at(classes->vm, mirror + classes->mirror_klass_offset) &&
+           !class_mirrored_by(classes, mirror);
 }
 
 static bool follow_elements(struct marking *marking, uint64_t array, uint64_t header,
@@ -158,7 +161,8 @@ static bool follow_elements(struct marking *marking, uint64_t array, uint64_t he
     return true;
 }
 
-static bool follow_reference(struct marking *marking, const struct vm_class *class, const uint8_t *bytes)
+static bool follow_reference(struct marking *marking, const struct vm_class *class,
+                             const uint8_t *bytes)
 {
     for (uint32_t i = 0; i < class->reference_count; i++) {
         uint32_t offset = marking->classes.places.at[class->first_reference + i].offset;
@@ -180,7 +184,8 @@ HOT_INLINE bool follow(struct marking *marking, uint64_t object)
     const uint8_t *bytes = class ? memory_at(&vm->memory, object, class->size) : NULL;
     uint64_t size = bytes ? object_size(vm, class, object) : 0;
     bool is_sound = bytes && size <= vm->heap_start + vm->heap_size - object;
-    if (UNLIKELY(!is_sound || (class->role == ROLE_MIRROR && is_dormant_mirror(&marking->classes, object)))) {
+    if (UNLIKELY(!is_sound ||
+                 (class->role == ROLE_MIRROR && is_dormant_mirror(&marking->classes, object)))) {
         marking->lost += !is_sound && !is_dormant(vm, object);
         unmark(marking, object);
         return true;

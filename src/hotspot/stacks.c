@@ -76,8 +76,7 @@ bool is_java_code(const struct vm_stacks *stacks, uint64_t pc)
 bool looks_like_object(const struct vm_classes *classes, uint64_t word)
 {
     const struct hotspot *vm = classes->vm;
-    return is_in_heap(vm, word) && word % vm->alignment == 0 &&
-           is_readable(&vm->memory, word) &&
+    return is_in_heap(vm, word) && word % vm->alignment == 0 && is_readable(&vm->memory, word) &&
            class_of(classes, word);
 }
 
@@ -339,8 +338,9 @@ static bool walk_chunks(struct walk *walk, uint64_t continuation)
 }
 
 /* The frames so far were a virtual thread's, and the rest of them are in its chunks. The carrier's
- * begin with that of enterSpecial, a ContinuationEntry, which lies just past the arguments of the last
- * frame. The tables lack it, but it is aligned, and begins with a null parent and the continuation. */
+ * begin with that of enterSpecial, a ContinuationEntry, which lies just past the arguments of the
+ * last frame. The tables lack it, but it is aligned, and begins with a null parent and the
+ * continuation. */
 static bool leave_continuation(struct walk *walk, uint64_t carrier, struct machine_frame *frame,
                                uint64_t *continuation)
 {
@@ -438,7 +438,8 @@ bool walk_platform_thread(struct vm_stacks *stacks, const struct platform_thread
     begin_thread(&walk);
     forget_callee(&walk);
     struct vm_thread before = walk.thread;
-    if ((top.sp ? walk_stack(&walk, thread, top, top_is_running, unread_end, &continuation)
+    if ((!thread->made_up_frame || add_frame(&walk, thread->made_up_frame, 0)) &&
+        (top.sp ? walk_stack(&walk, thread, top, top_is_running, unread_end, &continuation)
                 : add_jni_locals(&walk)) &&
         end_thread(&walk, thread->object))
         return !continuation ||

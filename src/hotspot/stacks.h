@@ -63,6 +63,7 @@ struct platform_thread {
     uint64_t address; /* of its JavaThread */
     uint64_t object;
     uint64_t stack_low, stack_high;
+    uint64_t made_up_frame; /* a method to show on top of its stack, or 0 */
 };
 
 /* The last Java frame of a thread that is outside Java code. Its `sp` is 0 if there is none. */

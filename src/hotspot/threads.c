@@ -122,6 +122,13 @@ static bool add_thread(const struct listing *listing, uint64_t address)
         peek_u32(&vm->memory, address + at->thread_terminated) != at->not_terminated ||
         (!top.sp && !is_in_java && is_hidden(listing, thread.object)))
         return true;
+    /* So does the JVM's own dump say which thread it was. */
+    const struct thread_search *search = listing->search;
+    if (search->first_lacked_memory && search->count &&
+        search->registers->frame.sp - thread.stack_low < stack_size)
+        thread.made_up_frame = method_named(
+            listing->stacks->classes,
+            boot_class(listing->stacks->classes, "java/lang/OutOfMemoryError"), "<init>");
     if (!is_in_java && walk_platform_thread(listing->stacks, &thread, top, false, NULL))
         return true;
     return listing->search->may_guess

@@ -17,7 +17,8 @@ struct thread_registers {
 struct thread_search {
     const struct thread_registers *registers;
     size_t count;
-    bool may_guess; /* otherwise a stack that cannot be walked is a failure */
+    bool first_lacked_memory; /* the first registers are those of a thread that ran out of it */
+    bool may_guess;           /* otherwise a stack that cannot be walked is a failure */
 };
 
 struct guess {

@@ -1,5 +1,7 @@
 #include "hotspot/vm.h"
 
+#include "hotspot/exports.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -72,7 +74,7 @@ static bool check_collector(struct hotspot *vm)
 bool hotspot_open(struct hotspot *vm, struct memory memory, uint64_t library)
 {
     const struct tables *at = &vm->at;
-    *vm = (struct hotspot){.memory = memory};
+    *vm = (struct hotspot){.memory = memory, .library = library};
     if (!read_tables(vm, library))
         return false;
     uint64_t heap = word_at(vm, at->heap);
@@ -98,6 +100,12 @@ bool hotspot_open(struct hotspot *vm, struct memory memory, uint64_t library)
             vm->heap_start && vm->heap_start < UINT64_MAX / 2 && vm->oop_shift < 32 &&
             vm->klass_shift < 32 && at->mark_klass_shift < 64 && vm->alignment >= WORD) ||
            hotspot_fail(vm, "the description of its heap makes no sense");
+}
+
+/* The report of a fatal error keeps its message in a static buffer. */
+bool hotspot_crashed_for_memory(const struct hotspot *vm)
+{
+    return statics_have_text(&vm->memory, vm->library, "OutOfMemory encountered: ");
 }
 
 uint64_t hotspot_collection_flag(const struct hotspot *vm)

@@ -6,6 +6,7 @@
 
 struct hotspot {
     struct memory memory;
+    uint64_t library;
     struct tables at;
 
     uint64_t heap_start, heap_size;
@@ -28,6 +29,9 @@ bool hotspot_open(struct hotspot *vm, struct memory memory, uint64_t library);
 /* Each is false. The first failure is the one that is kept. */
 bool hotspot_fail(struct hotspot *vm, const char *format, ...) PRINTF_LIKE(2, 3);
 bool hotspot_fail_memory(struct hotspot *vm);
+
+/* Whether it was ending itself as -XX:+CrashOnOutOfMemoryError says. */
+bool hotspot_crashed_for_memory(const struct hotspot *vm);
 
 /* The address of a byte that is set while a collection has the world stopped. */
 uint64_t hotspot_collection_flag(const struct hotspot *vm);

@@ -13,7 +13,7 @@
 
 #define GIL_SECONDS 10
 #define NOTICE_SECONDS 0.5
-#define SETTLING_SECONDS 60 /* for a copy to make its sockets, at the lowest priority */
+#define SETTLING_SECONDS 60 /* for a copy to make its sockets, at a low priority */
 #define LOOK_NANOSECONDS 500000
 
 bool keep_waiting_for_gil(struct gil_wait *wait, struct error *error)

@@ -114,9 +114,10 @@ def test_virtual_threads(jdk, flags, frozen_classes, start, tmp_path):
 def test_virtual_threads_that_a_collection_would_take_hold_nothing(jdk, frozen_classes, start, tmp_path):
     if jdk.version < 21:
         pytest.skip("needs JDK 21")
-    jvm = start(command(frozen_classes, "virtualForgotten:10", flags="-Xint", jdk=jdk))
+    jvm = start(command(frozen_classes, "wait", "virtualForgotten:10", flags="-Xint", jdk=jdk))
     ours = own_classes(take(jvm, tmp_path / "ours.hprof"))
-    assert "Frozen$Apple" not in ours | classes(own_dump(jdk, jvm, tmp_path / "theirs.hprof"))
+    theirs = own_classes(own_dump(jdk, jvm, tmp_path / "theirs.hprof"))
+    assert ours["Frozen$Apple"][0] == theirs["Frozen$Apple"][0] == 3
 
 
 def assert_untorn(dump):

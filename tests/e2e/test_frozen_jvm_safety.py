@@ -46,7 +46,7 @@ def test_the_copy_keeps_nothing_of_the_jvms_and_gives_way(jvm):
     jvm.do("progress:100")
     status = snapshot.read("stat").rpartition(")")[2].split()
     nice, threads, exit_signal = status[16], status[17], status[35]
-    assert (nice, threads, exit_signal) == ("19", "1", "0")
+    assert (nice, threads, exit_signal) == ("10", "1", "0")
     assert snapshot.read("oom_score_adj") == "1000\n"
     assert "SigBlk:\tfffffffffffbfeff" in snapshot.read("status")
     if os.geteuid() == 0:  # it is not dumpable, which hides these

@@ -52,8 +52,8 @@ def start_for_kernel_core(words, folder):
     return Running(words, ["sh", "-c", 'ulimit -c unlimited; exec "$@"', "sh"], cwd=folder)
 
 
-def crash(jvm, folder):
-    jvm.process.communicate("crash\n", timeout=120)
+def crash(jvm, folder, step="crash"):
+    jvm.process.communicate(f"{step}\n", timeout=120)
     (core,) = [path for path in folder.iterdir() if path.stat().st_size > 1 << 20]
     return core
 
@@ -100,13 +100,14 @@ def test_a_crash_and_a_thread_that_was_running(jdk, flags, frozen_classes, tmp_p
     assert {"spin", "run"} <= {frame["method"] for frame in spinner["frames"]}
 
 
-def test_a_jvm_that_ran_out_of_memory(frozen_classes, tmp_path):
-    words = unsanitized(frozen_classes, flags="-XX:+CrashOnOutOfMemoryError -Xmx32m")
+@EACH_JDK
+def test_a_jvm_that_ran_out_of_memory(jdk, frozen_classes, tmp_path):
+    words = unsanitized(frozen_classes, flags="-XX:+CrashOnOutOfMemoryError -Xmx32m", jdk=jdk)
     jvm = start_for_kernel_core(words, tmp_path / "in")
-    jvm.process.communicate("apples:100000000\n", timeout=120)
-    (core,) = (tmp_path / "in").iterdir()
+    core = crash(jvm, tmp_path / "in", "apples:100000000")
     answer = ask("leaks", core)
     assert answer["suspects"][0]["holder"] == "static Frozen.KEPT" and not answer["truncated"]
+    assert 'thread "main"' in run("leaks", core).stdout.splitlines()[0]
 
 
 def test_a_core_as_users_have_it(core, tmp_path):

@@ -23,7 +23,7 @@ from nodes import SOURCES, build_addon, each_node, one_node, version_of
 from running import wait_until
 
 ANY_PORT = "--inspect-port=0"
-AS_NICE_AS_A_COPY = ["nice", "-n", "19"]  # or a busy program would leave its copy little time
+AS_NICE_AS_A_COPY = ["nice", "-n", "10"]  # or a busy program would leave its copy little time
 each_route = pytest.mark.parametrize("route", ["traced", "inspector"])
 
 
@@ -299,7 +299,7 @@ def test_the_copy_stands_aside_and_ends_with_holdfast(live_node, take):
     holdfast = take.begin(program)
     copy = await_copy(program)
     assert Path(f"/proc/{copy}/oom_score_adj").read_text() == "1000\n"
-    assert os.getpriority(os.PRIO_PROCESS, copy) == 19
+    assert os.getpriority(os.PRIO_PROCESS, copy) == 10
     if os.geteuid() == 0:  # a copy's files are hidden from its user
         assert len(links := links_of(copy)) == 2 and not set(links) & set(before[2])
     os.killpg(holdfast.pid, signal.SIGKILL)

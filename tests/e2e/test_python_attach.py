@@ -368,7 +368,7 @@ def test_the_copy_stands_aside_and_may_be_killed(one_python, launch, recorded, v
     ]
     assert not files[0] & files[1]
     assert proc(copy, "oom_score_adj") == "1000\n"
-    until(lambda: os.getpriority(os.PRIO_PROCESS, copy) == 19)
+    until(lambda: os.getpriority(os.PRIO_PROCESS, copy) == 10)
     os.kill(asker.pid if victim == "holdfast" else copy, signal.SIGKILL)
     assert victim == "holdfast" or "is unharmed, but its copy crashed" in asker.stderr.read()
     asker.communicate()
@@ -380,7 +380,7 @@ def test_the_copy_stands_aside_and_may_be_killed(one_python, launch, recorded, v
 def test_a_copy_that_may_not_lower_its_priority_has_that_done_for_it(subject):
     assert subject.do("forbid_priorities") == "0"
     asker, copy = snapshot_with_copy_stopped(subject)
-    until(lambda: os.getpriority(os.PRIO_PROCESS, copy) == 19)
+    until(lambda: os.getpriority(os.PRIO_PROCESS, copy) == 10)
     os.kill(copy, signal.SIGCONT)
     assert asker.communicate()[1] == "" and classes(subject.path)["list"]["count"] > 300_000
 

@@ -89,10 +89,12 @@ void fuzz_core(struct input input)
     size_t count = MIN(input.size / sizeof *changes, MOST_CHANGES);
     jvm.paged.views_left = UINT64_MAX;
     for (size_t i = 0; i < count; i++) {
-        struct change *change = memcpy(&changes[i], input.bytes + i * sizeof *changes, sizeof *changes);
+        struct change *change =
+            memcpy(&changes[i], input.bytes + i * sizeof *changes, sizeof *changes);
         uint64_t value = before[i] = native_number(changed[i] = place_of(change->place), WORD);
-        const uint64_t values[] = {native_number(place_of(change->value), WORD), (uint64_t)(int32_t)change->value,
-                                   value ^ (uint8_t)change->value, value + WORD * (uint64_t)(int8_t)change->value,
+        const uint64_t values[] = {native_number(place_of(change->value), WORD),
+                                   (uint64_t)(int32_t)change->value, value ^ (uint8_t)change->value,
+                                   value + WORD * (uint64_t)(int8_t)change->value,
                                    value ^ change->value};
         memcpy(changed[i], &values[(change->place >> 24) % COUNT_OF(values)], WORD);
     }

@@ -104,7 +104,8 @@ fuzz_target *target_named(const char *name)
     } TARGETS[] = {
         {"hprof", fuzz_hprof},   {"v8", fuzz_one_file},         {"phd", fuzz_phd},
         {"ruby", fuzz_one_file}, {"recording", fuzz_recording}, {"mapping", fuzz_mapping},
-        {"index", fuzz_index},   {"class", fuzz_class_file},    {"source-map", fuzz_source_map}};
+        {"index", fuzz_index},   {"class", fuzz_class_file},    {"source-map", fuzz_source_map},
+        {"core", fuzz_core}};
     for (size_t i = 0; i < COUNT_OF(TARGETS); i++)
         if (strcmp(name, TARGETS[i].name) == 0)
             return TARGETS[i].run;

@@ -18,6 +18,7 @@ typedef void fuzz_target(struct input input);
 fuzz_target *target_named(const char *name);
 
 void fuzz_class_file(struct input input);
+void fuzz_core(struct input input);
 void fuzz_index(struct input input);
 
 #define REQUIRE(condition) \

@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define DUMP_NAME "core.hprof"
 #define CUT_ADVICE \
     "Copy it again, or if it was written so, raise `ulimit -c` and check the disk's space"
 
@@ -113,8 +112,8 @@ bool core_convert(const struct source *source, const char *symbols, int copy_fd,
                            error))
         return explain(conversion, error);
     struct archive_member members[] = {
-        {0, conversion->size, FILE_DUMP, DUMP_NAME},
-        {conversion->size, 0, FILE_COMPANION, DUMP_NAME COMPANION_SUFFIX}};
+        {0, conversion->size, FILE_DUMP, CORE_DUMP_NAME},
+        {conversion->size, 0, FILE_COMPANION, CORE_DUMP_NAME COMPANION_SUFFIX}};
     if (!companion_stream(&conversion->jvm.marking, conversion->fingerprint, append, conversion,
                           error))
         return false;

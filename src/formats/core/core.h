@@ -4,6 +4,8 @@
 
 #include "base/source.h"
 
+#define CORE_DUMP_NAME "(core).hprof"
+
 /* Whether the bytes begin a core of any program. */
 bool is_elf_core(const uint8_t *head, size_t size);
 

@@ -36,7 +36,9 @@ bool stopped_jvm_mark(struct stopped_jvm *jvm, const struct thread_registers *re
 {
     struct marking *marking = &jvm->marking;
     bool is_collecting = peek_u8(&marking->vm.memory, hotspot_collection_flag(&marking->vm));
-    mark_heap(marking, &(struct thread_search){registers, count, .may_guess = true});
+    mark_heap(marking,
+              &(struct thread_search){registers, count, hotspot_crashed_for_memory(&marking->vm),
+                                      .may_guess = true});
     if (!check(jvm, error))
         return is_collecting && error->code == ERROR_FAILED
                    ? fail(error, COLLECTING ", with its objects half moved")

@@ -174,7 +174,8 @@ bool check_gate_can_tell(struct answer *answer, const char *file, bool truncated
     return !truncated || answer->verdict.message[0] ||
            suspect_options(answer->request)->fail_over == UINT64_MAX ||
            fail(answer->error,
-                "%s was cut short or is partial, so --fail-over cannot tell that nothing is over the limit",
+                "%s was cut short or is partial, so --fail-over cannot tell that nothing is over "
+                "the limit",
                 file);
 }
 

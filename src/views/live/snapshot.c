@@ -70,8 +70,8 @@ static const struct option_spec OPTIONS[] = {
 static const char *const EXAMPLES[] = {
     "4242 -o app.hprof",
     "dump a JVM's heap, with the names of its locals",
-    "4242 -o app.hprof.gz --no-gc",
-    "compress it, and keep the garbage",
+    "4242 -o app.hprof.gz --method core",
+    "compress it, and read a JVM that does not answer",
     "4243 -o app.hfr",
     "the heap of a Python process, and of each of its workers",
     NULL,
@@ -83,7 +83,9 @@ const struct view SNAPSHOT_VIEW = {
     .summary = "dump the heap of a running JVM, Node or Python",
     .description =
         "Writes an ordinary HPROF dump of a JVM, a .heapsnapshot of a Node, or an .hfr file of a "
-        "Python. Each worker's heap goes in a file beside it, and -o - writes to standard output. "
+        "Python. Where it can, it forks the process and reads the copy, so that the pause is one "
+        "of milliseconds. Each worker's heap goes in a file beside it, and -o - writes to standard "
+        "output. "
         "A JVM's dump gets a small second file with each local's slot and name. If the JVM is "
         "being recorded, that also says where "
         "its global references and sampled objects were made. The other commands find the second "

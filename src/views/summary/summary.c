@@ -1,4 +1,5 @@
 #include "base/quantity.h"
+#include "formats/core/core.h"
 #include "views/dump/findings.h"
 #include "views/dump/off_heap_rows.h"
 #include "views/summary/application.h"
@@ -172,10 +173,12 @@ static void print(struct page *page, const struct answer *answer)
     json_t *result = answer->result;
     SCOPED_TEXT struct text line = {0};
     const struct source *source = &answer->file->source;
-    text_printf(&line, "%s (%s%s%s%s)", source->name,
-                readable_size(number_at(result, "file_bytes")).text,
-                source->packing ? " unpacked from " : "", packing_name(source->packing),
-                json_is_true(json_object_get(result, "truncated")) ? ", cut short" : "");
+    text_printf(
+        &line, "%s (%s%s%s%s%s)", source->name, readable_size(number_at(result, "file_bytes")).text,
+        source->members.count && strcmp(source->members.at->name, CORE_DUMP_NAME) == 0 ? " as HPROF"
+                                                                                       : "",
+        source->packing ? " unpacked from " : "", packing_name(source->packing),
+        json_is_true(json_object_get(result, "truncated")) ? ", cut short" : "");
     print_findings(page, answer);
     print_field(page, "File", text_string(&line));
     print_field(page, "Format", string_at(result, "description"));
