@@ -50,7 +50,9 @@ def usual_jdk() -> Path:
 def running(home: Path, work: Path, *words: str) -> Iterator[Jvm]:
     path = ":".join([str(work / "stalls"), *JARS])
     sources = [str(ROOT / f"bench/workloads/{name}.java") for name in ("Stalls", "HeapShapes")]
-    subprocess.run([home / "bin/javac", "-g", "-cp", path, "-d", work / "stalls", *sources], check=True)
+    subprocess.run(
+        [home / "bin/javac", "-g", "-cp", path, "-d", work / "stalls", *sources], check=True
+    )
     flags = ["-XX:+UseG1GC", "-XX:MaxRAMPercentage=55", "-XX:+EnableDynamicAgentLoading"]
     command = [str(home / "bin/java"), *flags, "-cp", path, "Stalls", *words]
     pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
@@ -65,7 +67,9 @@ def running(home: Path, work: Path, *words: str) -> Iterator[Jvm]:
 
 def machine_memory() -> int:
     """All that cannot be given back: anonymous pages, and page tables."""
-    figures = re.findall(r"^(?:AnonPages|PageTables): +(\d+)", Path("/proc/meminfo").read_text(), re.M)
+    figures = re.findall(
+        r"^(?:AnonPages|PageTables): +(\d+)", Path("/proc/meminfo").read_text(), re.M
+    )
     return 1024 * sum(map(int, figures))
 
 
@@ -84,18 +88,36 @@ def compare_dumps(home: Path, work: Path, *words: str, rounds: int = ROUNDS) -> 
     out.mkdir(exist_ok=True)
     with running(home, work, *words) as jvm:
         commands = {
-            "jcmd GC.heap_dump": [str(home / "bin/jcmd"), jvm.pid, "GC.heap_dump", f"{out}/a.hprof"],
+            "jcmd GC.heap_dump": [
+                str(home / "bin/jcmd"),
+                jvm.pid,
+                "GC.heap_dump",
+                f"{out}/a.hprof",
+            ],
             "snapshot": [HOLDFAST, "snapshot", jvm.pid, "-o", f"{out}/a.hprof", "--method", "fork"],
-            "leaks PID": ["env", f"HOLDFAST_CACHE={out}", HOLDFAST, "leaks", jvm.pid, "--method", "fork"],
+            "leaks PID": [
+                "env",
+                f"HOLDFAST_CACHE={out}",
+                HOLDFAST,
+                "leaks",
+                jvm.pid,
+                "--method",
+                "fork",
+            ],
             "nothing, for 2 s": ["sleep", "2"],
         }
         results = [[jvm.feel(command, out) for command in commands.values()] for _ in range(rounds)]
         heap, extra = jvm.ask()[1], extra_memory(jvm)
     print(f"\n{' '.join(words)}: {heap / MIB:,.0f} MiB of heap; medians of {rounds}")
     print(f"  {'':<20}{'seconds':>9}{'ratio':>7}{'stall ms':>10}{'ratio':>8}")
-    medians = [[statistics.median(row[i][k] for row in results) for k in (0, 1)] for i in range(len(commands))]
+    medians = [
+        [statistics.median(row[i][k] for row in results) for k in (0, 1)]
+        for i in range(len(commands))
+    ]
     for name, (seconds, stall) in zip(commands, medians):
-        print(f"  {name:<20}{seconds:9.2f}{seconds / medians[0][0]:7.2f}{stall * 1e3:10.1f}{stall / medians[0][1]:8.4f}")
+        print(
+            f"  {name:<20}{seconds:9.2f}{seconds / medians[0][0]:7.2f}{stall * 1e3:10.1f}{stall / medians[0][1]:8.4f}"
+        )
     print(f"  Extra memory: {extra / MIB:,.0f} MiB, {extra / heap:.3f} of the heap", flush=True)
 
 

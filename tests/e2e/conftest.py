@@ -10,7 +10,9 @@ from jvm import SOURCES, find_jdks, usual_jdk
 
 SANITIZER_STATUS = 99
 
-pytest.register_assert_rewrite("frozen", "holdfast", "installed", "pythons", "running", "serving", "tracing")
+pytest.register_assert_rewrite(
+    "frozen", "holdfast", "installed", "pythons", "running", "serving", "tracing"
+)
 
 
 @pytest.fixture(autouse=True)

@@ -58,8 +58,12 @@ def assert_same_heap(theirs_path, ours_path):
     the JVM's dump refers to objects that it leaves out."""
     theirs, ours = Dump(theirs_path), Dump(ours_path)
     assert_whole(ours)
-    assert {root[0] for root in ours.roots[SYSTEM_CLASS]} >= {root[0] for root in theirs.roots[SYSTEM_CLASS]}
-    assert {root[0] for root in ours.roots[JNI_GLOBAL]} <= {root[0] for root in theirs.roots[JNI_GLOBAL]}
+    assert {root[0] for root in ours.roots[SYSTEM_CLASS]} >= {
+        root[0] for root in theirs.roots[SYSTEM_CLASS]
+    }
+    assert {root[0] for root in ours.roots[JNI_GLOBAL]} <= {
+        root[0] for root in theirs.roots[JNI_GLOBAL]
+    }
 
     def own_objects(dump):
         every = [*dump.classes, *dump.instances, *dump.arrays]
@@ -70,11 +74,17 @@ def assert_same_heap(theirs_path, ours_path):
     assert len(wanted) > 20 and wanted <= own_objects(ours)
     compared = 0
     for number in reached(theirs, wanted):
-        if number in wanted or (ours.has(number) and "ref/" not in theirs.class_name(number).lower()):
+        if number in wanted or (
+            ours.has(number) and "ref/" not in theirs.class_name(number).lower()
+        ):
             expected, found = theirs.contents(number), ours.contents(number)
             differing = {key for key in expected | found if expected.get(key) != found.get(key)}
-            differing -= {key for key in differing if key not in found and not theirs.has(expected[key][1])}
-            assert not [key for key in differing if "java/lang/ref/" not in str(key)], theirs.class_name(number)
+            differing -= {
+                key for key in differing if key not in found and not theirs.has(expected[key][1])
+            }
+            assert not [
+                key for key in differing if "java/lang/ref/" not in str(key)
+            ], theirs.class_name(number)
             compared += 1
     assert compared > 3000
     assert_same_stacks(theirs, ours)

@@ -88,7 +88,9 @@ class Dump:
             self.primitives[number] = kind, self.take_bytes(count * SIZES[kind])
 
     def has(self, number):
-        return any(number in kind for kind in (self.classes, self.instances, self.arrays, self.primitives))
+        return any(
+            number in kind for kind in (self.classes, self.instances, self.arrays, self.primitives)
+        )
 
     def class_name(self, number):
         if number in self.classes:
@@ -119,13 +121,20 @@ class Dump:
         """All that the dump says of an object, as values by name."""
         if number in self.classes:
             it = self.classes[number]
-            links = {name: (OBJECT, getattr(it, name)) for name in ("super", "loader", "signers", "domain")}
+            links = {
+                name: (OBJECT, getattr(it, name))
+                for name in ("super", "loader", "signers", "domain")
+            }
             return it.statics | links | {"layout": (0, (it.size, sorted(it.fields)))}
         if number in self.primitives:
             return {"elements": (0, self.primitives[number])}
         if number in self.arrays:
             of, elements = self.arrays[number]
-            return {"class": (OBJECT, of)} | {i: (OBJECT, to) for i, to in enumerate(elements) if to} | {"length": (0, len(elements))}
+            return (
+                {"class": (OBJECT, of)}
+                | {i: (OBJECT, to) for i, to in enumerate(elements) if to}
+                | {"length": (0, len(elements))}
+            )
         return {"class": (OBJECT, self.instances[number][0])} | self.fields(number)
 
     def references(self, number):
@@ -138,6 +147,9 @@ class Dump:
             for number, serial, depth in self.roots[kind]:
                 held[serial, depth].append((kind, number))
         return {
-            number: [(frame, sorted(held[serial, depth])) for depth, frame in enumerate(self.traces[trace])]
+            number: [
+                (frame, sorted(held[serial, depth]))
+                for depth, frame in enumerate(self.traces[trace])
+            ]
             for number, serial, trace in self.roots[THREAD]
         }

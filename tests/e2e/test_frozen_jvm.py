@@ -89,7 +89,9 @@ def test_what_only_an_object_that_was_optimised_away_holds(jdk, frozen_classes, 
 
 
 @EACH_JDK
-@pytest.mark.parametrize("flags", [*TIERS, f"{ONLY_C2} -XX:-UseCompressedOops"], ids=["int", "c1", "c2", "wide"])
+@pytest.mark.parametrize(
+    "flags", [*TIERS, f"{ONLY_C2} -XX:-UseCompressedOops"], ids=["int", "c1", "c2", "wide"]
+)
 def test_virtual_threads(jdk, flags, frozen_classes, start, tmp_path):
     """A collection rewrites their chunks, so they are read before one and after."""
     if jdk.version < 21:
@@ -111,7 +113,9 @@ def test_virtual_threads(jdk, flags, frozen_classes, start, tmp_path):
 
 
 @EACH_JDK
-def test_virtual_threads_that_a_collection_would_take_hold_nothing(jdk, frozen_classes, start, tmp_path):
+def test_virtual_threads_that_a_collection_would_take_hold_nothing(
+    jdk, frozen_classes, start, tmp_path
+):
     if jdk.version < 21:
         pytest.skip("needs JDK 21")
     jvm = start(command(frozen_classes, "wait", "virtualForgotten:10", flags="-Xint", jdk=jdk))
@@ -121,7 +125,9 @@ def test_virtual_threads_that_a_collection_would_take_hold_nothing(jdk, frozen_c
 
 
 def assert_untorn(dump):
-    links = [number for number, (of, _) in dump.instances.items() if dump.names[of] == "Frozen$Link"]
+    links = [
+        number for number, (of, _) in dump.instances.items() if dump.names[of] == "Frozen$Link"
+    ]
     chains = max(it.statics.get("CHAINS", (0, 0))[1] for it in dump.classes.values())
     checked = 0
     for link in dump.arrays[dump.field(chains, "array")][1]:

@@ -67,7 +67,9 @@ def test_the_copy_ends_when_holdfast_does(jvm, number):
     assert snapshot.finish()[0] != 0
 
 
-@pytest.mark.parametrize("number, cause", [(signal.SIGKILL, "crashed"), (signal.SIGSTOP, "stalled")])
+@pytest.mark.parametrize(
+    "number, cause", [(signal.SIGKILL, "crashed"), (signal.SIGSTOP, "stalled")]
+)
 def test_a_copy_that_dies_or_stalls(jvm, number, cause, tmp_path):
     snapshot = Streaming(jvm)
     os.kill(snapshot.copy, number)

@@ -79,7 +79,9 @@ def test_gcore_has_what_the_jvms_own_dump_has(jdk, frozen_classes, start, tmp_pa
     core = gcore(jvm.pid, tmp_path)
     run("export", core, "--format", "hprof", "-o", tmp_path / "ours.hprof")
     assert_same_heap(theirs, tmp_path / "ours.hprof")
-    assert ask("leaks", core)["warnings"] == [] and own_classes(core, False) == own_classes(theirs, False)
+    assert ask("leaks", core)["warnings"] == [] and own_classes(core, False) == own_classes(
+        theirs, False
+    )
     assert named_fruit(core) == named_fruit(tmp_path / "ours.hprof") >= {("<clinit>", "pear")}
 
 
@@ -125,7 +127,9 @@ def test_a_core_as_users_have_it(core, tmp_path):
 
 def test_a_core_is_never_replaced_and_can_be_redacted(core, tmp_path):
     run("redact", core, "-o", tmp_path / "shared.hprof")
-    assert "never replaced" in refusal("report", tmp_path / "shared.hprof", "-o", core, "--overwrite")
+    assert "never replaced" in refusal(
+        "report", tmp_path / "shared.hprof", "-o", core, "--overwrite"
+    )
     assert own_classes(tmp_path / "shared.hprof") == own_classes(core)
 
 
@@ -143,13 +147,17 @@ def test_the_jdk_is_found_by_its_build(frozen_classes, start, tmp_path):
     data = core.read_bytes()
     assert data.count(first_page) == 1
     folder = str(library.parent).encode()
-    core.write_bytes(data.replace(first_page, other_page).replace(folder, b"/" + b"x" * (len(folder) - 1)))
+    core.write_bytes(
+        data.replace(first_page, other_page).replace(folder, b"/" + b"x" * (len(folder) - 1))
+    )
     assert "none of the same build" in refusal("leaks", core, "--symbols", jdk.home)
 
     copied = tmp_path / "from the [server]/jdk/lib/server"
     shutil.copytree(library.parent, copied)
     (copied / "libjvm.so").write_bytes(other_page + library.read_bytes()[4096:])
-    assert classes(core, "--symbols", tmp_path / "from the [server]")["Frozen$Apple"]["count"] == 100
+    assert (
+        classes(core, "--symbols", tmp_path / "from the [server]")["Frozen$Apple"]["count"] == 100
+    )
 
 
 def segments_of(core):
@@ -190,9 +198,26 @@ def test_random_damage_to_a_core(core, tmp_path):
     """Most of a core is never read, so the damage goes to the pages that are."""
     damaged = sparse_copy(core, tmp_path / "damaged")
     trace = tmp_path / "reads"
-    words = ["strace", "-P", damaged, "-e", "pread64", "-s0", "-o", trace, PROGRAM, "summary", damaged, "--no-cache"]
+    words = [
+        "strace",
+        "-P",
+        damaged,
+        "-e",
+        "pread64",
+        "-s0",
+        "-o",
+        trace,
+        PROGRAM,
+        "summary",
+        damaged,
+        "--no-cache",
+    ]
     subprocess.run(words, capture_output=True, env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
-    reads = [line.rpartition(")")[0].split(", ")[-2:] for line in trace.read_text().splitlines() if "pread" in line]
+    reads = [
+        line.rpartition(")")[0].split(", ")[-2:]
+        for line in trace.read_text().splitlines()
+        if "pread" in line
+    ]
     assert len(reads) > 100
     rng = random.Random(21)
     outcomes = set()
@@ -203,7 +228,12 @@ def test_random_damage_to_a_core(core, tmp_path):
                 size, offset = map(int, rng.choice(reads))
                 at, other = (offset + rng.randrange(size) // 8 * 8 for _ in range(2))
                 changed.append((at, os.pread(file.fileno(), 8, at)))
-                values = [os.pread(file.fileno(), 8, other), rng.randbytes(1), bytes(8), b"\xff" * 4]
+                values = [
+                    os.pread(file.fileno(), 8, other),
+                    rng.randbytes(1),
+                    bytes(8),
+                    b"\xff" * 4,
+                ]
                 os.pwrite(file.fileno(), rng.choice(values), at)
             done = run("leaks", damaged, "--no-cache", status=(0, 1))
             outcomes.add(done.returncode)

@@ -324,7 +324,9 @@ def test_a_dump_that_cannot_be_written_leaves_the_earlier_one(live, start, dump)
     limit = ["sh", "-c", 'ulimit -f 4000; exec "$@"', "sh"]
     jvm = start(live.command("backlog:10000", "jugglers:1"), lead=limit)
     dump.write_text("earlier")
-    assert "could not write the dump" in refusal("snapshot", jvm.pid, "-o", dump, *BY_RUNTIME, "--overwrite")
+    assert "could not write the dump" in refusal(
+        "snapshot", jvm.pid, "-o", dump, *BY_RUNTIME, "--overwrite"
+    )
     assert dump.read_text() == "earlier" and list(dump.parent.iterdir()) == [dump]
     jvm.do("progress:1000")
 
