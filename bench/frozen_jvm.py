@@ -115,9 +115,8 @@ def compare_dumps(home: Path, work: Path, *words: str, rounds: int = ROUNDS) -> 
         for i in range(len(commands))
     ]
     for name, (seconds, stall) in zip(commands, medians):
-        print(
-            f"  {name:<20}{seconds:9.2f}{seconds / medians[0][0]:7.2f}{stall * 1e3:10.1f}{stall / medians[0][1]:8.4f}"
-        )
+        timing = f"{seconds:9.2f}{seconds / medians[0][0]:7.2f}"
+        print(f"  {name:<20}{timing}{stall * 1e3:10.1f}{stall / medians[0][1]:8.4f}")
     print(f"  Extra memory: {extra / MIB:,.0f} MiB, {extra / heap:.3f} of the heap", flush=True)
 
 

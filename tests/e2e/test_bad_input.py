@@ -28,7 +28,7 @@ def test_missing_and_empty_files_and_folders(tmp_path):
         (b'{"version":2,"type":"Inspector","nodes":[0,0,0,0' + b",1" * 9000, "JavaScriptCore"),
         (b'{"version":3,"type":"GCDebugging","nodes":[0,0,0,0,0,"0x0"', "JavaScriptCore"),
         (b"4242:\n2026-01-01\nFull thread dump OpenJDK 64-Bit Server VM", "thread dump"),
-        (b"\x7fELF\2\1" + bytes(10) + b"\4\0", "core dump"),
+        (b"\x7fELF\2\1" + bytes(10) + b"\4\0", "the core is cut short"),
         (b'{"nodes":[{"id":1,"callFrame":{}}],"startTime":0}', "CPU profile"),
         (b'{"name": "shop"}', "JSON, but not a heap snapshot"),
         (b"1.0.0\0\0\0" + bytes(30), "rawheap_translator"),

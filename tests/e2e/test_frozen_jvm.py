@@ -28,7 +28,8 @@ COLLECTORS = ["G1", "Parallel", "Serial"]
 LAYOUTS = {
     "compressed": "",
     "wide": "-XX:-UseCompressedOops",
-    "all-wide": "-XX:-PrintWarnings -XX:-UseCompressedOops -XX:-UseCompressedClassPointers -Xshare:off",
+    "all-wide": "-XX:-UseCompressedOops -XX:-UseCompressedClassPointers -Xshare:off "
+    "-XX:-PrintWarnings",
     "based": "-XX:ObjectAlignmentInBytes=16 -XX:HeapBaseMinAddress=100g",
     "compact": "-XX:+UseCompactObjectHeaders",
     "compact-wide": "-XX:+UseCompactObjectHeaders -XX:-UseCompressedOops",
@@ -37,7 +38,7 @@ TIERS = ["-Xint", ONLY_C1, ONLY_C2]
 
 
 def configurations():
-    """Every JDK meets every layout, collector and tier; only a thorough run has every combination."""
+    """Every JDK meets every layout, collector and tier. A thorough run has all combinations."""
     for j, jdk in enumerate(JDKS):
         for i, (name, flags) in enumerate(LAYOUTS.items()):
             for k, collector in enumerate(COLLECTORS):
@@ -67,7 +68,7 @@ def test_it_has_what_the_jvms_own_dump_has(jdk, flags, frozen_classes, start, tm
 
 @EACH_JDK
 def test_sizes_equal_the_histogram_with_no_collection(jdk, frozen_classes, start, tmp_path):
-    """Gaps between addresses cannot tell of the fields that the JVM hides, since nothing is packed."""
+    """Nothing is packed, so gaps between addresses cannot tell of hidden fields."""
     jvm = start(command(frozen_classes, "values", "wait", jdk=jdk))
     found = classes(take(jvm, tmp_path / "app.hprof"))
     asked = [jdk.home / "bin/jcmd", str(jvm.pid), "GC.class_histogram"]

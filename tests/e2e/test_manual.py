@@ -35,7 +35,7 @@ class PriceService {
 
 # test_serve, test_ocaml and test_python_counts have these with the programs that they need.
 ELSEWHERE = re.compile(
-    r"serve |app\.exe|0x[0-9a-f]+|kubectl|roots app.hfr$|/tmp/shop|--refs .*python3"
+    r"serve |core\.4242|app\.exe|0x[0-9a-f]+|kubectl|roots app.hfr$|/tmp/shop|--refs .*python3"
 )
 
 
@@ -89,7 +89,7 @@ def test_its_commands_succeed(page, shop):
         command = re.sub(r"(&& go tool|\| flamegraph).*", "", command)
         command = re.sub(r"\b(4242|PID)\b", str(jvm.pid), command)
         # The examples share their names, and a dump is never replaced.
-        if taken := re.search(r"(?:leaks|snapshot) \d+ .*-o (\S+)", command):
+        if taken := re.search(r"(?:(?:leaks|snapshot) \d+|record) .*-o (\S+)", command):
             for suffix in ("", ".hfr"):
                 (folder / f"{taken[1]}{suffix}").unlink(missing_ok=True)
         done = subprocess.run(
