@@ -1,4 +1,4 @@
-/* Runs a little code in a process that has nothing of ours, on a thread that is borrowed for under
+/* Runs a little code in a process that has nothing of ours, on a thread that is borrowed for about
  * a millisecond. It is for x86-64.
  *
  * The thread is taken where it holds none of the C library's or the allocator's locks, so the code
