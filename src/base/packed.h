@@ -36,6 +36,21 @@ HOT_INLINE uint64_t packed_get(const struct packed *column, size_t index)
     return block.base + (bits >> (index * width % 8) & UINT64_MAX >> (64 - width));
 }
 
+/* A value and the next, which one load mostly has both of. */
+HOT_INLINE void packed_get_pair(const struct packed *column, size_t index, uint64_t pair[2])
+{
+    struct packed_block block = column->blocks.at[index / PACKED_BLOCK];
+    unsigned width = (uint8_t)block.place;
+    uint64_t mask = UINT64_MAX >> (64 - width);
+    uint64_t bits;
+    memcpy(&bits, packed_bytes(column, block.place, index), sizeof bits);
+    bits >>= index * width % 8;
+    pair[0] = block.base + (bits & mask);
+    pair[1] = LIKELY((index + 1) % PACKED_BLOCK && width <= 28)
+                  ? block.base + (bits >> width & mask)
+                  : packed_get(column, index + 1);
+}
+
 HOT_INLINE void packed_prefetch(const struct packed *column, size_t index)
 {
     __builtin_prefetch(packed_bytes(column, column->blocks.at[index / PACKED_BLOCK].place, index));

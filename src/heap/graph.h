@@ -32,6 +32,11 @@ HOT_INLINE uint64_t graph_first_edge(const struct graph *graph, size_t node)
 
 HOT_INLINE struct edge_range graph_edges(const struct graph *graph, uint32_t node)
 {
+    if (LIKELY(graph->packed_first_edge.count)) {
+        uint64_t pair[2];
+        packed_get_pair(&graph->packed_first_edge, node, pair);
+        return (struct edge_range){graph->targets.at + pair[0], graph->targets.at + pair[1]};
+    }
     return (struct edge_range){graph->targets.at + graph_first_edge(graph, node),
                                graph->targets.at + graph_first_edge(graph, (size_t)node + 1)};
 }
@@ -41,6 +46,12 @@ HOT_INLINE void graph_prefetch(const struct graph *graph, uint32_t node)
 {
     if (LIKELY(graph->packed_first_edge.count))
         packed_prefetch_block(&graph->packed_first_edge, node);
+}
+
+HOT_INLINE void graph_prefetch_first_edge(const struct graph *graph, uint32_t node)
+{
+    if (LIKELY(graph->packed_first_edge.count))
+        packed_prefetch(&graph->packed_first_edge, node);
 }
 
 /* Fetches where its edges would be if its neighbours had as many each, and returns that place. */

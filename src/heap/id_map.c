@@ -1,6 +1,7 @@
 #include "heap/id_map.h"
 
 #define PAGE_ALLOWANCE (16 * MIB)
+#define IDS_AT_ONCE 256
 #define PAGE_BYTES (ID_PAGE_WORDS * sizeof(struct bitset_word))
 #define LOOSE_BYTES_PER_ID (2 * sizeof(struct map_slot))
 
@@ -175,9 +176,15 @@ size_t id_map_get_all(const struct id_map *map, const uint64_t *ids, size_t coun
 {
     const struct id_map local = *map; /* which the stores to `nodes` cannot change */
     size_t missing = 0;
-    for (size_t i = 0; i < count; i++) {
-        nodes[i] = id_map_get(&local, ids[i]);
-        missing += nodes[i] == NONE;
+    for (size_t first = 0; first < count; first += IDS_AT_ONCE) {
+        const struct bitset_word *words[IDS_AT_ONCE];
+        size_t length = MIN(IDS_AT_ONCE, count - first);
+        for (size_t i = 0; i < length; i++)
+            __builtin_prefetch(words[i] = id_map_word(&local, ids[first + i]));
+        for (size_t i = 0; i < length; i++) {
+            nodes[first + i] = id_map_get_in(&local, words[i], ids[first + i]);
+            missing += nodes[first + i] == NONE;
+        }
     }
     return missing;
 }

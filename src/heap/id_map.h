@@ -83,10 +83,8 @@ HOT_INLINE struct bitset_word *id_map_word(const struct id_map *map, uint64_t id
     return &map->words.at[place * ID_PAGE_WORDS + (id >> ID_WORD_SHIFT) % ID_PAGE_WORDS];
 }
 
-/* NONE if no object has the id. */
-HOT_INLINE uint32_t id_map_get(const struct id_map *map, uint64_t id)
+HOT_INLINE uint32_t id_map_get_in(const struct id_map *map, const struct bitset_word *word, uint64_t id)
 {
-    const struct bitset_word *word = id_map_word(map, id);
     if (UNLIKELY(!word))
         return map_get(&map->loose, id);
     unsigned bit = id / 8 % 32;
@@ -95,6 +93,12 @@ HOT_INLINE uint32_t id_map_get(const struct id_map *map, uint64_t id)
     uint32_t rank = bitset_word_rank(*word, bit);
     uint32_t node_count = map->totals.node_count;
     return LIKELY(rank < node_count) ? rank : map->scattered.at[rank - node_count];
+}
+
+/* NONE if no object has the id. */
+HOT_INLINE uint32_t id_map_get(const struct id_map *map, uint64_t id)
+{
+    return id_map_get_in(map, id_map_word(map, id), id);
 }
 
 /* Looks up many ids at once, so that their cache misses overlap. Returns how many were NONE. */

@@ -115,7 +115,6 @@ static bool solve_regions(struct search_marks *marks, const struct regions *regi
         return false;
     result->node.at[0] = marks->graph->root;
     result->node.count = result->dominator.count = 1;
-    marks->is_concurrent = work->threads > 1;
     for (unsigned i = 0; i < work->threads; i++)
         pass.workers.at[i].solver.marks = marks;
     return parallel_for(work->threads, (regions->is_head.count + TASK_WORDS - 1) / TASK_WORDS,
@@ -139,7 +138,7 @@ static bool mark_settled(struct search_marks *marks, u64_array *is_settled, stru
 bool dominators_find_as(enum dominator_method method, const struct graph *graph, struct work *work,
                         struct dominators *result, struct error *error)
 {
-    SCOPED(search_marks_free) struct search_marks marks = {.graph = graph};
+    SCOPED(search_marks_free) struct search_marks marks = {graph, .root = graph->root};
     SCOPED(regions_free) struct regions regions = {0};
     progress_begin(&work->progress, "finding shared objects", 0);
     if (!find_joins(graph, work->threads, &marks.is_join, error))

@@ -106,10 +106,11 @@ static bool list_targets(const struct growth *growth, struct grower *grower, str
     struct edge_range edges[BATCH];
     size_t edge_count = 0;
     for (size_t i = 0; i < count; i++)
-        graph_prefetch_edges(graph, batch[i].node);
+        graph_prefetch_first_edge(graph, batch[i].node);
     for (size_t i = 0; i < count; i++) {
         edges[i] = graph_edges(graph, batch[i].node);
         __builtin_prefetch(edges[i].begin);
+        __builtin_prefetch(edges[i].end);
         edge_count += (size_t)(edges[i].end - edges[i].begin);
     }
     if (!array_reserve(&grower->met, edge_count + 1, error))
@@ -145,8 +146,10 @@ static void take_private_targets(const struct growth *growth, struct grower *gro
         top += !is_join;
         kept += is_join;
     }
-    for (size_t i = 0; i < kept; i++)
+    for (size_t i = 0; i < kept; i++) {
         __builtin_prefetch(&first_head[ranks[i]], 1);
+        __builtin_prefetch(&growth->waiting.words.at[met[i].node / 64], 1);
+    }
     grower->stack.count = (size_t)(top - grower->stack.at);
     grower->met.count = kept;
 }

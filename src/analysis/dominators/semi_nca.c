@@ -109,13 +109,12 @@ static bool flush_notes(struct solver *solver, struct error *error)
     return true;
 }
 
-/* The search does not depend on these edges, so it need not wait for their joins. One to a settled
- * node is dropped. */
+/* The search does not depend on these edges, so it need not wait for their joins. */
 HOT_INLINE bool note_edge(struct solver *solver, const struct search_marks *marks,
                           struct pending note, struct error *error)
 {
     solver->notes[solver->note_count] = note;
-    solver->note_count += bitset_has(&marks->is_join, note.target);
+    solver->note_count += note.target != marks->root;
     return LIKELY(solver->note_count < NOTES_AT_ONCE) || flush_notes(solver, error);
 }
 
@@ -192,6 +191,27 @@ static bool make_room(struct solver *solver, uint32_t number, struct error *erro
     return true;
 }
 
+/* Gives the edge's target its number. It becomes an edge from that node, with no target yet. */
+HOT_INLINE bool enter(struct solver *solver, const struct search_marks *marks, struct pending *edge,
+                      uint32_t number, struct error *error)
+{
+    uint32_t owner = edge->owner;
+    if (UNLIKELY(number >= solver->room) && !make_room(solver, number, error))
+        return false;
+    if (bitset_has(&marks->is_join, edge->target)) {
+        owner = (uint32_t)solver->joins.count;
+        marks->join_by_rank.at[bitset_rank(&marks->is_join, edge->target)] = owner;
+        if (!array_push(&solver->joins, error,
+                        (struct join){
+                            .number = number, .owner = edge->owner, .last_source = edge->source}))
+            return false;
+    }
+    solver->found.node.at[number] = edge->target;
+    solver->found.dominator.at[number] = edge->source;
+    *edge = (struct pending){NONE, number, owner};
+    return true;
+}
+
 /* Follows first unvisited targets for as long as there are any, from the edge's target, which is
  * unvisited. Other unvisited targets go on the stack. */
 HOT_INLINE bool descend(struct solver *solver, const struct search_marks *marks,
@@ -199,25 +219,11 @@ HOT_INLINE bool descend(struct solver *solver, const struct search_marks *marks,
 {
     for (uint32_t previous = edge.target; edge.target != NONE;) {
         uint32_t node = edge.target;
-        uint32_t number = (*count)++;
-        uint32_t owner = edge.owner;
         struct edge_range edges = graph_edges(marks->graph, node);
-        if (UNLIKELY(number >= solver->room) && !make_room(solver, number, error))
+        if (bitset_has(&marks->is_join, node))
+            bit_set(marks->is_visited.at, node);
+        if (!enter(solver, marks, &edge, (*count)++, error))
             return false;
-        if (bitset_has(&marks->is_join, node)) {
-            if (marks->is_concurrent)
-                bit_set_atomic(marks->is_visited.at, node);
-            else
-                bit_set(marks->is_visited.at, node);
-            owner = (uint32_t)solver->joins.count;
-            marks->join_by_rank.at[bitset_rank(&marks->is_join, node)] = owner;
-            if (!array_push(&solver->joins, error,
-                            (struct join){
-                                .number = number, .owner = edge.owner, .last_source = edge.source}))
-                return false;
-        }
-        solver->found.node.at[number] = node;
-        solver->found.dominator.at[number] = edge.source;
 
         size_t degree = (size_t)(edges.end - edges.begin);
         if (!array_reserve(&solver->stack, solver->stack.count + degree, error))
@@ -225,11 +231,10 @@ HOT_INLINE bool descend(struct solver *solver, const struct search_marks *marks,
         if (UNLIKELY(!is_near(node, previous)) && degree <= NARROW)
             fetch_far_targets(marks, edges);
         previous = node;
-        edge = (struct pending){NONE, number, owner};
         while (edges.end > edges.begin) {
             uint32_t target = *--edges.end;
             if (was_visited(marks, target)) {
-                if (!note_edge(solver, marks, (struct pending){target, number, owner}, error))
+                if (!note_edge(solver, marks, (struct pending){target, edge.source, edge.owner}, error))
                     return false;
                 continue;
             }
@@ -241,37 +246,86 @@ HOT_INLINE bool descend(struct solver *solver, const struct search_marks *marks,
     return true;
 }
 
-/* The root is number 0 and join 1, whether or not it is a source. */
-static bool search(struct solver *solver, const uint32_t *sources, size_t source_count,
-                   struct error *error)
+/* The root is number 0 and join 1. */
+static bool begin_search(struct solver *solver, struct error *error)
 {
-    const struct search_marks copy = *solver->marks; /* which no store can change */
-    const struct search_marks *marks = &copy;
-    uint32_t count = !source_count || sources[0] != marks->graph->root;
     if (!make_room(solver, 0, error) || !array_resize(&solver->joins, 2, error))
         return false;
-    solver->found.node.at[0] = marks->graph->root;
+    solver->found.node.at[0] = solver->marks->root;
     solver->joins.at[0] = solver->joins.at[1] = (struct join){0};
     solver->links.count = 0;
-    for (size_t next = 0; solver->stack.count || next < source_count;) {
-        struct pending edge;
-        if (solver->stack.count) {
-            edge = solver->stack.at[--solver->stack.count];
-            if (count - edge.source > LONG_AGO && solver->stack.count >= (size_t)4 * LOOK_AHEAD)
-                fetch_coming_elements(solver, marks);
-            if (was_visited(marks, edge.target)) {
-                if (!note_edge(solver, marks, edge, error))
-                    return false;
-                continue;
-            }
-        } else {
-            edge = (struct pending){sources[next++], 0, 1};
-        }
-        if (!descend(solver, marks, edge, &count, error))
-            return false;
-    }
+    return true;
+}
+
+static bool end_search(struct solver *solver, uint32_t count, struct error *error)
+{
     solver->found.node.count = solver->found.dominator.count = count;
     return flush_notes(solver, error);
+}
+
+HOT_INLINE struct pending pop(struct solver *solver, const struct search_marks *marks,
+                              uint32_t count)
+{
+    struct pending edge = solver->stack.at[--solver->stack.count];
+    if (count - edge.source > LONG_AGO && solver->stack.count >= (size_t)4 * LOOK_AHEAD)
+        fetch_coming_elements(solver, marks);
+    return edge;
+}
+
+static bool search_whole_graph(struct solver *solver, struct error *error)
+{
+    const struct search_marks marks = *solver->marks; /* which no store can then change */
+    uint32_t count = 0;
+    if (!begin_search(solver, error))
+        return false;
+    for (struct pending edge = {marks.root, 0, 1};; edge = pop(solver, &marks, count)) {
+        if (count && was_visited(&marks, edge.target)
+                ? !note_edge(solver, &marks, edge, error)
+                : !descend(solver, &marks, edge, &count, error))
+            return false;
+        if (!solver->stack.count)
+            return end_search(solver, count, error);
+    }
+}
+
+/* Most edges lead to settled nodes, in no order, so they are dropped without a branch. */
+HOT_INLINE bool push_unsettled(struct solver *solver, const struct search_marks *marks,
+                               struct edge_range edges, struct pending edge, struct error *error)
+{
+    size_t degree = (size_t)(edges.end - edges.begin);
+    if (!array_reserve(&solver->stack, solver->stack.count + degree + 1, error))
+        return false;
+    struct pending *top = solver->stack.at + solver->stack.count;
+    while (edges.end > edges.begin) {
+        edge.target = *--edges.end;
+        *top = edge;
+        top += !was_visited(marks, edge.target);
+    }
+    solver->stack.count = (size_t)(top - solver->stack.at);
+    return true;
+}
+
+static bool search_regions(struct solver *solver, const u32_array *sources, struct error *error)
+{
+    const struct search_marks marks = *solver->marks;
+    uint32_t count = 1;
+    if (!begin_search(solver, error))
+        return false;
+    for (size_t next = 0; solver->stack.count || next < sources->count;) {
+        struct pending edge = solver->stack.count ? pop(solver, &marks, count)
+                                                  : (struct pending){sources->at[next++], 0, 1};
+        if (bitset_has(&marks.is_join, edge.target) &&
+            marks.join_by_rank.at[bitset_rank(&marks.is_join, edge.target)]) {
+            if (!note_edge(solver, &marks, edge, error))
+                return false;
+            continue;
+        }
+        struct edge_range edges = graph_edges(marks.graph, edge.target);
+        if (!enter(solver, &marks, &edge, count++, error) ||
+            !push_unsettled(solver, &marks, edges, edge, error))
+            return false;
+    }
+    return end_search(solver, count, error);
 }
 
 /* The arrays that the search fills from front to back, and how many bytes of each. */
@@ -287,7 +341,7 @@ static bool search_or_populate(void *context, unsigned worker, size_t task, stru
     (void)worker;
     const struct search_job *job = context;
     if (task == 0)
-        return search(job->solver, &job->solver->marks->graph->root, 1, error);
+        return search_whole_graph(job->solver, error);
     for (size_t step = 0; step < POPULATE_STEPS - LAST_STEPS; step++)
         for (size_t i = 0; i < COUNT_OF(job->arrays); i++)
             array_populate(&job->arrays[i], job->sizes[i] * step / POPULATE_STEPS,
@@ -426,7 +480,7 @@ static bool solve_searched(struct solver *solver, unsigned threads, struct error
 
 bool solve_from(struct solver *solver, const u32_array *sources, struct error *error)
 {
-    return search(solver, sources->at, sources->count, error) && solve_searched(solver, 1, error);
+    return search_regions(solver, sources, error) && solve_searched(solver, 1, error);
 }
 
 bool solve_whole_graph(struct solver *solver, struct work *work, struct error *error)

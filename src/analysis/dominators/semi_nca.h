@@ -6,10 +6,12 @@
 /* What all the searches of one graph share. They may run at once if they meet no join in common. */
 struct search_marks {
     const struct graph *graph;
+    uint32_t root;
     bitset is_join;         /* counted, and without the settled nodes */
-    u64_array is_visited;   /* a bit for each node: the settled ones, and the joins met so far */
-    u32_array join_by_rank; /* its index in the solver that met it */
-    bool is_concurrent;
+    u32_array join_by_rank; /* its index in the solver that met it; 0 until then */
+
+    /* A bit for each node that is settled. A search of the whole graph adds the joins that it meets. */
+    u64_array is_visited;
 };
 
 /* An edge waiting to be followed. */

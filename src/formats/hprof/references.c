@@ -26,12 +26,11 @@ HOT_INLINE uint64_t *begin_ids(struct edge_worker *worker, size_t count, struct 
     return worker->ids.at + worker->ids.count;
 }
 
-/* Returns where the next id goes. */
+/* Returns where the next id goes. There is no branch, since nulls come in no order. */
 HOT_INLINE uint64_t *add_id(uint64_t *out, uint64_t id)
 {
-    if (id)
-        *out++ = id;
-    return out;
+    *out = id;
+    return out + (id != 0);
 }
 
 HOT_INLINE uint64_t *add_instance_ids(uint64_t *out, const struct class_plan *plan,
