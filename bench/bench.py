@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,11 +20,12 @@ from pages import bench_explorer, bench_report
 from python_binding import bench_python
 from python_copies import bench_python_copies
 from recording import bench_agent
+from releases import RELEASE_1_0, bench_beside_release, build_release
 from walking import bench_walks
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build/bench"
-HOLDFAST = str(ROOT / "build/holdfast")
+HOLDFAST = os.environ.get("HOLDFAST", str(ROOT / "build/holdfast"))
 VISUALVM = "/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar"
 MIB = 1 << 20
 
@@ -62,9 +64,10 @@ LARGEST_FOR_DEVTOOLS = 3
 
 @dataclass(frozen=True)
 class Workload:
-    """Named as [v8-]SHAPE-MILLIONS[-gz], or `javac`."""
+    """Named as [v8-]SHAPE-MILLIONS[-gz], `javac` or `spark`."""
 
     name: str
+    folder: Path
 
     @property
     def is_v8(self) -> bool:
@@ -72,17 +75,17 @@ class Workload:
 
     @property
     def plain(self) -> "Workload":
-        return Workload(self.name.removesuffix("-gz"))
+        return Workload(self.name.removesuffix("-gz"), self.folder)
 
     @property
     def arguments(self) -> list[str]:
         return self.plain.name.removeprefix("v8-").split("-")
 
     def make(self) -> Path:
-        path = WORK / f"{self.name}.{'heapsnapshot' if self.is_v8 else 'hprof'}"
+        path = self.folder / f"{self.name}.{'heapsnapshot' if self.is_v8 else 'hprof'}"
         if path.exists():
             return path
-        print(f"Making {path.relative_to(ROOT)}", flush=True)
+        print(f"Making {path}", flush=True)
         partial = path.with_name(f"partial{path.suffix}")
         if self.plain != self:
             # As the JVM compresses: a member for each mebibyte.
@@ -93,6 +96,10 @@ class Workload:
             program = ROOT / "bench/workloads/Compiling.java"
             command = [f"{jdk}/bin/java", "-XX:MaxRAMPercentage=70", "-Xss16m", str(program)]
             command += [f"{jdk}/lib/src.zip", str(partial)]
+        elif self.name == "spark":
+            partial = WORK / "SparkCache.hprof"
+            scoreboard = str(ROOT / "tests/verdicts/verdicts.py")
+            command = [sys.executable, "-B", scoreboard, "--dumps", str(WORK), "SparkCache"]
         elif self.is_v8:
             command = [
                 "node",
@@ -110,7 +117,7 @@ class Workload:
                 str(partial),
             ]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        partial.rename(path)
+        shutil.move(partial, path)
         os.sync()
         return path
 
@@ -243,7 +250,7 @@ def main() -> None:
         nargs="*",
         default=DEFAULT_WORKLOADS,
         metavar="WORKLOAD",
-        help="[v8-]SHAPE-MILLIONS[-gz], javac, or a topic; by default "
+        help="[v8-]SHAPE-MILLIONS[-gz], javac, spark, or a topic; by default "
         + " ".join(DEFAULT_WORKLOADS),
     )
     parser.add_argument(
@@ -253,20 +260,37 @@ def main() -> None:
         metavar="NAME=COMMAND",
         help="another HPROF analyser; the dump replaces {} or else goes last",
     )
+    parser.add_argument(
+        "--release",
+        nargs="?",
+        const=RELEASE_1_0,
+        metavar="COMMIT",
+        help="time a first session with each dump beside release 1.0, or another commit",
+    )
+    parser.add_argument(
+        "--dumps", type=Path, default=WORK, metavar="FOLDER", help="keep the dumps here"
+    )
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument(
         "--keep", action="store_true", help="keep the dumps in build/bench for next time"
     )
     options = parser.parse_args()
 
-    WORK.mkdir(parents=True, exist_ok=True)
+    for folder in (WORK, options.dumps):
+        folder.mkdir(parents=True, exist_ok=True)
     os.environ["HOLDFAST_CACHE"] = str(WORK / "cache")
     try:
         for name in options.workloads:
+            workload = Workload(name, options.dumps)
             if name in OTHER_BENCHMARKS:
                 OTHER_BENCHMARKS[name](WORK)
+            elif options.release:
+                dump = workload.make()
+                programs = (build_release(options.release), HOLDFAST)
+                peers = peers_for(workload, dump, options.peer)
+                bench_beside_release(programs, dump, peers, WORK, options.repeats)
             else:
-                bench(Workload(name), options.peer, options.repeats)
+                bench(workload, options.peer, options.repeats)
     finally:
         if not options.keep:
             shutil.rmtree(WORK)
