@@ -83,7 +83,8 @@ HOT_INLINE struct bitset_word *id_map_word(const struct id_map *map, uint64_t id
     return &map->words.at[place * ID_PAGE_WORDS + (id >> ID_WORD_SHIFT) % ID_PAGE_WORDS];
 }
 
-HOT_INLINE uint32_t id_map_get_in(const struct id_map *map, const struct bitset_word *word, uint64_t id)
+HOT_INLINE uint32_t id_map_get_in(const struct id_map *map, const struct bitset_word *word,
+                                  uint64_t id)
 {
     if (UNLIKELY(!word))
         return map_get(&map->loose, id);

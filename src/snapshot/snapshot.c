@@ -8,6 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* Objects, and how many scans of them cost about as much as a reverse index. */
+#define QUICKLY_INDEXED 1000000
+#define MOST_SCANS 4
+
 #define WORTH_SAVING_MEANWHILE (32 * MIB)
 
 struct opening {
@@ -185,33 +189,79 @@ void snapshot_show_data(struct snapshot *snapshot)
     snapshot->interpreter.hides_text = snapshot->heap.mask;
 }
 
-bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error)
+static uint64_t referrers_key(const struct snapshot *snapshot)
+{
+    return hash_number(snapshot->key);
+}
+
+static bool has_or_loads_referrers(struct snapshot *snapshot, struct work *work)
 {
     struct columns columns = {0};
-    uint64_t key = hash_number(snapshot->key);
+    if (snapshot->referrers.is_for_one)
+        referrers_free(&snapshot->referrers);
     referrers_list_columns(&snapshot->referrers, &columns);
-    if (snapshot->referrers.position.count)
+    return snapshot->referrers.position.count ||
+           (snapshot->file->caching && cache_load(&snapshot->file->cache, referrers_key(snapshot),
+                                                  &columns, work, &snapshot->referrers_mapping));
+}
+
+static bool prefers_index(struct snapshot *snapshot, struct work *work)
+{
+    if (snapshot->heap.totals.object_count < QUICKLY_INDEXED ||
+        has_or_loads_referrers(snapshot, work))
         return true;
+    /* The count lasts from one command to the next. */
+    const struct input_file *file = snapshot->file;
+    uint64_t key = hash_number(referrers_key(snapshot));
+    struct work unwatched = {.threads = 1};
+    struct columns columns = {0};
+    struct error ignored;
+    SCOPED(index_mapping_free) struct index_mapping mapping = {0};
+    columns_add_scalars(&columns, &snapshot->scans_for_referrers);
+    if (file->caching)
+        cache_load(&file->cache, key, &columns, &unwatched, &mapping);
+    if (snapshot->scans_for_referrers >= MOST_SCANS)
+        return true;
+    snapshot->scans_for_referrers++;
+    if (file->caching)
+        cache_store(&file->cache, key, &columns, &unwatched, &ignored);
+    return false;
+}
+
+bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error)
+{
     struct input_file *file = snapshot->file;
-    bool loaded = file->caching &&
-                  cache_load(&file->cache, key, &columns, work, &snapshot->referrers_mapping);
+    if (snapshot->referrers.position.count && !snapshot->referrers.is_for_one)
+        return true;
+    bool loaded = has_or_loads_referrers(snapshot, work);
     if (!loaded &&
         !referrers_build(&snapshot->referrers, &snapshot->heap, &snapshot->tree, work, error)) {
-        columns_free(&columns);
+        referrers_free(&snapshot->referrers);
         return false;
     }
     snapshot_finish_saving(snapshot, work);
+    struct columns columns = {0};
+    referrers_list_columns(&snapshot->referrers, &columns);
     if (!loaded && file->caching)
-        cache_store(&file->cache, key, &columns, work, &file->cache_trouble);
+        cache_store(&file->cache, referrers_key(snapshot), &columns, work, &file->cache_trouble);
     progress_begin(&work->progress, "working out the answer", 0);
     return true;
+}
+
+bool snapshot_find_referrers_of(struct snapshot *snapshot, uint32_t node, uint64_t in_order,
+                                struct work *work, struct error *error)
+{
+    if (prefers_index(snapshot, work))
+        return snapshot_index_referrers(snapshot, work, error);
+    return referrers_build_for(&snapshot->referrers, &snapshot->heap, &snapshot->tree, node,
+                               in_order, work->threads, error);
 }
 
 void snapshot_close(struct snapshot *snapshot)
 {
     snapshot_finish_saving(snapshot, NULL);
     snapshot_show_data(snapshot);
-    referrers_list_columns(&snapshot->referrers, &snapshot->columns);
+    referrers_free(&snapshot->referrers);
     index_mapping_free(&snapshot->referrers_mapping);
     interpreter_free(&snapshot->interpreter);
     columns_free(&snapshot->columns);

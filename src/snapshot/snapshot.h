@@ -17,6 +17,7 @@ struct snapshot {
     struct referrers referrers;  /* empty until `snapshot_index_referrers` */
     struct bookmarks *bookmarks; /* optional, and not its own */
 
+    uint32_t scans_for_referrers;
     uint64_t key;
     struct columns columns;
     pthread_t saver;
@@ -41,6 +42,11 @@ const struct language *language_of_file(const struct format *format, const char 
  * `mask_put_on`. */
 bool snapshot_hide_data(struct snapshot *snapshot, const struct mask *like, struct error *error);
 void snapshot_show_data(struct snapshot *snapshot);
+
+/* Leaves in `referrers` the reverse index, or just what `referrers_build_for` gives. On a large
+ * heap, a few questions about one node cost less that way. */
+bool snapshot_find_referrers_of(struct snapshot *snapshot, uint32_t node, uint64_t in_order,
+                                struct work *work, struct error *error);
 
 /* Loads or builds the reverse index, which is cached apart because few commands need it. */
 bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error);

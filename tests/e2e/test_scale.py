@@ -51,6 +51,33 @@ def test_spilling_and_threads_change_no_answer(service, cache):
     assert "128M" in refusal("leaks", dump, "--memory", "127M", status=2)
 
 
+def phases_of(*words):
+    done = run(*words, "--json", "--timings")
+    return json.loads(done.stdout), done.stderr
+
+
+@pytest.mark.threaded
+def test_a_large_heaps_verdict_is_kept_for_just_the_same_question(service):
+    dump = service(1.5)
+    questions = [[], ["--threshold=40%"], ["--limit=1"], ["--app=java.*"]]
+    for options in questions:
+        fresh, phases = phases_of("leaks", dump, "--threads=2", *options)
+        assert "recalling" not in phases
+        assert ("loading the index" in phases) == bool(options)
+        again, phases = phases_of("leaks", dump, *options)
+        assert "recalling" in phases and again == fresh
+    assert run("leaks", dump).stdout == run("leaks", dump, "--no-cache").stdout
+    for _ in range(2):
+        run("leaks", dump, "--fail-over=1M", status=3)
+
+
+def test_show_indexes_a_large_heaps_referrers_only_once_that_pays(service):
+    dump = service(1.5)
+    shown = [phases_of("show", dump, "HeapShapes$Job") for _ in range(6)]
+    assert ["indexing referrers" in phases for _, phases in shown] == [False] * 4 + [True, False]
+    assert all(answer == shown[-1][0] for answer, _ in shown) and shown[0][0]["referrers"]
+
+
 @pytest.mark.unsanitized
 def test_what_cannot_be_unmapped_stays_within_a_limit_on_memory(service):
     capped = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (128 * MIB,) * 2)}

@@ -1,8 +1,12 @@
-/* The dominator tree against its definition: a node retains what is lost when it is taken out. */
+/* The dominator tree against its definition: a node retains what is lost when it is taken out.
+ * And the ways that large graphs are solved and searched, against the plain ways. */
 #include "support.h"
 
 #include "analysis/dominators/dominators.h"
 #include "analysis/dominators/tree.h"
+#include "analysis/paths/referrers.h"
+#include "analysis/paths/search.h"
+#include "heap/inspector.h"
 #include "heap/rooting.h"
 
 #include <stdio.h>
@@ -336,27 +340,104 @@ TEST(regions_give_the_same_dominators)
 
 /* Like a compiler's heap: trees with edges back, across, and to a few popular nodes, under two
  * roots. Its end is a doubly linked list that outlasts the waves. */
+static void make_tangle(struct graph *graph, uint64_t seed, uint32_t node_count)
+{
+    SCOPED_ARRAY u64_array edges = {0};
+    for (uint32_t node = 1; node < BIG; node++) {
+        bool in_list = node > BIG - 1000;
+        uint32_t reach = random_below(&seed, 8) ? MIN(node - 1, 20) : node - 1;
+        uint32_t parent = node < 3 ? 0 : node - 1 - (in_list ? 0 : random_below(&seed, reach));
+        add_edge(&edges, parent, node);
+        if (in_list || !random_below(&seed, 4))
+            add_edge(&edges, node, parent);
+        if (!in_list && random_below(&seed, 2))
+            add_edge(&edges, node, random_below(&seed, BIG - 1000));
+        add_edge(&edges, node, random_below(&seed, 100));
+    }
+    assert_ok(graph_from_edges(graph, node_count, &edges, &problem));
+}
+
 TEST(a_tangle_is_solved_in_small_parts)
 {
     for (uint64_t seed = 0; seed < 3; seed++) {
-        uint64_t dice = seed;
-        SCOPED_ARRAY u64_array edges = {0};
         SCOPED(graph_free) struct graph graph = {0};
-        for (uint32_t node = 1; node < BIG; node++) {
-            bool in_list = node > BIG - 1000;
-            uint32_t parent = node < 3 ? 0 : node - 1 - random_below(&dice, MIN(node - 1, 20));
-            parent =
-                node < 3 || random_below(&dice, 8) ? parent : 1 + random_below(&dice, node - 1);
-            add_edge(&edges, in_list ? node - 1 : parent, node);
-            if (in_list || !random_below(&dice, 4))
-                add_edge(&edges, node, in_list ? node - 1 : parent);
-            if (!in_list && random_below(&dice, 2))
-                add_edge(&edges, node, random_below(&dice, BIG - 1000));
-            add_edge(&edges, node, random_below(&dice, 100));
-        }
-        assert_ok(graph_from_edges(&graph, BIG, &edges, &problem));
+        make_tangle(&graph, seed, BIG);
         assert_in_range(check_regions(&graph, AS_SUITS), 1, BIG / 4);
     }
+}
+
+/* A search in stretches, by places, finds what one does that goes a step at a time. */
+static void check_stretches(const struct sample *sample)
+{
+    SCOPED(search_free) struct search slow = {0};
+    SCOPED(search_free) struct search fast = {0};
+    assert_ok(search_init(&slow, &sample->heap, &sample->tree, &problem) &&
+              search_init(&fast, &sample->heap, &sample->tree, &problem) &&
+              search_only_for_trails(&fast, &problem));
+    for (uint32_t node = BIG / 2; node < BIG / 2 + MOST_CUTS; node++) {
+        uint32_t target = *graph_edges(&sample->heap.graph, node).begin;
+        search_cut(&slow, node, target);
+        search_cut(&fast, node, target);
+    }
+    fast.threads = 3;
+    size_t advances = 0;
+    while (search_step(&slow) != NONE)
+        advances += search_advance(&fast);
+    assert_in_range(advances, 1, BIG / 4);
+    assert_int_equal(fast.queue.count, slow.queue.count);
+    assert_memory_equal(fast.queue.at, slow.queue.at, slow.queue.count * sizeof(uint32_t));
+    for (size_t place = 0; place < slow.queue.count; place += 999) {
+        SCOPED_ARRAY u32_array expected = {0};
+        SCOPED_ARRAY u32_array trail = {0};
+        assert_ok(search_trail(&slow, slow.queue.at[place], &expected, &problem) &&
+                  search_trail(&fast, slow.queue.at[place], &trail, &problem));
+        assert_int_equal(trail.count, expected.count);
+        assert_memory_equal(trail.at, expected.at, trail.count * sizeof(uint32_t));
+    }
+    assert_false(fast.keeps_places); /* so many trails must not each take a scan */
+}
+
+static void check_referrers_of_one(struct sample *sample, uint32_t node)
+{
+    static const struct heap_reader NO_READER;
+    sample->heap.reader = &NO_READER;
+    SCOPED(referrers_free) struct referrers all = {0};
+    SCOPED(referrers_free) struct referrers own = {0};
+    assert_ok(referrers_build(&all, &sample->heap, &sample->tree, &(struct work){.threads = 2},
+                              &problem) &&
+              referrers_build_for(&own, &sample->heap, &sample->tree, node, 20, 2, &problem));
+    struct referrer_walk expected = referrers_of(&all, node);
+    struct referrer_walk walk = referrers_of(&own, node);
+    for (uint32_t i = 0, from = 0; from != NONE; i++) {
+        uint32_t found = referrers_next(&walk);
+        from = referrers_next(&expected);
+        assert_true(found == from || (i >= 20 && found != NONE && from != NONE));
+    }
+}
+
+TEST(a_tangled_heap_is_laid_out_soundly)
+{
+    SCOPED(sample_free) struct sample sample = {0};
+    struct heap *heap = &sample.heap;
+    uint64_t dice = 7;
+    uint32_t inferred = 0;
+    make_tangle(&heap->graph, dice, BIG + 100);
+    heap->totals.object_count = BIG + 100;
+    for (uint32_t node = BIG; node < BIG + 100; node++) /* nothing else refers to these */
+        assert_ok(array_push(&heap->weak_edges, &problem,
+                             (struct weak_edge){(node - BIG) * 2999, node, SOFT}));
+    assert_ok(array_resize(&heap->shape_of, BIG + 100, &problem) &&
+              array_push(&heap->shapes, &problem, (struct shape){.size = 16, .count = BIG + 100}) &&
+              heap_add_root(heap, 1, ROOT_GLOBAL, NULL, &problem) &&
+              heap_add_root(heap, 2, ROOT_GLOBAL, NULL, &problem));
+    heap_number_root(heap);
+    assert_ok(heap_add_root_nodes(heap, false, &inferred, &problem) &&
+              tree_build(&sample.tree, heap, &(struct work){.threads = 3}, &problem));
+    assert_null(broken_invariant(&sample));
+    assert_int_equal(sample.tree.by_strength[SOFT].count, 100);
+    check_stretches(&sample);
+    for (uint32_t node = 0; node < BIG; node = 7 * node + 3)
+        check_referrers_of_one(&sample, node);
 }
 
 TEST(spilled_arrays_give_the_same_answer)
@@ -374,6 +455,7 @@ int main(void)
         cmocka_unit_test(adversarial_shapes_stay_near_linear),
         cmocka_unit_test(regions_give_the_same_dominators),
         cmocka_unit_test(a_tangle_is_solved_in_small_parts),
+        cmocka_unit_test(a_tangled_heap_is_laid_out_soundly),
         cmocka_unit_test(spilled_arrays_give_the_same_answer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -93,6 +93,7 @@ static bool solve_some_regions(void *context, unsigned worker_number, size_t tas
     turn_await(&pass->turns, task);
     uint32_t offset = (uint32_t)result->node.count - 1;
     result->node.count = result->dominator.count += solved ? part->node.count - 1 : 0;
+    result->part_ends.at[task] = (uint32_t)result->node.count;
     result->steps += part->steps;
     result->largest_part = MAX(result->largest_part, (uint32_t)part->node.count);
     turn_pass(&pass->turns);
@@ -109,7 +110,9 @@ static bool solve_regions(struct search_marks *marks, const struct regions *regi
     SCOPED(region_pass_free)
     struct region_pass pass = {regions, result, &work->progress, .turns = FIRST_TURN};
     progress_begin(&work->progress, "finding dominators", node_count);
+    size_t tasks = (regions->is_head.count + TASK_WORDS - 1) / TASK_WORDS;
     if (!array_resize(&pass.workers, work->threads, error) ||
+        !array_resize(&result->part_ends, tasks, error) ||
         !array_reserve(&result->node, node_count, error) ||
         !array_reserve(&result->dominator, node_count, error))
         return false;
@@ -117,8 +120,7 @@ static bool solve_regions(struct search_marks *marks, const struct regions *regi
     result->node.count = result->dominator.count = 1;
     for (unsigned i = 0; i < work->threads; i++)
         pass.workers.at[i].solver.marks = marks;
-    return parallel_for(work->threads, (regions->is_head.count + TASK_WORDS - 1) / TASK_WORDS,
-                        solve_some_regions, &pass, error);
+    return parallel_for(work->threads, tasks, solve_some_regions, &pass, error);
 }
 
 /* Takes over the settled nodes, of which there may be none but the root. */
@@ -164,5 +166,6 @@ bool dominators_find_as(enum dominator_method method, const struct graph *graph,
 void dominators_free(struct dominators *dominators)
 {
     array_free(&dominators->node);
+    array_free(&dominators->part_ends);
     array_free(&dominators->dominator);
 }

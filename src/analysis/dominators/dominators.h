@@ -13,6 +13,10 @@ struct dominators {
     u32_array node;
     u32_array dominator; /* the number of the immediate one; the root's is 0 */
 
+    /* Numbers that cut those up to the last into parts, in which every dominator is the root or in
+     * the same part. It may be empty. */
+    u32_array part_ends;
+
     /* For tests, which hold the first to near linear. */
     uint64_t steps;        /* taken in climbing trees */
     uint32_t largest_part; /* the most nodes that one thread had to solve at once */

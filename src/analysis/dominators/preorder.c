@@ -36,26 +36,97 @@ HOT_INLINE void set_count(uint8_t *few, uint32_t *many, size_t index, uint32_t c
         many[index] = count;
 }
 
-/* Replaces each dominator by the end of the node's own subtree. */
-static void find_ends(uint32_t *dominators, const struct descendants *counts, uint32_t count)
+/* Returns how many nodes they add to the root, whose own count is left alone. */
+static uint32_t count_descendants(const uint32_t *dominators, const struct descendants *counts,
+                                  uint32_t begin, uint32_t end)
 {
     uint8_t *few = counts->few.at;
     uint32_t *many = counts->many.at;
-    for (uint32_t number = count; number-- > 1;) {
+    uint32_t under_root = 0;
+    for (uint32_t number = end; number-- > begin;) {
         uint32_t above = dominators[number];
-        set_count(few, many, above, get_count(few, many, above) + get_count(few, many, number) + 1);
+        uint32_t size = get_count(few, many, number) + 1;
+        if (above)
+            set_count(few, many, above, get_count(few, many, above) + size);
+        else
+            under_root += size;
     }
+    return under_root;
+}
 
-    /* From its turn on, a node's entry says where its next child goes, and so finishes as its end.
-     */
-    uint32_t *next = dominators;
-    next[0] = 1;
-    for (uint32_t number = 1; number < count; number++) {
-        uint32_t above = dominators[number];
-        uint32_t position = next[above];
-        next[above] = position + get_count(few, many, number) + 1;
+/* From its turn on, a node's entry says where its next child goes in place of its dominator, and so
+ * finishes as its end. The root's next child goes at `under_root`. */
+static void place_children(uint32_t *next, const struct descendants *counts, uint32_t begin,
+                           uint32_t end, uint32_t under_root)
+{
+    const uint8_t *few = counts->few.at;
+    const uint32_t *many = counts->many.at;
+    for (uint32_t number = begin; number < end; number++) {
+        uint32_t above = next[number];
+        uint32_t size = get_count(few, many, number) + 1;
+        uint32_t position = above ? next[above] : under_root;
+        if (above)
+            next[above] = position + size;
+        else
+            under_root += size;
         next[number] = position + 1;
     }
+}
+
+struct ending {
+    const struct dominators *found;
+    const struct descendants *counts;
+    u32_array sizes; /* of the parts, and then their first positions */
+};
+
+static uint32_t part_begin(const struct dominators *found, size_t part)
+{
+    return part ? found->part_ends.at[part - 1] : 1;
+}
+
+static bool count_part(void *context, unsigned worker, size_t part, struct error *error)
+{
+    (void)worker, (void)error;
+    const struct ending *job = context;
+    job->sizes.at[part] =
+        count_descendants(job->found->dominator.at, job->counts, part_begin(job->found, part),
+                          job->found->part_ends.at[part]);
+    return true;
+}
+
+static bool place_part(void *context, unsigned worker, size_t part, struct error *error)
+{
+    (void)worker, (void)error;
+    const struct ending *job = context;
+    place_children(job->found->dominator.at, job->counts, part_begin(job->found, part),
+                   job->found->part_ends.at[part], job->sizes.at[part]);
+    return true;
+}
+
+/* Replaces each dominator by the end of the node's own subtree. What comes after the parts may hang
+ * under any of them, so it is counted first and placed last. */
+static bool find_ends(const struct dominators *found, const struct descendants *counts,
+                      unsigned threads, struct error *error)
+{
+    size_t parts = found->part_ends.count;
+    uint32_t count = (uint32_t)found->node.count;
+    SCOPED_ARRAY u32_array sizes = {0};
+    if (!array_resize(&sizes, parts, error))
+        return false;
+    struct ending job = {found, counts, sizes};
+    count_descendants(found->dominator.at, counts, part_begin(found, parts), count);
+    parallel_for(threads, parts, count_part, &job, error);
+    uint32_t position = 1;
+    for (size_t part = 0; part < parts; part++) {
+        uint32_t size = sizes.at[part];
+        sizes.at[part] = position;
+        position += size;
+    }
+    parallel_for(threads, parts, place_part, &job, error);
+    place_children(found->dominator.at, counts, part_begin(found, parts), count, position);
+    set_count(counts->few.at, counts->many.at, 0, count - 1);
+    found->dominator.at[0] = count;
+    return true;
 }
 
 struct layout {
@@ -131,9 +202,9 @@ bool lay_out_in_preorder(struct tree *tree, const struct heap *heap, struct domi
     SCOPED(layout_free) struct layout layout = {tree, heap, .found = found};
     if (!descendants_init(&layout.by_number, count, error) ||
         !descendants_init(&layout.by_position, count, error) ||
-        !array_resize(&tree->node, count, error))
+        !array_resize(&tree->node, count, error) ||
+        !find_ends(found, &layout.by_number, threads, error))
         return false;
-    find_ends(found->dominator.at, &layout.by_number, (uint32_t)count);
     parallel_slices(threads, count, move_to_positions, &layout);
     dominators_free(found);
     descendants_free(&layout.by_number);

@@ -31,12 +31,6 @@ struct claim {
 
 typedef ARRAY(struct claim) claims;
 
-/* A bit for each node, with a byte for each slice that says whether it may have any. */
-struct node_set {
-    u64_array words;
-    u8_array slices;
-};
-
 struct grower {
     _Alignas(64) claims stack; /* nodes whose edges are yet to be looked at */
     claims met;
@@ -52,33 +46,23 @@ struct growth {
     u64_array is_settled;
     u64_array is_given;
     u32_array first_head; /* by a join's rank: of the region that met it first, plus one */
-    struct node_set waiting;
-    struct node_set due; /* heads, and joins that were given, for the next sweep to grow from */
+    u8_array may_wait;    /* by word of `joins`: one of them has been met since the last wave */
+    u64_array is_due;     /* heads, and joins that were given, for the next sweep to grow from */
+    u8_array has_due;     /* by slice */
     u32_array busy_slices;
     size_t short_stack; /* a far head is grown from at once by a thread that has no more to do */
     bool waits;
     struct grower growers[MAX_THREADS];
 };
 
-static bool node_set_init(struct node_set *set, size_t slices, struct error *error)
-{
-    return array_resize(&set->words, slices * SLICE_WORDS, error) &&
-           array_resize(&set->slices, slices, error);
-}
-
-static void node_set_free(struct node_set *set)
-{
-    array_free(&set->words);
-    array_free(&set->slices);
-}
-
 static void growth_free(struct growth *growth)
 {
     array_free(&growth->is_settled);
     array_free(&growth->is_given);
     array_free(&growth->first_head);
-    node_set_free(&growth->waiting);
-    node_set_free(&growth->due);
+    array_free(&growth->may_wait);
+    array_free(&growth->is_due);
+    array_free(&growth->has_due);
     array_free(&growth->busy_slices);
     for (size_t i = 0; i < MAX_THREADS; i++) {
         array_free(&growth->growers[i].stack);
@@ -87,10 +71,10 @@ static void growth_free(struct growth *growth)
     }
 }
 
-HOT_INLINE void node_set_add(const struct node_set *set, uint32_t node)
+HOT_INLINE void make_due(const struct growth *growth, uint32_t node)
 {
-    uint8_t *slice = &set->slices.at[node / SLICE_NODES];
-    bit_set_atomic(set->words.at, node);
+    uint8_t *slice = &growth->has_due.at[node / SLICE_NODES];
+    bit_set_atomic(growth->is_due.at, node);
     if (!__atomic_load_n(slice, __ATOMIC_RELAXED))
         __atomic_store_n(slice, 1, __ATOMIC_RELAXED);
 }
@@ -146,10 +130,8 @@ static void take_private_targets(const struct growth *growth, struct grower *gro
         top += !is_join;
         kept += is_join;
     }
-    for (size_t i = 0; i < kept; i++) {
+    for (size_t i = 0; i < kept; i++)
         __builtin_prefetch(&first_head[ranks[i]], 1);
-        __builtin_prefetch(&growth->waiting.words.at[met[i].node / 64], 1);
-    }
     grower->stack.count = (size_t)(top - grower->stack.at);
     grower->met.count = kept;
 }
@@ -163,7 +145,7 @@ static void meet_joins(const struct growth *growth, struct grower *grower, size_
         if (!first && __atomic_compare_exchange_n(first_head, &first, claim.head + 1, false,
                                                   __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
             if (growth->waits) {
-                node_set_add(&growth->waiting, claim.node);
+                __atomic_store_n(&growth->may_wait.at[claim.node / 32], 1, __ATOMIC_RELAXED);
             } else {
                 bit_set(growth->is_given.at, claim.node);
                 grower->stack.at[grower->stack.count++] = claim;
@@ -175,7 +157,7 @@ static void meet_joins(const struct growth *growth, struct grower *grower, size_
             if (claim.node / SLICE_NODES == slice || grower->stack.count < growth->short_stack)
                 grower->stack.at[grower->stack.count++] = (struct claim){claim.node, claim.node};
             else
-                node_set_add(&growth->due, claim.node);
+                make_due(growth, claim.node);
         }
     }
 }
@@ -197,7 +179,7 @@ static bool grow_from_slice(void *context, unsigned worker, size_t task, struct 
         return false;
     for (size_t word = slice * SLICE_WORDS, end = word + SLICE_WORDS;;) {
         for (; grower->stack.count < BATCH && word < end; word++) {
-            uint64_t *due = &growth->due.words.at[word];
+            uint64_t *due = &growth->is_due.at[word];
             uint64_t bits = __atomic_load_n(due, __ATOMIC_RELAXED)
                                 ? __atomic_exchange_n(due, 0, __ATOMIC_RELAXED)
                                 : 0;
@@ -228,12 +210,12 @@ static bool run_wave(struct growth *growth, unsigned threads, struct error *erro
 {
     for (unsigned sweep = 0;; sweep++) {
         growth->busy_slices.count = 0;
-        for (uint32_t slice = 0; slice < growth->due.slices.count; slice++)
-            if (growth->due.slices.at[slice])
+        for (uint32_t slice = 0; slice < growth->has_due.count; slice++)
+            if (growth->has_due.at[slice])
                 growth->busy_slices.at[growth->busy_slices.count++] = slice;
         if (!growth->busy_slices.count)
             return true;
-        memset(growth->due.slices.at, 0, growth->due.slices.count);
+        memset(growth->has_due.at, 0, growth->has_due.count);
         growth->short_stack = ((size_t)1 << MIN(sweep, 60)) / 16;
         if (!parallel_for(threads, growth->busy_slices.count, grow_from_slice, growth, error))
             return false;
@@ -244,20 +226,22 @@ static bool run_wave(struct growth *growth, unsigned threads, struct error *erro
 static bool give_waiting_joins(struct growth *growth)
 {
     bool any = false;
-    for (size_t slice = 0; slice < growth->waiting.slices.count; slice++) {
-        if (!growth->waiting.slices.at[slice])
-            continue;
-        uint64_t all = 0;
-        for (size_t word = slice * SLICE_WORDS; word < (slice + 1) * SLICE_WORDS; word++) {
-            uint64_t given = growth->waiting.words.at[word] & ~growth->is_settled.at[word];
-            growth->waiting.words.at[word] = 0;
-            growth->due.words.at[word] = given;
-            growth->is_given.at[word] |= given;
-            all |= given;
+    uint8_t *first = growth->may_wait.at;
+    uint8_t *end = first + growth->may_wait.count;
+    for (uint8_t *at = first; (at = memchr(at, 1, (size_t)(end - at))); *at++ = 0) {
+        size_t index = (size_t)(at - first);
+        struct bitset_word word = growth->joins->at[index];
+        unsigned shift = index % 2 * 32;
+        uint64_t taken = growth->is_settled.at[index / 2] | growth->is_given.at[index / 2];
+        uint64_t given = 0;
+        for (uint32_t bits = word.bits & ~(uint32_t)(taken >> shift); bits; bits &= bits - 1) {
+            unsigned bit = (unsigned)__builtin_ctz(bits);
+            given |= (uint64_t)(growth->first_head.at[bitset_word_rank(word, bit)] != 0) << bit;
         }
-        growth->waiting.slices.at[slice] = 0;
-        growth->due.slices.at[slice] = all != 0;
-        any |= all != 0;
+        growth->is_given.at[index / 2] |= given << shift;
+        growth->is_due.at[index / 2] |= given << shift;
+        growth->has_due.at[index / 2 / SLICE_WORDS] |= given != 0;
+        any |= given != 0;
     }
     return any;
 }
@@ -276,9 +260,8 @@ static void start_again(struct growth *growth)
     size_t bytes = growth->is_given.count * sizeof(uint64_t);
     memset(growth->first_head.at, 0, growth->first_head.count * sizeof(uint32_t));
     memset(growth->is_given.at, 0, bytes);
-    memset(growth->waiting.words.at, 0, bytes);
-    memcpy(growth->due.words.at, growth->is_settled.at, bytes);
-    memset(growth->due.slices.at, 1, growth->due.slices.count);
+    memcpy(growth->is_due.at, growth->is_settled.at, bytes);
+    memset(growth->has_due.at, 1, growth->has_due.count);
     growth->progress->done = 0;
 }
 
@@ -334,15 +317,16 @@ bool find_regions(const struct graph *graph, const bitset *joins, uint32_t join_
     if (!array_resize(&growth.is_settled, slices * SLICE_WORDS, error) ||
         !array_resize(&growth.is_given, slices * SLICE_WORDS, error) ||
         !array_resize(&growth.first_head, (size_t)join_count + 1, error) ||
-        !node_set_init(&growth.waiting, slices, error) ||
-        !node_set_init(&growth.due, slices, error) ||
+        !array_resize(&growth.may_wait, joins->count, error) ||
+        !array_resize(&growth.is_due, slices * SLICE_WORDS, error) ||
+        !array_resize(&growth.has_due, slices, error) ||
         !array_reserve(&growth.busy_slices, slices, error))
         return false;
     bit_set(growth.is_settled.at, graph->root);
     struct edge_range roots = graph_edges(graph, graph->root);
     for (const uint32_t *edge = roots.begin; edge < roots.end; edge++)
         if (bit_set_atomic(growth.is_settled.at, *edge))
-            node_set_add(&growth.due, *edge);
+            make_due(&growth, *edge);
 
     bool more = true;
     uint64_t settled = 0;

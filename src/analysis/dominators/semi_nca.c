@@ -201,9 +201,9 @@ HOT_INLINE bool enter(struct solver *solver, const struct search_marks *marks, s
     if (bitset_has(&marks->is_join, edge->target)) {
         owner = (uint32_t)solver->joins.count;
         marks->join_by_rank.at[bitset_rank(&marks->is_join, edge->target)] = owner;
-        if (!array_push(&solver->joins, error,
-                        (struct join){
-                            .number = number, .owner = edge->owner, .last_source = edge->source}))
+        if (!array_push(
+                &solver->joins, error,
+                (struct join){.number = number, .owner = edge->owner, .last_source = edge->source}))
             return false;
     }
     solver->found.node.at[number] = edge->target;
@@ -234,7 +234,8 @@ HOT_INLINE bool descend(struct solver *solver, const struct search_marks *marks,
         while (edges.end > edges.begin) {
             uint32_t target = *--edges.end;
             if (was_visited(marks, target)) {
-                if (!note_edge(solver, marks, (struct pending){target, edge.source, edge.owner}, error))
+                if (!note_edge(solver, marks, (struct pending){target, edge.source, edge.owner},
+                               error))
                     return false;
                 continue;
             }

@@ -10,7 +10,8 @@ struct search_marks {
     bitset is_join;         /* counted, and without the settled nodes */
     u32_array join_by_rank; /* its index in the solver that met it; 0 until then */
 
-    /* A bit for each node that is settled. A search of the whole graph adds the joins that it meets. */
+    /* A bit for each node that is settled. A search of the whole graph adds the joins that it
+     * meets. */
     u64_array is_visited;
 };
 

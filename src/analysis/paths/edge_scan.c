@@ -7,7 +7,7 @@
 
 struct scan {
     const struct graph *graph;
-    const struct tree *tree;
+    const struct tree *tree; /* NULL if any source will do */
     const bitset *wanted;
     u64_array by_worker[MAX_THREADS];
 };
@@ -41,7 +41,7 @@ static bool scan_edges(void *context, unsigned worker, size_t task, struct error
         if (LIKELY(!bitset_has(&wanted, targets[edge])))
             continue;
         from = source_of(scan->graph, edge, from);
-        if (scan->tree->strength.at[from] == STRONG &&
+        if ((!scan->tree || scan->tree->strength.at[from] == STRONG) &&
             !array_push(&scan->by_worker[worker], error, pair_key(targets[edge], from)))
             return false;
     }
@@ -60,6 +60,16 @@ bool scan_for_referrers(const struct heap *heap, const struct tree *tree, const 
             return false;
     array_sort(edges, compare_u64);
     return true;
+}
+
+bool scan_for_all_referrers(const struct heap *heap, uint32_t node, unsigned threads,
+                            u64_array *edges, struct error *error)
+{
+    SCOPED_ARRAY bitset wanted = {0};
+    if (!bitset_init(&wanted, graph_node_count(&heap->graph), error))
+        return false;
+    bitset_add(&wanted, node);
+    return scan_for_referrers(heap, NULL, &wanted, threads, edges, error);
 }
 
 size_t first_edge_to(const u64_array *edges, uint32_t node)

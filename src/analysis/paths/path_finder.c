@@ -8,6 +8,8 @@
 /* What is further than this from the application's own fields is named as well from the root. */
 #define MOST_STEPS_IN_APPLICATION 600000
 
+#define FAR_REACHING 4000000 /* nodes */
+
 bool path_finder_init(struct path_finder *finder, struct interpreter *interpreter,
                       const struct tree *tree, struct error *error)
 {
@@ -23,6 +25,17 @@ void path_finder_free(struct path_finder *finder)
     search_free(&finder->nearby);
     array_free(&finder->trail);
     array_free(&finder->scratch);
+}
+
+void path_finder_shrink(struct path_finder *finder)
+{
+    struct search *searches[] = {&finder->from_root, &finder->nearby};
+    for (size_t i = 0; i < COUNT_OF(searches); i++) {
+        if (searches[i]->queue.count < FAR_REACHING)
+            continue;
+        search_free(searches[i]);
+        *searches[i] = (struct search){0};
+    }
 }
 
 bool path_finder_new_search(const struct path_finder *finder, struct search *search)

@@ -29,6 +29,9 @@ bool path_finder_init(struct path_finder *finder, struct interpreter *interprete
                       const struct tree *tree, struct error *error);
 void path_finder_free(struct path_finder *finder);
 
+/* Gives back the memory of searches that have gone far. They begin again if they are needed. */
+void path_finder_shrink(struct path_finder *finder);
+
 /* A search from the root that takes references in the finder's own order. */
 bool path_finder_new_search(const struct path_finder *finder, struct search *search);
 

@@ -1,5 +1,6 @@
 #include "analysis/paths/referrers.h"
 
+#include "analysis/paths/edge_scan.h"
 #include "analysis/paths/search.h"
 #include "heap/inspector.h"
 
@@ -10,6 +11,7 @@ struct builder {
     const struct heap *heap;
     const struct tree *tree;
     unsigned threads;
+    uint32_t only; /* the node whose referrers are wanted, or NONE */
     struct search search;
     u32_array unfilled; /* by node: how many of its referrers are still to be placed */
 };
@@ -53,6 +55,11 @@ static bool list_others(struct builder *builder, struct error *error)
             return false;
     if (heap->reader->add_idle_edges && !heap->reader->add_idle_edges(heap, &pairs, error))
         return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < pairs.count; i++)
+        if (builder->only == NONE || pairs.at[i] >> 32 == builder->only)
+            pairs.at[kept++] = pairs.at[i];
+    pairs.count = kept;
     array_sort(&pairs, compare_u64);
     for (size_t i = 0; i < pairs.count; i++)
         if (!array_push(
@@ -64,14 +71,8 @@ static bool list_others(struct builder *builder, struct error *error)
 
 static bool locate_nodes(struct builder *builder, struct error *error)
 {
-    const u32_array *nodes = &builder->tree->node;
-    u32_array *position = &builder->referrers->position;
-    if (!array_resize(position, graph_node_count(&builder->heap->graph), error))
-        return false;
-    uint32_t *position_of = position->at;
-    for (uint32_t i = 0, count = (uint32_t)nodes->count; i < count; i++)
-        position_of[nodes->at[i]] = i + 1;
-    return true;
+    return tree_list_positions(builder->tree, builder->threads, &builder->referrers->position,
+                               error);
 }
 
 static bool search_everything(struct builder *builder, struct error *error)
@@ -143,12 +144,81 @@ bool referrers_build(struct referrers *referrers, const struct heap *heap, const
 {
     SCOPED(builder_free)
     struct builder builder = {
-        .referrers = referrers, .heap = heap, .tree = tree, .threads = work->threads};
+        .referrers = referrers, .heap = heap, .tree = tree, .threads = work->threads, .only = NONE};
     progress_begin(&work->progress, "indexing referrers", 0);
     if (!parallel_for(work->threads, 4, prepare, &builder, error))
         return false;
     place_all_edges(&builder);
     return list_weak_parents(&builder, error);
+}
+
+/* Lists those of the nodes that a search reaches first, and takes them out of the set. */
+static bool list_nearest(struct builder *builder, u64_array *is_left, uint64_t count,
+                         struct error *error)
+{
+    struct search *search = &builder->search;
+    u32_array *list = &builder->referrers->strong.targets;
+    if (!search_init(search, builder->heap, builder->tree, error) ||
+        !search_only_for_trails(search, error))
+        return false;
+    search->threads = builder->threads;
+    for (size_t place = 0; list->count < count;) {
+        if (place == search->queue.count) {
+            if (!search_advance(search))
+                break;
+            continue;
+        }
+        uint32_t node = search->queue.at[place++];
+        if (UNLIKELY(bit_get(is_left->at, node))) {
+            bit_clear(is_left->at, node);
+            list->at[list->count++] = node;
+        }
+    }
+    return true;
+}
+
+bool referrers_build_for(struct referrers *referrers, const struct heap *heap,
+                         const struct tree *tree, uint32_t node, uint64_t in_order,
+                         unsigned threads, struct error *error)
+{
+    SCOPED(builder_free)
+    struct builder builder = {referrers, heap, tree, .threads = threads, .only = node};
+    SCOPED_ARRAY u64_array edges = {0};
+    SCOPED_ARRAY u64_array is_left = {0};
+    u32_array *list = &referrers->strong.targets;
+    referrers->is_for_one = true;
+    if (!scan_for_all_referrers(heap, node, threads, &edges, error) ||
+        !array_resize(&is_left, graph_node_count(&heap->graph) / 64 + 1, error) ||
+        !array_reserve(list, edges.count + 1, error))
+        return false;
+    uint64_t reachable = 0;
+    for (size_t i = 0; i < edges.count; i++) {
+        uint32_t from = (uint32_t)edges.at[i];
+        reachable += !bit_get(is_left.at, from) && tree->strength.at[from] != UNREACHABLE;
+        bit_set(is_left.at, from);
+    }
+    /* The last needs no search. */
+    if (reachable > 1 && !list_nearest(&builder, &is_left, MIN(in_order, reachable - 1), error))
+        return false;
+    search_free(&builder.search);
+    for (unsigned garbage = 0; garbage < 2; garbage++) {
+        for (size_t i = 0; i < edges.count; i++) {
+            uint32_t from = (uint32_t)edges.at[i];
+            if (bit_get(is_left.at, from) && (garbage || tree->strength.at[from] != UNREACHABLE)) {
+                bit_clear(is_left.at, from);
+                list->at[list->count++] = from;
+            }
+        }
+    }
+    return list_others(&builder, error) && locate_nodes(&builder, error);
+}
+
+void referrers_free(struct referrers *referrers)
+{
+    struct columns columns = {0};
+    referrers_list_columns(referrers, &columns);
+    columns_free(&columns);
+    referrers->is_for_one = false;
 }
 
 void referrers_list_columns(struct referrers *referrers, struct columns *columns)
@@ -173,7 +243,11 @@ uint32_t referrers_parent(const struct referrers *referrers, uint32_t node)
 struct referrer_walk referrers_of(const struct referrers *referrers, uint32_t node)
 {
     const incoming_edges *others = &referrers->others;
-    struct referrer_walk walk = {graph_edges(&referrers->strong, node), .last = NONE};
+    const u32_array *all = &referrers->strong.targets;
+    struct referrer_walk walk = {referrers->is_for_one
+                                     ? (struct edge_range){all->at, all->at + all->count}
+                                     : graph_edges(&referrers->strong, node),
+                                 .last = NONE};
     if (others->count) {
         walk.other = others->at + FIRST_ROW(*others, struct incoming_edge, to, node);
         walk.others_end = others->at + FIRST_ROW(*others, struct incoming_edge, to, node + 1);

@@ -19,11 +19,21 @@ struct referrers {
     struct graph strong;         /* a referrer appears once for each of its references */
     incoming_edges others;       /* weak references, and those that a format does not count */
     incoming_edges weak_parents; /* the last steps that are not the first strong referrer */
+    bool is_for_one;             /* `strong` then has only targets, which are that node's */
     u32_array position;          /* by node, plus one; 0 for garbage */
 };
 
 bool referrers_build(struct referrers *referrers, const struct heap *heap, const struct tree *tree,
                      struct work *work, struct error *error);
+
+/* Far cheaper, for a question about one node: `referrers_position` works for any, and
+ * `referrers_of` for that one. Only the first `in_order` of its strong referrers are nearest the
+ * root first. */
+bool referrers_build_for(struct referrers *referrers, const struct heap *heap,
+                         const struct tree *tree, uint32_t node, uint64_t in_order,
+                         unsigned threads, struct error *error);
+
+void referrers_free(struct referrers *referrers);
 void referrers_list_columns(struct referrers *referrers, struct columns *columns);
 
 /* NONE for garbage. */

@@ -90,8 +90,10 @@ static uint32_t type_at(const struct finder *finder, uint32_t position)
     return tree_type_at(finder->tree, finder->heap, position);
 }
 
-HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
+HOT_INLINE void meet_weighed(const struct pass *pass, uint32_t position, uint64_t retained)
 {
+    if (!retained)
+        return;
     struct finder *finder = pass->finder;
     const struct heap *heap = finder->heap;
     uint32_t key = type_at(finder, position);
@@ -102,18 +104,32 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
     }
     struct kind *kind = &finder->tallies.at[key];
     if (pass->collects) {
-        if (kind->next_member && weight_at(finder->weights, position))
+        if (kind->next_member)
             *kind->next_member++ = position;
         return;
     }
-    uint64_t retained = weight_at(finder->weights, position);
-    if (!retained)
-        return;
     if (!kind->count++)
         finder->used_keys.at[finder->used_keys.count++] = key;
     kind->objects += tree_end(finder->tree, position) - position;
     kind->bytes += retained;
     kind->largest = MAX(kind->largest, retained);
+}
+
+HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
+{
+    meet_weighed(pass, position, weight_at(pass->finder->weights, position));
+}
+
+/* The root may have millions of children, and each begins where the last one ends. */
+static void meet_own_children(const struct pass *pass, uint32_t position)
+{
+    const struct weights *weights = pass->finder->weights;
+    uint64_t before = weight_before(weights, position + 1);
+    FOR_EACH_CHILD (child, weights->tree, position) {
+        uint64_t after = weight_before(weights, tree_end(weights->tree, child));
+        meet_weighed(pass, child, after - before);
+        before = after;
+    }
 }
 
 /* Meets what lies under a collection, an array or a part, going through the insides: all parts, and
@@ -177,8 +193,7 @@ static void meet_children(const struct pass *pass, const struct group *group)
         else if (group->kind == ACCUMULATES_ELEMENTS || group->role == ROLE_HIDDEN)
             meet_elements(pass, member, 0);
         else
-            FOR_EACH_CHILD (child, pass->finder->tree, member)
-                meet_child(pass, child);
+            meet_own_children(pass, member);
     }
 }
 

@@ -120,6 +120,8 @@ bool find_joint_owners(struct owner_search *looking, struct suspect *suspect, st
     const u32_array *goal =
         first->dominates || first->in_many ? &target : &suspect->accumulation.members;
     uint64_t budget = SEARCH_STEPS + (first->is_own ? SEARCH_PASSES * namer->tree->node.count : 0);
+    if (!search->heap)
+        path_finder_shrink(&namer->paths);
     /* Whatever lies just before the anchor's object is not under it. */
     if (!find_common_dominator(namer->tree, MIN(goal->at[0], position - 1),
                                MAX(goal->at[goal->count - 1], position), &owners->dominator,

@@ -136,6 +136,7 @@ static bool find_entrance(struct namer *namer, struct search *search, uint32_t n
     if (!search->heap &&
         !search_init_for_naming(search, namer->interpreter, namer->tree, namer->error))
         return false;
+    search->threads = namer->threads;
     if (!search_reach(search, node))
         return fail(namer->error, "the index is inconsistent; run again with --no-cache");
     for (unsigned back = 0; back < MOST_STEPS_BACK && heap_is_object(namer->heap, node); back++) {

@@ -343,6 +343,14 @@ static bool add_lists(struct answer *answer, uint32_t node, uint32_t position)
            (only || add_contents(answer, position));
 }
 
+/* Twice as many as are shown, since a referrer may have no field to show. */
+static uint64_t referrers_in_order(const struct answer *answer)
+{
+    const struct show_options *options = show_options(answer->request);
+    uint64_t shown = 2 * limit_or(answer, MOST_REFERRERS);
+    return options->list == ONLY_REFERRERS ? options->from + shown : options->list ? 0 : shown;
+}
+
 static bool build(struct answer *answer)
 {
     struct snapshot *snapshot = answer->snapshot;
@@ -359,7 +367,8 @@ static bool build(struct answer *answer)
         return answer_merge(
             answer, result,
             json_pack("{sn sn si si s[]}", "id", "class", "shallow", 0, "retained", 0, "fields"));
-    if (!snapshot_index_referrers(snapshot, answer->work, answer->error))
+    if (!snapshot_find_referrers_of(snapshot, node, referrers_in_order(answer), answer->work,
+                                    answer->error))
         return false;
 
     uint32_t position = referrers_position(&snapshot->referrers, node);
