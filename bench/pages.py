@@ -18,6 +18,10 @@ ROOT = Path(__file__).resolve().parents[1]
 HOLDFAST = str(ROOT / "build/holdfast")
 PAGE_ROWS = 100
 ROUNDS = 40
+CLASSES_LIKE = (
+    "SELECT name, sum(count), sum(shallow), sum(retained) FROM classes "
+    "WHERE name LIKE '%{}%' GROUP BY name ORDER BY 4 DESC"
+)
 
 
 def bench_report(dump: Path, repeats: int) -> None:
@@ -60,26 +64,37 @@ class Visitor:
         return json.loads(body)
 
     def page(self, length: int) -> dict[str, str | int]:
-        return {"from": self.random.randrange(length // PAGE_ROWS) * PAGE_ROWS, "limit": PAGE_ROWS}
+        pages = max(length // PAGE_ROWS, 1)
+        return {"from": self.random.randrange(pages) * PAGE_ROWS, "limit": PAGE_ROWS}
+
+    def any_page(self, kind: str, view: str, key: str, parameters: dict[str, str | int]) -> Any:
+        """Reads the first page of a list, as a reader must, and then one at a random depth."""
+        first = self.ask(kind, view, parameters | self.page(0))
+        omitted = first.get("omitted") or first.get(f"omitted_{key}") or {"rows": 0}
+        return self.ask(kind, view, parameters | self.page(omitted["rows"])).get(key)
+
+    def open_object(self, kind: str, one: str) -> None:
+        self.ask(kind, "show", {"arg": one, "limit": 10})
+        for name in ("entries", "fields", "referrers"):
+            self.any_page(f"a page of {name}", "show", name, {"arg": one, "list": name})
+        self.ask("why it is alive", "why", {"arg": one, "limit": 5})
 
     def visit(self, suspects: list[Any], classes: list[Any]) -> None:
-        suspect = self.random.choice(suspects)
-        length = suspect["accumulates"]["count"]
-        self.ask("a suspect", "show", {"arg": suspect["id"], "limit": 10})
-        entries = {"arg": suspect["id"], "list": "entries"}
-        self.ask("a page of entries", "show", entries | self.page(length))
-        inside = self.ask("children", "top", {"arg": suspect["id"], "depth": 1})["objects"][0]
-        children = {"arg": inside["id"], "depth": 1}
-        self.ask("a page of children", "top", children | self.page(length // 2))
-        row = self.random.choice(classes)
-        instances = {"class": row["name"], "depth": 1}
-        objects = self.ask("a page of instances", "top", instances | self.page(row["count"]))
-        one = self.random.choice(objects["objects"])["id"]
-        self.ask("an object", "show", {"arg": one, "limit": 10})
-        for name in ("entries", "fields", "referrers"):
-            self.ask("an object", "show", {"arg": one, "list": name})
-        self.ask("why it is alive", "why", {"arg": one, "limit": 5})
-        self.ask("a search of classes", "classes", {"arg": f"*{row['name'][-3:]}*"})
+        parent = self.random.choice(suspects)["id"]
+        self.open_object("a suspect", parent)
+        for _ in range(3):
+            below = self.any_page("a page of children", "top", "objects", {"arg": parent, "depth": 1})
+            parent = below[0]["id"] if below else parent
+        name = self.random.choice(classes)["name"]
+        objects = self.any_page("a page of instances", "top", "objects", {"class": name, "depth": 1})
+        self.open_object("an object", self.random.choice(objects)["id"])
+        self.ask("a search of classes", "sql", {"arg": CLASSES_LIKE.format(name[-3:])})
+
+    def ask_of_whole_heap(self, suspects: list[Any], classes: list[Any]) -> None:
+        self.ask("a search of text", "find", {"arg": "name", "ignore-case": "true", "limit": 25})
+        self.ask("what a tick frees", "frees", {"arg": self.random.choice(suspects)["id"]})
+        self.ask("a class's holders", "why", {"arg": self.random.choice(classes)["name"], "limit": 4})
+        self.ask("loaders", "loaders", {"limit": 50})
 
 
 def bench_explorer(dump: Path) -> None:
@@ -89,8 +104,10 @@ def bench_explorer(dump: Path) -> None:
             suspects = visitor.ask("", "leaks", {})["suspects"]
             classes = visitor.ask("", "classes", {"limit": 8})["classes"]
             visitor.times.clear()
-            for _ in range(ROUNDS):
+            for turn in range(ROUNDS):
                 visitor.visit(suspects, classes)
+                if turn % 4 == 0:
+                    visitor.ask_of_whole_heap(suspects, classes)
         finally:
             server.terminate()
     visitor.times["all"] = sum(visitor.times.values(), [])
@@ -102,8 +119,10 @@ def bench_explorer(dump: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dump", type=Path, help="of the workload `service`")
+    parser.add_argument("dump", type=Path, help="a JVM's, with a suspect")
+    parser.add_argument("--explorer", action="store_true", help="leave out the report")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    bench_report(options.dump.resolve(), options.repeats)
+    if not options.explorer:
+        bench_report(options.dump.resolve(), options.repeats)
     bench_explorer(options.dump)
