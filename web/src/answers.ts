@@ -20,6 +20,8 @@ export interface Value extends Named {
   partial?: boolean;
   length?: number;
   entry_count?: number;
+  as_text?: string;
+  shape?: number[];
   retained?: number;
 }
 
@@ -61,6 +63,7 @@ export interface Suspect extends Named, Holding, OffHeap {
   weakly_held?: number;
   freed_by_one?: number;
   more_holders?: boolean;
+  watch?: { fields: string[]; reads: boolean };
   parts?: (Named & { bytes: number; holder: string; via?: string; description?: string })[];
   contents: Part[];
   cause?: { why: string; fix: string; evidence?: string };
@@ -71,6 +74,7 @@ export interface Suspect extends Named, Holding, OffHeap {
 export interface Summary extends Answer {
   description: string;
   language?: string;
+  settings?: { heap_limit?: number };
   runtime?: string;
   written?: string;
   file_bytes: number;
@@ -258,6 +262,7 @@ type Tallied = Place & { count: number };
 export interface Watched extends Tallied {
   field: string;
   access: string;
+  use?: string;
   stack: Place[];
   other_threads: boolean;
   other_instances: boolean;
@@ -369,6 +374,7 @@ export interface Shown extends Answer, Value, Partial<Record<ListName, Member[]>
   reachability?: string;
   contents?: Part[];
   incomplete?: boolean;
+  data?: { length: number; zeros: number; text?: string; hex?: string };
 }
 
 export interface Why extends Answer {
@@ -382,7 +388,14 @@ export interface MergedStep extends Step {
   omitted?: Answer['omitted'];
 }
 
+export interface ClassObjectRow extends Named {
+  reachability: string;
+  boot?: boolean;
+  pin?: Holding;
+}
+
 export interface WhyClass extends Answer {
+  class_objects?: ClassObjectRow[];
   count: number;
   held_by?: Pick<Suspect, 'holder' | 'other_holders'>;
   paths: MergedStep[];

@@ -184,9 +184,14 @@ export function useSection<Name extends keyof Sections>(
   return given ? outcomeOf(given) : asked;
 }
 
-export const useView = <Result>(view: string, parameters: Parameters): Outcome<Result> =>
+/** `name` is what the address calls its limit. */
+export const useView = <Result>(
+  view: string,
+  parameters: Parameters,
+  name = view,
+): Outcome<Result> =>
   useExtensible(
-    view,
+    name,
     (limit) => viewPath(view, { ...parameters, limit }),
     Number(parameters.limit) || undefined,
     MOST_ROWS,

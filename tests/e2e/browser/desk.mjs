@@ -182,6 +182,7 @@ export const DESK_SCENARIOS = {
     await see('3,356 more matches');
     await search('Desk*');
     await main.locator('tbody').getByRole('link', { name: 'Desk', exact: true }).click();
+    await see('lives because of');
     await main.getByRole('link', { name: 'static fields' }).click();
     await see('static CACHE');
     await search('"two  spaces"');
@@ -200,9 +201,20 @@ export const DESK_SCENARIOS = {
         .getByRole('gridcell')
         .nth(index + 1);
       await cell.click({ position: { x: 30, y: 8 } });
+      if (index) await showMore('There is more');
       await see(new RegExp(`^"(${word})+end"$`), main.locator('pre'));
       await page.goBack();
     }
+    await open('object?id=Desk.GREETING');
+    await see('GET /orders HTTP/1.1', main.locator('pre'));
+    await main.getByRole('link', { name: 'hex' }).click();
+    await see('00000010 2f 31 2e 31 /1.1', rowOf(list('Bytes'), 1));
+
+    await open('object?id=Desk.CACHE');
+    await main.getByRole('link', { name: 'largest first' }).click();
+    await see('poster', rowOf(list('Entries'), 0));
+    await search('Desk.CACHE["poster"]');
+    await see('of 50,000');
   },
 
   async frees() {

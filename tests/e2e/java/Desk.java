@@ -55,6 +55,7 @@ public class Desk {
     public static void main(String[] arguments) throws Exception {
         while (arguments[0].equals("outOfMemory")) CACHE.put("page-" + CACHE.size(), new byte[10_000]);
         for (int i = 0; i < 2000; i++) CACHE.put("page-" + i, new byte[10_000]);
+        CACHE.put("poster", new byte[50_000]);
         for (int i = 0; i < 800; i++) ARCHIVE.scans.put(i, new byte[10_000]);
         for (int i = 0; i < Integer.parseInt(arguments[0]); i++) {
             Order order = new Order(new byte[1000]);
@@ -69,7 +70,7 @@ public class Desk {
         SessionFactory factory = new SessionFactory("two  spaces,   three");
         for (int i = 0; i < 30; i++) CLERKS.add(new Clerk(factory));
         factory = null;
-        NOTES.put("key-".repeat(70) + "end", "value-".repeat(600) + "end");
+        NOTES.put("key-".repeat(70) + "end", "value-".repeat(1000) + "end");
         for (int i = 0; i < 50; i++) nested = new Object[] {nested};
         CountDownLatch ready = new CountDownLatch(60);
         for (int i = 0; i < 60; i++) {

@@ -52,13 +52,18 @@ function Access({ of, rank }: { of: Watched; rank: number }): JSX.Element {
           <b>
             <Breakable text={of.field} />
           </b>
-          : {counted(of.count, of.access)} by{' '}
+          : {counted(of.count, of.use ?? of.access)} by{' '}
           <b>
             <Breakable text={place(of)} />
           </b>
         </span>
       </h2>
-      {last.length > 0 && <p class="text">The last: {last.join(', ')}</p>}
+      {last.length > 0 && (
+        <p class="text">
+          The last: {of.use && 'to '}
+          {last.join(', ')}
+        </p>
+      )}
       <section>
         <Stack frames={listOf(of, 'stack')} name={`access${rank}`} />
       </section>

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Holder, MergedStep, Shown, WhyClass } from '../answers';
+import type { ClassObjectRow, Holder, MergedStep, Shown, WhyClass } from '../answers';
 import { type Peek, usePeek, useSection, useView } from '../data';
 import { count, counted, size } from '../format';
 import { Bar } from '../parts/Bars';
@@ -7,7 +7,7 @@ import { Choice } from '../parts/Choice';
 import { Cut, type List, Listed, listOf, wholeList } from '../parts/Listed';
 import { failedRow, type ListRow, LongList } from '../parts/LongList';
 import { Breakable, ObjectLink, ObjectName, Phrase, Qualified } from '../parts/Names';
-import { Via } from '../parts/Path';
+import { Path, Via } from '../parts/Path';
 import {
   peekRanked,
   peekRanking,
@@ -16,7 +16,7 @@ import {
   rankedLength,
   rowsThatFit,
 } from '../parts/Ranking';
-import { Empty, Loaded } from '../parts/Status';
+import { Loaded } from '../parts/Status';
 import { useToggle } from '../route';
 
 /** A branch with fewer of the instances than this is closed at first. */
@@ -30,6 +30,7 @@ interface StepsProps {
   /** A chain with no fork in it stays at one level. */
   level: number;
   whole: number;
+  isOnward?: boolean;
 }
 
 const indent = (level: number): { paddingLeft: string } => ({
@@ -43,7 +44,7 @@ function OneStep(props: Omit<StepsProps, 'steps' | 'omitted'> & { step: MergedSt
   const forks = children.rows.length + children.omitted > 1;
   return (
     <>
-      <tr>
+      <tr class={props.isOnward ? 'onward' : ''}>
         <td class="number wide">
           <Bar part={step.count / whole}>{count(step.count)}</Bar>
         </td>
@@ -66,6 +67,7 @@ function OneStep(props: Omit<StepsProps, 'steps' | 'omitted'> & { step: MergedSt
           steps={children}
           omitted={step.omitted}
           level={level + Number(forks)}
+          isOnward={!forks}
           {...{ at, whole }}
         />
       )}
@@ -178,6 +180,33 @@ function Holders({ name }: { name: string }): JSX.Element {
   );
 }
 
+function ClassObject({ of }: { of: ClassObjectRow }): JSX.Element {
+  return (
+    <section>
+      <p>
+        <ObjectName object={of} />{' '}
+        {of.boot
+          ? 'is the boot loader’s, so it is never unloaded.'
+          : of.reachability === 'unreachable' && 'is garbage.'}
+        {of.pin?.holder && <Phrase text={`lives because of ${of.pin.holder}.`} />}
+      </p>
+      {of.pin?.path && <Path of={of.pin} />}
+    </section>
+  );
+}
+
+function ClassObjects({ name }: { name: string }): JSX.Element {
+  return (
+    <Loaded outcome={useView<WhyClass>('why', { arg: name, limit: 4 })} quiet>
+      {(why) => (
+        <Listed list={listOf(why, 'class_objects')} noun="class">
+          {(rows) => rows.map((row) => <ClassObject of={row} />)}
+        </Listed>
+      )}
+    </Loaded>
+  );
+}
+
 export function Instances({ name = '', show }: { name?: string; show?: string }): JSX.Element {
   const first = peekRanking(usePeek(), { class: name });
   const length = rankedLength(first.result);
@@ -210,7 +239,7 @@ export function Instances({ name = '', show }: { name?: string; show?: string })
               )}
             </p>
             {!length ? (
-              <Empty>It has no reachable instances.</Empty>
+              <ClassObjects name={name} />
             ) : show === 'holders' ? (
               <Holders name={name} />
             ) : (

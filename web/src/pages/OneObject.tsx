@@ -1,14 +1,36 @@
 import type { JSX } from 'preact';
 import type { Shown } from '../answers';
 import { useView } from '../data';
-import { share, size } from '../format';
+import { count, share, size } from '../format';
 import { Contents } from '../parts/Bars';
+import { Choice } from '../parts/Choice';
+import { Bytes, Text } from '../parts/Data';
 import { listOf } from '../parts/Listed';
 import { Members } from '../parts/Members';
-import { AnyValue, ClassName, literal, Qualified } from '../parts/Names';
+import { AnyValue, ClassName, Qualified } from '../parts/Names';
 import { Loaded } from '../parts/Status';
 import { WhyAlive } from '../parts/WhyAlive';
-import { href } from '../route';
+import { href, useParameters } from '../route';
+
+function Entries({ of }: { of: Shown & { id: string } }): JSX.Element {
+  const { order } = useParameters();
+  const canSort = (of.entry_count ?? 0) > 1 || of.entries?.slice(1).some((entry) => entry.id);
+  return (
+    <>
+      {canSort && (
+        <p class="order">
+          <Choice name="order" chosen={order} among={['in order', 'largest first']} />
+        </p>
+      )}
+      <Members
+        key={order}
+        of={of}
+        list="entries"
+        sort={canSort && order ? 'retained' : undefined}
+      />
+    </>
+  );
+}
 
 function Body({ of, id }: { of: Shown; id: string }): JSX.Element {
   const retained = of.retained ?? 0;
@@ -22,6 +44,7 @@ function Body({ of, id }: { of: Shown; id: string }): JSX.Element {
       <p class="facts">
         Retains <b>{size(retained)}</b> ({share(of.share ?? 0)}), and takes {size(of.shallow)}{' '}
         itself
+        {of.shape && `, with the shape ${of.shape.map(count).join(' × ')}`}
         {of.reachability !== 'strong' && <span class="tag">{of.reachability}</span>}
         {!id.startsWith('frame') && (
           <>
@@ -36,10 +59,10 @@ function Body({ of, id }: { of: Shown; id: string }): JSX.Element {
           </>
         )}
       </p>
-      {of.value !== undefined && <pre class="literal">{literal(of)}</pre>}
+      {of.value !== undefined && <Text id={id} />}
       <div class="columns uneven">
         <section>
-          <Members of={{ ...of, id }} list="entries" />
+          {of.data ? <Bytes of={{ ...of, id }} /> : <Entries of={{ ...of, id }} />}
           <Members of={{ ...of, id }} list="fields" />
           <Members of={{ ...of, id }} list="referrers" />
         </section>

@@ -11,7 +11,8 @@ const SCHEMA = {
   classes: 'id, name, count, shallow, retained, superclass, loader',
   roots: 'id, kind, frame, thread',
   frames: 'id, thread, thread_name, depth, class, method, file, line, retained',
-  functions: "field(id, 'name'), text(id), label(id), readable_size(bytes)",
+  'entries(id)': 'position, key, value, key_text, value_retained',
+  functions: "field(id, 'name'), text(id), label(id), size(id), readable_size(bytes)",
 };
 
 export function Sql(props: { query?: string; limit?: string }): JSX.Element {

@@ -65,11 +65,19 @@ function MemberTick({
   );
 }
 
-export function Members({ of, list }: { of: Named & { id: string }; list: ListName }): JSX.Element {
+interface MembersProps {
+  of: Named & { id: string };
+  list: ListName;
+  sort?: 'retained';
+}
+
+export function Members({ of, list, sort }: MembersProps): JSX.Element {
   const { id } = of;
-  const pathTo = (index: number): string => viewPath('show', { arg: id, list, ...pageOf(index) });
+  const pathTo = (index: number): string =>
+    viewPath('show', { arg: id, list, sort, ...pageOf(index) });
+  const parameters = useParameters();
   // A collection that keeps no count is known only as far as it has been walked.
-  const walked = Number(useParameters()[`walked.${list}`]) || PAGE_ROWS;
+  const walked = (!sort && Number(parameters[`walked.${list}`])) || PAGE_ROWS;
 
   function row(index: number, peek: Peek): ListRow | undefined {
     const { result, error } = peek<Shown>(pathTo(index));
@@ -105,7 +113,7 @@ export function Members({ of, list }: { of: Named & { id: string }; list: ListNa
               </h2>
               <LongList
                 label={TITLES[list]}
-                name={list}
+                name={sort ?? list}
                 length={length}
                 mostRows={list === 'referrers' ? 8 : 16}
                 row={row}

@@ -100,6 +100,8 @@ export function AnyValue({ of, isBrief }: { of: Value; isBrief?: boolean }): JSX
     <>
       {of.id && <ObjectName object={of} />}
       {amount !== undefined && <span class="faint"> of {count(amount)}</span>}
+      {of.shape && <span class="faint"> of shape {of.shape.map(count).join(' × ')}</span>}
+      {of.as_text && <code class="literal"> {JSON.stringify(of.as_text)}</code>}
     </>
   );
 }

@@ -21,6 +21,7 @@ function Facts({ of }: { of: Summary }): JSX.Element {
     `${of.description}, ${size(of.file_bytes)}`,
     of.objects && counted(of.objects, 'object'),
     of.unreachable_bytes && `${size(of.unreachable_bytes)} of garbage`,
+    of.settings?.heap_limit && `a limit of ${size(of.settings.heap_limit)}`,
     of.recording && `process ${of.recording.pid}`,
     time?.replace('T', ' ').replace('Z', ' UTC'),
   ];
@@ -40,7 +41,7 @@ function Pointer<Name extends keyof Sections>(
   const isOfOther = props.file !== embedded.file;
   return (
     <li>
-      <a href={href(props.page, { file: isOfOther ? props.file : '' })}>
+      <a href={href(props.page, { file: props.file })}>
         {result ? props.headline(result) : (error ?? '…')}
         {isOfOther && <span class="faint"> in {baseName(props.file)}</span>}
       </a>

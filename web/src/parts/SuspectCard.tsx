@@ -53,7 +53,14 @@ function Parts({ of, rank }: { of: Suspect; rank: number }): JSX.Element | null 
   );
 }
 
-function Remarks({ of }: { of: Suspect }): JSX.Element | null {
+/** It is for a shell, to which the `$` of a nested class means something. */
+function watchCommand({ fields, reads }: NonNullable<Suspect['watch']>): string {
+  const list = fields.join(',');
+  const word = /^[\w.,]+$/.test(list) ? list : `'${list.replaceAll("'", "'\\''")}'`;
+  return `holdfast record --watch ${word} -p PID --for 30s -o adds.hfr${reads ? ' --reads' : ''}`;
+}
+
+function Remarks({ of, rank }: { of: Suspect; rank: number }): JSX.Element | null {
   const remarks = Object.entries({
     'Off the heap': !!of.off_heap && `${offHeapKinds(of)}.`,
     Jointly:
@@ -65,6 +72,7 @@ function Remarks({ of }: { of: Suspect }): JSX.Element | null {
     Weakly: !!of.weakly_held && `It holds ${size(of.weakly_held)} more, softly or weakly.`,
     Why: of.cause && `${of.cause.why} ${of.cause.evidence ?? ''}`,
     Fix: of.cause?.fix,
+    'Who adds': rank === 1 && of.watch && `\`${watchCommand(of.watch)}\``,
   }).filter(([, text]) => text);
   return remarks.length ? (
     <dl class="cause">
@@ -147,7 +155,7 @@ export function SuspectCard({ rank, suspect, claim, aside }: SuspectCardProps): 
           .
         </span>
       </h2>
-      <Remarks of={suspect} />
+      <Remarks of={suspect} rank={rank} />
       <Parts of={suspect} rank={rank} />
       <div class="columns uneven">
         <Paths of={suspect} rank={rank} />

@@ -17,6 +17,7 @@ struct show_options {
     enum shown_list list;
     enum entry_order order;
     bool raw;
+    uint64_t length; /* 0 if not given */
 };
 DEFINE_OPTIONS(show_options)
 
@@ -32,6 +33,11 @@ DEFINE_OPTIONS(show_options)
 static uint64_t limit_or(const struct answer *answer, uint64_t usual)
 {
     return answer->request->limit_given ? MIN(answer->request->limit, MAX_ROWS + 1) : usual;
+}
+
+static uint64_t length_or(const struct answer *answer, uint64_t usual)
+{
+    return show_options(answer->request)->length ? show_options(answer->request)->length : usual;
 }
 
 static uint32_t position_of(const struct snapshot *snapshot, uint32_t node)
@@ -328,6 +334,7 @@ static bool add_lists(struct answer *answer, uint32_t node, uint32_t position)
                     array.offset != NO_CONTENTS;
     bool is_sorted = show_options(answer->request)->order == BY_RETAINED;
     uint64_t limit = answer->request->limit_given ? MIN(answer->request->limit, LONGEST_TEXT) : 0;
+    limit = length_or(answer, limit);
     if (is_sorted && only && only != ONLY_ENTRIES)
         return fail_usage(answer->error, "--sort is for the list of entries");
     return ((only && only != ONLY_ENTRIES) || (is_sorted  ? add_sorted_entries(answer, node)
@@ -357,8 +364,9 @@ static bool build(struct answer *answer)
     json_t *result = answer->result;
     struct field subject;
     if (!find_subject(answer, answer->request->argument, &subject) ||
-        !describe_value(answer, result, &subject,
-                        answer->request->limit == UINT64_MAX ? LONGEST_TEXT : TEXT_LENGTH))
+        !describe_value(
+            answer, result, &subject,
+            length_or(answer, answer->request->limit == UINT64_MAX ? LONGEST_TEXT : TEXT_LENGTH)))
         return false;
     uint32_t node = subject.target;
     if (show_options(answer->request)->raw)
@@ -388,8 +396,10 @@ static const struct option_spec OPTIONS[] = {
      AS_CHOICE(struct show_options, list, ALL_LISTS)},
     {"sort", "position|retained", "the order of the entries; their own by default",
      AS_CHOICE(struct show_options, order, BY_POSITION)},
+    {"length", "N", "how much of a string or an array of bytes to show, whatever the limit",
+     AS_NUMBER(struct show_options, length, 1, 16 * MIB)},
     {"raw", NULL, "write a string or an array whole, to the file that -o names",
-     AS_FLAG(struct show_options, raw), .with = "output", .without = "from|list|sort|limit"},
+     AS_FLAG(struct show_options, raw), .with = "output", .without = "from|list|sort|limit|length"},
     {"output", "FILE", "with --raw, the file to write; -o for short", AS_OUTPUT, .with = "raw"},
     {"overwrite", NULL, "replace a file that is there, though never a dump",
      AS_FLAG(struct request, overwrite), .with = "output", .is_setting = true},
