@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 HOLDFAST = str(ROOT / "build/holdfast")
 PAGE_ROWS = 100
 ROUNDS = 40
+LEVEL: dict[str, str | int] = {"depth": 1}
 CLASSES_LIKE = (
     "SELECT name, sum(count), sum(shallow), sum(retained) FROM classes "
     "WHERE name LIKE '%{}%' GROUP BY name ORDER BY 4 DESC"
@@ -83,17 +84,18 @@ class Visitor:
         parent = self.random.choice(suspects)["id"]
         self.open_object("a suspect", parent)
         for _ in range(3):
-            below = self.any_page("a page of children", "top", "objects", {"arg": parent, "depth": 1})
+            below = self.any_page("a page of children", "top", "objects", {"arg": parent} | LEVEL)
             parent = below[0]["id"] if below else parent
         name = self.random.choice(classes)["name"]
-        objects = self.any_page("a page of instances", "top", "objects", {"class": name, "depth": 1})
+        objects = self.any_page("a page of instances", "top", "objects", {"class": name} | LEVEL)
         self.open_object("an object", self.random.choice(objects)["id"])
         self.ask("a search of classes", "sql", {"arg": CLASSES_LIKE.format(name[-3:])})
 
     def ask_of_whole_heap(self, suspects: list[Any], classes: list[Any]) -> None:
         self.ask("a search of text", "find", {"arg": "name", "ignore-case": "true", "limit": 25})
         self.ask("what a tick frees", "frees", {"arg": self.random.choice(suspects)["id"]})
-        self.ask("a class's holders", "why", {"arg": self.random.choice(classes)["name"], "limit": 4})
+        name = self.random.choice(classes)["name"]
+        self.ask("a class's holders", "why", {"arg": name, "limit": 4})
         self.ask("loaders", "loaders", {"limit": 50})
 
 

@@ -23,6 +23,7 @@ CASES = {
     "why JVM java.lang.String": "--depth=1 --limit=1",
     "show JVM java.lang.System.props": "--from=1 --list=referrers --limit=1 --sort=retained",
     "show SHOP Shop.ORDERS[1].receipt --raw -o out": "--output=other",
+    "show SHOP Shop.ORDERS[1].receipt": "--length=1",
     "find SHOP Ada": "--from=1 --unreachable --limit=1",
     "find SHOP ada": "--ignore-case",
     "frees JVM java.lang.String": "--limit=1",
