@@ -197,8 +197,6 @@ static uint64_t referrers_key(const struct snapshot *snapshot)
 static bool has_or_loads_referrers(struct snapshot *snapshot, struct work *work)
 {
     struct columns columns = {0};
-    if (snapshot->referrers.is_for_one)
-        referrers_free(&snapshot->referrers);
     referrers_list_columns(&snapshot->referrers, &columns);
     return snapshot->referrers.position.count ||
            (snapshot->file->caching && cache_load(&snapshot->file->cache, referrers_key(snapshot),
@@ -231,7 +229,7 @@ static bool prefers_index(struct snapshot *snapshot, struct work *work)
 bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error)
 {
     struct input_file *file = snapshot->file;
-    if (snapshot->referrers.position.count && !snapshot->referrers.is_for_one)
+    if (snapshot->referrers.position.count)
         return true;
     bool loaded = has_or_loads_referrers(snapshot, work);
     if (!loaded &&
@@ -255,6 +253,12 @@ bool snapshot_find_referrers_of(struct snapshot *snapshot, uint32_t node, uint64
         return snapshot_index_referrers(snapshot, work, error);
     return referrers_build_for(&snapshot->referrers, &snapshot->heap, &snapshot->tree, node,
                                in_order, work->threads, error);
+}
+
+void snapshot_forget_referrers_of_one(struct snapshot **snapshot)
+{
+    if ((*snapshot)->referrers.is_for_one)
+        referrers_free(&(*snapshot)->referrers);
 }
 
 void snapshot_close(struct snapshot *snapshot)

@@ -48,5 +48,8 @@ void snapshot_show_data(struct snapshot *snapshot);
 bool snapshot_find_referrers_of(struct snapshot *snapshot, uint32_t node, uint64_t in_order,
                                 struct work *work, struct error *error);
 
+/* Must follow that, whatever it returned, or another question would take them for the index. */
+void snapshot_forget_referrers_of_one(struct snapshot **snapshot);
+
 /* Loads or builds the reverse index, which is cached apart because few commands need it. */
 bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, struct error *error);

@@ -360,7 +360,7 @@ static uint64_t referrers_in_order(const struct answer *answer)
 
 static bool build(struct answer *answer)
 {
-    struct snapshot *snapshot = answer->snapshot;
+    SCOPED(snapshot_forget_referrers_of_one) struct snapshot *snapshot = answer->snapshot;
     json_t *result = answer->result;
     struct field subject;
     if (!find_subject(answer, answer->request->argument, &subject) ||
