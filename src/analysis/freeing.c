@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-#define PREFETCH_DISTANCE 8
+#define NEAR 256 /* nodes */
+#define MOST_SWEEPS 32
 
 void letting_go_free(struct letting_go *letting_go)
 {
@@ -53,7 +54,8 @@ struct marking {
     u32_array first_cut; /* by rank in that, and one more */
     u32_array taken;     /* by a run of cuts' first: how many of them have met their edge */
     bitset unreached;
-    u32_array queue;
+    bitset waiting; /* this and the next are reached, and their edges not yet followed */
+    u32_array stack;
 };
 
 static void marking_free(struct marking *marking)
@@ -62,18 +64,13 @@ static void marking_free(struct marking *marking)
     array_free(&marking->first_cut);
     array_free(&marking->taken);
     array_free(&marking->unreached);
-    array_free(&marking->queue);
+    array_free(&marking->waiting);
+    array_free(&marking->stack);
 }
 
 HOT_INLINE void remove_node(bitset *set, uint32_t node)
 {
     set->at[node / 32].bits &= ~(1U << (node % 32));
-}
-
-HOT_INLINE void reach(struct marking *marking, uint32_t node)
-{
-    remove_node(&marking->unreached, node);
-    marking->queue.at[marking->queue.count++] = node;
 }
 
 /* Each cut takes away one edge. */
@@ -103,17 +100,21 @@ enum rule {
     SOFT_KEEPS,  /* soft references count as strong ones, and weaker ones not at all */
 };
 
-static void mark(struct marking *marking, enum rule rule)
+HOT_INLINE void reach(struct marking *marking, uint32_t from, uint32_t to, uint32_t near)
+{
+    remove_node(&marking->unreached, to);
+    if (to - from + near < 2 * (uint64_t)near)
+        marking->stack.at[marking->stack.count++] = to;
+    else
+        bitset_add(&marking->waiting, to);
+}
+
+/* Marks on from a node, but leaves waiting what is not near to its referrer. */
+HOT_INLINE void mark_from(struct marking *marking, uint32_t first, enum rule rule, uint32_t near)
 {
     const struct graph *graph = &marking->heap->graph;
     const uint8_t *strength = marking->tree->strength.at;
-    for (size_t head = 0; head < marking->queue.count; head++) {
-        const uint32_t *next = marking->queue.at + head;
-        if (head + (size_t)2 * PREFETCH_DISTANCE < marking->queue.count) {
-            graph_prefetch(graph, next[(size_t)2 * PREFETCH_DISTANCE]);
-            graph_prefetch_edges(graph, next[PREFETCH_DISTANCE]);
-        }
-        uint32_t node = *next;
+    for (uint32_t node = first;; node = marking->stack.at[--marking->stack.count]) {
         bool has_cuts = bitset_has(&marking->has_cuts, node);
         bool keeps_all = rule == SOFT_KEEPS || strength[node] == STRONG;
         struct edge_range edges = graph_edges(graph, node);
@@ -121,13 +122,32 @@ static void mark(struct marking *marking, enum rule rule)
             if (bitset_has(&marking->unreached, *edge) &&
                 !(UNLIKELY(has_cuts) && take_cut(marking, node, *edge, false)) &&
                 (LIKELY(keeps_all) || strength[*edge] != STRONG))
-                reach(marking, *edge);
+                reach(marking, node, *edge, near);
         struct weak_range weak = heap_weak_edges(marking->heap, node);
         for (const struct weak_edge *edge = weak.begin; edge != weak.end; edge++)
             if (bitset_has(&marking->unreached, edge->to) &&
                 !(has_cuts && take_cut(marking, node, edge->to, true)) &&
                 (rule == SOFT_KEEPS ? edge->strength == SOFT : strength[edge->to] != STRONG))
-                reach(marking, edge->to);
+                reach(marking, node, edge->to, near);
+        if (!marking->stack.count)
+            return;
+    }
+}
+
+/* A hash table leads all over the heap, and following it would miss the cache at every step. So
+ * distant nodes wait for a sweep in the graph's own order. The last sweep leaves nothing waiting.
+ */
+static void mark(struct marking *marking, enum rule rule)
+{
+    bool any = true;
+    for (unsigned sweep = 1; any; sweep++) {
+        uint32_t near = sweep < MOST_SWEEPS ? NEAR : UINT32_MAX;
+        any = false;
+        for (uint32_t word = 0; word < marking->waiting.count; word++)
+            for (uint32_t bits = 0; (bits = marking->waiting.at[word].bits); any = true) {
+                marking->waiting.at[word].bits = bits & (bits - 1);
+                mark_from(marking, word * 32 + (uint32_t)__builtin_ctz(bits), rule, near);
+            }
     }
 }
 
@@ -139,16 +159,15 @@ static bool mark_under(struct marking *marking, uint32_t position, enum rule rul
     const u32_array *objects = marking->objects;
     uint32_t end = tree_end(tree, position);
     array_free(&marking->taken);
-    marking->queue.count = 0;
     if (!array_resize(&marking->taken, marking->cuts->count, error) ||
-        !array_reserve(&marking->queue, end - position, error))
+        !array_reserve(&marking->stack, end - position, error))
         return false;
     for (uint32_t at = position; at < end; at++)
         bitset_add(&marking->unreached, tree->node.at[at]);
     for (size_t i = 0; i < objects->count; i++)
         remove_node(&marking->unreached, objects->at[i]);
     if (bitset_has(&marking->unreached, tree->node.at[position]))
-        reach(marking, tree->node.at[position]);
+        reach(marking, 0, tree->node.at[position], 0);
     mark(marking, rule);
     for (size_t i = 0; i < objects->count; i++)
         if (tree->strength.at[objects->at[i]] != UNREACHABLE)
@@ -213,9 +232,11 @@ static bool weigh_softly_kept(struct marking *marking, struct freed *freed, stru
         return true;
     if (!mark_under(marking, 0, SOFT_KEEPS, error))
         return false;
-    for (const uint32_t *node = marking->queue.at; node < array_end(&marking->queue); node++)
-        if (bitset_has(&freed->nodes, *node))
-            freed->softly_kept += heap_shallow_size(marking->heap, *node);
+    for (uint32_t word = 0; word < freed->nodes.count; word++)
+        for (uint32_t bits = freed->nodes.at[word].bits & ~marking->unreached.at[word].bits; bits;
+             bits &= bits - 1)
+            freed->softly_kept +=
+                heap_shallow_size(marking->heap, word * 32 + (uint32_t)__builtin_ctz(bits));
     return true;
 }
 
@@ -252,6 +273,7 @@ bool find_freed(const struct heap *heap, const struct tree *tree, struct letting
     put_in_order(&letting_go->cuts);
     if (!index_cuts(&marking, error) ||
         !locate_sources(&marking, tree, objects, &freed->sources, error) ||
+        !bitset_init(&marking.waiting, node_count, error) ||
         !bitset_init(&marking.unreached, node_count, error))
         return false;
     if (!freed->sources.count)

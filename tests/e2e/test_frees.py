@@ -130,6 +130,8 @@ def test_joint_owners_of_a_real_program(one_java):
 def test_one_entry_soft_references_and_memory_off_the_heap(one_java):
     dump = one_java.dump("Incident")
     assert ask("frees", dump, 'Incident.sized["k1"]')["bytes"] == 7016
+    for second, size in (("Incident.twice[1]", 5016), ("Incident.twice[00]", 0)):
+        assert ask("frees", dump, "Incident.twice[0]", second)["bytes"] == size
     picture = ask("frees", dump, "Incident.picture")
     assert picture["softly_kept"] == picture["bytes"] == 200_016
     assert ask("frees", dump, "Incident.direct")["off_heap"] == 3 << 20

@@ -7,6 +7,7 @@
 
 /* A key is looked for among this many entries. */
 #define MOST_ENTRIES_READ 200000
+#define FEW_ENTRIES_READ 500
 
 bool namer_init(struct namer *namer, struct interpreter *interpreter, const struct tree *tree,
                 unsigned threads, struct error *error)
@@ -237,40 +238,62 @@ bool name_accumulation(struct namer *namer, struct accumulation *accumulation,
     return true;
 }
 
-uint32_t find_key_of_step(struct interpreter *interpreter, const struct path *path, size_t step)
+static uint32_t if_string(struct interpreter *interpreter, uint32_t key)
+{
+    SCOPED_TEXT struct text text = {0};
+    return key < UNRECORDED &&
+                   interpreter->language->add_text(&interpreter->inspector, key, 1, &text)
+               ? key
+               : NONE;
+}
+
+/* Most maps have a node for each entry, which saves walking the map. */
+static uint32_t find_key_among(struct interpreter *interpreter, const struct path *path,
+                               size_t step, uint64_t most_entries)
 {
     struct inspector *inspector = &interpreter->inspector;
+    const struct step *last = &path->steps[step];
     size_t first = step;
     while (first && path->steps[first - 1].link == LINK_INSIDE)
         first--;
     uint32_t map = path->steps[first].from;
-    SCOPED(entries_free) struct entries entries = {.most = MOST_ENTRIES_READ};
-    if (path->steps[step].link != LINK_ELEMENT || !shows_text(interpreter) ||
-        role_of_node(interpreter, map) != ROLE_COLLECTION ||
-        !interpreter->language->describe_collection(interpreter, map, false).is_map ||
+    if (last->link != LINK_ELEMENT || !shows_text(interpreter) ||
+        role_of_node(interpreter, map) != ROLE_COLLECTION)
+        return NONE;
+    struct collection collection =
+        interpreter->language->describe_collection(interpreter, map, false);
+    uint32_t key = collection.is_map && role_of_node(interpreter, last->from) == ROLE_PART
+                       ? inspect_reference(inspector, last->from, "key")
+                       : NONE;
+    if (key == last->node || (key = if_string(interpreter, key)) != NONE)
+        return key == last->node ? NONE : key;
+    SCOPED(entries_free) struct entries entries = {.most = most_entries};
+    if (!collection.is_map ||
+        (most_entries == FEW_ENTRIES_READ && collection.size > most_entries) ||
         !interpreter->language->list_entries(inspector, map, &entries))
         return NONE;
-    for (size_t i = 0; i < entries.list.count; i++) {
-        uint32_t key = entries.list.at[i].key;
-        if (entries.list.at[i].value != path->steps[step].node || key >= UNRECORDED)
-            continue;
-        SCOPED_TEXT struct text text = {0};
-        return interpreter->language->add_text(inspector, key, 1, &text) ? key : NONE;
-    }
+    for (size_t i = 0; i < entries.list.count; i++)
+        if (entries.list.at[i].value == last->node && entries.list.at[i].key < UNRECORDED)
+            return if_string(interpreter, entries.list.at[i].key);
     return NONE;
+}
+
+uint32_t find_key_of_step(struct interpreter *interpreter, const struct path *path, size_t step)
+{
+    return find_key_among(interpreter, path, step, MOST_ENTRIES_READ);
 }
 
 static const struct phrase KEY = {TERM_LINK, "[$subject]", add_quoted_text};
 static const struct phrase UNDER_KEY = {TERM_CLAUSE, ", in the entry $subject", add_quoted_text};
 
-void name_entries(struct interpreter *interpreter, const struct path *path, size_t steps,
-                  struct holder *holder)
+static void name_first_entries(struct interpreter *interpreter, const struct path *path,
+                               size_t steps, uint64_t most_entries, struct holder *holder)
 {
     for (size_t i = 0; i < holder->count; i++) {
         struct term *term = &holder->terms[i];
         uint32_t key = term->link == LINK_ELEMENT && term->step < steps &&
                                term->node == path->steps[term->step].node
-                           ? find_key_of_step(interpreter, path, term->step)
+                           ? find_key_among(interpreter, path, term->step, most_entries)
                            : NONE;
         if (key != NONE)
             *term = (struct term){&KEY,           .type = NONE,       .node = key,
@@ -279,11 +302,17 @@ void name_entries(struct interpreter *interpreter, const struct path *path, size
     }
 }
 
+void name_entries(struct interpreter *interpreter, const struct path *path, struct holder *holder)
+{
+    name_first_entries(interpreter, path, path->length, FEW_ENTRIES_READ, holder);
+}
+
 void name_keys(struct interpreter *interpreter, struct suspect *suspect)
 {
     struct holder *holder = &suspect->holder;
     if (suspect->one_holder)
-        name_entries(interpreter, &suspect->path, suspect->common_steps, holder);
+        name_first_entries(interpreter, &suspect->path, suspect->common_steps, MOST_ENTRIES_READ,
+                           holder);
     /* An object that the holder leads with, such as a bean, may be known by its key. */
     uint32_t step = holder_anchor(holder)->step;
     uint32_t key =

@@ -42,9 +42,9 @@ size_t count_common_steps(const struct path *a, const struct path *b);
 /* The string that is the key of the map's entry through which a step goes; NONE if it has none. */
 uint32_t find_key_of_step(struct interpreter *interpreter, const struct path *path, size_t step);
 
-/* Puts in the holder the keys of the entries that the path's first steps go through. */
-void name_entries(struct interpreter *interpreter, const struct path *path, size_t steps,
-                  struct holder *holder);
+/* Puts in the holder the keys of the entries that the path goes through, where that costs little.
+ */
+void name_entries(struct interpreter *interpreter, const struct path *path, struct holder *holder);
 
 /* Where one entry of a map is on the way to a suspect, puts its key in the holder. */
 void name_keys(struct interpreter *interpreter, struct suspect *suspect);

@@ -94,14 +94,31 @@ static size_t find_among(const struct pattern *pattern, const uint8_t *bytes, si
     return NOT_FOUND;
 }
 
-HOT_INLINE lanes match_lanes(const uint8_t *bytes, uint8_t fold, uint8_t wanted)
+/* Two of a pattern's bytes, in every lane. */
+struct lane_test {
+    size_t offsets[2];
+    lanes folds[2];
+    lanes wanted[2];
+};
+
+HOT_INLINE lanes test_lanes(const struct lane_test *test, const uint8_t *bytes)
 {
-    lanes loaded;
-    memcpy(&loaded, bytes, sizeof loaded);
-    return (lanes)((loaded | fold) == wanted);
+    lanes first;
+    lanes last;
+    memcpy(&first, bytes + test->offsets[0], sizeof first);
+    memcpy(&last, bytes + test->offsets[1], sizeof last);
+    return (lanes)(((first | test->folds[0]) == test->wanted[0]) &
+                   ((last | test->folds[1]) == test->wanted[1]));
 }
 
-/* Heaps are full of zeros, on which memmem's skips are short. So sixteen places at a time are
+HOT_INLINE bool has_any(lanes hits)
+{
+    uint64_t halves[2];
+    memcpy(halves, &hits, sizeof halves);
+    return halves[0] | halves[1];
+}
+
+/* Heaps are full of zeros, on which memmem's skips are short. So many places at a time are
  * tested by two bytes of the pattern that are not zero. */
 size_t pattern_find(const struct pattern *pattern, const uint8_t *bytes, size_t size)
 {
@@ -110,19 +127,27 @@ size_t pattern_find(const struct pattern *pattern, const uint8_t *bytes, size_t 
     size_t places = size - pattern->size + 1;
     size_t first = pattern->size > 1 && !pattern->bytes[0];
     size_t last = pattern->size - 1 - (pattern->size > 1 && !pattern->bytes[pattern->size - 1]);
-    const uint8_t wanted[] = {pattern->bytes[first], pattern->bytes[last]};
-    const uint8_t folds[] = {pattern->folds[first], pattern->folds[last]};
+    const lanes zeros = {0};
+    const struct lane_test test = {{first, last},
+                                   {zeros | pattern->folds[first], zeros | pattern->folds[last]},
+                                   {zeros | pattern->bytes[first], zeros | pattern->bytes[last]}};
     size_t at = 0;
-    for (; at + sizeof(lanes) <= places; at += sizeof(lanes)) {
-        lanes hits = match_lanes(bytes + at + first, folds[0], wanted[0]) &
-                     match_lanes(bytes + at + last, folds[1], wanted[1]);
-        uint64_t halves[2];
-        memcpy(halves, &hits, sizeof halves);
-        if (LIKELY(!(halves[0] | halves[1])))
-            continue;
-        size_t found = find_among(pattern, bytes, at, at + sizeof(lanes));
-        if (found != NOT_FOUND)
-            return found;
+    while (at + sizeof(lanes) <= places) {
+        size_t stride = at + 4 * sizeof(lanes) <= places ? 4 * sizeof(lanes) : sizeof(lanes);
+        lanes any = test_lanes(&test, bytes + at);
+        if (LIKELY(stride > sizeof(lanes)))
+            any |= test_lanes(&test, bytes + at + sizeof(lanes)) |
+                   test_lanes(&test, bytes + at + 2 * sizeof(lanes)) |
+                   test_lanes(&test, bytes + at + 3 * sizeof(lanes));
+        for (size_t part = at; UNLIKELY(has_any(any)) && part < at + stride;
+             part += sizeof(lanes)) {
+            size_t found = has_any(test_lanes(&test, bytes + part))
+                               ? find_among(pattern, bytes, part, part + sizeof(lanes))
+                               : NOT_FOUND;
+            if (found != NOT_FOUND)
+                return found;
+        }
+        at += stride;
     }
     return find_among(pattern, bytes, at, places);
 }

@@ -8,15 +8,16 @@
 #define PIECE_SIZE (128 * KIB)
 #define LONGEST_TEXT (256 * MIB) /* characters */
 
-/* Reading this much of the file costs about as much as finding one array's record. */
-#define BYTES_A_RECORD 2048
+/* Where records are larger than this, finding each costs little beside reading it. */
+#define BYTES_A_RECORD 1024
 
 /* What is known of a node. The low bits are the encodings in which an array has the text. */
 enum mark {
     IN_ANY_ENCODING = (1 << ENCODING_COUNT) - 1,
     OF_CHARACTERS = 1 << 4, /* an array of them, and not of bytes */
     STRING_MATCHES = 1 << 5,
-    IS_PART = 1 << 6, /* of a string */
+    IS_PART = 1 << 6,  /* of a string */
+    IS_PLAIN = 1 << 7, /* a string that is known to have all of its array, in that array's units */
 };
 
 struct worker {
@@ -24,6 +25,7 @@ struct worker {
     struct text text;
     uint64_t cut;
     bool has_hit;
+    bool had_hit_lately;
 };
 
 struct searching {
@@ -113,59 +115,80 @@ uint64_t find_in_array(struct inspector *inspector, const struct array_info *arr
     return found[*encoding];
 }
 
+static bool is_primitive_array(const struct heap *heap, uint32_t node)
+{
+    return heap->types.at[heap_type_of(heap, node)].kind == TYPE_PRIMITIVE_ARRAY;
+}
+
 /* Small arrays lie close together, and most stretches of them have no match, which one sweep of
  * the file shows far sooner than their records would. */
-static bool may_have_match(const struct needle *needle, struct inspector *inspector,
-                           const uint32_t *nodes, size_t count)
+static bool may_have_match(const struct needle *needle, struct inspector *inspector, uint32_t begin,
+                           uint32_t end)
 {
     struct array_info first;
     struct array_info last;
     uint64_t found[ENCODING_COUNT];
-    if (!inspect_array(inspector, nodes[0], &first) ||
-        !inspect_array(inspector, nodes[count - 1], &last) || first.offset > last.offset ||
-        last.offset == NO_CONTENTS)
+    while (begin < end && !is_primitive_array(inspector->heap, begin))
+        begin++;
+    while (begin < end && !is_primitive_array(inspector->heap, end - 1))
+        end--;
+    if (begin == end)
+        return false;
+    if (!inspect_array(inspector, begin, &first) || !inspect_array(inspector, end - 1, &last) ||
+        first.offset > last.offset || last.offset == NO_CONTENTS)
         return true;
     uint64_t size = last.offset + last.length * last.element_size - first.offset;
-    return size > count * BYTES_A_RECORD ||
+    return size > (uint64_t)(end - begin) * BYTES_A_RECORD ||
            scan_file(inspector, first.offset, size, needle->signs, needle->sign_count, true, found);
 }
 
-static void search_stretch(struct searching *searching, struct worker *worker,
-                           const uint32_t *nodes, size_t count)
+static void search_array(struct searching *searching, struct worker *worker, uint32_t node)
 {
-    if (!may_have_match(searching->needle, &worker->inspector, nodes, count))
+    struct array_info array;
+    uint64_t found[ENCODING_COUNT];
+    if (!inspect_array(&worker->inspector, node, &array) || !array_may_have_text(&array))
         return;
-    for (const uint32_t *node = nodes; node < nodes + count; node++) {
-        struct array_info array;
-        uint64_t found[ENCODING_COUNT];
-        if (!inspect_array(&worker->inspector, *node, &array) || !array_may_have_text(&array))
-            continue;
-        scan_array(&worker->inspector, &array, searching->needle, found);
-        unsigned mark = 0;
-        for (enum encoding encoding = 0; encoding < ENCODING_COUNT; encoding++)
-            mark |= (unsigned)(found[encoding] != NOT_FOUND) << encoding;
-        if (mark)
-            searching->marks.at[*node] =
-                (uint8_t)(mark | (array.element_size > 1 ? OF_CHARACTERS : 0));
-        worker->has_hit |= mark != 0;
+    scan_array(&worker->inspector, &array, searching->needle, found);
+    unsigned mark = 0;
+    for (enum encoding encoding = 0; encoding < ENCODING_COUNT; encoding++)
+        mark |= (unsigned)(found[encoding] != NOT_FOUND) << encoding;
+    if (!mark)
+        return;
+    searching->marks.at[node] = (uint8_t)(mark | (array.element_size > 1 ? OF_CHARACTERS : 0));
+    worker->has_hit = worker->had_hit_lately = true;
+}
+
+/* Where matches are dense, a sweep would be in vain, and the strings are read along with the
+ * arrays, which saves reading that part of the file again. */
+static void search_stretch(struct searching *searching, struct worker *worker, uint32_t first,
+                           uint32_t end)
+{
+    const struct heap *heap = searching->heap;
+    bool is_dense = worker->had_hit_lately;
+    worker->had_hit_lately = false;
+    if (!is_dense && !may_have_match(searching->needle, &worker->inspector, first, end))
+        return;
+    for (uint32_t node = first; node < end; node++) {
+        if (is_primitive_array(heap, node)) {
+            search_array(searching, worker, node);
+        } else if (is_dense && searching->forms.at[heap_type_of(heap, node)] == TEXT_IN_ARRAY) {
+            struct string_parts parts =
+                searching->language->texts->find_characters(&worker->inspector, node);
+            struct edge_range edges = graph_edges(&heap->graph, node);
+            if (!parts.sliced && !parts.wide && edges.begin < edges.end &&
+                *edges.begin == parts.array)
+                searching->marks.at[node] = IS_PLAIN;
+        }
     }
 }
 
 static bool search_arrays(void *context, unsigned worker, size_t task, struct error *error)
 {
     struct searching *searching = context;
-    const struct heap *heap = searching->heap;
-    size_t end = MIN((task + 1) * NODES_A_TASK, heap->totals.object_count);
-    for (size_t first = task * NODES_A_TASK; first < end; first += NODES_A_STRETCH) {
-        uint32_t nodes[NODES_A_STRETCH];
-        size_t count = 0;
-        for (uint32_t node = (uint32_t)first; node < MIN(first + NODES_A_STRETCH, end); node++) {
-            nodes[count] = node;
-            count += heap->types.at[heap_type_of(heap, node)].kind == TYPE_PRIMITIVE_ARRAY;
-        }
-        if (count)
-            search_stretch(searching, &searching->workers.at[worker], nodes, count);
-    }
+    size_t end = MIN((task + 1) * NODES_A_TASK, searching->heap->totals.object_count);
+    for (size_t first = task * NODES_A_TASK; first < end; first += NODES_A_STRETCH)
+        search_stretch(searching, &searching->workers.at[worker], (uint32_t)first,
+                       (uint32_t)MIN(first + NODES_A_STRETCH, end));
     progress_advance(&searching->work->progress, end - task * NODES_A_TASK);
     return check_worker(&searching->workers.at[worker], error);
 }
@@ -198,7 +221,9 @@ static void judge_string(struct searching *searching, struct worker *worker, uin
 {
     const uint8_t *strength = searching->tree->strength.at;
     struct string_parts parts =
-        searching->language->texts->find_characters(&worker->inspector, node);
+        mark_of(searching, node) & IS_PLAIN
+            ? (struct string_parts){.array = *graph_edges(&searching->heap->graph, node).begin}
+            : searching->language->texts->find_characters(&worker->inspector, node);
     uint8_t mark = parts.array == NONE ? 0 : mark_of(searching, parts.array);
     if (!(mark & IN_ANY_ENCODING))
         return;
@@ -361,7 +386,8 @@ bool find_text(struct interpreter *interpreter, const struct tree *tree,
         return false;
     for (uint32_t node = 0; (any || heap->reader->read_text) && node < heap->totals.object_count;
          node++)
-        if (UNLIKELY(searching.marks.at[node]) && !(searching.marks.at[node] & IS_PART))
+        if (UNLIKELY(searching.marks.at[node] & (IN_ANY_ENCODING | STRING_MATCHES)) &&
+            !(searching.marks.at[node] & IS_PART))
             bitset_add(&matches->nodes, node);
     for (size_t i = 0; i < searching.workers.count; i++)
         matches->cut += searching.workers.at[i].cut;

@@ -182,7 +182,7 @@ static bool describe_holder(struct finding *finding, json_t *row, uint32_t posit
         return false;
     path_from_trail(namer->interpreter, &namer->paths.trail, &path);
     read_holder(namer->interpreter, &path, &holder);
-    name_entries(namer->interpreter, &path, path.length, &holder);
+    name_entries(namer->interpreter, &path, &holder);
     add_holder(namer->interpreter, &holder, HOLDER_EXACT, &text);
     return answer_set_text(finding->answer, row, "holder", &text);
 }

@@ -159,6 +159,7 @@ static bool follow_key(struct answer *answer, const char *key, struct reference_
                        answer->file->source.name,
                        heap_class_name(&answer->snapshot->heap, named->from), key);
     named->field = entry_value(&entry);
+    named->position = entry.index;
     return entry.value != UNRECORDED ||
            fail_as(answer->error, ERROR_NOT_FOUND, "%s: the value of \"%.200s\" is not in the dump",
                    answer->file->source.name, key);
@@ -202,6 +203,7 @@ static bool follow_member(struct answer *answer, const char *member, struct refe
         search.is_found = entries.list.count && entries.list.at[0].index == search.index &&
                           entries.list.at[0].value != UNRECORDED;
         named->is_entry = true;
+        named->position = search.index;
         if (search.is_found)
             *subject = entry_value(entries.list.at);
     } else {

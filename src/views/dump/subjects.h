@@ -14,6 +14,7 @@ struct reference_named {
     struct field field;
     uint32_t from; /* NONE if the argument names an object, and no way to it */
     bool is_entry; /* of the collection `from`, so the reference itself is somewhere inside that */
+    uint64_t position; /* of that entry */
 };
 
 /* Finds what an argument names: an id, a class's name for its class object, `globalThis` or a

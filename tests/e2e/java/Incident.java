@@ -35,6 +35,7 @@ public class Incident {
     static Map<String, byte[]> sized = new TreeMap<>();
     static Map<String, Object> views = new HashMap<>();
     static List<Object> plugins = new ArrayList<>();
+    static List<byte[]> twice = new LinkedList<>(Collections.nCopies(2, new byte[5000]));
     static int[] numbers = {1, -2, 0x01020304};
 
     /** Made of parts, so that no constant has the text. */

@@ -77,14 +77,14 @@ static bool is_repeated(const struct request *request, size_t argument)
 static bool build(struct answer *answer)
 {
     const struct request *request = answer->request;
-    SCOPED(letting_go_free) struct letting_go letting_go = {0};
+    SCOPED(targets_free) struct targets targets = {0};
     SCOPED(freed_free) struct freed freed = {0};
     json_t *list = answer_new_list(answer, answer->result, "let_go");
     for (size_t i = 0; list && i < request->argument_count; i++)
         if (!is_repeated(request, i) &&
-            !add_target(answer, request->arguments[i], &letting_go, answer_new_row(answer, list)))
+            !add_target(answer, request->arguments[i], &targets, answer_new_row(answer, list)))
             return false;
-    return list && find_all_freed(answer, &letting_go, &freed) &&
+    return list && find_all_freed(answer, &targets.letting_go, &freed) &&
            answer_merge(answer, answer->result,
                         json_pack("{sI sI sf sI sI}", "bytes", (json_int_t)freed.amount.bytes,
                                   "objects", (json_int_t)freed.amount.count, "share",
@@ -92,7 +92,7 @@ static bool build(struct answer *answer)
                                   "weakly_held", (json_int_t)freed.weakly_held, "softly_kept",
                                   (json_int_t)freed.softly_kept)) &&
            add_off_heap(answer, &freed) && add_classes(answer, &freed) &&
-           describe_survivors(answer, &letting_go, &freed);
+           describe_survivors(answer, &targets.letting_go, &freed);
 }
 
 static const struct table_column COLUMNS[] = {

@@ -191,7 +191,7 @@ static bool describe_holder(struct survivors *survivors, json_t *row, uint32_t n
     if (!namer_read_holder(namer, &path, &holder))
         return false;
     if (number_at(row, "count") == 1)
-        name_entries(namer->interpreter, &path, path.length, &holder);
+        name_entries(namer->interpreter, &path, &holder);
     add_holder(namer->interpreter, &holder,
                number_at(row, "count") > 1 ? HOLDER_ELEMENTS : HOLDER_EXACT, &text);
     return answer_set_text(answer, row, "holder", &text) && describe_path(answer, row, &path);

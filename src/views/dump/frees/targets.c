@@ -70,6 +70,7 @@ static bool cut_fields_of(struct inspector *inspector, struct cutter *cutter, ui
 struct targeting {
     struct answer *answer;
     struct interpreter *interpreter;
+    struct targets *all;
     struct letting_go *letting_go;
     const char *kind; /* NULL until the argument is understood */
     uint64_t count;
@@ -143,67 +144,74 @@ static bool cut_all_hidden_copies(struct targeting *targeting, size_t first)
 struct store_walk {
     struct targeting *targeting;
     struct map wanted; /* by node, how many times */
-    struct map seen;
+    uint64_t left;     /* in all */
+    bitset seen;
     u32_array insides;
-    uint32_t from;
-    uint32_t ordinal;
-    bool failed;
 };
 
 static void store_walk_free(struct store_walk *walk)
 {
     map_free(&walk->wanted);
-    map_free(&walk->seen);
+    array_free(&walk->seen);
     array_free(&walk->insides);
 }
 
 static bool want(struct store_walk *walk, uint32_t node)
 {
     uint32_t before = map_get(&walk->wanted, node);
+    walk->left += node < UNRECORDED;
     return node >= UNRECORDED || map_put(&walk->wanted, node, before == NONE ? 1 : before + 1,
                                          walk->targeting->answer->error);
 }
 
-static bool cut_if_stored(void *context, const struct field *field)
+static bool leads_further_in(struct interpreter *interpreter, uint32_t from, bool is_top,
+                             uint32_t to)
 {
-    struct store_walk *walk = context;
-    struct targeting *targeting = walk->targeting;
-    const struct heap *heap = &targeting->answer->snapshot->heap;
-    struct error *error = targeting->answer->error;
-    uint32_t left = map_get(&walk->wanted, field->target);
-    walk->ordinal++;
-    if (field->target == NONE || field_is_class_link(field))
-        return true;
-    if (left && left != NONE) {
-        targeting->count++;
-        walk->failed = !map_put(&walk->wanted, field->target, left - 1, error) ||
-                       !array_push(&targeting->letting_go->cuts, error,
-                                   (struct cut){walk->from, field->target, walk->ordinal,
-                                                field->strength != STRONG});
-        return !walk->failed;
-    }
-    bool is_top = walk->from == walk->insides.at[0];
-    enum link_kind link = classify_edge(targeting->interpreter, heap_type_of(heap, walk->from),
-                                        !is_top, heap_type_of(heap, field->target), field);
-    if (left == NONE && leads_inside(link) && map_get(&walk->seen, field->target) == NONE &&
-        (is_top || role_of_node(targeting->interpreter, field->target) != ROLE_HIDDEN))
-        walk->failed = !map_put(&walk->seen, field->target, 0, error) ||
-                       !array_push(&walk->insides, error, field->target);
-    return !walk->failed;
+    const struct heap *heap = interpreter->inspector.heap;
+    struct field via;
+    enum link_kind link =
+        classify_edge(interpreter, heap_type_of(heap, from), !is_top, heap_type_of(heap, to), NULL);
+    if (link == LINK_UNREAD && inspect_edge(&interpreter->inspector, from, to, &via))
+        link = classify_edge(interpreter, heap_type_of(heap, from), !is_top, heap_type_of(heap, to),
+                             &via);
+    return leads_inside(link) && (is_top || role_of_node(interpreter, to) != ROLE_HIDDEN);
 }
 
-static bool cut_stored(struct store_walk *walk, uint32_t collection)
+/* Entries that have one value have an edge each, and any of those stands for any entry. So the walk
+ * passes over as many as earlier arguments have cut. */
+static bool cut_stored(struct store_walk *walk, uint32_t collection, uint32_t to_pass)
 {
     struct targeting *targeting = walk->targeting;
-    if (!array_push(&walk->insides, targeting->answer->error, collection) ||
-        !map_put(&walk->seen, collection, 0, targeting->answer->error))
+    const struct graph *graph = &targeting->answer->snapshot->heap.graph;
+    struct error *error = targeting->answer->error;
+    if (!bitset_init(&walk->seen, graph_node_count(graph), error) ||
+        !array_push(&walk->insides, error, collection))
         return false;
-    for (size_t i = 0; i < walk->insides.count && !walk->failed; i++) {
-        walk->from = walk->insides.at[i];
-        walk->ordinal = 0;
-        inspect_fields(&targeting->interpreter->inspector, walk->from, cut_if_stored, walk);
+    bitset_add(&walk->seen, collection);
+    for (size_t i = 0; i < walk->insides.count && walk->left; i++) {
+        uint32_t from = walk->insides.at[i];
+        struct edge_range edges = graph_edges(graph, from);
+        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
+            uint32_t times = map_get(&walk->wanted, *edge);
+            if (times == NONE) {
+                if (bitset_has(&walk->seen, *edge) ||
+                    !leads_further_in(targeting->interpreter, from, !i, *edge))
+                    continue;
+                bitset_add(&walk->seen, *edge);
+                if (!array_push(&walk->insides, error, *edge))
+                    return false;
+            } else if (to_pass) {
+                to_pass--;
+            } else if (times) {
+                walk->left--;
+                targeting->count++;
+                if (!map_put(&walk->wanted, *edge, times - 1, error) ||
+                    !cut_another(targeting->letting_go, from, *edge, error))
+                    return false;
+            }
+        }
     }
-    return !walk->failed;
+    return true;
 }
 
 static bool check_stored(const struct targeting *targeting, const struct store_walk *walk,
@@ -212,15 +220,15 @@ static bool check_stored(const struct targeting *targeting, const struct store_w
     const struct heap *heap = &targeting->answer->snapshot->heap;
     return targeting->count || !walk->wanted.count ||
            fail_as(targeting->answer->error, ERROR_NOT_FOUND,
-                   "%s: this %.200s only shows entries that are kept elsewhere; name the "
-                   "collection behind it",
+                   "%s: this %.200s only shows entries that are kept elsewhere, or weakly; name "
+                   "what keeps them",
                    heap->source->name, heap_class_name(heap, collection));
 }
 
 static bool let_go_of_entries(struct targeting *targeting, const char *expression)
 {
     struct answer *answer = targeting->answer;
-    SCOPED(store_walk_free) struct store_walk walk = {targeting, .failed = false};
+    SCOPED(store_walk_free) struct store_walk walk = {.targeting = targeting};
     SCOPED(entries_free) struct entries entries = {.most = UINT64_MAX};
     uint32_t node = NONE;
     if (!find_object(answer, expression, &node))
@@ -235,9 +243,28 @@ static bool let_go_of_entries(struct targeting *targeting, const char *expressio
         if (!want(&walk, entry->value) || (entries.is_map && !want(&walk, entry->key)))
             return false;
     targeting->kind = "entries";
-    bool done = cut_stored(&walk, node) && check_stored(targeting, &walk, node);
+    bool done = cut_stored(&walk, node, 0) && check_stored(targeting, &walk, node);
     targeting->count = entries.list.count;
     return done;
+}
+
+static bool let_go_of_entry(struct targeting *targeting, const struct reference_named *named)
+{
+    SCOPED(store_walk_free) struct store_walk walk = {.targeting = targeting};
+    struct targets *all = targeting->all;
+    struct named_entry entry = {named->from, named->field.target, named->position};
+    uint32_t alike = 0;
+    for (const struct named_entry *other = all->entries.at; other < array_end(&all->entries);
+         other++) {
+        if (other->collection != entry.collection || other->value != entry.value)
+            continue;
+        if (other->position == entry.position)
+            return ++targeting->count;
+        alike++;
+    }
+    return array_push(&all->entries, targeting->answer->error, entry) && want(&walk, entry.value) &&
+           cut_stored(&walk, entry.collection, alike) &&
+           check_stored(targeting, &walk, entry.collection);
 }
 
 static bool let_go_of_instances(struct targeting *targeting, const bitset *types)
@@ -398,11 +425,8 @@ static bool let_go_of_reference(struct targeting *targeting, const char *express
     targeting->kind = "reference";
     if (field->target == NONE)
         return true;
-    if (named.is_entry) {
-        SCOPED(store_walk_free) struct store_walk walk = {targeting, .failed = false};
-        return want(&walk, field->target) && cut_stored(&walk, named.from) &&
-               check_stored(targeting, &walk, named.from);
-    }
+    if (named.is_entry)
+        return let_go_of_entry(targeting, &named);
     struct cutter cutter = new_cutter(targeting, field->name, field->target);
     cutter.index = field->kind == FIELD_ELEMENT ? field->index : NONE;
     targeting->count = 1;
@@ -439,12 +463,10 @@ static bool let_go_of_step(struct targeting *targeting, const char *argument)
 static void add_expression(struct text *expression, const char *argument)
 {
     const char *last = argument;
-    if (!strchr(argument, ' ') || strcspn(argument, " ") > strcspn(argument, "[")) {
-        bool is_chain = strstr(argument, "] -> ");
-        if (!is_chain) {
-            text_add(expression, argument);
-            return;
-        }
+    /* A key may have spaces. */
+    if (strcspn(argument, " ") >= strcspn(argument, "[") && !strstr(argument, "] -> ")) {
+        text_add(expression, argument);
+        return;
     }
     for (const char *arrow = argument; (arrow = strstr(arrow, " -> ")); last = arrow)
         arrow += strlen(" -> ");
@@ -480,10 +502,11 @@ static bool let_go_of(struct targeting *targeting, const char *argument)
            (targeting->kind || let_go_of_reference(targeting, expression));
 }
 
-bool add_target(struct answer *answer, const char *argument, struct letting_go *letting_go,
-                json_t *row)
+bool add_target(struct answer *answer, const char *argument, struct targets *targets, json_t *row)
 {
-    struct targeting targeting = {answer, &answer->snapshot->interpreter, letting_go, NULL, 0};
+    struct letting_go *letting_go = &targets->letting_go;
+    struct targeting targeting = {answer, &answer->snapshot->interpreter, targets, letting_go, NULL,
+                                  0};
     size_t first = letting_go->cuts.count;
     return row && let_go_of(&targeting, argument) && cut_all_hidden_copies(&targeting, first) &&
            answer_merge(answer, row,
