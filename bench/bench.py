@@ -174,6 +174,12 @@ def bench_investigation(dump: Path, cold: Result, repeats: int) -> None:
     questions = {
         "show, cached": ["show", suspect],
         "why, cached": ["why", suspect],
+        "frees, suspect": ["frees", suspect],
+        "frees, class": ["frees", "Session"],
+        "frees, field": ["frees", "Session.events"],
+        "find, no match": ["find", "nowhere-at-all"],
+        "find, a few": ["find", "session-4711"],
+        "find, many": ["find", "session"],
         "waste, cached": ["waste"],
         "waste --no-cache": ["waste", "--no-cache"],
         "sql, cached": ["sql", by_class],
@@ -185,7 +191,12 @@ def bench_investigation(dump: Path, cold: Result, repeats: int) -> None:
     print(f"  {'why, first':<22}{indexing.seconds:8.3f}{'':>22}builds the reverse index")
     for name, (command, *more) in questions.items():
         result = measure([HOLDFAST, command, str(dump), *more], repeats)
-        print_row(name, result, f"{result.best.seconds / cold.best.seconds:.3f} of a cold leaks")
+        print_row(
+            name,
+            result,
+            f"{result.best.seconds / cold.best.seconds:.3f} of a cold leaks, "
+            f"{result.cpu_seconds / cold.cpu_seconds:.3f} of its processor time",
+        )
 
 
 def drop_from_page_cache(dump: Path) -> None:

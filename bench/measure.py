@@ -15,6 +15,7 @@ class Run:
     peak_bytes: int  # resident, mapped pages included
     stdout: str
     stderr: str
+    cpu_seconds: float
 
 
 def run_once(command: Sequence[str]) -> Run:
@@ -28,7 +29,8 @@ def run_once(command: Sequence[str]) -> Run:
         err.seek(0)
         if process.returncode:
             raise SystemExit(f"{' '.join(command)} failed:\n{err.read()}")
-        return Run(seconds, usage.ru_maxrss * 1024, out.read(), err.read())
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Run(seconds, usage.ru_maxrss * 1024, out.read(), err.read(), cpu_seconds)
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Result:
     @property
     def median(self) -> float:
         return statistics.median(run.seconds for run in self.runs)
+
+    @property
+    def cpu_seconds(self) -> float:
+        return min(run.cpu_seconds for run in self.runs)
 
     @property
     def peak_bytes(self) -> int:

@@ -235,5 +235,7 @@ bool take_loader_census(struct interpreter *interpreter, const struct tree *tree
         group->defined.instances.bytes += own->instances.bytes;
     }
     array_sort(&census->groups, most_classes_first);
+    while (!array_end(&census->groups)[-1].count)
+        census->groups.count--;
     return true;
 }

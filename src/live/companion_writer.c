@@ -206,6 +206,7 @@ bool companion_write(const struct jvm_process *process, struct channel *const *c
     if (!companion_begin(&writer.file, path, fingerprint, error))
         return false;
     add_memory(&writer);
+    companion_add_command(&writer.file, text_string(&process->os.command));
     for (; *channels; channels++) {
         for (struct message message;
              channel_receive(*channels, &message) && !message_is(&message, "end");)

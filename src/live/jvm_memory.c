@@ -168,6 +168,7 @@ static bool add_companion(struct memory_job *job, struct snapshot_result *result
         !companion_begin(&builder, job->output.companion.text, jvm_output_fingerprint(&job->output),
                          error))
         return false;
+    companion_add_command(&builder, text_string(&job->process->command));
     visit_named_locals(&job->jvm.marking, companion_add_named_local, &builder);
     result->counts =
         (struct companion_counts){builder.local_count, .named_locals = builder.named_count};

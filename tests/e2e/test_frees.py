@@ -132,6 +132,9 @@ def test_one_entry_soft_references_and_memory_off_the_heap(one_java):
     assert ask("frees", dump, 'Incident.sized["k1"]')["bytes"] == 7016
     for second, size in (("Incident.twice[1]", 5016), ("Incident.twice[00]", 0)):
         assert ask("frees", dump, "Incident.twice[0]", second)["bytes"] == size
+    chain = 'static Incident.online["user7"] -> Incident$Visitor.avatar'
+    assert ask("frees", dump, chain)["bytes"] == 1016
+    assert ask("frees", dump, chain.replace('"user7"', "*"))["bytes"] == 2000 * 1016
     picture = ask("frees", dump, "Incident.picture")
     assert picture["softly_kept"] == picture["bytes"] == 200_016
     assert ask("frees", dump, "Incident.direct")["off_heap"] == 3 << 20

@@ -128,6 +128,26 @@ def test_summary_has_the_jvms_settings_and_a_report_has_none(java, tmp_path):
     assert "sesame" not in run("summary", tmp_path / "clean.hprof", "--json").stdout
 
 
+def test_a_snapshot_has_the_command_line_and_what_is_shared_has_not(one_traced, start, tmp_path):
+    jvm = start(one_traced.command("-Dpassword=ZQsesame", "Adding"))
+    run("snapshot", jvm.pid, "-o", dump := tmp_path / "app.hprof")
+    assert re.search("^Command .* -Dpassword=ZQsesame", run("summary", dump).stdout, re.M)
+    run("report", dump, "-o", tmp_path / "report.html")
+    run("redact", dump, "-o", tmp_path / "clean.hprof")
+    for name in ("report.html", "clean.hprof", "clean.hprof.hfr"):
+        assert b"sesame" not in (tmp_path / name).read_bytes()
+
+
+def test_a_javacore_has_the_command_line_and_its_copy_has_not(corpus, tmp_path):
+    dump = corpus / "heapdump.20100112.141124.11580.0002.phd"
+    summary = ask("summary", dump)
+    assert "-Xmx16m" in summary["command_line"] and summary["runtime"].startswith("J2RE 6.0")
+    run("redact", dump, "-o", tmp_path / "clean.phd")
+    assert ask("summary", tmp_path / "clean.phd")["runtime"] == summary["runtime"]
+    assert not any(b"Xmx16m" in path.read_bytes() for path in tmp_path.glob("clean*"))
+    assert ask("why", dump, "java.lang.Math")["class_objects"][0]["boot"]
+
+
 def test_loaders_with_their_duplicates_parents_and_pins(java):
     dump = java.dump("Incident")
     answer = ask("loaders", dump)

@@ -88,6 +88,8 @@ struct companion {
 
     uint64_t dump_event, local_event, global_event, samples_event, sample_event, memory_event;
     uint64_t memory[COUNT_OF(MEMORY_FACTS)];
+    uint64_t command_event;
+    uint64_t command; /* a name */
     uint64_t fingerprint;
     uint64_t samples_handle;
     recorded_locals locals;
@@ -126,6 +128,8 @@ static bool take_event(void *context, struct event *event, struct error *error)
         companion->samples_handle = values[0] & ~HANDLE_MARKS;
     if (event->kind == companion->memory_event)
         memcpy(companion->memory, values, sizeof companion->memory);
+    if (event->kind == companion->command_event)
+        companion->command = values[0];
     if (event->kind == companion->dump_event)
         companion->fingerprint = values[0];
     return true;
@@ -152,6 +156,7 @@ static bool load(struct companion *companion, const struct source *dump, struct 
     companion->global_event = recorded_kind(recorded, COMPANION_GLOBAL);
     companion->samples_event = recorded_kind(recorded, COMPANION_SAMPLES);
     companion->sample_event = recorded_kind(recorded, COMPANION_SAMPLE);
+    companion->command_event = recorded_kind(recorded, COMPANION_COMMAND);
     companion->memory_event = recorded_kind(recorded, COMPANION_MEMORY);
     return recorded_visit(recorded, take_event, companion, error) &&
            (companion->fingerprint == dump_fingerprint(dump) ||
@@ -272,9 +277,8 @@ bool hprof_apply_companion(struct reading *reading, struct error *error)
         if (companion.memory[i] &&
             !heap_add_fact(heap, MEMORY_FACTS[i], NULL, companion.memory[i], error))
             return false;
-    const struct text *command = &companion.recorded.recording.process.command;
-    if (command->chars.count &&
-        !heap_add_fact(heap, "command_line", text_string(command), 0, error))
+    const char *command = defined_name(&companion.recorded.definitions, companion.command);
+    if (*command && !heap_add_fact(heap, "command_line", command, 0, error))
         return false;
     return hprof_name_locals(reading, &companion.inspector, &companion.recorded.definitions,
                              &companion.locals, error) &&

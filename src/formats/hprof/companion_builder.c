@@ -44,6 +44,14 @@ void companion_add_event(struct companion_builder *builder, const char *name,
     companion_check(builder, hf_record(builder->out, event, values, count));
 }
 
+void companion_add_command(struct companion_builder *builder, const char *line)
+{
+    static const struct hf_column COLUMNS[] = {{"line", HF_AS_NAME}};
+    hf_name name = 0;
+    companion_check(builder, hf_intern_name(builder->out, line, &name));
+    companion_add_event(builder, COMPANION_COMMAND, COLUMNS, &(uint64_t){name}, 1);
+}
+
 void companion_set_method(struct companion_builder *builder, const char *class_name,
                           const char *name)
 {

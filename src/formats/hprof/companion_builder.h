@@ -27,6 +27,9 @@ void companion_check(struct companion_builder *builder, hf_status status);
 void companion_add_event(struct companion_builder *builder, const char *name,
                          const struct hf_column *columns, const uint64_t *values, size_t count);
 
+/* The JVM's. The file's own header has that of the process that wrote it. */
+void companion_add_command(struct companion_builder *builder, const char *line);
+
 /* A local is in the method and at the place that were set last. */
 void companion_set_method(struct companion_builder *builder, const char *class_name,
                           const char *name);

@@ -13,6 +13,7 @@
 #define COMPANION_SAMPLES "holdfast.samples" /* handle */
 #define COMPANION_SAMPLE "holdfast.sample"   /* stack, bytes */
 #define COMPANION_MEMORY "holdfast.memory"   /* resident, anonymous, heap */
+#define COMPANION_COMMAND "holdfast.command" /* line */
 
 enum companion_local {
     LOCAL_THREAD,

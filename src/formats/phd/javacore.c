@@ -43,6 +43,8 @@ void javacore_free(struct javacore *javacore)
     array_free(&javacore->locks);
     array_free(&javacore->loaders);
     array_free(&javacore->classes);
+    text_free(&javacore->version);
+    text_free(&javacore->command_line);
 }
 
 /* Ends the string at `separator`, and returns what followed it; NULL stays NULL. */
@@ -214,11 +216,28 @@ static bool read_class(struct parser *parser, char *text)
            array_push(&javacore->classes, parser->error, class);
 }
 
+static bool read_version(struct parser *parser, char *text)
+{
+    text_clear(&parser->javacore->version);
+    text_add(&parser->javacore->version, text);
+    return text_check(&parser->javacore->version, parser->error);
+}
+
+static bool read_command_line(struct parser *parser, char *text)
+{
+    struct text *line = &parser->javacore->command_line;
+    text_clear(line);
+    text_printf(line, "%s%s", text, parser->line.chars.count >= LONGEST_LINE ? "..." : "");
+    return text_check(line, parser->error);
+}
+
 static const struct line_kind {
     const char *tag;
     bool (*read)(struct parser *parser, char *text);
     const char *prefix; /* of the lines that a copy has as they are */
 } LINES[] = {
+    {"1CIJAVAVERSION", read_version, ""},
+    {"1CICMDLINE", read_command_line, NULL},
     {"3XMTHREADINFO", read_thread, NULL},
     {"3XMTHREADINFO4", read_thread_type, ""},
     {"3XMJAVALTHREAD", read_daemon, "(java/lang/Thread getId:"},
@@ -269,7 +288,7 @@ static bool parse_line(struct parser *parser, char *line)
     char *text = cut_at(strpbrk(line, BLANKS));
     text = text ? text + strspn(text, BLANKS) : NULL;
     for (const struct line_kind *kind = LINES; text && kind < LINES + COUNT_OF(LINES); kind++)
-        if (strcmp(line, kind->tag) == 0)
+        if (strcmp(line, kind->tag) == 0 && !(parser->copy && kind->read == read_command_line))
             return parser->copy ? copy_line(parser, kind, text) : kind->read(parser, text);
     if (parser->copy)
         parser->redaction->tallies[REMOVED_RECORDS]++;

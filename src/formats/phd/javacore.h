@@ -45,6 +45,8 @@ struct javacore {
     ARRAY(struct javacore_lock) locks;
     ARRAY(struct javacore_loader) loaders;
     ARRAY(struct javacore_class) classes;
+    struct text version;
+    struct text command_line;
 };
 
 /* Lines that are not understood are skipped. */
@@ -54,7 +56,8 @@ bool javacore_read(struct javacore *javacore, const struct neighbour *file, stru
 /* A redacted dump's javacore has the dump's name and this. */
 #define JAVACORE_SUFFIX ".javacore.txt"
 
-/* Writes the companion of a redacted dump: only the lines that `javacore_read` understands. */
+/* Writes the companion of a redacted dump: only the lines that `javacore_read` understands, but
+ * not the command line. */
 bool javacore_redact(const struct neighbour *file, struct redaction *redaction,
                      struct error *error);
 

@@ -73,6 +73,12 @@ static bool javacore_belongs(const struct rooter *rooter)
     return votes > 0;
 }
 
+static bool add_fact(struct heap *heap, const char *key, const struct text *text,
+                     struct error *error)
+{
+    return !text->chars.count || heap_add_fact(heap, key, text_string(text), 0, error);
+}
+
 static bool load_javacore(struct rooter *rooter, struct error *error)
 {
     struct heap *heap = rooter->reading->heap;
@@ -83,7 +89,9 @@ static bool load_javacore(struct rooter *rooter, struct error *error)
     const char *file_name = file_name_of(file.path);
     bool read = javacore_read(&rooter->javacore, &file, &heap->names, &trouble);
     if (read && javacore_belongs(rooter))
-        return names_intern(&heap->names, file_name, &rooter->reading->javacore, error);
+        return names_intern(&heap->names, file_name, &rooter->reading->javacore, error) &&
+               add_fact(heap, "runtime", &rooter->javacore.version, error) &&
+               add_fact(heap, "command_line", &rooter->javacore.command_line, error);
     javacore_free(&rooter->javacore);
     return heap_warn(heap, error, "%s was ignored: %s", file_name,
                      read ? "the threads and class loaders that it lists are not in this dump"

@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-bool find_pin(struct namer *namer, uint32_t node, uint32_t loader, enum holder_style style,
-              struct pin *pin)
+bool find_pin(struct namer *namer, uint32_t node, uint32_t loader, struct pin *pin)
 {
     const struct heap *heap = namer->heap;
     u32_array *trail = &namer->paths.trail;
@@ -28,8 +27,9 @@ bool find_pin(struct namer *namer, uint32_t node, uint32_t loader, enum holder_s
     path_from_trail(namer->interpreter, trail, &pin->path);
     if (!namer_read_holder(namer, &pin->path, &holder))
         return false;
-    add_holder(namer->interpreter, &holder, style, &pin->holder);
-    return text_check(&pin->holder, namer->error);
+    add_holder(namer->interpreter, &holder, HOLDER_EXACT, &pin->holder);
+    add_holder(namer->interpreter, &holder, HOLDER_PATTERN, &pin->pattern);
+    return text_check(&pin->holder, namer->error) && text_check(&pin->pattern, namer->error);
 }
 
 bool describe_pin(struct answer *answer, json_t *row, const struct pin *pin)

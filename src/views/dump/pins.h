@@ -7,6 +7,7 @@
 /* The first reference on the way to a loader that leads to anything of that loader's. */
 struct pin {
     struct text holder;
+    struct text pattern; /* the same, without what tells like holders apart */
     struct path path;
     const char *target; /* "loader", "class" or "instance" */
     bool is_strong;
@@ -15,12 +16,12 @@ struct pin {
 static inline void pin_free(struct pin *pin)
 {
     text_free(&pin->holder);
+    text_free(&pin->pattern);
 }
 
 /* On the way to `node`, which is reachable, and is the loader or one of its classes. With NONE for
  * the loader, the pin is the last reference on that way. */
-bool find_pin(struct namer *namer, uint32_t node, uint32_t loader, enum holder_style style,
-              struct pin *pin);
+bool find_pin(struct namer *namer, uint32_t node, uint32_t loader, struct pin *pin);
 
 /* Sets what `describe_object` does, `holder`, `target` and `strong`. `row` may be NULL, after a
  * failure. */

@@ -11,6 +11,7 @@
 #define NODES_A_TASK 65536
 #define DEEPEST_STORE 3 /* hidden objects between an object and the value of its property */
 #define ARROW "->"
+#define LINK " -> " /* in a holder */
 #define ALL_ENTRIES "[*]"
 
 /* Chooses some of one node's references. */
@@ -459,17 +460,40 @@ static bool let_go_of_step(struct targeting *targeting, const char *argument)
                    heap->source->name, text_string(&source), arrow + strlen(ARROW));
 }
 
-/* A holder as `leaks` prints it stands for its last field, or else for its variable. */
+/* Appends `.field` for each ` -> Class.field` of a holder. False unless they lead from a variable
+ * to one reference. */
+static bool add_chain(struct text *expression, const char *holder)
+{
+    if ((!starts_with(holder, "static ") && !strchr(holder, '`')) || strstr(holder, "..."))
+        return false;
+    add_expression_of_holder(expression, holder);
+    for (const char *link = holder; (link = strstr(link, LINK));) {
+        if (link - holder > 1 && starts_with(link - 2, "*]"))
+            return false;
+        link += strlen(LINK);
+        size_t type = strcspn(link, ".,<[ ");
+        if (link[type] != '.')
+            return false;
+        text_add_bytes(expression, link + type, strcspn(link + type, ", "));
+    }
+    return true;
+}
+
+/* A holder as `leaks` prints it stands for its last reference. If it has many, as past a [*], that
+ * is the last field in every instance. */
 static void add_expression(struct text *expression, const char *argument)
 {
     const char *last = argument;
     /* A key may have spaces. */
-    if (strcspn(argument, " ") >= strcspn(argument, "[") && !strstr(argument, "] -> ")) {
+    if (strcspn(argument, " ") >= strcspn(argument, "[") && !strstr(argument, "]" LINK)) {
         text_add(expression, argument);
         return;
     }
-    for (const char *arrow = argument; (arrow = strstr(arrow, " -> ")); last = arrow)
-        arrow += strlen(" -> ");
+    if (strstr(argument, LINK) && add_chain(expression, argument))
+        return;
+    text_clear(expression);
+    for (const char *arrow = argument; (arrow = strstr(arrow, LINK)); last = arrow)
+        arrow += strlen(LINK);
     add_expression_of_holder(expression, last);
     const char *same = strstr(last, text_string(expression));
     if (same && starts_with(same + expression->chars.count, ALL_ENTRIES) && last == argument)

@@ -20,11 +20,15 @@ static bool describe_class_object(struct answer *answer, struct namer *namer, js
         return false;
     if (strength == UNREACHABLE)
         return true;
+    /* A PHD does not give every class's loader, but its boot classes are roots. */
+    size_t root = heap_first_root_to(heap, heap->graph.root, type->node);
+    bool is_root = root < heap->roots.count && heap->roots.at[root].node == type->node &&
+                   heap->roots.at[root].category == ROOT_CLASS;
     if (type->loader == NONE && namer->interpreter->language->runtime &&
-        !heap->reader->lacks_fields)
+        (is_root || !heap->reader->lacks_fields))
         return answer_set(answer, row, "boot", json_true());
     SCOPED(pin_free) struct pin pin = {0};
-    return find_pin(namer, type->node, type->loader, HOLDER_EXACT, &pin) &&
+    return find_pin(namer, type->node, type->loader, &pin) &&
            answer_set(answer, row, "pin", json_object()) &&
            describe_pin(answer, json_object_get(row, "pin"), &pin) &&
            describe_path(answer, json_object_get(row, "pin"), &pin.path);

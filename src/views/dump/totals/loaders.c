@@ -67,7 +67,7 @@ static bool describe_group(struct answer *answer, struct namer *namer, json_t *r
                       "unreachable", (json_int_t)group->unreachable, "parents", "pins")) ||
         !describe_defined(answer, row, &group->defined))
         return false;
-    if (!group->name || !group->count)
+    if (!group->name)
         return true;
     for (size_t i = 0; i < group->count && !namer->heap->reader->lacks_fields; i++)
         if (!tally(answer, json_object_get(row, "parents"), "class",
@@ -77,13 +77,17 @@ static bool describe_group(struct answer *answer, struct namer *namer, json_t *r
     for (size_t i = 0; i < taken; i++) {
         SCOPED(pin_free) struct pin pin = {0};
         uint32_t node = members[i * group->count / taken].node;
-        if (!find_pin(namer, node, node, group->count > 1 ? HOLDER_PATTERN : HOLDER_EXACT, &pin))
+        if (!find_pin(namer, node, node, &pin))
             return false;
         json_t *like =
-            tally(answer, json_object_get(row, "pins"), "holder", text_string(&pin.holder));
-        if (!like || (number_at(like, "count") == 1 && !describe_pin(answer, like, &pin)))
+            tally(answer, json_object_get(row, "pins"), "pattern", text_string(&pin.pattern));
+        if (!like || (number_at(like, "count") == 1
+                          ? !describe_pin(answer, like, &pin)
+                          : !answer_set_text(answer, like, "holder", &pin.pattern)))
             return false;
     }
+    for (size_t i = 0; i < json_array_size(json_object_get(row, "pins")); i++)
+        json_object_del(json_array_get(json_object_get(row, "pins"), i), "pattern");
     return answer_merge(answer, row,
                         json_pack("{ss sI}", "id",
                                   inspect_id(&namer->interpreter->inspector, members->node).text,
@@ -113,7 +117,7 @@ static bool describe_member(struct answer *answer, struct namer *namer, json_t *
                                  parent == NONE
                                      ? NULL
                                      : inspect_id(&interpreter->inspector, parent).text))) &&
-           find_pin(namer, loader->node, loader->node, HOLDER_EXACT, &pin) &&
+           find_pin(namer, loader->node, loader->node, &pin) &&
            describe_pin(answer, json_object_get(row, "pin"), &pin);
 }
 
@@ -339,7 +343,7 @@ static void print(struct page *page, const struct answer *answer)
     }
     uint64_t from = loaders_options(answer->request)->from;
     uint64_t omitted = omitted_from(answer->result, "members");
-    page_printf(page, STYLE_STRONG, "Loaders that are a %s", answer->request->argument);
+    page_printf(page, STYLE_STRONG, "Loaders of %s", answer->request->argument);
     page_newline(page);
     for (size_t i = 0; i < json_array_size(members); i++)
         print_member(page, from + i + 1, json_array_get(members, i));
