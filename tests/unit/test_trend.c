@@ -121,8 +121,8 @@ TEST(what_comes_and_goes_is_not_steady)
 
 TEST(a_full_cache_that_happens_to_rise_is_turnover)
 {
-    const uint64_t FULL[] = {500, 1000, 1400, 1400, 1400, 1400};
-    const uint64_t MORE[] = {500, 1000, 1400, 1410, 1430, 1445};
+    const uint64_t FULL[] = {500, 1000, 1400, 1400, 1399, 1400};
+    const uint64_t MORE[] = {1380, 1390, 1400, 1410, 1430, 1445};
     const uint64_t BY_CHANCE[] = {50000, 100000, 140000, 141000, 143000, 144500};
     const uint64_t EVENLY[] = {50000, 100000, 140000, 141000, 142000, 143000};
     const uint64_t BY_FAR[] = {50000, 100000, 140000, 240000, 440000, 590000};

@@ -17,7 +17,7 @@ static uint64_t extend_route(uint64_t route, uint64_t key)
 static bool note_weight(struct weigher *weigher, uint64_t route, uint64_t bytes,
                         struct group holders)
 {
-    struct amount weight = {.bytes = bytes};
+    struct amount weight = {holders.count, bytes};
     for (size_t i = 0; i < holders.count; i++)
         FOR_EACH_HELD (child, weigher->spanning, holders.places[i])
             weight.count++;

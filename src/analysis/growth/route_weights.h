@@ -5,7 +5,8 @@
 
 #include "analysis/growth/growth.h"
 
-/* For each holder, its weight in bytes and the count of the objects that it holds directly. */
+/* For each holder, its weight in bytes and the count of its objects and those that they hold
+ * directly. */
 typedef ARRAY(struct amount) holder_amounts;
 
 struct route_weights {

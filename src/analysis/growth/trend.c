@@ -29,7 +29,8 @@
 #define FEWEST_EVEN_ROUNDS 4
 #define EVEN 0.05
 
-/* Entries that replace each other do not change their total by this share. */
+/* So many entries that replace each other do not change their total by this share. */
+#define FEWEST_ENTRIES 16
 #define MOST_TURNOVER 0.25
 
 /* An array of numbers grows only when it is full, and then by a share of its size. */
@@ -199,8 +200,9 @@ bool may_be_turnover(const uint64_t *figures, const uint64_t *members, size_t co
     const struct sizes sizes = {figures, 1, count - 1};
     size_t end = sizes.rounds;
     size_t late = end - late_rounds(end);
-    size_t last = end - MAX(1, end / 3);
-    return members[end] > 1 && members[end] <= members[last] && !is_even_from(&sizes, late) &&
+    return members[end] >= FEWEST_ENTRIES &&
+           trend_of(members, sizeof *members, count) != TREND_STEADY &&
+           !is_even_from(&sizes, late) &&
            rate_between(&sizes, late, end) * (double)(end - late) <
                MOST_TURNOVER * (double)figures[end] &&
            !climbs_stairs(&sizes);

@@ -82,7 +82,7 @@ static bool has_other_cause(const struct lister *lister, const struct growth *gr
         return late_rate(sizes, dumps) < LEAST_LOADER_RATE;
     for (size_t dump = 0; dump < dumps; dump++)
         members[dump] = weight_of_growth(&comparison->series->holders, dump, growth).count;
-    return growth->kind == ACCUMULATES_ELEMENTS && may_be_turnover(sizes, members, dumps);
+    return growth->kind != ACCUMULATES_LINKS && may_be_turnover(sizes, members, dumps);
 }
 
 static struct rank rank_of_growth(const struct lister *lister, size_t index)
