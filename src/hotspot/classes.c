@@ -26,7 +26,7 @@ void vm_classes_free(struct vm_classes *classes)
 static uint8_t type_of_signature(struct symbol signature)
 {
     static const char LETTERS[] = "ZCFDBSIJ";
-    const char *letter = signature.length ? memchr(LETTERS, *signature.at, strlen(LETTERS)) : NULL;
+    const char *letter = signature.length && *signature.at ? strchr(LETTERS, *signature.at) : NULL;
     if (letter)
         return (uint8_t)(BASIC_BOOLEAN + (letter - LETTERS));
     return signature.length > 1 && (*signature.at == 'L' || *signature.at == '[') ? BASIC_OBJECT
@@ -202,10 +202,10 @@ static void link_classes(struct vm_classes *classes)
     for (size_t i = 0; i < classes->all.count; i++)
         classes->all.at[i].super = lookup_get(
             &classes->by_klass, word_at(vm, classes->all.at[i].klass + vm->at.klass_super));
-    for (uint8_t role = ROLE_MIRROR; role < COUNT_OF(ROLES); role++) {
+    for (size_t role = ROLE_MIRROR; role < COUNT_OF(ROLES); role++) {
         const struct vm_class *class = boot_class(classes, ROLES[role]);
         if (class)
-            classes->all.at[class - classes->all.at].role = role;
+            classes->all.at[class - classes->all.at].role = (uint8_t)role;
     }
 }
 

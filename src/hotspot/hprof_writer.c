@@ -416,8 +416,9 @@ HOT_INLINE void write_object(struct writer *writer, uint64_t object)
     const struct field_place *place = marking->classes.places.at + class->first_dumped;
     bool is_reference = class->role == ROLE_REFERENCE;
     for (uint32_t left = class->dumped_count; left--; place++)
-        at = UNLIKELY(is_reference) && is_collectors_link(marking, bytes, place->offset)
-                 ? put(at, 0, value_size(place->type, WORD))
+        at = UNLIKELY(is_reference) && place->type == BASIC_OBJECT &&
+                     is_collectors_link(marking, bytes, place->offset)
+                 ? put(at, 0, WORD)
                  : put_value(at, marking, bytes + place->offset, place->type);
     writer->at = at;
 }

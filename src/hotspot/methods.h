@@ -22,8 +22,8 @@ bool method_read(const struct vm_classes *classes, uint64_t address, struct vm_m
 uint64_t method_named(const struct vm_classes *classes, const struct vm_class *class,
                       const char *name);
 
-/* -1 if it has no line numbers. */
-int32_t method_line(const struct hotspot *vm, const struct vm_method *method, uint32_t location);
+/* Of the instruction at `wanted`; -1 if it has no line numbers. */
+int32_t method_line(const struct hotspot *vm, const struct vm_method *method, uint32_t wanted);
 
 /* These two give a symbol's address, or 0 if the class file did not say. */
 uint64_t method_source_file(const struct hotspot *vm, const struct vm_method *method);

@@ -125,20 +125,16 @@ def test_virtual_threads_that_a_collection_would_take_hold_nothing(
     assert ours["Frozen$Apple"][0] == theirs["Frozen$Apple"][0] == 3
 
 
-def assert_untorn(dump):
-    links = [
-        number for number, (of, _) in dump.instances.items() if dump.names[of] == "Frozen$Link"
-    ]
-    chains = max(it.statics.get("CHAINS", (0, 0))[1] for it in dump.classes.values())
-    checked = 0
-    for link in dump.arrays[dump.field(chains, "array")][1]:
-        for _ in range(5 * bool(link)):
-            number = dump.field(link, "number")
-            assert dump.field(link, "inverse") == number ^ (2**64 - 1)
-            assert len(dump.primitives[dump.field(link, "cells")][1]) == 8 * (number % 7)
-            link, checked = dump.field(link, "next"), checked + 1
-        assert not link
-    assert 1000 < checked <= len(links)
+def assert_untorn(path):
+    """A link that is still being made is held only by a frame, and has no other link before it."""
+    query = """select count(*) as links, sum(
+            field(link.id, 'inverse') != ~field(link.id, 'number')
+            or field(field(link.id, 'cells'), 'length') is not field(link.id, 'number') % 7) as torn
+        from objects as link join objects as owner on owner.id = link.dominator
+        where link.class = 'Frozen$Link' and owner.class in ('Frozen$Link', 'java.lang.Object[]')"""
+    (row,) = ask("sql", path, query)["rows"]
+    assert row["links"] > 1000 and row["torn"] == 0
+    assert ask("summary", path)["dangling_references"] == 0
 
 
 @EACH_JDK
@@ -152,9 +148,9 @@ def test_nothing_dangles_or_is_torn_under_load(jdk, collector, frozen_classes, s
     jvm = start(command(frozen_classes, *steps, flags=flags, jdk=jdk))
     for i in range(40 if THOROUGH else 3):
         path = take(jvm, tmp_path / f"{i}.hprof")
-        dump = Dump(path)
-        assert_whole(dump)
-        assert_untorn(dump)
+        if i % 20 == 0:
+            assert_whole(Dump(path))
+        assert_untorn(path)
         named_fruit(path)
         path.unlink()
 

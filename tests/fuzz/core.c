@@ -76,7 +76,10 @@ static uint64_t open_sound_core(void)
 static uint8_t *place_of(uint32_t choice)
 {
     const u64_array *list = &places[choice % 8 == 0];
-    return (uint8_t *)memory_at(&memory, list->at[(choice & 0xffffff) / 8 % list->count], WORD);
+    const uint8_t *place =
+        memory_at(&memory, list->at[(choice & 0xffffff) / 8 % list->count], WORD);
+    REQUIRE(place);
+    return (uint8_t *)place;
 }
 
 void fuzz_core(struct input input)

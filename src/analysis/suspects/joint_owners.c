@@ -95,9 +95,10 @@ static bool add_found(struct owner_search *looking, struct suspect *suspect,
                  !found->scattered && anchor.term.step <= junction &&
                  is_named_link(found->path.steps[anchor.term.step].link) &&
                  !(is_local && junction < found->common_steps);
-    struct other_holder other = {found->path, .joint = joint};
-    other.path.length = (joint ? anchor.term.step : junction) + 1;
-    if (!namer_read_holder(namer, &other.path, &other.holder))
+    struct path path = found->path;
+    path.length = (joint ? anchor.term.step : junction) + 1;
+    struct other_holder other = {path, .joint = joint};
+    if (!namer_read_holder(namer, &path, &other.holder))
         return false;
     *go_on = joint && owners->count < COUNT_OF(owners->anchors);
     if (*go_on)
