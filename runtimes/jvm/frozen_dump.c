@@ -27,14 +27,10 @@ static bool open_own_jvm(struct hotspot *vm)
     dladdr(*jvm.vm, &library);
     if (!hotspot_open(vm, OWN_MEMORY, (uintptr_t)library.dli_fbase))
         return false;
-#ifndef __x86_64__
-    return hotspot_fail(vm, "Holdfast knows HotSpot's frames only on x86-64");
-#else
     return vm->has_private_heap ||
            hotspot_fail(
                vm,
                "its heap is in a file or in reserved huge pages, which a copy cannot share safely");
-#endif
 }
 
 /* This runs on the JVM's own thread, with the world stopped. */

@@ -5,9 +5,12 @@
 #include "live/companion_writer.h"
 #include "live/frozen_copy.h"
 #include "live/jvm_output.h"
+#include "live/seccomp.h"
+#include "live/stopped_threads.h"
 
-#include <poll.h>
+#include <linux/audit.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #define PIECE_SIZE (256 * KIB)
 #define LOOK_MILLISECONDS 100
@@ -92,13 +95,36 @@ static bool receive_dump(struct fork_job *job, struct error *error)
     }
 }
 
+/* The launcher's thread, which only waits, has the same filters as the one that will fork. */
+static bool check_filters(const struct fork_job *job, struct error *error)
+{
+#ifdef __x86_64__
+    static const struct seccomp_data FORK = {.nr = SYS_clone, .arch = AUDIT_ARCH_X86_64};
+    SCOPED(release_threads) struct stopped_threads stopped = {0};
+    const struct process *os = &job->process->os;
+    if (!has_own_seccomp_filter(os))
+        return true;
+    enum seccomp_verdict verdict =
+        stop_first_thread(&stopped, os) ? judge_calls(os->pid, &FORK, 1) : SECCOMP_UNREADABLE;
+    if (verdict == SECCOMP_KILLS)
+        return fail(error, "its seccomp filter would kill it for a fork");
+    return verdict == SECCOMP_SPARES || job->options->method == METHOD_FORK ||
+           fail(error, "it has a seccomp filter that only root can read; if that allows a fork, "
+                       "give --method fork");
+#else
+    (void)job;
+    return fail(error, "Holdfast knows HotSpot's frames only on x86-64");
+#endif
+}
+
 static bool freeze(struct fork_job *job, bool *is_unsuited, struct error *error)
 {
     const struct process *os = &job->process->os;
     struct message message;
     int lifeline = -1;
     *is_unsuited = true;
-    if (!copy_has_room(os->pid, LEAST_FOR_COPY + os->anonymous_bytes / SHARE_FOR_COPY, error))
+    if (!check_filters(job, error) ||
+        !copy_has_room(os->pid, LEAST_FOR_COPY + os->anonymous_bytes / SHARE_FOR_COPY, error))
         return false;
     bool connected = agent_freeze(job->process, &job->agent, &lifeline, &job->copy, error);
     *is_unsuited = !connected && error->code != ERROR_IO;

@@ -34,6 +34,23 @@ static bool wait_for_stop(struct stopped_thread *thread, int *steps_left)
     return waited;
 }
 
+/* The list has room. */
+static bool interrupt(struct stopped_threads *stopped, pid_t id)
+{
+    if (ptrace(PTRACE_SEIZE, id, NULL, NULL) != 0)
+        return false;
+    ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
+    stopped->threads.at[stopped->threads.count++] = (struct stopped_thread){.id = id};
+    return true;
+}
+
+bool stop_first_thread(struct stopped_threads *stopped, const struct process *process)
+{
+    return array_reserve(&stopped->threads, 1, &(struct error){0}) &&
+           interrupt(stopped, process->pid) &&
+           wait_for_stop(stopped->threads.at, &(int){STEPS_TO_STOP}) && stopped->threads.at->id;
+}
+
 /* A thread that has ended, or is ending, cannot be traced, and need not be. */
 static bool interrupt_new_threads(struct stopped_threads *stopped, const struct process *process,
                                   struct map *seen, struct error *error)
@@ -48,13 +65,8 @@ static bool interrupt_new_threads(struct stopped_threads *stopped, const struct 
         if (!map_put(seen, (uint64_t)id, 0, error) ||
             !array_reserve(&stopped->threads, stopped->threads.count + 1, error))
             return false;
-        if (ptrace(PTRACE_SEIZE, id, NULL, NULL) != 0) {
-            if (id == process->pid)
-                return fail_tracing(process, error);
-            continue;
-        }
-        ptrace(PTRACE_INTERRUPT, id, NULL, NULL);
-        stopped->threads.at[stopped->threads.count++] = (struct stopped_thread){.id = id};
+        if (!interrupt(stopped, id) && id == process->pid)
+            return fail_tracing(process, error);
     }
     return true;
 }

@@ -15,6 +15,10 @@ struct stopped_threads {
 /* `stopped` starts zeroed, and must be released even after a failure. */
 bool stop_threads(struct stopped_threads *stopped, const struct process *process,
                   struct error *error);
+
+/* The same for its first thread alone. False if that cannot be done. */
+bool stop_first_thread(struct stopped_threads *stopped, const struct process *process);
+
 void release_threads(struct stopped_threads *stopped);
 
 /* Its general registers, as the kernel lays them out. */

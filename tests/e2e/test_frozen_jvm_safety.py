@@ -82,8 +82,17 @@ def test_a_fork_that_is_refused(frozen_classes, start, tmp_path):
     output_of("cc", SOURCES / "refuse_fork.c", "-o", tmp_path / "refuse_fork")
     jvm = start(command(frozen_classes), lead=[tmp_path / "refuse_fork"])
     (tmp_path / "out").mkdir()
-    assert "would not fork it" in refusal("snapshot", jvm.pid, "-o", tmp_path / "out/app.hprof")
+    options = ["-o", tmp_path / "out/app.hprof", "--method", "fork"]
+    assert "would not fork it" in refusal("snapshot", jvm.pid, *options)
     assert not os.listdir(tmp_path / "out")
+    jvm.do("apples:1")
+
+
+def test_a_jvm_that_a_fork_would_kill_gets_its_own_dumper(frozen_classes, start, tmp_path):
+    output_of("cc", SOURCES / "refuse_fork.c", "-o", tmp_path / "refuse_fork")
+    jvm = start(command(frozen_classes), lead=["env", "KILL=1", tmp_path / "refuse_fork"])
+    taken = ask("snapshot", jvm.pid, "-o", tmp_path / "app.hprof")
+    assert taken["method"] == "runtime" and "seccomp filter" in taken["warnings"][0]
     jvm.do("apples:1")
 
 
