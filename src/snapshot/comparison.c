@@ -8,7 +8,7 @@
 
 struct subject {
     struct snapshot *snapshot;
-    bool omits_code; /* as a series does */
+    bool only_lasting; /* as a series does */
     struct spanning_tree spanning;
     struct type_classes classes;
 };
@@ -72,7 +72,7 @@ static bool build_spanning_tree(void *subjects, unsigned worker, size_t index, s
     (void)worker;
     struct subject *subject = (struct subject *)subjects + index;
     return spanning_tree_build(&subject->spanning, &subject->snapshot->interpreter,
-                               &subject->snapshot->tree, subject->omits_code, error);
+                               &subject->snapshot->tree, subject->only_lasting, error);
 }
 
 struct dump_facts facts_of(const struct snapshot *snapshot, const struct spanning_tree *spanning)
@@ -168,7 +168,7 @@ bool compare_dumps(struct comparison *comparison, char *const *paths, size_t cou
     struct subject *ends = comparer.ends;
     ends[0].snapshot = &comparer.first.snapshot;
     ends[1].snapshot = last;
-    ends[0].omits_code = ends[1].omits_code = comparison->series;
+    ends[0].only_lasting = ends[1].only_lasting = comparison->series;
     count = comparison->series ? comparison->series->entries.count - 1 : count;
     comparison->classes.dump_count = count + 1;
     if (!array_resize(&comparison->dumps, count + 1, error) ||

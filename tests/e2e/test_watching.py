@@ -73,6 +73,13 @@ def test_an_object_that_gains_attributes_is_their_holder(folder):
         assert suspect(watch(shop, shop.load("names", 5), *options, status=3), "names")["steady"]
 
 
+def test_dead_keys_in_a_weak_map_are_no_growth_before_they_are_collected(shop):
+    result = watch(shop, shop.load("weak-leak", 100), "--count=3", "--no-gc")
+    assert suspect(result, "notes")["steady"]  # whose keys the leak keeps alive
+    result = watch(shop, shop.load("weak", 100), "--count=3", "--no-gc", "--threshold=12K")
+    assert not [row for row in result["suspects"] if "notes" in row["holder"]]
+
+
 def test_it_goes_on_until_the_cache_is_full(shop):
     result = watch(shop, shop.load("cache", 150), "--fail-over=10K")
     assert CACHE_LIMIT / 150 - 2 < len(result["dumps"]) - 1 < 20

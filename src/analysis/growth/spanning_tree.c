@@ -34,6 +34,8 @@ struct builder {
     u64_array sorting;
     struct off_heap off_heap; /* by node */
     bitset keeps_off_heap;
+    bitset references; /* weak and phantom ones; both are empty if none is to be left out */
+    bitset dying;      /* those whose referent is dead */
 };
 
 static void builder_free(struct builder *builder)
@@ -46,6 +48,8 @@ static void builder_free(struct builder *builder)
     array_free(&builder->sorting);
     off_heap_free(&builder->off_heap);
     array_free(&builder->keeps_off_heap);
+    array_free(&builder->references);
+    array_free(&builder->dying);
 }
 
 void spanning_tree_free(struct spanning_tree *spanning)
@@ -86,6 +90,27 @@ static void omit_code(struct builder *builder)
             if (builder->shapes.at[i].type == type)
                 builder->shapes.at[i].size = 0;
     }
+}
+
+/* Where a weak map's entries are ordinary objects, they stay strongly held until a collection. */
+static bool find_dying(struct builder *builder)
+{
+    const struct heap *heap = builder->heap;
+    uint32_t node_count = graph_node_count(&heap->graph);
+    if (!builder->spanning->interpreter->language->builds_collections)
+        return true;
+    if (!bitset_init(&builder->references, node_count, builder->error) ||
+        !bitset_init(&builder->dying, node_count, builder->error))
+        return false;
+    for (size_t i = 0; i < heap->weak_edges.count; i++) {
+        const struct weak_edge *edge = &heap->weak_edges.at[i];
+        if (edge->strength != WEAK && edge->strength != PHANTOM)
+            continue;
+        bitset_add(&builder->references, edge->from);
+        if (builder->tree->strength.at[edge->to] < SOFT)
+            bitset_add(&builder->dying, edge->from);
+    }
+    return true;
 }
 
 static int by_node(const void *left, const void *right)
@@ -212,9 +237,25 @@ HOT_INLINE void prefetch_ahead(const struct heap *heap, const u32_array *nodes, 
     packed_prefetch(&heap->packed_shape_of, nodes->at[at + PREFETCH_DISTANCE]);
 }
 
+/* It weighs nothing, and leads only to the entries that are chained to it. */
+static void pass_over(struct builder *builder, uint32_t node)
+{
+    const struct heap *heap = builder->heap;
+    struct edge_range edges = graph_edges(&heap->graph, node);
+    for (const uint32_t *edge = edges.begin; edge != edges.end; edge++)
+        if ((bitset_has(&builder->references, *edge) ||
+             heap_type_of(heap, *edge) == heap_type_of(heap, node)) &&
+            claim(builder, *edge))
+            append(&builder->insides, *edge);
+}
+
 /* Sorts what a node refers to into insides, children and the next wave. Returns its size. */
 HOT_INLINE uint64_t follow(struct builder *builder, uint32_t node, bool is_inside)
 {
+    if (UNLIKELY(builder->dying.count) && bitset_has(&builder->dying, node)) {
+        pass_over(builder, node);
+        return 0;
+    }
     const struct shape_facts *shapes = builder->shapes.at;
     struct shape_facts own = shapes[heap_shape_of(builder->heap, node)];
     struct edge_range edges = graph_edges(&builder->heap->graph, node);
@@ -318,7 +359,7 @@ static void add_up_weights(struct spanning_tree *spanning)
 }
 
 bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *interpreter,
-                         const struct tree *tree, bool omits_code, struct error *error)
+                         const struct tree *tree, bool only_lasting, struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;
     uint32_t node_count = graph_node_count(&heap->graph);
@@ -331,7 +372,9 @@ bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *int
         !array_reserve(&builder.insides, node_count, error) ||
         !array_reserve(&builder.waiting, node_count, error))
         return false;
-    if (omits_code)
+    if (only_lasting && !find_dying(&builder))
+        return false;
+    if (only_lasting)
         omit_code(&builder);
     claim(&builder, heap->graph.root);
     if (!claim_classes(&builder))

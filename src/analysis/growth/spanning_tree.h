@@ -31,7 +31,8 @@ struct spanning_tree {
                   child##_end = (spanning)->first_child.at[(place) + 1];                 \
          (child) < child##_end; (child)++)
 
-/* With `omits_code`, what the compiler makes weighs nothing. */
+/* With `only_lasting`, what the compiler makes weighs nothing, and neither does what the next
+ * collection will clear out of weak maps and cleaners. */
 bool spanning_tree_build(struct spanning_tree *spanning, struct interpreter *interpreter,
-                         const struct tree *tree, bool omits_code, struct error *error);
+                         const struct tree *tree, bool only_lasting, struct error *error);
 void spanning_tree_free(struct spanning_tree *spanning);

@@ -133,9 +133,8 @@ static bool take_next(struct watch *watch)
     char number[32];
     char path[PATH_MAX];
     snprintf(number, sizeof number, "%zu", watch->count + 1);
-    /* Until a JVM collects, its weak maps and cleaners keep an entry for each dead object, which
-     * would pass for a leak. That pause is for a test, and not for a program that is only watched.
-     */
+    /* A collection leaves the least doubt about what is dead. Its pause is for a test, and not for
+     * a program that is only watched. */
     struct taking taking = {answer,
                             path,
                             .with_workers = true,
