@@ -70,6 +70,11 @@ def test_a_printed_holder_names_its_object(node_snapshot, leak):
         assert ask(command, dump, first["holder"])["id"] == first["id"]
 
 
+def test_a_holder_may_begin_at_the_process(tmp_path):
+    dump = snapshot(tmp_path, "process.jobs = Array.from({length: 300000}, (_, i) => ({i}));")
+    assert ask("show", dump, "process.jobs")["id"] == ask("leaks", dump)["suspects"][0]["id"]
+
+
 def test_a_variable_is_found_by_its_name(node_snapshot):
     dump = node_snapshot("closure")
     first = ask("leaks", dump)["suspects"][0]

@@ -123,8 +123,10 @@ static bool note_element(void *context, const struct field *field)
 
 struct js_store js_find_store(struct inspector *inspector, uint32_t node)
 {
-    struct js_store store = {js_internal(inspector, node, "table"), false};
-    if (store.node == NONE)
+    /* Looking for a table would read all of an array's elements. */
+    bool is_array = js_is_a(inspector->heap, node, "Array");
+    struct js_store store = {is_array ? NONE : js_internal(inspector, node, "table"), false};
+    if (store.node == NONE && !is_array)
         store = (struct js_store){js_internal(inspector, node, "entries"), true};
     if (store.node != NONE)
         return store;

@@ -80,17 +80,20 @@ bool js_is_global_object(const struct heap *heap, uint32_t node)
            strstr(name, "[JSGlobalObject]");
 }
 
-/* A page has a global object for each frame, and the one with the most properties is taken. */
+/* A page has a global object for each frame, and the one with the most properties is taken. Node's
+ * `process` is behind a getter, and is found in the same way. */
 uint32_t js_find_global(struct inspector *inspector, const char *name)
 {
     const struct heap *heap = inspector->heap;
     uint32_t best = NONE;
     ptrdiff_t most = 0;
-    if (strcmp(name, "globalThis") != 0 && strcmp(name, "global") != 0)
+    bool is_process = strcmp(name, "process") == 0;
+    if (!is_process && strcmp(name, "globalThis") != 0 && strcmp(name, "global") != 0)
         return NONE;
     for (uint32_t node = 0; node < heap->totals.object_count; node++) {
         struct edge_range edges = graph_edges(&heap->graph, node);
-        if (edges.end - edges.begin > most && js_is_global_object(heap, node)) {
+        if (edges.end - edges.begin > most &&
+            (is_process ? js_is_a(heap, node, "process") : js_is_global_object(heap, node))) {
             most = edges.end - edges.begin;
             best = node;
         }
