@@ -1,12 +1,14 @@
 #include "python/allocs/block_names.h"
 
 #include "python/modules.h"
+#include "python/table.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/uio.h>
 
 #define PACKAGES "-packages/"
+#define KNOWN_TYPES 256
 
 /* The kernel reads it, so any address will do. */
 static bool copy_type(const void *address, PyTypeObject *copy)
@@ -18,7 +20,7 @@ static bool copy_type(const void *address, PyTypeObject *copy)
 }
 
 /* Every type's class, or that one's class and so on, is soon `type`. */
-static bool is_type(const PyTypeObject *address)
+static bool reads_as_type(const PyTypeObject *address)
 {
     PyTypeObject copy;
     for (int depth = 0; depth < 4 && copy_type(address, &copy); depth++) {
@@ -29,6 +31,20 @@ static bool is_type(const PyTypeObject *address)
             return true;
     }
     return false;
+}
+
+/* Most samples are of a few static types, which never go away and are worth no system call. */
+static bool is_type(const PyTypeObject *address)
+{
+    static const PyTypeObject *known[KNOWN_TYPES];
+    const PyTypeObject **place = &known[table_hash((uintptr_t)address) % KNOWN_TYPES];
+    if (*place == address)
+        return true;
+    if (!reads_as_type(address))
+        return false;
+    if (!(address->tp_flags & Py_TPFLAGS_HEAPTYPE))
+        *place = address;
+    return true;
 }
 
 const char *name_python_block(const char *block, size_t size, name_buffer buffer)
