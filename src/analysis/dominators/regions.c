@@ -284,12 +284,16 @@ static bool hand_over(struct growth *growth, unsigned threads, struct regions *r
     return true;
 }
 
-/* Leaves `*more` set if joins still wait after the last wave. */
+/* Stops early, with too few settled, if a third of the graph has taught it little. That is so when
+ * one object dominates the tangle. */
 static bool run_waves(struct growth *growth, uint32_t join_count, unsigned threads,
-                      uint64_t *settled, bool *more, struct error *error)
+                      uint64_t *settled, struct error *error)
 {
+    uint64_t node_count = graph_node_count(growth->graph);
     uint64_t settled_at_start = 0;
-    for (unsigned wave = 0; *more && wave < MOST_WAVES; wave++) {
+    uint64_t grown_at_start = 0;
+    bool more = true;
+    for (unsigned wave = 0; more && wave < MOST_WAVES; wave++) {
         if (!run_wave(growth, threads, error))
             return false;
         uint64_t grown = *settled = 0;
@@ -297,13 +301,17 @@ static bool run_waves(struct growth *growth, uint32_t join_count, unsigned threa
             grown += growth->growers[i].grown_count;
             *settled += growth->growers[i].settled_count;
         }
-        if (*settled > 2 * settled_at_start && *settled < join_count / SPREAD_DIVISOR &&
-            grown < (uint64_t)graph_node_count(growth->graph) * 3 / 2 && has_latecomers(growth)) {
+        bool has_learnt = *settled > 2 * settled_at_start;
+        if (has_learnt && *settled < join_count / SPREAD_DIVISOR && grown < node_count * 3 / 2 &&
+            has_latecomers(growth)) {
             settled_at_start = *settled;
+            grown_at_start = grown;
             start_again(growth);
-        } else {
-            *more = give_waiting_joins(growth);
+            continue;
         }
+        bool is_hopeless =
+            grown - grown_at_start > node_count / 3 && *settled < join_count / WORTHWHILE_DIVISOR;
+        more = !is_hopeless && give_waiting_joins(growth);
     }
     return true;
 }
@@ -328,9 +336,8 @@ bool find_regions(const struct graph *graph, const bitset *joins, uint32_t join_
         if (bit_set_atomic(growth.is_settled.at, *edge))
             make_due(&growth, *edge);
 
-    bool more = true;
     uint64_t settled = 0;
-    if (!run_waves(&growth, join_count, work->threads, &settled, &more, error))
+    if (!run_waves(&growth, join_count, work->threads, &settled, error))
         return false;
     if (settled < join_count / WORTHWHILE_DIVISOR)
         return true;
