@@ -39,6 +39,17 @@ HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
         search->parent.at[to] = search->queue.at[from] + 1;
 }
 
+/* The same for a search that keeps places, without a branch. Returns the queue's new length. */
+HOT_INLINE size_t visit_by_place(const struct search *search, size_t count, uint32_t from,
+                                 uint32_t to)
+{
+    bool is_new = !search_has_reached(search, to);
+    bit_set(search->is_reached.at, to);
+    search->queue.at[count] = to;
+    search->came_from.at[count] = from;
+    return count + is_new;
+}
+
 void search_clear(struct search *search)
 {
     for (size_t place = 0; place < search->queue.count; place++) {
@@ -322,6 +333,11 @@ static uint32_t follow_next(struct search *search)
                is_put_off_as_wide(search, node, edges)) {
         search->wide.at[search->wide.count++] = current(search);
         edges.end = edges.begin;
+    } else if (search->keeps_places && !weakly_held && !has_cuts) {
+        size_t count = search->queue.count;
+        for (; edges.begin < edges.end && heap_is_object(heap, *edges.begin); edges.begin++)
+            count = visit_by_place(search, count, current(search), *edges.begin);
+        search->queue.count = count;
     }
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
         if ((UNLIKELY(weakly_held) && strength[*edge] == STRONG) ||
@@ -356,6 +372,10 @@ static void take_stretch(struct search *search, const struct stretch *stretch)
 {
     const struct lead *end = stretch->leads + stretch->count;
     for (const struct lead *lead = stretch->leads; lead < end; lead++) {
+        size_t count = search->queue.count;
+        for (; search->keeps_places && lead + 1 < end && lead->to != NONE; lead++)
+            count = visit_by_place(search, count, lead->from, lead->to);
+        search->queue.count = count;
         if (!search->keeps_places && lead + 2 * PREFETCH_DISTANCE < end &&
             lead[2 * PREFETCH_DISTANCE].to != NONE)
             __builtin_prefetch(&search->parent.at[lead[2 * PREFETCH_DISTANCE].to], 1);

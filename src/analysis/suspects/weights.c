@@ -66,7 +66,7 @@ static bool find_weak_subtrees(const struct tree *tree, u32_array *tops, struct 
 bool weights_init(struct weights *weights, struct interpreter *interpreter, const struct tree *tree,
                   uint64_t negligible, unsigned threads, struct error *error)
 {
-    *weights = (struct weights){.tree = tree};
+    *weights = (struct weights){.tree = tree, .threads = threads};
     SCOPED_ARRAY u32_array tops = {0};
     uint64_t weak = tree_reachable(tree).bytes - tree->by_strength[STRONG].bytes;
     if (!find_off_heap(interpreter, tree->strength.at, &weights->off_heap, error) ||
@@ -100,10 +100,25 @@ bool weights_init(struct weights *weights, struct interpreter *interpreter, cons
     return true;
 }
 
+struct weighing {
+    const struct weights *weights;
+    const uint32_t *positions;
+    atomic_uint_fast64_t bytes;
+};
+
+static void weigh_slice(void *context, unsigned worker, size_t begin, size_t end)
+{
+    (void)worker;
+    struct weighing *weighing = context;
+    uint64_t bytes = 0;
+    for (size_t i = begin; i < end; i++)
+        bytes += weight_at(weighing->weights, weighing->positions[i]);
+    weighing->bytes += bytes;
+}
+
 uint64_t weight_of_all(const struct weights *weights, const u32_array *positions)
 {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < positions->count; i++)
-        bytes += weight_at(weights, positions->at[i]);
-    return bytes;
+    struct weighing weighing = {weights, positions->at, 0};
+    parallel_slices(MAX(weights->threads, 1), positions->count, weigh_slice, &weighing);
+    return weighing.bytes;
 }

@@ -19,7 +19,8 @@ struct correction {
 
 struct weights {
     const struct tree *tree;
-    bool only_weak; /* to find where the softly held memory is, weigh that instead */
+    unsigned threads; /* 0 stands for 1 */
+    bool only_weak;   /* to find where the softly held memory is, weigh that instead */
 
     bitset corrected;                /* by position; empty if none is */
     ARRAY(struct correction) before; /* by rank in that, and one more */
