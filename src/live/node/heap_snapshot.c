@@ -21,6 +21,7 @@
 /* A copy deadlocks if one of V8's helper threads was at work at the instant of the fork. Their
  * marking of a large heap takes seconds, so the tries are spread over half a minute. */
 #define MOST_FORKS 15
+#define MOST_FORKS_THAT_CRASH 4
 #define SOONEST_FORK_MILLISECONDS 20
 #define LATEST_FORK_MILLISECONDS 4000
 #define TICK_MILLISECONDS 100
@@ -93,6 +94,14 @@ static bool check_ending(int status, struct error *error)
     }
 }
 
+/* A copy may also crash, on what another thread had left half done. */
+static int forks_worth_trying(int status)
+{
+    if (WIFSIGNALED(status))
+        return WTERMSIG(status) == SIGKILL ? 1 : MOST_FORKS_THAT_CRASH;
+    return WEXITSTATUS(status) == COPY_DEADLOCKED ? MOST_FORKS : 1;
+}
+
 static bool order_fork(struct node_heap *heap, int *input, struct copy_watch *watch,
                        struct error *error)
 {
@@ -108,7 +117,7 @@ static bool order_fork(struct node_heap *heap, int *input, struct copy_watch *wa
            node_agent_send(heap->agent, NODE_FORK, heap->thread, (int[]){output, theirs}, 2, error);
 }
 
-static enum heap_outcome fork_once(struct node_heap *heap, bool *may_retry, struct error *error)
+static enum heap_outcome fork_once(struct node_heap *heap, int *most_forks, struct error *error)
 {
     const struct snapshot_options *options = heap->agent->options;
     SCOPED(snapshot_sink_close) struct snapshot_sink sink = SNAPSHOT_SINK_CLOSED;
@@ -119,7 +128,6 @@ static enum heap_outcome fork_once(struct node_heap *heap, bool *may_retry, stru
         .silent_seconds = SILENT_SECONDS + (unsigned)(heap->used / HEAP_BYTES_A_SILENT_SECOND)};
     struct node_message ending;
     struct error cause;
-    *may_retry = false;
     if (!snapshot_sink_open(&sink, &heap->output, options->gzip, error) ||
         !order_fork(heap, &input, &watch, error))
         return HEAP_FAILED;
@@ -140,8 +148,8 @@ static enum heap_outcome fork_once(struct node_heap *heap, bool *may_retry, stru
         *error = cause;
     if (watch.progress && destination_is_stream(&heap->output))
         return HEAP_UNREACHABLE;
-    *may_retry =
-        was_left_alone && WIFEXITED(ending.value) && WEXITSTATUS(ending.value) == COPY_DEADLOCKED;
+    if (was_left_alone)
+        *most_forks = forks_worth_trying((int)ending.value);
     return HEAP_NO_COPY;
 }
 
@@ -149,11 +157,11 @@ enum heap_outcome node_heap_take_from_copy(struct node_heap *heap, struct error 
 {
     progress_begin(heap->agent->options->progress, "waiting for the snapshot of Node's copy", 0);
     for (int forks = 1;; forks++) {
-        bool may_retry = false;
+        int most_forks = 1;
         if (!copy_has_room(heap->agent->process->pid, LEAST_A_HEAP_BYTE * heap->used, error))
             return HEAP_NO_COPY;
-        enum heap_outcome outcome = fork_once(heap, &may_retry, error);
-        if (!may_retry || forks == MOST_FORKS)
+        enum heap_outcome outcome = fork_once(heap, &most_forks, error);
+        if (forks >= most_forks)
             return outcome;
         poll(NULL, 0, MIN(SOONEST_FORK_MILLISECONDS << (forks - 1), LATEST_FORK_MILLISECONDS));
     }
