@@ -140,7 +140,8 @@ def test_a_recorded_process_gives_snapshots_by_its_id(service, tmp_path):
 def test_a_fork_finds_one_thread_and_both_processes_answer(service, tmp_path):
     child = service.do("fork")
     assert ask("leaks", child)["suspects"][0]["retained"] > 3_000_000
-    assert ask("leaks", service.pid)["suspects"] == []
+    run("snapshot", service.pid, "-o", tmp_path / "parent.hfr")
+    assert ask("leaks", tmp_path / "parent.hfr")["suspects"] == []
     service.do("")
 
 
