@@ -222,13 +222,12 @@ static bool run_wave(struct growth *growth, unsigned threads, struct error *erro
     }
 }
 
-/* Returns whether any join was waiting. */
-static bool give_waiting_joins(struct growth *growth)
+static void give_some_joins(void *context, unsigned worker, size_t begin, size_t end)
 {
-    bool any = false;
+    (void)worker;
+    const struct growth *growth = context;
     uint8_t *first = growth->may_wait.at;
-    uint8_t *end = first + growth->may_wait.count;
-    for (uint8_t *at = first; (at = memchr(at, 1, (size_t)(end - at))); *at++ = 0) {
+    for (uint8_t *at = first + begin; (at = memchr(at, 1, (size_t)(first + end - at))); *at++ = 0) {
         size_t index = (size_t)(at - first);
         struct bitset_word word = growth->joins->at[index];
         unsigned shift = index % 2 * 32;
@@ -241,9 +240,14 @@ static bool give_waiting_joins(struct growth *growth)
         growth->is_given.at[index / 2] |= given << shift;
         growth->is_due.at[index / 2] |= given << shift;
         growth->has_due.at[index / 2 / SLICE_WORDS] |= given != 0;
-        any |= given != 0;
     }
-    return any;
+}
+
+/* Returns whether any join was waiting. */
+static bool give_waiting_joins(struct growth *growth, unsigned threads)
+{
+    parallel_slices(threads, growth->may_wait.count, give_some_joins, growth);
+    return memchr(growth->has_due.at, 1, growth->has_due.count);
 }
 
 static bool has_latecomers(const struct growth *growth)
@@ -311,7 +315,7 @@ static bool run_waves(struct growth *growth, uint32_t join_count, unsigned threa
         }
         bool is_hopeless =
             grown - grown_at_start > node_count / 3 && *settled < join_count / WORTHWHILE_DIVISOR;
-        more = !is_hopeless && give_waiting_joins(growth);
+        more = !is_hopeless && give_waiting_joins(growth, threads);
     }
     return true;
 }

@@ -9,7 +9,16 @@
 #define MAGIC "JAVA PROFILE "
 #define VERSION_SIZE sizeof "1.0.2"
 
+#define STRINGS_AHEAD 16
+
+struct met_string {
+    uint64_t id;
+    uint32_t at;
+    bool is_past_wanted_dump;
+};
+
 struct walk {
+    ARRAY(struct met_string) strings;
     struct catalog *catalog;
     struct cursor cursor;
     uint32_t wanted_dump;
@@ -19,6 +28,7 @@ struct walk {
 static void walk_free(struct walk *walk)
 {
     cursor_free(&walk->cursor);
+    array_free(&walk->strings);
 }
 
 static bool read_header(struct walk *walk, struct error *error)
@@ -49,15 +59,25 @@ static bool past_wanted_dump(const struct walk *walk)
     return walk->wanted_dump && walk->catalog->dump_count - walk->inside_dump >= walk->wanted_dump;
 }
 
+static bool check_index(const struct walk *walk, size_t index, struct error *error)
+{
+    return index < NONE ||
+           fail(error, "%s: more than 4 GiB of names or stack traces, which is the limit",
+                walk->cursor.source->name);
+}
+
 /* Ids and serials may be used again for a later dump, which must not rename ours. */
+static bool put_unless_later(struct map *map, uint64_t key, uint32_t index, bool is_later,
+                             struct error *error)
+{
+    return (is_later && map_get(map, key) != NONE) || map_put(map, key, index, error);
+}
+
 static bool define(const struct walk *walk, struct map *map, uint64_t key, size_t index,
                    struct error *error)
 {
-    if (index >= NONE)
-        return fail(error, "%s: more than 4 GiB of names or stack traces, which is the limit",
-                    walk->cursor.source->name);
-    return (past_wanted_dump(walk) && map_get(map, key) != NONE) ||
-           map_put(map, key, (uint32_t)index, error);
+    return check_index(walk, index, error) &&
+           put_unless_later(map, key, (uint32_t)index, past_wanted_dump(walk), error);
 }
 
 static bool read_string(struct walk *walk, uint64_t size, struct error *error)
@@ -65,11 +85,33 @@ static bool read_string(struct walk *walk, uint64_t size, struct error *error)
     struct catalog *catalog = walk->catalog;
     uint32_t length = (uint32_t)MIN(size - MIN(size, catalog->id_size), LONGEST_SYMBOL);
     const uint8_t *bytes = cursor_take(&walk->cursor, catalog->id_size + length, error);
-    return bytes &&
-           define(walk, &catalog->string_at, load_id(bytes, catalog->id_size),
-                  catalog->strings.count, error) &&
+    return bytes && check_index(walk, catalog->strings.count, error) &&
+           array_push(&walk->strings, error,
+                      (struct met_string){load_id(bytes, catalog->id_size),
+                                          (uint32_t)catalog->strings.count,
+                                          past_wanted_dump(walk)}) &&
            array_append(&catalog->strings, &length, sizeof length, error) &&
            array_append(&catalog->strings, bytes + catalog->id_size, length, error);
+}
+
+/* There may be millions, so their table is made once, with its cache misses overlapping. */
+static bool define_strings(const struct walk *walk, struct error *error)
+{
+    struct map *map = &walk->catalog->string_at;
+    size_t count = walk->strings.count;
+    size_t slots = 1;
+    while (slots <= 2 * count)
+        slots *= 2;
+    if (!array_resize(&map->slots, slots, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct met_string *string = &walk->strings.at[i];
+        if (i + STRINGS_AHEAD < count)
+            __builtin_prefetch(&map->slots.at[hash_number(string[STRINGS_AHEAD].id) & (slots - 1)]);
+        if (!put_unless_later(map, string->id, string->at, string->is_past_wanted_dump, error))
+            return false;
+    }
+    return true;
 }
 
 static bool read_loaded_class(struct walk *walk, struct error *error)
@@ -244,7 +286,7 @@ bool catalog_read(struct catalog *catalog, const struct source *source, uint32_t
                     source->name, dump, catalog->dump_count);
     catalog->truncated = walk.inside_dump && catalog->dump == catalog->dump_count;
     catalog->missing_bytes = offset - source->size;
-    return true;
+    return define_strings(&walk, error);
 }
 
 /* Steps over heap records to the one that reaches into the tail. Returns where that ends, if it is
