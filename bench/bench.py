@@ -176,7 +176,7 @@ def bench_investigation(dump: Path, cold: Result, repeats: int) -> None:
         "why, cached": ["why", suspect],
         "frees, suspect": ["frees", suspect],
         "frees, class": ["frees", "Session"],
-        "frees, field": ["frees", "Session.events"],
+        "frees, field": ["frees", "Session.counters"],
         "find, no match": ["find", "nowhere-at-all"],
         "find, a few": ["find", "session-4711"],
         "find, many": ["find", "session"],

@@ -167,6 +167,7 @@ def test_variables_and_weak_maps_in_node(node_snapshot):
     assert ask("frees", path, "online")["still_held"][0]["holder"] == "globalThis.members[*]"
     assert counts_freed(path, "online", "globalThis.members")["Item"] == 1000
     assert counts_freed(path, 'online["user7"]', "members[7]")["Item"] == 1
+    assert "no instance of Item has a field nothing" in refusal("frees", path, "Item.nothing")
     # The graph gives each value to its key, which stays.
     assert counts_freed(path, "notes")["Array"] == 1000
 

@@ -41,6 +41,8 @@ def test_it_has_no_live_commands_and_no_libdw():
         "top --depth=3",
         "holders",
         "why java.lang.Thread",
+        "frees java.lang.Thread",
+        "loaders",
         "threads",
         "waste",
         "walk",

@@ -366,6 +366,12 @@ static bool let_go_of_field(struct targeting *targeting, const char *expression)
          !parallel_for(answer->work->threads, heap->totals.object_count / NODES_A_TASK + 1,
                        cut_in_instances, &pass, answer->error)))
         return false;
+    /* Where classes are no objects, the expression can mean nothing else but a variable's field. */
+    const struct language *language = targeting->interpreter->language;
+    if (!pass.model.matches && language->has_module_scopes &&
+        language->find_global(&targeting->interpreter->inspector, text_string(&class_name)) == NONE)
+        return fail_as(answer->error, ERROR_NOT_FOUND, "%s: no instance of %s has a field %s",
+                       heap->source->name, text_string(&class_name), dot + 1);
     targeting->kind = !pass.model.matches ? NULL : is_static ? "static" : "field";
     targeting->count = targeting->letting_go->cuts.count - before;
     return true;
