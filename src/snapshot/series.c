@@ -7,6 +7,8 @@
 #define THRESHOLD_DIVISOR 16
 #define HEAP_DIVISOR (4 * MIB)
 
+#define SMALLEST_OBJECT 16
+
 bool series_add(struct series *series, const char *path, uint64_t elapsed,
                 const struct read_options *read, const struct app_globs *app, uint64_t threshold,
                 struct work *work, struct error *error)
@@ -51,10 +53,14 @@ bool series_is_growing(const struct series *series, double least_rate)
     const struct route_weights *holders = &series->holders;
     size_t count = holders->dumps.count;
     uint64_t sizes[MOST_FOR_TREND];
-    for (size_t row = 0; row < holders->row_of_route.count; row++) {
-        for (size_t dump = 0; dump < count; dump++)
+    uint64_t members[MOST_FOR_TREND];
+    for (size_t row = 0; count && row < holders->row_of_route.count; row++) {
+        for (size_t dump = 0; dump < count; dump++) {
             sizes[dump] = route_weight_at(holders, dump, row).bytes;
-        if (may_go_on(sizes, count, least_rate))
+            members[dump] = route_weight_at(holders, dump, row).count;
+        }
+        if (may_go_on(sizes, count, least_rate) ||
+            (least_rate <= SMALLEST_OBJECT && multiplies_evenly(members, count)))
             return true;
     }
     return false;

@@ -179,3 +179,11 @@ def test_the_strictest_gate_on_a_fresh_server(runtime, path, trial, folder):
     leaks = path.startswith(("leak", "numbers", "runtime"))
     with Shop(runtime, folder) as shop:
         watch(shop, shop.load(path), "--fail-over=0", status=3 if leaks else 0)
+
+
+@pytest.mark.skipif(not THOROUGH, reason="takes long")
+@pytest.mark.parametrize("path, status", [("plain", 0), ("leak", 3)])
+@pytest.mark.parametrize("runtime", COMMANDS)
+def test_one_request_a_round_is_enough(runtime, path, status, folder):
+    with Shop(runtime, folder) as shop:
+        watch(shop, shop.load(path, 1), "--fail-over=0", status=status)

@@ -132,6 +132,21 @@ TEST(a_full_cache_that_happens_to_rise_is_turnover)
     assert_false(may_be_turnover(BY_FAR, FULL, 6));
 }
 
+TEST(one_flat_round_does_not_end_the_run_but_two_do)
+{
+    const uint64_t SIZES[] = {1000, 2000, 3000, 4000, 5000, 6000, 6000, 6000};
+    assert_true(may_go_on(SIZES, 7, 1));
+    assert_false(may_go_on(SIZES, 8, 1));
+    assert_false(may_go_on(SIZES, 6, 2000));
+}
+
+TEST(entries_multiply_evenly_only_while_they_do_not_stop)
+{
+    const uint64_t MEMBERS[] = {3, 4, 5, 6, 7, 8, 8};
+    assert_true(multiplies_evenly(MEMBERS, 6));
+    assert_false(multiplies_evenly(MEMBERS, 7));
+}
+
 TEST(each_way_of_not_being_steady_has_its_name)
 {
     const struct {
@@ -158,6 +173,8 @@ int main(void)
         cmocka_unit_test(a_cache_that_fills_ever_more_slowly_is_not_steady),
         cmocka_unit_test(what_comes_and_goes_is_not_steady),
         cmocka_unit_test(a_full_cache_that_happens_to_rise_is_turnover),
+        cmocka_unit_test(one_flat_round_does_not_end_the_run_but_two_do),
+        cmocka_unit_test(entries_multiply_evenly_only_while_they_do_not_stop),
         cmocka_unit_test(each_way_of_not_being_steady_has_its_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

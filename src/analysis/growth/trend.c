@@ -29,6 +29,11 @@
 #define FEWEST_EVEN_ROUNDS 4
 #define EVEN 0.05
 
+/* A holder is at rest once it grows by less than this share of its rate over the whole run. One
+ * such round may only lie between two steps. */
+#define AT_REST 0.1
+#define FEWEST_RESTING_ROUNDS 2
+
 /* So many entries that replace each other do not change their total by this share. */
 #define FEWEST_ENTRIES 16
 #define MOST_TURNOVER 0.25
@@ -184,7 +189,7 @@ enum trend trend_of(const uint64_t *figures, size_t stride, size_t count)
     if (climbs_stairs(&sizes))
         return TREND_STEADY;
     double whole_rate = change(&sizes, 0, end) / (double)end;
-    return fabs(last_rate) < whole_rate / 10 ? TREND_LEVELLED : TREND_UNEVEN;
+    return fabs(last_rate) < AT_REST * whole_rate ? TREND_LEVELLED : TREND_UNEVEN;
 }
 
 double late_rate(const uint64_t *figures, size_t count)
@@ -214,11 +219,20 @@ bool may_go_on(const uint64_t *figures, size_t count, double least_rate)
     size_t end = sizes.rounds;
     if (count < FEWEST_FOR_TREND)
         return false;
-    return (change(&sizes, end - 2, end) >= 2 * least_rate &&
-            late_rate(figures, count) >= least_rate &&
-            trend_of(figures, sizeof *figures, count) != TREND_LEVELLED) ||
-           (count_stairs(&sizes) >= FEWEST_STAIRS - 1 &&
-            change(&sizes, 0, end) >= least_rate * (double)end);
+    size_t last = MAX(FEWEST_RESTING_ROUNDS, end / 5);
+    double last_rate = change(&sizes, end - last, end) / (double)last;
+    double whole_rate = change(&sizes, 0, end) / (double)end;
+    return (last_rate >= MAX(least_rate, AT_REST * whole_rate) &&
+            late_rate(figures, count) >= least_rate) ||
+           (count_stairs(&sizes) >= FEWEST_STAIRS - 1 && whole_rate >= least_rate);
+}
+
+bool multiplies_evenly(const uint64_t *members, size_t count)
+{
+    const struct sizes sizes = {members, 1, count - 1};
+    return count > FEWEST_EVEN_ROUNDS &&
+           trend_of(members, sizeof *members, count) == TREND_STEADY &&
+           is_even_from(&sizes, sizes.rounds - late_rounds(sizes.rounds));
 }
 
 uint64_t lasting_growth(const uint64_t *figures, size_t count)

@@ -31,6 +31,11 @@ bool may_be_turnover(const uint64_t *figures, const uint64_t *members, size_t co
 /* Whether it has yet to come to rest, and adds at least so many bytes a round. */
 bool may_go_on(const uint64_t *figures, size_t count, double least_rate);
 
+/* Whether the number of a holder's entries rises by the same in each late round. That shows a leak
+ * whose bytes are not steady: V8 and CPython both shrink a class's first instances as they learn
+ * what fields it has. */
+bool multiplies_evenly(const uint64_t *members, size_t count);
+
 /* What that rate comes to over all rounds, but no more than did grow. A warm-up is not in it. */
 uint64_t lasting_growth(const uint64_t *figures, size_t count);
 

@@ -70,19 +70,22 @@ static struct rank rank_of(const struct lister *lister, size_t index, const uint
                          trend_in(lister->answer, sizes, sizeof *sizes, dumps) == TREND_STEADY};
 }
 
-/* Whether steady growth in a series is of a kind that no leak is needed to explain. */
-static bool has_other_cause(const struct lister *lister, const struct growth *growth,
-                            const uint64_t *sizes)
+/* A series has more to go by than the sizes. */
+static bool is_steady_in_series(const struct lister *lister, const struct growth *growth,
+                                const uint64_t *sizes, bool by_sizes)
 {
     const struct comparison *comparison = lister->comparison;
     size_t dumps = comparison->dumps.count;
     uint64_t members[MOST_FOR_TREND];
     if (growth->nodes.count && growth->nodes.count <= FEW_LOADERS &&
         role_of_node(&lister->answer->snapshot->interpreter, *growth->nodes.at) == ROLE_LOADER)
-        return late_rate(sizes, dumps) < LEAST_LOADER_RATE;
+        return by_sizes && late_rate(sizes, dumps) >= LEAST_LOADER_RATE;
+    if (growth->kind == ACCUMULATES_LINKS)
+        return by_sizes;
     for (size_t dump = 0; dump < dumps; dump++)
         members[dump] = weight_of_growth(&comparison->series->holders, dump, growth).count;
-    return growth->kind != ACCUMULATES_LINKS && may_be_turnover(sizes, members, dumps);
+    return by_sizes ? !may_be_turnover(sizes, members, dumps)
+                    : multiplies_evenly(members, dumps) && late_rate(sizes, dumps) > 0;
 }
 
 static struct rank rank_of_growth(const struct lister *lister, size_t index)
@@ -90,8 +93,9 @@ static struct rank rank_of_growth(const struct lister *lister, size_t index)
     const struct comparison *comparison = lister->comparison;
     const uint64_t *sizes = growth_sizes(comparison, index);
     struct rank rank = rank_of(lister, index, sizes);
-    rank.steady = rank.steady && !(comparison->series &&
-                                   has_other_cause(lister, &comparison->growths.at[index], sizes));
+    if (comparison->series)
+        rank.steady =
+            is_steady_in_series(lister, &comparison->growths.at[index], sizes, rank.steady);
     return rank;
 }
 
