@@ -39,7 +39,7 @@ ENCODINGS = ["utf-8", "utf-16-le", "utf-16-be"]
 
 # What --strings adds to a report's answers. Any other key must be listed in src/web/pruning.c.
 WITHHELD_KEYS = {"value", "boxed", "partial", "command", "command_line", "arguments"}
-WITHHELD_KEYS |= {"vm", "system"}
+WITHHELD_KEYS |= {"vm", "system", "as_text", "shape"}
 # These are listed, but an answer may have no occasion for them once names are hidden.
 KEYS_THAT_NEED_NAMES = {"label", "shortened", "references", "field", "static", "repeats"}
 
