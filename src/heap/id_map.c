@@ -179,8 +179,10 @@ size_t id_map_get_all(const struct id_map *map, const uint64_t *ids, size_t coun
     for (size_t first = 0; first < count; first += IDS_AT_ONCE) {
         const struct bitset_word *words[IDS_AT_ONCE];
         size_t length = MIN(IDS_AT_ONCE, count - first);
+#pragma GCC unroll 4
         for (size_t i = 0; i < length; i++)
             __builtin_prefetch(words[i] = id_map_word(&local, ids[first + i]));
+#pragma GCC unroll 4
         for (size_t i = 0; i < length; i++) {
             nodes[first + i] = id_map_get_in(&local, words[i], ids[first + i]);
             missing += nodes[first + i] == NONE;

@@ -26,11 +26,12 @@ HOT_INLINE uint64_t *begin_ids(struct edge_worker *worker, size_t count, struct 
     return worker->ids.at + worker->ids.count;
 }
 
-/* Returns where the next id goes. There is no branch, since nulls come in no order. */
+/* Returns where the next id goes. */
 HOT_INLINE uint64_t *add_id(uint64_t *out, uint64_t id)
 {
-    *out = id;
-    return out + (id != 0);
+    if (id)
+        *out++ = id;
+    return out;
 }
 
 HOT_INLINE uint64_t *add_instance_ids(uint64_t *out, const struct class_plan *plan,
@@ -147,8 +148,11 @@ HOT_INLINE bool read_object_array(struct edge_worker *worker, unsigned id_size,
         uint64_t *out = elements ? begin_ids(worker, count, error) : NULL;
         if (!out)
             return false;
-        for (size_t i = 0; i < count; i++)
-            out = add_id(out, load_id(elements + i * id_size, id_size));
+        /* With no branch, since the nulls of a hash table come in no order. */
+        for (size_t i = 0; i < count; i++) {
+            uint64_t id = *out = load_id(elements + i * id_size, id_size);
+            out += id != 0;
+        }
         end_ids(worker, out);
     }
     uint32_t type = type_of(worker, record->class_id, reading->unknown_array_type);
