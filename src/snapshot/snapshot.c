@@ -172,10 +172,19 @@ bool snapshot_open(struct snapshot *snapshot, struct input_file *file,
                             error);
 }
 
+/* Its scopes keep the names of scripts as the heap gave them. */
+static void forget_names(struct interpreter *interpreter)
+{
+    if (interpreter->scopes.count || interpreter->globals.count)
+        interpreter_reset_owners(interpreter);
+}
+
 bool snapshot_hide_data(struct snapshot *snapshot, const struct mask *like, struct error *error)
 {
     snapshot_finish_saving(snapshot, NULL); /* a mask changes the columns */
     snapshot->interpreter.hides_text = true;
+    if (!snapshot->heap.mask)
+        forget_names(&snapshot->interpreter);
     if (snapshot->heap.mask || mask_put_on(&snapshot->mask, &snapshot->heap,
                                            snapshot->interpreter.language->redaction, like, error))
         return true;
@@ -185,7 +194,10 @@ bool snapshot_hide_data(struct snapshot *snapshot, const struct mask *like, stru
 
 void snapshot_show_data(struct snapshot *snapshot)
 {
+    bool was_masked = snapshot->heap.mask;
     mask_take_off(&snapshot->mask, &snapshot->heap);
+    if (was_masked && !snapshot->heap.mask)
+        forget_names(&snapshot->interpreter);
     snapshot->interpreter.hides_text = snapshot->heap.mask;
 }
 

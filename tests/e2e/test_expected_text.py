@@ -226,7 +226,8 @@ def test_text_about_pages(command, inputs, tmp_path):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("command", ["ps", "snapshot", "record"])
 def test_text_about_a_running_program(command, inputs, tmp_path, one_live, start):
-    jvm = start(one_live.command("collect"))  # until then its counters may have no heap
+    jvm = start(one_live.command())
+    jvm.do("collect")  # until then its counters may have no heap
 
     def steady(text):
         """Other JVMs may be running, and the JVM and its agent may be anywhere."""

@@ -124,9 +124,12 @@ def test_a_link_to_a_dump_stays(writer, link, dumps, folder):
 
 
 @pytest.mark.parametrize("writer", ["snapshot", "leaks"])
-def test_a_snapshot_does_not_replace_the_companion_of_a_moved_dump(writer, dumps, folder):
+def test_a_snapshot_does_not_replace_the_companion_of_a_moved_dump(
+    writer, dumps, folder, one_live, start
+):
     (folder / "out.hfr").write_bytes(dumps["companion"])
-    assert "out.hfr: is a heap dump or" in refusal(*WRITERS[writer], "-o", "out", "--overwrite")
+    jvm = start(one_live.command())
+    assert "out.hfr: is a heap dump or" in refusal(writer, jvm.pid, "-o", "out", "--overwrite")
 
 
 def test_each_table_in_a_folder_is_judged(dumps, folder):
