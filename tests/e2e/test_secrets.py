@@ -117,7 +117,7 @@ def pass_on(folder, path, formats=("pprof", "folded"), earlier=()):
     private, whole = sections_of(out / "report.html"), sections_of(out / "open.html")
     assert found_in(out / "open.html")
     assert not any("error" in section for section in private.values())
-    assert keys_of(whole) - keys_of(private) <= WITHHELD_KEYS | KEYS_THAT_NEED_NAMES
+    assert keys_of(whole) - keys_of(private) - WITHHELD_KEYS - KEYS_THAT_NEED_NAMES == set()
     if "leaks" in private:
         copied = ask("leaks", out / "copy", "--limit", 20)
         assert verdict_of(private["leaks"]) == verdict_of(whole["leaks"]) == verdict_of(copied)
