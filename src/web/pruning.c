@@ -32,7 +32,7 @@ static const char PUBLIC_KEYS[] =
     "anonymous_bytes committed_heap_bytes off_heap_change resident_bytes unexplained_bytes "
     "direct_limit metaspace_limit processors settings "
     /* Suspects and holders. */
-    "reads watch "
+    "column each more_holders reads watch "
     "accumulates allocations cause contents evidence fix folded holder holders index inside loader "
     "estimated freed_by_one joint off_heap_kinds parts static weakly_held "
     "off_heap other_holders outside_objects path repeats rest strength suspects variable via why "

@@ -62,6 +62,7 @@ export interface Suspect extends Named, Holding, OffHeap {
   description?: string;
   weakly_held?: number;
   freed_by_one?: number;
+  each?: string;
   more_holders?: boolean;
   watch?: { fields: string[]; reads: boolean };
   parts?: (Named & { bytes: number; holder: string; via?: string; description?: string })[];

@@ -70,6 +70,7 @@ function Remarks({ of, rank }: { of: Suspect; rank: number }): JSX.Element | nul
       of.other_holders.some((other) => !other.joint) &&
       'It has other holders, so letting go of it is not enough; empty or close it.',
     Weakly: !!of.weakly_held && `It holds ${size(of.weakly_held)} more, softly or weakly.`,
+    Each: of.each,
     Why: of.cause && `${of.cause.why} ${of.cause.evidence ?? ''}`,
     Fix: of.cause?.fix,
     'Who adds': rank === 1 && of.watch && `\`${watchCommand(of.watch)}\``,
