@@ -75,6 +75,7 @@ def test_an_object_that_gains_attributes_is_their_holder(folder):
 
 def test_dead_keys_in_a_weak_map_are_no_growth_before_they_are_collected(shop):
     result = watch(shop, shop.load("weak-leak", 100), "--count=3", "--no-gc")
+    assert result["snapshot"]["method"] == "fork"
     assert suspect(result, "notes")["steady"]  # whose keys the leak keeps alive
     result = watch(shop, shop.load("weak", 100), "--count=3", "--no-gc", "--threshold=12K")
     assert not [row for row in result["suspects"] if "notes" in row["holder"]]

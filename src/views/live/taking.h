@@ -11,6 +11,7 @@ struct taking {
     bool is_named_by_user;
     bool with_workers;
     bool collects_first;
+    bool is_in_series; /* where --no-gc spares that collection, and does not ask for the garbage */
     const atomic_bool *cancelled;
 
     /* These are set. */

@@ -140,6 +140,7 @@ static bool take_next(struct watch *watch)
                             .with_workers = true,
                             .collects_first = (watch->options->between || has_gate(watch)) &&
                                               !watch->options->no_gc,
+                            .is_in_series = true,
                             .cancelled = INTERRUPTED,
                             .row = row,
                             .heaps = &fresh};
