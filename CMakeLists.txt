@@ -69,7 +69,7 @@ add_custom_command(
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.[ch])
 file(GLOB manual_sources CONFIGURE_DEPENDS src/manual/*.[ch])
-file(GLOB web_sources CONFIGURE_DEPENDS src/web/*.[ch])
+file(GLOB web_sources CONFIGURE_DEPENDS src/web/*.[ch] src/mcp/*.[ch])
 file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS src/probe/*.[ch] src/walk/*.[ch])
 set(core_sources ${all_sources})
 list(REMOVE_ITEM core_sources ${cli_sources} ${manual_sources} ${web_sources} ${probe_sources})

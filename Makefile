@@ -29,6 +29,7 @@ test:
 	@$(INSTALL) build java node python test
 	@scripts/install-devtools
 	@scripts/install-web
+	@scripts/install-npm tests/e2e/mcp build/mcp-client
 	@$(MAKE) all
 	@$(call build,build/tsan,$(checked) -DHOLDFAST_SANITIZE=thread)
 	@$(call build,build/asan,$(checked) '-DHOLDFAST_SANITIZE=address$(comma)undefined')

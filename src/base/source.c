@@ -1,5 +1,6 @@
 #include "base/source.h"
 
+#include "base/confinement.h"
 #include "base/text.h"
 #include "base/unpacking.h"
 
@@ -19,13 +20,13 @@
 /* A path that goes on past a file names something in that file. */
 static int open_path(struct source *source, const char *path)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open_input(path, O_RDONLY | O_CLOEXEC);
     char archive[PATH_MAX];
     snprintf(archive, sizeof archive, "%s", path);
     for (char *slash; fd < 0 && errno == ENOTDIR && (slash = strrchr(archive, '/'));) {
         *slash = '\0';
         source->wanted = path + (slash + 1 - archive);
-        fd = open(archive, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        fd = open_input(archive, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     }
     return fd;
 }

@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
 #include "command/commands.h"
-#include "web/commands.h"
+#include "mcp/commands.h"
 
 #define MARGIN 2
 #define COMMAND_COLUMN 12

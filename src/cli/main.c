@@ -2,7 +2,7 @@
 #include "cli/help.h"
 #include "cli/progress_bar.h"
 #include "command/parsing.h"
-#include "web/commands.h"
+#include "mcp/commands.h"
 
 #include <errno.h>
 #include <locale.h>

@@ -1,6 +1,6 @@
 /* holdfast-manual man|bash|zsh FILE. The build runs it, and it is not installed. */
 #include "manual/pages.h"
-#include "web/commands.h"
+#include "mcp/commands.h"
 
 #include <string.h>
 

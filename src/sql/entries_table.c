@@ -5,6 +5,7 @@
 #define FIRST_STRETCH 64 /* entries; each is four times the last, since a walk may start over */
 #define TYPICAL_ENTRIES 20
 #define LONGEST_KEY 1000000
+#define HIDDEN "(hidden)"
 
 enum entries_column {
     ENTRY_POSITION,
@@ -88,6 +89,8 @@ static struct datum value_datum(struct database *database, struct field field)
 {
     if (field.type == VALUE_REFERENCE)
         return field.target < UNRECORDED ? id_datum(database, field.target) : NULL_DATUM;
+    if (database->snapshot->interpreter.hides_text)
+        return text_datum(HIDDEN);
     return field.type->kind == VALUE_REAL ? (struct datum){DATUM_REAL, .real = field_real(&field)}
                                           : integer_datum((uint64_t)field.value);
 }
@@ -95,6 +98,8 @@ static struct datum value_datum(struct database *database, struct field field)
 static struct datum key_text_datum(struct entries_scan *own, const struct entry *entry)
 {
     struct database *database = own->scan.database;
+    if (database->snapshot->interpreter.hides_text)
+        return text_datum(HIDDEN);
     text_clear(&own->text);
     bool has_text = add_key_text(&database->snapshot->interpreter, entry, LONGEST_KEY,
                                  &own->text) != KEY_WITHOUT_TEXT;

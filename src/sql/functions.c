@@ -45,8 +45,19 @@ static uint32_t object_argument(struct database *database, sqlite3_value *value)
     return node;
 }
 
-static void return_primitive(sqlite3_context *context, const struct field *field)
+static bool may_give_data(struct database *database)
 {
+    return database_record(database, !database->snapshot->interpreter.hides_text ||
+                                         fail_usage(&database->error,
+                                                    "the program's text and numbers are hidden "
+                                                    "here, so a query cannot read them"));
+}
+
+static void return_primitive(struct database *database, sqlite3_context *context,
+                             const struct field *field)
+{
+    if (!may_give_data(database))
+        return;
     if (value_is(field->type, VALUE_REAL))
         sqlite3_result_double(context, field_real(field));
     else
@@ -54,6 +65,7 @@ static void return_primitive(sqlite3_context *context, const struct field *field
 }
 
 struct field_search {
+    const struct interpreter *interpreter;
     const char *name;
     struct field result;
     bool found;
@@ -63,7 +75,8 @@ struct field_search {
 static bool match_field(void *context, const struct field *field)
 {
     struct field_search *search = context;
-    if (!field->name || field->name == UNNAMED_FIELD || strcmp(field->name, search->name) != 0)
+    if (!field->name || field->name == UNNAMED_FIELD || strcmp(field->name, search->name) != 0 ||
+        hides_name(search->interpreter, field))
         return true;
     if (!search->found || field->kind != FIELD_RUNTIME)
         search->result = *field;
@@ -80,12 +93,12 @@ static void return_named(struct database *database, sqlite3_context *context, ui
         return_datum(context, integer_datum(array.length));
         return;
     }
-    struct field_search search = {.name = name};
+    struct field_search search = {&database->snapshot->interpreter, .name = name};
     inspect_fields(inspector, node, match_field, &search);
     const struct field *field = &search.result;
     struct reference reference = {.id = (uint64_t)field->value, .target = field->target};
     if (search.found && field->type != VALUE_REFERENCE)
-        return_primitive(context, field);
+        return_primitive(database, context, field);
     else if (search.found && field->target != NONE)
         return_datum(context, text_datum(reference_target_id(database, &reference)));
 }
@@ -103,7 +116,7 @@ static void return_element(struct database *database, sqlite3_context *context, 
     }
     struct field element;
     if (inspect_element(inspector, &array, index, &element))
-        return_primitive(context, &element);
+        return_primitive(database, context, &element);
 }
 
 static void field_function(struct database *database, sqlite3_context *context, int count,
@@ -131,7 +144,8 @@ static void text_function(struct database *database, sqlite3_context *context, i
     uint32_t node = object_argument(database, arguments[0]);
     int64_t most = count > 1 ? sqlite3_value_int64(arguments[1]) : LONGEST_TEXT;
     text_clear(&database->scratch);
-    if (database->snapshot->interpreter.language->add_text(database_inspector(database), node,
+    if (may_give_data(database) &&
+        database->snapshot->interpreter.language->add_text(database_inspector(database), node,
                                                            (size_t)MIN(MAX(most, 0), LONGEST_TEXT),
                                                            &database->scratch) != NO_TEXT)
         return_scratch(database, context);

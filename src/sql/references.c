@@ -1,6 +1,7 @@
 #include "sql/references.h"
 
 #include "base/radix_sort.h"
+#include "heap/redaction.h"
 #include "sql/database.h"
 
 #include <string.h>
@@ -20,6 +21,7 @@ void wide_nodes_free(struct wide_nodes *wide)
 }
 
 struct gathering {
+    const struct interpreter *interpreter;
     reference_list *list;
     struct error *error;
     bool failed;
@@ -31,10 +33,11 @@ static bool gather(void *context, const struct field *field)
     /* The graph leaves out links to classes that are roots, so the reverse index has only some. */
     if (field->target == NONE || field_is_class_link(field))
         return true;
-    struct reference reference = {.name = field_table_name(field),
+    bool is_hidden = hides_name(gathering->interpreter, field);
+    struct reference reference = {.name = is_hidden ? HIDDEN_NAME : field_table_name(field),
                                   .id = (uint64_t)field->value,
                                   .target = field->target,
-                                  .index = field_table_index(field),
+                                  .index = is_hidden ? NONE : field_table_index(field),
                                   .ordinal = (uint32_t)gathering->list->count,
                                   .kind = (uint8_t)field->kind,
                                   .strength = (uint8_t)field->strength};
@@ -44,7 +47,7 @@ static bool gather(void *context, const struct field *field)
 
 bool references_from(struct database *database, uint32_t source, reference_list *list)
 {
-    struct gathering gathering = {list, &database->error, false};
+    struct gathering gathering = {&database->snapshot->interpreter, list, &database->error, false};
     list->count = 0;
     inspect_fields(&database->scanner, source, gather, &gathering);
     return !gathering.failed && inspector_check(&database->scanner, &database->error);

@@ -187,6 +187,10 @@ void print_next(struct page *page, const struct answer *answer, const char *comm
                 const char *argument)
 {
     const struct request *request = answer->request;
+    if (answer->next_words) {
+        json_array_append_new(answer->next_words, json_string(command));
+        json_array_append_new(answer->next_words, json_string(argument));
+    }
     char dump[32];
     snprintf(dump, sizeof dump, "--dump=%u", request->read.dump);
     static const char *const SPACES[] = {NULL, "--heap=zygote", "--heap=image", "--heap=all"};

@@ -47,6 +47,7 @@ struct answer {
     json_t *result;
     size_t row_count;
     uint64_t memory_failures; /* when it was begun */
+    json_t *next_words;       /* optional: a list for the command and argument of `print_next` */
     struct error *error;
     struct error verdict; /* what passed --fail-over; an empty message if nothing did */
     int status;           /* of a program that it ran; or 1 for an answer that is only a part */

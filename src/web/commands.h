@@ -6,6 +6,3 @@
 #define PAGE_COMMANDS(ROW) ROW(REPORT_VIEW) ROW(SERVE_VIEW)
 
 PAGE_COMMANDS(DECLARE_VIEW)
-
-static const struct view *const PROGRAM_VIEWS[] = {COMMANDS(LIST_VIEW) PAGE_COMMANDS(LIST_VIEW)
-                                                       NULL};

@@ -36,6 +36,12 @@ static const char PUBLIC_KEYS[] =
     "accumulates allocations cause contents evidence fix folded holder holders index inside loader "
     "estimated freed_by_one joint off_heap_kinds parts static weakly_held "
     "off_heap other_holders outside_objects path repeats rest strength suspects variable via why "
+    /* Objects, paths, loaders and processes. */
+    "attachable boot class_objects declared_in distance duplicates ends_here entries from held_by "
+    "incomplete instances key let_go loader_retained loaders members next parents paths pin pins "
+    "processes referrers resident root sampled softly_kept still_held still_held_bytes stopped "
+    "together uid unreachable unreachable_count unreachable_shallow version worker_of "
+    "change history strong target what "
     /* Threads and stacks. */
     "suspended "
     "daemon depth entry_count frames function length locals location managed method module native "

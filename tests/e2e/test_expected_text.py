@@ -210,7 +210,7 @@ def without_numbers(text):
 
 
 def test_every_command_has_expected_text():
-    assert sorted(commands()) == sorted([*QUESTIONS, *VARYING])
+    assert sorted(commands()) == sorted([*QUESTIONS, *VARYING, "mcp"])  # which prints no text
 
 
 @pytest.mark.parametrize("command", QUESTIONS)

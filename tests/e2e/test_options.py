@@ -52,7 +52,7 @@ ELSEWHERE = {
     *"--references --dump --heap --mapping --app --gzip --method --no-gc --force".split(),
     *"--no-workers --every --between --count --warm-up".split(),
     *("leaks --output", "show --raw", "refs --unfold", "serve --port", "serve --limit"),
-    *("export --strings", "ps", "snapshot", "record"),
+    *("export --strings", "mcp", "ps", "snapshot", "record"),
 }
 
 

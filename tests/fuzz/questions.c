@@ -89,7 +89,8 @@ void ask_question(struct opened_input *opened, const struct read_options *read,
     asked.request.no_cache = true;
     struct error error = {0};
     struct work work = {.threads = 1};
-    bool answered = parse_words(words, PROGRAM_VIEWS, &asked.request, &error) &&
+    static const struct view *const ALL[] = {COMMANDS(LIST_VIEW) PAGE_COMMANDS(LIST_VIEW) NULL};
+    bool answered = parse_words(words, ALL, &asked.request, &error) &&
                     ask(&asked, opened, &work, &error) && write_answer(&asked, out);
     /* No allocation fails here, so that message would hide another cause. */
     REQUIRE(answered || (error.message[0] && !error_is_memory(&error)));

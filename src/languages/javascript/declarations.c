@@ -1,6 +1,7 @@
 /* The line on which a script declares one of its outermost variables. A snapshot has no positions
  * for variables, and only the first 1,024 characters of each script. The rest is read from the
  * script's file, if that is on this machine and begins the same. */
+#include "base/confinement.h"
 #include "base/descriptor.h"
 #include "languages/javascript/javascript.h"
 
@@ -24,7 +25,7 @@ static bool read_script(const char *name, const struct text *beginning, struct t
     if (*name != '/' || stat(name, &status) || !S_ISREG(status.st_mode) ||
         status.st_size > LONGEST_SCRIPT)
         return false;
-    SCOPED_DESCRIPTOR int fd = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    SCOPED_DESCRIPTOR int fd = open_input(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     char block[1 << 14];
     for (ssize_t got = 0; fd >= 0 && whole->chars.count < (size_t)status.st_size &&
                           !whole->failed && (got = read(fd, block, sizeof block)) > 0;)

@@ -1,10 +1,12 @@
 #include "formats/v8/source_maps/map_files.h"
 
+#include "base/confinement.h"
 #include "base/descriptor.h"
 #include "formats/v8/source_maps/source_map.h"
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +17,7 @@
 /* Leaves `status` zeroed if there is no such file. */
 static uint64_t add_to_fingerprint(uint64_t fingerprint, const char *path, struct stat *status)
 {
-    if (stat(path, status) != 0)
+    if (!is_within_confines(path) || stat(path, status) != 0)
         *status = (struct stat){0};
     const uint64_t parts[] = {status->st_ino,
                               (uint64_t)status->st_size,
@@ -54,7 +56,7 @@ static bool read_part(const char *path, const struct stat *status, off_t offset,
     /* Opening a device can have effects. The files of /proc are regular, but have no size. */
     if (!S_ISREG(status->st_mode) || !status->st_size)
         return true;
-    SCOPED_DESCRIPTOR int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    SCOPED_DESCRIPTOR int fd = open_input(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat opened;
     if (fd < 0 || fstat(fd, &opened) != 0 || !S_ISREG(opened.st_mode))
         return true;
@@ -238,6 +240,8 @@ bool list_given_maps(struct v8_state *state, const char *mapping, struct text *p
         length = strcspn(mapping, separators);
         text_clear(&given);
         text_add_bytes(&given, mapping, length);
+        if (!is_within_confines(text_string(&given)))
+            return fail(error, "%s: %s", text_string(&given), strerror(EACCES));
         if (!realpath(text_string(&given), full))
             return fail_as(error, ERROR_IO, "%s: %s", text_string(&given), strerror(errno));
         /* As it was given, since that may come to mean another file. */
