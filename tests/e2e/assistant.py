@@ -65,7 +65,9 @@ class Server(Peer):
         return {t["name"]: t for t in self.exchange(request("tools/list"))["result"]["tools"]}
 
     def call(self, tool, **arguments):
-        return self.exchange(request("tools/call", name=tool, arguments=arguments))["result"]
+        result = self.exchange(request("tools/call", name=tool, arguments=arguments))["result"]
+        assert "ended with no answer" not in result["structuredContent"].get("error", "")
+        return result
 
 
 class Client(Peer):

@@ -1,6 +1,7 @@
 """`holdfast mcp`: the protocol, its bounds, and what it may read."""
 
 import os
+import subprocess
 import tarfile
 from pathlib import Path
 
@@ -58,6 +59,8 @@ def test_every_suggested_call_works():
         for tool, file in questions:
             suggested = server.content(tool, file=file)["next"]
             assert server.content(suggested["name"], **suggested["arguments"])["file"] == file
+        for app in "Live", "java.util":
+            assert server.content("leaks", file=JVM, app=app)["next"]
 
 
 def test_a_long_answer_is_cut_and_says_by_how_much():
@@ -104,6 +107,17 @@ def test_a_cancelled_call_gets_no_reply_and_the_next_one_does():
         reply = server.receive()
         assert reply["id"] == 2
         assert reply["result"]["structuredContent"]["answer"]["rows"] == [{"n": 7}]
+
+
+def test_the_work_ends_with_the_server():
+    # The process that works shares the server's standard error, so that ends only when both have.
+    server = Server(STORED, stderr=subprocess.PIPE)
+    arguments = dict(file=JVM, query=ENDLESS)
+    meta = META | {"progressToken": 1}
+    busy = server.exchange(request("tools/call", meta=meta, name="sql", arguments=arguments))
+    assert busy["method"] == "notifications/progress"
+    server.process.kill()
+    assert server.process.communicate(timeout=60)[1] == b""
 
 
 def test_a_replaced_file_is_read_again(tmp_path):
