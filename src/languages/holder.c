@@ -148,7 +148,9 @@ uint64_t term_hash(struct interpreter *interpreter, const struct term *term,
         return term->phrase->kind;
     uint64_t hash = mix((uintptr_t)term->phrase, term->index);
     hash = mix(hash, term->name ? hash_string(term->name) : 0);
-    hash = mix(hash, term->scope && strstr(words, "$scope") ? hash_string(term->scope) : 0);
+    bool has_scope =
+        term->scope && strstr(words, "$scope") && (style == HOLDER_EXACT || !term->scope_varies);
+    hash = mix(hash, has_scope ? hash_string(term->scope) : 0);
     /* The same field of a class that is loaded many times is one holder. */
     if (strstr(words, "$class") || strstr(words, "$type"))
         hash = mix(hash, heap->types.at[term->type].name);

@@ -48,9 +48,10 @@ struct term {
     uint32_t index;    /* in an array, or NONE */
     uint32_t step;     /* of the path that it was read from */
     enum link_kind link;
-    enum owner owner; /* whose code declares it */
-    bool is_data;     /* the name is the program's data, and not from its source */
-    bool after_gap;   /* links before it are left out */
+    enum owner owner;  /* whose code declares it */
+    bool is_data;      /* the name is the program's data, and not from its source */
+    bool scope_varies; /* it is one of many that were made at run time, each with its own name */
+    bool after_gap;    /* links before it are left out */
 };
 
 /* Every step of a path, with room for the clauses. */

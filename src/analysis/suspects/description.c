@@ -21,8 +21,26 @@ static bool retains_example(const struct namer *namer, const struct surroundings
            example < tree_end(namer->tree, top);
 }
 
+/* The last collection that all the parts are in, or else the anchor's object. */
+static size_t step_of_all_parts(const struct namer *namer, const struct surroundings *surroundings,
+                                const struct suspect *suspect, const struct anchor *anchor)
+{
+    size_t common = suspect->parts.count ? suspect->common_steps : 0;
+    for (const struct suspect *part = suspect->parts.at; part < array_end(&suspect->parts); part++)
+        common =
+            MIN(MIN(common, part->common_steps), count_common_steps(&suspect->path, &part->path));
+    while (common > anchor->term.step + 1) {
+        uint32_t node = suspect->path.steps[--common].node;
+        if (role_of_node(namer->interpreter, node) == ROLE_COLLECTION &&
+            retains_example(namer, surroundings, suspect, node))
+            return common;
+    }
+    return anchor->term.step;
+}
+
 /* The step of the object to describe a suspect by. A crowd is told by its container, and parts of
- * which none is most by the anchor's object. So is a library's container that is not known. */
+ * which none is most by what has them all. A library's container that is not known is told by the
+ * anchor's object. */
 static size_t choose_last_step(const struct namer *namer, const struct surroundings *surroundings,
                                const struct suspect *suspect, const struct anchor *anchor,
                                uint64_t bytes)
@@ -33,7 +51,7 @@ static size_t choose_last_step(const struct namer *namer, const struct surroundi
     if (anchor->in_many || joint_owners(suspect))
         return last;
     if (is_whole && !is_most_of(suspect->accumulation.bytes, bytes))
-        return anchor->term.step;
+        return step_of_all_parts(namer, surroundings, suspect, anchor);
     size_t container = suspect->common_steps - 1;
     while (container > anchor->term.step && leads_inside(steps[container].link))
         container--;

@@ -179,7 +179,10 @@ static size_t add_innermost(struct interpreter *interpreter, const struct path *
         holder_add_links(interpreter, holder, path, index + 1);
         owner = owner_of_context_variable(interpreter, anchor->via.name);
     } else if (anchor->link == LINK_STATIC) {
-        holder_add_step(interpreter, holder, &PYTHON_CLASS_ATTRIBUTE, path, index)->scope = scope;
+        struct term *term =
+            holder_add_step(interpreter, holder, &PYTHON_CLASS_ATTRIBUTE, path, index);
+        term->scope = scope;
+        term->scope_varies = is_made_at_run_time(path, index, scope);
         holder_add_links(interpreter, holder, path, index + 1);
         owner = python_owner_of(interpreter, anchor->from);
     } else if (anchor->link == LINK_ROOT && anchor->via.index == ROOT_VM_INTERNAL &&
