@@ -49,6 +49,9 @@ def assert_same_answers(path, copy, *options, questions=QUESTIONS):
         # A copy does not say where its classes came from, and so finds the same ones another way.
         if before.get("application", {}).get("basis") == "class folders":
             before["application"]["basis"] = "elimination"
+        # The JVM's arguments are text, which a copy does not keep.
+        assert "settings" not in after and "command_line" not in after
+        before = {key: before[key] for key in before.keys() - {"settings", "command_line"}}
         assert_alike(before, after)
 
 

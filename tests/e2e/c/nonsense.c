@@ -136,7 +136,8 @@ int main(int argc, char **argv)
     CHECK(hf_heap_create(&binding, NULL, &heap) == HF_OK);
     CHECK(hf_tags_create(heap, NULL, &walk.tags) == HF_OK);
     CHECK(hf_follow(heap, 0, &walk) == HF_OK);
-    struct hf_snapshot_options options = {sizeof options, argv[1], any_text(), any_text()};
+    struct hf_snapshot_options options = {sizeof options, argv[1], .runtime = any_text(),
+                                          .language = any_text()};
     CHECK(hf_snapshot(heap, &options) == HF_OK);
     return hf_close(heap) != HF_OK;
 }
