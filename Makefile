@@ -9,6 +9,10 @@ build = cmake -S . -B $(1) $(2) --log-level=NOTICE && cmake --build $(1) -j $(JO
 checked = -DHOLDFAST_TESTS=ON -DHOLDFAST_WERROR=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo \
 	'-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1'
 
+# $(call pytest,FOLDER) tests the program in that build.
+pytest = HOLDFAST=$(CURDIR)/$(1)/holdfast /usr/bin/python3 -B -m pytest -q -n auto --maxprocesses 4 \
+	--durations 10 --junitxml $(1)/results.xml
+
 # For the build without live support: the tests of the dump commands that start few programs.
 posix_tests = $(patsubst %,tests/e2e/test_%.py,posix_build android arkts bad_input cache stored wrapped)
 
@@ -36,8 +40,8 @@ test:
 	@$(call build,build/posix,-DHOLDFAST_LIVE=OFF -DHOLDFAST_WERROR=ON -DCMAKE_BUILD_TYPE=None)
 	cd build/tsan && ctest --verbose
 	cd build/asan && ctest --verbose
-	/usr/bin/python3 -B -m pytest -q -n auto --maxprocesses 4 --dist loadfile -m unsanitized tests/e2e
-	HOLDFAST=$(CURDIR)/build/posix/holdfast /usr/bin/python3 -B -m pytest -q -n auto --maxprocesses 4 $(posix_tests)
+	$(call pytest,build) --dist loadfile -m unsanitized tests/e2e
+	$(call pytest,build/posix) $(posix_tests)
 
 # With the bindings for whichever JDK and Pythons are installed.
 package:

@@ -31,7 +31,7 @@ elseif(HOLDFAST_SANITIZE)
   set(selection -m "not unsanitized")
 endif()
 add_test(NAME end_to_end COMMAND ${launcher} ${PYTEST} -q --durations 10 -n auto --maxprocesses 4
-                                 --dist loadfile ${selection}
+                                 --dist loadfile --junitxml ${PROJECT_BINARY_DIR}/results.xml ${selection}
                                  ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
 set_tests_properties(end_to_end PROPERTIES ENVIRONMENT
                      "HOLDFAST=$<TARGET_FILE:holdfast>;PYTHONDONTWRITEBYTECODE=1")

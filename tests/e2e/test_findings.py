@@ -94,7 +94,7 @@ def test_healthy_programs_have_no_findings(java, twin):
 
 def test_virtual_threads_are_a_crowd_or_hold_garbage(java):
     if java.version < 21:
-        pytest.skip("no virtual threads")
+        pytest.skip("needs virtual threads")
     dump = dump_of(java, "virtual")
     result = ask("leaks", dump)
     first = result["suspects"][0]

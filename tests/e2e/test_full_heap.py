@@ -33,7 +33,7 @@ def brim(live, free, flags="", collector="G1"):
 
 def need_virtual_threads(live):
     if live.version < 22:
-        pytest.skip("a dump has virtual threads' stacks from JDK 22")
+        pytest.skip("needs JDK 22, whose dumps have virtual threads' stacks")
 
 
 def count_named(dump, name):
@@ -87,7 +87,7 @@ def test_virtual_threads_take_no_room(live, start, tmp_path):
 
 def test_virtual_threads_are_found_in_any_threads_scope(live, start, tmp_path):
     if live.version < 25:
-        pytest.skip("needs the StructuredTaskScope of JDK 25")
+        pytest.skip("needs JDK 25, for its StructuredTaskScope")
     jvm = start(brim(live, 60 * MIB, "-Dscoped=10 -Djdk.virtualThreadScheduler.parallelism=2"))
     run("snapshot", jvm.pid, "-o", tmp_path / "app.hprof", *BY_RUNTIME)
     assert count_named(tmp_path / "app.hprof", "parked") == 3 * 10 + 2

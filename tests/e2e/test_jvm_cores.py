@@ -47,7 +47,7 @@ def start_for_kernel_core(words, folder):
     pattern = Path("/proc/sys/kernel/core_pattern").read_text()
     most = resource.getrlimit(resource.RLIMIT_CORE)[1]
     if "/" in pattern or most != resource.RLIM_INFINITY:
-        pytest.skip("the kernel writes no cores to the working folder")
+        pytest.skip("this kernel writes no cores to the working folder")
     folder.mkdir(exist_ok=True)
     return Running(words, ["sh", "-c", 'ulimit -c unlimited; exec "$@"', "sh"], cwd=folder)
 

@@ -130,7 +130,7 @@ def test_a_redacted_dump_and_the_override(compiled, tmp_path):
 
 def test_code_sources_on_each_jdk(java, compiled, tmp_path):
     if java.version < usual_jdk().version:
-        pytest.skip("the classes are too new")
+        pytest.skip(f"needs JDK {usual_jdk().version}, which compiled the classes")
     places, expected = PACKAGINGS["war"]
     assert application(dump_of(compiled, tmp_path, places, java.jdk)) == expected
 

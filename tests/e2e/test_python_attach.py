@@ -133,10 +133,15 @@ def first_holder(path):
 # ---- The snapshot ----
 
 
-@pytest.mark.parametrize("leak", HOLDERS if THOROUGH else ["local", "coroutine", "native", "bytes"])
+# A sanitizer has a malloc of its own, whose blocks are not searched for bytes.
+PLANTED = [
+    pytest.param(leak, marks=[pytest.mark.unsanitized] if leak == "bytes" else [])
+    for leak in (HOLDERS if THOROUGH else ["local", "coroutine", "native", "bytes"])
+]
+
+
+@pytest.mark.parametrize("leak", PLANTED)
 def test_a_planted_leak_is_named_as_under_record(python, leak, start, tmp_path, monkeypatch):
-    if leak == "bytes" and sanitizer_environment():
-        pytest.skip("a sanitizer has a malloc of its own, whose blocks are not searched")
     stand_in = "def snapshot(_): print('ok', flush=True); open(0).read()"
     (tmp_path / "holdfast.py").write_text(stand_in)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

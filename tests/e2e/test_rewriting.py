@@ -246,7 +246,7 @@ def test_a_frame_inside_a_handler_that_covers_itself(traced, tmp_path):
 
 def classes_in(traced, *modules):
     if traced.version < 9:
-        pytest.skip("needs modules")
+        pytest.skip("needs JDK 9")
     image = (traced.jdk.home / "bin/javac").resolve().parents[1] / "lib/modules"
     listings = traced.tool("jimage", "list", image).split("Module: ")
     files = [word for text in listings if text.split()[0] in modules for word in text.split()]

@@ -122,7 +122,7 @@ def test_no_name_is_wrong_in_threads_that_never_rest(live, start, dump, method, 
 
 def test_virtual_threads_have_names_mounted_or_not(live, start, dump, method):
     if live.version < (21 if "fork" in method else 22):
-        pytest.skip("the JVM's dump has virtual threads' stacks from JDK 22")
+        pytest.skip("needs JDK 22, whose dumps have virtual threads' stacks")
     jvm = start(live.command("virtual:50", "stay:1", flags="-Xcheck:jni"))
     run("snapshot", jvm.pid, "-o", dump, *method)
     names = [row.get("name") for row in ask("walk", dump)["references"] if row.get("slot")]

@@ -172,7 +172,7 @@ def test_what_makes_no_sense_is_refused(shop):
         assert complaint in refusal("diff", *options, status=2)
 
 
-@pytest.mark.skipif(not THOROUGH, reason="takes long")
+@pytest.mark.skipif(not THOROUGH, reason="only in a thorough run")
 @pytest.mark.parametrize("trial", range(3))
 @pytest.mark.parametrize("path", "plain weak cache memo leak leak-cache numbers runtime".split())
 @pytest.mark.parametrize("runtime", COMMANDS)
@@ -182,7 +182,7 @@ def test_the_strictest_gate_on_a_fresh_server(runtime, path, trial, folder):
         watch(shop, shop.load(path), "--fail-over=0", status=3 if leaks else 0)
 
 
-@pytest.mark.skipif(not THOROUGH, reason="takes long")
+@pytest.mark.skipif(not THOROUGH, reason="only in a thorough run")
 @pytest.mark.parametrize("path, status", [("plain", 0), ("leak", 3)])
 @pytest.mark.parametrize("runtime", COMMANDS)
 def test_one_request_a_round_is_enough(runtime, path, status, folder):
