@@ -180,11 +180,11 @@ static const char *const EXAMPLES[] = {
 const struct view REDACT_VIEW = {
     .name = "redact",
     .summary = "write a copy without the program's data",
-    .description = "Copies a dump or a recording, and the file beside it, without the program's "
-                   "data. The objects, "
-                   "references, sizes and names from the source stay, so the copy gives the same "
-                   "diagnosis, and "
-                   "VisualVM or DevTools opens it. Says what the copy still tells.",
+    .description =
+        "Copies a dump or a recording, and its companion, without the program's data. Objects, "
+        "references, sizes and names from the source stay, so the copy gives the same suspects "
+        "and opens in VisualVM or DevTools. The command ends by saying what the copy still "
+        "reveals.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .does = DOES_WRITE,

@@ -342,9 +342,9 @@ const struct view FIND_VIEW = {
     .argument = "TEXT",
     .summary = "the strings and arrays that have some text in them, with their holders",
     .description =
-        "Searches every string, and every array of bytes or characters, which includes the heap's "
-        "buffers. Bytes may have the text as UTF-8, Latin-1 or UTF-16. TEXT is taken as it is, "
-        "with no wildcards. The largest matches come first, and the total counts them all.",
+        "Searches strings, and arrays of bytes or characters, as UTF-8, Latin-1 and UTF-16. TEXT "
+        "has no wildcards. The largest matches come first. Direct buffers and JavaScript's "
+        "buffers are not in a dump, so they are not searched.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct find_options, 0),

@@ -225,11 +225,10 @@ const struct view LEAKS_VIEW = {
     .name = "leaks",
     .summary = "which of your fields and frames hold the memory",
     .description =
-        "Ranks the places where memory piles up: one big collection or structure, or many small "
-        "objects of a kind. Each has its size, the field or frame that holds it, what is in it, "
-        "and a path from a root. A known cause is named, with the usual fix. A suspect holds at "
-        "least 5% of the heap and 1 MiB, or 8 MiB if it "
-        "is all the runtime's own.",
+        "Ranks the places where memory piles up. Each suspect has its size, the field or variable "
+        "that holds it, its contents and a path from a root. A known cause comes with its usual "
+        "fix. A suspect holds at least 1 MiB and 5% of the heap. It needs 8 MiB if none of your "
+        "code is involved, or if it is nearly all off the heap.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct suspect_options, .fail_over = UINT64_MAX),

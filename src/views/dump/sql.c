@@ -181,13 +181,13 @@ const struct view SQL_VIEW = {
     .summary = "your own question, as an SQL query over objects and references",
     .description =
         "Runs one read-only SQLite query. The tables are objects(id, class, shallow, retained, "
-        "dominator, reachability, class_id), refs(source, target, kind, field, element, strength), "
-        "classes(id, name, count, shallow, retained, superclass, loader, has_text), "
-        "roots(id, kind, frame, "
-        "thread), frames(id, thread, thread_name, depth, class, method, file, line, retained) and "
-        "garbage(id, class, shallow). "
-        "field(id, name or index) reads a field or an element, text(id) a string, and label(id) "
-        "says what an object is. Ids are text, so they go in quotes.",
+        "dominator, reachability, class_id), refs(source, target, kind, field, element, "
+        "strength), classes(id, name, count, shallow, retained, superclass, loader, has_text), "
+        "roots(id, kind, frame, thread), frames(id, thread, thread_name, depth, class, method, "
+        "file, line, retained) and garbage(id, class, shallow). entries(id) is a table of a "
+        "collection's entries. field(id, name or index) reads a field or an element, text(id) a "
+        "string and size(id) a collection's size. label(id) says what an object is. Ids are text, "
+        "so they go in quotes.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     .default_limit = 100,

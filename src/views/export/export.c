@@ -219,7 +219,8 @@ static const struct option_spec OPTIONS[] = {
      AS_TEXT(struct export_options, name)},
     {"strings", NULL, "in a profile or timeline, include keys, values and threads' names",
      AS_FLAG(struct export_options, strings)},
-    {"limit", "N", "the most nodes of a heap's profile, or calls of a timeline; 0 for all",
+    {"limit", "N",
+     "the most nodes of a profile (10,000) or calls of a timeline (a million); 0 for all",
      AS_LIMIT},
     {0},
 };
@@ -244,13 +245,11 @@ const struct view EXPORT_VIEW = {
     .name = "export",
     .summary = "write a file for another tool",
     .description =
-        "Writes to the file of -o, or else to standard output. The formats pprof and folded give "
-        "a heap's retained memory by holder path, in up to 10,000 nodes or as many as --limit "
-        "says, or a recording's allocations or time by stack. heapsnapshot is any heap in V8's "
-        "format. csv is a folder of three tables. chrome is a timeline of a trace's calls, "
-        "exceptions and watched fields, with the longest million calls or as many as --limit says. "
-        "hprof is a JVM's core file as a heap dump. Profiles and timelines have only names from "
-        "the source; the others are full copies.",
+        "Writes to the file of -o, or else to standard output. pprof and folded give retained "
+        "memory by holder, or a recording's allocations or time by stack. heapsnapshot is any "
+        "heap in V8's format, csv is a folder of three tables, chrome is a trace's timeline, and "
+        "hprof is a JVM's core as a heap dump. Profiles and timelines have only names from the "
+        "source. The other formats are full copies.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .does = DOES_WRITE,

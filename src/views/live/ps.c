@@ -114,9 +114,9 @@ static const char *const EXAMPLES[] = {"", "list the programs whose id can stand
 const struct view PS_VIEW = {
     .name = "ps",
     .summary = "your running JVMs, Nodes and Pythons",
-    .description = "Lists your JVMs, Nodes and Pythons, with workers under their master. It has "
-                   "those in containers too, and for root everyone's. It "
-                   "only reads /proc, and disturbs none of them.",
+    .description =
+        "Lists your JVMs, Nodes and Pythons, also those in containers, with workers under their "
+        "master. Root sees everyone's. It only reads /proc, so it disturbs none of them.",
     .examples = EXAMPLES,
     .needs = NEEDS_PROCESS,
     .build = build,

@@ -232,10 +232,10 @@ const struct view RECORD_VIEW = {
     .argument = "[-p PID | -- PROGRAM...]",
     .summary = "record a program's native references, allocations, roots or calls",
     .description =
-        "Starts a program with Holdfast in each of its JVMs, Pythons and Nodes, and exits with its "
-        "status. "
-        "With -p it attaches to a running JVM instead, until Ctrl-C or for a time, and leaves it "
-        "as it was. A snapshot that is taken meanwhile has the recorded stacks.",
+        "Runs a program, records each JVM, Python, Node or OCaml process in it, and exits with "
+        "its status. With -p it attaches to a running JVM until Ctrl-C, and then takes its hooks "
+        "out. The agent stays loaded but idle, and a trace leaves one class and some metaspace "
+        "behind. A snapshot that is taken during a recording has the recorded stacks.",
     .examples = EXAMPLES,
     .needs = NEEDS_PROCESS,
     .does = DOES_WRITE | DOES_ATTACH,

@@ -53,7 +53,7 @@ static bool set_pid(const char *text, void *pid)
 
 const struct option_spec RECORD_OPTIONS[] = {
     REQUIRED_OUTPUT,
-    {"refs", NULL, "keep a ledger of JNI references, or of Python's watched counts",
+    {"refs", NULL, "keep a ledger of JNI or Node-API references, or of Python's watched counts",
      AS_FLAG(struct record_options, settings.refs)},
     {"type", "NAMES", "in Python, keep the ledger for new instances of these types",
      AS_PARSED(struct record_options, settings.type, add_names), .with = "refs", .without = "pid"},

@@ -82,14 +82,10 @@ const struct view SNAPSHOT_VIEW = {
     .argument = "PID",
     .summary = "dump the heap of a running JVM, Node or Python",
     .description =
-        "Writes an ordinary HPROF dump of a JVM, a .heapsnapshot of a Node, or an .hfr file of a "
-        "Python. Where it can, it forks the process and reads the copy, so that the pause is one "
-        "of milliseconds. Each worker's heap goes in a file beside it, and -o - writes to standard "
-        "output. "
-        "A JVM's dump gets a small second file with each local's slot and name. If the JVM is "
-        "being recorded, that also says where "
-        "its global references and sampled objects were made. The other commands find the second "
-        "file by themselves.",
+        "Writes an HPROF dump of a JVM, a .heapsnapshot of a Node or an .hfr file of a Python. "
+        "Where it can, it forks the process and reads the copy, so the pause takes milliseconds. "
+        "Each worker's heap goes in a file beside it. A JVM's dump gets a small companion file "
+        "with the names of locals. -o - writes to standard output.",
     .examples = EXAMPLES,
     .needs = NEEDS_PROCESS,
     .does = DOES_WRITE | DOES_ATTACH,

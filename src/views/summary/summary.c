@@ -230,9 +230,11 @@ static const char *const EXAMPLES[] = {
 const struct view SUMMARY_VIEW = {
     .name = "summary",
     .summary = "what the dump is, and how much of it is live, weakly held or garbage",
-    .description = "Gives the dump's format and object layout, a JVM's version, arguments and "
-                   "limits, its roots by kind, and its objects "
-                   "and bytes by how they are held.",
+    .description =
+        "Gives the dump's format, its roots by kind, and how many bytes are live, weakly held, "
+        "garbage or off the heap. It says which code it takes for your application. It has a "
+        "JVM's limits, and its arguments if Holdfast took the snapshot or the program had asked "
+        "for them.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .tells_owners = true,

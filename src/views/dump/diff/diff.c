@@ -224,13 +224,11 @@ const struct view DIFF_VIEW = {
     .name = "diff",
     .summary = "what grew between dumps, or grows in a running process",
     .description =
-        "Compares dumps of one program, oldest first. It lists the fields and frames that hold "
-        "more in the last than in the first, and then the classes that changed. With three or "
-        "more dumps, what grew at every step comes first. Snapshots of one V8 process are also "
-        "compared by object id. A holder is listed if it grew by 64 KiB, or by 1 MiB if it is all "
-        "the runtime's own. Ids are those of the last dump. Given a process id, it takes the "
-        "snapshots itself, and tells steady growth from growth that levels off. Only steady growth "
-        "then fails --fail-over.",
+        "Compares dumps of one program, oldest first. They must have one format, but need not be "
+        "of one process. It lists the holders that grew by 64 KiB, or by 1 MiB if they are the "
+        "runtime's own, and then the classes that changed. What grew at every step comes first. "
+        "Ids are those of the last dump. Given a process id, it takes the snapshots itself, and "
+        "only steady growth fails --fail-over.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     .operands = SEVERAL_FILES,

@@ -213,11 +213,11 @@ const struct view FREES_VIEW = {
     .argument = "WHAT...",
     .summary = "what would be freed if some fields, objects or classes were let go",
     .description =
-        "Works out exactly what would be freed if the program let go of all of these together, and "
-        "says what would still hold the rest. A field, a variable, an element or a key is set to "
-        "null; Class.field means every instance's, unless it is static. An id loses all "
-        "references to it, and so do a class's instances. [*] means all of a collection's "
-        "entries, and ID->ID the references from one object to another.",
+        "Works out what would be freed if the program let go of all of these together, and what "
+        "would still hold the rest. A field, variable, element or map's value is set to null. "
+        "Class.field means that field of every instance, unless it is static. An id or a class "
+        "loses every reference to it or its instances. [*] means all of a collection's entries, "
+        "and ID->ID or root->ID one step of a path. A holder from leaks means its last reference.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     .default_limit = 10,

@@ -427,11 +427,10 @@ const struct view SHOW_VIEW = {
     .argument = "OBJECT",
     .summary = "one object's fields, entries and referrers, and what it retains",
     .description =
-        "Shows an object: its fields with their values, a string's text, an array's elements or a "
-        "collection's entries, what refers to it, and what it retains by class. OBJECT is an id or "
-        "a class's name, with any number of .field, [index] and [\"key\"] after it. Bytes are "
-        "shown as text or as a hex dump. --limit applies to each "
-        "list, and 0 also gives a long string whole.",
+        "Shows an object's fields, its text, elements or entries, what refers to it, and what it "
+        "retains. Bytes are shown as text if they are UTF-8, and otherwise in hex. --limit "
+        "applies to each list, and --limit 0 gives a long string whole. --raw writes text as "
+        "UTF-8, and other arrays big-endian.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct show_options, 0),

@@ -280,10 +280,9 @@ const struct view WALK_VIEW = {
     .name = "walk",
     .summary = "every reference from the roots or from one object, a line each",
     .description =
-        "Follows references as JVMTI does, weak ones too, and prints each once as it is found. The "
-        "line that leads to an object comes before the lines of its own references. --class takes "
-        "a name or a glob, and limits what is printed, not what is followed. What the dump does "
-        "not record is a question mark.",
+        "Follows every reference as JVMTI does, weak ones too, and prints each as it is found. "
+        "--class limits what is printed, not what is followed. A question mark is something that "
+        "the dump does not record.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct walk_options, 0),

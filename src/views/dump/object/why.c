@@ -372,10 +372,10 @@ const struct view WHY_VIEW = {
     .argument = "OBJECT|CLASS",
     .summary = "the paths from the roots to an object, or to all instances of a class",
     .description =
-        "For an object, shows the shortest strong paths, each arriving from a different referrer; "
-        "weaker paths only if there is no strong one. For a class or a glob, merges the shortest "
-        "path to each instance into a tree, with counts. If it has no instances, says why the "
-        "class itself lives.",
+        "For an object, shows the shortest strong path from a root, and one through each other "
+        "referrer. Weak paths are shown only if there is no strong one. For a class, names what "
+        "holds its instances and merges their paths into a tree, without branches under 2% unless "
+        "you give --limit. For a class with no instances, says why the class itself lives.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct why_options, 0),

@@ -96,9 +96,9 @@ const struct view HOLDERS_VIEW = {
     .name = "holders",
     .summary = "retained memory by field and class, as one tree",
     .description =
-        "Shows the dominator tree with like objects merged: those that hang by the same "
-        "field and have the same class are one row. --limit counts the rows of the whole "
-        "tree, and the smaller ones are added up, so the sizes are exact.",
+        "Shows the dominator tree with similar objects merged. Objects of one class that are held "
+        "by the same field are one row, and (shared) marks those that no single field holds. "
+        "--limit counts the rows of the whole tree. Smaller rows are added up as (the rest).",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     .default_limit = 30,

@@ -305,10 +305,10 @@ const struct view THREADS_VIEW = {
     .argument = "[GLOB]",
     .summary = "each thread's stack, with its frames' locals and retained sizes",
     .description =
-        "Lists the threads, largest first, after the one that ran out of memory if there is one. "
-        "Under each frame are the objects in its local variables; a shared one is also held from "
-        "outside the thread. Threads with the same stack are one row, though the JSON has a row "
-        "for each platform thread. GLOB picks threads by name.",
+        "Lists the threads, largest first, after any that ran out of memory. Under each frame are "
+        "its local variables. One marked shared is also held from outside the thread. Threads "
+        "with the same stack are one row. Python's coroutines, generators and finished frames are "
+        "listed too. GLOB picks threads by name.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct threads_options, 0),

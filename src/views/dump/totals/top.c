@@ -215,8 +215,7 @@ const struct view TOP_VIEW = {
     .summary = "the biggest objects, and what each keeps alive",
     .description =
         "Shows the dominator tree: under each object are those that would be freed with it. "
-        "OBJECT is an id, a class's name for its static fields, or Class.field. Without --depth, "
-        "only the big objects are opened. --limit applies to each level.",
+        "Without --depth, only the big objects are opened. --limit applies to each level.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct top_options, 0),

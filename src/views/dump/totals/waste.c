@@ -294,10 +294,10 @@ const struct view WASTE_VIEW = {
     .name = "waste",
     .summary = "duplicates, spare capacity and boxes, by the field responsible",
     .description =
-        "Finds duplicate strings and arrays, empty and sparse collections, and boxed numbers among "
-        "the reachable objects. Each row has the bytes that could be saved and the field that "
-        "holds them; [*] is any element of a collection. No byte is counted twice. Whether equal "
-        "arrays can be shared, or spare capacity will be needed, is for you to judge.",
+        "Finds duplicate strings and arrays, empty and sparse collections, boxed numbers, and "
+        "JavaScript strings that only a slice keeps. Each row has the bytes that could be saved, "
+        "and your last field on the way to them. No byte counts twice. A dump cannot tell whether "
+        "equal arrays will stay equal, or spare slots will be filled.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     .default_limit = 10,

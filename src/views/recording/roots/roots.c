@@ -259,9 +259,8 @@ const struct view ROOTS_VIEW = {
     .name = "roots",
     .summary = "what the last collections saw in each frame",
     .description =
-        "Reads the flight recorder of holdfast record --roots, which outlives a crash. It leads "
-        "with roots that pointed at no object, or that were marked and never fixed, and then lists "
-        "the "
+        "Reads what holdfast record --roots kept, even after a crash. It begins with roots that "
+        "pointed at no object, or were left behind when their object moved. Then it lists the "
         "collections, newest first. --limit counts each thread's frames, and --limit 0 adds the "
         "collector's own.",
     .examples = EXAMPLES,
