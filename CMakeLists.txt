@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(holdfast VERSION 1.0.0 LANGUAGES C)
+project(holdfast VERSION 1.1.0 LANGUAGES C)
 
 string(COMPARE EQUAL ${CMAKE_SYSTEM_NAME} Linux on_linux)
 option(HOLDFAST_LIVE "Work on running programs too. Without it there is only the program, which reads \

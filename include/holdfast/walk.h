@@ -27,7 +27,7 @@ extern "C" {
 
 /* Of these headers. A minor version only adds. */
 #define HF_VERSION_MAJOR 1
-#define HF_VERSION_MINOR 0
+#define HF_VERSION_MINOR 1
 
 /* The last value of every enum, which keeps it 32 bits wide. */
 #define HF_ENUM_LIMIT 0x7fffffff
