@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from holdfast import ask, classes
 
 STORED = Path(__file__).parent / "stored"
@@ -63,3 +65,45 @@ def test_version_1_companion():
         for row in ask("sql", path, "SELECT id FROM objects WHERE class = 'Live$Job'")["rows"]
     }
     assert "a JNI global reference made in remember (natives.c:13)" in holders
+
+
+# Release 1.1 writes version 1 too, with more in it.
+
+
+def test_release_1_1_companion():
+    path = STORED / "1.1-app.hprof.zst"
+    summary = ask("summary", path)
+    assert summary["command_line"] == "/usr/bin/java -Xmx64m -XX:+UseSerialGC Adding"
+    assert (summary["committed_heap_bytes"], summary["resident_bytes"]) == (64 << 20, 49549312)
+    assert "'variable': 'adding'" in str(ask("threads", path, "--limit", 0)["threads"])
+
+
+def test_release_1_1_adds():
+    watched = ask("trace", STORED / "1.1-adds.hfr.zst")["watched"]
+    assert [(row["function"], row["use"], row["count"]) for row in watched] == [
+        ("Adding.put", "add", 3),
+        ("Adding.compute", "add", 1),
+        ("Adding.getCache", "possible add", 1),
+    ]
+
+
+def test_release_1_1_python_samples():
+    path = STORED / "1.1-python.hfr.zst"
+    summary = ask("summary", path)
+    assert (summary["objects"], summary["resident_bytes"]) == (21815, 30924800)
+    (made,) = ask("leaks", path)["suspects"][0]["allocations"]
+    assert (made["function"], made["line"], made["bytes"]) == ("__main__.load", 8, 20 << 20)
+    site = ask("allocs", STORED / "1.1-allocs.hfr.gz")["sites"][0]
+    assert (site["class"], site["line"], site["live_bytes"]) == ("bytes", 8, 20 << 20)
+
+
+@pytest.mark.parametrize("name", ["node", "redacted"])
+def test_release_1_1_node_ledger(name):
+    path = STORED / f"1.1-{name}.hfr.zst"
+    sites = ask("refs", path)["sites"]
+    assert [(site["outstanding"], site["kind"], site["class"]) for site in sites] == [
+        (300, "strong", "Session"),
+        (200, "strong", "Socket"),
+        (100, "weak", "Session"),
+    ]
+    assert ("redacted" in ask("summary", path)) == (name == "redacted")
