@@ -124,12 +124,16 @@ static bool build(struct answer *answer)
     return write_copy(&copying) && report(answer, &copying.redaction);
 }
 
-static void print_tallies(struct page *page, const json_t *result, const char *group)
+static void print_tallies(struct page *page, const json_t *result, const char *group,
+                          const char *heading)
 {
     for (size_t i = 0; i < TALLY_COUNT; i++) {
         uint64_t count = number_at(json_object_get(result, group), TALLIES[i].key);
         if (!count || strcmp(TALLIES[i].group, group) != 0)
             continue;
+        if (heading)
+            page_heading(page, heading);
+        heading = NULL;
         page_printf(page, STYLE_PLAIN, "%*s", COUNT_COLUMN, readable_count(count).text);
         page_indent(page, COUNT_COLUMN + 2);
         page_write(page, STYLE_PLAIN, TALLIES[i].words);
@@ -157,10 +161,8 @@ static void print(struct page *page, const struct answer *answer)
         page_printf(page, STYLE_PLAIN, " and %s", string_at(result, "companion"));
     page_write(page, STYLE_PLAIN, ", which only you can read.");
     page_newline(page);
-    page_heading(page, "Removed");
-    print_tallies(page, result, "removed");
-    page_heading(page, "Kept");
-    print_tallies(page, result, "kept");
+    print_tallies(page, result, "removed", "Removed");
+    print_tallies(page, result, "kept", "Kept");
     print_list(page, "Whoever gets the file can still see", json_object_get(result, "remains"));
 }
 
