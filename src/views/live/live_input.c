@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 #include "live/process.h"
-#include "views/live/taking.h"
+#include "views/live/capture.h"
 #include "views/live/watching.h"
 
 #include <string.h>
@@ -17,16 +17,16 @@ static bool take_once(struct answer *answer, struct taken_input *input, pid_t pi
                       const char *output)
 {
     const struct request *request = answer->request;
-    struct taking taking = {answer,
-                            output ? output : input->dump.path,
-                            output,
-                            request->view->has_suspects,
-                            .cancelled = request->cancelled,
-                            .row = json_object(),
-                            .heaps = &input->heaps};
-    if (!answer_set(answer, answer->result, "snapshot", taking.row) || !take_heaps(&taking, pid))
+    struct capture capture = {answer,
+                              output ? output : input->dump.path,
+                              output,
+                              request->view->has_suspects,
+                              .cancelled = request->cancelled,
+                              .row = json_object(),
+                              .heaps = &input->heaps};
+    if (!answer_set(answer, answer->result, "snapshot", capture.row) || !take_heaps(&capture, pid))
         return false;
-    if (taking.lacks_worker)
+    if (capture.lacks_worker)
         error_set(&input->gap, ERROR_FAILED, "a worker is left out");
     input->heaps.count = request->view->has_suspects ? input->heaps.count : 1;
     return true;

@@ -1,5 +1,5 @@
 #include "base/quantity.h"
-#include "views/live/taking.h"
+#include "views/live/capture.h"
 
 #include <string.h>
 
@@ -7,18 +7,18 @@ static bool build(struct answer *answer)
 {
     const struct request *request = answer->request;
     SCOPED_ARRAY taken_heaps heaps = {0};
-    struct taking taking = {answer,
-                            request->output,
-                            .is_named_by_user = true,
-                            .with_workers = true,
-                            .cancelled = request->cancelled,
-                            .row = answer->result,
-                            .heaps = &heaps};
+    struct capture capture = {answer,
+                              request->output,
+                              .is_named_by_user = true,
+                              .with_workers = true,
+                              .cancelled = request->cancelled,
+                              .row = answer->result,
+                              .heaps = &heaps};
     pid_t pid = 0;
     answer->took_stdout = strcmp(request->output, "-") == 0;
     bool taken = recognise_process(answer, request->argument, &pid, &(const char *){NULL}) &&
-                 take_heaps(&taking, pid);
-    answer->status = taking.lacks_worker;
+                 take_heaps(&capture, pid);
+    answer->status = capture.lacks_worker;
     return taken;
 }
 

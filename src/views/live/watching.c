@@ -8,7 +8,7 @@
 #include "live/scenario.h"
 #include "views/dump/diff/parts.h"
 #include "views/dump/suspect_rows.h"
-#include "views/live/taking.h"
+#include "views/live/capture.h"
 
 #include <string.h>
 
@@ -135,15 +135,15 @@ static bool take_next(struct watch *watch)
     snprintf(number, sizeof number, "%zu", watch->count + 1);
     /* A collection leaves the least doubt about what is dead. Its pause is for a test, and not for
      * a program that is only watched. */
-    struct taking taking = {answer,
-                            path,
-                            .with_workers = true,
-                            .collects_first = (watch->options->between || has_gate(watch)) &&
-                                              !watch->options->no_gc,
-                            .is_in_series = true,
-                            .cancelled = INTERRUPTED,
-                            .row = row,
-                            .heaps = &fresh};
+    struct capture capture = {answer,
+                              path,
+                              .with_workers = true,
+                              .collects_first = (watch->options->between || has_gate(watch)) &&
+                                                !watch->options->no_gc,
+                              .is_in_series = true,
+                              .cancelled = INTERRUPTED,
+                              .row = row,
+                              .heaps = &fresh};
     if (!row)
         return fail_memory(answer->error);
     watch->round_began = monotonic_nanoseconds();
@@ -151,12 +151,12 @@ static bool take_next(struct watch *watch)
     if (!process_is_alive(&watch->process))
         return fail(answer->error, "process %d has ended", watch->process.pid);
     if (!sibling_path(watch->input->dump.path, number, path, answer->error) ||
-        !take_heaps(&taking, watch->process.pid)) {
+        !take_heaps(&capture, watch->process.pid)) {
         for (size_t i = 0; i < fresh.count; i++)
             remove_snapshot(fresh.at[i].path);
         return false;
     }
-    if (taking.lacks_worker)
+    if (capture.lacks_worker)
         error_set(&watch->input->gap, ERROR_FAILED, "a worker is left out");
     watch->count++;
     return replace_heaps(watch, &fresh) &&

@@ -5,7 +5,7 @@
 
 struct process;
 
-struct taking {
+struct capture {
     struct answer *answer;
     const char *output; /* the workers' files go beside it */
     bool is_named_by_user;
@@ -20,7 +20,7 @@ struct taking {
     bool lacks_worker;
 };
 
-bool take_heaps(struct taking *taking, pid_t pid);
+bool take_heaps(struct capture *capture, pid_t pid);
 
 /* The process's id, and the suffix of its snapshot. Fails unless it is one that has snapshots. */
 bool recognise_process(struct answer *answer, const char *word, pid_t *pid, const char **suffix);
