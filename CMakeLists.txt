@@ -20,6 +20,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+if(APPLE)
+  include(cmake/macos.cmake)
+endif()
 set(libraries jansson>=2.13 libisal libzstd sqlite3>=3.31)
 if(HOLDFAST_LIVE)
   list(APPEND libraries libdw)
@@ -31,7 +34,9 @@ set_property(TARGET PkgConfig::LIBRARIES APPEND PROPERTY INTERFACE_LINK_LIBRARIE
 
 # The same objects go into the program and the shared libraries.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_compile_options(-fno-semantic-interposition)
+if(NOT APPLE)
+  add_compile_options(-fno-semantic-interposition)
+endif()
 
 set(bindings_folder ${CMAKE_INSTALL_LIBDIR}/holdfast)
 file(RELATIVE_PATH bindings_from_program ${CMAKE_INSTALL_FULL_BINDIR}

@@ -1,6 +1,6 @@
 # A thin layer over CMake. `make` builds build/holdfast; the other targets install what they need.
 
-JOBS := $(shell nproc)
+JOBS := $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 INSTALL := scripts/install-packages
 MAKEFLAGS += --no-print-directory
 

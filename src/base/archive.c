@@ -13,6 +13,7 @@
  * which take longer to load than most commands take to answer. */
 #include "base/private_file.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "base/unpacking.h"
 
 #include <archive.h>
@@ -21,7 +22,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <isa-l/crc64.h>
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -490,12 +490,9 @@ bool extract_archive(struct source *source, role_finder *role_of, int copy_fd, s
     if (!array_reserve(&extraction.piece, PIECE_SIZE, error))
         return false;
     /* libarchive gives names in the locale's encoding, and no name at all if it does not fit. */
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    locale_t before = uselocale(utf8);
+    locale_t before = uselocale(utf8_locale());
     bool peeled = peel_source(&extraction, error);
     uselocale(before);
-    if (utf8)
-        freelocale(utf8);
     if (!peeled && (extraction.gave_up || error_is_memory(error)))
         return false;
     if (!peeled)

@@ -69,17 +69,24 @@ void os_prefer_short_turns(void);
 /* Whether the other end has closed. POSIX cannot tell while there are bytes left to read. */
 bool os_peer_has_left(int socket);
 
+/* macOS refuses a read or a write of 2 GiB or more, where Linux does a part of it. */
+#define OS_LONGEST_TRANSFER GIB
+
 /* Spellings. */
 
 #ifdef __APPLE__
 #define st_atim st_atimespec
 #define st_ctim st_ctimespec
 #define st_mtim st_mtimespec
-#define OS_LIBRARY(name, version) "lib" name "." version ".dylib"
+#define OS_LIBRARY(name, version) "@rpath/lib" name "." version ".dylib"
+#define OS_UTF8_LOCALE "en_US.UTF-8"
+#define OS_CACHES_IN_HOME "Library/Caches" /* which backups leave out */
 #define OS_CONSTANTS_SECTION "__TEXT,__const"
 #define OS_SYMBOL(name) "_" #name
 #else
 #define OS_LIBRARY(name, version) "lib" name ".so." version
+#define OS_UTF8_LOCALE "C.UTF-8"
+#define OS_CACHES_IN_HOME ".cache"
 #define OS_CONSTANTS_SECTION ".rodata"
 #define OS_SYMBOL(name) #name
 #endif

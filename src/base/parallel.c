@@ -25,6 +25,17 @@ unsigned parallel_core_count(void)
     return MIN(count, MAX_THREADS);
 }
 
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    bool started = pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE) == 0 &&
+                   pthread_create(thread, &attributes, run, argument) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
 static void *run_tasks(void *argument)
 {
     struct loop *loop = argument;
@@ -65,8 +76,7 @@ bool parallel_for(unsigned threads, size_t count, parallel_task *task, void *con
     pthread_t helpers[MAX_THREADS];
     unsigned started = 0;
     /* A thread that cannot start costs only speed. */
-    while (started + 1 < MIN(threads, count) &&
-           pthread_create(&helpers[started], NULL, help, &loop) == 0)
+    while (started + 1 < MIN(threads, count) && thread_start(&helpers[started], help, &loop))
         started++;
     run_tasks(&loop);
     while (started)

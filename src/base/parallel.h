@@ -8,6 +8,12 @@
 
 #define MAX_THREADS 256
 
+/* Of a thread that does a command's work. It is Linux's usual size; macOS's is 512 KiB. */
+#define THREAD_STACK_SIZE (8 * MIB)
+
+/* As `pthread_create`, with a stack of that size. */
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
 /* What every long computation is given. */
 struct work {
     unsigned threads; /* 1 to MAX_THREADS */

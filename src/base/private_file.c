@@ -107,8 +107,8 @@ bool private_folder_create(const char *path, struct error *error)
 bool write_fully(int fd, const void *bytes, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t written =
-            pwrite(fd, (const char *)bytes + done, size - done, (off_t)(offset + done));
+        ssize_t written = pwrite(fd, (const char *)bytes + done,
+                                 MIN(size - done, OS_LONGEST_TRANSFER), (off_t)(offset + done));
         if (written < 0 && errno != EINTR)
             return false;
         done += written < 0 ? 0 : (size_t)written;

@@ -1,6 +1,7 @@
 #include "base/source.h"
 
 #include "base/confinement.h"
+#include "base/os.h"
 #include "base/text.h"
 #include "base/unpacking.h"
 
@@ -49,14 +50,11 @@ static bool open_file(struct source *source, const char *path, struct error *err
 static uint64_t take_fingerprint(const struct source *source)
 {
     const struct stat *status = &source->opened;
-    const uint64_t identity[] = {status->st_dev,
-                                 status->st_ino,
-                                 (uint64_t)status->st_size,
-                                 (uint64_t)status->st_mtim.tv_sec,
-                                 (uint64_t)status->st_mtim.tv_nsec,
-                                 (uint64_t)status->st_ctim.tv_sec,
-                                 (uint64_t)status->st_ctim.tv_nsec,
-                                 source->wanted ? hash_string(source->wanted) : 0};
+    const uint64_t identity[] = {
+        (uint64_t)status->st_dev,          status->st_ino,
+        (uint64_t)status->st_size,         (uint64_t)status->st_mtim.tv_sec,
+        (uint64_t)status->st_mtim.tv_nsec, (uint64_t)status->st_ctim.tv_sec,
+        (uint64_t)status->st_ctim.tv_nsec, source->wanted ? hash_string(source->wanted) : 0};
     /* The head tells apart two dumps written within one tick of a coarse clock. */
     return crc64_ecma_refl(crc64_ecma_refl(0, source->head, source->head_size),
                            (const uint8_t *)identity, sizeof identity);
@@ -117,8 +115,9 @@ bool source_read(const struct source *source, uint64_t offset, void *bytes, size
     if (source->plain_fd < 0)
         return read_through_seek_points(source, source->start + offset, bytes, size, error);
     for (size_t done = 0; done < size;) {
-        ssize_t got = pread(source->plain_fd, (char *)bytes + done, size - done,
-                            (off_t)(source->start + offset + done));
+        ssize_t got =
+            pread(source->plain_fd, (char *)bytes + done, MIN(size - done, OS_LONGEST_TRANSFER),
+                  (off_t)(source->start + offset + done));
         if (got > 0)
             done += (size_t)got;
         else if (got == 0 || errno != EINTR)

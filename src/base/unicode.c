@@ -1,5 +1,8 @@
 #include "base/unicode.h"
 
+#include "base/os.h"
+
+#include <pthread.h>
 #include <string.h>
 
 #define REPLACEMENT 0xfffdU
@@ -119,4 +122,18 @@ void text_add_json_string(struct text *text, const char *string)
         text_printf(text, "\\u%04x", character > 0xffff ? 0xdc00 + (character & 0x3ff) : character);
     }
     text_add(text, "\"");
+}
+
+static locale_t utf8;
+
+static void make_locale(void)
+{
+    utf8 = newlocale(LC_CTYPE_MASK, OS_UTF8_LOCALE, (locale_t)0);
+}
+
+locale_t utf8_locale(void)
+{
+    static pthread_once_t made = PTHREAD_ONCE_INIT;
+    pthread_once(&made, make_locale);
+    return utf8;
 }

@@ -4,6 +4,11 @@
 
 #include "base/text.h"
 
+#include <locale.h>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
@@ -21,3 +26,7 @@ void text_add_json_string(struct text *text, const char *string);
 
 /* The bytes in the first `*characters` characters. It lowers that count to what the string has. */
 size_t utf8_prefix_size(const char *string, size_t *characters);
+
+/* For `uselocale`, around a call that needs it; 0 if there is none. It is never the whole
+ * program's, because in it macOS's isspace and tolower take the bytes of UTF-8 for Latin-1. */
+locale_t utf8_locale(void);

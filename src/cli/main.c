@@ -5,7 +5,6 @@
 #include "mcp/commands.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,7 +96,6 @@ static void survive_file_size_limit(void)
 
 int main(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters */
     survive_file_size_limit();
     count_json_failures();
 

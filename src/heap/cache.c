@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 #include "base/map.h"
+#include "base/os.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -43,8 +44,9 @@ static const char *setting(const char *name)
 
 bool cache_locate(struct cache *cache, struct error *error)
 {
-    static const char *const PLACES[][2] = {
-        {"HOLDFAST_CACHE", ""}, {"XDG_CACHE_HOME", "/holdfast"}, {"HOME", "/.cache/holdfast"}};
+    static const char *const PLACES[][2] = {{"HOLDFAST_CACHE", ""},
+                                            {"XDG_CACHE_HOME", "/holdfast"},
+                                            {"HOME", "/" OS_CACHES_IN_HOME "/holdfast"}};
     *cache = (struct cache){.limit = DEFAULT_LIMIT};
     for (size_t i = 0; i < COUNT_OF(PLACES) && !cache->folder[0]; i++)
         if (setting(PLACES[i][0]))

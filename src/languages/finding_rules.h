@@ -22,7 +22,7 @@ struct out_of_memory {
 };
 
 /* What one thread waits for. The nodes are NONE where the dump does not tell. */
-struct wait {
+struct thread_wait {
     bool is_waiting;
     bool is_idle;      /* it waits for its pool to give it work */
     bool pool_is_open; /* it is known not to have been shut down */
@@ -43,7 +43,7 @@ struct finding_rules {
     bool (*read_out_of_memory)(struct interpreter *interpreter, const u8_array *strengths,
                                uint64_t live, struct out_of_memory *found, struct error *error);
 
-    struct wait (*read_wait)(struct interpreter *interpreter, uint32_t thread);
+    struct thread_wait (*read_wait)(struct interpreter *interpreter, uint32_t thread);
 
     /* Whether a program that holds such an object means the blocker or the pool inside it. */
     bool (*is_wrapper)(const char *class_name);

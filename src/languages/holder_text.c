@@ -102,7 +102,7 @@ static void add_part(const struct wording *wording, const struct term *term, con
     else if (take_word(at, "$links"))
         add_links(wording, term + 1);
     else
-        assert(!"a phrase has an unknown part"), ++*at;
+        assert(false && "a phrase has an unknown part"), ++*at;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): a link has no $links */

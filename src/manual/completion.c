@@ -56,7 +56,9 @@ void add_bash_completion(struct text *out, const struct view *const *views)
                   "        choices='help");
     for (const struct view *const *view = views; *view; view++)
         text_printf(out, " %s", (*view)->name);
-    text_add(out, "'\n    fi\n    mapfile -t COMPREPLY < <(compgen -W \"$choices\" -- \"$word\")\n"
+    /* macOS has bash 3.2, which lacks mapfile. */
+    text_add(out, "'\n    fi\n    IFS=$'\\n' read -rd '' -a COMPREPLY < <(compgen -W \"$choices\" "
+                  "-- \"$word\") || true\n"
                   "}\ncomplete -o default -F _holdfast holdfast\n");
 }
 

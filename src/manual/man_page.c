@@ -1,12 +1,15 @@
 #include "manual/pages.h"
 
+#include "base/os.h"
+
 static const char *const STATUSES[] = {
     "0", "Done.", "1", "Failed.", "2", "Wrong usage.", "3", "A --fail-over limit was passed.", NULL,
 };
 
 static const char *const VARIABLES[] = {
     "HOLDFAST_CACHE",
-    "The folder of cached indexes; by default $XDG_CACHE_HOME/holdfast or ~/.cache/holdfast.",
+    "The folder of cached indexes; by default $XDG_CACHE_HOME/holdfast or ~/" OS_CACHES_IN_HOME
+    "/holdfast.",
     "HOLDFAST_CACHE_LIMIT",
     "The most that it may hold; 8G by default.",
     "HOLDFAST_PYTHON_BINDING",

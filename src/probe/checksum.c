@@ -46,8 +46,8 @@ uint32_t checksum_add_portably(uint32_t checksum, const void *bytes, size_t size
 }
 
 #ifdef __x86_64__
-__attribute__((target("sse4.2"))) static uint32_t add_by_instruction(uint32_t checksum,
-                                                                     const uint8_t *at, size_t size)
+__attribute__((target("sse4.2,crc32"))) static uint32_t
+add_by_instruction(uint32_t checksum, const uint8_t *at, size_t size)
 {
     uint64_t crc = ~checksum;
     for (; size >= 8; size -= 8, at += 8)

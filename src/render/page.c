@@ -51,14 +51,21 @@ void text_add_escaped(struct text *text, const char *string)
     }
 }
 
+static size_t columns_of(uint32_t character)
+{
+    locale_t before = uselocale(utf8_locale());
+    int known = wcwidth((wchar_t)character);
+    uselocale(before);
+    return known < 0 ? 1 : (size_t)known;
+}
+
 /* Moves over as many whole characters as fit in `*room`, and takes their width from it. */
 static const char *advance(const char *string, const char *end, size_t *room)
 {
     while (string < end) {
         const uint8_t *next = (const uint8_t *)string;
         uint32_t character = utf8_next(&next, (const uint8_t *)end);
-        int known = wcwidth((wchar_t)character);
-        size_t width = known < 0 ? 1 : (size_t)known;
+        size_t width = character < 0x80 ? 1 : columns_of(character);
         if (is_unsafe(character))
             width = character < 0x100 ? strlen("\\xNN") : strlen("\\uNNNN");
         if (width > *room)

@@ -144,7 +144,7 @@ static bool build_index(struct opening *opening, struct error *error)
         return true;
     snapshot->is_saving = snapshot->file->saves_meanwhile && opening->work->threads > 1 &&
                           index_file_size(&snapshot->columns) >= WORTH_SAVING_MEANWHILE &&
-                          pthread_create(&snapshot->saver, NULL, save_unwatched, snapshot) == 0;
+                          thread_start(&snapshot->saver, save_unwatched, snapshot);
     if (!snapshot->is_saving)
         save(snapshot, opening->work);
     return true;

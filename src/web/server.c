@@ -180,7 +180,8 @@ bool server_start(struct server *server, struct explorer *explorer, uint16_t por
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, port, NULL,
         NULL, handle, server, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)LONGEST_REQUEST,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_THREAD_STACK_SIZE,
+        (size_t)THREAD_STACK_SIZE, MHD_OPTION_END);
     if (!server->daemon)
         return fail(error, "cannot listen on port %u: %s", port, strerror(errno));
     server->port = http.get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;

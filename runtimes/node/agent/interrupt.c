@@ -19,7 +19,7 @@
 enum { PENDING, TAKEN, FINISHED, CALL_STATES };
 enum { RELEASED, WANTED, HELD };
 
-struct wait {
+struct thread_wait {
     int socket;
     pid_t thread;
     double deadline;
@@ -50,13 +50,13 @@ static bool signal_thread(pid_t thread, int number)
     return syscall(SYS_tgkill, getpid(), thread, number) == 0;
 }
 
-static bool may_go_on(const struct wait *wait)
+static bool may_go_on(const struct thread_wait *wait)
 {
     return monotonic_seconds() < wait->deadline && signal_thread(wait->thread, 0) &&
            poll(&(struct pollfd){wait->socket, POLLIN, 0}, 1, 0) == 0;
 }
 
-static enum node_verb why_not(const struct wait *wait)
+static enum node_verb why_not(const struct thread_wait *wait)
 {
     return signal_thread(wait->thread, 0) ? NODE_THREAD_STUCK : NODE_THREAD_GONE;
 }
@@ -104,7 +104,7 @@ static void on_interrupt(void *argument)
 }
 
 /* A thread frees its environment when it ends, so it is held still while we use that. */
-static enum node_verb request(const struct memory_reader *reader, const struct wait *wait,
+static enum node_verb request(const struct memory_reader *reader, const struct thread_wait *wait,
                               unsigned call)
 {
     struct sigaction before;
@@ -129,7 +129,7 @@ enum node_verb run_on_thread(const struct memory_reader *reader, int socket, pid
                              void (*function)(void *), void *context)
 {
     static unsigned last_call;
-    struct wait wait = {socket, thread, monotonic_seconds() + NODE_PATIENCE_SECONDS};
+    struct thread_wait wait = {socket, thread, monotonic_seconds() + NODE_PATIENCE_SECONDS};
     while (atomic_exchange(&is_in_use, true)) {
         if (!may_go_on(&wait))
             return why_not(&wait);

@@ -112,7 +112,7 @@ static bool read_waits(struct interpreter *interpreter, struct crowd *crowd, str
     crowd->blockers.example = crowd->pools.example = NONE;
     for (size_t i = 0; i < crowd->threads.count; i++) {
         uint32_t thread = crowd->threads.at[i];
-        struct wait wait = interpreter->language->findings->read_wait(interpreter, thread);
+        struct thread_wait wait = interpreter->language->findings->read_wait(interpreter, thread);
         if (!wait.is_waiting)
             continue;
         crowd->threads.at[waiting++] = thread;

@@ -158,7 +158,7 @@ static uint32_t thread_field(struct inspector *inspector, uint32_t thread, const
                : NONE;
 }
 
-static void read_pool(struct inspector *inspector, uint32_t thread, struct wait *wait)
+static void read_pool(struct inspector *inspector, uint32_t thread, struct thread_wait *wait)
 {
     const struct heap *heap = inspector->heap;
     uint32_t type = heap_type_of(heap, thread);
@@ -178,7 +178,7 @@ static void read_pool(struct inspector *inspector, uint32_t thread, struct wait 
 
 /* Tomcat's pool is a copy of the JDK's, and a thread factory may wrap the worker, so it is found
  * on the stack. */
-static void read_executor(struct inspector *inspector, uint32_t thread, struct wait *wait)
+static void read_executor(struct inspector *inspector, uint32_t thread, struct thread_wait *wait)
 {
     const struct heap *heap = inspector->heap;
     for (size_t i = heap_first_frame(heap, thread);
@@ -199,12 +199,12 @@ static void read_executor(struct inspector *inspector, uint32_t thread, struct w
                          control < 0;
 }
 
-static struct wait read_wait(struct interpreter *interpreter, uint32_t thread)
+static struct thread_wait read_wait(struct interpreter *interpreter, uint32_t thread)
 {
     struct inspector *inspector = &interpreter->inspector;
     const struct heap *heap = inspector->heap;
     const struct thread *record = &heap->threads.at[thread];
-    struct wait wait = {.blocker = NONE, .pool = NONE};
+    struct thread_wait wait = {.blocker = NONE, .pool = NONE};
     if (record->node == NONE || !record->depth)
         return wait;
     const struct site *top = heap_frame_site(heap, &(struct frame){thread, 0});

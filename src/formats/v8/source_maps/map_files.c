@@ -82,7 +82,7 @@ bool read_watched_file(struct v8_state *state, const char *path, size_t most, si
         return false;
     if (S_ISREG(status.st_mode) && (uint64_t)status.st_size > limit)
         return fail(error, "%s has more than %zu MiB, which is the limit", file_name_of(path),
-                    limit / MIB);
+                    (size_t)(limit / MIB));
     return read_part(path, &status, 0, most, contents, error);
 }
 

@@ -3,12 +3,12 @@
 #include "base/unicode.h"
 
 #include <jansson.h>
-#include <limits.h>
 #include <string.h>
 
 #define MOST_SEGMENTS (32U << 20)
 #define MOST_SOURCE_NAMES (64 * MIB)
 #define LONGEST_NAME 1024
+#define LONGEST_ADDRESS 4096
 
 /* A segment has the first of these, the first four, or all. Each is written as a difference from
  * the last of its kind. */
@@ -164,7 +164,7 @@ static bool read_sources(struct source_map *map, struct section *section, const 
     for (size_t i = 0; i < section->sources.count; i++) {
         const json_t *source = json_array_get(sources, i);
         if (!json_is_string(source) ||
-            json_string_length(root) + json_string_length(source) > PATH_MAX)
+            json_string_length(root) + json_string_length(source) > LONGEST_ADDRESS)
             continue;
         text_clear(&joined);
         text_clear(&resolved);
