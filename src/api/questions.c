@@ -76,6 +76,7 @@ static bool ask_in_words(struct turn *turn, const char *const *words, char **jso
         !check_request(request, &turn->dump->opened, error))
         return false;
     turn->work.threads = request->threads;
+    turn->question.is_written = true;
     return ask(&turn->question, &turn->dump->input, &turn->work, error) &&
            write_to_memory(turn, json);
 }

@@ -155,23 +155,6 @@ bool array_copy_in(struct array *array, const void *items, size_t added, size_t 
     return true;
 }
 
-void array_sort_items(struct array *array, size_t item_size,
-                      int (*compare)(const void *, const void *))
-{
-    if (array->count > 1)
-        qsort(array->at, array->count, item_size, compare);
-}
-
-int compare_u32(const void *left, const void *right)
-{
-    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
-int compare_u64(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 void array_borrow(struct array *array, const void *items, size_t count)
 {
     array_free(array);

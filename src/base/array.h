@@ -55,6 +55,8 @@ typedef ARRAY(uint64_t) u64_array;
 #define array_end(array) ((array)->count ? (array)->at + (array)->count : (array)->at)
 
 #define array_sort(array, compare) array_sort_items(&(array)->raw, sizeof *(array)->at, compare)
+#define array_sort_with(array, compare, context) \
+    sort_items((array)->at, (array)->count, sizeof *(array)->at, compare, context)
 
 bool array_grow(struct array *array, size_t wanted, size_t item_size, struct error *error);
 bool array_set_count(struct array *array, size_t count, size_t item_size, struct error *error);
@@ -62,6 +64,10 @@ bool array_copy_in(struct array *array, const void *items, size_t added, size_t 
                    struct error *error);
 void array_sort_items(struct array *array, size_t item_size,
                       int (*compare)(const void *, const void *));
+
+/* As qsort_r, but the memory that a large sort needs is an array's, and so may spill. */
+void sort_items(void *items, size_t count, size_t item_size,
+                int (*compare)(const void *, const void *, void *), void *context);
 
 /* For `array_sort`. */
 int compare_u32(const void *left, const void *right);

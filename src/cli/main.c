@@ -53,6 +53,7 @@ static bool run(struct question *question, struct opened_input *input, struct er
     bool has_terminal = request->view->operands != A_PROGRAM;
     if (has_terminal)
         progress_bar_start(&bar, &work.progress);
+    question->is_written = true;
     bool answered = ask(question, input, &work, error);
     progress_begin(&work.progress, NULL, 0);
     if (has_terminal)

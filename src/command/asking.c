@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "command/kept_answer.h"
 #include "languages/owners.h"
+#include "render/json_writer.h"
 #include "views/heap_choice.h"
 #include "views/output_file.h"
 
@@ -26,8 +27,17 @@ struct question question_new(const struct request *like)
                                          .cancelled = like->cancelled}};
 }
 
+/* They use the input, so they go before it is closed. */
+static void release_late_rows(struct answer **answer)
+{
+    if ((*answer)->late)
+        (*answer)->late->release((*answer)->late);
+    (*answer)->late = NULL;
+}
+
 void question_free(struct question *question)
 {
+    row_store_free(&question->store);
     json_decref(question->answer.result);
     taken_input_free(&question->taken);
     free(question->request.own);
@@ -218,7 +228,10 @@ static bool build_from_file(struct answer *answer)
     bool built = answer_require(answer, view->needs) && build_or_recall(answer) &&
                  answer_add_warnings(answer) && warn_of_omitted_rows(answer);
     /* A file that changed explains any other failure. */
-    return answer_check(answer) && built;
+    if (answer_check(answer) && built)
+        return true;
+    release_late_rows(&answer);
+    return false;
 }
 
 static bool open_and_build(struct answer *answer)
@@ -257,6 +270,7 @@ bool ask(struct question *question, struct opened_input *input, struct work *wor
     struct answer *answer = &question->answer;
     *answer =
         (struct answer){request, input, work, .error = error, .memory_failures = memory_failures()};
+    answer->store = question->is_written ? &question->store : NULL;
     if (!check_operands(request, error) || !check_options(request, error))
         return false;
     settle_limit(request);
@@ -279,12 +293,10 @@ static bool write_result(const struct answer *answer, FILE *out)
     if (request->form == FORM_CSV)
         return view->write_csv ? view->write_csv(out, answer->result)
                                : table_write_csv(out, view->table, answer->result);
-    if (request->form == FORM_JSON) {
-        /* As ASCII, so that heap text cannot control a terminal here either. */
-        size_t flags = (answer->follows_lines ? 0 : JSON_INDENT(2)) | JSON_ENSURE_ASCII |
-                       (view->has_exact_reals ? 0 : JSON_REAL_PRECISION(6));
-        return json_dumpf(answer->result, out, flags) == 0 && fputc('\n', out) != EOF;
-    }
+    if (request->form == FORM_JSON)
+        return write_json(out, answer->result,
+                          (answer->follows_lines ? 0 : JSON_INDENT(2)) |
+                              (view->has_exact_reals ? 0 : JSON_REAL_PRECISION(6)));
     struct page page = page_open(out);
     const json_t *taken = json_object_get(answer->result, "snapshot");
     /* What a command writes to standard output in place of a file must stay whole. */
@@ -297,9 +309,11 @@ static bool write_result(const struct answer *answer, FILE *out)
 
 bool write_answer(struct question *question, FILE *out)
 {
-    struct answer *answer = &question->answer;
+    SCOPED(release_late_rows) struct answer *answer = &question->answer;
     if (request_streams(&question->request))
         return question->request.view->stream(answer, out, question->request.form == FORM_JSON);
-    return (write_result(answer, out) || ferror(out) || fail_memory(answer->error)) &&
+    bool written = write_result(answer, out);
+    return !(answer->late && answer->late->failed) &&
+           (written || ferror(out) || fail_memory(answer->error)) &&
            check_memory_held(answer->memory_failures, answer->error);
 }

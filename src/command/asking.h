@@ -12,6 +12,8 @@ struct question {
     struct request request;
     struct answer answer;
     struct taken_input taken;
+    bool is_written; /* the front end's promise to read the result only by `write_answer` */
+    struct row_store store;
 };
 
 /* A question with no command yet. With `like`, it is about that request's file, has its options for
@@ -36,7 +38,8 @@ bool request_add_argument(struct request *request, const char *argument, struct 
 bool ask(struct question *question, struct opened_input *input, struct work *work,
          struct error *error);
 
-/* In the form that was asked for. A failure to write is left in the stream. */
+/* In the form that was asked for; once, and while the input is open. A failure to write is left in
+ * the stream. */
 bool write_answer(struct question *question, FILE *out);
 
 struct parameter {

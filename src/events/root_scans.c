@@ -128,8 +128,7 @@ static bool rank_rows(const struct array *table, int (*compare)(const void *, co
         return false;
     for (uint32_t i = 0; i < order->count; i++)
         order->at[i] = i;
-    if (order->count)
-        qsort_r(order->at, order->count, sizeof *order->at, compare, table->at);
+    array_sort_with(order, compare, table->at);
     for (uint32_t i = 1; i < order->count; i++)
         moved_to->at[order->at[i]] = moved_to->at[order->at[i - 1]] +
                                      (compare(&order->at[i - 1], &order->at[i], table->at) != 0);

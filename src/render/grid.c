@@ -1,5 +1,6 @@
 #include "render/grid.h"
 
+#include "render/rows.h"
 #include "render/table.h"
 
 #include <float.h>
@@ -48,16 +49,14 @@ static const char *format_value(struct text *scratch, const json_t *value)
     return text_string(scratch);
 }
 
-static struct grid_column measure(const char *key, const json_t *rows, struct text *scratch)
+static void measure(grid_columns *columns, const json_t *row, struct text *scratch)
 {
-    struct grid_column column = {key, display_width(key), false};
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *value = json_object_get(json_array_get(rows, i), key);
+    for (struct grid_column *column = columns->at; column < array_end(columns); column++) {
+        const json_t *value = json_object_get(row, column->key);
         size_t width = display_width(format_value(scratch, value));
-        column.width = MAX(column.width, width);
-        column.has_text |= json_is_string(value);
+        column->width = MAX(column->width, width);
+        column->has_text |= json_is_string(value);
     }
-    return column;
 }
 
 static size_t width_when_cut(const struct grid_column *column, size_t widest)
@@ -80,8 +79,8 @@ static size_t widest_that_fits(const grid_columns *columns, size_t room)
 }
 
 /* With no row, prints the titles. */
-static void print_row(struct page *page, const grid_columns *columns, const json_t *row,
-                      struct text *scratch)
+static void print_row(struct page *page, const grid_columns *columns, size_t widest,
+                      const json_t *row, struct text *scratch)
 {
     size_t page_width = page->width;
     size_t start = 0;
@@ -89,33 +88,43 @@ static void print_row(struct page *page, const grid_columns *columns, const json
         const struct grid_column *column = &columns->at[i];
         const json_t *value = json_object_get(row, column->key);
         const char *cell = row ? format_value(scratch, value) : column->key;
-        page_indent(page, start + (column->has_text ? 0 : column->width - display_width(cell)));
-        page->width = page_width ? start + column->width : 0;
+        size_t width = width_when_cut(column, widest);
+        page_indent(page, start + (column->has_text ? 0 : width - display_width(cell)));
+        page->width = page_width ? start + width : 0;
         page_write_fitted(page, !row || json_is_null(value) ? STYLE_FAINT : STYLE_PLAIN, cell);
-        start = MAX(start + column->width, page->column) + GUTTER;
+        start = MAX(start + width, page->column) + GUTTER;
     }
     page->width = page_width;
     page_newline(page);
 }
 
-void grid_print(struct page *page, const json_t *columns, const json_t *rows)
+uint64_t grid_print(struct page *page, const json_t *columns, const json_t *rows)
 {
     SCOPED_ARRAY grid_columns measured = {0};
     SCOPED_TEXT struct text scratch = {0};
     struct error ignored;
     if (!array_resize(&measured, json_array_size(columns), &ignored)) {
         page->failed = true;
-        return;
+        return 0;
     }
-    for (size_t i = 0; i < measured.count; i++)
-        measured.at[i] = measure(json_string_value(json_array_get(columns, i)), rows, &scratch);
+    for (size_t i = 0; i < measured.count; i++) {
+        const char *key = json_string_value(json_array_get(columns, i));
+        measured.at[i] = (struct grid_column){key, display_width(key), false};
+    }
+    size_t held = 0;
+    while (json_is_object(json_array_get(rows, held)))
+        measure(&measured, json_array_get(rows, held++), &scratch);
     size_t widest = page->width ? widest_that_fits(&measured, page->width) : WIDEST_PADDED;
-    for (size_t i = 0; i < measured.count; i++)
-        measured.at[i].width = width_when_cut(&measured.at[i], widest);
-    print_row(page, &measured, NULL, &scratch);
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        print_row(page, &measured, json_array_get(rows, i), &scratch);
-    page->failed |= scratch.failed;
+    print_row(page, &measured, widest, NULL, &scratch);
+    SCOPED_ROWS struct rows reading = {.list = rows};
+    uint64_t count = 0;
+    for (const json_t *row; !ferror(page->out) && (row = rows_next(&reading)); count++) {
+        if (count >= held)
+            measure(&measured, row, &scratch);
+        print_row(page, &measured, widest, row, &scratch);
+    }
+    page->failed |= scratch.failed || reading.failed;
+    return count;
 }
 
 /* With no row, writes the keys. */
@@ -139,7 +148,8 @@ bool grid_write_csv(FILE *out, const json_t *columns, const json_t *rows)
 {
     SCOPED_TEXT struct text scratch = {0};
     write_csv_row(out, columns, NULL, &scratch);
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        write_csv_row(out, columns, json_array_get(rows, i), &scratch);
-    return !scratch.failed;
+    SCOPED_ROWS struct rows reading = {.list = rows};
+    for (const json_t *row; !ferror(out) && (row = rows_next(&reading));)
+        write_csv_row(out, columns, row, &scratch);
+    return !scratch.failed && !reading.failed;
 }

@@ -6,6 +6,8 @@
 
 #include <jansson.h>
 
-/* `columns` lists the keys of the objects in `rows`, whose values are null, numbers or strings. */
-void grid_print(struct page *page, const json_t *columns, const json_t *rows);
+/* `columns` lists the keys of the objects in `rows`, whose values are null, numbers or strings. The
+ * list is read once, so the rows that it holds set the widths, and later ones can only add to them.
+ * Returns the number of rows. */
+uint64_t grid_print(struct page *page, const json_t *columns, const json_t *rows);
 bool grid_write_csv(FILE *out, const json_t *columns, const json_t *rows);

@@ -1,6 +1,7 @@
 #include "render/table.h"
 
 #include "base/quantity.h"
+#include "render/rows.h"
 
 #include <string.h>
 
@@ -24,11 +25,14 @@ typedef void row_action(struct printer *printer, const json_t *row, unsigned dep
 static void for_each_row(struct printer *printer, const json_t *holder, unsigned depth,
                          row_action *action)
 {
-    const json_t *rows = json_object_get(holder, depth ? "children" : printer->table->rows_key);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        action(printer, json_array_get(rows, i), depth, false);
-        for_each_row(printer, json_array_get(rows, i), depth + 1, action);
+    SCOPED_ROWS
+    struct rows rows = {.list =
+                            json_object_get(holder, depth ? "children" : printer->table->rows_key)};
+    for (const json_t *row; (row = rows_next(&rows));) {
+        action(printer, row, depth, false);
+        for_each_row(printer, row, depth + 1, action);
     }
+    printer->cell.failed |= rows.failed;
     if (json_is_object(json_object_get(holder, "omitted")))
         action(printer, json_object_get(holder, "omitted"), depth, true);
 }

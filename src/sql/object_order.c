@@ -58,8 +58,7 @@ static bool assign_runs(struct sorting *sorting, struct object_order *order, con
         if (heap->shapes.at[shape].count && (!shapes || bitset_has(shapes, shape)) &&
             !array_push(&sorted, error, shape))
             return false;
-    if (sorted.count)
-        qsort_r(sorted.at, sorted.count, sizeof *sorted.at, by_keys, sorting);
+    array_sort_with(&sorted, by_keys, sorting);
     for (size_t i = 0; i < sorted.count; i++) {
         bool differs = !i || by_keys(&sorted.at[i - 1], &sorted.at[i], sorting);
         for (uint32_t run = 0; differs && run < sorting->runs_per_rank; run++)

@@ -8,6 +8,10 @@
 #include <pthread.h>
 #include <string.h>
 
+/* A row costs about a kilobyte while it is in memory. These count the rows within rows too. */
+#define STORED_AT_ONCE 512
+#define MOST_HELD_ROWS 2000000
+
 static json_malloc_t hosts_allocator;
 
 static void *allocate_for_json(size_t size)
@@ -64,19 +68,19 @@ bool answer_hide_data(struct answer *answer)
     return input_hide_data(answer->input, answer->error);
 }
 
-bool answer_check_rows(const struct answer *answer, size_t coming)
+static bool check_rows(const struct answer *answer)
 {
-    return answer->row_count + coming <= MAX_ROWS ||
-           fail(answer->error, "the answer has more than %s rows; ask for fewer with --limit",
-                readable_count(MAX_ROWS).text);
+    return answer->store || answer->row_count <= MOST_HELD_ROWS ||
+           fail(answer->error,
+                "the answer has more than %s rows; ask for fewer, or ask the command line",
+                readable_count(MOST_HELD_ROWS).text);
 }
 
 bool answer_add_row(struct answer *answer, json_t *list, json_t *row)
 {
     answer->row_count++;
-    return json_array_append_new(list, row) == 0
-               ? answer_check_rows(answer, 0) && check_wanted(answer)
-               : fail_memory(answer->error);
+    return json_array_append_new(list, row) == 0 ? check_rows(answer) && check_wanted(answer)
+                                                 : fail_memory(answer->error);
 }
 
 json_t *answer_new_list(struct answer *answer, json_t *object, const char *key)
@@ -89,6 +93,32 @@ json_t *answer_new_row(struct answer *answer, json_t *list)
 {
     json_t *row = json_object();
     return answer_add_row(answer, list, row) ? row : NULL;
+}
+
+struct long_list answer_long_list(struct answer *answer, json_t *object, const char *key)
+{
+    return (struct long_list){answer_new_list(answer, object, key), .first_held = 1,
+                              .stored_at = answer->row_count};
+}
+
+bool long_list_add(struct answer *answer, struct long_list *list, json_t *row)
+{
+    if (answer->store && answer->row_count - list->stored_at >= STORED_AT_ONCE &&
+        json_array_size(list->rows) > list->first_held) {
+        if (!row_store_take(answer->store, list->rows, list->first_held++, answer->error)) {
+            json_decref(row);
+            return false;
+        }
+        list->stored_at = answer->row_count;
+    }
+    list->count++;
+    return answer_add_row(answer, list->rows, row);
+}
+
+json_t *long_list_new_row(struct answer *answer, struct long_list *list)
+{
+    json_t *row = json_object();
+    return long_list_add(answer, list, row) ? row : NULL;
 }
 
 bool answer_set_text(struct answer *answer, json_t *object, const char *key,

@@ -3,13 +3,11 @@
  * command is one file or folder, and one row in command/commands.h. */
 #pragma once
 
+#include "render/row_store.h"
 #include "render/table.h"
 #include "snapshot/recording_input.h"
 #include "snapshot/snapshot.h"
 #include "views/options.h"
-
-/* A row costs about a kilobyte while a result is built. */
-#define MAX_ROWS 2000000
 
 /* The kinds of input. A command that has several works on any one of them. */
 enum view_needs {
@@ -33,6 +31,13 @@ enum view_operands {
 struct opened_input;
 struct series;
 
+/* What finds the rest of a list while the answer is written. */
+struct late_rows {
+    struct row_source source;
+    void (*release)(struct late_rows *late);
+    bool failed; /* as the answer's error says */
+};
+
 /* What a view works with. It gets the kinds of input that it needs and the file holds, and NULL for
  * the rest. So one that needs only a heap always has one, and one that needs only events has none.
  */
@@ -46,6 +51,8 @@ struct answer {
     const struct series *series; /* of a process that was watched; or NULL */
     json_t *result;
     size_t row_count;
+    struct row_store *store;  /* NULL if the front end reads the result, which must then be whole */
+    struct late_rows *late;   /* a view may leave one here, if there is a store */
     uint64_t memory_failures; /* when it was begun */
     json_t *next_words;       /* optional: a list for the command and argument of `print_next` */
     struct error *error;
@@ -135,12 +142,24 @@ bool answer_require(const struct answer *answer, enum view_needs contents);
 /* From now on, the heap and the events give only names from the source. */
 bool answer_hide_data(struct answer *answer);
 
-/* Fails if that many more rows would be too many. */
-bool answer_check_rows(const struct answer *answer, size_t coming);
-
 /* Adds an empty list to an object, or an empty row to a list, and returns it; NULL on failure. */
 json_t *answer_new_list(struct answer *answer, json_t *object, const char *key);
 json_t *answer_new_row(struct answer *answer, json_t *list);
+
+/* A list that can be as long as the heap is large. Adding a row says that those before it are
+ * finished, and they may then leave memory. All but its first and last are read by `rows_next`. */
+struct long_list {
+    json_t *rows; /* NULL if it could not be made */
+    uint64_t count;
+    size_t first_held; /* in `rows`, after the first row and the stand-ins */
+    size_t stored_at;  /* the answer's row_count, when rows last left */
+};
+
+struct long_list answer_long_list(struct answer *answer, json_t *object, const char *key);
+
+/* As `answer_add_row` and `answer_new_row`. */
+bool long_list_add(struct answer *answer, struct long_list *list, json_t *row);
+json_t *long_list_new_row(struct answer *answer, struct long_list *list);
 
 /* Sets a string, unless the text is empty. */
 bool answer_set_text(struct answer *answer, json_t *object, const char *key,

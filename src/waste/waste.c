@@ -159,8 +159,7 @@ static int by_value_saving(const void *left, const void *right, void *context)
 
 static void keep_best(const struct waste *waste, uint64_t most, u32_array *ranked)
 {
-    if (ranked->count)
-        qsort_r(ranked->at, ranked->count, sizeof *ranked->at, by_value_saving, waste->values.at);
+    array_sort_with(ranked, by_value_saving, waste->values.at);
     ranked->count = MIN(ranked->count, most);
 }
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,6 +33,22 @@ def refusal(*arguments, status=1, **options):
     done = run(*arguments, status=status, **options)
     assert done.stdout == "" and done.stderr.count("\n") == 1, done.stderr
     return done.stderr
+
+
+def lines_and_peak(*arguments, lead=()):
+    """How many lines it writes, and the most that it has resident. A child's peak starts at its
+    parent's size, so a small process stands between."""
+    script = """if True:
+        import os, subprocess, sys
+        child = subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE)
+        lines = sum(block.count(10) for block in iter(child.stdout.read1, b""))
+        _, status, usage = os.wait4(child.pid, 0)
+        print(lines, usage.ru_maxrss << 10)
+        sys.exit(status != 0)"""
+    command = [*lead, sys.executable, "-c", script, PROGRAM, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return tuple(map(int, done.stdout.split()))
 
 
 def commands():

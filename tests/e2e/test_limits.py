@@ -94,14 +94,6 @@ def test_a_zstd_frame_that_declares_over_a_tebibyte(tmp_path):
     assert "more than 1 TiB" in refusal(tmp_path / "dump")
 
 
-def test_rows_in_an_answer(tmp_path):
-    dump = Hprof()
-    array = dump.primitives(bytes(2_000_001))
-    dump.root(array)
-    path = dump.write(tmp_path / "dump")
-    assert "2,000,000 rows" in refusal("show", path, hex(array), "--limit=0")
-
-
 def test_depth_in_a_long_chain(tmp_path):
     dump, last = Hprof(), 0
     link = dump.add_class("Link", [("next", OBJECT)])

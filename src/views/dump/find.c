@@ -221,7 +221,7 @@ static bool build(struct answer *answer)
     struct snapshot *snapshot = answer->snapshot;
     uint64_t from = find_options(request)->from;
     SCOPED(finding_free)
-    struct finding finding = {answer, .wanted = from + MIN(request->limit, MAX_ROWS + 1),
+    struct finding finding = {answer, .wanted = from + MIN(request->limit, UINT32_MAX),
                               .cutoff.node = NONE};
     uint64_t others = 0;
     if (!check_request(answer) ||
@@ -241,16 +241,15 @@ static bool build(struct answer *answer)
                                                                    : "unreachable_matches",
                                 (json_int_t)others, "cut_strings", (json_int_t)finding.found.cut,
                                 "limits", rules ? rules->limits : NULL)) ||
-        !answer_check_rows(answer, end - from) ||
         (from < end && !namer_init(&finding.namer, &snapshot->interpreter, &snapshot->tree,
                                    answer->work->threads, answer->error)))
         return false;
-    json_t *list = answer_new_list(answer, answer->result, "matches");
-    for (size_t i = from; list && i < end; i++)
-        if (!describe_match(&finding, answer_new_row(answer, list), &finding.list.at[i]) ||
+    struct long_list list = answer_long_list(answer, answer->result, "matches");
+    for (size_t i = from; list.rows && i < end; i++)
+        if (!describe_match(&finding, long_list_new_row(answer, &list), &finding.list.at[i]) ||
             !answer_check(answer))
             return false;
-    return list && answer_omit(answer, answer->result, NULL, finding.total.count - end);
+    return list.rows && answer_omit(answer, answer->result, NULL, finding.total.count - end);
 }
 
 static const struct table_column COLUMNS[] = {
@@ -310,8 +309,10 @@ static void print(struct page *page, const struct answer *answer)
                         plural(number_at(result, "cut_strings")));
         page_newline(page);
     }
-    for (size_t i = 0; i < json_array_size(matches); i++)
-        print_match(page, answer->snapshot, options->from + i + 1, json_array_get(matches, i));
+    SCOPED_ROWS struct rows rows = {.list = matches};
+    size_t rank = options->from;
+    for (const json_t *row; (row = rows_next(&rows));)
+        print_match(page, answer->snapshot, ++rank, row);
     print_omitted(page, result);
     if (json_array_size(matches))
         print_next(page, answer, "show", string_at(json_array_get(matches, 0), "id"));

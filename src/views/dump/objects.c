@@ -70,17 +70,17 @@ bool describe_path(struct answer *answer, json_t *holder, const struct path *pat
 bool describe_classes(struct answer *answer, json_t *row, const char *key,
                       const struct contents *contents, size_t most)
 {
-    json_t *list = answer_new_list(answer, row, key);
-    for (size_t i = 0; list && i < MIN(contents->by_type.count, most); i++) {
+    struct long_list list = answer_long_list(answer, row, key);
+    for (size_t i = 0; list.rows && i < MIN(contents->by_type.count, most); i++) {
         const struct type_amount *part = &contents->by_type.at[i];
-        if (!answer_add_row(answer, list,
-                            json_pack("{ss sI sI}", "name",
-                                      heap_type_name(&answer->snapshot->heap, part->type), "count",
-                                      (json_int_t)part->amount.count, "shallow",
-                                      (json_int_t)part->amount.bytes)))
+        if (!long_list_add(answer, &list,
+                           json_pack("{ss sI sI}", "name",
+                                     heap_type_name(&answer->snapshot->heap, part->type), "count",
+                                     (json_int_t)part->amount.count, "shallow",
+                                     (json_int_t)part->amount.bytes)))
             return false;
     }
-    return list;
+    return list.rows;
 }
 
 const char *spoken_name(const struct snapshot *snapshot, const char *name)

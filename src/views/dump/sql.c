@@ -5,19 +5,30 @@
 #include "views/view.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+/* So many rows are found before any is written, and an error among them leaves no output. The rest
+ * are written as they are found, a few at a time. */
+#define EARLY_BYTES (8 * MIB)
+#define LATE_BYTES (64 * KIB)
+#define ROW_BYTES 200
+#define CELL_BYTES 150
+
 struct tabulation {
+    struct late_rows late;
     struct answer *answer;
     struct query query;
     json_t *columns;
     struct text scratch;
 };
 
-static void tabulation_free(struct tabulation *table)
+static void tabulation_free(struct late_rows *late)
 {
+    struct tabulation *table = (struct tabulation *)late;
     query_close(&table->query);
     text_free(&table->scratch);
+    free(table);
 }
 
 static bool read_column_name(struct tabulation *table, size_t column, struct text *name)
@@ -86,7 +97,8 @@ static json_t *to_json(const struct sql_value *value, struct text *scratch)
     return scratch->failed ? NULL : json_string(text_string(scratch));
 }
 
-static bool add_row(struct tabulation *table, json_t *rows)
+/* Adds to `*bytes` about what the row takes. */
+static bool add_row(struct tabulation *table, json_t *rows, uint64_t *bytes)
 {
     struct answer *answer = table->answer;
     json_t *row = answer_new_row(answer, rows);
@@ -96,43 +108,72 @@ static bool add_row(struct tabulation *table, json_t *rows)
             !answer_set(answer, row, json_string_value(json_array_get(table->columns, i)),
                         to_json(&value, &table->scratch)))
             return false;
+        *bytes += CELL_BYTES + table->scratch.chars.count;
     }
+    *bytes += ROW_BYTES;
     return row;
 }
 
-/* To count the rows that are left out could take any time, so only the first of them is sought. */
-static bool add_rows(struct tabulation *table)
+static bool add_ending(struct tabulation *table, bool has_more)
 {
     struct answer *answer = table->answer;
-    json_t *rows = answer_new_list(answer, answer->result, "rows");
-    bool has_row = false;
-    while (rows && query_next(&table->query, &has_row, answer->error)) {
-        if (!has_row || json_array_size(rows) == answer->request->limit)
-            return answer_set(answer, answer->result, "more_rows", json_boolean(has_row));
-        if (!add_row(table, rows))
-            return false;
-    }
-    return false;
-}
-
-static bool add_hint(struct tabulation *table)
-{
     const char *hint = query_hint(&table->query);
     text_clear(&table->scratch);
     if (hint)
         text_add_modified_utf8(&table->scratch, (const uint8_t *)hint, strlen(hint));
-    return answer_set_text(table->answer, table->answer->result, "hint", &table->scratch);
+    return answer_set(answer, answer->result, "more_rows", json_boolean(has_more)) &&
+           answer_set_text(answer, answer->result, "hint", &table->scratch);
+}
+
+/* From the row whose number is the mark. To count the rows that are left out could take any time,
+ * so only the first of them is sought. */
+static bool add_rows(struct tabulation *table, uint64_t *mark, uint64_t most_bytes, json_t *rows)
+{
+    struct answer *answer = table->answer;
+    for (uint64_t bytes = 0; bytes < most_bytes; ++*mark) {
+        bool has_row = false;
+        if (!query_next(&table->query, &has_row, answer->error))
+            return false;
+        if (!has_row || *mark == answer->request->limit) {
+            *mark = NO_MORE_ROWS;
+            return add_ending(table, has_row);
+        }
+        if (!add_row(table, rows, &bytes))
+            return false;
+    }
+    return true;
+}
+
+static bool fetch_late_rows(struct row_source *source, uint64_t *mark, json_t *batch)
+{
+    struct tabulation *table = (struct tabulation *)source;
+    bool added = add_rows(table, mark, LATE_BYTES, batch);
+    table->late.failed = !answer_check(table->answer) || !added;
+    return !table->late.failed;
 }
 
 static bool build(struct answer *answer)
 {
-    SCOPED(tabulation_free)
-    struct tabulation table = {.answer = answer,
-                               .columns = answer_new_list(answer, answer->result, "columns")};
-    return table.columns &&
-           query_open(&table.query, answer->snapshot, answer->request->argument, answer->work,
-                      answer->request->cancelled, answer->error) &&
-           name_columns(&table) && add_rows(&table) && add_hint(&table);
+    struct tabulation *table = malloc(sizeof *table);
+    if (!table)
+        return fail_memory(answer->error);
+    *table = (struct tabulation){{{fetch_late_rows}, .release = tabulation_free},
+                                 answer,
+                                 .columns = answer_new_list(answer, answer->result, "columns")};
+    json_t *rows = answer_new_list(answer, answer->result, "rows");
+    uint64_t mark = 0;
+    bool built = table->columns && rows &&
+                 query_open(&table->query, answer->snapshot, answer->request->argument,
+                            answer->work, answer->request->cancelled, answer->error) &&
+                 name_columns(table) &&
+                 add_rows(table, &mark, answer->store ? EARLY_BYTES : UINT64_MAX, rows);
+    if (!built || mark == NO_MORE_ROWS) {
+        tabulation_free(&table->late);
+        return built;
+    }
+    answer->late = &table->late;
+    return answer_add_row(answer, rows, stand_in_for(&table->late.source, mark)) &&
+           answer_set(answer, answer->result, "more_rows", json_true());
 }
 
 static void print_note(struct page *page, const char *note)
@@ -144,12 +185,14 @@ static void print_note(struct page *page, const char *note)
 static void print(struct page *page, const struct answer *answer)
 {
     const json_t *rows = json_object_get(answer->result, "rows");
-    grid_print(page, json_object_get(answer->result, "columns"), rows);
-    if (!json_array_size(rows))
+    uint64_t count = grid_print(page, json_object_get(answer->result, "columns"), rows);
+    if (page->failed)
+        return;
+    if (!count)
         print_note(page, "(no rows)");
     if (json_is_true(json_object_get(answer->result, "more_rows"))) {
         page_printf(page, STYLE_FAINT, "(more rows follow these %s; --limit 0 shows all)",
-                    readable_count(json_array_size(rows)).text);
+                    readable_count(count).text);
         page_newline(page);
     }
     if (*string_at(answer->result, "hint"))

@@ -82,13 +82,14 @@ bool describe_class_changes(struct answer *answer, const struct class_history *h
     }
     array_sort(&changes, by_growth);
     size_t shown = MIN(changes.count, answer->request->limit);
-    json_t *list = answer_new_list(answer, answer->result, "classes");
-    for (size_t i = 0; list && i < shown; i++)
-        if (!describe_change(answer, answer_new_row(answer, list), history, &changes.at[i]))
+    struct long_list list = answer_long_list(answer, answer->result, "classes");
+    for (size_t i = 0; list.rows && i < shown; i++)
+        if (!describe_change(answer, long_list_new_row(answer, &list), history, &changes.at[i]))
             return false;
-    return list && (shown == changes.count ||
-                    answer_set(answer, answer->result, "omitted",
-                               json_pack("{sI}", "rows", (json_int_t)(changes.count - shown))));
+    return list.rows &&
+           (shown == changes.count ||
+            answer_set(answer, answer->result, "omitted",
+                       json_pack("{sI}", "rows", (json_int_t)(changes.count - shown))));
 }
 
 static void compose_trend(const json_t *row, struct text *text)

@@ -32,7 +32,7 @@ DEFINE_OPTIONS(show_options)
 
 static uint64_t limit_or(const struct answer *answer, uint64_t usual)
 {
-    return answer->request->limit_given ? MIN(answer->request->limit, MAX_ROWS + 1) : usual;
+    return answer->request->limit_given ? answer->request->limit : usual;
 }
 
 static uint64_t length_or(const struct answer *answer, uint64_t usual)
@@ -111,38 +111,41 @@ static bool add_fields(struct answer *answer, uint32_t node, bool is_array, bool
     if (show_options(answer->request)->list == ONLY_FIELDS ||
         (heap->reader->is_from_binding && !found.skips_keys &&
          role_of_node(&answer->snapshot->interpreter, node) == ROLE_COLLECTION)) {
-        found.most = MIN(answer->request->limit, MAX_ROWS + 1);
+        found.most = answer->request->limit;
         found.to_pass = show_options(answer->request)->from;
     }
     if (!is_array)
         inspect_fields(&answer->snapshot->interpreter.inspector, node, gather_field, &found);
-    json_t *list = found.failed ? NULL : answer_new_list(answer, answer->result, "fields");
-    for (size_t i = 0; list && i < found.fields.count; i++) {
+    if (found.failed)
+        return false;
+    struct long_list list = answer_long_list(answer, answer->result, "fields");
+    for (size_t i = 0; list.rows && i < found.fields.count; i++) {
         const struct field *field = &found.fields.at[i];
         bool inherited =
             field->kind == FIELD_INSTANCE && field->declared_in != heap_type_of(heap, node);
-        json_t *row = answer_new_row(answer, list);
+        json_t *row = long_list_new_row(answer, &list);
         if (!row || !describe_reference(answer, row, &(struct step){.via = *field}, true) ||
             (inherited && !answer_set(answer, row, "declared_in",
                                       json_string(heap_type_name(heap, field->declared_in)))) ||
             !add_value(answer, row, field))
             return false;
     }
-    return list && (!found.omitted || answer_omit(answer, answer->result, "fields", found.omitted));
+    return list.rows &&
+           (!found.omitted || answer_omit(answer, answer->result, "fields", found.omitted));
 }
 
 static bool add_elements(struct answer *answer, const struct array_info *array)
 {
-    json_t *list = answer_new_list(answer, answer->result, "entries");
+    struct long_list list = answer_long_list(answer, answer->result, "entries");
     uint64_t first = MIN(show_options(answer->request)->from, array->length);
     uint64_t end = first + MIN(array->length - first, answer->request->limit);
-    if (!list || !answer_check_rows(answer, end - first))
+    if (!list.rows)
         return false;
     struct field element;
     for (uint64_t i = first;
          i < end && inspect_element(&answer->snapshot->interpreter.inspector, array, i, &element);
          i++) {
-        json_t *row = answer_new_row(answer, list);
+        json_t *row = long_list_new_row(answer, &list);
         if (!row || !answer_set(answer, row, "index", json_integer((json_int_t)i)) ||
             !add_value(answer, row, &element))
             return false;
@@ -157,10 +160,10 @@ static bool add_key(struct answer *answer, json_t *row, const char *name, struct
            add_value(answer, json_object_get(row, name), &key);
 }
 
-static bool add_entry(struct answer *answer, json_t *list, const struct entries *entries,
+static bool add_entry(struct answer *answer, struct long_list *list, const struct entries *entries,
                       const struct entry *entry)
 {
-    json_t *row = answer_new_row(answer, list);
+    json_t *row = long_list_new_row(answer, list);
     struct field value = entry_value(entry);
     return row && answer_set(answer, row, "index", json_integer((json_int_t)entry->index)) &&
            (!entries->is_map ||
@@ -178,17 +181,17 @@ static bool add_entries(struct answer *answer, uint32_t node)
     struct interpreter *interpreter = &answer->snapshot->interpreter;
     SCOPED(entries_free)
     struct entries entries = {.from = show_options(answer->request)->from,
-                              .most = MIN(answer->request->limit, MAX_ROWS + 1),
+                              .most = answer->request->limit,
                               .bookmarks = answer->snapshot->bookmarks};
     if (!interpreter->language->list_entries(&interpreter->inspector, node, &entries))
         return true;
     if (entries.failed)
         return fail_memory(answer->error);
-    json_t *list = answer_new_list(answer, answer->result, "entries");
-    if (!list || !answer_check_rows(answer, entries.list.count))
+    struct long_list list = answer_long_list(answer, answer->result, "entries");
+    if (!list.rows)
         return false;
     for (size_t i = 0; i < entries.list.count; i++)
-        if (!add_entry(answer, list, &entries, &entries.list.at[i]))
+        if (!add_entry(answer, &list, &entries, &entries.list.at[i]))
             return false;
 
     /* Where the walk reached the end, it is a better witness than a counter. */
@@ -249,11 +252,11 @@ static bool add_sorted_entries(struct answer *answer, uint32_t node)
     array_sort(&order, heaviest_first);
     uint64_t first = MIN(show_options(answer->request)->from, order.count);
     uint64_t end = first + MIN(order.count - first, answer->request->limit);
-    json_t *list = answer_new_list(answer, answer->result, "entries");
-    if (!list || !answer_check_rows(answer, end - first))
+    struct long_list list = answer_long_list(answer, answer->result, "entries");
+    if (!list.rows)
         return false;
     for (uint64_t i = first; i < end; i++)
-        if (!add_entry(answer, list, &entries, &entries.list.at[order.at[i].place]))
+        if (!add_entry(answer, &list, &entries, &entries.list.at[order.at[i].place]))
             return false;
     return answer_set(answer, answer->result, "next", json_integer((json_int_t)end)) &&
            (!entries.incomplete || answer_set(answer, answer->result, "incomplete", json_true())) &&
@@ -262,8 +265,8 @@ static bool add_sorted_entries(struct answer *answer, uint32_t node)
 
 /* A row for each of the referrer's references, but one for all the elements of an array. A list
  * that is read in stretches has exactly one, so that its rows can be counted. */
-static bool add_referrer(struct answer *answer, json_t *list, uint32_t from, uint32_t node,
-                         bool weak, bool only_one)
+static bool add_referrer(struct answer *answer, struct long_list *list, uint32_t from,
+                         uint32_t node, bool weak, bool only_one)
 {
     struct snapshot *snapshot = answer->snapshot;
     struct inspector *inspector = &snapshot->interpreter.inspector;
@@ -274,42 +277,41 @@ static bool add_referrer(struct answer *answer, json_t *list, uint32_t from, uin
         inspect_fields(inspector, from, gather_field, &found);
     else if (inspect_edge(inspector, from, node, &element))
         gather_field(&found, &element);
-    size_t before = json_array_size(list);
-    for (size_t i = 0; i < found.fields.count && !(only_one && json_array_size(list) > before);
-         i++) {
+    uint64_t before = list->count;
+    for (size_t i = 0; i < found.fields.count && !(only_one && list->count > before); i++) {
         /* One that refers both strongly and weakly comes twice. */
         bool strong = found.fields.at[i].strength == STRONG;
         if (weak ? strong && graph_has_edge(&snapshot->heap.graph, from, node) : !strong)
             continue;
-        json_t *row = answer_new_row(answer, list);
+        json_t *row = long_list_new_row(answer, list);
         if (!row || !describe_object(answer, row, from, heap_type_of(&snapshot->heap, from)) ||
             !describe_reference(answer, row, &(struct step){.via = found.fields.at[i]}, true) ||
             !answer_set(answer, row, "reachability",
                         json_string(strength_name(snapshot->tree.strength.at[from]))))
             return false;
     }
-    if (found.failed || !only_one || json_array_size(list) > before)
+    if (found.failed || !only_one || list->count > before)
         return !found.failed;
-    json_t *row = answer_new_row(answer, list);
+    json_t *row = long_list_new_row(answer, list);
     return row && describe_object(answer, row, from, heap_type_of(&snapshot->heap, from));
 }
 
 static bool add_referrers(struct answer *answer, uint32_t node)
 {
-    json_t *list = answer_new_list(answer, answer->result, "referrers");
+    struct long_list list = answer_long_list(answer, answer->result, "referrers");
     struct referrer_walk walk = referrers_of(&answer->snapshot->referrers, node);
     json_int_t omitted = 0;
     bool is_alone = show_options(answer->request)->list == ONLY_REFERRERS;
     uint64_t to_pass = is_alone ? show_options(answer->request)->from : 0;
-    for (uint32_t from = 0; list && (from = referrers_next(&walk)) != NONE;) {
+    for (uint32_t from = 0; list.rows && (from = referrers_next(&walk)) != NONE;) {
         if (to_pass)
             to_pass--;
-        else if (omitted || json_array_size(list) >= limit_or(answer, MOST_REFERRERS))
+        else if (omitted || list.count >= limit_or(answer, MOST_REFERRERS))
             omitted++;
-        else if (!add_referrer(answer, list, from, node, walk.weak, is_alone))
+        else if (!add_referrer(answer, &list, from, node, walk.weak, is_alone))
             return false;
     }
-    return list && answer_omit(answer, answer->result, "referrers", (uint64_t)omitted);
+    return list.rows && answer_omit(answer, answer->result, "referrers", (uint64_t)omitted);
 }
 
 static bool add_contents(struct answer *answer, uint32_t position)
@@ -354,7 +356,8 @@ static bool add_lists(struct answer *answer, uint32_t node, uint32_t position)
 static uint64_t referrers_in_order(const struct answer *answer)
 {
     const struct show_options *options = show_options(answer->request);
-    uint64_t shown = 2 * limit_or(answer, MOST_REFERRERS);
+    uint64_t limit = limit_or(answer, MOST_REFERRERS);
+    uint64_t shown = 2 * MIN(limit, UINT32_MAX);
     return options->list == ONLY_REFERRERS ? options->from + shown : options->list ? 0 : shown;
 }
 

@@ -53,28 +53,27 @@ static bool explain_object(struct answer *answer, uint32_t node)
             ? !describe_object(answer, result, node, heap_type_of(&snapshot->heap, node))
             : !describe_position(answer, result, position) ||
                   !find_paths_to(interpreter, &snapshot->tree, &snapshot->referrers, node,
-                                 MIN(answer->request->limit, MAX_ROWS / MAX_STEPS), &paths, &more,
-                                 answer->error))
+                                 answer->request->limit, &paths, &more, answer->error))
         return false;
 
     if (position == NONE && !describe_garbage(answer, node, NULL))
         return false;
 
-    json_t *list = answer_new_list(answer, result, "paths");
-    for (size_t i = 0; list && i < paths.count; i++) {
+    struct long_list list = answer_long_list(answer, result, "paths");
+    for (size_t i = 0; list.rows && i < paths.count; i++) {
         SCOPED_TEXT struct text holder = {0};
         struct holder terms;
         read_holder(interpreter, &paths.at[i], &terms);
         add_holder(interpreter, &terms, HOLDER_EXACT, &holder);
-        json_t *row = answer_new_row(answer, list);
+        json_t *row = long_list_new_row(answer, &list);
         if (!row || !answer_set_text(answer, row, "holder", &holder) ||
             !describe_path(answer, row, &paths.at[i]))
             return false;
     }
-    return list && answer_merge(answer, result,
-                                json_pack("{ss sb}", "reachability",
-                                          strength_name(snapshot->tree.strength.at[node]),
-                                          "more_paths", more));
+    return list.rows && answer_merge(answer, result,
+                                     json_pack("{ss sb}", "reachability",
+                                               strength_name(snapshot->tree.strength.at[node]),
+                                               "more_paths", more));
 }
 
 struct merged {
@@ -109,8 +108,8 @@ static bool order_branches(struct merged *merged)
         return false;
     for (size_t i = 0; i < count; i++)
         merged->order.at[i] = i;
-    qsort_r(merged->order.at + 1, count - 1, sizeof *merged->order.at, by_parent_then_count,
-            merged->branches.at);
+    sort_items(merged->order.at + 1, count - 1, sizeof *merged->order.at, by_parent_then_count,
+               merged->branches.at);
     for (size_t i = count; i-- > 1;)
         merged->first_child.at[merged->branches.at[merged->order.at[i]].parent] = (uint32_t)i;
     return true;
@@ -138,32 +137,33 @@ static bool add_branches(struct merged *merged, json_t *holder, uint32_t parent,
     struct answer *answer = merged->answer;
     const struct request *request = answer->request;
     const struct branch *branches = merged->branches.at;
-    json_t *list = answer_new_list(answer, holder, parent ? "children" : "paths");
+    struct long_list list = answer_long_list(answer, holder, parent ? "children" : "paths");
     json_int_t omitted_rows = 0;
     struct amount omitted = {0};
-    for (size_t i = merged->first_child.at[parent];
-         list && i && i < merged->order.count && branches[merged->order.at[i]].parent == parent;
+    for (size_t i = merged->first_child.at[parent]; list.rows && i && i < merged->order.count &&
+                                                    branches[merged->order.at[i]].parent == parent;
          i++) {
         uint32_t index = (uint32_t)merged->order.at[i];
         const struct branch *branch = &branches[index];
-        bool minor = !request->limit_given && json_array_size(list) &&
+        bool minor = !request->limit_given && list.count &&
                      share_of(branch->below.count, branches[0].below.count) < SMALLEST_SHARE;
-        if (minor || json_array_size(list) == request->limit ||
+        if (minor || list.count == request->limit ||
             depth > (why_options(request)->depth ? why_options(request)->depth : MAX_DEPTH)) {
             omitted_rows++;
             omitted.count += branch->below.count;
             omitted.bytes += branch->below.bytes;
             continue;
         }
-        json_t *row = answer_new_row(answer, list);
+        json_t *row = long_list_new_row(answer, &list);
         if (!row || !describe_branch(answer, row, branch) ||
             (merged->first_child.at[index] && !add_branches(merged, row, index, depth + 1)))
             return false;
     }
-    return list && (!omitted_rows || answer_set(answer, holder, "omitted",
-                                                json_pack("{sI sI sI}", "rows", omitted_rows,
-                                                          "count", (json_int_t)omitted.count,
-                                                          "shallow", (json_int_t)omitted.bytes)));
+    return list.rows &&
+           (!omitted_rows ||
+            answer_set(answer, holder, "omitted",
+                       json_pack("{sI sI sI}", "rows", omitted_rows, "count",
+                                 (json_int_t)omitted.count, "shallow", (json_int_t)omitted.bytes)));
 }
 
 /* The tree has one path to each instance, and so one owner, however many there are. This names them
@@ -282,14 +282,16 @@ static void print_object(struct page *page, const struct answer *answer)
                     reachability);
     page_newline(page);
 
-    for (size_t i = 0; i < json_array_size(paths); i++) {
+    SCOPED_ROWS struct rows rows = {.list = paths};
+    size_t rank = 0;
+    for (const json_t *row; (row = rows_next(&rows));) {
         page_newline(page);
-        page_printf(page, STYLE_STRONG, "%zu  ", i + 1);
+        page_printf(page, STYLE_STRONG, "%zu  ", ++rank);
         page_indent(page, 0);
-        page_write(page, STYLE_ACCENT, string_at(json_array_get(paths, i), "holder"));
-        print_root(page, strlen("1  "), json_object_get(json_array_get(paths, i), "path"));
+        page_write(page, STYLE_ACCENT, string_at(row, "holder"));
+        print_root(page, strlen("1  "), json_object_get(row, "path"));
         page_newline(page);
-        table_print(page, &TABLE, json_array_get(paths, i));
+        table_print(page, &TABLE, row);
     }
     if (json_is_true(json_object_get(result, "more_paths"))) {
         page_newline(page);

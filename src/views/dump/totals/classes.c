@@ -163,10 +163,10 @@ static void keep_and_sort_rows(struct listing *listing)
             listing->rows.at[kept++] = row;
     }
     listing->rows.count = kept;
-    qsort_r(listing->rows.at, kept, sizeof *listing->rows.at, by_key_then_name, &listing->names);
+    array_sort_with(&listing->rows, by_key_then_name, &listing->names);
 }
 
-static bool add_row(struct listing *listing, json_t *list, const struct class_row *row)
+static bool add_row(struct listing *listing, struct long_list *list, const struct class_row *row)
 {
     struct answer *answer = listing->answer;
     const struct group_total *total = &row->total;
@@ -177,7 +177,7 @@ static bool add_row(struct listing *listing, json_t *list, const struct class_ro
         "{ss sI sI sI ss*}", "name", names_get(&listing->names, row->name), "count",
         (json_int_t)total->reachable.count, "shallow", (json_int_t)total->reachable.bytes,
         "retained", (json_int_t)total->retained, "loader", *loader.text ? loader.text : NULL);
-    return answer_add_row(answer, list, object) &&
+    return long_list_add(answer, list, object) &&
            (classes_options(answer->request)->grouping == BY_CLASS ||
             answer_set(answer, object, "classes", json_integer(row->classes))) &&
            (classes_options(answer->request)->grouping != BY_LOADER || row->loader == NONE ||
@@ -192,16 +192,16 @@ static bool add_row(struct listing *listing, json_t *list, const struct class_ro
 static bool add_rows(struct listing *listing)
 {
     struct answer *answer = listing->answer;
-    json_t *list = answer_new_list(answer, answer->result, "classes");
+    struct long_list list = answer_long_list(answer, answer->result, "classes");
     size_t shown = MIN(listing->rows.count, answer->request->limit);
     struct amount rest = {0};
-    for (size_t i = 0; list && i < listing->rows.count; i++) {
-        if (i < shown && !add_row(listing, list, &listing->rows.at[i]))
+    for (size_t i = 0; list.rows && i < listing->rows.count; i++) {
+        if (i < shown && !add_row(listing, &list, &listing->rows.at[i]))
             return false;
         rest.count += i < shown ? 0 : listing->rows.at[i].total.reachable.count;
         rest.bytes += i < shown ? 0 : listing->rows.at[i].total.reachable.bytes;
     }
-    return list &&
+    return list.rows &&
            (shown == listing->rows.count ||
             answer_set(answer, answer->result, "omitted",
                        json_pack("{sI sI sI}", "rows", (json_int_t)(listing->rows.count - shown),

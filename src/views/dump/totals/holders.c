@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* Each node's row, by its index. */
-typedef ARRAY(json_t *) row_list;
-
 static bool describe_node(struct answer *answer, json_t *row, const struct holder_tree *holders,
                           const struct holder_node *node)
 {
@@ -29,35 +26,43 @@ static bool describe_node(struct answer *answer, json_t *row, const struct holde
            (!node->is_rest || answer_set(answer, row, "rest", json_true()));
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST_HOLDER deep */
+static bool add_children(struct answer *answer, struct long_list *list,
+                         const struct holder_tree *holders, const struct holder_node *parent)
+{
+    for (uint32_t i = 0; list->rows && i < parent->child_count; i++) {
+        const struct holder_node *node = &holders->nodes.at[parent->first_child + i];
+        json_t *row = long_list_new_row(answer, list);
+        if (!describe_node(answer, row, holders, node))
+            return false;
+        if (!node->child_count)
+            continue;
+        struct long_list children = answer_long_list(answer, row, "children");
+        if (!add_children(answer, &children, holders, node))
+            return false;
+    }
+    return list->rows;
+}
+
 static bool build(struct answer *answer)
 {
     struct snapshot *snapshot = answer->snapshot;
     SCOPED(holder_tree_free) struct holder_tree holders = {0};
-    SCOPED_ARRAY row_list rows = {0};
-    struct holder_limits limits = {MIN(answer->request->limit, MAX_ROWS - 1) + 1, 0};
+    struct holder_limits limits = {MIN(answer->request->limit, UINT32_MAX) + 1, 0};
     if (!holder_tree_build(&holders, &snapshot->interpreter, &snapshot->tree, limits,
-                           answer->work->threads, answer->error) ||
-        !array_resize(&rows, holders.nodes.count, answer->error))
+                           answer->work->threads, answer->error))
         return false;
     struct amount all = holders.nodes.at[0].retained;
-    rows.at[0] = answer->result;
-    if (!answer_merge(answer, answer->result,
-                      json_pack("{sI sI s[]}", "objects", (json_int_t)all.count, "bytes",
-                                (json_int_t)all.bytes, "holders")))
+    if (!answer_merge(
+            answer, answer->result,
+            json_pack("{sI sI}", "objects", (json_int_t)all.count, "bytes", (json_int_t)all.bytes)))
         return false;
+    struct long_list list = answer_long_list(answer, answer->result, "holders");
     uint64_t outside = holders.nodes.at[0].own.bytes;
     if (outside &&
         !answer_set(answer, answer->result, "outside_objects", json_integer((json_int_t)outside)))
         return false;
-    for (size_t i = 1; i < holders.nodes.count; i++) {
-        const struct holder_node *node = &holders.nodes.at[i];
-        json_t *parent = rows.at[node->parent];
-        json_t *list = json_object_get(parent, node->parent ? "children" : "holders");
-        if ((!list && !(list = answer_new_list(answer, parent, "children"))) ||
-            !describe_node(answer, rows.at[i] = answer_new_row(answer, list), &holders, node))
-            return false;
-    }
-    return true;
+    return add_children(answer, &list, &holders, holders.nodes.at);
 }
 
 static const struct table_column COLUMNS[] = {

@@ -130,20 +130,20 @@ static bool add_members(struct answer *answer, struct namer *namer,
         return false;
     if (!bitset_count(&types))
         return fail_unknown_class(answer, request->argument);
-    json_t *list = answer_new_list(answer, answer->result, "members");
+    struct long_list list = answer_long_list(answer, answer->result, "members");
     uint64_t from = loaders_options(request)->from;
     uint64_t seen = 0;
     for (const struct counted_loader *loader = census->loaders.at;
-         list && loader < array_end(&census->loaders); loader++)
+         list.rows && loader < array_end(&census->loaders); loader++)
         if (loader->node != NONE && bitset_has(&types, heap_type_of(namer->heap, loader->node)) &&
-            seen++ >= from && json_array_size(list) < request->limit &&
-            !describe_member(answer, namer, answer_new_row(answer, list), loader))
+            seen++ >= from && list.count < request->limit &&
+            !describe_member(answer, namer, long_list_new_row(answer, &list), loader))
             return false;
-    if (list && !seen)
+    if (list.rows && !seen)
         return fail_as(answer->error, ERROR_NOT_FOUND, "%s: no reachable class loader is a %s",
                        answer->file->source.name, request->argument);
-    return list && answer_omit(answer, answer->result, "members",
-                               seen - MIN(seen, from + json_array_size(list)));
+    return list.rows &&
+           answer_omit(answer, answer->result, "members", seen - MIN(seen, from + list.count));
 }
 
 static bool add_groups(struct answer *answer, struct namer *namer,
@@ -341,12 +341,13 @@ static void print(struct page *page, const struct answer *answer)
         print_groups(page, answer);
         return;
     }
-    uint64_t from = loaders_options(answer->request)->from;
+    uint64_t rank = loaders_options(answer->request)->from;
     uint64_t omitted = omitted_from(answer->result, "members");
     page_printf(page, STYLE_STRONG, "Loaders of %s", answer->request->argument);
     page_newline(page);
-    for (size_t i = 0; i < json_array_size(members); i++)
-        print_member(page, from + i + 1, json_array_get(members, i));
+    SCOPED_ROWS struct rows rows = {.list = members};
+    for (const json_t *row; (row = rows_next(&rows));)
+        print_member(page, ++rank, row);
     if (omitted) {
         page_newline(page);
         page_printf(page, STYLE_FAINT, "(%s more; raise --limit to see them)",

@@ -84,13 +84,13 @@ static bool add_frames(struct listing *listing, json_t *thread_row)
     const struct heap *heap = &answer->snapshot->heap;
     uint32_t thread = listing->group->thread;
     uint32_t depth = heap->threads.at[thread].depth;
-    json_t *list = answer_new_list(answer, thread_row, "frames");
+    struct long_list list = answer_long_list(answer, thread_row, "frames");
     size_t next = heap_first_frame(heap, thread);
     size_t end = heap_first_frame(heap, thread + 1);
-    for (uint32_t at = 0; list && (at < depth || next < end); at++) {
+    for (uint32_t at = 0; list.rows && (at < depth || next < end); at++) {
         if (at == threads_options(answer->request)->depth && at)
             return answer_omit(answer, thread_row, "frames", MAX(depth - at, 1));
-        json_t *row = answer_new_row(answer, list);
+        json_t *row = long_list_new_row(answer, &list);
         json_t *locals = row && describe_site(answer, row, &(struct frame){thread, at}) &&
                                  answer_set(answer, row, "retained",
                                             json_integer((json_int_t)listing->stacks.frame_bytes
@@ -108,17 +108,17 @@ static bool add_frames(struct listing *listing, json_t *thread_row)
                 return false;
         }
     }
-    return list;
+    return list.rows;
 }
 
-static bool add_thread(struct listing *listing, json_t *list, const struct text *name,
+static bool add_thread(struct listing *listing, struct long_list *list, const struct text *name,
                        struct thread_status status)
 {
     struct answer *answer = listing->answer;
     const struct stack_group *group = listing->group;
     const struct heap *heap = &answer->snapshot->heap;
     uint32_t node = heap->threads.at[group->thread].node;
-    json_t *row = answer_new_row(answer, list);
+    json_t *row = long_list_new_row(answer, list);
     return row && text_check(name, answer->error) &&
            answer_set(answer, row, "name", json_string(text_string(name))) &&
            (node == NONE || describe_object(answer, row, node, heap_type_of(heap, node))) &&
@@ -152,9 +152,9 @@ static bool build(struct answer *answer)
     struct interpreter *interpreter = &answer->snapshot->interpreter;
     SCOPED_ARRAY u32_array chosen = {0};
     SCOPED(listing_free) struct listing listing = {.answer = answer};
-    json_t *list = answer_new_list(answer, answer->result, "threads");
+    struct long_list list = answer_long_list(answer, answer->result, "threads");
     /* A script gets a row for each platform thread, with its own name and locals. */
-    if (!list || !choose_threads(answer, &chosen) ||
+    if (!list.rows || !choose_threads(answer, &chosen) ||
         !find_stacks(interpreter, &answer->snapshot->tree, answer->work->threads, &chosen,
                      answer->request->form == FORM_TEXT, &listing.stacks, answer->error))
         return false;
@@ -172,9 +172,9 @@ static bool build(struct answer *answer)
             all.count += listing.group->count;
             all.bytes += listing.group->retained;
         }
-        if (json_array_size(list) == answer->request->limit)
+        if (list.count == answer->request->limit)
             omitted++;
-        else if (!add_thread(&listing, list, &name, status))
+        else if (!add_thread(&listing, &list, &name, status))
             return false;
     }
     return answer_merge(answer, answer->result,
@@ -217,7 +217,7 @@ static void print_frame(struct page *page, const json_t *frame)
 
 static void print_thread(struct page *page, const json_t *thread)
 {
-    const json_t *frames = json_object_get(thread, "frames");
+    SCOPED_ROWS struct rows frames = {.list = json_object_get(thread, "frames")};
     uint64_t count = number_at(thread, "count");
     bool is_virtual = json_is_true(json_object_get(thread, "virtual"));
     page_newline(page);
@@ -239,8 +239,8 @@ static void print_thread(struct page *page, const json_t *thread)
     if (json_is_true(json_object_get(thread, "out_of_memory")))
         page_write(page, STYLE_ALERT, ": RAN OUT OF MEMORY");
     page_newline(page);
-    for (size_t i = 0; i < json_array_size(frames); i++)
-        print_frame(page, json_array_get(frames, i));
+    for (const json_t *frame; (frame = rows_next(&frames));)
+        print_frame(page, frame);
     if (omitted_from(thread, "frames")) {
         begin_line(page, STYLE_FAINT, 0, 2);
         page_printf(page, STYLE_FAINT, "(%s more)",
@@ -249,19 +249,23 @@ static void print_thread(struct page *page, const json_t *thread)
     }
 }
 
-/* The largest local of the first thread, or else the thread. */
-static const char *worth_showing(const json_t *thread)
+/* Other than the thread itself. A new reference, or NULL. */
+static json_t *largest_local(const json_t *thread)
 {
-    const json_t *best = NULL;
-    const json_t *frames = json_object_get(thread, "frames");
-    for (size_t i = 0; i < json_array_size(frames); i++) {
-        const json_t *locals = json_object_get(json_array_get(frames, i), "locals");
-        for (size_t j = 0; j < json_array_size(locals); j++)
-            if (number_at(json_array_get(locals, j), "retained") > number_at(best, "retained") &&
-                strcmp(string_at(json_array_get(locals, j), "id"), string_at(thread, "id")) != 0)
-                best = json_array_get(locals, j);
+    json_t *best = NULL;
+    SCOPED_ROWS struct rows frames = {.list = json_object_get(thread, "frames")};
+    for (const json_t *frame; (frame = rows_next(&frames));) {
+        const json_t *locals = json_object_get(frame, "locals");
+        for (size_t i = 0; i < json_array_size(locals); i++) {
+            json_t *local = json_array_get(locals, i);
+            if (number_at(local, "retained") <= number_at(best, "retained") ||
+                strcmp(string_at(local, "id"), string_at(thread, "id")) == 0)
+                continue;
+            json_decref(best);
+            best = json_incref(local);
+        }
     }
-    return string_at(best ? best : thread, "id");
+    return best;
 }
 
 static void print(struct page *page, const struct answer *answer)
@@ -279,10 +283,12 @@ static void print(struct page *page, const struct answer *answer)
         page_printf(page, STYLE_PLAIN, "; coroutines, generators and finished frames: %s",
                     readable_count(number_at(answer->result, "suspended")).text);
     page_newline(page);
-    for (size_t i = 0; i < json_array_size(threads); i++)
-        print_thread(page, json_array_get(threads, i));
+    SCOPED_ROWS struct rows rows = {.list = threads};
+    for (const json_t *thread; (thread = rows_next(&rows));)
+        print_thread(page, thread);
     print_omitted(page, answer->result);
-    const char *id = worth_showing(json_array_get(threads, 0));
+    json_auto_t *local = largest_local(json_array_get(threads, 0));
+    const char *id = string_at(local ? local : json_array_get(threads, 0), "id");
     print_next(page, answer, *id ? "show" : "leaks", *id ? id : NULL);
 }
 

@@ -76,14 +76,12 @@ static bool add_children(struct answer *answer, json_t *holder, uint32_t parent,
     bool glance = depth > 1 && !top_options(request)->depth && !request->limit_given;
     SCOPED(ranking_free)
     struct ranking children = {types, parent, depth == 1 ? top_options(request)->from : 0,
-                               .most =
-                                   glance ? GLANCE_CHILDREN : MIN(request->limit, MAX_ROWS + 1)};
+                               .most = glance ? GLANCE_CHILDREN : MIN(request->limit, UINT32_MAX)};
     SCOPED(labelling_free) struct labelling labelling = {0};
-    json_t *list = answer_new_list(answer, holder, depth == 1 ? "objects" : "children");
-    if (!list ||
+    struct long_list list = answer_long_list(answer, holder, depth == 1 ? "objects" : "children");
+    if (!list.rows ||
         !ranking_find(&children, &answer->snapshot->heap, &answer->snapshot->tree,
                       answer->work->threads, answer->error) ||
-        !answer_check_rows(answer, children.kept.count) ||
         !label_children(answer, &children, &labelling))
         return false;
 
@@ -91,7 +89,7 @@ static bool add_children(struct answer *answer, json_t *holder, uint32_t parent,
         SCOPED_TEXT struct text via = {0};
         if (labelling.fields.at[i].strength != UNREACHABLE)
             add_reference(&via, &labelling.fields.at[i], true);
-        json_t *row = answer_new_row(answer, list);
+        json_t *row = long_list_new_row(answer, &list);
         if (!row || !describe_position(answer, row, children.kept.at[i].position) ||
             !answer_set_text(answer, row, "via", &via) ||
             (should_open(answer, &children.kept.at[i], depth, whole) &&

@@ -106,17 +106,17 @@ static bool describe_copies(struct answer *answer, json_t *row,
            answer_set(answer, row, "copies", json_integer(value->copies));
 }
 
-static json_t *add_item(struct answer *answer, json_t *list, enum waste_kind kind, uint32_t node,
-                        uint64_t saving)
+static json_t *add_item(struct answer *answer, struct long_list *list, enum waste_kind kind,
+                        uint32_t node, uint64_t saving)
 {
     struct snapshot *snapshot = answer->snapshot;
     json_t *row = json_pack("{ss sI ss ss}", "kind", KINDS[kind].key, "saving", (json_int_t)saving,
                             "class", heap_class_name(&snapshot->heap, node), "id",
                             inspect_id(&snapshot->interpreter.inspector, node).text);
-    return answer_add_row(answer, list, row) ? row : NULL;
+    return long_list_add(answer, list, row) ? row : NULL;
 }
 
-static bool add_row(struct answer *answer, json_t *list, const struct waste *waste,
+static bool add_row(struct answer *answer, struct long_list *list, const struct waste *waste,
                     const struct waste_row *found)
 {
     SCOPED_TEXT struct text holder = {0};
@@ -138,12 +138,12 @@ static bool add_rows(struct answer *answer, const struct waste *waste)
     size_t shown = MIN(waste->rows.count, answer->request->limit);
     while (shown > 1 && is_too_small(answer, waste->rows.at[shown - 1].saving.bytes))
         shown--;
-    json_t *list = answer_new_list(answer, answer->result, "waste");
-    if (!list || !answer_check_rows(answer, shown))
+    struct long_list list = answer_long_list(answer, answer->result, "waste");
+    if (!list.rows)
         return false;
     uint64_t rest = 0;
     for (size_t i = 0; i < waste->rows.count; i++) {
-        if (i < shown && !add_row(answer, list, waste, &waste->rows.at[i]))
+        if (i < shown && !add_row(answer, &list, waste, &waste->rows.at[i]))
             return false;
         rest += i < shown ? 0 : waste->rows.at[i].saving.bytes;
     }
@@ -157,17 +157,15 @@ static bool add_values(struct answer *answer, const struct waste *waste)
 {
     const struct request *request = answer->request;
     SCOPED_ARRAY u32_array ranked = {0};
-    json_t *list = answer_new_list(answer, answer->result, "values");
-    if (!list ||
-        !rank_values(waste, request->limit_given ? request->limit : USUAL_VALUES, &ranked,
-                     answer->error) ||
-        !answer_check_rows(answer, ranked.count))
+    struct long_list list = answer_long_list(answer, answer->result, "values");
+    if (!list.rows || !rank_values(waste, request->limit_given ? request->limit : USUAL_VALUES,
+                                   &ranked, answer->error))
         return false;
     for (size_t i = 0; i < ranked.count; i++) {
         const struct duplicated_value *value = &waste->values.at[ranked.at[i]];
         if (is_too_small(answer, value->saving))
             break;
-        json_t *row = add_item(answer, list, value->kind, value->kept, value->saving);
+        json_t *row = add_item(answer, &list, value->kind, value->kept, value->saving);
         if (!row || !describe_copies(answer, row, value))
             return false;
     }
@@ -235,8 +233,8 @@ static void print_values(struct page *page, const json_t *values)
 {
     if (json_array_size(values))
         page_heading(page, "Most duplicated");
-    for (size_t i = 0; i < json_array_size(values); i++) {
-        const json_t *value = json_array_get(values, i);
+    SCOPED_ROWS struct rows rows = {.list = values};
+    for (const json_t *value; (value = rows_next(&rows));) {
         begin_line(page, STYLE_PLAIN, readable_size(number_at(value, "saving")).text);
         page_printf(page, STYLE_PLAIN, "%s copies of %s",
                     readable_count(number_at(value, "copies")).text, string_at(value, "value"));
@@ -260,8 +258,9 @@ static void print(struct page *page, const struct answer *answer)
 
     if (json_array_size(rows))
         page_heading(page, "By field");
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        print_row(page, answer->snapshot, json_array_get(rows, i));
+    SCOPED_ROWS struct rows reading = {.list = rows};
+    for (const json_t *row; (row = rows_next(&reading));)
+        print_row(page, answer->snapshot, row);
     if (omitted) {
         begin_line(page, STYLE_FAINT, readable_size(number_at(omitted, "saving")).text);
         page_printf(page, STYLE_FAINT, "(%s more; raise --limit to see them)",
