@@ -151,6 +151,24 @@ bool packed_build_sums(struct packed *column, size_t count, uint64_t largest, pa
     return true;
 }
 
+static void give_ascending(void *context, size_t first, size_t count, uint64_t *values)
+{
+    const struct ascending numbers = *(const struct ascending *)context;
+    for (size_t i = 0; i < count; i++)
+        values[i] = ascending_get(&numbers, first + i);
+}
+
+bool packed_take_ascending(struct packed *column, struct ascending *numbers, unsigned threads,
+                           struct error *error)
+{
+    size_t count = numbers->low.count;
+    if (!packed_build(column, count, count ? ascending_get(numbers, count - 1) : 0, give_ascending,
+                      numbers, threads, error))
+        return false;
+    ascending_free(numbers);
+    return true;
+}
+
 void packed_read(const struct packed *column, size_t first, size_t count, uint64_t *values)
 {
     for (size_t index = first, end = first + count; index < end;) {

@@ -2,7 +2,7 @@
  * each block of them is kept as a base and, in as few bits as will do, how far each is above. */
 #pragma once
 
-#include "base/array.h"
+#include "base/ascending.h"
 
 #include <string.h>
 
@@ -75,5 +75,9 @@ bool packed_build(struct packed *column, size_t count, uint64_t largest, packed_
 /* The same, but stores the sum of the source's values before each, and last the sum of them all. */
 bool packed_build_sums(struct packed *column, size_t count, uint64_t largest, packed_source *source,
                        void *context, unsigned threads, struct error *error);
+
+/* Packs the numbers, and frees their first column. */
+bool packed_take_ascending(struct packed *column, struct ascending *numbers, unsigned threads,
+                           struct error *error);
 
 void packed_free(struct packed *column);

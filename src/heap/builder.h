@@ -2,7 +2,8 @@
  *
  * A reader makes two passes, since objects refer to later ones. In the first it adds each object's
  * type and size. It then adds the roots (rooting.h). In the second it begins each object in turn
- * and adds its references. HPROF's reader fills the same columns from all cores instead. */
+ * and adds its references. The readers of HPROF and of recordings fill the same columns from all
+ * cores instead. */
 #pragma once
 
 #include "heap/heap.h"
@@ -55,8 +56,7 @@ HOT_INLINE bool builder_begin_edges(struct heap_builder *builder, struct error *
     if (!builder_end_object(builder, error))
         return false;
     uint32_t node = builder->begun++;
-    while (builder->next_frame < heap->frames.count &&
-           heap->threads.at[heap->frames.at[builder->next_frame].thread].node == node)
+    while (heap_frame_is_held_by(heap, builder->next_frame, node))
         if (!array_push(&heap->graph.targets, error,
                         heap->totals.object_count + (uint32_t)builder->next_frame++))
             return false;

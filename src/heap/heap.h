@@ -230,6 +230,13 @@ static inline const struct frame *heap_frame(const struct heap *heap, uint32_t n
     return index < heap->frames.count ? &heap->frames.at[index] : NULL;
 }
 
+/* Whether there is a frame of that index, and the node is its thread's object. */
+HOT_INLINE bool heap_frame_is_held_by(const struct heap *heap, size_t frame, uint32_t node)
+{
+    return frame < heap->frames.count &&
+           heap->threads.at[heap->frames.at[frame].thread].node == node;
+}
+
 /* NULL if the dump does not say where the frame is. */
 const struct site *heap_frame_site(const struct heap *heap, const struct frame *frame);
 

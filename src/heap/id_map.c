@@ -1,6 +1,7 @@
 #include "heap/id_map.h"
 
 #define PAGE_ALLOWANCE (16 * MIB)
+#define NEAR (256 * GIB)
 #define IDS_AT_ONCE 256
 #define PAGE_BYTES (ID_PAGE_WORDS * sizeof(struct bitset_word))
 #define LOOSE_BYTES_PER_ID (2 * sizeof(struct map_slot))
@@ -14,7 +15,9 @@ struct builder {
     size_t range_count;
     uint64_t lowest; /* of the aligned ids */
     uint64_t highest;
+    uint64_t middle; /* the last of them in the first half of the objects, or else the first */
     uint64_t page_count;
+    uint64_t most_pages;
     bool paged;
     uint64_t scattered_count;
 };
@@ -41,21 +44,44 @@ HOT_INLINE bool for_each_run(struct builder *builder, run_step *step, struct err
 static bool widen_range(struct builder *builder, struct id_run run, uint32_t node,
                         struct error *error)
 {
+    (void)error;
+    if (!run.bits)
+        return true;
+    if (node <= builder->map->totals.node_count / 2 || builder->lowest > builder->highest)
+        builder->middle = run.id;
+    builder->lowest = MIN(builder->lowest, run.id);
+    builder->highest = MAX(builder->highest, run.id);
+    return true;
+}
+
+static bool widen_near_range(struct builder *builder, struct id_run run, uint32_t node,
+                             struct error *error)
+{
     (void)node, (void)error;
-    if (run.bits) {
+    if (run.bits && MAX(run.id, builder->middle) - MIN(run.id, builder->middle) <= NEAR) {
         builder->lowest = MIN(builder->lowest, run.id);
         builder->highest = MAX(builder->highest, run.id);
     }
     return true;
 }
 
+static uint64_t span_of(const struct builder *builder)
+{
+    return (builder->highest >> ID_PAGE_SHIFT) - (builder->lowest >> ID_PAGE_SHIFT) + 1;
+}
+
 static bool add_page(struct builder *builder, struct id_run run, uint32_t node, struct error *error)
 {
-    (void)node, (void)error;
+    (void)node;
     struct id_map *map = builder->map;
-    uint32_t *place =
-        run.bits ? &map->pages.at[(run.id >> ID_PAGE_SHIFT) - map->totals.first_page] : NULL;
-    if (place && !*place)
+    uint64_t page = run.id >> ID_PAGE_SHIFT;
+    if (!run.bits || builder->page_count > builder->most_pages)
+        return true;
+    if (page - map->totals.first_page >= map->pages.count)
+        return map_get(&map->far_pages, page) != NONE ||
+               map_put(&map->far_pages, page, (uint32_t)++builder->page_count, error);
+    uint32_t *place = &map->pages.at[page - map->totals.first_page];
+    if (!*place)
         *place = (uint32_t)++builder->page_count;
     return true;
 }
@@ -66,14 +92,18 @@ static bool plan_pages(struct builder *builder, struct error *error)
     struct id_map *map = builder->map;
     uint64_t allowance = PAGE_ALLOWANCE + map->totals.node_count * LOOSE_BYTES_PER_ID;
     for_each_run(builder, widen_range, error);
-    map->totals.first_page = builder->lowest >> ID_PAGE_SHIFT;
-    uint64_t span = (builder->highest >> ID_PAGE_SHIFT) - map->totals.first_page + 1;
-    if (builder->lowest > builder->highest || span > allowance / sizeof *map->pages.at)
+    if (builder->lowest > builder->highest)
         return true;
-    if (!array_resize(&map->pages, span, error))
+    if (span_of(builder) > allowance / sizeof *map->pages.at) {
+        builder->lowest = builder->highest = builder->middle;
+        for_each_run(builder, widen_near_range, error);
+    }
+    map->totals.first_page = builder->lowest >> ID_PAGE_SHIFT;
+    builder->most_pages = allowance / PAGE_BYTES;
+    if (!array_resize(&map->pages, span_of(builder), error) ||
+        !for_each_run(builder, add_page, error))
         return false;
-    for_each_run(builder, add_page, error);
-    builder->paged = builder->page_count * PAGE_BYTES <= allowance;
+    builder->paged = builder->page_count <= builder->most_pages;
     return true;
 }
 
@@ -158,6 +188,7 @@ bool id_map_build(struct id_map *map, const struct id_run_range *ranges, size_t 
     builder.paged = false;
     map->totals.duplicates = 0;
     array_free(&map->pages);
+    map_free(&map->far_pages);
     map_free(&map->loose);
     array_free(&map->words);
     return for_each_run(&builder, add_run, error);
@@ -167,6 +198,7 @@ void id_map_list_columns(struct id_map *map, struct columns *columns)
 {
     columns_add_scalars(columns, &map->totals);
     columns_add(columns, &map->pages);
+    columns_add(columns, &map->far_pages.slots);
     columns_add(columns, &map->words);
     columns_add(columns, &map->scattered);
     columns_add(columns, &map->loose.slots);

@@ -4,7 +4,10 @@
  * Beside each 32-bit word is the node of its first object, and a look-up is one cache miss and a
  * popcount. Where a word's objects are not neighbours in the file, as under ZGC, that number
  * leads into a table of nodes instead. Ids that are unaligned, or too sparse to be worth pages,
- * go to a hash table. */
+ * go to a hash table.
+ *
+ * A process may have objects terabytes apart, as in malloc's heap and in mappings. Then the table
+ * of pages has those around the middle object, and a hash table finds the other pages. */
 #pragma once
 
 #include "base/bitset.h"
@@ -53,6 +56,7 @@ HOT_INLINE bool id_collector_add(struct id_collector *collector, uint64_t id, st
 
 struct id_map {
     u32_array pages; /* from `first_page` on, each one's place in `words`; place 0 stays empty */
+    struct map far_pages; /* the places of those outside that range */
     ARRAY(struct bitset_word) words;
     u32_array scattered; /* the nodes of words whose `before` is at least `node_count` */
     struct map loose;
@@ -77,9 +81,11 @@ void id_map_list_columns(struct id_map *map, struct columns *columns);
 HOT_INLINE struct bitset_word *id_map_word(const struct id_map *map, uint64_t id)
 {
     uint64_t page = (id >> ID_PAGE_SHIFT) - map->totals.first_page;
-    if (UNLIKELY(id % 8 || page >= map->pages.count))
+    size_t place = 0;
+    if (LIKELY(id % 8 == 0 && page < map->pages.count))
+        place = map->pages.at[page];
+    else if (id % 8 || (place = map_get(&map->far_pages, id >> ID_PAGE_SHIFT)) == NONE)
         return NULL;
-    size_t place = map->pages.at[page];
     return &map->words.at[place * ID_PAGE_WORDS + (id >> ID_WORD_SHIFT) % ID_PAGE_WORDS];
 }
 

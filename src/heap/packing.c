@@ -12,13 +12,6 @@ static void give_shapes(void *context, size_t first, size_t count, uint64_t *val
         values[i] = job.new_number[job.shape_of[first + i]];
 }
 
-static void give_first_edges(void *context, size_t first, size_t count, uint64_t *values)
-{
-    const struct ascending column = *(const struct ascending *)context;
-    for (size_t i = 0; i < count; i++)
-        values[i] = ascending_get(&column, first + i);
-}
-
 static bool sort_shapes(struct heap *heap, u32_array *new_number, struct error *error)
 {
     SCOPED_ARRAY u64_array order = {0};
@@ -49,9 +42,6 @@ bool heap_pack(struct heap *heap, struct work *work, struct error *error)
                       error))
         return false;
     array_free(&heap->shape_of);
-    if (!packed_build(&graph->packed_first_edge, graph->first_edge.low.count, graph->targets.count,
-                      give_first_edges, &graph->first_edge, work->threads, error))
-        return false;
-    ascending_free(&graph->first_edge);
-    return true;
+    return packed_take_ascending(&graph->packed_first_edge, &graph->first_edge, work->threads,
+                                 error);
 }

@@ -4,7 +4,7 @@
 
 #define COUNT 20000
 
-enum arrangement { ASCENDING, SHUFFLED, SERIAL_NUMBERS, SOME_UNALIGNED, SPARSE };
+enum arrangement { ASCENDING, SHUFFLED, SERIAL_NUMBERS, SOME_UNALIGNED, IN_ZONES, SPARSE };
 
 static void make_ids(uint64_t *ids, enum arrangement arrangement)
 {
@@ -17,6 +17,8 @@ static void make_ids(uint64_t *ids, enum arrangement arrangement)
             id += (uint64_t)(1 + random_below(&seed, 1000)) << 38;
         else
             id += 16 + 8 * (uint64_t)random_below(&seed, i % 100 ? 10 : 100000);
+        if (arrangement == IN_ZONES && (i == COUNT / 10 || i == COUNT * 3 / 4))
+            id += (uint64_t)1 << 45;
         ids[i] = id + (arrangement == SOME_UNALIGNED && i % 7 == 0 ? 4 : 0);
     }
     for (size_t i = 1; arrangement == SHUFFLED && i < COUNT; i++) {
@@ -63,6 +65,7 @@ TEST(every_id_gives_its_place_in_the_file)
         assert_int_equal(id_map_get(&map, UINT64_MAX - 7), NONE);
         assert_int_equal(map.totals.duplicates, 0);
         assert_int_equal(map.words.count == 0, arrangement == SPARSE);
+        assert_int_equal(map.far_pages.count != 0, arrangement == IN_ZONES);
     }
 }
 

@@ -25,11 +25,14 @@ HOT_INLINE uint64_t body_number(struct body *body)
     if (body->at == body->end)
         return 0;
     uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64 && body->at < body->end; shift += 7) {
+#pragma GCC unroll 10
+    for (unsigned shift = 0; shift < 64; shift += 7) {
         uint8_t byte = *body->at++;
         number |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
             return number;
+        if (body->at == body->end)
+            break;
     }
     *body = (struct body){body->end, body->end, true};
     return 0;

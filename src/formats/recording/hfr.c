@@ -24,17 +24,16 @@ static void list_columns(void *context, struct columns *columns)
     columns_add_scalars(columns, &state->snapshot_number);
     id_map_list_columns(&state->ids, columns);
     columns_add(columns, &state->parts);
-    columns_add(columns, &state->offsets.low);
-    columns_add(columns, &state->offsets.carries);
+    columns_add_packed(columns, &state->offsets);
     columns_add(columns, &state->names);
     columns_add(columns, &state->roles);
     columns_add(columns, &state->details);
-    columns_add(columns, &state->whole_strings);
+    columns_add(columns, &state->is_whole_string);
 }
 
 static void reading_free(struct hfr_reading *reading)
 {
-    cursor_free(&reading->cursor);
+    array_free(&reading->batches);
     array_free(&reading->class_ids);
     array_free(&reading->threads);
     array_free(&reading->roots);
@@ -52,19 +51,15 @@ static size_t usual_snapshot(const struct recording *recording)
     return recording->snapshots.count;
 }
 
-static bool verify_parts(struct hfr_reading *reading, const struct recording *recording,
-                         const struct stored_snapshot *snapshot)
+static bool list_parts(struct hfr_reading *reading, const struct stored_snapshot *snapshot)
 {
-    SCOPED_ARRAY u8_array bytes = {0};
-    progress_begin(&reading->work->progress, "checking the snapshot", snapshot->parts.count);
+    reading->chunks = snapshot->parts.at;
     for (size_t i = 0; i < snapshot->parts.count; i++) {
         struct chunk_place chunk = snapshot->parts.at[i];
         struct hfr_part part = {chunk.offset + sizeof(struct hfr_heap_header),
                                 chunk.offset + chunk.size};
-        if (!recording_read_sealed(recording, chunk, &bytes, reading->error) ||
-            !array_push(&reading->state->parts, reading->error, part))
+        if (!array_push(&reading->state->parts, reading->error, part))
             return false;
-        progress_advance(&reading->work->progress, 1);
     }
     return true;
 }
@@ -120,9 +115,8 @@ static bool read_hfr(struct heap *heap, const struct read_options *options, stru
 {
     SCOPED(recording_free) struct recording recording = {0};
     SCOPED(reading_free)
-    struct hfr_reading reading = {heap, heap->reader_state, work, .error = error,
-                                  .builder.heap = heap};
-    cursor_init(&reading.cursor, heap->source);
+    struct hfr_reading reading = {heap,       heap->reader_state, work,
+                                  &recording, .error = error,     .builder.heap = heap};
     if (!recording_open(&recording, heap->source, error))
         return false;
     size_t count = recording.snapshots.count;
@@ -130,13 +124,12 @@ static bool read_hfr(struct heap *heap, const struct read_options *options, stru
     if (number > count)
         return fail(error, "%s: there is no snapshot %zu; the recording holds %zu",
                     heap->source->name, number, count);
-    if (number && !verify_parts(&reading, &recording, &recording.snapshots.at[number - 1]))
+    if (number && !list_parts(&reading, &recording.snapshots.at[number - 1]))
         return false;
     reading.state->snapshot_number = (uint32_t)number;
     heap->totals.truncated = number && !recording.snapshots.at[number - 1].whole;
     reading.state->all_references = options->all_references;
 
-    progress_begin(&work->progress, "finding objects", 0);
     uint32_t inferred = 0;
     return hfr_scan(&reading) && hfr_settle_roots(&reading) && hfr_settle_samples(&reading) &&
            hfr_read_edges(&reading) && heap_add_root_nodes(heap, false, &inferred, error) &&

@@ -13,7 +13,7 @@ struct object_reader {
 static bool open_object(struct object_reader *reader, struct inspector *inspector, uint32_t node)
 {
     const struct hfr_state *state = inspector->heap->reader_state;
-    uint64_t offset = ascending_get(&state->offsets, node);
+    uint64_t offset = packed_get(&state->offsets, node);
     *reader = (struct object_reader){
         inspector->heap, state,
         record_reader_at(state, &inspector->cursor, offset, &inspector->error), .node = node};
@@ -24,7 +24,7 @@ static bool open_object(struct object_reader *reader, struct inspector *inspecto
     return true;
 }
 
-static bool next_of_object(struct object_reader *reader, struct heap_record *record)
+HOT_INLINE bool next_of_object(struct object_reader *reader, struct heap_record *record)
 {
     return record_reader_next(&reader->records, record) && record->kind != HFR_HEAP_OBJECT;
 }
@@ -123,7 +123,7 @@ static enum field_kind field_kind_of(const struct slot *slot, hf_role holder)
     }
 }
 
-static struct field field_in(const struct object_reader *reader, const struct slot *slot)
+HOT_INLINE struct field field_in(const struct object_reader *reader, const struct slot *slot)
 {
     struct field field = {.kind = field_kind_of(slot, reader->object.role),
                           .reported_kind = slot->kind,
@@ -161,7 +161,7 @@ static bool decode_field(const struct object_reader *reader, struct heap_record 
 }
 
 /* Far quicker than decoding it, which in a large map misses the cache for each entry. */
-static bool leads_to(const struct object_reader *reader, struct heap_record record, uint64_t id)
+HOT_INLINE bool leads_to(const struct object_reader *reader, struct heap_record record, uint64_t id)
 {
     return record.kind == HFR_HEAP_EDGE &&
            reader->object.id + (uint64_t)hfr_unzigzag(body_number(&record.body)) == id;
@@ -217,9 +217,8 @@ static bool read_text(struct inspector *inspector, uint32_t node, size_t most, s
 
 static uint32_t text_place(const struct heap *heap, uint32_t node)
 {
-    const u32_array *whole = &((const struct hfr_state *)heap->reader_state)->whole_strings;
-    size_t at = array_lower_bound(&whole->raw, sizeof node, 0, node);
-    return at < whole->count && whole->at[at] == node ? node : NONE;
+    const struct hfr_state *state = heap->reader_state;
+    return heap_is_object(heap, node) && bitset_has(&state->is_whole_string, node) ? node : NONE;
 }
 
 static struct node_details details_of(const struct heap *heap, uint32_t node)

@@ -1,6 +1,7 @@
 /* The steps of reading a snapshot, in order, and what passes between them. */
 #pragma once
 
+#include "formats/recording/recording.h"
 #include "formats/recording/records.h"
 #include "heap/builder.h"
 
@@ -25,13 +26,27 @@ struct listed_sample {
     uint32_t origin;
 };
 
+/* Both passes give each thread so many parts at a time. No record lies in two parts, but an
+ * object's records may. */
+#define BATCH_PARTS 4
+
+struct batch_start {
+    uint32_t objects; /* in earlier batches. The records before its first are their last one's. */
+    bool in_frame;
+    hf_id holder;
+};
+
 struct hfr_reading {
     struct heap *heap;
     struct hfr_state *state;
     struct work *work;
+    const struct recording *recording;
+    const struct chunk_place *chunks; /* beside the state's parts */
     struct heap_builder builder;
-    struct cursor cursor;
     struct error *error;
+
+    ARRAY(struct batch_start) batches; /* and then the end */
+    uint64_t edge_records;
 
     u64_array class_ids; /* by type, until they are linked */
     uint64_t impossible_sizes;
@@ -45,11 +60,14 @@ struct hfr_reading {
     uint32_t sites_taken;   /* by origins so far */
 };
 
-static inline struct record_reader read_from_start(struct hfr_reading *reading)
+static inline size_t batch_count(const struct hfr_state *state)
 {
-    const struct hfr_state *state = reading->state;
-    uint64_t start = state->parts.count ? state->parts.at[0].begin : 0;
-    return record_reader_at(state, &reading->cursor, start, reading->error);
+    return (state->parts.count + BATCH_PARTS - 1) / BATCH_PARTS;
+}
+
+static inline size_t parts_in_batch(const struct hfr_state *state, size_t batch)
+{
+    return MIN(BATCH_PARTS, state->parts.count - batch * BATCH_PARTS);
 }
 
 /* Finds the names and the objects, and lists the stacks and roots. */

@@ -1,7 +1,6 @@
 /* What the reader of a recording's snapshot keeps in the index, to decode any object again. */
 #pragma once
 
-#include "base/ascending.h"
 #include "heap/id_map.h"
 #include "heap/inspector.h"
 
@@ -24,11 +23,11 @@ struct hfr_state {
     uint32_t snapshot_number; /* from 1; 0 if the recording has none */
     struct id_map ids;
     ARRAY(struct hfr_part) parts;
-    struct ascending offsets; /* of each object's record */
-    u32_array names;          /* the heap's, by the snapshot's number less one */
-    u8_array roles;           /* an hf_role for each type */
+    struct packed offsets; /* of each object's record */
+    u32_array names;       /* the heap's, by the snapshot's number less one */
+    u8_array roles;        /* an hf_role for each type */
     ARRAY(struct hfr_details) details;
-    u32_array whole_strings; /* nodes, in order */
+    bitset is_whole_string; /* by node */
 };
 
 extern const struct heap_reader HFR_READER;
