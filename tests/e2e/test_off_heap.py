@@ -119,7 +119,7 @@ NETTIES = [
 ]
 
 
-@pytest.mark.parametrize("libraries", NETTIES, ids=lambda jars: jars[0].resolve().name)
+@pytest.mark.parametrize("libraries", NETTIES, ids=[n[0].resolve().name for n in NETTIES])
 @pytest.mark.parametrize(
     "twin, flags, shaded",
     [("healthy", "", False), ("leaky", "", True), ("leaky", NO_CLEANER, False)],
