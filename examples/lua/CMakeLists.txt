@@ -1,4 +1,4 @@
-# A project of its own, which finds an installed Holdfast. See docs/embedding.md.
+# A project of its own, which finds an installed Holdfast. See docs/library.md.
 cmake_minimum_required(VERSION 3.16)
 project(lua-holdfast LANGUAGES C)
 

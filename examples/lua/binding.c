@@ -1,3 +1,5 @@
+/* Describes a Lua heap through the public API. That does not show compiled code or its constants,
+ * so they are left out. A value in a table with weak keys is taken to be held by the table. */
 #include "binding.h"
 
 #include "hooks.h"

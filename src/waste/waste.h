@@ -1,5 +1,19 @@
-/* Memory that a program could do without, and the fields responsible. docs/waste.md defines each
- * saving. No byte is counted under two kinds. */
+/* Memory that a program could do without, and the fields responsible. Only reachable objects
+ * count, and no byte is counted under two kinds. What each kind saves:
+ *
+ * - Duplicate strings: every equal string but the first in the file, and each array of characters
+ *   that only they use. Contents are compared by a 128-bit digest, so equal text in another
+ *   encoding is not found.
+ * - Duplicate arrays: every array but one that has the same class and contents. The arrays of
+ *   strings, of known collections and of the JVM itself are left out.
+ * - Empty collections: the collection and the insides that only it holds, as if the field were
+ *   null. Subclasses and shared ones, such as Collections.emptyList(), are left out.
+ * - Sparse collections: the array, less the shortest that the class would use for these elements.
+ *   An array that anything else refers to is left out.
+ * - Boxed numbers: the box, less the bytes by which each reference to it would grow to hold the
+ *   value. Cached boxes, and those with 255 or more references, are left out.
+ * - Sliced strings: a long string that only one slice of it keeps. This is the most that could be
+ *   saved, since a snapshot has no slice's length. */
 #pragma once
 
 #include "analysis/dominators/tree.h"

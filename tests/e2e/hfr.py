@@ -1,4 +1,4 @@
-"""A reader of recordings, written from docs/recording-format.md alone, to check the real ones."""
+"""A second reader of recordings, written from the specification in src/probe/layout.h."""
 
 import struct
 from collections import defaultdict

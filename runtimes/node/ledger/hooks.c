@@ -1,5 +1,5 @@
 /* The reference ledger for Node-API: a hook on each function that makes, counts or deletes a
- * napi_ref. docs/recording-format.md says what the entries mean.
+ * napi_ref. probe/layout.h says what the entries mean.
  *
  * A hook calls the real function last, so that the env's last status is that function's. */
 #include "common/macros.h"

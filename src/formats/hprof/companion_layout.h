@@ -1,4 +1,16 @@
-/* The events of the file beside a dump, which docs/recording-format.md specifies. */
+/* The events of the file beside a dump, which are part of the format that probe/layout.h
+ * specifies. Its stacks have only sites.
+ *
+ *     dump     the CRC-64/XZ of the dump's first 48 bytes, unpacked
+ *     local    a frame of the thread with that Thread.tid holds an object of that size. A dump
+ *              lists a frame's roots in the order of their slots.
+ *     global   where a JNI global root was made, and its object's id in the ledger. The dump's
+ *              handle lacks the two lowest bits.
+ *     samples  the JNI global root of an array of WeakReferences to sampled objects
+ *     sample   one for each element of that, in order
+ *     memory   the process's resident bytes before the dump, those of them that are no file's,
+ *              and the bytes committed to its heap; each 0 if unknown. It may be missing.
+ *     command  the command line, as a name, with spaces between its words. It may be missing. */
 #pragma once
 
 #include "base/source.h"

@@ -2,7 +2,8 @@
  *
  * A row says where a class keeps its size and its elements, and how to walk them. A class's role,
  * size, entries and capacity, and the numbers that a redacted copy keeps, all come from its row.
- * A class without a row has no size and no entries, rather than wrong ones. */
+ * A class without a row has no size and no entries, rather than wrong ones. A new row needs a
+ * case in tests/e2e/containers, which is compared with what the collection's own iterator gives. */
 #pragma once
 
 #include "languages/java/java.h"
