@@ -1,4 +1,4 @@
-# The docs; and the man page and completions, which a program writes from the command table.
+# The docs; and the man page, the reference and completions, which a program writes from the command table.
 
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
@@ -17,6 +17,7 @@ add_custom_command(
   COMMAND holdfast-manual zsh _holdfast
   DEPENDS holdfast-manual)
 add_custom_target(manual ALL DEPENDS holdfast.1 holdfast.bash _holdfast)
+add_custom_target(reference COMMAND holdfast-manual reference ${PROJECT_SOURCE_DIR}/docs/commands.md)
 
 set(HOLDFAST_ZSH_FOLDER ${CMAKE_INSTALL_DATADIR}/zsh/site-functions CACHE STRING
     "Where zsh looks for completions, under the prefix")

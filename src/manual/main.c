@@ -1,4 +1,4 @@
-/* holdfast-manual man|bash|zsh FILE. The build runs it, and it is not installed. */
+/* holdfast-manual man|reference|bash|zsh FILE. The build runs it, and it is not installed. */
 #include "manual/pages.h"
 #include "mcp/commands.h"
 
@@ -7,7 +7,10 @@
 static const struct {
     const char *name;
     void (*add)(struct text *out, const struct view *const *views);
-} PAGES[] = {{"man", add_man_page}, {"bash", add_bash_completion}, {"zsh", add_zsh_completion}};
+} PAGES[] = {{"man", add_man_page},
+             {"reference", add_command_reference},
+             {"bash", add_bash_completion},
+             {"zsh", add_zsh_completion}};
 
 int main(int argc, char **argv)
 {

@@ -1,26 +1,5 @@
 #include "manual/pages.h"
 
-#include "base/os.h"
-
-static const char *const STATUSES[] = {
-    "0", "Done.", "1", "Failed.", "2", "Wrong usage.", "3", "A --fail-over limit was passed.", NULL,
-};
-
-static const char *const VARIABLES[] = {
-    "HOLDFAST_CACHE",
-    "The folder of cached indexes; by default $XDG_CACHE_HOME/holdfast or ~/" OS_CACHES_IN_HOME
-    "/holdfast.",
-    "HOLDFAST_CACHE_LIMIT",
-    "The most that it may hold; 8G by default.",
-    "HOLDFAST_PYTHON_BINDING",
-    "The binding to load into the copy of a running Python, in place of Holdfast's own.",
-    "TMPDIR",
-    "Where compressed and piped input is unpacked; /var/tmp by default.",
-    "NO_COLOR",
-    "Turns colour off.",
-    NULL,
-};
-
 /* One line of roff, in which the text is only text, and can be pasted into a shell. */
 static void add_line(struct text *out, const char *lead, const char *text)
 {
@@ -107,9 +86,9 @@ void add_man_page(struct text *out, const struct view *const *views)
     for (const struct view *const *view = views; *view; view++)
         add_command(out, *view);
     text_add(out, ".SH EXIT STATUS\n.B record\npasses on its program's status. Otherwise:\n");
-    add_entries(out, STATUSES);
+    add_entries(out, EXIT_STATUSES);
     text_add(out, ".SH ENVIRONMENT\n");
-    add_entries(out, VARIABLES);
+    add_entries(out, ENVIRONMENT_VARIABLES);
     text_add(out, ".SH SEE ALSO\nThe whole manual is in\n.I share/doc/holdfast\n"
                   "under the prefix that Holdfast is installed in.\n");
 }

@@ -440,7 +440,7 @@ def test_duckdb_infers_the_types_and_heap_text_stays_text(hostile, tmp_path):
 
 
 def test_the_documented_query_finds_the_outlier_of_a_fleet(tmp_path):
-    (query,) = re.findall(r"(?s)```sql\n(.*?)```", (ROOT / "docs/export.md").read_text())
+    (query,) = re.findall(r"(?s)```sql\n(.*?)```", (ROOT / "docs/sharing.md").read_text())
     for name, items in {"pod-1": 100, "pod-2": 5000, "pod-3": 120}.items():
         dump = small_dump(items).write(tmp_path / f"{name}.hprof")
         export(dump, "csv", tmp_path / "fleet" / name, "--name", name)

@@ -28,7 +28,7 @@ def test_prototypes_layouts_and_constants_remain(release, installation):
 
 
 def test_the_manual_has_every_json_key_and_flag(current):
-    manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+    manual = "".join(path.read_text() for path in (ROOT / "docs").rglob("*.md"))
     quoted = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
     names = {re.search(r"(--.*|[\w-]+(?= \w+$))", line)[0] for line in current if " " in line}
     assert {name for name in names - quoted if not name.startswith("omitted_")} == set()

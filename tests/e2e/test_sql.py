@@ -145,7 +145,7 @@ def test_the_manual_and_the_help_name_every_column(dump):
     for table in TABLES:
         columns = ask("sql", dump, f"SELECT * FROM {table} LIMIT 0")["columns"]
         section = MANUAL.split(f"### {table}\n")[1].split("\n#")[0]
-        assert re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|[^|]*", section, re.M))) == columns
+        assert re.findall(r"`(\w+)`", " ".join(re.findall(r"^- [^:\n]*", section, re.M))) == columns
         assert f"{table}({', '.join(columns)})" in usage
 
 
