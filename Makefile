@@ -16,7 +16,7 @@ pytest = HOLDFAST=$(CURDIR)/$(1)/holdfast /usr/bin/python3 -B -m pytest -q -n au
 # For the build without live support: the tests of the dump commands that start few programs.
 posix_tests = $(patsubst %,tests/e2e/test_%.py,posix_build android arkts bad_input cache stored wrapped)
 
-.PHONY: all demo test package lint format web bench verdicts clean
+.PHONY: all demo test package portable lint format web bench verdicts clean
 
 all:
 	@$(call build,build) || { $(INSTALL) --list build; exit 1; }
@@ -48,6 +48,10 @@ package:
 	@$(INSTALL) build package
 	@$(call build,build/package,-DCMAKE_INSTALL_PREFIX=/usr -DHOLDFAST_ZSH_FOLDER=share/zsh/vendor-completions)
 	cd build/package && cpack -B ..
+
+# One static file, with its bindings. On x86-64, ARCH=aarch64 cross-compiles it.
+portable:
+	@scripts/build-portable $(ARCH)
 
 lint:
 	@$(INSTALL) build java node python test lint

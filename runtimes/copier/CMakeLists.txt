@@ -18,6 +18,7 @@ function(add_injected_page folder name)
     DEPENDS thread.c ${ARGN} ${headers} copier.ld
     VERBATIM)
   add_custom_target(holdfast_${name} ALL DEPENDS ${page})
+  add_dependencies(bindings holdfast_${name})
   install(FILES ${page} DESTINATION ${bindings_folder}/${folder})
 endfunction()
 

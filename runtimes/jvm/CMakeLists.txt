@@ -24,4 +24,5 @@ target_link_options(holdfast_jvm PRIVATE LINKER:-z,nodelete LINKER:-z,now
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(holdfast_jvm PROPERTIES OUTPUT_NAME holdfast-jvm
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(bindings holdfast_jvm)
 install(TARGETS holdfast_jvm DESTINATION ${bindings_folder})

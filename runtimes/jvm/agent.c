@@ -4,7 +4,10 @@
 #include "jvm/features.h"
 #include "jvm/session.h"
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 
 static void JNICALL on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
@@ -23,11 +26,27 @@ static void JNICALL on_end(jvmtiEnv *jvmti, JNIEnv *jni)
     features_finish_at_exit(jni);
 }
 
+/* A later attach must load this very file, which may be gone by then. glibc knows it by its name,
+ * if that is not a descriptor's. musl knows it only by its inode, so it is kept open. */
+static void keep_own_file(void)
+{
+    Dl_info own;
+    if (!dladdr((void *)keep_own_file, &own))
+        return;
+#ifdef __GLIBC__
+    if (strncmp(own.dli_fname, "/proc/", strlen("/proc/")) != 0)
+        return;
+#endif
+    (void)!open(own.dli_fname, O_RDONLY | O_CLOEXEC);
+}
+
 /* Later loads find the same statics. */
 static bool prepare_environment(JavaVM *vm)
 {
     if (jvm.jvmti)
         return true;
+    if (!jvm.vm)
+        keep_own_file();
     jvm.vm = vm;
     jvmtiEnv *jvmti = jvm_new_environment();
     jvmtiCapabilities wanted = {

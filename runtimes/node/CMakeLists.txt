@@ -11,6 +11,7 @@ target_link_options(holdfast_node PRIVATE -fno-sanitize=all -nostdlib LINKER:-z,
 target_link_libraries(holdfast_node PRIVATE gcc)
 set_target_properties(holdfast_node PROPERTIES OUTPUT_NAME holdfast-node
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(bindings holdfast_node)
 install(TARGETS holdfast_node DESTINATION ${bindings_folder})
 
 file(GLOB sources CONFIGURE_DEPENDS ledger/*.[ch] ../common/settings.[ch])
@@ -22,5 +23,6 @@ target_link_options(holdfast_napi PRIVATE LINKER:-z,nodelete
 set_target_properties(holdfast_napi PROPERTIES OUTPUT_NAME holdfast-napi
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 configure_file(ledger/boot.cjs ${PROJECT_BINARY_DIR}/holdfast-napi.cjs COPYONLY)
+add_dependencies(bindings holdfast_napi)
 install(TARGETS holdfast_napi DESTINATION ${bindings_folder})
 install(FILES ${PROJECT_BINARY_DIR}/holdfast-napi.cjs DESTINATION ${bindings_folder})

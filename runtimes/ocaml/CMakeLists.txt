@@ -13,4 +13,5 @@ target_link_options(holdfast_ocaml PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(holdfast_ocaml PROPERTIES OUTPUT_NAME holdfast-ocaml
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(bindings holdfast_ocaml)
 install(TARGETS holdfast_ocaml DESTINATION ${bindings_folder})

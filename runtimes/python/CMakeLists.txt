@@ -14,17 +14,11 @@ print(c.get_config_var('SOABI'), c.get_path('include'), sep=';')")
 
 set(output ${PROJECT_BINARY_DIR}/python)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.[ch] ../common/*.[ch])
-foreach(python IN LISTS candidates)
-  execute_process(COMMAND ${python} -c "${question}" OUTPUT_VARIABLE answer RESULT_VARIABLE refused
-                  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  if(refused)
-    continue()
-  endif()
-  list(GET answer 0 abi)
-  list(GET answer 1 headers)
+
+function(add_python_binding abi headers)
   set(target holdfast_${abi})
   if(TARGET ${target} OR NOT EXISTS ${headers}/internal/pycore_frame.h)
-    continue()
+    return()
   endif()
   add_library(${target} MODULE ${sources})
   target_include_directories(${target} PRIVATE ..)
@@ -36,7 +30,23 @@ foreach(python IN LISTS candidates)
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _binding.${abi}
                         LIBRARY_OUTPUT_DIRECTORY ${output}/packages/holdfast)
   install(TARGETS ${target} DESTINATION ${bindings_folder}/python/packages/holdfast)
-  set(built TRUE)
+  add_dependencies(bindings ${target})
+  set(built TRUE PARENT_SCOPE)
+endfunction()
+
+foreach(python IN LISTS candidates)
+  execute_process(COMMAND ${python} -c "${question}" OUTPUT_VARIABLE answer RESULT_VARIABLE refused
+                  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  if(NOT refused)
+    add_python_binding(${answer})
+  endif()
+endforeach()
+
+# For a system whose interpreters cannot run here: folders named like include/python3.12, and a
+# platform such as x86_64-linux-musl.
+foreach(headers ${HOLDFAST_PYTHON_HEADERS})
+  string(REGEX MATCH "[0-9]+$" minor ${headers})
+  add_python_binding(cpython-3${minor}-${HOLDFAST_PYTHON_PLATFORM} ${headers})
 endforeach()
 if(NOT built)
   message(NOTICE "The Python binding is left out: it needs CPython 3.11 to 3.14, with its headers")

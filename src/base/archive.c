@@ -11,13 +11,12 @@
  *
  * libarchive is loaded when it is first needed. It brings libxml2, ICU and the C++ library with it,
  * which take longer to load than most commands take to answer. */
+#include "base/archive_library.h"
 #include "base/private_file.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "base/unpacking.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -32,20 +31,10 @@
 #define FEED_SIZE (128 * KIB)
 #define PIECE_SIZE (256 * KIB)
 
-// clang-format off
-#define LIBRARY_FUNCTIONS(X) \
-    X(read_new) X(read_free) X(read_open1) X(read_next_header) X(read_data) \
-    X(read_set_callback_data) X(read_set_read_callback) X(read_set_seek_callback) \
-    X(read_support_filter_xz) X(read_support_filter_bzip2) X(read_support_filter_lz4) \
-    X(read_support_format_raw) X(read_support_format_zip) X(read_support_format_7zip) \
-    X(read_support_format_tar) X(read_has_encrypted_entries) \
-    X(entry_pathname) X(entry_filetype) X(entry_is_encrypted) X(errno) X(error_string)
-// clang-format on
-
 #define LIBRARY_MEMBER(name) __typeof__(archive_##name) *name##_;
 
 static struct {
-    LIBRARY_FUNCTIONS(LIBRARY_MEMBER)
+    ARCHIVE_FUNCTIONS(LIBRARY_MEMBER)
     char trouble[256];
 } library;
 
@@ -53,7 +42,7 @@ static void load_library(void)
 {
     void *handle = dlopen(OS_LIBRARY("archive", "13"), RTLD_NOW);
 #define FIND(name) &&(library.name##_ = dlsym(handle, "archive_" #name))
-    if (!(handle LIBRARY_FUNCTIONS(FIND)))
+    if (!(handle ARCHIVE_FUNCTIONS(FIND)))
         snprintf(library.trouble, sizeof library.trouble, "%s", dlerror());
 }
 

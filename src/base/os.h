@@ -34,6 +34,10 @@ void os_advise(void *at, size_t bytes, enum os_advice advice);
 int os_create_unnamed(const char *folder);
 bool os_give_name(int unnamed_fd, const char *path);
 
+/* The same, in memory and in no folder. */
+int os_create_in_memory(void);
+bool os_is_in_memory(int fd);
+
 /* Makes a file that long, with disk space under all of it. */
 bool os_allocate(int fd, uint64_t bytes);
 

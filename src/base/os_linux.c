@@ -66,6 +66,17 @@ bool os_give_name(int unnamed_fd, const char *path)
                   AT_SYMLINK_FOLLOW) == 0;
 }
 
+int os_create_in_memory(void)
+{
+    return memfd_create("holdfast-scratch", MFD_CLOEXEC);
+}
+
+/* Only the files of tmpfs have seals. */
+bool os_is_in_memory(int fd)
+{
+    return fcntl(fd, F_GET_SEALS) >= 0;
+}
+
 bool os_allocate(int fd, uint64_t bytes)
 {
     errno = posix_fallocate(fd, 0, (off_t)bytes);

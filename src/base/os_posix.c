@@ -71,6 +71,18 @@ bool os_give_name(int unnamed_fd, const char *path)
 }
 
 /* posix_fallocate is optional, and macOS lacks it. */
+int os_create_in_memory(void)
+{
+    errno = EOPNOTSUPP;
+    return -1;
+}
+
+bool os_is_in_memory(int fd)
+{
+    (void)fd;
+    return false;
+}
+
 bool os_allocate(int fd, uint64_t bytes)
 {
     struct stat status;

@@ -77,10 +77,34 @@ bool private_file_unnamed(const char *folder, int *fd, struct error *error)
     return true;
 }
 
-const char *scratch_folder(void)
+static const char *chosen_scratch_folder(void)
 {
     const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/var/tmp";
+    return folder && *folder ? folder : NULL;
+}
+
+static const char *usual_scratch_folder(void)
+{
+    static const char *const FOLDERS[] = {"/var/tmp", "/tmp", "/dev/shm"};
+    int cause = errno; /* a message may name both the folder and that */
+    const char *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(FOLDERS) && !found; i++)
+        found = access(FOLDERS[i], W_OK | X_OK) == 0 ? FOLDERS[i] : NULL;
+    errno = cause;
+    return found;
+}
+
+const char *scratch_folder(void)
+{
+    const char *folder = chosen_scratch_folder();
+    return folder || (folder = usual_scratch_folder()) ? folder : "/var/tmp";
+}
+
+bool scratch_file(int *fd, struct error *error)
+{
+    return (!chosen_scratch_folder() && !usual_scratch_folder() &&
+            (*fd = os_create_in_memory()) >= 0) ||
+           private_file_unnamed(scratch_folder(), fd, error);
 }
 
 void folder_of(const char *path, char folder[PATH_MAX])
@@ -88,6 +112,15 @@ void folder_of(const char *path, char folder[PATH_MAX])
     char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
     snprintf(folder, PATH_MAX, "%s", dirname(copy));
+}
+
+bool can_write_under(const char *path)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    while (*folder && access(folder, F_OK) != 0 && errno == ENOENT && strcmp(folder, ".") != 0)
+        folder_of(folder, folder);
+    return access(folder, W_OK | X_OK) == 0;
 }
 
 bool private_folder_create(const char *path, struct error *error)

@@ -24,11 +24,18 @@ void private_file_close(struct private_file *file);
 /* A scratch file that disappears when `*fd` is closed. Creates the folder if need be. */
 bool private_file_unnamed(const char *folder, int *fd, struct error *error);
 
-/* $TMPDIR, or else /var/tmp, which unlike /tmp is rarely in memory. */
+/* $TMPDIR, or else /var/tmp, which unlike /tmp is rarely in memory. A container that has none that
+ * we can write to may have /tmp or /dev/shm. */
 const char *scratch_folder(void);
+
+/* An unnamed file there. Where no folder can be written to and none was chosen, it is in memory. */
+bool scratch_file(int *fd, struct error *error);
 
 /* "." for a bare name. The two may be one buffer. */
 void folder_of(const char *path, char folder[PATH_MAX]);
+
+/* Whether the folder can be written to, or else created. */
+bool can_write_under(const char *path);
 
 /* Creates the folder and its missing parents. */
 bool private_folder_create(const char *path, struct error *error);

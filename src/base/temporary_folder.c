@@ -13,7 +13,6 @@
 
 #define DEEPEST 8
 #define REMOVAL_ATTEMPTS 3
-#define LOW_DESCRIPTORS 1024
 
 /* The other program may add a file while the folder is being emptied, hence the attempts. */
 static void remove_to_depth(int parent, const char *name, unsigned depth) // NOLINT(*-no-recursion)

@@ -10,6 +10,8 @@
 #include <limits.h>
 #include <sys/types.h>
 
+#define LOW_DESCRIPTORS 1024 /* those that a lasting child closes */
+
 /* Zeroed, it is no folder, and can be closed. */
 struct temporary_folder {
     char name[64]; /* in its parent */

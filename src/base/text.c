@@ -61,6 +61,12 @@ void text_replace(struct text *text, size_t from, char old, const char *replacem
         *at == old ? text_add(text, replacement) : text_add_bytes(text, at, 1);
 }
 
+void text_add_glob_literal(struct text *text, const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        text_printf(text, "%s%c", strchr("*?[\\", bytes[i]) ? "\\" : "", bytes[i]);
+}
+
 void text_clear(struct text *text)
 {
     text->chars.count = 0;

@@ -19,6 +19,8 @@ void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_vprintf(struct text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 /* Replaces each `old` from the index `from` on. */
 void text_replace(struct text *text, size_t from, char old, const char *replacement);
+/* Adds them so that, to glob(3), they match only themselves. */
+void text_add_glob_literal(struct text *text, const char *bytes, size_t length);
 void text_clear(struct text *text);
 void text_free(struct text *text);
 

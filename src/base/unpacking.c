@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define ROOM_STEP (8 * MIB)
 #define PIECE_SIZE CHUNK_SIZE
 
 /* One stream is serial, so two threads take turns at it: one writes while the other unpacks. */
@@ -52,10 +53,23 @@ static bool next_piece(struct unpacking *unpacking, uint8_t *piece, uint64_t *of
     return true;
 }
 
+/* A copy in memory takes at most half of what was free, or a container's limit could have the
+ * kernel kill the service beside us. */
+static bool has_room(int copy_fd, uint64_t offset, size_t size)
+{
+    struct stat status;
+    if (offset / ROOM_STEP == (offset + size) / ROOM_STEP || !os_is_in_memory(copy_fd) ||
+        fstat(copy_fd, &status) != 0 || (uint64_t)status.st_blocks * 512 < os_free_memory(""))
+        return true;
+    errno = ENOSPC;
+    return false;
+}
+
 /* Empty arrays can be most of a heap, and holes take no disk. */
 bool write_unpacked(int copy_fd, const uint8_t *bytes, size_t size, uint64_t offset)
 {
-    return trailing_zeros(bytes, size) == size || write_fully(copy_fd, bytes, size, offset);
+    return trailing_zeros(bytes, size) == size ||
+           (has_room(copy_fd, offset, size) && write_fully(copy_fd, bytes, size, offset));
 }
 
 static bool unpack_pieces(void *context, unsigned worker, size_t index, struct error *error)
@@ -141,7 +155,7 @@ bool source_unpack_to_scratch(struct source *source, role_finder *role_of, struc
     struct error ignored;
     if (!source_needs_unpacking(source))
         return true;
-    private_file_unnamed(scratch_folder(), &fd, &ignored);
+    scratch_file(&fd, &ignored);
     return source_unpack(source, role_of, fd, scratch_folder(), work, error);
 }
 

@@ -1,47 +1,54 @@
 #include "live/agent.h"
 
 #include "base/descriptor.h"
-#include "base/private_file.h"
 #include "jvm/protocol.h"
 #include "live/attach.h"
+#include "live/bindings.h"
 #include "live/shared_folder.h"
 
-#include <stdlib.h>
+#include <dirent.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #define HELLO_MILLISECONDS 30000
 
-bool binding_locate(const char *name, char path[PATH_MAX])
+bool agent_check(struct error *error)
 {
-    static const char *const PLACES[] = {".", HOLDFAST_BINDINGS_FROM_PROGRAM};
-    char program[PATH_MAX] = "";
-    char folder[PATH_MAX];
-    folder_of(realpath("/proc/self/exe", program) ? program : "", folder);
-    for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
-        SCOPED_TEXT struct text candidate = {0};
-        text_printf(&candidate, "%s/%s/%s", folder, PLACES[i], name);
-        if (realpath(text_string(&candidate), path))
-            return true;
-    }
-    return false;
-}
-
-bool agent_locate(char path[PATH_MAX], struct error *error)
-{
-    return binding_locate(JVM_AGENT_FILE, path) ||
+    return binding_exists(JVM_AGENT_FILE) ||
            fail(error, "this Holdfast has no JVM agent (" JVM_AGENT_FILE "); build it again with "
                        "JDK 11 or later installed");
 }
 
-/* One that it has already must be used again, as two would both hook JNI. The loader knows that
+/* By the descriptor that the agent may have kept: see jvm/agent.c. */
+static bool find_kept_agent(const struct process *process, char path[PATH_MAX])
+{
+    int fd = openat(process->handle, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing) {
+        close_descriptor(&fd);
+        return false;
+    }
+    bool is_found = false;
+    for (const struct dirent *entry; !is_found && (entry = readdir(listing));) {
+        char target[PATH_MAX] = "";
+        is_found = readlinkat(fd, entry->d_name, target, sizeof target - 1) > 0 &&
+                   strstr(target, "/" JVM_AGENT_FILE);
+        snprintf(path, PATH_MAX, "/proc/self/fd/%s", entry->d_name);
+    }
+    closedir(listing);
+    return is_found;
+}
+
+/* One that it has already must be used again, as two would both hook JNI. glibc's loader knows that
  * one by its name even if the file is gone. */
-static bool provide_agent(const struct jvm_process *process, const struct shared_folder *folder,
+static bool provide_agent(const struct jvm_process *process, struct shared_folder *folder,
                           char path[PATH_MAX], struct error *error)
 {
     if (*process->agent)
-        return strcpy(path, process->agent);
-    return agent_locate(path, error) && shared_folder_provide(folder, &process->os, path, error);
+        return find_kept_agent(&process->os, path) || strcpy(path, process->agent);
+    return agent_check(error) &&
+           shared_folder_provide(folder, &process->os, JVM_AGENT_FILE, path, error);
 }
 
 static bool explain_refusal(const struct jvm_process *process, const struct attach_reply *reply,
@@ -54,8 +61,8 @@ static bool explain_refusal(const struct jvm_process *process, const struct atta
                     "-XX:+EnableDynamicAgentLoading, or under holdfast record",
                     process->os.pid);
     return fail(error,
-                "JVM %d could not load the agent, which needs the same C library as Holdfast and, "
-                "in a container, a /tmp that allows execution. It said: %.500s",
+                "JVM %d could not load the agent, which needs a /tmp that allows execution, "
+                "and Holdfast's own C library unless that is the portable build. It said: %.500s",
                 process->os.pid, *said ? said : "nothing");
 }
 

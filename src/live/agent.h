@@ -4,11 +4,8 @@
 #include "common/channel.h"
 #include "live/jvm_process.h"
 
-#define OCAML_BINDING_FILE "libholdfast-ocaml.so"
-
-/* Beside the program in a build, or where it is installed. */
-bool binding_locate(const char *name, char path[PATH_MAX]);
-bool agent_locate(char path[PATH_MAX], struct error *error);
+/* Fails if this Holdfast was built without it. */
+bool agent_check(struct error *error);
 
 /* The process is listening. If its heap has no room for the agent and `may_collect`, it collects
  * its garbage once and is asked again. Disconnect `channel` even after a failure. */

@@ -2,9 +2,8 @@
 
 #include "base/descriptor.h"
 #include "copier/thread.h"
-#include "live/agent.h"
+#include "live/bindings.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 bool import_functions(const struct process *process, const struct process_image *image,
@@ -27,10 +26,9 @@ bool inject_thread(const struct process *process, const struct process_image *im
 {
 #define IMPORT(type, name, parameters) {#name, offsetof(struct injected_thread, name)},
     static const struct imported_function FUNCTIONS[] = {THREAD_FUNCTIONS(IMPORT)};
-    char path[PATH_MAX];
     uint8_t data[INJECTED_DATA_SIZE];
     uint8_t code[INJECTED_SIZE - INJECTED_DATA_SIZE];
-    SCOPED_DESCRIPTOR int fd = binding_locate(file, path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    SCOPED_DESCRIPTOR int fd = binding_open(file, process);
     ssize_t size = read(fd, code, sizeof code);
     if (size <= 0)
         return fail(error,

@@ -82,6 +82,13 @@ bool process_runs_code_of(const struct process *process, const char *glob)
     return search.found;
 }
 
+/* Its file had its version in its name before 2.34. */
+bool process_has_glibc(const struct process *process)
+{
+    return process_runs_code_of(process, "*/libc.so.6") ||
+           process_runs_code_of(process, "*/libc-2.*.so");
+}
+
 struct status_reader {
     struct process *process;
     pid_t leader;

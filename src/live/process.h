@@ -54,6 +54,9 @@ bool process_visit_mapped_files(const struct process *process, mapping_visitor *
 /* Whether it has mapped code from a file whose path matches the glob. */
 bool process_runs_code_of(const struct process *process, const char *glob);
 
+/* Otherwise it has musl, or is linked statically. */
+bool process_has_glibc(const struct process *process);
+
 /* An absolute path as the process would follow it. -1 leaves the cause in errno. */
 int process_open_path(const struct process *process, const char *path, int flags);
 

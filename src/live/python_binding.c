@@ -2,11 +2,10 @@
 
 #include "base/descriptor.h"
 #include "heap/cache.h"
-#include "live/agent.h"
+#include "live/bindings.h"
 #include "python/protocol.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -49,18 +48,12 @@ bool check_python(const struct process *process, const struct process_image *ima
                 process->pid);
 }
 
-static bool find_installed(unsigned minor, char path[PATH_MAX])
+static int open_installed(const struct process *process, uint32_t version)
 {
-    char folder[PATH_MAX], pattern[64];
-    if (!binding_locate(PYTHON_FOLDER "/packages/holdfast", folder))
-        return false;
-    SCOPED_DESCRIPTOR int fd = open(folder, O_PATH | O_CLOEXEC);
-    snprintf(pattern, sizeof pattern, "%.24s/_binding.cpython-3%u-*.so",
-             path_through(fd, NULL).text, minor);
-    glob_t found = {0};
-    bool is_there = glob(pattern, 0, NULL, &found) == 0 && realpath(found.gl_pathv[0], path);
-    globfree(&found);
-    return is_there;
+    char pattern[64];
+    snprintf(pattern, sizeof pattern, PYTHON_FOLDER "/packages/holdfast/_binding.cpython-3%u-*.so",
+             minor_of(version));
+    return binding_open(pattern, process);
 }
 
 struct header_search {
@@ -131,8 +124,6 @@ static bool find_or_build(const struct process *process, uint32_t version,
 {
     struct header_search search = {process, minor_of(version), ""};
     char builder[PATH_MAX] = BUILDER, root[32] = "";
-    if (find_installed(search.minor, path))
-        return true;
     binding_locate(BUILDER, builder);
     look_near(&search, process->executable);
     process_visit_mapped_files(process, look_near_mapping, &search);
@@ -160,12 +151,17 @@ static bool find_or_build(const struct process *process, uint32_t version,
 bool python_binding_open(const struct process *process, const struct process_image *image,
                          struct progress *progress, int *fd, struct error *error)
 {
-    char found[PATH_MAX];
+    char path[PATH_MAX];
     const char *given = getenv(BINDING_VARIABLE);
-    const char *path = given && *given ? given : found;
-    if (path == found && !find_or_build(process, python_version(image), progress, found, error))
-        return false;
-    SCOPED_DESCRIPTOR int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_given = given && *given;
+    snprintf(path, sizeof path, "%s", is_given ? given : "the binding for Python");
+    SCOPED_DESCRIPTOR int file = is_given ? open(path, O_RDONLY | O_CLOEXEC)
+                                          : open_installed(process, python_version(image));
+    if (!is_given && file < 0 && errno == ENOENT) {
+        if (!find_or_build(process, python_version(image), progress, path, error))
+            return false;
+        file = open(path, O_RDONLY | O_CLOEXEC);
+    }
     return (file >= 0 &&
             (*fd = memfd_create("holdfast-binding", MFD_CLOEXEC | MFD_ALLOW_SEALING)) >= 0 &&
             copy_contents(file, *fd) &&
@@ -175,16 +171,18 @@ bool python_binding_open(const struct process *process, const struct process_ima
 
 bool fail_binding_refused(const struct process *process, const char *reason, struct error *error)
 {
-    char folder[PATH_MAX] = PYTHON_FOLDER;
+    char folder[PATH_MAX];
     SCOPED_DESCRIPTOR int fd = process_open_path(process, "/proc/1", O_PATH);
     if (fd < 0 && !process_shares(process, "/proc"))
         return fail(error, "process %d has no /proc, which its copy needs to load the binding",
                     process->pid);
-    binding_locate(PYTHON_FOLDER, folder);
-    return fail(
-        error,
-        "the copy of process %d could not load the binding (%.300s). If it has another C "
-        "library, copy %.300s to a system like its own, run build-binding PYTHON FILE there, "
-        "and set " BINDING_VARIABLE " to that file",
-        process->pid, reason, folder);
+    if (!binding_locate(PYTHON_FOLDER, folder))
+        return fail(error, "the copy of process %d could not load the binding: %.500s",
+                    process->pid, reason);
+    return fail(error,
+                "the copy of process %d could not load the binding (%.300s). If it has another C "
+                "library, use the portable Holdfast; or copy %.300s to a system like its own, run "
+                "build-binding PYTHON FILE there, "
+                "and set " BINDING_VARIABLE " to that file",
+                process->pid, reason, folder);
 }

@@ -111,7 +111,7 @@ static bool begin_file(struct python_job *job, struct error *error)
     if (!destination_begin(output, &job->draft, error))
         return false;
     if (destination_is_stream(output))
-        return private_file_unnamed(scratch_folder(), &job->scratch, error);
+        return scratch_file(&job->scratch, error);
     folder_of(output->path, folder);
     return (job->process->user == geteuid() && process_shares(job->process, "/")) ||
            private_file_unnamed(folder, &job->scratch, error);

@@ -7,6 +7,7 @@
 #include "jvm/protocol.h"
 #include "live/agent.h"
 #include "live/attach.h"
+#include "live/bindings.h"
 #include "live/child_program.h"
 #include "live/shared_folder.h"
 #include "node/protocol.h"
@@ -184,14 +185,18 @@ static void on_tick(void *context)
 
 bool record_program(const struct recording_request *request, int *status, struct error *error)
 {
-    SCOPED(claim_settle) struct claim claim = {0};
+    struct claim claim = {0};
     struct child_program program = {request->program, request->writes_output, on_tick,
                                     &(struct program_run){request, &claim}};
-    if (!claim_name(&claim, request->settings.output, error) ||
-        !set_environment(request, claim.path, error) || !child_program_run(&program, status, error))
-        return false;
-    follow(request, claim.path, true);
-    return true;
+    bool has_run = claim_name(&claim, request->settings.output, error) &&
+                   bindings_lay_out(request->program[0], claim.path, error) &&
+                   set_environment(request, claim.path, error) &&
+                   child_program_run(&program, status, error);
+    if (has_run)
+        follow(request, claim.path, true);
+    claim_settle(&claim);
+    bindings_clear_away();
+    return has_run;
 }
 
 static void wait_for_end(const struct recording_request *request, struct channel *agent,

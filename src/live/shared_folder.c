@@ -2,15 +2,29 @@
 
 #include "base/descriptor.h"
 #include "base/private_file.h"
+#include "live/bindings.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/un.h>
 
 #define SOCKET_NAME "socket"
+
+bool allows_execution(int fd)
+{
+    struct statvfs system;
+    return fstatvfs(fd, &system) == 0 && !(system.f_flag & ST_NOEXEC);
+}
+
+bool guards_files_of(const struct stat *folder, uid_t user)
+{
+    return (!folder->st_uid || folder->st_uid == user) &&
+           (folder->st_mode & S_ISVTX || !(folder->st_mode & (S_IWGRP | S_IWOTH)));
+}
 
 /* A JVM's commands have no way to escape a quotation mark, and expand %p. */
 bool process_can_write_beside(const struct process *process, const char *output,
@@ -76,18 +90,45 @@ bool shared_folder_hand_over(const struct shared_folder *folder, const struct pr
                 strerror(errno));
 }
 
-bool shared_folder_provide(const struct shared_folder *folder, const struct process *process,
-                           char path[PATH_MAX], struct error *error)
+static bool is_fit_for_code(const struct shared_folder *folder, const struct process *process)
 {
-    if (process->user == geteuid() && process_shares(process, path))
+    struct stat parent;
+    return allows_execution(folder->ours.fd) && fstat(folder->ours.parent, &parent) == 0 &&
+           guards_files_of(&parent, process->user);
+}
+
+static bool can_open_our_descriptors(const struct process *process)
+{
+    return process->user == geteuid() && process->group == getegid() &&
+           process_shares(process, "/proc");
+}
+
+/* With the slash, the process's maps show it as a file of that name. */
+static bool provide_in_memory(struct shared_folder *folder, const char *name, int from,
+                              char path[PATH_MAX], struct error *error)
+{
+    snprintf(path, PATH_MAX, "/%s", name);
+    folder->has_library = true;
+    folder->library = memfd_create(path, MFD_CLOEXEC);
+    snprintf(path, PATH_MAX, "/proc/%d/fd/%d", getpid(), folder->library);
+    return (folder->library >= 0 && copy_contents(from, folder->library)) ||
+           fail(error, "cannot copy the agent: %s", strerror(errno));
+}
+
+bool shared_folder_provide(struct shared_folder *folder, const struct process *process,
+                           const char *name, char path[PATH_MAX], struct error *error)
+{
+    if (binding_locate(name, path) && process->user == geteuid() && process_shares(process, path))
         return true;
-    char name[NAME_MAX + 1];
-    snprintf(name, sizeof name, "%.255s", file_name_of(path));
-    SCOPED_DESCRIPTOR int from = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED_DESCRIPTOR int from = binding_open(name, process);
+    if (from < 0)
+        return fail(error, "%s: %s", name, strerror(errno));
+    if (!is_fit_for_code(folder, process) && can_open_our_descriptors(process))
+        return provide_in_memory(folder, name, from, path, error);
     SCOPED_DESCRIPTOR int to =
         openat(folder->ours.fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
     snprintf(path, PATH_MAX, "%.900s/%s", folder->their_path, name);
-    return (from >= 0 && to >= 0 && copy_contents(from, to) &&
+    return (to >= 0 && copy_contents(from, to) &&
             (process->user == geteuid() || fchown(to, process->user, process->group) == 0)) ||
            fail(error, "cannot copy the agent to the process's /tmp: %s", strerror(errno));
 }
@@ -153,5 +194,7 @@ void shared_folder_keep(struct shared_folder *folder)
 
 void shared_folder_remove(struct shared_folder *folder)
 {
+    if (folder->has_library)
+        close_descriptor(&folder->library);
     temporary_folder_close(&folder->ours);
 }

@@ -6,11 +6,21 @@
 #include "live/destination.h"
 #include "live/process.h"
 
+#include <sys/stat.h>
+
 struct shared_folder {
     struct temporary_folder ours;
     char their_path[PATH_MAX];
     bool beside_output; /* rather than in the process's /tmp */
+    bool has_library;
+    int library; /* a file in memory, where the folder is no place for code */
 };
+
+/* Whether code can be loaded from the file system that `fd` is on. */
+bool allows_execution(int fd);
+
+/* Whether nobody but that user and root can rename or remove the user's files in the folder. */
+bool guards_files_of(const struct stat *folder, uid_t user);
 
 /* The folder of `output` as an absolute path, if the process can make files there that are ours. */
 bool process_can_write_beside(const struct process *process, const char *output,
@@ -29,9 +39,10 @@ bool shared_folder_create_small(struct shared_folder *folder, const struct proce
 bool shared_folder_hand_over(const struct shared_folder *folder, const struct process *process,
                              const char *name, struct error *error);
 
-/* Unless the process can load the library at `path` as it is, copies that in and changes `path`. */
-bool shared_folder_provide(const struct shared_folder *folder, const struct process *process,
-                           char path[PATH_MAX], struct error *error);
+/* Gives a `path` by which the process can load that library of live/bindings.h, until the folder
+ * is removed. It is copied only if need be. */
+bool shared_folder_provide(struct shared_folder *folder, const struct process *process,
+                           const char *name, char path[PATH_MAX], struct error *error);
 
 /* Makes a socket of that type in it, which does not block. The process connects to `path`. */
 bool shared_folder_listen(const struct shared_folder *folder, const struct process *process,

@@ -19,7 +19,7 @@ static void set_memory_budget(void)
     uint64_t room = os_free_memory("");
     uint64_t budget = MIN(room / 4 * 3, chosen_memory ? chosen_memory / 2 : UINT64_MAX);
     if (cache_locate(&cache, &ignored))
-        array_set_budget(budget, cache.folder[0] ? cache.folder : scratch_folder());
+        array_set_budget(budget, can_write_under(cache.folder) ? cache.folder : scratch_folder());
 }
 
 bool inputs_limit_memory(uint64_t bytes, struct error *error)
@@ -82,7 +82,7 @@ static bool convert_core(struct input_file *file, const char *symbols, struct wo
     bool is_cached = file->caching && private_folder_create(folder, &ignored) &&
                      private_file_create(&copy, folder, &ignored);
     if (!source_unpack_to_scratch(source, NULL, work, error) ||
-        (!is_cached && !private_file_unnamed(scratch_folder(), &copy.fd, error)) ||
+        (!is_cached && !scratch_file(&copy.fd, error)) ||
         !core_convert(source, symbols, copy.fd, work, error))
         return false;
     if (!source_adopt_members(source, copy.fd))

@@ -60,15 +60,28 @@ const char *name_python_block(const char *block, size_t size, name_buffer buffer
     return BUFFER_NAME;
 }
 
-/* The other ways to ask take the loader's lock, which the caller of malloc may be holding up. */
-static const char *file_at(UNUSED const void *address)
-{
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) == 0)
-        return found.dlfo_link_map->l_name;
+#ifndef DLFO_STRUCT_HAS_EH_DBASE
+/* As glibc has it from 2.35, for a build with other headers that comes to run on that. */
+struct dl_find_object {
+    uint64_t flags;
+    void *start, *end;
+    struct link_map *dlfo_link_map;
+    uint64_t more[8];
+};
+int _dl_find_object(void *address, struct dl_find_object *found);
+#pragma weak _dl_find_object
+#define CAN_FIND_OBJECTS (_dl_find_object != NULL)
+#else
+#define CAN_FIND_OBJECTS true
 #endif
-    return NULL;
+
+/* The other ways to ask take the loader's lock, which the caller of malloc may be holding up. */
+static const char *file_at(const void *address)
+{
+    struct dl_find_object found;
+    return CAN_FIND_OBJECTS && _dl_find_object((void *)address, &found) == 0
+               ? found.dlfo_link_map->l_name
+               : NULL;
 }
 
 const char *name_native_block(const void *caller, name_buffer buffer)

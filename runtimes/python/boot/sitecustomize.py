@@ -15,10 +15,12 @@ def import_binding(packages: str) -> None:
         if "subinterpreters" in str(error):
             sys.stderr.write("holdfast: nothing is recorded in a subinterpreter\n")
             return
+        builder = os.path.join(os.path.dirname(packages), "build-binding")
+        advice = "If it is CPython 3.11 to 3.14, run: %s %s" % (builder, sys.executable)
+        if not os.path.exists(builder):
+            advice = "It must be CPython 3.11 to 3.14"
         sys.stderr.write(
-            "holdfast: nothing is recorded in %s (%s). If it is CPython 3.11 to 3.14, run: "
-            "%s/build-binding %s\n"
-            % (sys.executable, error, os.path.dirname(packages), sys.executable)
+            "holdfast: nothing is recorded in %s (%s). %s\n" % (sys.executable, error, advice)
         )
     finally:
         del sys.path[:has_own]

@@ -53,8 +53,7 @@ static bool try_path(const struct file_search *search, const char *path)
 static bool try_under(const struct file_search *search, const char *folder, const char *between)
 {
     SCOPED_TEXT struct text pattern = {0};
-    for (const char *at = folder; *at; at++)
-        text_printf(&pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+    text_add_glob_literal(&pattern, folder, strlen(folder));
     text_printf(&pattern, "/%s%s", between, search->name);
     glob_t paths = {0};
     bool found = false;

@@ -190,7 +190,7 @@ enum heap_outcome node_heap_take_in_place(struct node_heap *heap, struct error *
     if (!check_room_in_place(heap, error))
         return HEAP_UNREACHABLE;
     if (!snapshot_sink_open(&sink, &heap->output, options->gzip, error) ||
-        (!is_direct && !private_file_unnamed(scratch_folder(), &scratch, error)) ||
+        (!is_direct && !scratch_file(&scratch, error)) ||
         !node_agent_send(heap->agent, NODE_WRITE, heap->thread,
                          is_direct ? &sink.draft.fd : &scratch, 1, error))
         return HEAP_FAILED;

@@ -1,36 +1,33 @@
 #include "live/node/loading.h"
 
 #include "base/descriptor.h"
-#include "live/agent.h"
+#include "live/bindings.h"
 #include "live/injected_thread.h"
 #include "live/node/inspector.h"
 #include "live/seccomp.h"
 #include "node/loader.h"
 #include "node/protocol.h"
 
-#include <fcntl.h>
 #include <jansson.h>
 #include <linux/audit.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-static bool locate_agent(char path[PATH_MAX], struct error *error)
+static bool check_agent(struct error *error)
 {
-    return binding_locate(NODE_AGENT_FILE, path) ||
-           fail(error, "this Holdfast has no " NODE_AGENT_FILE);
+    return binding_exists(NODE_AGENT_FILE) || fail(error, "this Holdfast has no " NODE_AGENT_FILE);
 }
 
 /* A file in memory can be loaded by any user, in any container. */
-static bool copy_agent(int *copy, struct error *error)
+static bool copy_agent(const struct process *process, int *copy, struct error *error)
 {
-    char path[PATH_MAX];
-    if (!locate_agent(path, error))
+    if (!check_agent(error))
         return false;
-    SCOPED_DESCRIPTOR int file = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED_DESCRIPTOR int file = binding_open(NODE_AGENT_FILE, process);
     *copy = memfd_create(NODE_AGENT_FILE, MFD_CLOEXEC);
     return (file >= 0 && *copy >= 0 && copy_contents(file, *copy)) ||
-           fail(error, "%s: %s", path, strerror(errno));
+           fail(error, NODE_AGENT_FILE ": %s", strerror(errno));
 }
 
 /* libuv does, in the program or as a library. */
@@ -67,7 +64,7 @@ bool load_by_tracing(struct agent_loading *loading, struct error *error)
                                   .trusts_filters = loading->options->method != METHOD_AUTOMATIC,
                                   .further_calls = AGENT_CALLS,
                                   .further_call_count = COUNT_OF(AGENT_CALLS)};
-    if ((loader.serve || copy_agent(&loading->library, error)) &&
+    if ((loader.serve || copy_agent(process, &loading->library, error)) &&
         inject_thread(process, &image, NODE_LOADER_FILE, injection, &injected, error))
         return true;
     loading->is_forbidden = injected.is_forbidden;
@@ -77,18 +74,21 @@ bool load_by_tracing(struct agent_loading *loading, struct error *error)
 
 static void take_agent(void *agent, const char *path, const char *permissions)
 {
-    if (permissions[2] == 'x' && strcmp(file_name_of(path), NODE_AGENT_FILE) == 0)
+    if (permissions[2] == 'x' && !starts_with(path, "/memfd:") &&
+        strcmp(file_name_of(path), NODE_AGENT_FILE) == 0)
         snprintf(agent, PATH_MAX, "%s", path);
 }
 
-/* One that it has already is used again, or each snapshot would leave another. */
+/* One that it has already is used again, or each snapshot would leave another. Only glibc knows a
+ * library by its name when the file is gone. */
 static bool provide_agent(const struct agent_loading *loading, char path[PATH_MAX],
                           struct error *error)
 {
     *path = '\0';
-    process_visit_mapped_files(loading->process, take_agent, path);
-    return *path || (locate_agent(path, error) &&
-                     shared_folder_provide(loading->folder, loading->process, path, error));
+    if (process_has_glibc(loading->process))
+        process_visit_mapped_files(loading->process, take_agent, path);
+    return *path || (check_agent(error) && shared_folder_provide(loading->folder, loading->process,
+                                                                 NODE_AGENT_FILE, path, error));
 }
 
 static void free_string(char **string)

@@ -7,7 +7,7 @@
 struct agent_loading {
     const struct process *process;
     const struct snapshot_options *options;
-    const struct shared_folder *folder;
+    struct shared_folder *folder;
     char socket_path[PATH_MAX];
 
     int library;          /* unless it is -1, to be sent on the connection first */

@@ -1,6 +1,7 @@
 #include "base/quantity.h"
 #include "formats/recording/hfr.h"
 #include "live/agent.h"
+#include "live/bindings.h"
 #include "live/python_process.h"
 #include "live/recording_run.h"
 #include "views/live/record_stream.h"
@@ -101,7 +102,7 @@ static bool add_file(struct answer *answer, json_t *list, const char *path, uint
 static bool warn_of_nothing(struct answer *answer)
 {
     struct error no_agent = {0};
-    agent_locate((char[PATH_MAX]){0}, &no_agent);
+    agent_check(&no_agent);
     return answer_warn(answer,
                        "nothing was recorded: the program started no JVM that took the agent from "
                        "JAVA_TOOL_OPTIONS, and no %s%s%s",
@@ -113,7 +114,7 @@ static bool warn_of_nothing(struct answer *answer)
                            : "Python that took its binding from PYTHONPATH",
                        *no_agent.message ? "; " : "", no_agent.message) &&
            (!record_options(answer->request)->settings.roots ||
-            binding_locate(OCAML_BINDING_FILE, (char[PATH_MAX]){0}) ||
+            binding_exists(OCAML_BINDING_FILE) ||
             answer_warn(answer, "this Holdfast has no OCaml binding (" OCAML_BINDING_FILE
                                 "), which is built only for x86-64"));
 }
@@ -124,8 +125,7 @@ static bool add_files(struct answer *answer, uint64_t since)
     const char *output = answer->request->output;
     size_t stem = strlen(output) - (ends_with(output, SUFFIX) ? strlen(SUFFIX) : 0);
     SCOPED_TEXT struct text pattern = {0};
-    for (size_t i = 0; i < stem; i++)
-        text_printf(&pattern, "%s%c", strchr("*?[\\", output[i]) ? "\\" : "", output[i]);
+    text_add_glob_literal(&pattern, output, stem);
     text_printf(&pattern, ".[1-9]*%s", output + stem);
     SCOPED(globfree) glob_t others = {0};
     glob(text_string(&pattern), 0, NULL, &others);
