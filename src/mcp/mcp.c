@@ -69,9 +69,10 @@ const struct view MCP_VIEW = {
     .name = "mcp",
     .argument = "[FOLDER]...",
     .summary = "answer a coding assistant, by the Model Context Protocol",
-    .description = "Offers the commands that only read as tools, on standard input and output. It "
-                   "reads under the folders that are named, or else the working folder. Answers "
-                   "have names from the program's source, but none of its data.",
+    .description =
+        "Offers the commands that only read as tools, on standard input and output. It reads "
+        "under the named folders, or else the working folder. Answers have names from the source, "
+        "but no data.",
     .examples = EXAMPLES,
     .does = DOES_LISTEN,
     OWN_OPTIONS(OPTIONS, struct mcp_options, 0),

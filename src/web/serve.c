@@ -89,9 +89,9 @@ static const char *const EXAMPLES[] = {
 const struct view SERVE_VIEW = {
     .name = "serve",
     .summary = "explore a file in the browser",
-    .description = "Serves all that a report has, and the dominator tree, every object, search and "
-                   "SQL. Several dumps, oldest first, add what grew. It listens only on this "
-                   "machine, and only to the URL that it prints.",
+    .description =
+        "Serves all that a report has, and the dominator tree, every object, search and SQL. It "
+        "listens only on this machine, and answers only at the URL that it prints.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP | NEEDS_EVENTS,
     .does = DOES_LISTEN,

@@ -1,5 +1,15 @@
 /* Tracing a JVM by rewriting the methods that were chosen. The steps come in this order, and the
- * last two are good after any failure. Each that can fail returns why, or NULL. */
+ * last two are good after any failure. Each that can fail returns why, or NULL.
+ *
+ * Limits, beyond those in the manual:
+ * - Left alone: methods that would pass 64 KiB, or have thousands of both locals and branches;
+ *   Object's constructor; what mounts a virtual thread; classes whose loader hides java.lang.
+ * - A hook on a branch on an object that is not yet constructed fails the verifier. javac never
+ *   writes such a branch.
+ * - A name with characters past U+FFFF matches only by `*`.
+ * - Before JDK 25, a watched field has no stack where the JDK's code uses it on a virtual thread.
+ * - Watched strings take at most 4 MiB in all. Without `fields`, a returned object is only null or
+ *   not. */
 #pragma once
 
 #include "jvm/recorder.h"

@@ -378,9 +378,9 @@ const struct view LOADERS_VIEW = {
     .summary = "class loaders, with their classes, duplicates, parents and what pins them",
     .description =
         "Groups a JVM's or Android's class loaders by their class. A duplicate is a class whose "
-        "name another loader defines too. A pin is the first reference on the way to a loader, "
-        "one of its classes or an instance; any of these keeps all its classes. There may be "
-        "further pins, which frees shows. With CLASS, lists each such loader.",
+        "name another loader defines too. A pin is a reference to a loader, to one of its classes "
+        "or to an instance, and keeps all its classes. frees shows any further pins. Retained "
+        "leaves out instances that something else holds. With CLASS, lists each such loader.",
     .examples = EXAMPLES,
     .needs = NEEDS_HEAP,
     OWN_OPTIONS(OPTIONS, struct loaders_options, 0),
