@@ -31,11 +31,18 @@ void text_add_character(struct text *text, uint32_t character)
     text_add_bytes(text, bytes, length);
 }
 
+uint32_t join_surrogates(uint32_t high, uint32_t low)
+{
+    return is_high_surrogate(high) && is_low_surrogate(low)
+               ? 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00)
+               : 0;
+}
+
 /* Adds one UTF-16 unit or whole character. `*pending` carries a high surrogate to the next call. */
 static void add_unit(struct text *text, uint32_t *pending, uint32_t unit)
 {
     if (*pending && is_low_surrogate(unit))
-        unit = 0x10000 + ((*pending - 0xd800) << 10) + (unit - 0xdc00);
+        unit = join_surrogates(*pending, unit);
     else if (*pending)
         text_add_character(text, REPLACEMENT);
     *pending = is_high_surrogate(unit) ? unit : 0;

@@ -21,6 +21,9 @@ void text_add_utf16(struct text *text, const uint8_t *bytes, size_t units, bool 
 uint32_t utf8_next(const uint8_t **at, const uint8_t *end);
 void text_add_character(struct text *text, uint32_t character);
 
+/* The character that two UTF-16 units stand for, or 0 if they are not a pair. */
+uint32_t join_surrogates(uint32_t high, uint32_t low);
+
 /* In quotes and in ASCII, so that it cannot control a terminal. */
 void text_add_json_string(struct text *text, const char *string);
 

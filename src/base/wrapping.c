@@ -1,5 +1,7 @@
 #include "base/wrapping.h"
 
+#include "base/unicode.h"
+
 #include <string.h>
 
 static const struct {
@@ -90,6 +92,11 @@ static bool is_text(uint8_t byte)
 
 bool skip_stray_line(const uint8_t *head, size_t size, size_t *at)
 {
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    if (!*at && size > mark && memcmp(head, BYTE_ORDER_MARK, mark) == 0) {
+        *at = mark;
+        return true;
+    }
     for (size_t i = *at; i < MIN(size, LONGEST_STRAY_TEXT) && (is_text(head[i]) || head[i] > 127);
          i++)
         if (head[i] == '\n') {

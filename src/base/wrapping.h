@@ -40,7 +40,8 @@ const char *packing_suffix(enum packing packing);
 /* The length of a file's name without such endings. */
 size_t length_without_packing(const char *name);
 
-/* Moves `*at` past a line of text at the start of a file. False if none is there. */
+/* Moves `*at` past a byte order mark, or a line of text, at the start of a file. False if none is
+ * there. */
 bool skip_stray_line(const uint8_t *head, size_t size, size_t *at);
 
 /* How many of the last bytes are zeros; or printable text, up to LONGEST_STRAY_TEXT. */

@@ -3,9 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A query may begin with a comment, and no option's name has a blank in it. */
 static bool is_option(const char *word)
 {
-    return word[0] == '-' && word[1];
+    bool is_comment = starts_with(word, "--") && strcspn(word, " \t\n") < strcspn(word, "=") &&
+                      strchr(word, '\n');
+    return word[0] == '-' && word[1] && !is_comment;
 }
 
 /* The command's option that the word names, or NULL. `*value` is what the word has after that. */

@@ -227,6 +227,26 @@ def test_variables_are_named_as_far_as_shapes_prove(tmp_path):
         assert [field["name"] for field in fields] == [*expected, "<class>"]
 
 
+EDITS = {
+    "no last newline": bytes.rstrip,
+    "blank lines": lambda data: data.replace(b"\n", b"\r\n \r\n\r\n"),
+    "byte order mark": lambda data: b"\xef\xbb\xbf" + data,
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_dump_that_a_script_has_filtered(tmp_path, edit):
+    name = "Cart\N{SHOPPING TROLLEY}"  # which json.dumps escapes as two surrogates
+    lines = item(0x2000, "CLASS", name=name), item(0x1000, "OBJECT") | {"class": "0x2000"}
+    path = write(tmp_path / "filtered.json", ROOT, *lines)
+    path.write_bytes(EDITS[edit](path.read_bytes()))
+    run("redact", path, "-o", copy := tmp_path / "copy.json")
+    for dump in path, copy:
+        shown = run("why", dump, "0x1000")
+        assert name in shown.stdout and "inferred" not in shown.stderr
+        assert not ask("summary", dump)["truncated"]
+
+
 def test_a_line_may_be_longer_than_a_tasks_share(tmp_path):
     many = [hex(0x10000 + 40 * number) for number in range(70_000)]
     items = (item(int(address, 16), "FLOAT") for address in many)

@@ -163,6 +163,13 @@ def test_a_bad_map_is_ignored_with_a_warning(shop, damage, reason):
     assert not shop.is_mapped() and reason in shop.warnings()
 
 
+def test_a_damaged_map_that_was_given_is_not_taken_for_another_builds(shop, tmp_path):
+    shop.map.unlink()
+    (given := tmp_path / "other.map").write_text(shop.json[:100])
+    warnings = shop.warnings("--mapping", given)
+    assert "other.map was ignored: it is not JSON" in warnings and "another build" not in warnings
+
+
 def test_a_script_that_was_built_again_is_not_used(shop):
     shop.script.write_text("0;" + shop.code)
     assert not shop.is_mapped() and "not the script that ran" in shop.warnings()

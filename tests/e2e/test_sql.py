@@ -140,6 +140,11 @@ def test_the_javascript_recipe(node_shop):
     assert 25 * 20_000 * 4 <= size < 25 * 20_100 * 8
 
 
+@pytest.mark.parametrize("comment", ["-- limit=1\n", "--all\r\n", "----\n-- a report\n"])
+def test_a_query_from_a_file_may_begin_with_a_comment(dump, comment):
+    assert rows(dump, comment + "SELECT 7 AS n;\n") == rows(dump, "SELECT 7 AS n")
+
+
 def test_the_manual_and_the_help_name_every_column(dump):
     usage = " ".join(run("sql", "--help").stdout.split())
     for table in TABLES:

@@ -175,6 +175,17 @@ bool ruby_parse_line(const struct source *source, struct slice text, uint64_t of
     return true;
 }
 
+bool ruby_trim_line(const struct source *source, struct slice *text)
+{
+    bool has_newline = text->end[-1] == '\n';
+    text->end -= has_newline;
+    if (skip_blanks(text->at, text->end) == text->end)
+        text->end = text->at;
+    else if (!has_newline)
+        return ruby_parse_line(source, *text, 0, &(struct ruby_line){0}, &(struct error){0});
+    return true;
+}
+
 /* One more than each digit's value. */
 static const uint8_t DIGITS[256] = {
     ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['a'] = 11,
@@ -250,6 +261,14 @@ void ruby_add_string(struct slice value, size_t most, struct text *text)
         uint64_t character = letter ? (uint8_t) "\b\t\n\f\r"[letter - LETTERS] : (uint8_t)*at;
         if (*at++ == 'u')
             at = take_hexadecimal(at, at + MIN(value.end - at, 4), &character);
+        uint64_t low = 0;
+        /* Ruby writes no surrogates, but a tool that filters its dump may. */
+        if (value.end - at >= 6 && at[0] == '\\' && at[1] == 'u' &&
+            take_hexadecimal(at + 2, at + 6, &low) == at + 6 &&
+            join_surrogates((uint32_t)character, (uint32_t)low)) {
+            character = join_surrogates((uint32_t)character, (uint32_t)low);
+            at += 6;
+        }
         text_add_character(text, (uint32_t)character);
     }
 }

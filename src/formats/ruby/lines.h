@@ -70,6 +70,10 @@ struct ruby_line {
  * `*size` includes that newline. If the file ends first, it is what is left of the file. */
 bool ruby_need_line(struct cursor *cursor, size_t skipped, size_t *size, struct error *error);
 
+/* Takes the newline off, and leaves a blank line empty. False if the line was cut short: only the
+ * last can lack its newline, and it may be whole all the same. */
+bool ruby_trim_line(const struct source *source, struct slice *text);
+
 struct member {
     struct slice whole; /* "key":value */
     struct slice key;

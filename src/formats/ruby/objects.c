@@ -34,7 +34,8 @@ static bool read_line(struct inspector *inspector, uint32_t node, struct ruby_li
     cursor_seek(cursor, offset, source->size);
     if (!ruby_need_line(cursor, 0, &size, &inspector->error))
         return false;
-    struct slice text = {(const char *)cursor->at, (const char *)cursor->at + size - 1};
+    struct slice text = {(const char *)cursor->at, (const char *)cursor->at + size};
+    ruby_trim_line(source, &text);
     return ruby_parse_line(source, text, offset, line, &inspector->error);
 }
 

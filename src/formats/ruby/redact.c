@@ -58,9 +58,9 @@ bool ruby_redact(const struct heap *heap, const struct read_options *options,
         struct ruby_line line;
         if (!ruby_need_line(&cursor, 0, &size, error))
             return false;
-        struct slice text = {(const char *)cursor.at, (const char *)cursor.at + size - 1};
+        struct slice text = {(const char *)cursor.at, (const char *)cursor.at + size};
         /* The copy of a cut dump must look cut too. */
-        if (*text.end != '\n') {
+        if (!ruby_trim_line(heap->source, &text)) {
             redaction->tallies[REMOVED_RECORDS]++;
             return writer_add_string(&redaction->writer, "{", error);
         }

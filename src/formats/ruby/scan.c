@@ -103,12 +103,16 @@ static bool parse_stretch(struct scan_worker *worker, uint64_t begin, struct err
     if (!ruby_need_line(cursor, end - begin - 1, &size, error))
         return false;
     const char *first = (const char *)cursor->at;
-    for (const char *at = first, *newline = NULL;
-         (newline = memchr(at, '\n', size - (size_t)(at - first))); at = newline + 1) {
-        if (newline > at &&
-            !parse_line(worker, (struct slice){at, newline}, begin + (uint64_t)(at - first), error))
+    for (const char *at = first, *stop = first + size; at < stop;) {
+        const char *newline = memchr(at, '\n', (size_t)(stop - at));
+        struct slice text = {at, newline ? newline + 1 : stop};
+        at = text.end;
+        if (!ruby_trim_line(cursor->source, &text))
+            break;
+        if (text.at < text.end &&
+            !parse_line(worker, text, begin + (uint64_t)(text.at - first), error))
             return false;
-        worker->whole_to = begin + (uint64_t)(newline + 1 - first);
+        worker->whole_to = begin + (uint64_t)(at - first);
     }
     return true;
 }

@@ -278,6 +278,17 @@ static bool pair_scripts(struct pairing *pairing, struct given_map *only, struct
     return true;
 }
 
+/* A map that was tried for all scripts fails for most, so no reason was kept. */
+static bool warn_if_damaged(struct pairing *pairing, const char *path, struct error *error)
+{
+    SCOPED_TEXT struct text json = {0};
+    SCOPED(source_map_free) struct source_map map = {0};
+    return (read_watched_file(pairing->reading->state, path, LARGEST_MAP, LARGEST_MAP, &json,
+                              error) &&
+            source_map_parse(&map, text_string(&json), json.chars.count, path, error)) ||
+           pass_over(pairing, path, error);
+}
+
 bool v8_apply_source_maps(struct v8_reading *reading, const char *mapping, struct error *error)
 {
     struct heap *heap = reading->heap;
@@ -288,6 +299,9 @@ bool v8_apply_source_maps(struct v8_reading *reading, const char *mapping, struc
         !pair_scripts(&pairing, NULL, error) ||
         (pairing.given.count == 1 && !pairing.given.at->was_tried &&
          !pair_scripts(&pairing, pairing.given.at, error)))
+        return false;
+    if (pairing.given.count == 1 && !pairing.given.at->was_used && !pairing.refused &&
+        !warn_if_damaged(&pairing, pairing.given.at->path, error))
         return false;
     if (pairing.variables.count)
         rename_variables(reading, &pairing.variables);
