@@ -92,7 +92,8 @@ def prune_hprof(data, first_class, most=250):
 
 
 def prune_v8(data, node_name, most=300):
-    """Keeps the paths to the first few nodes of one name, and what is near those."""
+    """Keeps the paths to the first few nodes of one name, and what is near those. A name that is a
+    script's stands for its functions."""
     snapshot = json.loads(data)
     fields = snapshot["snapshot"]["meta"]["node_fields"]
     width, name, count = len(fields), fields.index("name"), fields.index("edge_count")
@@ -107,9 +108,20 @@ def prune_v8(data, node_name, most=300):
             if target not in parent:
                 parent[target] = at
                 order.append(target)
+
+    def child(at, *labels):
+        return next((to for _, label, to in edges[at] if label_is(label, labels)), 0)
+
+    def label_is(label, labels):
+        return label < len(strings) and strings[label] in labels
+
+    def script_name(at):
+        return strings[nodes[child(child(at, "shared"), "script", "script_or_debug_info") + name]]
+
     named = [at for at in order if strings[nodes[at + name]] == node_name]
+    functions = [at for at in order if script_name(at).endswith(node_name)]
     kept = {0: 0}
-    for at in named[:8]:
+    for at in functions or named[:8]:
         while at not in kept:
             kept[at], at = len(kept) * width, parent[at]
     near = list(kept)[1:]

@@ -60,6 +60,26 @@ static const char *const EVENT_QUESTIONS[] = {
     "report|-o|out",
 };
 
+void ask_words(struct opened_input *opened, const struct read_options *read, char **words,
+               bool is_ours, FILE *out)
+{
+    SCOPED(question_free) struct question asked = question_new(NULL);
+    asked.request.file = opened->file.source.name;
+    asked.request.read = *read;
+    asked.request.no_cache = true;
+    struct error error = {0};
+    struct work work = {.threads = 1};
+    static const struct view *const ALL[] = {COMMANDS(LIST_VIEW) PAGE_COMMANDS(LIST_VIEW) NULL};
+    bool parsed = parse_words(words, ALL, &asked.request, &error);
+    const struct request *request = &asked.request;
+    if (parsed && !is_ours &&
+        (request->help || request->version || !view_only_reads(request->view) || request->output))
+        return;
+    bool answered = parsed && ask(&asked, opened, &work, &error) && write_answer(&asked, out);
+    /* No allocation fails here, so that message would hide another cause. */
+    REQUIRE(answered || (error.message[0] && !error_is_memory(&error)));
+}
+
 void ask_question(struct opened_input *opened, const struct read_options *read,
                   const char *question, uint64_t choice, FILE *out)
 {
@@ -83,17 +103,7 @@ void ask_question(struct opened_input *opened, const struct read_options *read,
     /* A file of another kind would not be replaced, and the question would end there. */
     unlink("out");
     unlink("out.hfr");
-    SCOPED(question_free) struct question asked = question_new(NULL);
-    asked.request.file = opened->file.source.name;
-    asked.request.read = *read;
-    asked.request.no_cache = true;
-    struct error error = {0};
-    struct work work = {.threads = 1};
-    static const struct view *const ALL[] = {COMMANDS(LIST_VIEW) PAGE_COMMANDS(LIST_VIEW) NULL};
-    bool answered = parse_words(words, ALL, &asked.request, &error) &&
-                    ask(&asked, opened, &work, &error) && write_answer(&asked, out);
-    /* No allocation fails here, so that message would hide another cause. */
-    REQUIRE(answered || (error.message[0] && !error_is_memory(&error)));
+    ask_words(opened, read, words, true, out);
 }
 
 static void ask_some(struct opened_input *opened, const struct read_options *read,

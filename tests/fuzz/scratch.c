@@ -1,5 +1,7 @@
 #include "scratch.h"
 
+#include "base/confinement.h"
+
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
@@ -35,6 +37,15 @@ void scratch_enter(void)
 void scratch_leave(void)
 {
     REQUIRE(fchdir(outside) == 0);
+}
+
+char *scratch_confine(void)
+{
+    static char real[PATH_MAX];
+    static char *const FOLDERS[] = {real, NULL};
+    REQUIRE(*real || realpath(folder, real));
+    confine_inputs(FOLDERS);
+    return real;
 }
 
 const char *scratch_write(const char *name, struct input input)

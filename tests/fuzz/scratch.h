@@ -7,6 +7,9 @@
 void scratch_enter(void);
 void scratch_leave(void);
 
+/* From now on, no path in an input leads to a file outside it. Gives its real path. */
+char *scratch_confine(void);
+
 /* Returns the name. */
 const char *scratch_write(const char *name, struct input input);
 

@@ -1,7 +1,10 @@
 """seeds.py FOLDER makes a folder of seeds for each target, from what the tests generate."""
 
+import base64
 import gzip
 import hashlib
+import json
+import struct
 import subprocess
 import sys
 import tempfile
@@ -9,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from pruning import prune_hprof, prune_recording, prune_v8
+from request_seeds import requests
 
 TESTS = Path(__file__).resolve().parents[1] / "e2e"
 GENERATORS = "android arkts hprof_synthetic phd v8 probe tracer lua roots ruby".split()
@@ -88,7 +92,6 @@ def from_releases(work):
 
 
 def synthetic(work):
-    sys.path.insert(0, str(TESTS))
     from hprof_writer import small_dump
     from test_android import MAPPING, write_art_dump
 
@@ -99,8 +102,61 @@ def synthetic(work):
     yield from (("index", bytes([kind, 1, 40, 0, 0, 0])) for kind in range(4))
 
 
+def from_a_bundler(work):
+    from test_source_maps import Shop
+
+    shop = Shop(work)
+    # The target has the script in its working folder.
+    dump = shop.snapshot.read_bytes().replace(bytes(shop.script), b"/proc/self/cwd/app.js")
+    dump = prune_v8(dump, "app.js", 250)
+    mapping = json.dumps(json.loads(shop.json) | {"sourcesContent": []}).encode()
+    yield "source-map", mapping + SEPARATOR + shop.code.encode()
+    for url in (b"app.js.map", b"data:application/json;base64," + base64.b64encode(mapping)):
+        script = shop.code.encode().replace(b"shop.min.js.map", url)
+        for end in (b"", b" "):
+            yield "bundle", SEPARATOR.join([dump, script + end, mapping])
+
+
+def wrapped(work):
+    from hprof_writer import small_dump
+    from snapshot_writer import small_snapshot
+    from test_wrapped import AFTER, BEFORE, COMPRESSIONS, tarred, zipped
+
+    dump = small_dump(5).write(work / "small.hprof").read_bytes()
+    snapshot = small_snapshot(5).write(work / "small.heapsnapshot").read_bytes()
+    files = {"é/._a.hprof": b"\0\5", "é/a.hprof": dump, "é/a.hprof.hfr": b"\x89HFR", "log": b"gc"}
+    two = zipped({"a.hprof.gz": gzip.compress(dump), "b": snapshot}, 0)
+    run("bsdtar", "-cf", work / "small.7z", "--format=7zip", "-C", work, "small.hprof")
+    archives = [zipped(files, 0), tarred(files), two, (work / "small.7z").read_bytes()]
+    for data in (dump, snapshot, *archives):
+        for pack in COMPRESSIONS.values():
+            yield "wrapped", pack(data)
+            yield "wrapped", BEFORE + pack(data) + AFTER + bytes(41)
+    yield "wrapped", two + SEPARATOR + b"a.hprof.gz"
+
+
+def small_core(work):
+    """With a thread, a program's name, three mapped files and a page of one of them."""
+
+    def note(kind, body):
+        return struct.pack("<III8s", 5, len(body), kind, b"CORE") + body + bytes(-len(body) % 4)
+
+    mappings = [0x10000, 0x13000, 0, 0x13000, 0x15000, 3, 0x20000, 0x22000, 0]
+    paths = b"libjvm.so\0libjvm.so\0classes.jsa (deleted)\0"
+    notes = note(1, bytes(336)) + note(3, bytes(40) + b"java".ljust(96, b"\0"))
+    notes += note(0x46494C45, struct.pack("<11Q", 3, 4096, *mappings) + paths)
+    library = Path(sys.executable).read_bytes()[:4096]
+    start = 64 + 2 * 56
+    header = library[:16] + struct.pack("<HHIQQQI6H", 4, 62, 1, 0, 64, 0, 0, 64, 56, 2, 0, 0, 0)
+    segments = struct.pack("<II6Q", 4, 0, start, 0, 0, len(notes), 0, 0)
+    segments += struct.pack("<II6Q", 1, 4, start + len(notes), 0x10000, 0, 4096, 0x3000, 4096)
+    yield "elf", header + segments + notes + library
+
+
 def main(folder):
-    for source in (made_by_tests, from_the_jvm, from_node, from_releases, synthetic):
+    sys.path.insert(0, str(TESTS))
+    sources = made_by_tests, from_the_jvm, from_node, from_releases, synthetic
+    for source in (*sources, from_a_bundler, wrapped, small_core, requests):
         with tempfile.TemporaryDirectory() as work:
             for target, data in source(Path(work)):
                 data = prune_recording(data) if target == "recording" else data

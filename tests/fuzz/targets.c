@@ -8,7 +8,9 @@
 #include "questions.h"
 #include "scratch.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SEPARATOR "\n--the next file--\n"
 
@@ -75,6 +77,42 @@ static void fuzz_mapping(struct input input)
     ask_questions(scratch_write("obfuscated", input), mapping, input);
 }
 
+/* After the file, a member's name. Half of the others come through a pipe. */
+static void fuzz_wrapped(struct input input)
+{
+    struct input member = split(&input);
+    char path[256];
+    int ends[2];
+    if (member.size || input.size % 2 || input.size > MIB) {
+        snprintf(path, sizeof path, "%s%s%.*s", scratch_write("wrapped", input),
+                 member.size ? "/" : "", (int)member.size, member.bytes);
+        ask_questions(path, NULL, input);
+        return;
+    }
+    REQUIRE(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, (int)input.size) >= 0 &&
+            write(ends[1], input.bytes, input.size) == (ssize_t)input.size && close(ends[1]) == 0);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", ends[0]);
+    ask_questions(path, NULL, input);
+    close(ends[0]);
+}
+
+/* A core's header and notes, which name files. */
+static void fuzz_elf(struct input input)
+{
+    scratch_confine();
+    fuzz_one_file(input);
+}
+
+/* A snapshot, its script and that script's map, which half of the time is also given. */
+static void fuzz_bundle(struct input input)
+{
+    struct input script = split(&input);
+    scratch_confine();
+    const char *map = scratch_write("app.js.map", split(&script));
+    scratch_write("app.js", script);
+    ask_questions(scratch_write("snapshot", input), script.size % 2 ? map : NULL, input);
+}
+
 /* A source map, and then its script. */
 static void fuzz_source_map(struct input input)
 {
@@ -102,10 +140,23 @@ fuzz_target *target_named(const char *name)
         const char *name;
         fuzz_target *run;
     } TARGETS[] = {
-        {"hprof", fuzz_hprof},   {"v8", fuzz_one_file},         {"phd", fuzz_phd},
-        {"ruby", fuzz_one_file}, {"recording", fuzz_recording}, {"mapping", fuzz_mapping},
-        {"index", fuzz_index},   {"class", fuzz_class_file},    {"source-map", fuzz_source_map},
-        {"core", fuzz_core}};
+        {"hprof", fuzz_hprof},
+        {"v8", fuzz_one_file},
+        {"phd", fuzz_phd},
+        {"ruby", fuzz_one_file},
+        {"recording", fuzz_recording},
+        {"mapping", fuzz_mapping},
+        {"index", fuzz_index},
+        {"class", fuzz_class_file},
+        {"source-map", fuzz_source_map},
+        {"core", fuzz_core},
+        {"elf", fuzz_elf},
+        {"wrapped", fuzz_wrapped},
+        {"bundle", fuzz_bundle},
+        {"words", fuzz_words},
+        {"protocol", fuzz_protocol},
+        {"tools", fuzz_tools},
+    };
     for (size_t i = 0; i < COUNT_OF(TARGETS); i++)
         if (strcmp(name, TARGETS[i].name) == 0)
             return TARGETS[i].run;

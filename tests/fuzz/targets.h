@@ -20,6 +20,9 @@ fuzz_target *target_named(const char *name);
 void fuzz_class_file(struct input input);
 void fuzz_core(struct input input);
 void fuzz_index(struct input input);
+void fuzz_protocol(struct input input);
+void fuzz_tools(struct input input);
+void fuzz_words(struct input input);
 
 #define REQUIRE(condition) \
     ((condition) ? (void)0 \
