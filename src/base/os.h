@@ -44,6 +44,10 @@ bool os_allocate(int fd, uint64_t bytes);
 /* Has the disk start on bytes that were just written. POSIX does not. */
 void os_begin_writeback(int fd, uint64_t offset, size_t size);
 
+/* Has writes go past the page cache, or stop doing so. They must then be of whole pages, in memory
+ * and in the file. False if the file system cannot, and in POSIX. */
+bool os_write_directly(int fd, bool directly);
+
 /* Changes whenever the machine restarts. 0 if that is unknown, as in POSIX. */
 uint64_t os_boot_id(void);
 

@@ -88,6 +88,12 @@ void os_begin_writeback(int fd, uint64_t offset, size_t size)
     sync_file_range(fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
 }
 
+bool os_write_directly(int fd, bool directly)
+{
+    int flags = fcntl(fd, F_GETFL);
+    return flags >= 0 && fcntl(fd, F_SETFL, directly ? flags | O_DIRECT : flags & ~O_DIRECT) == 0;
+}
+
 uint64_t os_boot_id(void)
 {
     char id[64] = "";

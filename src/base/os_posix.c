@@ -99,6 +99,12 @@ void os_begin_writeback(int fd, uint64_t offset, size_t size)
     (void)fd, (void)offset, (void)size;
 }
 
+bool os_write_directly(int fd, bool directly)
+{
+    (void)fd, (void)directly;
+    return false;
+}
+
 uint64_t os_boot_id(void)
 {
     return 0;

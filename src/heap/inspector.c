@@ -1,5 +1,6 @@
 #include "heap/inspector.h"
 
+#include "base/digits.h"
 #include "heap/elements.h"
 
 #include <ctype.h>
@@ -35,12 +36,6 @@ const char *field_table_name(const struct field *field)
     if (field->kind == FIELD_ROOT)
         return field->root_kind;
     return field->name == UNNAMED_FIELD ? NULL : field->name;
-}
-
-uint32_t field_table_index(const struct field *field)
-{
-    return field->kind == FIELD_ELEMENT || field->kind == FIELD_FRAME ? (uint32_t)field->index
-                                                                      : NONE;
 }
 
 double field_real(const struct field *field)
@@ -108,6 +103,38 @@ static void visit_roots(const struct heap *heap, uint32_t holder, field_visitor 
             return;
 }
 
+/* Narrows the stretch to between the table's rows on either side of the node. */
+static void narrow(const struct array *table, size_t row_size, size_t node_at, uint32_t node,
+                   uint32_t stretch[2])
+{
+    size_t row = array_lower_bound(table, row_size, node_at, node);
+    const char *nodes = (const char *)table->at;
+    uint32_t other = 0;
+    if (row) {
+        memcpy(&other, nodes + (row - 1) * row_size + node_at, sizeof other);
+        stretch[0] = MAX(stretch[0], other + 1);
+    }
+    if (row < table->count) {
+        memcpy(&other, nodes + row * row_size + node_at, sizeof other);
+        stretch[1] = MIN(stretch[1], other);
+    }
+}
+
+bool inspect_ordinary_stretch(struct inspector *inspector, uint32_t node)
+{
+    const struct heap *heap = inspector->heap;
+    uint32_t root = heap->graph.root;
+    uint32_t stretch[2] = {node > root ? root + 1 : 0,
+                           MIN(heap->totals.object_count, node > root ? NONE : root)};
+    narrow(&heap->types.raw, sizeof(struct type), offsetof(struct type, node), node, stretch);
+    narrow(&heap->threads.raw, sizeof(struct thread), offsetof(struct thread, node), node, stretch);
+    if (node >= stretch[1])
+        return false;
+    inspector->first_ordinary = stretch[0];
+    inspector->ordinary_count = stretch[1] - stretch[0];
+    return true;
+}
+
 void inspect_fields(struct inspector *inspector, uint32_t node, field_visitor *visit, void *context)
 {
     const struct heap *heap = inspector->heap;
@@ -117,7 +144,8 @@ void inspect_fields(struct inspector *inspector, uint32_t node, field_visitor *v
         visit_roots(heap, node, visit, context);
         return;
     }
-    uint32_t thread = heap_thread_of_object(heap, node);
+    uint32_t thread =
+        inspect_is_ordinary(inspector, node) ? NONE : heap_thread_of_object(heap, node);
     if (thread == NONE || visit_frames(heap, thread, visit, context))
         inspector->failed = !heap->reader->visit_fields(inspector, node, visit, context);
 }
@@ -233,7 +261,7 @@ const uint8_t *inspect_bytes(struct inspector *inspector, uint64_t offset, size_
 
 static bool has_hexadecimal_ids(const struct heap *heap)
 {
-    return strcmp(heap->reader->id_prefix, "0x") == 0;
+    return *heap->reader->id_prefix == '0';
 }
 
 static struct node_id frame_id(const struct heap *heap, const struct frame *frame)
@@ -244,23 +272,36 @@ static struct node_id frame_id(const struct heap *heap, const struct frame *fram
     return id;
 }
 
-struct node_id inspect_id(struct inspector *inspector, uint32_t node)
+static char *put_id(char *at, const struct heap *heap, uint64_t id)
+{
+    for (const char *prefix = heap->reader->id_prefix; *prefix; prefix++)
+        *at++ = *prefix;
+    return has_hexadecimal_ids(heap) ? put_hexadecimal(at, id) : put_decimal(at, id);
+}
+
+char *inspect_put_id(struct inspector *inspector, uint32_t node, char *at)
 {
     const struct heap *heap = inspector->heap;
-    struct node_id id = {"root"};
     if (!heap_is_object(heap, node))
-        return heap_frame(heap, node) ? frame_id(heap, heap_frame(heap, node)) : id;
+        return stpcpy(at, heap_frame(heap, node) ? frame_id(heap, heap_frame(heap, node)).text
+                                                 : "root");
     uint64_t number = 0;
     if (!inspector->failed)
         inspector->failed = !heap->reader->id_of_node(inspector, node, &number);
-    return heap_id_text(heap, number);
+    return put_id(at, heap, number);
+}
+
+struct node_id inspect_id(struct inspector *inspector, uint32_t node)
+{
+    struct node_id id;
+    *inspect_put_id(inspector, node, id.text) = '\0';
+    return id;
 }
 
 struct node_id heap_id_text(const struct heap *heap, uint64_t id)
 {
     struct node_id written;
-    snprintf(written.text, sizeof written.text,
-             has_hexadecimal_ids(heap) ? "%s%" PRIx64 : "%s%" PRIu64, heap->reader->id_prefix, id);
+    *put_id(written.text, heap, id) = '\0';
     return written;
 }
 

@@ -68,7 +68,12 @@ bool field_is_class_link(const struct field *field);
 /* A reference as a row of a table has these. The name is NULL, and the index NONE, if it has none.
  */
 const char *field_table_name(const struct field *field);
-uint32_t field_table_index(const struct field *field);
+
+static inline uint32_t field_table_index(const struct field *field)
+{
+    return field->kind == FIELD_ELEMENT || field->kind == FIELD_FRAME ? (uint32_t)field->index
+                                                                      : NONE;
+}
 
 /* Returns whether to go on. It must not use the inspector. */
 typedef bool field_visitor(void *context, const struct field *field);
@@ -103,6 +108,10 @@ struct inspector {
     int byte_order; /* of the runtime, as __BYTE_ORDER__, once a language has found it; else 0 */
     int redacted;   /* likewise 1 or -1, once it has found whether the heap is a redacted copy */
     uint32_t target_plus_one; /* if set, a reader may leave out the fields with other targets */
+    bool skips_values;        /* likewise those that refer to no node, */
+    bool skips_class_link;    /* and that one */
+    uint32_t first_ordinary;  /* the last stretch of nodes found to have no class or thread */
+    uint32_t ordinary_count;
     bool failed;
     struct error error;
 };
@@ -152,6 +161,27 @@ bool inspector_check(const struct inspector *inspector, struct error *error);
 void inspect_fields(struct inspector *inspector, uint32_t node, field_visitor *visit,
                     void *context);
 
+/* The same, but faster, for a visitor that ignores the fields with no target, and perhaps the link
+ * to the class. Some of those may still come. */
+HOT_INLINE void inspect_references(struct inspector *inspector, uint32_t node, bool with_class_link,
+                                   field_visitor *visit, void *context)
+{
+    inspector->skips_values = true;
+    inspector->skips_class_link = !with_class_link;
+    inspect_fields(inspector, node, visit, context);
+    inspector->skips_values = inspector->skips_class_link = false;
+}
+
+bool inspect_ordinary_stretch(struct inspector *inspector, uint32_t node);
+
+/* Whether the node is an object, but no class's, no thread's and not the root. It takes no search
+ * while nodes are asked for in order. */
+HOT_INLINE bool inspect_is_ordinary(struct inspector *inspector, uint32_t node)
+{
+    return LIKELY(node - inspector->first_ordinary < inspector->ordinary_count) ||
+           inspect_ordinary_stretch(inspector, node);
+}
+
 /* The instance or static field of that name; a subclass's hides a superclass's. `node` may be
  * NONE, so that calls can be chained. */
 bool inspect_field(struct inspector *inspector, uint32_t node, const char *name,
@@ -180,6 +210,8 @@ struct node_id {
 };
 
 struct node_id inspect_id(struct inspector *inspector, uint32_t node);
+/* The same without a NUL, in room for a `struct node_id`. Returns its end. */
+char *inspect_put_id(struct inspector *inspector, uint32_t node, char *at);
 struct node_id heap_id_text(const struct heap *heap, uint64_t id);
 
 /* False if `text` is not written like an id. Otherwise `*node` is its node, or NONE. */

@@ -1,24 +1,17 @@
 #include "render/bulk.h"
 
-#include "base/parallel.h"
-
-#include <errno.h>
-
 #define BUFFER_SIZE MIB
 
 struct bulk_order {
-    FILE *out;
     bulk_task *task;
     void *context;
     ARRAY(struct bulk) bulks; /* by worker */
-
-    struct turns turns; /* to write */
-    int cause; /* the errno of a failure to write, which belongs to the thread that met it */
+    struct turns turns;       /* to write */
 };
 
-bool bulk_open(struct bulk *bulk, FILE *out, struct error *error)
+bool bulk_open(struct bulk *bulk, struct spool *spool, struct error *error)
 {
-    bulk->out = out;
+    bulk->spool = spool;
     return array_reserve(&bulk->buffer, BUFFER_SIZE, error);
 }
 
@@ -27,25 +20,18 @@ void bulk_free(struct bulk *bulk)
     array_free(&bulk->buffer);
 }
 
-static void write_in_turn(const struct bulk *bulk, const char *bytes, size_t length)
-{
-    struct bulk_order *order = bulk->order;
-    if (order)
-        turn_await(&order->turns, bulk->task);
-    if (!ferror(bulk->out) && fwrite(bytes, 1, length, bulk->out) != length && order)
-        order->cause = errno;
-}
-
 void bulk_flush(struct bulk *bulk)
 {
-    write_in_turn(bulk, bulk->buffer.at, bulk->buffer.count);
+    if (bulk->turns)
+        turn_await(bulk->turns, bulk->task);
+    spool_add(bulk->spool, bulk->buffer.at, bulk->buffer.count);
     bulk->buffer.count = 0;
 }
 
 void bulk_add_past_buffer(struct bulk *bulk, const char *bytes, size_t length)
 {
     bulk_flush(bulk);
-    write_in_turn(bulk, bytes, length);
+    spool_add(bulk->spool, bytes, length);
 }
 
 static bool run_in_order(void *context, unsigned worker, size_t index, struct error *error)
@@ -53,25 +39,24 @@ static bool run_in_order(void *context, unsigned worker, size_t index, struct er
     struct bulk_order *order = context;
     struct bulk bulk = order->bulks.at[worker]; /* a copy, which shares no cache line */
     bulk.task = index;
-    bool done = ferror(order->out) || order->task(order->context, worker, index, &bulk, error);
+    bool done = bulk.spool->cause || order->task(order->context, worker, index, &bulk, error);
     bulk_flush(&bulk);
     turn_pass(&order->turns);
     return done;
 }
 
-bool bulk_for(FILE *out, unsigned threads, size_t count, bulk_task *task, void *context,
+bool bulk_for(struct spool *spool, unsigned threads, size_t count, bulk_task *task, void *context,
               struct error *error)
 {
-    struct bulk_order order = {out, task, context, .turns = FIRST_TURN};
+    struct bulk_order order = {task, context, .turns = FIRST_TURN};
     bool done = array_resize(&order.bulks, threads, error);
     for (size_t i = 0; done && i < threads; i++) {
-        order.bulks.at[i].order = &order;
-        done = bulk_open(&order.bulks.at[i], out, error);
+        order.bulks.at[i].turns = &order.turns;
+        done = bulk_open(&order.bulks.at[i], spool, error);
     }
     done = done && parallel_for(threads, count, run_in_order, &order, error);
     for (size_t i = 0; i < order.bulks.count; i++)
         bulk_free(&order.bulks.at[i]);
     array_free(&order.bulks);
-    errno = order.cause ? order.cause : errno;
     return done;
 }

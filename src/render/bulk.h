@@ -2,25 +2,36 @@
  * A failure to write is left in the stream. */
 #pragma once
 
+#include "base/digits.h"
 #include "base/parallel.h"
+#include "base/spool.h"
 #include "base/text.h"
 
-#include <stdio.h>
-#include <string.h>
-
-struct bulk_order;
-
 struct bulk {
-    FILE *out;
+    struct spool *spool;
     ARRAY(char) buffer;
-    struct bulk_order *order; /* NULL unless other threads write to the stream too */
+    struct turns *turns; /* NULL unless other threads add to the spool too */
     size_t task;
 };
 
-bool bulk_open(struct bulk *bulk, FILE *out, struct error *error);
+bool bulk_open(struct bulk *bulk, struct spool *spool, struct error *error);
 void bulk_flush(struct bulk *bulk);
 void bulk_free(struct bulk *bulk);
 void bulk_add_past_buffer(struct bulk *bulk, const char *bytes, size_t length);
+
+/* Where up to `most` bytes may be written, which is at most a few thousand. They count once
+ * `bulk_advance` has their end. */
+HOT_INLINE char *bulk_room(struct bulk *bulk, size_t most)
+{
+    if (UNLIKELY(bulk->buffer.count + most > bulk->buffer.capacity))
+        bulk_flush(bulk);
+    return bulk->buffer.at + bulk->buffer.count;
+}
+
+HOT_INLINE void bulk_advance(struct bulk *bulk, const char *end)
+{
+    bulk->buffer.count = (size_t)(end - bulk->buffer.at);
+}
 
 HOT_INLINE void bulk_add_bytes(struct bulk *bulk, const char *bytes, size_t length)
 {
@@ -28,7 +39,7 @@ HOT_INLINE void bulk_add_bytes(struct bulk *bulk, const char *bytes, size_t leng
         bulk_add_past_buffer(bulk, bytes, length);
         return;
     }
-    memcpy(array_end(&bulk->buffer), bytes, length);
+    memcpy(bulk->buffer.at + bulk->buffer.count, bytes, length);
     bulk->buffer.count += length;
 }
 
@@ -42,25 +53,31 @@ HOT_INLINE void bulk_add_text(struct bulk *bulk, const struct text *text)
     bulk_add_bytes(bulk, text_string(text), text->chars.count);
 }
 
+#define NUMBER_ROOM ((size_t)LONGEST_DIGITS + 1)
+
 /* In decimal, and then the character. */
+HOT_INLINE char *put_number_and(char *at, uint64_t number, char after)
+{
+    at = put_decimal(at, number);
+    *at = after;
+    return at + 1;
+}
+
+HOT_INLINE char *put_digit_and(char *at, unsigned digit, char after)
+{
+    at[0] = (char)('0' + digit);
+    at[1] = after;
+    return at + 2;
+}
+
 HOT_INLINE void bulk_add_number(struct bulk *bulk, uint64_t number, char after)
 {
-    enum { LONGEST = sizeof "18446744073709551615" };
-    if (UNLIKELY(bulk->buffer.count + LONGEST > bulk->buffer.capacity))
-        bulk_flush(bulk);
-    char digits[2 * LONGEST] = {[LONGEST - 1] = after};
-    size_t first = LONGEST - 1;
-    do
-        digits[--first] = (char)('0' + number % 10);
-    while (number /= 10);
-    /* A copy of fixed length is no call. */
-    memcpy(array_end(&bulk->buffer), digits + first, LONGEST);
-    bulk->buffer.count += LONGEST - first;
+    bulk_advance(bulk, put_number_and(bulk_room(bulk, NUMBER_ROOM), number, after));
 }
 
 typedef bool bulk_task(void *context, unsigned worker, size_t index, struct bulk *bulk,
                        struct error *error);
 
 /* Runs tasks on all threads, and writes what they add in the order of the tasks. */
-bool bulk_for(FILE *out, unsigned threads, size_t count, bulk_task *task, void *context,
+bool bulk_for(struct spool *spool, unsigned threads, size_t count, bulk_task *task, void *context,
               struct error *error);

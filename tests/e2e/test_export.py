@@ -201,6 +201,24 @@ def test_threads_change_nothing(tmp_path):
     one, four = (export(path, "csv", tmp_path / f"{n}", "--threads", n) for n in (1, 4))
     for name in ("classes.csv", "objects.csv", "refs.csv"):
         assert (one / name).read_bytes() == (four / name).read_bytes()
+    one, four = (export(path, "heapsnapshot", tmp_path / f"{n}.js", "--threads", n) for n in (1, 4))
+    assert one.read_bytes() == four.read_bytes()
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_file_of_many_blocks_is_whole_or_is_not_left(tmp_path, threads):
+    path = small_dump(10000).write(tmp_path / "large.hprof")
+    name = "n" * 2000
+    short = export(path, "csv", tmp_path / "short", "--name=n")
+    words = [path, "--no-cache", "--format=csv", f"--name={name}", f"--threads={threads}", "-o"]
+    run("export", *words, tmp_path / "long")
+    for table in ("objects.csv", "refs.csv"):
+        expected = (short / table).read_text().replace('\n"n",', f'\n"{name}",')
+        assert len(expected) > 17 << 20 and (tmp_path / "long" / table).read_text() == expected
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (9_000_001,) * 2)
+    done = run("export", *words, tmp_path / "x", status=1, preexec_fn=limit)
+    assert "File too large" in done.stderr and not (tmp_path / "x").exists()
 
 
 # pprof and folded

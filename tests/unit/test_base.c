@@ -2,6 +2,7 @@
 
 #include "base/ascending.h"
 #include "base/cursor.h"
+#include "base/digits.h"
 #include "base/parallel.h"
 #include "base/private_file.h"
 #include "base/quantity.h"
@@ -9,6 +10,7 @@
 #include "base/unicode.h"
 #include "probe/checksum.h"
 
+#include <inttypes.h>
 #include <isa-l/crc64.h>
 #include <stdio.h>
 #include <string.h>
@@ -170,6 +172,31 @@ TEST(checksums_read_nothing_past_their_input)
     munmap(bytes, 2 * page);
 }
 
+static void check_digits(uint64_t number)
+{
+    char ours[LONGEST_DIGITS + 1];
+    char theirs[LONGEST_DIGITS];
+    *put_decimal(ours, number) = '\0';
+    snprintf(theirs, sizeof theirs, "%" PRIu64, number);
+    assert_string_equal(ours, theirs);
+    *put_hexadecimal(ours, number) = '\0';
+    snprintf(theirs, sizeof theirs, "%" PRIx64, number);
+    assert_string_equal(ours, theirs);
+}
+
+TEST(digits_are_those_of_printf)
+{
+    for (uint64_t i = 0; i < 20000; i++) {
+        check_digits(i);
+        check_digits(hash_number(i) >> i % 64);
+    }
+    for (uint64_t i = 0, ten = 1; i < 64; i++, ten *= 10) {
+        check_digits(ten - 1);
+        check_digits(ten);
+        check_digits(UINT64_MAX >> i);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +208,7 @@ int main(void)
         cmocka_unit_test(a_cursor_reads_any_stretch_and_a_shrunken_file_is_an_error),
         cmocka_unit_test(heap_encodings_become_valid_utf8),
         cmocka_unit_test(checksums_read_nothing_past_their_input),
+        cmocka_unit_test(digits_are_those_of_printf),
         cmocka_unit_test(globs_treat_brackets_as_letters),
         cmocka_unit_test(sizes_are_read_and_written_as_people_do),
     };

@@ -30,7 +30,7 @@ static uint32_t span_of(const struct hprof_state *state, uint32_t node, uint32_t
 }
 
 /* Leaves the inspector's cursor at the record's body. */
-static bool find_record(struct inspector *inspector, uint32_t node, struct record *record)
+HOT_INLINE bool find_record(struct inspector *inspector, uint32_t node, struct record *record)
 {
     const struct hprof_state *state = inspector->heap->reader_state;
     struct cursor *cursor = &inspector->cursor;
@@ -45,7 +45,12 @@ static bool find_record(struct inspector *inspector, uint32_t node, struct recor
         at = inspector->last_node + past;
         offset = past ? inspector->last_end : inspector->last_offset;
     }
-    cursor_seek(cursor, offset, span->end);
+    /* When nodes are asked for in order, the record is mostly a little further in the window. */
+    uint64_t ahead = offset - cursor_offset(cursor);
+    if (cursor->limit == span->end && ahead < (uint64_t)(cursor->end - cursor->at))
+        cursor->at += ahead;
+    else
+        cursor_seek(cursor, offset, span->end);
     for (;; at += is_object_record(record)) {
         offset = cursor_offset(cursor);
         if (!read_record(cursor, state->id_size, record, &inspector->error))
@@ -82,15 +87,17 @@ HOT_INLINE void report(struct visit *visit, struct field field)
     if (visit->stopped)
         return;
     bool refers = field.type == VALUE_REFERENCE;
-    field.target = refers ? node_of_id(visit->inspector->heap, (uint64_t)field.value) : NONE;
+    field.target =
+        refers && field.value ? id_map_get(&visit->state->ids, (uint64_t)field.value) : NONE;
     field.strength = field.strength == UNREACHABLE ? STRONG : field.strength;
     visit->stopped = !visit->visitor(visit->context, &field);
 }
 
-static void report_class(struct visit *visit, uint64_t class_id)
+HOT_INLINE void report_class(struct visit *visit, uint64_t class_id)
 {
-    report(visit,
-           (struct field){.kind = FIELD_RUNTIME, .name = CLASS_LINK, .value = (int64_t)class_id});
+    if (!visit->inspector->skips_class_link)
+        report(visit, (struct field){
+                          .kind = FIELD_RUNTIME, .name = CLASS_LINK, .value = (int64_t)class_id});
 }
 
 static bool visit_instance(struct visit *visit, const struct record *record)
@@ -108,13 +115,17 @@ static bool visit_instance(struct visit *visit, const struct record *record)
                 &inspector->cursor, value_size(member.type, state->id_size), &inspector->error);
             if (!bytes)
                 return false;
+            bool refers = member.type == BASIC_OBJECT;
+            int64_t id = refers ? (int64_t)load_id(bytes, state->id_size) : 0;
+            if (inspector->skips_values && !id)
+                continue;
             bool weak = index == class->referent;
             report(visit, (struct field){
                               .kind = FIELD_INSTANCE,
                               .name = heap_name(heap, member.name),
                               .declared_in = type,
                               .type = value_type_of(member.type),
-                              .value = load_value(bytes, member.type, state->id_size),
+                              .value = refers ? id : load_value(bytes, member.type, state->id_size),
                               .strength = weak ? state->classes.at[own].referent_strength : STRONG,
                           });
         }

@@ -181,7 +181,8 @@ static bool visit_fields(struct inspector *inspector, uint32_t node, field_visit
     struct field field;
     for (struct heap_record record; next_of_object(&reader, &record);) {
         in_frame |= record.kind == HFR_HEAP_FRAME;
-        if (has_target && !leads_to(&reader, record, target_id))
+        if (has_target ? !leads_to(&reader, record, target_id)
+                       : inspector->skips_values && record.kind != HFR_HEAP_EDGE)
             continue;
         if (decode_field(&reader, &record, in_frame, &field) && !visit(context, &field))
             break;

@@ -26,6 +26,8 @@ void java_add_site(const struct heap *heap, const struct frame *frame, struct te
 void java_add_label(struct interpreter *interpreter, uint32_t node, struct text *text)
 {
     const struct heap *heap = interpreter->inspector.heap;
+    if (inspect_is_ordinary(&interpreter->inspector, node))
+        return;
     uint32_t type = heap_type_of_class_object(heap, node);
     uint32_t thread = heap_thread_of_object(heap, node);
     if (heap_frame(heap, node)) {

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "render/bulk.h"
 #include "views/view.h"
 
 enum measure { MEASURE_ANY, MEASURE_RETAINED, MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_TIME };
@@ -38,6 +39,14 @@ bool export_references(struct answer *answer, FILE *out);
 /* chrome.c: a trace as a timeline in the Trace Event Format, which Perfetto and speedscope load. */
 #define TIMELINE_BEGINNING "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
 bool export_chrome(struct answer *answer, FILE *out);
+
+/* For the formats that run to gigabytes. Any stream but standard output is a draft. */
+static inline bool begin_bulk_export(const struct answer *answer, FILE *out, struct spool *spool,
+                                     struct bulk *bulk)
+{
+    return spool_open(spool, out, out != stdout, answer->work->threads, answer->error) &&
+           bulk_open(bulk, spool, answer->error);
+}
 
 /* A node has one number in the CSV tables and in a heap snapshot for DevTools, whose ids are too
  * short for addresses. */
