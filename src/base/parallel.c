@@ -17,7 +17,16 @@ struct loop {
     size_t first_failed;
     struct error *error;
     atomic_bool lacked_memory; /* on a helper's thread, which has its own count */
+    double longest_task;       /* by the serial clock */
 };
+
+/* How far this thread's serial clock is behind its processor time. */
+static _Thread_local double shared_seconds;
+
+double parallel_serial_clock(void)
+{
+    return clock_seconds(CLOCK_THREAD_CPUTIME_ID) - shared_seconds;
+}
 
 unsigned parallel_core_count(void)
 {
@@ -41,8 +50,14 @@ static void *run_tasks(void *argument)
     struct loop *loop = argument;
     unsigned worker = loop->next_worker++;
     struct error error;
+    double longest = 0;
+    double start = parallel_serial_clock();
     for (size_t index = loop->next++; index < loop->count; index = loop->next++) {
-        if (loop->task(loop->context, worker, index, &error))
+        bool done = loop->task(loop->context, worker, index, &error);
+        double end = parallel_serial_clock();
+        longest = MAX(longest, end - start);
+        start = end;
+        if (done)
             continue;
         loop->next = loop->count;
         pthread_mutex_lock(&loop->lock);
@@ -52,6 +67,9 @@ static void *run_tasks(void *argument)
         }
         pthread_mutex_unlock(&loop->lock);
     }
+    pthread_mutex_lock(&loop->lock);
+    loop->longest_task = MAX(loop->longest_task, longest);
+    pthread_mutex_unlock(&loop->lock);
     return NULL;
 }
 
@@ -67,6 +85,9 @@ static void *help(void *argument)
 bool parallel_for(unsigned threads, size_t count, parallel_task *task, void *context,
                   struct error *error)
 {
+    struct error unwanted;
+    if (count <= 1)
+        return !count || task(context, 0, 0, error ? error : &unwanted);
     struct loop loop = {.task = task,
                         .context = context,
                         .count = count,
@@ -78,9 +99,12 @@ bool parallel_for(unsigned threads, size_t count, parallel_task *task, void *con
     /* A thread that cannot start costs only speed. */
     while (started + 1 < MIN(threads, count) && thread_start(&helpers[started], help, &loop))
         started++;
+    double start = parallel_serial_clock();
     run_tasks(&loop);
     while (started)
         pthread_join(helpers[--started], NULL);
+    double end = parallel_serial_clock();
+    shared_seconds += end - start - loop.longest_task;
     if (loop.lacked_memory)
         note_memory_failure();
     return loop.first_failed == SIZE_MAX;

@@ -23,6 +23,10 @@ struct work {
 /* The cores that this process may use. */
 unsigned parallel_core_count(void);
 
+/* This thread's processor time in seconds, with each parallel loop counted as its longest task. It
+ * is the time that the work would take on any number of cores, however busy these are. */
+double parallel_serial_clock(void);
+
 /* `worker` is below the thread count, and no two tasks run with the same one at once. */
 typedef bool parallel_task(void *context, unsigned worker, size_t index, struct error *error);
 

@@ -4,12 +4,19 @@
 #include "base/common.h"
 
 #include <stdatomic.h>
+#include <time.h>
 
 #define PROGRESS_MAX_PHASES 64
 
+struct phase_clocks {
+    double wall;
+    double processor; /* of all threads */
+    double serial;    /* see `parallel_serial_clock` */
+};
+
 struct phase_time {
     const char *name;
-    double seconds;
+    struct phase_clocks seconds;
     uint64_t peak_memory; /* of the process so far */
 };
 
@@ -19,10 +26,12 @@ struct progress {
     atomic_uint_fast64_t total; /* 0 if unknown */
 
     /* These belong to the thread that begins phases. */
-    double phase_start;
+    struct phase_clocks phase_start;
     unsigned finished_count;
     struct phase_time finished[PROGRESS_MAX_PHASES];
 };
+
+double clock_seconds(clockid_t clock);
 
 /* Ends the current phase and begins the named one; NULL begins none. `name` must be static. */
 void progress_begin(struct progress *progress, const char *name, uint64_t total);

@@ -37,9 +37,12 @@ static void report_warnings(const struct answer *answer)
 
 static void report_timings(const struct progress *progress)
 {
-    for (unsigned i = 0; i < progress->finished_count; i++)
-        fprintf(stderr, "%8.3f s %10s  %s\n", progress->finished[i].seconds,
-                readable_size(progress->finished[i].peak_memory).text, progress->finished[i].name);
+    for (unsigned i = 0; i < progress->finished_count; i++) {
+        const struct phase_time *phase = &progress->finished[i];
+        fprintf(stderr, "%8.3f s %10s %8.3f cpu %8.3f serial  %s\n", phase->seconds.wall,
+                readable_size(phase->peak_memory).text, phase->seconds.processor,
+                phase->seconds.serial, phase->name);
+    }
 }
 
 static bool run(struct question *question, struct opened_input *input, struct error *error)
