@@ -47,9 +47,9 @@ struct audit {
     struct waste *waste;
     ARRAY(struct auditor) auditors;    /* by worker */
     ARRAY(struct waste_class) classes; /* by type */
-    u8_array traits;                   /* by shape; TRAIT_NONE for what no total includes */
 
     /* By node. */
+    u8_array traits;     /* TRAIT_NONE for garbage, and for what no total includes */
     u32_array parent;    /* on a shortest path, plus one */
     u8_array referrers;  /* strong references from what is reachable, other than counted strings */
     bitset settled;      /* the runtime's own, or already counted with an empty collection */
@@ -66,13 +66,21 @@ struct audit {
     findings found[WASTE_KIND_COUNT];
 };
 
-/* TRAIT_NONE for garbage. */
 HOT_INLINE enum trait audit_trait(const struct audit *audit, uint32_t node)
 {
-    return audit->tree->strength.at[node] == UNREACHABLE
-               ? TRAIT_NONE
-               : audit->traits.at[heap_shape_of(audit->heap, node)];
+    return audit->traits.at[node];
 }
+
+/* The first node from this one on that has the trait, or NONE. */
+HOT_INLINE uint32_t audit_next(const struct audit *audit, enum trait trait, uint32_t node)
+{
+    const uint8_t *found = memchr(audit->traits.at + node, (int)trait, audit->traits.count - node);
+    return found ? (uint32_t)(found - audit->traits.at) : NONE;
+}
+
+#define FOR_EACH_WITH_TRAIT(node, audit, trait)                       \
+    for (uint32_t node = audit_next(audit, trait, 0); (node) != NONE; \
+         (node) = audit_next(audit, trait, (node) + 1))
 
 HOT_INLINE const struct waste_class *audit_class(const struct audit *audit, uint32_t node)
 {

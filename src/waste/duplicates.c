@@ -30,9 +30,9 @@ static bool list_candidates(struct audit *audit, struct error *error)
             bitset_add(&audit->settled, contents);
     }
     candidates->count = kept;
-    for (uint32_t node = 0; node < audit->heap->totals.object_count; node++)
-        if (audit_trait(audit, node) == TRAIT_ARRAY && !bitset_has(&audit->settled, node) &&
-            may_be_duplicate(audit, node) && !array_push(candidates, error, pair_key(node, node)))
+    FOR_EACH_WITH_TRAIT (node, audit, TRAIT_ARRAY)
+        if (!bitset_has(&audit->settled, node) && may_be_duplicate(audit, node) &&
+            !array_push(candidates, error, pair_key(node, node)))
             return false;
     radix_sort_by_high_half(candidates, largest);
     return true;

@@ -3,6 +3,8 @@
 #include "analysis/paths/search.h"
 #include "waste/audit.h"
 
+#define EDGES_AHEAD 48
+
 enum { TASK_SEARCH, TASK_COUNT_REFERRERS, GRAPH_TASKS };
 
 struct stretch {
@@ -43,14 +45,21 @@ static bool count_referrers(struct audit *audit, struct error *error)
     uint32_t node_count = graph_node_count(graph);
     if (!array_resize(&audit->referrers, node_count, error))
         return false;
+    const uint8_t *strength = audit->tree->strength.at;
+    const uint8_t *traits = audit->traits.at;
+    const uint32_t *targets = graph->targets.at;
     uint8_t *referrers = audit->referrers.at;
-    for (uint32_t node = 0; node < node_count; node++) {
-        if (audit->tree->strength.at[node] == UNREACHABLE ||
-            audit_trait(audit, node) == TRAIT_STRING)
-            continue;
-        struct edge_range edges = graph_edges(graph, node);
-        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
-            referrers[*edge] = (uint8_t)(referrers[*edge] + (referrers[*edge] < MANY_REFERRERS));
+    size_t edge_count = graph->targets.count;
+    /* The edges of a run of nodes that count are one run too. */
+    for (size_t node = 0; node < node_count; node++) {
+        size_t edge = graph_first_edge(graph, node);
+        while (node < node_count && strength[node] != UNREACHABLE && traits[node] != TRAIT_STRING)
+            node++;
+        for (size_t end = graph_first_edge(graph, node); edge < end; edge++) {
+            __builtin_prefetch(&referrers[targets[MIN(edge + EDGES_AHEAD, edge_count - 1)]], 1);
+            uint8_t *count = &referrers[targets[edge]];
+            *count = (uint8_t)(*count + (*count < MANY_REFERRERS));
+        }
     }
     return true;
 }
@@ -128,12 +137,12 @@ bool survey_heap(struct audit *audit, struct error *error)
         return false;
     size_t strings = 0;
     size_t arrays = 0;
-    for (uint32_t node = 0; node < object_count; node++) {
-        if (node % TASK_LENGTH == 0)
-            survey.stretches.at[node / TASK_LENGTH].first_string = strings;
-        enum trait trait = audit_trait(audit, node);
-        strings += trait == TRAIT_STRING;
-        arrays += trait == TRAIT_ARRAY;
+    for (size_t first = 0; first < object_count; first += TASK_LENGTH) {
+        survey.stretches.at[first / TASK_LENGTH].first_string = strings;
+        for (size_t node = first; node < MIN(first + TASK_LENGTH, object_count); node++) {
+            strings += audit->traits.at[node] == TRAIT_STRING;
+            arrays += audit->traits.at[node] == TRAIT_ARRAY;
+        }
     }
     if (!array_reserve(&audit->candidates, strings + arrays, error) ||
         !array_resize(&audit->candidates, strings, error) ||

@@ -24,13 +24,36 @@ static void audit_free(struct audit *audit)
         array_free(&audit->found[kind]);
 }
 
+struct marking {
+    const struct audit *audit;
+    const uint8_t *by_shape;
+};
+
+static void mark_traits(void *context, unsigned worker, size_t begin, size_t end)
+{
+    (void)worker;
+    const struct marking job = *(const struct marking *)context;
+    const uint8_t *strength = job.audit->tree->strength.at;
+    uint8_t *traits = job.audit->traits.at;
+    uint64_t shapes[PACKED_RUN];
+    for (size_t first = begin; first < end; first += PACKED_RUN) {
+        size_t count = MIN(PACKED_RUN, end - first);
+        packed_read(&job.audit->heap->packed_shape_of, first, count, shapes);
+        for (size_t i = 0; i < count; i++)
+            traits[first + i] =
+                strength[first + i] == UNREACHABLE ? TRAIT_NONE : job.by_shape[shapes[i]];
+    }
+}
+
 static bool prepare(struct audit *audit, struct error *error)
 {
     const struct heap *heap = audit->heap;
     struct interpreter *interpreter = audit->interpreter;
+    SCOPED_ARRAY u8_array by_shape = {0};
     if (!array_resize(&audit->auditors, audit->work->threads, error) ||
         !array_resize(&audit->classes, heap->types.count, error) ||
-        !array_resize(&audit->traits, heap->shapes.count, error) ||
+        !array_resize(&by_shape, heap->shapes.count, error) ||
+        !array_resize(&audit->traits, graph_node_count(&heap->graph), error) ||
         !bitset_init(&audit->settled, graph_node_count(&heap->graph), error))
         return false;
     for (size_t i = 0; i < audit->auditors.count; i++) {
@@ -43,7 +66,9 @@ static bool prepare(struct audit *audit, struct error *error)
         audit->classes.at[type] = audit->rules->classify(interpreter, type);
     for (size_t i = 0; i < heap->shapes.count; i++)
         if (heap->shapes.at[i].count)
-            audit->traits.at[i] = (uint8_t)audit->classes.at[heap->shapes.at[i].type].trait;
+            by_shape.at[i] = (uint8_t)audit->classes.at[heap->shapes.at[i].type].trait;
+    parallel_slices(audit->work->threads, heap->totals.object_count, mark_traits,
+                    &(struct marking){audit, by_shape.at});
     audit->blank = interpreter->language->redaction->was_applied(&interpreter->inspector);
     if (audit->rules->exempt)
         audit->rules->exempt(interpreter, &audit->settled);
@@ -53,8 +78,8 @@ static bool prepare(struct audit *audit, struct error *error)
 /* Each reference to a box would have to hold the value instead. */
 static bool find_boxes(struct audit *audit, struct error *error)
 {
-    for (uint32_t node = 0; node < audit->heap->totals.object_count; node++) {
-        if (audit_trait(audit, node) != TRAIT_BOX || bitset_has(&audit->settled, node))
+    FOR_EACH_WITH_TRAIT (node, audit, TRAIT_BOX) {
+        if (bitset_has(&audit->settled, node))
             continue;
         uint64_t referrers = audit->referrers.at[node];
         uint64_t size = heap_shallow_size(audit->heap, node);
@@ -71,11 +96,8 @@ static bool find_boxes(struct audit *audit, struct error *error)
 static bool find_slices(struct audit *audit, struct error *error)
 {
     struct inspector *inspector = &audit->interpreter->inspector;
-    for (uint32_t node = 0; audit->rules->whole_of && node < audit->heap->totals.object_count;
-         node++) {
-        uint32_t whole = audit_trait(audit, node) == TRAIT_SLICE
-                             ? audit->rules->whole_of(inspector, node)
-                             : NONE;
+    FOR_EACH_WITH_TRAIT (node, audit, TRAIT_SLICE) {
+        uint32_t whole = audit->rules->whole_of ? audit->rules->whole_of(inspector, node) : NONE;
         if (whole != NONE && audit->referrers.at[whole] == 1 &&
             !array_push(&audit->found[WASTE_SLICES], error,
                         (struct finding){node, NONE, heap_shallow_size(audit->heap, whole)}))

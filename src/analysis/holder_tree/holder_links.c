@@ -35,7 +35,8 @@ struct linking {
     struct holder_links *links;
     const struct heap *heap;
     const struct tree *tree;
-    u8_array roles; /* by shape */
+    u8_array roles;        /* by shape */
+    u8_array has_children; /* by node */
     ARRAY(struct linker) linkers;
     pthread_mutex_t lock;
     struct link_table shared;
@@ -56,6 +57,7 @@ static void linking_free(struct linking *linking)
     }
     array_free(&linking->linkers);
     array_free(&linking->roles);
+    array_free(&linking->has_children);
     link_table_free(&linking->shared);
 }
 
@@ -210,11 +212,18 @@ static bool link_batch(struct linker *linker, uint32_t first, uint32_t end)
     uint32_t with_elements[NODES_A_BATCH];
     size_t field_count = 0;
     size_t element_count = 0;
+    uint64_t shapes[NODES_A_BATCH];
+    packed_read(&linking->heap->packed_shape_of, first, end - first, shapes);
     for (uint32_t node = first; node < end; node++) {
-        unsigned role =
-            linking->tree->strength.at[node] == UNREACHABLE ? 0 : 1U << role_of(linking, node);
+        unsigned role = (unsigned)(linking->tree->strength.at[node] != UNREACHABLE)
+                        << linking->roles.at[shapes[node - first]];
+        /* Most objects dominate nothing, and then only a collection's fields say anything. */
+        bool may_name =
+            linking->has_children.at[node] | bitset_has(&linking->heap->has_weak_edges, node);
+        unsigned wanted =
+            (-(unsigned)may_name & ~(NAMELESS_ROLES | 1U << ROLE_DATA)) | 1U << ROLE_COLLECTION;
         with_fields[field_count] = with_elements[element_count] = node;
-        field_count += (role & ~(NAMELESS_ROLES | 1U << ROLE_DATA)) != 0;
+        field_count += (role & wanted) != 0;
         element_count += (role & NAMELESS_ROLES) != 0;
     }
     for (size_t i = 0; i < element_count; i++) {
@@ -248,6 +257,7 @@ static void note_dominators(void *context, unsigned worker, size_t begin, size_t
     struct hanging *hangings = linking->links->hangings.at;
     for (uint32_t position = (uint32_t)begin; position < end; position++) {
         __builtin_prefetch(&hangings[tree->node.at[MIN(position + POSITIONS_AHEAD, end - 1)]]);
+        linking->has_children.at[tree->node.at[position]] = tree_end(tree, position) > position + 1;
         FOR_EACH_CHILD (child, tree, position)
             hangings[tree->node.at[child]].dominator_plus_one = tree->node.at[position] + 1;
     }
@@ -261,6 +271,7 @@ bool holder_links_find(struct holder_links *links, const struct interpreter *int
     SCOPED(linking_free)
     struct linking linking = {interpreter, links, heap, tree, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!array_resize(&links->hangings, count, error) ||
+        !array_resize(&linking.has_children, count, error) ||
         !bitset_init(&links->listed, count, error) ||
         !array_resize(&linking.roles, heap->shapes.count, error) ||
         !array_resize(&linking.linkers, threads, error))
