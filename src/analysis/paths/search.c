@@ -5,6 +5,7 @@
 #include "base/u32_lists.h"
 
 #include <assert.h>
+#include <limits.h>
 
 #define PREFETCH_DISTANCE ((size_t)8)
 #define DEEPEST_STORE 3
@@ -25,6 +26,30 @@ HOT_INLINE uint32_t current(const struct search *search)
     return (uint32_t)search->head - 1;
 }
 
+/* Says whose the coming places are. Parents mostly come in order, so runs are long. */
+HOT_INLINE void note_parent(struct search *search, size_t place, uint32_t from)
+{
+    u64_array *runs = &search->runs;
+    if (LIKELY((uint32_t)runs->at[runs->count - 1] == from >> CHAR_BIT))
+        return;
+    runs->count -= runs->at[runs->count - 1] >> 32 == place;
+    assert(runs->count < runs->capacity);
+    runs->at[runs->count++] = pair_key((uint32_t)place, from >> CHAR_BIT);
+}
+
+static uint32_t place_of_parent(const struct search *search, size_t place)
+{
+    size_t next_run =
+        first_with_high_half(&search->runs, 0, search->runs.count, (uint32_t)place + 1);
+    return (uint32_t)search->runs.at[next_run - 1] << CHAR_BIT | search->came_from.at[place];
+}
+
+uint32_t search_parent_at(const struct search *search, size_t place)
+{
+    return search->keeps_places ? search->queue.at[place_of_parent(search, place)]
+                                : search_parent(search, search->queue.at[place]);
+}
+
 HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
 {
     if (search_has_reached(search, to))
@@ -33,21 +58,54 @@ HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
     from = from == ITSELF ? place : from;
     bit_set(search->is_reached.at, to);
     search->queue.at[place] = to;
-    if (search->keeps_places)
-        search->came_from.at[place] = from;
-    else
+    if (search->keeps_places) {
+        note_parent(search, place, from);
+        search->came_from.at[place] = (uint8_t)from;
+    } else {
         search->parent.at[to] = search->queue.at[from] + 1;
+    }
 }
 
-/* The same for a search that keeps places, without a branch. Returns the queue's new length. */
-HOT_INLINE size_t visit_by_place(const struct search *search, size_t count, uint32_t from,
-                                 uint32_t to)
+/* For where no strong edge of the graph leads. */
+static void visit_however_held(struct search *search, uint32_t from, uint32_t to)
 {
-    bool is_new = !search_has_reached(search, to);
-    bit_set(search->is_reached.at, to);
-    search->queue.at[count] = to;
-    search->came_from.at[count] = from;
-    return count + is_new;
+    search->has_weakly_held |= search->tree->strength.at[to] != STRONG;
+    visit(search, from, to);
+}
+
+/* As `visit` for each target, up to any that is no object. Returns how many that is. */
+HOT_INLINE size_t visit_all(struct search *search, const uint32_t *targets, const uint32_t *froms,
+                            size_t from_stride, size_t count)
+{
+    uint32_t object_count = search->heap->totals.object_count;
+    size_t i = 0;
+    if (!search->keeps_places) {
+        for (; i < count && targets[i] < object_count; i++) {
+            if (i + 2 * PREFETCH_DISTANCE < count)
+                __builtin_prefetch(&search->parent.at[targets[i + 2 * PREFETCH_DISTANCE]], 1);
+            visit(search, froms[i * from_stride], targets[i]);
+        }
+        return i;
+    }
+    /* Whether a target is new cannot be predicted, so this takes no branch on it. */
+    uint64_t *is_reached = search->is_reached.at;
+    uint32_t *queue = search->queue.at;
+    uint8_t *came_from = search->came_from.at;
+    size_t place = search->queue.count;
+    for (uint32_t run = NONE; i < count && targets[i] < object_count; i++) {
+        uint32_t from = froms[i * from_stride];
+        uint32_t target = queue[place] = targets[i];
+        if (i + 4 * PREFETCH_DISTANCE < count)
+            __builtin_prefetch(&is_reached[targets[i + 4 * PREFETCH_DISTANCE] / 64]);
+        if (UNLIKELY(from >> CHAR_BIT != run))
+            note_parent(search, place, from);
+        run = from >> CHAR_BIT;
+        came_from[place] = (uint8_t)from;
+        place += !bit_get(is_reached, target);
+        bit_set(is_reached, target);
+    }
+    search->queue.count = place;
+    return i;
 }
 
 void search_clear(struct search *search)
@@ -62,14 +120,18 @@ void search_clear(struct search *search)
         search->put_off[delay].count = 0;
     search->head = search->cut_count = search->wide.count = 0;
     search->most_steps = UINT64_MAX;
-    search->may_miss = false;
+    search->may_miss = search->has_weakly_held = false;
+    if (search->keeps_places) {
+        search->runs.count = 1;
+        search->runs.at[0] = 0;
+    }
     search->all_cut_count = 0;
 }
 
 void search_begin_at(struct search *search, uint32_t node)
 {
     bit_clear(search->is_reached.at, node);
-    visit(search, ITSELF, node);
+    visit_however_held(search, ITSELF, node);
 }
 
 void search_cut(struct search *search, uint32_t from, uint32_t to)
@@ -122,8 +184,17 @@ bool search_only_for_trails(struct search *search, struct error *error)
     if (search->hiding_roles)
         return true; /* it needs the parents itself */
     array_use_sparsely(&search->parent);
+    /* A run ends when its byte is used up, and before and after each edge that was put off. */
+    size_t breaks = (search->queue.capacity >> CHAR_BIT) + search->wide.capacity + 2;
+    for (size_t delay = 0; delay < DELAY_COUNT; delay++)
+        breaks += search->put_off[delay].capacity;
+    if (!array_reserve(&search->came_from, search->queue.capacity, error) ||
+        !array_reserve(&search->runs, 2 * breaks, error))
+        return false;
+    array_use_sparsely(&search->runs);
+    search->runs.count = 1;
     search->keeps_places = true;
-    return array_reserve(&search->came_from, search->queue.capacity, error);
+    return true;
 }
 
 bool search_init_for_naming(struct search *search, const struct interpreter *interpreter,
@@ -164,6 +235,7 @@ void search_free(struct search *search)
     array_free(&search->is_reached);
     array_free(&search->stretches);
     array_free(&search->came_from);
+    array_free(&search->runs);
     array_free(&search->parent);
     array_free(&search->queue);
     for (size_t delay = 0; delay < DELAY_COUNT; delay++)
@@ -204,6 +276,8 @@ static void follow_wide(struct search *search)
     for (size_t i = 0; i < search->wide.count; i++) {
         struct edge_range edges =
             graph_edges(&search->heap->graph, search->queue.at[search->wide.at[i]]);
+        edges.begin += visit_all(search, edges.begin, &search->wide.at[i], 0,
+                                 (size_t)(edges.end - edges.begin));
         for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
             visit(search, search->wide.at[i], *edge);
     }
@@ -216,7 +290,7 @@ static bool take_put_off(struct search *search)
     for (size_t delay = 0; delay < DELAY_COUNT && search->head == search->queue.count; delay++) {
         u64_array *waiting = &search->put_off[delay];
         for (size_t i = 0; i < waiting->count; i++)
-            visit(search, (uint32_t)(waiting->at[i] >> 32), (uint32_t)waiting->at[i]);
+            visit_however_held(search, (uint32_t)(waiting->at[i] >> 32), (uint32_t)waiting->at[i]);
         waiting->count = 0;
     }
     return search->head < search->queue.count;
@@ -230,7 +304,7 @@ static void follow_weak_edges(struct search *search, uint32_t node, struct weak_
         if (strength[edge->to] == STRONG)
             continue;
         if (edge->to == search->goal && path == strength[edge->to])
-            visit(search, current(search), edge->to);
+            visit_however_held(search, current(search), edge->to);
         else
             put_off(search, DELAY_SOFT + (SOFT - path), current(search), edge->to);
     }
@@ -280,7 +354,7 @@ static void follow_moved(struct search *search, uint32_t node, struct edge_range
         put_off(search, DELAY_RUNTIME_FRAME, current(search), (uint32_t)taken->at[i]);
     for (size_t i = first_with_high_half(given, 0, given->count, node);
          i < given->count && given->at[i] >> 32 == node; i++)
-        visit(search, current(search), (uint32_t)given->at[i]);
+        visit_however_held(search, current(search), (uint32_t)given->at[i]);
 }
 
 /* A property is an edge from its object, and another from the hidden table or cell that it is
@@ -309,7 +383,7 @@ static uint32_t follow_next(struct search *search)
     if (UNLIKELY(search->head == MOST_NARROW))
         follow_wide(search);
     const uint8_t *strength = search->tree->strength.at;
-    bool weakly_held = strength[node] != STRONG;
+    bool weakly_held = search->has_weakly_held && strength[node] != STRONG;
     struct edge_range edges = graph_edges(graph, node);
     bool has_cuts = false;
     for (size_t i = 0; i < search->cut_count; i++)
@@ -333,11 +407,9 @@ static uint32_t follow_next(struct search *search)
                is_put_off_as_wide(search, node, edges)) {
         search->wide.at[search->wide.count++] = current(search);
         edges.end = edges.begin;
-    } else if (search->keeps_places && !weakly_held && !has_cuts) {
-        size_t count = search->queue.count;
-        for (; edges.begin < edges.end && heap_is_object(heap, *edges.begin); edges.begin++)
-            count = visit_by_place(search, count, current(search), *edges.begin);
-        search->queue.count = count;
+    } else if (!weakly_held && !has_cuts) {
+        edges.begin += visit_all(search, edges.begin, &(uint32_t){current(search)}, 0,
+                                 (size_t)(edges.end - edges.begin));
     }
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
         if ((UNLIKELY(weakly_held) && strength[*edge] == STRONG) ||
@@ -362,7 +434,6 @@ uint32_t search_step(struct search *search)
     if (search->head + 2 * PREFETCH_DISTANCE < search->queue.count) {
         graph_prefetch(&search->heap->graph, next[2 * PREFETCH_DISTANCE]);
         graph_prefetch_edges(&search->heap->graph, next[PREFETCH_DISTANCE]);
-        __builtin_prefetch(&search->tree->strength.at[next[PREFETCH_DISTANCE]]);
     }
     return follow_next(search);
 }
@@ -370,20 +441,14 @@ uint32_t search_step(struct search *search)
 /* Has the effect of a step for each of the stretch's nodes. */
 static void take_stretch(struct search *search, const struct stretch *stretch)
 {
-    const struct lead *end = stretch->leads + stretch->count;
-    for (const struct lead *lead = stretch->leads; lead < end; lead++) {
-        size_t count = search->queue.count;
-        for (; search->keeps_places && lead + 1 < end && lead->to != NONE; lead++)
-            count = visit_by_place(search, count, lead->from, lead->to);
-        search->queue.count = count;
-        if (!search->keeps_places && lead + 2 * PREFETCH_DISTANCE < end &&
-            lead[2 * PREFETCH_DISTANCE].to != NONE)
-            __builtin_prefetch(&search->parent.at[lead[2 * PREFETCH_DISTANCE].to], 1);
-        if (LIKELY(lead->to != NONE)) {
-            visit(search, lead->from, lead->to);
-        } else {
-            search->head = lead->from;
+    for (size_t at = 0; at < stretch->count; at++) {
+        at +=
+            visit_all(search, stretch->targets + at, stretch->places + at, 1, stretch->count - at);
+        if (at < stretch->count) {
+            search->head = stretch->places[at];
             follow_next(search);
+            while (at + 1 < stretch->count && stretch->places[at + 1] == stretch->places[at])
+                at++;
         }
     }
 }
@@ -423,8 +488,9 @@ static void keep_parents(struct search *search)
     const uint32_t *queue = search->queue.at;
     array_use_densely(&search->parent);
     for (size_t place = 0; place < search->queue.count; place++)
-        search->parent.at[queue[place]] = queue[search->came_from.at[place]] + 1;
+        search->parent.at[queue[place]] = search_parent_at(search, place) + 1;
     array_free(&search->came_from);
+    array_free(&search->runs);
     search->keeps_places = false;
 }
 
@@ -439,7 +505,7 @@ bool search_trail(struct search *search, uint32_t node, u32_array *trail, struct
         if (!array_push(trail, error, node = next))
             return false;
         next = place == NONE ? search_parent(search, node)
-                             : search->queue.at[place = search->came_from.at[place]];
+                             : search->queue.at[place = place_of_parent(search, place)];
     }
     reverse_nodes(trail->at, trail->count);
     return true;

@@ -39,6 +39,7 @@ struct search {
 
     unsigned threads; /* for going far; it finds the same with any number */
 
+    bool has_weakly_held; /* among what it has reached; until then it need not ask of each */
     u64_array is_reached; /* a bit for each node */
     u32_array queue;      /* all that was reached, in order; an index in it is a place */
     size_t head;
@@ -46,8 +47,9 @@ struct search {
     ARRAY(struct stretch) stretches;
 
     /* Only one of these is kept: see `search_only_for_trails`. */
-    u32_array parent;    /* by node, plus one */
-    u32_array came_from; /* by place: the parent's */
+    u32_array parent;   /* by node, plus one */
+    u8_array came_from; /* by place: the low byte of the parent's */
+    u64_array runs;     /* pair_key(the first place that shares them, the other bytes) */
     bool keeps_places;
     uint64_t places_scanned;
 };
@@ -108,11 +110,7 @@ static inline uint32_t search_parent(const struct search *search, uint32_t node)
 }
 
 /* The parent of the node at a place, in any search. */
-static inline uint32_t search_parent_at(const struct search *search, size_t place)
-{
-    return search->keeps_places ? search->queue.at[search->came_from.at[place]]
-                                : search_parent(search, search->queue.at[place]);
-}
+uint32_t search_parent_at(const struct search *search, size_t place);
 
 /* The nodes from where the search began to one that was reached. */
 bool search_trail(struct search *search, uint32_t node, u32_array *trail, struct error *error);

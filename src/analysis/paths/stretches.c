@@ -15,12 +15,13 @@ bool reserve_stretches(struct search *search, struct error *error)
     return useful == 1 || array_resize(&search->stretches, MIN(useful, MOST_STRETCHES), error);
 }
 
-/* Whether a step from it does nothing but visit its targets, if none of those is a frame. */
+/* Whether a step from it does nothing but visit its targets, if those are all objects. */
 HOT_INLINE bool is_plain(const struct search *search, uint32_t node)
 {
     const struct heap *heap = search->heap;
-    bool plain = search->tree->strength.at[node] == STRONG && node != heap->graph.root &&
-                 node != search->groups.list && !bitset_has(&heap->has_weak_edges, node);
+    bool plain = (!search->has_weakly_held || search->tree->strength.at[node] == STRONG) &&
+                 node != heap->graph.root && node != search->groups.list &&
+                 !bitset_has(&heap->has_weak_edges, node);
     for (size_t i = 0; i < search->all_cut_count; i++)
         plain &= search->all_cuts[i] >> 32 != node;
     return plain && !(search->moved && bitset_has(&search->moved->ends, node)) &&
@@ -28,40 +29,37 @@ HOT_INLINE bool is_plain(const struct search *search, uint32_t node)
              search->hiding_roles[heap_type_of(heap, node)] == ROLE_HIDDEN);
 }
 
-/* `limit` leaves room for one lead from each node that is still to come. */
-static struct lead *survey_batch(const struct search *search, uint32_t first, uint32_t count,
-                                 struct lead *lead, const struct lead *limit)
+/* `spare` is room for one lead from each node that is still to come. */
+static void survey_batch(const struct search *search, uint32_t first, uint32_t count,
+                         struct stretch *stretch, size_t spare)
 {
     const struct heap *heap = search->heap;
+    const struct graph graph = heap->graph;
     const uint32_t *nodes = search->queue.at + first;
-    const uint64_t *is_reached = search->is_reached.at;
     struct edge_range edges[BATCH];
     for (uint32_t i = 0; i < count; i++) {
-        graph_prefetch_edges(&heap->graph, nodes[i]);
-        __builtin_prefetch(&search->tree->strength.at[nodes[i]]);
+        graph_prefetch_edges(&graph, nodes[i]);
         __builtin_prefetch(&heap->has_weak_edges.at[nodes[i] / 32]);
     }
     for (uint32_t i = 0; i < count; i++)
-        __builtin_prefetch((edges[i] = graph_edges(&heap->graph, nodes[i])).begin);
+        __builtin_prefetch((edges[i] = graph_edges(&graph, nodes[i])).begin);
+    const uint64_t *is_reached = search->is_reached.at;
+    size_t lead = stretch->count;
     for (uint32_t i = 0; i < count; i++) {
-        ptrdiff_t degree = edges[i].end - edges[i].begin;
-        struct lead *start = lead;
-        uint32_t highest = NONE;
-        if (degree < WIDE && degree < limit - lead && is_plain(search, nodes[i])) {
-            highest = 0;
-            for (const uint32_t *edge = edges[i].begin; edge < edges[i].end; edge++) {
-                uint32_t target = *edge;
-                *lead = (struct lead){first + i, target};
-                lead += !bit_get(is_reached, target);
-                highest = MAX(highest, target);
-            }
+        size_t degree = (size_t)(edges[i].end - edges[i].begin);
+        if (UNLIKELY(degree >= WIDE || lead + degree + spare > STRETCH_LEADS ||
+                     !is_plain(search, nodes[i]))) {
+            stretch->places[lead] = first + i;
+            stretch->targets[lead++] = graph_node_count(&graph);
+            continue;
         }
-        if (UNLIKELY(!heap_is_object(heap, highest))) {
-            *start = (struct lead){first + i, NONE};
-            lead = start + 1;
+        for (const uint32_t *edge = edges[i].begin; edge < edges[i].end; edge++) {
+            uint32_t target = stretch->targets[lead] = *edge;
+            stretch->places[lead] = first + i;
+            lead += !bit_get(is_reached, target);
         }
     }
-    return lead;
+    stretch->count = lead;
 }
 
 static bool survey_stretch(void *context, unsigned worker, size_t index, struct error *error)
@@ -72,14 +70,12 @@ static bool survey_stretch(void *context, unsigned worker, size_t index, struct 
     struct stretch *stretch = &search->stretches.at[index];
     size_t first = search->head + index * STRETCH_NODES;
     size_t end = MIN(first + STRETCH_NODES, survey->end);
-    struct lead *lead = stretch->leads;
-    for (; first < end; first += BATCH) {
+    for (stretch->count = 0; first < end; first += BATCH) {
         for (size_t i = first + BATCH; i < MIN(first + (size_t)2 * BATCH, end); i++)
             graph_prefetch(&search->heap->graph, search->queue.at[i]);
-        lead = survey_batch(search, (uint32_t)first, (uint32_t)MIN(BATCH, end - first), lead,
-                            stretch->leads + STRETCH_LEADS - (end - first));
+        survey_batch(search, (uint32_t)first, (uint32_t)MIN(BATCH, end - first), stretch,
+                     end - first);
     }
-    stretch->count = (size_t)(lead - stretch->leads);
     return true;
 }
 

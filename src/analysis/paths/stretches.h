@@ -10,14 +10,12 @@
 #define STRETCH_NODES 2048
 #define STRETCH_LEADS ((size_t)4 * STRETCH_NODES)
 
-struct lead {
-    uint32_t from; /* a place in the queue */
-    uint32_t to;   /* NONE if the node is no plain one, and needs a step of its own */
-};
-
+/* A lead is an edge from a place in the queue. If its target is no object, the node there needs a
+ * step of its own. One that is not plain has a single lead, to the number after the last node's. */
 struct stretch {
     size_t count;
-    struct lead leads[STRETCH_LEADS];
+    uint32_t places[STRETCH_LEADS];
+    uint32_t targets[STRETCH_LEADS];
 };
 
 bool reserve_stretches(struct search *search, struct error *error);
