@@ -40,6 +40,7 @@ static void search_marks_free(struct search_marks *marks)
 {
     array_free(&marks->is_join);
     array_free(&marks->is_visited);
+    array_free(&marks->is_live);
     array_free(&marks->join_by_rank);
 }
 
@@ -103,6 +104,22 @@ static bool solve_some_regions(void *context, unsigned worker_number, size_t tas
     return solved;
 }
 
+/* One pass in order overlaps the cache misses that each search would wait for in turn. */
+static void mark_live_edges(void *context, unsigned worker, size_t begin, size_t end)
+{
+    (void)worker;
+    const struct search_marks *marks = context;
+    const uint32_t *targets = marks->graph->targets.at;
+    const uint64_t *is_settled = marks->is_visited.at;
+    for (size_t first = begin; first < end; first += 64) {
+        uint64_t settled = 0;
+#pragma GCC unroll 8
+        for (size_t edge = MIN(first + 64, end); edge-- > first;)
+            settled = 2 * settled + bit_get(is_settled, targets[edge]);
+        marks->is_live.at[first / 64] = ~settled;
+    }
+}
+
 static bool solve_regions(struct search_marks *marks, const struct regions *regions,
                           struct work *work, struct dominators *result, struct error *error)
 {
@@ -111,11 +128,13 @@ static bool solve_regions(struct search_marks *marks, const struct regions *regi
     struct region_pass pass = {regions, result, &work->progress, .turns = FIRST_TURN};
     progress_begin(&work->progress, "finding dominators", node_count);
     size_t tasks = (regions->is_head.count + TASK_WORDS - 1) / TASK_WORDS;
-    if (!array_resize(&pass.workers, work->threads, error) ||
+    if (!array_resize(&marks->is_live, marks->graph->targets.count / 64 + 1, error) ||
+        !array_resize(&pass.workers, work->threads, error) ||
         !array_resize(&result->part_ends, tasks, error) ||
         !array_reserve(&result->node, node_count, error) ||
         !array_reserve(&result->dominator, node_count, error))
         return false;
+    parallel_slices(work->threads, marks->graph->targets.count, mark_live_edges, marks);
     result->node.at[0] = marks->graph->root;
     result->node.count = result->dominator.count = 1;
     for (unsigned i = 0; i < work->threads; i++)

@@ -22,6 +22,7 @@
 
 #define SLICE_WORDS 512
 #define SLICE_NODES (SLICE_WORDS * 64)
+#define GIVING_WORDS ((size_t)4 * SLICE_NODES) /* of `joins`: whole slices */
 #define BATCH 128
 
 struct claim {
@@ -222,11 +223,13 @@ static bool run_wave(struct growth *growth, unsigned threads, struct error *erro
     }
 }
 
-static void give_some_joins(void *context, unsigned worker, size_t begin, size_t end)
+static bool give_some_joins(void *context, unsigned worker, size_t task, struct error *error)
 {
-    (void)worker;
+    (void)worker, (void)error;
     const struct growth *growth = context;
     uint8_t *first = growth->may_wait.at;
+    size_t begin = task * GIVING_WORDS;
+    size_t end = MIN(begin + GIVING_WORDS, growth->may_wait.count);
     for (uint8_t *at = first + begin; (at = memchr(at, 1, (size_t)(first + end - at))); *at++ = 0) {
         size_t index = (size_t)(at - first);
         struct bitset_word word = growth->joins->at[index];
@@ -241,12 +244,13 @@ static void give_some_joins(void *context, unsigned worker, size_t begin, size_t
         growth->is_due.at[index / 2] |= given << shift;
         growth->has_due.at[index / 2 / SLICE_WORDS] |= given != 0;
     }
+    return true;
 }
 
 /* Returns whether any join was waiting. */
 static bool give_waiting_joins(struct growth *growth, unsigned threads)
 {
-    parallel_slices(threads, growth->may_wait.count, give_some_joins, growth);
+    parallel_for(threads, growth->may_wait.count / GIVING_WORDS + 1, give_some_joins, growth, NULL);
     return memchr(growth->has_due.at, 1, growth->has_due.count);
 }
 

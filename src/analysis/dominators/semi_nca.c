@@ -289,42 +289,52 @@ static bool search_whole_graph(struct solver *solver, struct error *error)
     }
 }
 
-/* Most edges lead to settled nodes, in no order, so they are dropped without a branch. */
-HOT_INLINE bool push_unsettled(struct solver *solver, const struct search_marks *marks,
-                               struct edge_range edges, struct pending edge, struct error *error)
+/* Gives the edge the node's first target that is not settled, if any. The others go on the stack.
+ */
+HOT_INLINE bool follow_live_edges(struct solver *solver, const struct search_marks *marks,
+                                  struct edge_range edges, struct pending *edge,
+                                  struct error *error)
 {
-    size_t degree = (size_t)(edges.end - edges.begin);
-    if (!array_reserve(&solver->stack, solver->stack.count + degree + 1, error))
-        return false;
-    struct pending *top = solver->stack.at + solver->stack.count;
-    while (edges.end > edges.begin) {
-        edge.target = *--edges.end;
-        *top = edge;
-        top += !was_visited(marks, edge.target);
+    const uint32_t *targets = marks->graph->targets.at;
+    size_t begin = (size_t)(edges.begin - targets);
+    for (size_t end = (size_t)(edges.end - targets); end > begin;) {
+        size_t first = MAX(begin, (end - 1) / 64 * 64);
+        uint64_t live =
+            marks->is_live.at[first / 64] >> first % 64 & UINT64_MAX >> (64 - (end - first));
+        for (; live; live ^= (uint64_t)1 << (63 - __builtin_clzll(live))) {
+            if (edge->target != NONE && !array_push(&solver->stack, error, *edge))
+                return false;
+            edge->target = targets[first + 63 - (size_t)__builtin_clzll(live)];
+            graph_prefetch_edges(marks->graph, edge->target);
+        }
+        end = first;
     }
-    solver->stack.count = (size_t)(top - solver->stack.at);
     return true;
 }
 
 static bool search_regions(struct solver *solver, const u32_array *sources, struct error *error)
 {
-    const struct search_marks marks = *solver->marks;
+    const struct graph graph = *solver->marks->graph;
+    struct search_marks marks = *solver->marks;
+    marks.graph = &graph;
     uint32_t count = 1;
     if (!begin_search(solver, error))
         return false;
     for (size_t next = 0; solver->stack.count || next < sources->count;) {
         struct pending edge = solver->stack.count ? pop(solver, &marks, count)
                                                   : (struct pending){sources->at[next++], 0, 1};
-        if (bitset_has(&marks.is_join, edge.target) &&
-            marks.join_by_rank.at[bitset_rank(&marks.is_join, edge.target)]) {
-            if (!note_edge(solver, &marks, edge, error))
+        while (edge.target != NONE) {
+            if (bitset_has(&marks.is_join, edge.target) &&
+                marks.join_by_rank.at[bitset_rank(&marks.is_join, edge.target)]) {
+                if (!note_edge(solver, &marks, edge, error))
+                    return false;
+                break;
+            }
+            struct edge_range edges = graph_edges(&graph, edge.target);
+            if (!enter(solver, &marks, &edge, count++, error) ||
+                !follow_live_edges(solver, &marks, edges, &edge, error))
                 return false;
-            continue;
         }
-        struct edge_range edges = graph_edges(marks.graph, edge.target);
-        if (!enter(solver, &marks, &edge, count++, error) ||
-            !push_unsettled(solver, &marks, edges, edge, error))
-            return false;
     }
     return end_search(solver, count, error);
 }

@@ -13,6 +13,9 @@ struct search_marks {
     /* A bit for each node that is settled. A search of the whole graph adds the joins that it
      * meets. */
     u64_array is_visited;
+
+    /* For regions, a bit for each edge whose target is not settled. Few are. */
+    u64_array is_live;
 };
 
 /* An edge waiting to be followed. */
