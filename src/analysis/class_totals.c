@@ -50,7 +50,7 @@ static bool sweep_piece(void *context, unsigned worker, size_t piece, struct err
         tallies[shapes[tree_shape_at(tree, above.at[i])].group].covered_until =
             tree_end(tree, above.at[i]);
 
-    uint64_t bytes_before[PACKED_RUN + MANY_DESCENDANTS];
+    uint64_t bytes_before[PACKED_RUN + NARROW_LIMIT];
     for (size_t first = begin; first < end; first += PACKED_RUN) {
         size_t known = MIN(COUNT_OF(bytes_before), tree->bytes_before.count - first);
         packed_read(&tree->bytes_before, first, known, bytes_before);

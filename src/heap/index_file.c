@@ -39,10 +39,15 @@ uint64_t index_header_checksum(const struct index_header *header)
                            sizeof *header - sizeof header->checksum);
 }
 
-static void lay_out(const struct columns *columns, struct index_header *header)
+static size_t ready_count(const struct columns *columns)
+{
+    return columns->late ? columns->late->first : columns->count;
+}
+
+static void lay_out(const struct columns *columns, size_t count, struct index_header *header)
 {
     header->file_size = sizeof *header;
-    for (size_t i = 0; i < columns->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         uint64_t size = column_size(&columns->at[i]);
         uint64_t offset = size ? round_up(header->file_size, PAGE) : 0;
         header->entries[i] = (struct index_entry){.offset = offset, .size = size};
@@ -53,8 +58,8 @@ static void lay_out(const struct columns *columns, struct index_header *header)
 uint64_t index_file_size(const struct columns *columns)
 {
     struct index_header header;
-    lay_out(columns, &header);
-    return header.file_size;
+    lay_out(columns, ready_count(columns), &header);
+    return header.file_size + (columns->late ? columns->late->likely_size : 0);
 }
 
 static bool add_blocks(struct transfer *transfer, size_t column, const uint8_t *bytes,
@@ -87,21 +92,37 @@ static void transfer_free(struct transfer *transfer)
     array_free(&transfer->blocks);
 }
 
+static bool write_columns(struct transfer *transfer, const struct columns *columns, size_t first,
+                          size_t end, struct index_header *header, struct error *error)
+{
+    lay_out(columns, end, header);
+    transfer->blocks.count = 0;
+    for (size_t i = first; i < end; i++) {
+        const struct column *column = &columns->at[i];
+        const uint8_t *bytes = column->array ? column->array->at : column->scalars;
+        if (!add_blocks(transfer, i, bytes, &header->entries[i], error))
+            return false;
+    }
+    return parallel_for(transfer->work->threads, transfer->blocks.count, transfer_block, transfer,
+                        error);
+}
+
+static bool await_late(struct late_columns *late, struct error *error)
+{
+    turn_await(&late->turns, 1);
+    return late->are_made || fail(error, "it was not finished");
+}
+
 bool index_file_write(int fd, uint64_t key, const struct columns *columns, struct work *work,
                       struct error *error)
 {
     struct index_header header = {.magic = INDEX_MAGIC, .key = key};
-    lay_out(columns, &header);
-    progress_begin(&work->progress, "saving the index", header.file_size);
-
+    progress_begin(&work->progress, "saving the index", index_file_size(columns));
     SCOPED(transfer_free) struct transfer transfer = {.fd = fd, .work = work};
-    for (size_t i = 0; i < columns->count; i++) {
-        const struct column *column = &columns->at[i];
-        const uint8_t *bytes = column->array ? column->array->at : column->scalars;
-        if (!add_blocks(&transfer, i, bytes, &header.entries[i], error))
-            return false;
-    }
-    if (!parallel_for(work->threads, transfer.blocks.count, transfer_block, &transfer, error))
+    size_t ready = ready_count(columns);
+    if (!write_columns(&transfer, columns, 0, ready, &header, error) ||
+        (columns->late && !await_late(columns->late, error)) ||
+        !write_columns(&transfer, columns, ready, columns->count, &header, error))
         return false;
     for (size_t i = 0; i < columns->count; i++)
         header.entries[i].checksum = transfer.checksums[i];

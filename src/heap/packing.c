@@ -35,6 +35,8 @@ bool heap_pack(struct heap *heap, struct work *work, struct error *error)
 {
     struct graph *graph = &heap->graph;
     SCOPED_ARRAY u32_array new_number = {0};
+    if (heap->packed_shape_of.count)
+        return true;
     progress_begin(&work->progress, "packing the graph", 0);
     if (!sort_shapes(heap, &new_number, error) ||
         !packed_build(&heap->packed_shape_of, heap->shape_of.count, heap->shapes.count, give_shapes,

@@ -1,6 +1,7 @@
 #include "snapshot/snapshot.h"
 
 #include "analysis/dominators/tree.h"
+#include "heap/packing.h"
 #include "snapshot/build_fingerprint.h"
 
 #include <assert.h>
@@ -13,6 +14,7 @@
 #define MOST_SCANS 4
 
 #define WORTH_SAVING_MEANWHILE (32 * MIB)
+#define TREE_BYTES_A_NODE 9
 
 struct opening {
     struct snapshot *snapshot;
@@ -55,8 +57,9 @@ static bool prepare(struct snapshot *snapshot, struct error *error)
     columns_add_scalars(&snapshot->columns, &snapshot->file->source.copy_size);
     columns_add(&snapshot->columns, &snapshot->file->source.seek_points);
     heap_list_columns(heap, &snapshot->columns);
-    tree_list_columns(&snapshot->tree, &snapshot->columns);
     format->list_columns(heap->reader_state, &snapshot->columns);
+    snapshot->tree_columns = (struct late_columns){snapshot->columns.count, .turns = FIRST_TURN};
+    tree_list_columns(&snapshot->tree, &snapshot->columns);
     return true;
 }
 
@@ -127,6 +130,28 @@ void snapshot_finish_saving(struct snapshot *snapshot, struct work *work)
     snapshot->is_saving = false;
 }
 
+/* The heap's own columns are saved while the tree is built, which leaves cores idle. */
+static bool build_tree_and_save(struct snapshot *snapshot, struct work *work, struct error *error)
+{
+    struct late_columns *late = &snapshot->tree_columns;
+    if (!heap_pack(&snapshot->heap, work, error))
+        return false;
+    late->likely_size = (uint64_t)graph_node_count(&snapshot->heap.graph) * TREE_BYTES_A_NODE;
+    snapshot->columns.late = late;
+    snapshot->is_saving = snapshot->file->caching && snapshot->file->saves_meanwhile &&
+                          work->threads > 1 &&
+                          index_file_size(&snapshot->columns) >= WORTH_SAVING_MEANWHILE &&
+                          thread_start(&snapshot->saver, save_unwatched, snapshot);
+    if (!snapshot->is_saving)
+        snapshot->columns.late = NULL;
+    late->are_made =
+        tree_build(&snapshot->tree, &snapshot->heap, work, error) && verify(snapshot, error);
+    turn_pass(&late->turns);
+    if (late->are_made && snapshot->file->caching && !snapshot->is_saving)
+        save(snapshot, work);
+    return late->are_made;
+}
+
 static bool build_index(struct opening *opening, struct error *error)
 {
     struct snapshot *snapshot = opening->snapshot;
@@ -136,18 +161,9 @@ static bool build_index(struct opening *opening, struct error *error)
                 format_read(snapshot->file->format, heap, opening->read, opening->work, error);
     columns_trim(&snapshot->columns);
     /* A file that changed explains any other failure. */
-    if (!source_check_unchanged(&snapshot->file->source, error) ||
-        !check_memory_held(opening->memory_failures, error) || !read ||
-        !tree_build(&snapshot->tree, heap, opening->work, error) || !verify(snapshot, error))
-        return false;
-    if (!snapshot->file->caching)
-        return true;
-    snapshot->is_saving = snapshot->file->saves_meanwhile && opening->work->threads > 1 &&
-                          index_file_size(&snapshot->columns) >= WORTH_SAVING_MEANWHILE &&
-                          thread_start(&snapshot->saver, save_unwatched, snapshot);
-    if (!snapshot->is_saving)
-        save(snapshot, opening->work);
-    return true;
+    return source_check_unchanged(&snapshot->file->source, error) &&
+           check_memory_held(opening->memory_failures, error) && read &&
+           build_tree_and_save(snapshot, opening->work, error);
 }
 
 const struct language *language_of_file(const struct format *format, const char *stated)

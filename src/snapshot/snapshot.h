@@ -20,6 +20,7 @@ struct snapshot {
     uint32_t scans_for_referrers;
     uint64_t key;
     struct columns columns;
+    struct late_columns tree_columns; /* which come last */
     pthread_t saver;
     bool is_saving;
     struct index_mapping mapping;

@@ -205,7 +205,7 @@ HOT_INLINE uint32_t next_of_list(struct objects_scan *objects)
             uint32_t near = position_of[next[PREFETCH_DISTANCE]] - 1;
             __builtin_prefetch(&position_of[far]);
             if (near != NONE) {
-                __builtin_prefetch(&tree->few_descendants.at[near]);
+                __builtin_prefetch(&tree->descendants.bytes.at[near]);
                 packed_prefetch(&tree->bytes_before, near);
             }
         }

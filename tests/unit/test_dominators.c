@@ -189,7 +189,7 @@ TEST(verifier_catches_planted_damage)
     ASSERT_CAUGHT(heap->roots.at[1].kind_name, heap->roots.at[1].kind_name + 1, "is_name");
     ASSERT_CAUGHT(heap->shapes.at[0].size, 24, "bytes_before");
     ASSERT_CAUGHT(tree->node.at[2], tree->node.at[1], "position_plus_one");
-    ASSERT_CAUGHT(tree->few_descendants.at[tree_position_of(tree, 2)], 200, "tree_end");
+    ASSERT_CAUGHT(tree->descendants.bytes.at[tree_position_of(tree, 2)], 100, "tree_end");
     ASSERT_CAUGHT(tree->strength.at[7], WEAK, "UNREACHABLE");
     ASSERT_CAUGHT(tree->by_strength[WEAK].bytes, 0, "by_strength");
     ASSERT_CAUGHT(heap->weak_edges.at[0].strength, SOFT, "passed_on");

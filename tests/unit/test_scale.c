@@ -47,6 +47,27 @@ TEST(a_packed_column_gives_back_numbers_of_every_width)
     }
 }
 
+TEST(a_narrow_column_gives_back_any_mixture_of_small_and_wide_numbers)
+{
+    uint64_t seed = 1;
+    uint32_t numbers[100 * NARROW_BLOCK + 7];
+    size_t half = (size_t)50 * NARROW_BLOCK;
+    SCOPED(narrow_free) struct narrow column = {0};
+    assert_ok(narrow_init(&column, COUNT_OF(numbers), &problem));
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        /* Blocks with none, some and all of their numbers wide. */
+        bool is_wide = random_below(&seed, 3) < i / NARROW_BLOCK % 4;
+        numbers[i] = is_wide ? NARROW_LIMIT + (random_below(&seed, INT32_MAX) >> i % 32)
+                             : random_below(&seed, NARROW_LIMIT);
+        column.bytes.at[i] = narrow_byte(numbers[i]);
+    }
+    narrow_add_wide(&column, half, COUNT_OF(numbers) - half, numbers + half);
+    narrow_add_wide(&column, 0, half, numbers);
+    narrow_finish(&column);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        assert_int_equal(narrow_get(&column, i), numbers[i]);
+}
+
 /* As if so many items came before the array's own. */
 #define SHIFTED(at, by) ((void *)((uintptr_t)(at) - (uintptr_t)(by) * sizeof *(at)))
 
@@ -71,15 +92,17 @@ TEST(edges_and_subtrees_are_found_past_2_to_the_31_nodes_and_2_to_the_32_edges)
     assert_true(graph_has_edge(&graph, PAST_2_31, PAST_2_31 + 1));
     assert_false(graph_has_edge(&graph, PAST_2_31, 9));
 
-    SCOPED(packed_free) struct packed many = {0};
     SCOPED(packed_free) struct packed bytes = {0};
     uint64_t before[302];
     for (size_t i = 0; i < COUNT_OF(before); i++)
         before[i] = i * PAST_2_32;
-    uint8_t few[301] = {MANY_DESCENDANTS};
-    struct tree tree = {.many_descendants = far_column(&many, (uint64_t[]){300}, 1),
-                        .bytes_before = far_column(&bytes, before, COUNT_OF(before))};
-    tree.few_descendants.at = SHIFTED(few, PAST_2_31);
+    uint8_t few[301] = {NARROW_LIMIT};
+    uint32_t first_wide[] = {1};
+    uint32_t wide[] = {0, 300};
+    struct tree tree = {.bytes_before = far_column(&bytes, before, COUNT_OF(before))};
+    tree.descendants.bytes.at = SHIFTED(few, PAST_2_31);
+    tree.descendants.first_wide.at = SHIFTED(first_wide, PAST_2_31 / NARROW_BLOCK);
+    tree.descendants.wide.at = wide;
     assert_int_equal(tree_end(&tree, PAST_2_31), PAST_2_31 + 301);
     assert_int_equal(tree_retained(&tree, PAST_2_31), 301 * PAST_2_32);
     assert_int_equal(tree_heaviest_child(&tree, PAST_2_31, UINT32_MAX), PAST_2_31 + 1);
@@ -207,6 +230,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_packed_column_gives_back_numbers_of_every_width),
+        cmocka_unit_test(a_narrow_column_gives_back_any_mixture_of_small_and_wide_numbers),
         cmocka_unit_test(edges_and_subtrees_are_found_past_2_to_the_31_nodes_and_2_to_the_32_edges),
         cmocka_unit_test(dominators_are_found_among_nodes_past_2_to_the_31),
         cmocka_unit_test(free_memory_is_the_least_that_the_machine_and_each_group_allow),

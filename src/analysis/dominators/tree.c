@@ -52,12 +52,45 @@ void tree_list_columns(struct tree *tree, struct columns *columns)
 {
     columns_add_scalars(columns, &tree->by_strength);
     columns_add(columns, &tree->node);
-    columns_add(columns, &tree->few_descendants);
-    columns_add_packed(columns, &tree->many_descendants);
-    columns_add(columns, &tree->shapes);
-    columns_add_scalars(columns, &tree->has_wide_shapes);
+    columns_add_narrow(columns, &tree->descendants);
+    columns_add_narrow(columns, &tree->shapes);
     columns_add_packed(columns, &tree->bytes_before);
     columns_add(columns, &tree->strength);
+}
+
+struct cutting {
+    const struct tree *tree;
+    uint32_t first;
+    uint32_t end;
+    uint32_t *reaches; /* by stretch: the furthest end of a subtree that begins in it */
+};
+
+static bool find_reach(void *context, unsigned worker, size_t stretch, struct error *error)
+{
+    (void)worker, (void)error;
+    const struct cutting *job = context;
+    const struct tree tree = *job->tree;
+    size_t at = job->first + stretch * TREE_PIECE;
+    for (size_t stop = MIN(at + TREE_PIECE, job->end); at < stop;)
+        at = tree_end(&tree, at);
+    job->reaches[stretch] = (uint32_t)at;
+    return true;
+}
+
+/* After any position, the next child begins where all the subtrees before it have ended. */
+bool tree_cut_children(const struct tree *tree, uint32_t parent, unsigned threads, u32_array *cuts,
+                       struct error *error)
+{
+    struct cutting job = {tree, parent + 1, .end = tree_end(tree, parent)};
+    size_t stretches = ((size_t)(job.end - job.first) + TREE_PIECE - 1) / TREE_PIECE;
+    if (!array_push(cuts, error, job.first) || !array_reserve(cuts, cuts->count + stretches, error))
+        return false;
+    job.reaches = cuts->at + cuts->count;
+    parallel_for(threads, stretches, find_reach, &job, error);
+    for (size_t i = 0; i < stretches; i++)
+        if (job.reaches[i] > cuts->at[cuts->count - 1])
+            cuts->at[cuts->count++] = job.reaches[i];
+    return true;
 }
 
 struct amount tree_reachable(const struct tree *tree)
@@ -121,15 +154,14 @@ bool tree_ancestors(const struct tree *tree, uint32_t position, u32_array *ances
 
 void keep_outermost(const struct tree *tree, u32_array *positions)
 {
-    size_t in_order = 1;
-    while (in_order < positions->count && positions->at[in_order - 1] <= positions->at[in_order])
-        in_order++;
-    if (in_order < positions->count)
-        sort_u32(positions);
+    sort_u32(positions);
+    const struct tree local = *tree; /* which the stores cannot change */
+    uint32_t *list = positions->at;
     size_t kept = 0;
-    for (size_t i = 0; i < positions->count && positions->at[i] != NONE; i++)
-        if (!kept || positions->at[i] >= tree_end(tree, positions->at[kept - 1]))
-            positions->at[kept++] = positions->at[i];
+    uint32_t covered_until = 0;
+    for (size_t i = 0, count = positions->count; i < count && list[i] != NONE; i++)
+        if (list[i] >= covered_until)
+            covered_until = tree_end(&local, list[kept++] = list[i]);
     positions->count = kept;
 }
 

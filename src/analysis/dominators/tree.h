@@ -11,39 +11,29 @@ struct amount {
     uint64_t bytes;
 };
 
-#define MANY_DESCENDANTS UINT8_MAX
-
-/* Scans read the subtrees' ends and shapes most, so those take one load each. */
 struct tree {
     /* By position. */
     u32_array node;
-    u8_array few_descendants;       /* up to MANY_DESCENDANTS */
-    struct packed many_descendants; /* 0 where they are few */
-    u8_array shapes;                /* of two bytes each, or of four if there are too many shapes */
-    uint32_t has_wide_shapes;
+    struct narrow descendants;
+    struct narrow shapes;
     struct packed bytes_before; /* one more entry than there are positions */
 
     u8_array strength; /* by node */
     struct amount by_strength[STRENGTH_COUNT];
 };
 
-/* Packs the heap first. */
+/* Packs the heap first, if that is still to be done, and then changes nothing in it. */
 bool tree_build(struct tree *tree, struct heap *heap, struct work *work, struct error *error);
 void tree_list_columns(struct tree *tree, struct columns *columns);
 
 HOT_INLINE uint32_t tree_end(const struct tree *tree, size_t position)
 {
-    uint8_t few = tree->few_descendants.at[position];
-    return (uint32_t)(position + 1 +
-                      (LIKELY(few < MANY_DESCENDANTS)
-                           ? few
-                           : packed_get(&tree->many_descendants, position)));
+    return (uint32_t)(position + 1 + narrow_get(&tree->descendants, position));
 }
 
 HOT_INLINE uint32_t tree_shape_at(const struct tree *tree, size_t position)
 {
-    return LIKELY(!tree->has_wide_shapes) ? ((const uint16_t *)tree->shapes.at)[position]
-                                          : ((const uint32_t *)tree->shapes.at)[position];
+    return narrow_get(&tree->shapes, position);
 }
 
 HOT_INLINE uint64_t tree_retained(const struct tree *tree, uint32_t position)
@@ -61,6 +51,14 @@ HOT_INLINE uint32_t tree_type_at(const struct tree *tree, const struct heap *hea
 #define FOR_EACH_CHILD(child, tree, parent)                                   \
     for (uint32_t child = (parent) + 1, child##_end = tree_end(tree, parent); \
          (child) < child##_end; (child) = tree_end(tree, child))
+
+/* Positions that a thread takes at once, in a pass over a large subtree. */
+#define TREE_PIECE ((uint32_t)1 << 18)
+
+/* Appends where pieces of about that size begin, each of whole children of `parent`, and then where
+ * the last ends. */
+bool tree_cut_children(const struct tree *tree, uint32_t parent, unsigned threads, u32_array *cuts,
+                       struct error *error);
 
 /* All the reachable objects, however weakly. */
 struct amount tree_reachable(const struct tree *tree);

@@ -39,14 +39,30 @@ struct kind {
     uint32_t *next_member; /* where they are being collected; else NULL */
 };
 
+typedef ARRAY(struct kind) kind_list;
+
 struct group {
     u32_array members;
-    uint64_t objects;
+    uint64_t objects; /* 0 until it and `bytes` are known */
     uint64_t bytes;
     uint32_t type;
     enum role role;
     enum accumulation_kind kind;
     bool is_hub; /* the root, a loader or a list of classes: its children are not its elements */
+};
+
+struct tallies {
+    _Alignas(64) kind_list by_key; /* zero between uses */
+    u32_array used_keys;
+};
+
+/* A thread's share of a group's children: those of some members that lie in a range. */
+struct piece {
+    size_t first_member;
+    size_t end_member;
+    uint32_t begin;
+    uint32_t end;
+    kind_list kinds;
 };
 
 struct finder {
@@ -58,14 +74,16 @@ struct finder {
     u8_array shape_roles;
     uint64_t threshold;
     accumulation_list *found;
-    ARRAY(struct kind) tallies; /* by key; zero between uses */
-    u32_array used_keys;
+    ARRAY(struct piece) pieces; /* of the group whose children are being sorted */
+    struct tallies tallies[MAX_THREADS];
 };
 
 /* One pass over a group's children, to tally them or to collect the kinds that are wanted. */
 struct pass {
     struct finder *finder;
+    const struct group *group;
     bool collects;
+    struct tallies *tallies; /* the thread's own */
 };
 
 static void group_free(struct group *group)
@@ -73,11 +91,21 @@ static void group_free(struct group *group)
     array_free(&group->members);
 }
 
+static void forget_pieces(struct finder *finder)
+{
+    while (finder->pieces.count)
+        array_free(&finder->pieces.at[--finder->pieces.count].kinds);
+}
+
 static void finder_free(struct finder *finder)
 {
+    forget_pieces(finder);
+    array_free(&finder->pieces);
     array_free(&finder->shape_roles);
-    array_free(&finder->tallies);
-    array_free(&finder->used_keys);
+    for (size_t i = 0; i < MAX_THREADS; i++) {
+        array_free(&finder->tallies[i].by_key);
+        array_free(&finder->tallies[i].used_keys);
+    }
 }
 
 static bool is_most_of(uint64_t part, uint64_t whole)
@@ -90,11 +118,37 @@ static uint32_t type_at(const struct finder *finder, uint32_t position)
     return tree_type_at(finder->tree, finder->heap, position);
 }
 
+HOT_INLINE void add_to_tallies(struct tallies *tallies, struct kind more)
+{
+    struct kind *kind = &tallies->by_key.at[more.key];
+    if (!kind->count)
+        tallies->used_keys.at[tallies->used_keys.count++] = more.key;
+    kind->count += more.count;
+    kind->objects += more.objects;
+    kind->bytes += more.bytes;
+    kind->largest = MAX(kind->largest, more.largest);
+}
+
+/* Moves them to a list, in the order in which they were met. */
+static bool take_tallies(struct tallies *tallies, kind_list *kinds, struct error *error)
+{
+    if (!array_resize(kinds, tallies->used_keys.count, error))
+        return false;
+    for (size_t i = 0; i < kinds->count; i++) {
+        uint32_t key = tallies->used_keys.at[i];
+        kinds->at[i] = tallies->by_key.at[key];
+        kinds->at[i].key = key;
+        tallies->by_key.at[key] = (struct kind){0};
+    }
+    tallies->used_keys.count = 0;
+    return true;
+}
+
 HOT_INLINE void meet_weighed(const struct pass *pass, uint32_t position, uint64_t retained)
 {
     if (!retained)
         return;
-    struct finder *finder = pass->finder;
+    const struct finder *finder = pass->finder;
     const struct heap *heap = finder->heap;
     uint32_t key = type_at(finder, position);
     if (UNLIKELY(heap->types.at[key].kind == TYPE_SYNTHETIC)) {
@@ -102,17 +156,13 @@ HOT_INLINE void meet_weighed(const struct pass *pass, uint32_t position, uint64_
             heap_frame_site(heap, heap_frame(heap, finder->tree->node.at[position]));
         key = site ? (uint32_t)(heap->types.count + (size_t)(site - heap->sites.at)) : key;
     }
-    struct kind *kind = &finder->tallies.at[key];
-    if (pass->collects) {
-        if (kind->next_member)
-            *kind->next_member++ = position;
-        return;
-    }
-    if (!kind->count++)
-        finder->used_keys.at[finder->used_keys.count++] = key;
-    kind->objects += tree_end(finder->tree, position) - position;
-    kind->bytes += retained;
-    kind->largest = MAX(kind->largest, retained);
+    struct kind *kind = &pass->tallies->by_key.at[key];
+    if (!pass->collects)
+        add_to_tallies(pass->tallies,
+                       (struct kind){key, 1, tree_end(finder->tree, position) - position, retained,
+                                     .largest = retained});
+    else if (kind->next_member)
+        *kind->next_member++ = position;
 }
 
 HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
@@ -121,12 +171,14 @@ HOT_INLINE void meet_child(const struct pass *pass, uint32_t position)
 }
 
 /* The root may have millions of children, and each begins where the last one ends. */
-static void meet_own_children(const struct pass *pass, uint32_t position)
+static void meet_own_children(const struct pass *pass, uint32_t begin, uint32_t end)
 {
-    const struct weights *weights = pass->finder->weights;
-    uint64_t before = weight_before(weights, position + 1);
-    FOR_EACH_CHILD (child, weights->tree, position) {
-        uint64_t after = weight_before(weights, tree_end(weights->tree, child));
+    const struct tree tree = *pass->finder->tree; /* which no store can then change */
+    struct weights weights = *pass->finder->weights;
+    weights.tree = &tree;
+    uint64_t before = weight_before(&weights, begin);
+    for (uint32_t child = begin, next = 0; child < end; child = next) {
+        uint64_t after = weight_before(&weights, next = tree_end(&tree, child));
         meet_weighed(pass, child, after - before);
         before = after;
     }
@@ -135,13 +187,14 @@ static void meet_own_children(const struct pass *pass, uint32_t position)
 /* Meets what lies under a collection, an array or a part, going through the insides: all parts, and
  * the arrays and backing collections that hang straight from a collection. */
 /* NOLINTNEXTLINE(misc-no-recursion): at most MOST_WRAPPERS deep */
-static void meet_elements(const struct pass *pass, uint32_t position, unsigned wrappers)
+static void meet_elements(const struct pass *pass, uint32_t position, uint32_t begin, uint32_t end,
+                          unsigned wrappers)
 {
     const struct finder *finder = pass->finder;
     const uint8_t *shape_roles = finder->shape_roles.at;
-    uint32_t next_child = position + 1;
+    uint32_t next_child = begin;
     uint32_t last_part = position;
-    for (uint32_t at = position + 1, stop = tree_end(finder->tree, position); at < stop;) {
+    for (uint32_t at = begin; at < end;) {
         enum role role = shape_roles[tree_shape_at(finder->tree, at)];
         if (is_inner_role(role)) {
             last_part = at++;
@@ -156,7 +209,7 @@ static void meet_elements(const struct pass *pass, uint32_t position, unsigned w
             classify_edge(finder->interpreter, type_at(finder, parent),
                           wrappers || parent != position, type_at(finder, at), NULL) == LINK_INSIDE;
         if (backs)
-            meet_elements(pass, at, wrappers + 1);
+            meet_elements(pass, at, at + 1, tree_end(finder->tree, at), wrappers + 1);
         else
             meet_child(pass, at);
         at = tree_end(finder->tree, at);
@@ -184,17 +237,77 @@ static void meet_payloads(const struct pass *pass, uint32_t position)
     }
 }
 
-static void meet_children(const struct pass *pass, const struct group *group)
+static void meet_children(const struct pass *pass, const struct piece *piece)
 {
-    for (size_t i = 0; i < group->members.count; i++) {
+    const struct group *group = pass->group;
+    for (size_t i = piece->first_member; i < piece->end_member; i++) {
         uint32_t member = group->members.at[i];
+        uint32_t begin = MAX(member + 1, piece->begin);
+        uint32_t end = MIN(tree_end(pass->finder->tree, member), piece->end);
         if (group->kind == ACCUMULATES_LINKS)
             meet_payloads(pass, member);
         else if (group->kind == ACCUMULATES_ELEMENTS || group->role == ROLE_HIDDEN)
-            meet_elements(pass, member, 0);
+            meet_elements(pass, member, begin, end, 0);
         else
-            meet_own_children(pass, member);
+            meet_own_children(pass, begin, end);
     }
+}
+
+static bool tallies_init(const struct finder *finder, struct tallies *tallies, struct error *error)
+{
+    size_t key_count = finder->heap->types.count + finder->heap->sites.count;
+    return array_resize(&tallies->by_key, key_count, error) &&
+           array_reserve(&tallies->used_keys, key_count, error);
+}
+
+static bool meet_piece(void *context, unsigned worker, size_t index, struct error *error)
+{
+    struct pass pass = *(const struct pass *)context;
+    struct piece *piece = &pass.finder->pieces.at[index];
+    pass.tallies = &pass.finder->tallies[worker];
+    if (!tallies_init(pass.finder, pass.tallies, error))
+        return false;
+    for (const struct kind *kind = piece->kinds.at; kind < array_end(&piece->kinds); kind++)
+        pass.tallies->by_key.at[kind->key].next_member = kind->next_member;
+    meet_children(&pass, piece);
+    for (const struct kind *kind = piece->kinds.at; kind < array_end(&piece->kinds); kind++)
+        pass.tallies->by_key.at[kind->key].next_member = NULL;
+    return pass.collects || take_tallies(pass.tallies, &piece->kinds, error);
+}
+
+static bool meet_all_pieces(struct finder *finder, const struct group *group, bool collects,
+                            struct error *error)
+{
+    return parallel_for(finder->weights->threads, finder->pieces.count, meet_piece,
+                        &(struct pass){finder, group, .collects = collects}, error);
+}
+
+static bool cut_into_pieces(struct finder *finder, const struct group *group, struct error *error)
+{
+    forget_pieces(finder);
+    uint64_t last_size = TREE_PIECE;
+    for (size_t i = 0; i < group->members.count; i++) {
+        uint32_t member = group->members.at[i];
+        uint32_t size = tree_end(finder->tree, member) - member;
+        SCOPED_ARRAY u32_array cuts = {0};
+        if (size > 2 * TREE_PIECE && group->kind != ACCUMULATES_LINKS) {
+            if (!tree_cut_children(finder->tree, member, finder->weights->threads, &cuts, error))
+                return false;
+            for (size_t cut = 1; cut < cuts.count; cut++)
+                if (!array_push(&finder->pieces, error,
+                                (struct piece){i, i + 1, cuts.at[cut - 1], .end = cuts.at[cut]}))
+                    return false;
+            last_size = TREE_PIECE;
+        } else if (last_size < TREE_PIECE) {
+            finder->pieces.at[finder->pieces.count - 1].end_member++;
+            last_size += size;
+        } else {
+            if (!array_push(&finder->pieces, error, (struct piece){i, i + 1, .end = NONE}))
+                return false;
+            last_size = size;
+        }
+    }
+    return true;
 }
 
 /* The name of a field or variable from one position to another: "" for an element, and NULL if
@@ -263,7 +376,7 @@ static bool is_linked(const struct finder *finder, uint32_t position)
 
 static void classify(const struct finder *finder, struct group *group)
 {
-    for (size_t i = 0; i < group->members.count; i++) {
+    for (size_t i = 0, count = group->objects ? 0 : group->members.count; i < count; i++) {
         uint32_t member = group->members.at[i];
         group->objects += tree_end(finder->tree, member) - member;
         group->bytes += weight_at(finder->weights, member);
@@ -286,8 +399,6 @@ static bool is_deep(uint64_t count, uint64_t objects, uint64_t bytes)
            (count < FEWEST_OBJECTS_TO_BE_DEEP && bytes / count >= FEWEST_BYTES_TO_BE_DEEP);
 }
 
-typedef ARRAY(struct kind) kind_list;
-
 static enum role role_of_kind(const struct finder *finder, const struct kind *kind)
 {
     return kind->key < finder->heap->types.count ? finder->roles[kind->key] : ROLE_STACK;
@@ -306,24 +417,25 @@ static uint64_t threshold_for(const struct finder *finder, const struct group *g
 static bool find_big_kinds(struct finder *finder, struct group *group, kind_list *big,
                            uint64_t *in_children, struct error *error)
 {
-    meet_children(&(struct pass){finder, false}, group);
-    bool stored = true;
+    if (!cut_into_pieces(finder, group, error) || !meet_all_pieces(finder, group, false, error))
+        return false;
+    for (const struct piece *piece = finder->pieces.at; piece < array_end(&finder->pieces); piece++)
+        for (size_t i = 0; i < piece->kinds.count; i++)
+            add_to_tallies(finder->tallies, piece->kinds.at[i]);
+    if (!take_tallies(finder->tallies, big, error))
+        return false;
     group->is_hub = !group->members.at[0] || group->role == ROLE_LOADER;
-    for (size_t i = 0; i < finder->used_keys.count && group->kind == ACCUMULATES_ELEMENTS; i++)
-        group->is_hub |= group->members.count == 1 &&
-                         finder->used_keys.at[i] < finder->heap->types.count &&
-                         finder->roles[finder->used_keys.at[i]] == ROLE_CLASS &&
-                         finder->tallies.at[finder->used_keys.at[i]].count > 1;
-    for (size_t i = 0; i < finder->used_keys.count; i++) {
-        struct kind *kind = &finder->tallies.at[finder->used_keys.at[i]];
-        kind->key = finder->used_keys.at[i];
+    for (size_t i = 0; i < big->count && group->kind == ACCUMULATES_ELEMENTS; i++)
+        group->is_hub |= group->members.count == 1 && big->at[i].count > 1 &&
+                         role_of_kind(finder, &big->at[i]) == ROLE_CLASS;
+    size_t kept = 0;
+    for (const struct kind *kind = big->at; kind < array_end(big); kind++) {
         *in_children += kind->bytes;
-        stored = stored && (kind->bytes < threshold_for(finder, group, kind) ||
-                            array_push(big, error, *kind));
-        *kind = (struct kind){0};
+        if (kind->bytes >= threshold_for(finder, group, kind))
+            big->at[kept++] = *kind;
     }
-    finder->used_keys.count = 0;
-    return stored;
+    big->count = kept;
+    return true;
 }
 
 static bool explore(struct finder *finder, struct group *group, unsigned depth, uint64_t *explained,
@@ -364,45 +476,61 @@ static bool is_followed(const struct finder *finder, const struct group *group,
     return kind->largest >= choice.alone || choice.together;
 }
 
-/* One pass serves all the kinds that are followed. Each one's `next_member` is left at its first.
- */
-static bool collect_kinds(struct finder *finder, const struct group *group, kind_list *kinds,
-                          u32_array *members, struct error *error)
+typedef ARRAY(u32_array) member_lists;
+
+static void member_lists_free(member_lists *lists)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < kinds->count; i++)
-        count += is_followed(finder, group, &kinds->at[i]) ? kinds->at[i].count : 0;
-    if (!count || !array_resize(members, count, error))
-        return !count;
-    uint32_t *next = members->at;
-    for (struct kind *kind = kinds->at; kind < array_end(kinds); kind++) {
-        if (!is_followed(finder, group, kind))
+    for (size_t i = 0; i < lists->count; i++)
+        array_free(&lists->at[i]);
+    array_free(lists);
+}
+
+/* One pass serves all the kinds that are followed. The others' lists stay empty. */
+static bool collect_kinds(struct finder *finder, const struct group *group, const kind_list *kinds,
+                          member_lists *lists, struct error *error)
+{
+    if (!array_resize(lists, kinds->count, error))
+        return false;
+    struct kind *by_key = finder->tallies->by_key.at;
+    bool any = false;
+    for (size_t i = 0; i < kinds->count; i++) {
+        if (!is_followed(finder, group, &kinds->at[i]))
             continue;
-        kind->next_member = finder->tallies.at[kind->key].next_member = next;
-        next += kind->count;
+        if (!array_resize(&lists->at[i], kinds->at[i].count, error))
+            return false;
+        by_key[kinds->at[i].key].next_member = lists->at[i].at;
+        any = true;
     }
-    meet_children(&(struct pass){finder, true}, group);
+    for (const struct piece *piece = finder->pieces.at; piece < array_end(&finder->pieces); piece++)
+        for (struct kind *kind = piece->kinds.at; kind < array_end(&piece->kinds); kind++)
+            if ((kind->next_member = by_key[kind->key].next_member))
+                by_key[kind->key].next_member += kind->count;
     for (size_t i = 0; i < kinds->count; i++)
-        finder->tallies.at[kinds->at[i].key].next_member = NULL;
-    return true;
+        by_key[kinds->at[i].key].next_member = NULL;
+    return !any || meet_all_pieces(finder, group, true, error);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST deep */
 static bool explore_kind(struct finder *finder, const struct group *group, const struct kind *kind,
-                         unsigned depth, uint64_t *explained, struct error *error)
+                         u32_array *members, unsigned depth, uint64_t *explained,
+                         struct error *error)
 {
     struct choice choice = choose(finder, group, kind);
-    if (!kind->next_member)
+    if (!members->count)
         return true;
     SCOPED(group_free) struct group rest = {0};
-    if (!array_append(&rest.members, kind->next_member, kind->count, error))
-        return false;
+    array_move(&rest.members, members);
 
     /* Where each of a crowd has several fields of one class, those that are all but empty would
      * outvote the one that holds the memory. */
     bool has_several_each = group->kind == ACCUMULATES_NOTHING && group->members.count > 1 &&
                             kind->count > group->members.count;
     uint64_t least = has_several_each ? kind->bytes / kind->count / NEGLIGIBLE_MEMBER_DIVISOR : 0;
+    if (!least && kind->largest < choice.alone) {
+        rest.objects = kind->objects;
+        rest.bytes = kind->bytes;
+        return explore(finder, &rest, depth + 1, explained, error);
+    }
     uint64_t rest_bytes = 0;
     size_t kept = 0;
     for (size_t i = 0; i < rest.members.count; i++) {
@@ -441,7 +569,7 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
                    (!crowd || is_deep(group->members.count, group->objects, group->bytes));
     SCOPED_ARRAY kind_list kinds = {0};
     uint64_t in_children = 0;
-    SCOPED_ARRAY u32_array children = {0};
+    SCOPED(member_lists_free) member_lists children = {0};
     if (descend && (!find_big_kinds(finder, group, &kinds, &in_children, error) ||
                     !collect_kinds(finder, group, &kinds, &children, error)))
         return false;
@@ -452,7 +580,7 @@ static bool explore(struct finder *finder, struct group *group, unsigned depth, 
     bool lists_classes = group->role == ROLE_CLASS && group->members.count > 1;
     for (size_t i = 0; i < kinds.count; i++) {
         uint64_t in_kind = 0;
-        if (!explore_kind(finder, group, &kinds.at[i], depth, &in_kind, error))
+        if (!explore_kind(finder, group, &kinds.at[i], &children.at[i], depth, &in_kind, error))
             return false;
         below += in_kind;
         largest_rest = MAX(largest_rest, kinds.at[i].bytes - in_kind);
@@ -496,13 +624,11 @@ bool find_accumulations(struct interpreter *interpreter, const struct weights *w
                             .threshold = MAX(threshold, 1),
                             .found = found};
     SCOPED(group_free) struct group root = {0};
-    size_t key_count = heap->types.count + heap->sites.count;
     uint64_t explained = 0;
     for (size_t shape = 0; shape < heap->shapes.count; shape++)
         if (!array_push(&finder.shape_roles, error, finder.roles[heap->shapes.at[shape].type]))
             return false;
-    return array_resize(&finder.tallies, key_count, error) &&
-           array_reserve(&finder.used_keys, key_count, error) &&
+    return tallies_init(&finder, finder.tallies, error) &&
            (under ? array_append(&root.members, under->at, under->count, error)
                   : array_push(&root.members, error, 0)) &&
            explore(&finder, &root, 0, &explained, error);

@@ -93,7 +93,7 @@ void contents_free(struct contents *contents)
 /* A lambda or a library's object says less than what it holds, so it is looked into, and its bytes
  * are divided by a discount. */
 enum interest { NOT_OWN, LIBRARYS, GENERATED, WRITTEN };
-static const unsigned DISCOUNTS[] = {[LIBRARYS] = 64, [GENERATED] = 4, [WRITTEN] = 1};
+static const unsigned DISCOUNT_BITS[] = {[LIBRARYS] = 6, [GENERATED] = 2, [WRITTEN] = 0};
 
 static bool is_generated(const struct interpreter *interpreter, uint32_t type)
 {
@@ -220,8 +220,9 @@ bool find_payload(struct namer *namer, const struct weights *weights, const u32_
             if (is_nested)
                 continue;
             tally->last = at;
-            tally->amount.bytes += weight_at(weights, at);
-            tally->score += weight_at(weights, at) / DISCOUNTS[kind];
+            uint64_t weight = weight_at(weights, at);
+            tally->amount.bytes += weight;
+            tally->score += weight >> DISCOUNT_BITS[kind];
             at = kind == WRITTEN ? tree_end(tree, at) - 1 : at;
         }
     }

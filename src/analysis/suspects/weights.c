@@ -36,11 +36,11 @@ static bool locate_blocks(struct weights *weights, const struct heap *heap, unsi
 }
 
 /* The next position that is not strongly held. A block has one branch, so its loads overlap. */
-static size_t skip_strong(const struct tree *tree, size_t at)
+static size_t skip_strong(const struct tree *tree, size_t at, size_t end)
 {
     const uint8_t *strength = tree->strength.at;
     const uint32_t *nodes = tree->node.at;
-    for (; at + POSITIONS_AT_ONCE <= tree->node.count; at += POSITIONS_AT_ONCE) {
+    for (; at + POSITIONS_AT_ONCE <= end; at += POSITIONS_AT_ONCE) {
         unsigned sum = 0; /* no strength is greater than STRONG */
 #pragma GCC unroll 16
         for (size_t i = 0; i < POSITIONS_AT_ONCE; i++)
@@ -48,18 +48,43 @@ static size_t skip_strong(const struct tree *tree, size_t at)
         if (sum != POSITIONS_AT_ONCE * STRONG)
             break;
     }
-    while (at < tree->node.count && strength[nodes[at]] == STRONG)
+    while (at < end && strength[nodes[at]] == STRONG)
         at++;
     return at;
 }
 
-/* All that a weakly held object dominates is weakly held, so only the outermost are listed. */
-static bool find_weak_subtrees(const struct tree *tree, u32_array *tops, struct error *error)
+struct weak_search {
+    const struct tree *tree;
+    u32_array *tops;
+    struct turns turns;
+};
+
+static bool find_weak_in_piece(void *context, unsigned worker, size_t piece, struct error *error)
 {
-    for (size_t at = skip_strong(tree, 1); at < tree->node.count;
-         at = skip_strong(tree, tree_end(tree, (uint32_t)at)))
-        if (!array_push(tops, error, (uint32_t)at))
-            return false;
+    (void)worker;
+    struct weak_search *search = context;
+    const struct tree *tree = search->tree;
+    size_t end = MIN((piece + 1) * TREE_PIECE, tree->node.count);
+    SCOPED_ARRAY u32_array tops = {0};
+    bool listed = true;
+    for (size_t at = skip_strong(tree, piece * TREE_PIECE, end); listed && at < end;
+         at = skip_strong(tree, tree_end(tree, at), end))
+        listed = array_push(&tops, error, (uint32_t)at);
+    turn_await(&search->turns, piece);
+    listed = listed && array_append(search->tops, tops.at, tops.count, error);
+    turn_pass(&search->turns);
+    return listed;
+}
+
+/* All that a weakly held object dominates is weakly held, so only the outermost are listed. */
+static bool find_weak_subtrees(const struct tree *tree, unsigned threads, u32_array *tops,
+                               struct error *error)
+{
+    struct weak_search search = {tree, tops, FIRST_TURN};
+    if (!parallel_for(threads, tree->node.count / TREE_PIECE + 1, find_weak_in_piece, &search,
+                      error))
+        return false;
+    keep_outermost(tree, tops);
     return true;
 }
 
@@ -72,7 +97,7 @@ bool weights_init(struct weights *weights, struct interpreter *interpreter, cons
     if (!find_off_heap(interpreter, tree->strength.at, &weights->off_heap, error) ||
         (weights->off_heap.blocks.count &&
          !locate_blocks(weights, interpreter->inspector.heap, threads, error)) ||
-        (weak > negligible && !find_weak_subtrees(tree, &tops, error)))
+        (weak > negligible && !find_weak_subtrees(tree, threads, &tops, error)))
         return false;
     const struct off_heap_block *blocks = weights->off_heap.blocks.at;
     size_t placed = FIRST_ROW(weights->off_heap.blocks, struct off_heap_block, node, NONE);

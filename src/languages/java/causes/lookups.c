@@ -54,12 +54,11 @@ enum { UNASKED, WANTED, UNWANTED };
 static uint32_t skip_unwanted(const struct tree *tree, const uint8_t *by_shape, size_t at,
                               size_t end)
 {
-    const uint16_t *shapes = (const uint16_t *)tree->shapes.at;
-    for (; !tree->has_wide_shapes && at + POSITIONS_AT_ONCE <= end; at += POSITIONS_AT_ONCE) {
+    for (; at + POSITIONS_AT_ONCE <= end; at += POSITIONS_AT_ONCE) {
         uint8_t all = UNWANTED;
 #pragma GCC unroll 16
         for (size_t i = 0; i < POSITIONS_AT_ONCE; i++)
-            all &= by_shape[shapes[at + i]];
+            all &= by_shape[tree_shape_at(tree, at + i)];
         if (!all)
             break;
     }
