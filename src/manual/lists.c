@@ -9,8 +9,8 @@ const char *const EXIT_STATUSES[] = {
 
 const char *const ENVIRONMENT_VARIABLES[] = {
     "HOLDFAST_CACHE",
-    "The folder of cached indexes; by default $XDG_CACHE_HOME/holdfast or ~/" OS_CACHES_IN_HOME
-    "/holdfast.",
+    ("The folder of cached indexes; by default $XDG_CACHE_HOME/holdfast or ~/" OS_CACHES_IN_HOME
+     "/holdfast."),
     "HOLDFAST_CACHE_LIMIT",
     "The most that it may hold; 8G by default.",
     "HOLDFAST_PYTHON_BINDING",

@@ -177,3 +177,19 @@ def prune_recording(data):
             pruned += struct.pack("<HHIQ", kind, flags, len(payload), 0) + payload
             pruned += bytes(-len(pruned) % 8)
     return pruned
+
+
+def prune_ruby(data, first, step):
+    """Keeps some of the sorts of line, one of each, with their classes and a few references."""
+    lines = [json.loads(line) for line in data.splitlines()]
+    by_address = {line.get("address"): line for line in lines}
+    sorts = {(line["type"], line.get("imemo_type"), *line): line for line in lines[::-1]}
+    chosen = [line for line in sorts.values() if "address" in line][first::step]
+    kept = {}
+    for line in chosen:
+        near = [line["address"], line.get("class"), *line.get("references", [])[:2]]
+        kept |= {at: by_address[at] for at in near if at and at in by_address}
+    for line in kept.values():
+        line["references"] = [at for at in line.get("references", []) if at in kept]
+    root = {"type": "ROOT", "root": "vm", "references": [line["address"] for line in chosen]}
+    return "".join(json.dumps(line) + "\n" for line in (root, *kept.values())).encode()

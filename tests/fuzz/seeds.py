@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from pruning import prune_hprof, prune_recording, prune_v8
+from pruning import prune_hprof, prune_recording, prune_ruby, prune_v8
 from request_seeds import requests
 
 TESTS = Path(__file__).resolve().parents[1] / "e2e"
@@ -81,6 +81,11 @@ def from_node(work):
     plain = '{"sourceRoot":"../s","sources":["a.js"],"names":["b"],"mappings":"AAAA,SAACA;E"}'
     for text in (plain, '{"sections":[{"offset":{"line":1,"column":2},"map":%s}]}' % plain):
         yield "source-map", text.encode() + SEPARATOR + (TESTS / "js/sessions.js").read_bytes()
+
+
+def from_ruby(work):
+    run("env", "TRACE=1", "ruby", TESTS / "ruby/leaks.rb", "constant", path := work / "dump", 5)
+    yield from (("ruby", prune_ruby(path.read_bytes(), first, 12)) for first in range(12))
 
 
 def from_releases(work):
@@ -156,7 +161,7 @@ def small_core(work):
 def main(folder):
     sys.path.insert(0, str(TESTS))
     sources = made_by_tests, from_the_jvm, from_node, from_releases, synthetic
-    for source in (*sources, from_a_bundler, wrapped, small_core, requests):
+    for source in (*sources, from_ruby, from_a_bundler, wrapped, small_core, requests):
         with tempfile.TemporaryDirectory() as work:
             for target, data in source(Path(work)):
                 data = prune_recording(data) if target == "recording" else data
