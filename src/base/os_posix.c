@@ -70,7 +70,6 @@ bool os_give_name(int unnamed_fd, const char *path)
     return false;
 }
 
-/* posix_fallocate is optional, and macOS lacks it. */
 int os_create_in_memory(void)
 {
     errno = EOPNOTSUPP;
@@ -83,6 +82,7 @@ bool os_is_in_memory(int fd)
     return false;
 }
 
+/* posix_fallocate is optional, and macOS lacks it. */
 bool os_allocate(int fd, uint64_t bytes)
 {
     struct stat status;

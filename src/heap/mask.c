@@ -96,13 +96,13 @@ static bool mask_names(struct masking *masking)
     struct heap *heap = masking->heap;
     const struct heap *real = &masking->mask->real;
     bool masked = true;
-    for (struct type *type = heap->types.at; type < heap->types.at + heap->types.count; type++)
+    for (struct type *type = heap->types.at; type < array_end(&heap->types); type++)
         masked &= type->kind == TYPE_SYNTHETIC || mask_name(masking, NAME_OF_CLASS, &type->name);
     for (size_t i = 0; i < heap->threads.count; i++)
         masked &= mask_name(masking, NAME_OF_THREAD, &heap->threads.at[i].name);
     for (size_t i = 0; i < heap->roots.count; i++)
         masked &= mask_name(masking, NAME_OF_VARIABLE, &heap->roots.at[i].name);
-    for (struct site *site = heap->sites.at; site < heap->sites.at + heap->sites.count; site++)
+    for (struct site *site = heap->sites.at; site < array_end(&heap->sites); site++)
         masked &= mask_name(masking, NAME_OF_CLASS, &site->class_name) &&
                   mask_name(masking, NAME_OF_OBJECT, &site->method) &&
                   mask_name(masking, NAME_OF_FILE, &site->file);

@@ -57,7 +57,9 @@ bool input_check_holds(const struct opened_input *input, unsigned contents, stru
 
 bool input_hide_data(struct opened_input *input, struct error *error)
 {
-    if (input->holds & HOLDS_HEAP && !snapshot_hide_data(&input->snapshot, NULL, error))
+    /* A dump that was opened only for events holds a heap, but has not read it. */
+    if (input->holds & HOLDS_HEAP && input->snapshot.interpreter.language &&
+        !snapshot_hide_data(&input->snapshot, NULL, error))
         return false;
     const struct mask *mask = input->snapshot.heap.mask;
     input->recording.evidence = mask ? mask->evidence : &input->recording.bare_evidence;

@@ -63,6 +63,12 @@ def test_every_suggested_call_works():
             assert server.content("leaks", file=JVM, app=app)["next"]
 
 
+def test_a_question_about_events_is_refused_for_a_dump():
+    with Server(STORED) as server:
+        for tool in "refs", "allocs", "roots", "trace":
+            assert "not a recording" in server.refusal(tool, file=JVM)
+
+
 def test_a_long_answer_is_cut_and_says_by_how_much():
     with Server(STORED) as server:
         query = "SELECT id, class, retained FROM objects LIMIT 1000"

@@ -245,7 +245,7 @@ struct referrer_walk referrers_of(const struct referrers *referrers, uint32_t no
     const incoming_edges *others = &referrers->others;
     const u32_array *all = &referrers->strong.targets;
     struct referrer_walk walk = {referrers->is_for_one
-                                     ? (struct edge_range){all->at, all->at + all->count}
+                                     ? (struct edge_range){all->at, array_end(all)}
                                      : graph_edges(&referrers->strong, node),
                                  .last = NONE};
     if (others->count) {

@@ -83,9 +83,9 @@ static bool describe_references(struct answer *answer, json_t *row, const struct
     bool has_scopes = answer->snapshot->interpreter.language->has_module_scopes;
     bool are_fields = suspect->references.count > 0;
     for (size_t i = 0; i < suspect->references.count; i++)
-        are_fields &= !terms[i].is_data &&
+        are_fields &= !terms[i].is_data && terms[i].name &&
                       (terms[i].link == LINK_VARIABLE
-                           ? terms[i].name && has_scopes
+                           ? has_scopes
                            : terms[i].type != NONE &&
                                  (terms[i].link == LINK_FIELD || terms[i].link == LINK_STATIC));
     json_t *list = are_fields ? answer_new_list(answer, row, "references") : NULL;

@@ -7,7 +7,7 @@
 static bool add_field(struct answer *answer, json_t *fields, const struct term *term)
 {
     const struct snapshot *snapshot = answer->snapshot;
-    if (!term || term->type == NONE || term->is_data ||
+    if (!term || term->type == NONE || term->is_data || !term->name ||
         (term->link != LINK_FIELD && term->link != LINK_STATIC) ||
         !snapshot->interpreter.language->runtime->can_watch(&snapshot->heap, term->type))
         return true;

@@ -205,8 +205,8 @@ bool describe_survivors(struct answer *answer, const struct letting_go *letting_
     if (!list || !find_groups(&survivors) || (survivors.groups.count && !begin_search(&survivors)))
         return false;
     size_t shown = MIN(survivors.groups.count, MOST_GROUPS);
-    for (const struct group *group = survivors.groups.at; group < survivors.groups.at + shown;
-         group++) {
+    for (size_t i = 0; i < shown; i++) {
+        const struct group *group = &survivors.groups.at[i];
         uint32_t node = answer->snapshot->tree.node.at[group->largest];
         json_t *row = answer_new_row(answer, list);
         if (!row || !describe_object(answer, row, node, group->type) ||
