@@ -16,7 +16,7 @@ pytest = HOLDFAST=$(CURDIR)/$(1)/holdfast /usr/bin/python3 -B -m pytest -q -n au
 # For the build without live support: the tests of the dump commands that start few programs.
 posix_tests = $(patsubst %,tests/e2e/test_%.py,posix_build android arkts bad_input cache stored wrapped)
 
-.PHONY: all demo test package portable lint format web bench verdicts clean
+.PHONY: all demo test package portable test-portable lint format web bench verdicts clean
 
 all:
 	@$(call build,build) || { $(INSTALL) --list build; exit 1; }
@@ -52,6 +52,12 @@ package:
 # One static file, with its bindings. On x86-64, ARCH=aarch64 cross-compiles it.
 portable:
 	@scripts/build-portable $(ARCH)
+
+test-portable:
+	@$(INSTALL) node python test aarch64
+	@$(MAKE) all portable
+	@$(MAKE) portable ARCH=aarch64
+	$(call pytest,build/portable) tests/portable
 
 lint:
 	@$(INSTALL) build java node python test lint

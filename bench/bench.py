@@ -17,6 +17,7 @@ from frozen_jvm import bench_core, bench_frozen_jvm, bench_frozen_large_jvm
 from measure import Result, measure, run_once
 from node_live import bench_node
 from pages import bench_explorer, bench_report
+from portable import PORTABLE_WORKLOADS, bench_portable
 from python_binding import bench_python
 from python_copies import bench_python_copies
 from recording import bench_agent
@@ -261,7 +262,7 @@ def main() -> None:
         nargs="*",
         default=DEFAULT_WORKLOADS,
         metavar="WORKLOAD",
-        help="[v8-]SHAPE-MILLIONS[-gz], javac, spark, or a topic; by default "
+        help="[v8-]SHAPE-MILLIONS[-gz], javac, spark, portable, or a topic; by default "
         + " ".join(DEFAULT_WORKLOADS),
     )
     parser.add_argument(
@@ -295,6 +296,9 @@ def main() -> None:
             workload = Workload(name, options.dumps)
             if name in OTHER_BENCHMARKS:
                 OTHER_BENCHMARKS[name](WORK)
+            elif name == "portable":
+                dumps = [Workload(one, options.dumps).make() for one in PORTABLE_WORKLOADS]
+                bench_portable(HOLDFAST, dumps, options.repeats)
             elif options.release:
                 dump = workload.make()
                 programs = (build_release(options.release), HOLDFAST)

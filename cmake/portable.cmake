@@ -33,7 +33,7 @@ foreach(name dlopen dlsym setlocale newlocale nl_langinfo iconv_open wcwidth)
 endforeach()
 
 # See the end of system_files.c.
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libmicrohttpd.a
+execute_process(COMMAND ${CMAKE_C_COMPILER} --sysroot=${CMAKE_SYSROOT}/ -print-file-name=libmicrohttpd.a
                 OUTPUT_VARIABLE http_archive OUTPUT_STRIP_TRAILING_WHITESPACE)
 execute_process(COMMAND ${CMAKE_NM} --undefined-only ${http_archive} OUTPUT_VARIABLE wanted ERROR_QUIET)
 string(REGEX MATCHALL "gnutls_[a-z0-9_]+" tls_functions "${wanted}")

@@ -61,9 +61,9 @@ static inline bool node_send(int socket, struct node_message message, const int 
     struct msghdr packet = {.msg_iov = &(struct iovec){&message, sizeof message}, .msg_iovlen = 1};
     if (count) {
         packet.msg_control = control;
-        packet.msg_controllen = CMSG_SPACE(count * sizeof(int));
+        packet.msg_controllen = (socklen_t)CMSG_SPACE(count * sizeof(int));
         struct cmsghdr *header = CMSG_FIRSTHDR(&packet);
-        *header = (struct cmsghdr){.cmsg_len = CMSG_LEN(count * sizeof(int)),
+        *header = (struct cmsghdr){.cmsg_len = (socklen_t)CMSG_LEN(count * sizeof(int)),
                                    .cmsg_level = SOL_SOCKET,
                                    .cmsg_type = SCM_RIGHTS};
         memcpy(CMSG_DATA(header), fds, count * sizeof(int));

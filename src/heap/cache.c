@@ -241,8 +241,9 @@ static bool make_room(const struct cache *cache, uint64_t size, struct error *er
     if (size > cache->limit)
         return fail(error, "it takes %s and HOLDFAST_CACHE_LIMIT is %s", readable_size(size).text,
                     readable_size(cache->limit).text);
-    if (!private_folder_create(cache->folder, error))
-        return false;
+    struct error cause;
+    if (!private_folder_create(cache->folder, &cause))
+        return fail(error, "%.900s; set HOLDFAST_CACHE to another folder", cause.message);
     shrink_to(cache, cache->limit - size);
     return true;
 }

@@ -61,8 +61,8 @@ static bool explain_refusal(const struct jvm_process *process, const struct atta
                     "-XX:+EnableDynamicAgentLoading, or under holdfast record",
                     process->os.pid);
     return fail(error,
-                "JVM %d could not load the agent, which needs a /tmp that allows execution, "
-                "and Holdfast's own C library unless that is the portable build. It said: %.500s",
+                "JVM %d could not load the agent, which needs a /tmp that allows execution and a C "
+                "library that it was built for. It said: %.500s",
                 process->os.pid, *said ? said : "nothing");
 }
 

@@ -111,9 +111,10 @@ static bool start_listener(const struct jvm_process *process, struct error *erro
         return true;
     int cause = trigger_listener_apart(process);
     if (cause && cause != ETIMEDOUT)
-        return fail(error,
-                    "cannot ask JVM %d to listen: %s; it needs a /tmp that you both can write to",
-                    process->os.pid, strerror(cause));
+        return fail(
+            error,
+            "cannot ask JVM %d to listen: %s; it needs a /tmp that you both can write to" BY_MEMORY,
+            process->os.pid, strerror(process->os.scratch < 0 ? ENOENT : cause));
     return !cause ||
            fail(error,
                 "JVM %d did not answer in %d seconds. It may be in a long collection, so try "

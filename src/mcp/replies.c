@@ -98,7 +98,9 @@ static json_t *next_call_of(struct question *question, const struct permissions 
                             const json_t *arguments)
 {
     json_auto_t *words = json_array();
-    FILE *nowhere = fopen("/dev/null", "w");
+    char *unwanted = NULL;
+    size_t size = 0;
+    FILE *nowhere = open_memstream(&unwanted, &size);
     if (!nowhere)
         return NULL;
     struct page page = page_open(nowhere);
@@ -106,6 +108,7 @@ static json_t *next_call_of(struct question *question, const struct permissions 
     question->request.view->print(&page, &question->answer);
     question->answer.next_words = NULL;
     fclose(nowhere);
+    free(unwanted);
 
     const char *name = json_string_value(json_array_get(words, 0));
     const char *word = json_string_value(json_array_get(words, 1));

@@ -51,6 +51,8 @@ static _Noreturn void serve_calls(const struct worker *worker, int fd, int lifel
 {
     /* Standard input and output are the protocol's alone. */
     SCOPED_DESCRIPTOR int nothing = open("/dev/null", O_RDWR);
+    if (nothing < 0)
+        nothing = os_create_in_memory(); /* a bare root has no /dev */
     FILE *calls = fdopen(fd, "r");
     pthread_t watcher;
     sigset_t signals;

@@ -27,8 +27,10 @@ struct thread_state {
 static QUICK_THREAD_LOCAL struct thread_state *own;
 static QUICK_THREAD_LOCAL bool is_exiting;
 
-/* glibc's hook for the destructors of C++'s thread_local, which exit() runs before any others. */
-int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *library);
+/* The hooks for the destructors of C++'s thread_local, which exit() runs before any others. glibc
+ * has had the first since 2.18. On musl there is only the C++ library's. */
+typedef int exit_hook(void (*destructor)(void *), void *argument, void *library);
+__attribute__((weak)) exit_hook __cxa_thread_atexit_impl, __cxa_thread_atexit;
 extern void *__dso_handle;
 
 /* An addon's static objects are destroyed after V8 has been shut down. */
@@ -61,7 +63,9 @@ static void *usable_isolate(void)
         int collections = V8_SCAVENGE | V8_MINOR_MARKING | V8_MARK_COMPACT;
         v8_before_gc(isolate, before_collection, collections);
         v8_after_gc(isolate, after_collection, collections);
-        __cxa_thread_atexit_impl(on_thread_exit, NULL, &__dso_handle);
+        exit_hook *hook = __cxa_thread_atexit_impl ? __cxa_thread_atexit_impl : __cxa_thread_atexit;
+        if (hook)
+            hook(on_thread_exit, NULL, &__dso_handle);
     }
     return own && !own->is_collecting ? isolate : NULL;
 }

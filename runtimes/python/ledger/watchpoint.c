@@ -8,6 +8,7 @@
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -90,7 +91,7 @@ static int add_thread(struct watchpoint *watchpoint, const void *address, pid_t 
         return errno == ESRCH ? 0 : errno;
     struct perf_descriptor *descriptor = &watchpoint->descriptors[watchpoint->count++];
     descriptor->fd = fd;
-    syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &descriptor->id);
+    ioctl(fd, PERF_EVENT_IOC_ID, &descriptor->id);
     return 0;
 }
 
@@ -116,7 +117,7 @@ void watchpoint_clear(struct watchpoint *watchpoint)
     for (size_t i = 0; watchpoint->descriptors && i < watchpoint->count; i++) {
         const struct perf_descriptor *descriptor = &watchpoint->descriptors[i];
         uint64_t id = 0;
-        if (syscall(SYS_ioctl, descriptor->fd, PERF_EVENT_IOC_ID, &id) == 0 && id == descriptor->id)
+        if (ioctl(descriptor->fd, PERF_EVENT_IOC_ID, &id) == 0 && id == descriptor->id)
             close(descriptor->fd);
     }
     free(watchpoint->descriptors);
