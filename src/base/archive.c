@@ -145,6 +145,7 @@ struct layer {
     struct extraction *extraction;
     struct decoder *input;
     struct archive *reader;
+    bool is_open; /* before that it has no format, and libarchive crashes if asked about one */
     u8_array feed;
     bool ran_out; /* the reader asked for more than there was */
     bool cut;
@@ -199,7 +200,7 @@ static bool fail_layer(struct layer *layer, struct error *error)
     }
     if (library.errno_(layer->reader) == ENOMEM)
         return fail_memory(error);
-    if (library.read_has_encrypted_entries_(layer->reader) > 0)
+    if (layer->is_open && library.read_has_encrypted_entries_(layer->reader) > 0)
         return fail(error,
                     "%s: the %s archive is encrypted; extract the dump with its password first",
                     name, packing);
@@ -277,10 +278,11 @@ static bool open_reader(struct layer *layer, struct error *error)
     library.read_set_read_callback_(reader, feed_reader);
     if (layer->input->seekable && packing >= PACKING_ZIP)
         library.read_set_seek_callback_(reader, seek_input);
-    return (support[packing](reader) == ARCHIVE_OK &&
-            (packing >= PACKING_ZIP || library.read_support_format_raw_(reader) == ARCHIVE_OK) &&
-            library.read_open1_(reader) == ARCHIVE_OK) ||
-           fail_layer(layer, error);
+    layer->is_open =
+        support[packing](reader) == ARCHIVE_OK &&
+        (packing >= PACKING_ZIP || library.read_support_format_raw_(reader) == ARCHIVE_OK) &&
+        library.read_open1_(reader) == ARCHIVE_OK;
+    return layer->is_open || fail_layer(layer, error);
 }
 
 /* False for what macOS adds to an archive, to carry a file's attributes. */
