@@ -1,4 +1,4 @@
-/* The parser of JSON number arrays, in its portable and its vector form, against printf. */
+/* The parser of JSON number arrays, in its portable and its vector forms, against printf. */
 #include "support.h"
 
 #include "base/text.h"
@@ -11,12 +11,13 @@
 #define COUNT 3000
 
 /* Parses from a block of exactly the text's size, so that reading past it is caught. */
-static bool parse(comma_finder *find, const struct text *text, uint64_t *numbers, size_t *bad_at)
+static bool parse(enum vector_width width, const struct text *text, uint64_t *numbers,
+                  size_t *bad_at)
 {
     uint8_t *exact = malloc(text->chars.count);
     assert_ok(exact);
     memcpy(exact, text->chars.at, text->chars.count);
-    bool parsed = parse_numbers(find, exact, text->chars.count, numbers, COUNT, bad_at);
+    bool parsed = parse_numbers(width, exact, text->chars.count, numbers, COUNT, bad_at);
     free(exact);
     return parsed;
 }
@@ -40,17 +41,17 @@ TEST(numbers_of_every_length_come_back_and_any_stray_byte_is_found)
     static uint64_t written[COUNT];
     static uint64_t read[COUNT];
     for (uint64_t seed = 0; seed < 200; seed++) {
-        comma_finder *find = seed % 2 ? find_commas_portably : fastest_comma_finder();
+        enum vector_width width = seed % 3;
         SCOPED_TEXT struct text text = {0};
         size_t bad_at = 0;
         write_numbers(seed, written, &text);
-        assert_true(parse(find, &text, read, &bad_at));
+        assert_true(parse(width, &text, read, &bad_at));
         assert_memory_equal(read, written, sizeof read);
 
         uint64_t chance = seed;
         size_t damaged = random_below(&chance, text.chars.count - 1);
         text.chars.at[damaged] = STRAYS[seed % strlen(STRAYS)];
-        assert_false(parse(find, &text, read, &bad_at));
+        assert_false(parse(width, &text, read, &bad_at));
         assert_in_range(damaged + 3, bad_at, bad_at + 32);
     }
 }
@@ -93,8 +94,9 @@ TEST(plain_numbers_with_two_bytes_changed_are_read_as_the_grammar_says)
     for (uint64_t seed = 0; seed < 1000; seed++) {
         SCOPED_TEXT struct text text = {0};
         size_t bad_at = 0;
+        enum vector_width width = seed / 2 % 2 ? VECTORS_256 : VECTORS_512;
         write_plain_numbers(seed, expected, &text);
-        assert_true(parse(fastest_comma_finder(), &text, read, &bad_at));
+        assert_true(parse(width, &text, read, &bad_at));
         assert_memory_equal(read, expected, sizeof read);
 
         uint64_t chance = seed;
@@ -104,7 +106,7 @@ TEST(plain_numbers_with_two_bytes_changed_are_read_as_the_grammar_says)
         at[0] = *(seed % 2 ? at + 1 : BYTES + random_below(&chance, strlen(BYTES)));
         at[1] = first;
         bool is_sound = parse_slowly(text_string(&text), expected);
-        assert_int_equal(parse(fastest_comma_finder(), &text, read, &bad_at), is_sound);
+        assert_int_equal(parse(width, &text, read, &bad_at), is_sound);
         assert_true(!is_sound || memcmp(read, expected, sizeof read) == 0);
         accepted += is_sound;
     }

@@ -17,7 +17,10 @@
 #define MOST_SURVEYORS 8
 #define EACH_BYTE(value) (0x0101010101010101U * (value))
 
-void find_commas_portably(const uint8_t *bytes, size_t blocks, uint64_t *masks)
+/* Finds the commas in `blocks` blocks of 64 bytes, a bit for each byte. */
+typedef void comma_finder(const uint8_t *bytes, size_t blocks, uint64_t *masks);
+
+static void find_commas_portably(const uint8_t *bytes, size_t blocks, uint64_t *masks)
 {
     for (size_t block = 0; block < blocks; block++) {
         masks[block] = 0;
@@ -47,18 +50,20 @@ __attribute__((target("avx2"))) static void find_commas_avx2(const uint8_t *byte
 /* NOLINTEND(portability-simd-intrinsics) */
 #endif
 
-comma_finder *fastest_comma_finder(void)
+static comma_finder *comma_finder_of(enum vector_width width)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2"))
+    if (width >= VECTORS_256 && __builtin_cpu_supports("avx2"))
         return find_commas_avx2;
+#else
+    (void)width;
 #endif
     return find_commas_portably;
 }
 
 static uint32_t count_commas(const uint8_t *bytes, size_t size)
 {
-    comma_finder *find = fastest_comma_finder();
+    comma_finder *find = comma_finder_of(ANY_VECTORS);
     uint32_t count = 0;
     while (size >= BLOCK) {
         uint64_t masks[BLOCKS_AT_ONCE];
@@ -203,9 +208,11 @@ HOT_INLINE bool parse_number(const uint8_t *at, const uint8_t *end, uint64_t *nu
     return true;
 }
 
-bool parse_numbers(comma_finder *find, const uint8_t *bytes, size_t size, uint64_t *numbers,
+bool parse_numbers(enum vector_width width, const uint8_t *bytes, size_t size, uint64_t *numbers,
                    size_t count, size_t *bad_at)
 {
+    comma_finder *find = comma_finder_of(width);
+    plain_parser *parse_plainly = plain_parser_of(width);
     const uint64_t *numbers_end = numbers + count;
     const uint8_t *start = bytes;
     const uint8_t *end = bytes + size;
@@ -223,8 +230,8 @@ bool parse_numbers(comma_finder *find, const uint8_t *bytes, size_t size, uint64
                 start = sound ? comma + 1 : start;
             }
         }
-        if (sound && start - bytes >= PLAIN_LOOK_BACK) {
-            start = parse_plain_numbers(start, end, &numbers, numbers_end);
+        if (sound && parse_plainly && start - bytes >= PLAIN_LOOK_BACK) {
+            start = parse_plainly(start, end, &numbers, numbers_end);
             block = MAX(block, start);
         }
     }

@@ -27,14 +27,12 @@ struct number_array {
 bool outline_numbers(struct cursor *cursor, struct number_array *array, unsigned threads,
                      struct error *error);
 
-/* Finds the commas in `blocks` blocks of 64 bytes, a bit for each byte. */
-typedef void comma_finder(const uint8_t *bytes, size_t blocks, uint64_t *masks);
-void find_commas_portably(const uint8_t *bytes, size_t blocks, uint64_t *masks);
-comma_finder *fastest_comma_finder(void);
+/* The widest instructions to use, if the processor has them. Only tests ask for less. */
+enum vector_width { NO_VECTORS, VECTORS_256, VECTORS_512, ANY_VECTORS = VECTORS_512 };
 
 /* Parses `count` numbers from all of `size` bytes. On failure `*bad_at` is where. A negative
  * number comes out in two's complement. */
-bool parse_numbers(comma_finder *find, const uint8_t *bytes, size_t size, uint64_t *numbers,
+bool parse_numbers(enum vector_width width, const uint8_t *bytes, size_t size, uint64_t *numbers,
                    size_t count, size_t *bad_at);
 
 /* Numbers exactly as V8 writes them, by vector code: up to eight digits, perhaps a newline, and a
@@ -42,8 +40,10 @@ bool parse_numbers(comma_finder *find, const uint8_t *bytes, size_t size, uint64
 #define PLAIN_LOOK_BACK 8
 
 /* Parses from the number at `start` for as long as the text is plain and `*numbers` is well short
- * of `numbers_end`. Advances `*numbers`, and returns where the next number starts: `start` itself
- * on a processor that lacks the instructions. PLAIN_LOOK_BACK bytes before `start` must be
- * readable, and end in a comma. */
-const uint8_t *parse_plain_numbers(const uint8_t *start, const uint8_t *end, uint64_t **numbers,
-                                   const uint64_t *numbers_end);
+ * of `numbers_end`. Advances `*numbers`, and returns where the next number starts. PLAIN_LOOK_BACK
+ * bytes before `start` must be readable, and end in a comma. */
+typedef const uint8_t *plain_parser(const uint8_t *start, const uint8_t *end, uint64_t **numbers,
+                                    const uint64_t *numbers_end);
+
+/* NULL on a processor that lacks the instructions. */
+plain_parser *plain_parser_of(enum vector_width width);

@@ -96,6 +96,13 @@ VECTORISED static void convert(uint64_t *tails, const uint64_t *end)
     }
 }
 
+/* A number whose comma was not reached is left for the caller. */
+HOT_INLINE const uint8_t *stop_after(struct classes last, const uint8_t *end, uint64_t **numbers)
+{
+    *numbers -= last.newlines >> 63;
+    return end - (last.commas ? __builtin_clzll(last.commas) : 0);
+}
+
 VECTORISED static const uint8_t *parse_blocks(const uint8_t *start, const uint8_t *end,
                                               uint64_t **numbers, const uint64_t *numbers_end)
 {
@@ -120,26 +127,80 @@ VECTORISED static const uint8_t *parse_blocks(const uint8_t *start, const uint8_
         }
     }
     convert(unconverted, next);
-    /* A number whose comma was not reached is left for the caller. */
-    *numbers = next - (before.newlines >> 63);
-    return block - (before.commas ? __builtin_clzll(before.commas) : 0);
+    *numbers = next;
+    return stop_after(before, block, numbers);
+}
+
+#define WIDELY_VECTORISED __attribute__((target("avx512bw,avx512cd,avx512vbmi,avx512vbmi2,bmi")))
+
+/* The values of eight numbers. `places` has, for each, those of the eight bytes before its end in
+ * the two blocks, whose digits are values and whose other bytes have the top bit set. */
+WIDELY_VECTORISED HOT_INLINE __m512i convert_eight(__m512i earlier, __m512i block, __m512i places)
+{
+    __m512i tails = _mm512_permutex2var_epi8(earlier, places, block);
+    __m512i digit_bits = _mm512_lzcnt_epi64(_mm512_and_si512(tails, _mm512_set1_epi8(INT8_MIN)));
+    __m512i ones = _mm512_andnot_si512(_mm512_srlv_epi64(_mm512_set1_epi8(-1), digit_bits), tails);
+    __m512i twos = _mm512_maddubs_epi16(ones, _mm512_set1_epi16(1 << 8 | 10));
+    __m512i fours = _mm512_madd_epi16(twos, _mm512_set1_epi32(1 << 16 | 100));
+    return _mm512_add_epi64(_mm512_mul_epu32(fours, _mm512_set1_epi64(10000)),
+                            _mm512_srli_epi64(fours, 32));
+}
+
+/* The same as `parse_blocks`, with instructions that gather the tails too. */
+WIDELY_VECTORISED static const uint8_t *parse_blocks_widely(const uint8_t *start,
+                                                            const uint8_t *end, uint64_t **numbers,
+                                                            const uint64_t *numbers_end)
+{
+    const int64_t EACH = 0x0101010101010101;
+    const __m512i lanes =
+        _mm512_setr_epi64(0, EACH, 2 * EACH, 3 * EACH, 4 * EACH, 5 * EACH, 6 * EACH, 7 * EACH);
+    const __m512i in_lane = _mm512_set1_epi64(0x0706050403020100);
+    const __m512i bytes_in_order = _mm512_add_epi8(_mm512_slli_epi64(lanes, 3), in_lane);
+    const __m512i look_back = _mm512_add_epi8(in_lane, _mm512_set1_epi8(BLOCK - 8));
+    const __m512i foreign = _mm512_set1_epi8(INT8_MIN);
+    const uint8_t *block = start;
+    uint64_t *next = *numbers;
+    struct classes before = {0};
+    for (__m512i earlier = foreign; end - block >= BLOCK && numbers_end - next >= MOST_IN_BLOCK;
+         block += BLOCK) {
+        __m512i text = _mm512_loadu_si512(block);
+        __m512i values = _mm512_xor_si512(text, _mm512_set1_epi8('0'));
+        struct classes classes = {_mm512_cmple_epu8_mask(values, _mm512_set1_epi8(9)),
+                                  _mm512_cmpeq_epi8_mask(text, _mm512_set1_epi8(',')),
+                                  _mm512_cmpeq_epi8_mask(text, _mm512_set1_epi8('\n'))};
+        if (!is_plain(classes, before))
+            break;
+        values = _mm512_mask_blend_epi8(classes.digits, foreign, values);
+        uint64_t ends = ~classes.digits & following(classes.digits, before.digits);
+        __m512i end_places = _mm512_maskz_compress_epi8(ends, bytes_in_order);
+        int count = __builtin_popcountll(ends);
+        /* As many as a block mostly has spare a branch that could not be predicted. */
+        for (int first = 0; first < MOST_IN_BLOCK && (first < 16 || first < count); first += 8) {
+            __m512i own = _mm512_add_epi8(lanes, _mm512_set1_epi8((char)first));
+            __m512i places = _mm512_add_epi8(_mm512_permutexvar_epi8(own, end_places), look_back);
+            _mm512_storeu_si512(next + first, convert_eight(earlier, values, places));
+        }
+        next += count;
+        before = classes;
+        earlier = values;
+    }
+    *numbers = next;
+    return stop_after(before, block, numbers);
 }
 /* NOLINTEND(portability-simd-intrinsics) */
-
-const uint8_t *parse_plain_numbers(const uint8_t *start, const uint8_t *end, uint64_t **numbers,
-                                   const uint64_t *numbers_end)
-{
-    bool is_able = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
-    return is_able ? parse_blocks(start, end, numbers, numbers_end) : start;
-}
-
-#else
-
-const uint8_t *parse_plain_numbers(const uint8_t *start, const uint8_t *end, uint64_t **numbers,
-                                   const uint64_t *numbers_end)
-{
-    (void)end, (void)numbers, (void)numbers_end;
-    return start;
-}
-
 #endif
+
+plain_parser *plain_parser_of(enum vector_width width)
+{
+#ifdef __x86_64__
+    if (width >= VECTORS_512 && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512vbmi") &&
+        __builtin_cpu_supports("avx512vbmi2"))
+        return parse_blocks_widely;
+    if (width >= VECTORS_256 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"))
+        return parse_blocks;
+#else
+    (void)width;
+#endif
+    return NULL;
+}

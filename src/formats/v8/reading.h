@@ -119,9 +119,42 @@ struct v8_reading {
     u32_array written_edge_names; /* before they were looked up as strings */
     struct map group_of_root;
 
+    u64_array core; /* a bit for each node that surely has a path of counted edges from the page */
     u64_array ignored; /* a bit for each edge */
     u32_array orphans;
+    u64_array ignored_places; /* beside the state's ignored edges, and then the number of edges */
 };
+
+/* Sets with no ranks, which take half the cache of a `bitset`. */
+static inline bool init_bits(u64_array *words, uint64_t limit, struct error *error)
+{
+    return array_resize(words, limit / 64 + 1, error);
+}
+
+HOT_INLINE bool has_bit(const uint64_t *words, uint64_t number)
+{
+    return words[number / 64] >> (number % 64) & 1;
+}
+
+HOT_INLINE void add_bit(uint64_t *words, uint64_t number)
+{
+    words[number / 64] |= (uint64_t)1 << (number % 64);
+}
+
+/* The first number from `from` whose bit is as wanted; `limit` or more if there is none. */
+HOT_INLINE uint64_t next_bit(const uint64_t *words, bool is_set, uint64_t from, uint64_t limit)
+{
+    for (; from < limit; from = (from | 63) + 1) {
+        uint64_t bits = (is_set ? words[from / 64] : ~words[from / 64]) >> (from % 64);
+        if (bits)
+            return from + (unsigned)__builtin_ctzll(bits);
+    }
+    return limit;
+}
+
+#define FOR_EACH_BIT(number, words, is_set, limit)                                           \
+    for (uint64_t number = 0; ((number) = next_bit(words, is_set, number, limit)) < (limit); \
+         (number)++)
 
 static inline enum node_kind node_kind(const struct v8_reading *reading, uint32_t node)
 {
@@ -211,19 +244,35 @@ struct arkts_root_group {
 /* For a child of the root; NULL if it is in none. */
 const struct arkts_root_group *v8_arkts_root_group(const struct v8_reading *reading, uint32_t node);
 
-/* DevTools' rules. These only read the edges, so after detachedness they run side by side. */
+/* DevTools' rules. These only read the edges, so after detachedness they run side by side, but for
+ * the search for ignored edges, which begins with the core that the distances leave. */
 bool v8_spread_detachedness(struct v8_reading *reading, struct error *error);
-bool v8_find_ignored_edges(struct v8_reading *reading, struct error *error);
 bool v8_find_distances(struct v8_reading *reading, struct error *error);
+bool v8_find_ignored_edges(struct v8_reading *reading, struct error *error);
 bool v8_move_sizes(struct v8_reading *reading, struct error *error);
 bool v8_find_classes(struct v8_reading *reading, struct error *error);
 
-/* Leaves in the graph only the edges that count, and makes the roots. */
-bool v8_settle_edges(struct v8_reading *reading, struct error *error);
+/* Makes the roots, and lists the ignored edges. */
+bool v8_set_edges_aside(struct v8_reading *reading, struct error *error);
+
+/* These then leave only the edges that count, each in one column, and so run side by side. */
+bool v8_settle_targets(struct v8_reading *reading, struct error *error);
+bool v8_settle_edge_names(struct v8_reading *reading, struct error *error);
+bool v8_settle_edge_kinds(struct v8_reading *reading, struct error *error);
+bool v8_settle_first_edges(struct v8_reading *reading, struct error *error);
 
 /* Whether a child of the root is the program's, rather than the engine's. */
 static inline bool is_user_root(const struct v8_reading *reading, uint32_t node)
 {
     return node_kind(reading, node) != NODE_SYNTHETIC ||
            node_is(reading, node, NODE_SYNTHETIC, NAME_DOM_TREES);
+}
+
+/* Of one of the root's edges. */
+static inline bool leads_to_page(const struct v8_reading *reading, uint64_t edge)
+{
+    return edge_kind(reading, edge) == EDGE_SHORTCUT ||
+           (edge_kind(reading, edge) == EDGE_ELEMENT &&
+            node_is(reading, reading->heap->graph.targets.at[edge], NODE_SYNTHETIC,
+                    NAME_DOM_TREES));
 }

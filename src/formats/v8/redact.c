@@ -206,8 +206,8 @@ static bool read_piece(struct snapshot_copy *copy, const struct number_piece *pi
         return false;
     copy->numbers.count += piece->count;
     progress_advance(&copy->reading.work->progress, piece->size);
-    return parse_numbers(fastest_comma_finder(), bytes, piece->size, copy->numbers.at + before,
-                         piece->count, &bad_at) ||
+    return parse_numbers(ANY_VECTORS, bytes, piece->size, copy->numbers.at + before, piece->count,
+                         &bad_at) ||
            fail_corrupt(copy->cursor.source, piece->offset + bad_at, error,
                         "a whole number should be here");
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define LONGEST_NAME 65535
+#define EDGES_AT_ONCE 1024
 #define LARGEST_CELL 16
 #define MOST_EDGES_SEARCHED 65536
 
@@ -31,13 +32,20 @@ static const char *const KNOWN_NAMES[KNOWN_NAME_COUNT] = {
     [NAME_WORKER] = "Node / Worker",
 };
 
+union meaning {
+    struct {
+        uint32_t offset;
+        uint32_t number; /* an array's slot, or a pair */
+    };
+    uint32_t by_use[2];
+};
+
 struct string_pass {
     struct v8_reading *reading;
     struct cursor cursor;
     struct text scratch;
-    u8_array uses; /* by string: its needs, and then its reading_as */
-    u32_array offsets;
-    u32_array numbers; /* an array's slot, or a pair */
+    u8_array uses;                 /* by string: its needs, and then its reading_as */
+    ARRAY(union meaning) meanings; /* and then zeros, for any string past the last */
     struct map pair_by_hash;
     uint32_t highest_index[MAX_THREADS]; /* that each worker met */
 };
@@ -47,17 +55,21 @@ static void string_pass_free(struct string_pass *pass)
     cursor_free(&pass->cursor);
     text_free(&pass->scratch);
     array_free(&pass->uses);
-    array_free(&pass->offsets);
-    array_free(&pass->numbers);
+    array_free(&pass->meanings);
     map_free(&pass->pair_by_hash);
 }
 
 /* Any thread may. Nearly always the need is known already, and nothing is written. */
-HOT_INLINE void add_need(u8_array uses, uint32_t string, enum need need)
+HOT_INLINE void add_need(u8_array uses, size_t string, uint8_t need)
 {
-    uint8_t *use = &uses.at[MIN(string, uses.count - 1)];
-    if (!(__atomic_load_n(use, __ATOMIC_RELAXED) & need))
-        __atomic_fetch_or(use, (uint8_t)need, __ATOMIC_RELAXED);
+    uint8_t *use = &uses.at[string];
+    if (UNLIKELY(need & ~__atomic_load_n(use, __ATOMIC_RELAXED)))
+        __atomic_fetch_or(use, need, __ATOMIC_RELAXED);
+}
+
+HOT_INLINE void need_as_name(u8_array uses, uint32_t string, bool is_needed)
+{
+    add_need(uses, MIN(string, uses.count - 1), is_needed ? NEEDED_AS_NAME : 0);
 }
 
 /* An ES module's exports are a table in which each name comes before its cell. */
@@ -69,7 +81,7 @@ static void mark_export_names(const struct string_pass *pass, uint32_t table)
         if ((node_kind(reading, edge[1]) == NODE_HIDDEN ||
              node_kind(reading, edge[1]) == NODE_NATIVE) &&
             node_kind(reading, edge[0]) == NODE_TEXT && reading->sizes.at[edge[1]] <= LARGEST_CELL)
-            add_need(pass->uses, reading->state->node_names.at[edge[0]], NEEDED_AS_NAME);
+            need_as_name(pass->uses, reading->state->node_names.at[edge[0]], true);
 }
 
 static void mark_needs_of_nodes(void *context, unsigned worker, size_t begin, size_t end)
@@ -83,8 +95,7 @@ static void mark_needs_of_nodes(void *context, unsigned worker, size_t begin, si
         enum node_kind kind = node_kind(reading, node);
         highest = MAX(highest, names[node]);
         /* What Julia calls a string may be another object, which only its name tells. */
-        if (kind != NODE_TEXT || reading->dialect == DIALECT_JULIA)
-            add_need(uses, names[node], NEEDED_AS_NAME);
+        need_as_name(uses, names[node], kind != NODE_TEXT || reading->dialect == DIALECT_JULIA);
         if (kind == NODE_ARRAY)
             mark_export_names(pass, node);
     }
@@ -99,13 +110,25 @@ static void mark_needs_of_edges(void *context, unsigned worker, size_t begin, si
     const u8_array uses = pass->uses;
     uint32_t highest = pass->highest_index[worker];
     /* A weak slot's name may be its index. */
-    const int unchecked = pass->reading->dialect == DIALECT_ARKTS ? EDGE_WEAK : -1;
-    for (size_t edge = begin; edge < end; edge++) {
-        if (kinds[edge] & EDGE_NUMBERED)
-            continue;
-        highest = MAX(highest, kinds[edge] == unchecked ? 0 : names[edge]);
-        add_need(uses, names[edge],
-                 kinds[edge] == EDGE_INTERNAL ? NEEDED_AS_INTERNAL : NEEDED_AS_NAME);
+    const uint8_t unchecked = pass->reading->dialect == DIALECT_ARKTS ? EDGE_WEAK : EDGE_NUMBERED;
+    const uint32_t last = (uint32_t)MIN(uses.count - 1, NONE);
+    /* The first loop has no branch, and becomes vector code. */
+    for (size_t first = begin; first < end; first += EDGES_AT_ONCE) {
+        uint32_t strings[EDGES_AT_ONCE];
+        uint8_t needs[EDGES_AT_ONCE];
+        size_t count = MIN(EDGES_AT_ONCE, end - first);
+        for (size_t i = 0; i < count; i++) {
+            uint8_t kind = kinds[first + i];
+            uint32_t string = names[first + i] & -(uint32_t)(kind < EDGE_NUMBERED);
+            uint32_t checked = string & -(uint32_t)(kind != unchecked);
+            highest = MAX(highest, checked);
+            strings[i] = MIN(string, last);
+            needs[i] = kind >= EDGE_NUMBERED   ? 0
+                       : kind == EDGE_INTERNAL ? NEEDED_AS_INTERNAL
+                                               : NEEDED_AS_NAME;
+        }
+        for (size_t i = 0; i < count; i++)
+            add_need(uses, strings[i], needs[i]);
     }
     pass->highest_index[worker] = highest;
 }
@@ -181,7 +204,7 @@ static bool keep_string(struct string_pass *pass, size_t index, struct error *er
     enum reading_as as = AS_TEXT;
     if ((needs & NEEDED_AS_INTERNAL) && isdigit((unsigned char)*string)) {
         char *rest = NULL;
-        uint32_t *number = &pass->numbers.at[index];
+        uint32_t *number = &pass->meanings.at[index].number;
         *number = (uint32_t)strtoull(string, &rest, 10);
         if (*rest && !find_weak_map_pair(pass, rest, number, error))
             return false;
@@ -191,14 +214,14 @@ static bool keep_string(struct string_pass *pass, size_t index, struct error *er
     if (!*string || (as != AS_TEXT && !(needs & NEEDED_AS_NAME)))
         return true;
 
-    if (!v8_add_name(reading, string, &pass->offsets.at[index], error))
+    if (!v8_add_name(reading, string, &pass->meanings.at[index].offset, error))
         return false;
     for (size_t i = 0; i < KNOWN_NAME_COUNT; i++) {
         if (*string != *KNOWN_NAMES[i] || strcmp(string, KNOWN_NAMES[i]) != 0)
             continue;
         /* V8 writes each string once, but other writers need not. */
-        reading->known[i] = pass->offsets.at[index] =
-            MIN(reading->known[i], pass->offsets.at[index]);
+        reading->known[i] = pass->meanings.at[index].offset =
+            MIN(reading->known[i], pass->meanings.at[index].offset);
     }
     return true;
 }
@@ -219,8 +242,7 @@ static bool read_strings(struct string_pass *pass, struct error *error)
             !array_push(&reading->state->string_checkpoints, error, cursor_offset(cursor)))
             return false;
         if (!json_read_string(cursor, LONGEST_NAME, needed ? &pass->scratch : NULL, error) ||
-            !array_reserve(&pass->offsets, index + 1, error) ||
-            !array_reserve(&pass->numbers, index + 1, error) ||
+            !array_reserve(&pass->meanings, index + 1, error) ||
             (needed && !keep_string(pass, index, error)))
             return false;
         reading->string_count++;
@@ -237,21 +259,19 @@ static void rename_edges(void *context, unsigned worker, size_t begin, size_t en
     uint8_t *kinds = pass->reading->state->edge_kinds.at;
     uint32_t *names = pass->reading->state->edge_names.at;
     const uint8_t *uses = pass->uses.at;
-    const uint32_t *offsets = pass->offsets.at;
-    uint64_t count = pass->reading->string_count;
+    const union meaning *meanings = pass->meanings.at;
+    uint32_t count = (uint32_t)MIN(pass->reading->string_count, NONE);
+    /* With masks, since no branch could be predicted. */
     for (size_t edge = begin; edge < end; edge++) {
-        uint32_t index = names[edge];
-        if (kinds[edge] & EDGE_NUMBERED)
-            continue;
-        if (index >= count) {
-            names[edge] = 0;
-        } else if (kinds[edge] == EDGE_INTERNAL && uses[index] != AS_TEXT) {
-            kinds[edge] =
-                (uses[index] == AS_NUMBER ? EDGE_INTERNAL : EDGE_WEAK_MAP) | EDGE_NUMBERED;
-            names[edge] = pass->numbers.at[index];
-        } else {
-            names[edge] = offsets[index];
-        }
+        static const uint8_t CHANGES[] = {[AS_NUMBER] = EDGE_NUMBERED,
+                                          [AS_WEAK_MAP_PAIR] =
+                                              EDGE_INTERNAL ^ (EDGE_WEAK_MAP | EDGE_NUMBERED)};
+        uint8_t kind = kinds[edge];
+        uint32_t numbered = -(uint32_t)(kind / EDGE_NUMBERED);
+        uint32_t index = MIN(names[edge] | numbered, count);
+        unsigned as = uses[index] & -(unsigned)(kind == EDGE_INTERNAL);
+        names[edge] = (names[edge] & numbered) | meanings[index].by_use[as != AS_TEXT];
+        kinds[edge] = kind ^ CHANGES[as];
     }
 }
 
@@ -266,7 +286,7 @@ static bool rename_nodes(const struct string_pass *pass, struct error *error)
         return false;
     for (uint32_t node = 0; node < indexes.count; node++)
         if (indexes.at[node] < reading->string_count)
-            state->node_names.at[node] = pass->offsets.at[indexes.at[node]];
+            state->node_names.at[node] = pass->meanings.at[indexes.at[node]].offset;
     if (reading->dialect == DIALECT_JULIA && !v8_translate_julia(reading, error))
         return false;
     for (uint32_t node = 0; node < indexes.count; node++) {
@@ -342,6 +362,9 @@ bool v8_read_strings(struct v8_reading *reading, struct error *error)
         !array_append(&reading->written_edge_names, state->edge_names.at, state->edge_names.count,
                       error))
         return false;
+    if (!array_reserve(&pass.meanings, reading->string_count + 1, error))
+        return false;
+    pass.uses.at[reading->string_count] = AS_TEXT;
     parallel_slices(reading->work->threads, state->edge_names.count, rename_edges, &pass);
     if (!rename_nodes(&pass, error))
         return false;

@@ -137,8 +137,8 @@ static bool read_piece(void *context, unsigned worker_number, size_t index, stru
         !array_reserve(&worker->numbers, piece->count, error) ||
         !source_read(source, piece->offset, worker->text.at, piece->size, error))
         return false;
-    if (!parse_numbers(fastest_comma_finder(), worker->text.at, piece->size, worker->numbers.at,
-                       piece->count, &bad_at))
+    if (!parse_numbers(ANY_VECTORS, worker->text.at, piece->size, worker->numbers.at, piece->count,
+                       &bad_at))
         return fail_corrupt(source, piece->offset + bad_at, error, "a whole number should be here");
 
     uint64_t end = MIN(piece->first_index + piece->count, table->rows * table->stride);

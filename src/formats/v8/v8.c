@@ -104,7 +104,9 @@ static void reading_free(struct v8_reading *reading)
     array_free(&reading->types);
     array_free(&reading->trace_ids);
     array_free(&reading->weak_map_tables);
+    array_free(&reading->core);
     array_free(&reading->ignored);
+    array_free(&reading->ignored_places);
     array_free(&reading->orphans);
 }
 
@@ -230,14 +232,19 @@ static bool complete_names(struct v8_reading *reading, const struct read_options
            v8_apply_source_maps(reading, options->mapping, error);
 }
 
+static bool follow_edges(struct v8_reading *reading, struct error *error)
+{
+    return v8_find_distances(reading, error) && v8_find_ignored_edges(reading, error);
+}
+
 static bool read_v8(struct heap *heap, const struct read_options *options, struct work *work,
                     struct error *error)
 {
     /* In each stage the longest come first. */
     static reading_step *const NAMING[] = {v8_read_strings, v8_sort_locations};
-    static reading_step *const RULES[] = {v8_find_distances, v8_find_ignored_edges, v8_move_sizes,
-                                          v8_find_classes};
-    static reading_step *const SETTLING[] = {v8_settle_edges, find_shapes};
+    static reading_step *const RULES[] = {follow_edges, v8_move_sizes, v8_find_classes};
+    static reading_step *const SETTLING[] = {v8_settle_targets, v8_settle_edge_names, find_shapes,
+                                             v8_settle_first_edges, v8_settle_edge_kinds};
     SCOPED(reading_free)
     struct v8_reading reading = {.heap = heap, .state = heap->reader_state, .work = work};
     if (!v8_read_outline(&reading, error) || !v8_read_tables(&reading, error) ||
@@ -250,7 +257,8 @@ static bool read_v8(struct heap *heap, const struct read_options *options, struc
         !run_side_by_side(&reading, RULES, COUNT_OF(RULES), error))
         return false;
     v8_weigh_samples(&reading);
-    return run_side_by_side(&reading, SETTLING, COUNT_OF(SETTLING), error) &&
+    return v8_set_edges_aside(&reading, error) &&
+           run_side_by_side(&reading, SETTLING, COUNT_OF(SETTLING), error) &&
            describe(&reading, error);
 }
 
