@@ -20,6 +20,7 @@ from pages import bench_explorer, bench_report
 from portable import PORTABLE_WORKLOADS, bench_portable
 from python_binding import bench_python
 from python_copies import bench_python_copies
+from readers import BESIDE_RELEASE, Setting
 from recording import bench_agent
 from releases import RELEASE_1_0, bench_beside_release, build_release
 from walking import bench_walks
@@ -53,6 +54,7 @@ DEFAULT_WORKLOADS = [
     "service-20-gz",
     "v8-service-3",
     "v8-chain-10",
+    *BESIDE_RELEASE,
     *(name for name in OTHER_BENCHMARKS if name != "frozen-large-jvm"),
 ]
 
@@ -299,6 +301,11 @@ def main() -> None:
             elif name == "portable":
                 dumps = [Workload(one, options.dumps).make() for one in PORTABLE_WORKLOADS]
                 bench_portable(HOLDFAST, dumps, options.repeats)
+            elif name in BESIDE_RELEASE:
+                programs = (build_release(options.release or RELEASE_1_0), HOLDFAST)
+                service = Workload("service-20", options.dumps).make
+                setting = Setting(programs, options.dumps, WORK, options.repeats, service)
+                BESIDE_RELEASE[name](setting)
             elif options.release:
                 dump = workload.make()
                 programs = (build_release(options.release), HOLDFAST)
