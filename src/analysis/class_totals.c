@@ -63,8 +63,8 @@ static bool sweep_piece(void *context, unsigned worker, size_t piece, struct err
                                  : packed_get(&tree->bytes_before, own_end);
             tally->count++;
             tally->shallow += shape.size;
-            tally->retained +=
-                (after - bytes_before[position - first]) * (position >= tally->covered_until);
+            tally->retained += ((after - bytes_before[position - first]) << tree->size_shift) *
+                               (position >= tally->covered_until);
             tally->covered_until = MAX(tally->covered_until, own_end);
         }
     }

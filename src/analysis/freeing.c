@@ -113,21 +113,22 @@ HOT_INLINE void reach(struct marking *marking, uint32_t from, uint32_t to, uint3
 HOT_INLINE void mark_from(struct marking *marking, uint32_t first, enum rule rule, uint32_t near)
 {
     const struct graph *graph = &marking->heap->graph;
-    const uint8_t *strength = marking->tree->strength.at;
+    const struct strengths *strength = &marking->tree->strength;
     for (uint32_t node = first;; node = marking->stack.at[--marking->stack.count]) {
         bool has_cuts = bitset_has(&marking->has_cuts, node);
-        bool keeps_all = rule == SOFT_KEEPS || strength[node] == STRONG;
+        bool keeps_all = rule == SOFT_KEEPS || strength_of(strength, node) == STRONG;
         struct edge_range edges = graph_edges(graph, node);
         for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
             if (bitset_has(&marking->unreached, *edge) &&
                 !(UNLIKELY(has_cuts) && take_cut(marking, node, *edge, false)) &&
-                (LIKELY(keeps_all) || strength[*edge] != STRONG))
+                (LIKELY(keeps_all) || strength_of(strength, *edge) != STRONG))
                 reach(marking, node, *edge, near);
         struct weak_range weak = heap_weak_edges(marking->heap, node);
         for (const struct weak_edge *edge = weak.begin; edge != weak.end; edge++)
             if (bitset_has(&marking->unreached, edge->to) &&
                 !(has_cuts && take_cut(marking, node, edge->to, true)) &&
-                (rule == SOFT_KEEPS ? edge->strength == SOFT : strength[edge->to] != STRONG))
+                (rule == SOFT_KEEPS ? edge->strength == SOFT
+                                    : strength_of(strength, edge->to) != STRONG))
                 reach(marking, node, edge->to, near);
         if (!marking->stack.count)
             return;
@@ -170,7 +171,7 @@ static bool mark_under(struct marking *marking, uint32_t position, enum rule rul
         reach(marking, 0, tree->node.at[position], 0);
     mark(marking, rule);
     for (size_t i = 0; i < objects->count; i++)
-        if (tree->strength.at[objects->at[i]] != UNREACHABLE)
+        if (strength_of(&tree->strength, objects->at[i]) != UNREACHABLE)
             bitset_add(&marking->unreached, objects->at[i]);
     return true;
 }
@@ -208,15 +209,15 @@ static bool locate_sources(struct marking *marking, const struct tree *tree,
 static bool soft_path_leads_into(const struct heap *heap, const struct tree *tree,
                                  const bitset *freed)
 {
-    const uint8_t *strength = tree->strength.at;
+    const struct strengths *strength = &tree->strength;
     for (const struct weak_edge *edge = heap->weak_edges.at; edge < array_end(&heap->weak_edges);
          edge++)
-        if (edge->strength == SOFT && strength[edge->from] >= SOFT && bitset_has(freed, edge->to) &&
-            !bitset_has(freed, edge->from))
+        if (edge->strength == SOFT && strength_of(strength, edge->from) >= SOFT &&
+            bitset_has(freed, edge->to) && !bitset_has(freed, edge->from))
             return true;
-    const uint8_t *end = strength + tree->strength.count;
-    for (const uint8_t *at = strength; (at = memchr(at, SOFT, (size_t)(end - at))); at++) {
-        uint32_t node = (uint32_t)(at - strength);
+    for (uint32_t node = 0; (node = next_lesser(strength, node)) != NONE; node++) {
+        if (strength_of(strength, node) != SOFT)
+            continue;
         struct edge_range edges = graph_edges(&heap->graph, node);
         for (; !bitset_has(freed, node) && edges.begin < edges.end; edges.begin++)
             if (bitset_has(freed, *edges.begin))
@@ -255,7 +256,7 @@ static bool add_up(const struct heap *heap, const struct tree *tree, uint32_t do
         for (uint32_t last = tree_end(tree, at); at < last; at++) {
             const struct shape *shape = &heap->shapes.at[tree_shape_at(tree, at)];
             freed->amount.count += shape_is_counted(shape);
-            if (has_weak && UNLIKELY(tree->strength.at[tree->node.at[at]] != STRONG))
+            if (has_weak && UNLIKELY(strength_of(&tree->strength, tree->node.at[at]) != STRONG))
                 freed->weakly_held += shape->size;
         }
     }

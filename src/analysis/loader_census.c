@@ -32,7 +32,7 @@ void loader_census_free(struct loader_census *census)
 
 static bool is_live(const struct counting *counting, uint32_t node)
 {
-    return node != NONE && counting->tree->strength.at[node] != UNREACHABLE;
+    return node != NONE && strength_of(&counting->tree->strength, node) != UNREACHABLE;
 }
 
 static bool add_loader(struct counting *counting, uint32_t node)

@@ -138,9 +138,14 @@ bool array_grow(struct array *array, size_t wanted, size_t item_size, struct err
 
 bool array_set_count(struct array *array, size_t count, size_t item_size, struct error *error)
 {
+    bool is_new = !array->at;
     if (count > array->capacity && !array_grow(array, count, item_size, error))
         return false;
     array->count = count;
+    /* An array that is made at its full size would take a whole huge page for a short tail. */
+    if (is_new && array->backing == ARRAY_ANONYMOUS &&
+        array->bytes - count * item_size > HUGE_PAGE / 2)
+        array_trim_to(array, item_size);
     return true;
 }
 

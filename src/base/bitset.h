@@ -33,6 +33,17 @@ HOT_INLINE void bitset_add_atomic(bitset *set, uint32_t number)
     __atomic_fetch_or(&set->at[number / 32].bits, 1U << (number % 32), __ATOMIC_RELAXED);
 }
 
+/* The first member from `from` on, or `end` if none is before that. */
+static inline uint32_t bitset_next(const bitset *set, uint32_t from, uint32_t end)
+{
+    for (uint64_t at = from; at < end; at = (at | 31) + 1) {
+        uint32_t ahead = set->at[at / 32].bits >> (at % 32);
+        if (ahead)
+            return (uint32_t)MIN(at + (uint32_t)__builtin_ctz(ahead), end);
+    }
+    return end;
+}
+
 /* Returns the number of members, and makes `bitset_rank` valid until the set changes. */
 static inline uint32_t bitset_count(bitset *set)
 {

@@ -3,7 +3,7 @@
 #define PAGE_ALLOWANCE (16 * MIB)
 #define NEAR (256 * GIB)
 #define IDS_AT_ONCE 256
-#define PAGE_BYTES (ID_PAGE_WORDS * sizeof(struct bitset_word))
+#define PAGE_BYTES (ID_PAGE_WORDS * sizeof(struct id_word))
 #define LOOSE_BYTES_PER_ID (2 * sizeof(struct map_slot))
 
 /* In `before`, while building: several runs share this word. */
@@ -27,7 +27,7 @@ typedef bool run_step(struct builder *builder, struct id_run run, uint32_t node,
 
 static uint32_t run_length(struct id_run run)
 {
-    return run.bits ? (uint32_t)__builtin_popcount(run.bits) : 1;
+    return run.bits ? (uint32_t)__builtin_popcountll(run.bits) : 1;
 }
 
 HOT_INLINE bool for_each_run(struct builder *builder, run_step *step, struct error *error)
@@ -122,20 +122,20 @@ static bool add_run(struct builder *builder, struct id_run run, uint32_t node, s
         return add_loose(map, run.id, node, error);
     if (!builder->paged) {
         uint64_t base = run.id >> ID_WORD_SHIFT << ID_WORD_SHIFT;
-        for (uint32_t bits = run.bits; bits; bits &= bits - 1)
-            if (!add_loose(map, base + 8 * (uint64_t)__builtin_ctz(bits), node++, error))
+        for (uint64_t bits = run.bits; bits; bits &= bits - 1)
+            if (!add_loose(map, base + 8 * (uint64_t)__builtin_ctzll(bits), node++, error))
                 return false;
         return true;
     }
 
-    struct bitset_word *word = id_map_word(map, run.id);
-    uint32_t held = (uint32_t)__builtin_popcount(word->bits);
+    struct id_word *word = id_map_word(map, run.id);
+    uint32_t held = (uint32_t)__builtin_popcountll(word->bits);
     if (!held) {
         word->before = node;
     } else if (word->before == SHARED || word->before + held != node ||
                (run.bits & -run.bits) <= word->bits) {
         builder->scattered_count += word->before == SHARED ? 0 : held;
-        builder->scattered_count += (uint32_t)__builtin_popcount(run.bits & ~word->bits);
+        builder->scattered_count += (uint32_t)__builtin_popcountll(run.bits & ~word->bits);
         word->before = SHARED;
     }
     word->bits |= run.bits;
@@ -148,16 +148,16 @@ static bool scatter_run(struct builder *builder, struct id_run run, uint32_t nod
     (void)error;
     struct id_map *map = builder->map;
     uint32_t node_count = map->totals.node_count;
-    struct bitset_word *word = run.bits ? id_map_word(map, run.id) : NULL;
+    struct id_word *word = run.bits ? id_map_word(map, run.id) : NULL;
     if (!word || word->before < node_count)
         return true;
     if (word->before == SHARED) {
         word->before = node_count + (uint32_t)map->scattered.count;
-        for (int slots = __builtin_popcount(word->bits); slots; slots--)
+        for (int slots = __builtin_popcountll(word->bits); slots; slots--)
             map->scattered.at[map->scattered.count++] = NONE;
     }
-    for (uint32_t bits = run.bits; bits; bits &= bits - 1, node++) {
-        uint32_t rank = bitset_word_rank(*word, (unsigned)__builtin_ctz(bits));
+    for (uint64_t bits = run.bits; bits; bits &= bits - 1, node++) {
+        uint32_t rank = id_word_rank(*word, (unsigned)__builtin_ctzll(bits));
         uint32_t *slot = &map->scattered.at[rank - node_count];
         if (*slot == NONE)
             *slot = node;
@@ -209,7 +209,7 @@ size_t id_map_get_all(const struct id_map *map, const uint64_t *ids, size_t coun
     const struct id_map local = *map; /* which the stores to `nodes` cannot change */
     size_t missing = 0;
     for (size_t first = 0; first < count; first += IDS_AT_ONCE) {
-        const struct bitset_word *words[IDS_AT_ONCE];
+        const struct id_word *words[IDS_AT_ONCE];
         size_t length = MIN(IDS_AT_ONCE, count - first);
 #pragma GCC unroll 4
         for (size_t i = 0; i < length; i++)
@@ -228,10 +228,10 @@ uint64_t id_map_gap(const struct id_map *map, uint64_t id, uint64_t reach)
     if (id % 8)
         return 0;
     for (uint64_t next = id + 8; next - id <= reach;) {
-        const struct bitset_word *word = id_map_word(map, next);
-        uint32_t ahead = word ? word->bits >> (next / 8 % 32) : 0;
+        const struct id_word *word = id_map_word(map, next);
+        uint64_t ahead = word ? word->bits >> (next / 8 % 64) : 0;
         if (ahead) {
-            uint64_t gap = next - id + 8 * (uint64_t)__builtin_ctz(ahead);
+            uint64_t gap = next - id + 8 * (uint64_t)__builtin_ctzll(ahead);
             return gap <= reach ? gap : 0;
         }
         unsigned shift =

@@ -1,7 +1,7 @@
 /* From the ids in a file to node numbers, which count objects in file order.
  *
  * Ids are usually addresses, so the map is a paged bitmap with a bit for every 8 bytes of heap.
- * Beside each 32-bit word is the node of its first object, and a look-up is one cache miss and a
+ * Beside each 64-bit word is the node of its first object, and a look-up is one cache miss and a
  * popcount. Where a word's objects are not neighbours in the file, as under ZGC, that number
  * leads into a table of nodes instead. Ids that are unaligned, or too sparse to be worth pages,
  * go to a hash table.
@@ -10,18 +10,17 @@
  * of pages has those around the middle object, and a hash table finds the other pages. */
 #pragma once
 
-#include "base/bitset.h"
 #include "base/map.h"
 #include "heap/columns.h"
 
-#define ID_WORD_SHIFT 8
+#define ID_WORD_SHIFT 9
 #define ID_PAGE_SHIFT 18
 #define ID_PAGE_WORDS (1U << (ID_PAGE_SHIFT - ID_WORD_SHIFT))
 
 /* Consecutive objects whose ids ascend within one word; or, with no bits, one unaligned id. */
 struct __attribute__((packed)) id_run {
     uint64_t id; /* of the first */
-    uint32_t bits;
+    uint64_t bits;
 };
 
 typedef ARRAY(struct id_run) id_runs;
@@ -42,7 +41,7 @@ HOT_INLINE bool id_collector_flush(struct id_collector *collector, struct error 
 HOT_INLINE bool id_collector_add(struct id_collector *collector, uint64_t id, struct error *error)
 {
     struct id_run *open = &collector->open;
-    uint32_t bit = 1U << (id / 8 % 32);
+    uint64_t bit = (uint64_t)1 << (id / 8 % 64);
     bool aligned = id % 8 == 0;
     if (aligned && open->bits && bit > open->bits && (id ^ open->id) >> ID_WORD_SHIFT == 0) {
         open->bits |= bit;
@@ -54,10 +53,20 @@ HOT_INLINE bool id_collector_add(struct id_collector *collector, uint64_t id, st
     return LIKELY(aligned) || array_push(collector->runs, error, *open);
 }
 
+struct __attribute__((packed)) id_word {
+    uint64_t bits;
+    uint32_t before;
+};
+
+HOT_INLINE uint32_t id_word_rank(struct id_word word, unsigned bit)
+{
+    return word.before + (uint32_t)__builtin_popcountll(word.bits & (((uint64_t)1 << bit) - 1));
+}
+
 struct id_map {
     u32_array pages; /* from `first_page` on, each one's place in `words`; place 0 stays empty */
     struct map far_pages; /* the places of those outside that range */
-    ARRAY(struct bitset_word) words;
+    ARRAY(struct id_word) words;
     u32_array scattered; /* the nodes of words whose `before` is at least `node_count` */
     struct map loose;
     struct {
@@ -78,7 +87,7 @@ bool id_map_build(struct id_map *map, const struct id_run_range *ranges, size_t 
 void id_map_list_columns(struct id_map *map, struct columns *columns);
 
 /* NULL if the id has no word. */
-HOT_INLINE struct bitset_word *id_map_word(const struct id_map *map, uint64_t id)
+HOT_INLINE struct id_word *id_map_word(const struct id_map *map, uint64_t id)
 {
     uint64_t page = (id >> ID_PAGE_SHIFT) - map->totals.first_page;
     size_t place = 0;
@@ -89,15 +98,14 @@ HOT_INLINE struct bitset_word *id_map_word(const struct id_map *map, uint64_t id
     return &map->words.at[place * ID_PAGE_WORDS + (id >> ID_WORD_SHIFT) % ID_PAGE_WORDS];
 }
 
-HOT_INLINE uint32_t id_map_get_in(const struct id_map *map, const struct bitset_word *word,
-                                  uint64_t id)
+HOT_INLINE uint32_t id_map_get_in(const struct id_map *map, const struct id_word *word, uint64_t id)
 {
     if (UNLIKELY(!word))
         return map_get(&map->loose, id);
-    unsigned bit = id / 8 % 32;
+    unsigned bit = id / 8 % 64;
     if (UNLIKELY(!(word->bits >> bit & 1)))
         return NONE;
-    uint32_t rank = bitset_word_rank(*word, bit);
+    uint32_t rank = id_word_rank(*word, bit);
     uint32_t node_count = map->totals.node_count;
     return LIKELY(rank < node_count) ? rank : map->scattered.at[rank - node_count];
 }

@@ -40,7 +40,7 @@ struct unrecorded {
 struct finding_rules {
     /* Leaves `found` alone if there is no sign of it. `strengths` is by node, and `live` is the
      * bytes that no collection could free. */
-    bool (*read_out_of_memory)(struct interpreter *interpreter, const u8_array *strengths,
+    bool (*read_out_of_memory)(struct interpreter *interpreter, const struct strengths *strengths,
                                uint64_t live, struct out_of_memory *found, struct error *error);
 
     struct thread_wait (*read_wait)(struct interpreter *interpreter, uint32_t thread);

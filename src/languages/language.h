@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "heap/inspector.h"
+#include "heap/strengths.h"
 #include "languages/entries.h"
 
 enum role {
@@ -245,7 +246,7 @@ struct language {
     bool (*excuse)(const struct namer *namer, const struct suspect *suspect, bool *excused);
 
     /* See off_heap.h. */
-    bool (*find_off_heap)(struct interpreter *interpreter, const uint8_t *strength,
+    bool (*find_off_heap)(struct interpreter *interpreter, const struct strengths *strength,
                           struct off_heap *found, struct error *error);
 
     /* Refines `owners`, by the interpreter's `app` if that names anything; see owners.h. It may

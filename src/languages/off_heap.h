@@ -44,7 +44,7 @@ void account_add(struct off_heap_account *account, const struct off_heap_block *
 struct off_heap_account account_of(const struct off_heap *found);
 
 /* `strength` is the dominator tree's, by node. */
-static inline bool find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
+static inline bool find_off_heap(struct interpreter *interpreter, const struct strengths *strength,
                                  struct off_heap *found, struct error *error)
 {
     return !interpreter->language->find_off_heap ||

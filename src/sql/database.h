@@ -67,7 +67,7 @@ HOT_INLINE bool database_lists(const struct database *database, uint32_t node)
 {
     const struct heap *heap = database->heap;
     return heap->shapes.at[heap_shape_of(heap, node)].count &&
-           database->snapshot->tree.strength.at[node] != UNREACHABLE;
+           strength_of(&database->snapshot->tree.strength, node) != UNREACHABLE;
 }
 
 /* `database` starts zeroed, and must be freed even after a failure. */

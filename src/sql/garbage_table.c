@@ -6,7 +6,7 @@ enum garbage_column { GARBAGE_ID, GARBAGE_CLASS, GARBAGE_SHALLOW };
 static bool list_garbage(const struct database *database, u64_array *rows, struct error *error)
 {
     for (uint32_t node = 0; node < database->heap->totals.object_count; node++)
-        if (database->snapshot->tree.strength.at[node] == UNREACHABLE &&
+        if (strength_of(&database->snapshot->tree.strength, node) == UNREACHABLE &&
             heap_counts(database->heap, node) && !array_push(rows, error, node))
             return false;
     return true;

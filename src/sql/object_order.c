@@ -74,14 +74,14 @@ static bool assign_runs(struct sorting *sorting, struct object_order *order, con
 HOT_INLINE void deal(const struct sorting *sorting, uint32_t *next, uint32_t *nodes)
 {
     const struct heap *heap = sorting->database->heap;
-    const uint8_t *strength = sorting->database->snapshot->tree.strength.at;
+    const struct strengths *strength = &sorting->database->snapshot->tree.strength;
     const uint32_t *first_run = sorting->first_run.at;
     bool by_strength = sorting->runs_per_rank > 1;
     for (uint32_t node = 0, count = heap->totals.object_count; node < count; node++) {
         uint32_t first = first_run[heap_shape_of(heap, node)];
-        if (!first || strength[node] == UNREACHABLE)
+        if (!first || strength_of(strength, node) == UNREACHABLE)
             continue;
-        uint32_t place = next[first - 1 + (by_strength ? strength[node] : 0)]++;
+        uint32_t place = next[first - 1 + (by_strength ? strength_of(strength, node) : 0)]++;
         if (nodes)
             nodes[place] = node;
     }

@@ -199,7 +199,7 @@ HOT_INLINE uint32_t next_of_list(struct objects_scan *objects)
     if (objects->list.end - next > 2 * PREFETCH_DISTANCE) {
         uint32_t far = next[2 * PREFETCH_DISTANCE];
         packed_prefetch(&database->heap->packed_shape_of, far);
-        __builtin_prefetch(&tree->strength.at[far]);
+        strength_prefetch(&tree->strength, far);
         const uint32_t *position_of = database->positions.position.at;
         if (position_of) {
             uint32_t near = position_of[next[PREFETCH_DISTANCE]] - 1;
@@ -300,7 +300,7 @@ static struct datum read_column(struct scan *scan, int column)
                                       ? objects->parent
                                       : dominator_of_position(database, position_of_row(objects)));
     case OBJECT_REACHABILITY:
-        return name_datum(strength_name(database->snapshot->tree.strength.at[node]));
+        return name_datum(strength_name(strength_of(&database->snapshot->tree.strength, node)));
     case OBJECT_CLASS_ID:
         return id_datum(database, heap->types.at[heap_type_of(heap, node)].node);
     }

@@ -17,7 +17,7 @@ uint32_t position_of_node(struct database *database, uint32_t node)
     struct positions *positions = &database->positions;
     const struct snapshot *snapshot = database->snapshot;
     const struct tree *tree = &snapshot->tree;
-    if (node == NONE || tree->strength.at[node] == UNREACHABLE)
+    if (node == NONE || strength_of(&tree->strength, node) == UNREACHABLE)
         return NONE;
     if (!positions->position.count && snapshot->referrers.position.count)
         array_borrow(&positions->position.raw, snapshot->referrers.position.at,

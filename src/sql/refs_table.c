@@ -102,7 +102,7 @@ static bool start(struct scan *scan, int plan, const char *detail, sqlite3_value
 /* A root that is no object has no id; the table `roots` has what it holds. */
 static bool is_source(const struct database *database, uint32_t node)
 {
-    return database->snapshot->tree.strength.at[node] != UNREACHABLE &&
+    return strength_of(&database->snapshot->tree.strength, node) != UNREACHABLE &&
            (heap_is_object(database->heap, node) || heap_frame(database->heap, node));
 }
 

@@ -45,7 +45,7 @@ static bool count_referrers(struct audit *audit, struct error *error)
     uint32_t node_count = graph_node_count(graph);
     if (!array_resize(&audit->referrers, node_count, error))
         return false;
-    const uint8_t *strength = audit->tree->strength.at;
+    const struct strengths *strength = &audit->tree->strength;
     const uint8_t *traits = audit->traits.at;
     const uint32_t *targets = graph->targets.at;
     uint8_t *referrers = audit->referrers.at;
@@ -53,7 +53,8 @@ static bool count_referrers(struct audit *audit, struct error *error)
     /* The edges of a run of nodes that count are one run too. */
     for (size_t node = 0; node < node_count; node++) {
         size_t edge = graph_first_edge(graph, node);
-        while (node < node_count && strength[node] != UNREACHABLE && traits[node] != TRAIT_STRING)
+        while (node < node_count && strength_of(strength, node) != UNREACHABLE &&
+               traits[node] != TRAIT_STRING)
             node++;
         for (size_t end = graph_first_edge(graph, node); edge < end; edge++) {
             __builtin_prefetch(&referrers[targets[MIN(edge + EDGES_AHEAD, edge_count - 1)]], 1);

@@ -33,15 +33,16 @@ static void mark_traits(void *context, unsigned worker, size_t begin, size_t end
 {
     (void)worker;
     const struct marking job = *(const struct marking *)context;
-    const uint8_t *strength = job.audit->tree->strength.at;
+    const struct strengths *strength = &job.audit->tree->strength;
     uint8_t *traits = job.audit->traits.at;
     uint64_t shapes[PACKED_RUN];
     for (size_t first = begin; first < end; first += PACKED_RUN) {
         size_t count = MIN(PACKED_RUN, end - first);
         packed_read(&job.audit->heap->packed_shape_of, first, count, shapes);
         for (size_t i = 0; i < count; i++)
-            traits[first + i] =
-                strength[first + i] == UNREACHABLE ? TRAIT_NONE : job.by_shape[shapes[i]];
+            traits[first + i] = strength_of(strength, first + i) == UNREACHABLE
+                                    ? TRAIT_NONE
+                                    : job.by_shape[shapes[i]];
     }
 }
 

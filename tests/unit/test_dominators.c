@@ -108,7 +108,7 @@ static void check_against_brute_force(const struct heap *heap, const struct tree
 
     for (uint32_t node = 0; node <= heap->graph.root; node++) {
         uint32_t position = tree_position_of(tree, node);
-        assert_int_equal(tree->strength.at[node], best[node]);
+        assert_int_equal(strength_of(&tree->strength, node), best[node]);
         assert_int_equal(position != NONE, all[node]);
         if (position == NONE)
             continue;
@@ -190,7 +190,7 @@ TEST(verifier_catches_planted_damage)
     ASSERT_CAUGHT(heap->shapes.at[0].size, 24, "bytes_before");
     ASSERT_CAUGHT(tree->node.at[2], tree->node.at[1], "position_plus_one");
     ASSERT_CAUGHT(tree->descendants.bytes.at[tree_position_of(tree, 2)], 100, "tree_end");
-    ASSERT_CAUGHT(tree->strength.at[7], WEAK, "UNREACHABLE");
+    ASSERT_CAUGHT(tree->strength.lesser.at[1], WEAK, "UNREACHABLE");
     ASSERT_CAUGHT(tree->by_strength[WEAK].bytes, 0, "by_strength");
     ASSERT_CAUGHT(heap->weak_edges.at[0].strength, SOFT, "passed_on");
     /* With 6 -> 4, 1 no longer dominates 4. With 3 -> 3 for 3 -> 4, 2 does. */

@@ -22,24 +22,25 @@ HOT_INLINE void set_count(struct descendants counts, size_t index, uint32_t coun
         counts.many[index] = count;
 }
 
-/* Returns how many nodes they add to the root, whose own count is left alone. The root's children
- * come in no order that could be predicted, so here and below they take no branch. */
+/* Returns how many nodes they add to the root, whose own count is left alone. */
 static uint32_t count_descendants(const uint32_t *dominators, struct descendants counts,
                                   uint32_t begin, uint32_t end)
 {
     uint32_t under_root = 0;
     for (uint32_t number = end; number-- > begin;) {
-        uint32_t is_top = -(uint32_t)!dominators[number];
-        uint32_t above = dominators[number] | (number & is_top);
+        uint32_t above = dominators[number];
         uint32_t size = get_count(counts, number) + 1;
-        set_count(counts, above, get_count(counts, above) + (size & ~is_top));
-        under_root += size & is_top;
+        if (above)
+            set_count(counts, above, get_count(counts, above) + size);
+        else
+            under_root += size;
     }
     return under_root;
 }
 
 /* From its turn on, a node's entry says where its next child goes in place of its dominator, and so
- * finishes as its end. The root's next child goes at `under_root`. */
+ * finishes as its end. The root's next child goes at `under_root`. Its children come in no order
+ * that could be predicted, so they take no branch. */
 static void place_children(uint32_t *next, struct descendants counts, uint32_t begin, uint32_t end,
                            uint32_t under_root)
 {
@@ -159,6 +160,7 @@ static void give_sizes(void *context, size_t first, size_t count, uint64_t *valu
     const uint32_t *nodes = layout->tree->node.at + first;
     size_t left = layout->tree->node.count - first;
     uint8_t *column = layout->tree->shapes.bytes.at + first;
+    unsigned shift = layout->tree->size_shift;
     uint32_t numbers[PACKED_RUN];
     for (size_t i = 0; i < count; i++) {
         /* Neighbours in the tree mostly are in the file, so a sample finds the far places. */
@@ -168,7 +170,7 @@ static void give_sizes(void *context, size_t first, size_t count, uint64_t *valu
         }
         uint32_t shape = numbers[i] = (uint32_t)packed_get(&shape_of, nodes[i]);
         column[i] = narrow_byte(shape);
-        values[i] = shapes[shape].size;
+        values[i] = shapes[shape].size >> shift;
     }
     narrow_add_wide(&layout->tree->shapes, first, count, numbers);
     narrow_add_wide(&layout->tree->descendants, first, count, layout->many_by_position.at + first);
@@ -193,12 +195,13 @@ bool lay_out_in_preorder(struct tree *tree, const struct heap *heap, struct domi
     array_free(&layout.few_by_number);
     array_free(&layout.many_by_number);
 
-    uint64_t largest = 0;
+    uint64_t bits = 0;
     for (size_t i = 0; i < heap->shapes.count; i++)
-        largest = MAX(largest, heap->shapes.at[i].size);
+        bits |= heap->shapes.at[i].size;
+    tree->size_shift = bits ? (uint32_t)__builtin_ctzll(bits) : 0;
     if (!narrow_init(&tree->shapes, count, error) ||
-        !packed_build_sums(&tree->bytes_before, count, largest, give_sizes, &layout, threads,
-                           error))
+        !packed_build_sums(&tree->bytes_before, count, bits >> tree->size_shift, give_sizes,
+                           &layout, threads, error))
         return false;
     narrow_finish(&tree->descendants);
     narrow_finish(&tree->shapes);

@@ -11,22 +11,19 @@
 /* Nearly everything is strong, so that is found by subtraction. */
 static void total_by_strength(struct tree *tree, const struct heap *heap)
 {
-    static const uint64_t ALL_STRONG = UINT64_MAX / UINT8_MAX * STRONG;
     struct amount *strong = &tree->by_strength[STRONG];
     strong->bytes = heap->totals.bytes_outside_objects;
     for (size_t i = 0; i < heap->shapes.count; i++) {
         strong->count += shape_is_counted(&heap->shapes.at[i]) ? heap->shapes.at[i].count : 0;
         strong->bytes += heap->shapes.at[i].count * heap->shapes.at[i].size;
     }
-    const uint8_t *strength = tree->strength.at;
-    for (uint32_t node = 0, count = heap->totals.object_count; node < count; node++) {
-        while (count - node > sizeof ALL_STRONG &&
-               !memcmp(strength + node, &ALL_STRONG, sizeof ALL_STRONG))
-            node += sizeof ALL_STRONG;
-        if (strength[node] == STRONG || !heap_counts(heap, node))
+    for (uint32_t node = 0; (node = next_lesser(&tree->strength, node)) < heap->totals.object_count;
+         node++) {
+        if (!heap_counts(heap, node))
             continue;
-        tree->by_strength[strength[node]].count++;
-        tree->by_strength[strength[node]].bytes += heap_shallow_size(heap, node);
+        struct amount *total = &tree->by_strength[strength_of(&tree->strength, node)];
+        total->count++;
+        total->bytes += heap_shallow_size(heap, node);
         strong->count--;
         strong->bytes -= heap_shallow_size(heap, node);
     }
@@ -35,16 +32,18 @@ static void total_by_strength(struct tree *tree, const struct heap *heap)
 bool tree_build(struct tree *tree, struct heap *heap, struct work *work, struct error *error)
 {
     SCOPED(dominators_free) struct dominators found = {0};
+    SCOPED_ARRAY u8_array strength = {0};
     if (!heap_pack(heap, work, error))
         return false;
     array_evict(&heap->packed_shape_of.words);
     if (!dominators_find(&heap->graph, work, &found, error) ||
-        !add_weakly_reachable(heap, work, &found, &tree->strength, error))
+        !add_weakly_reachable(heap, work, &found, &strength, error) ||
+        !strengths_build(&tree->strength, &strength, error))
         return false;
+    array_free(&strength);
 
     progress_begin(&work->progress, "adding up sizes", 0);
     total_by_strength(tree, heap);
-    array_evict(&tree->strength);
     return lay_out_in_preorder(tree, heap, &found, work->threads, error);
 }
 
@@ -55,7 +54,10 @@ void tree_list_columns(struct tree *tree, struct columns *columns)
     columns_add_narrow(columns, &tree->descendants);
     columns_add_narrow(columns, &tree->shapes);
     columns_add_packed(columns, &tree->bytes_before);
-    columns_add(columns, &tree->strength);
+    columns_add_scalars(columns, &tree->size_shift);
+    columns_add(columns, &tree->strength.is_lesser);
+    columns_add(columns, &tree->strength.lesser);
+    columns_add_scalars(columns, &tree->strength.count);
 }
 
 struct cutting {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/parallel.h"
-#include "heap/heap.h"
+#include "heap/strengths.h"
 
 struct amount {
     uint64_t count;
@@ -17,8 +17,9 @@ struct tree {
     struct narrow descendants;
     struct narrow shapes;
     struct packed bytes_before; /* one more entry than there are positions */
+    uint32_t size_shift;        /* the low bits that no size has, which that leaves out */
 
-    u8_array strength; /* by node */
+    struct strengths strength;
     struct amount by_strength[STRENGTH_COUNT];
 };
 
@@ -36,10 +37,14 @@ HOT_INLINE uint32_t tree_shape_at(const struct tree *tree, size_t position)
     return narrow_get(&tree->shapes, position);
 }
 
+HOT_INLINE uint64_t tree_bytes_before(const struct tree *tree, size_t position)
+{
+    return packed_get(&tree->bytes_before, position) << tree->size_shift;
+}
+
 HOT_INLINE uint64_t tree_retained(const struct tree *tree, uint32_t position)
 {
-    return packed_get(&tree->bytes_before, tree_end(tree, position)) -
-           packed_get(&tree->bytes_before, position);
+    return tree_bytes_before(tree, tree_end(tree, position)) - tree_bytes_before(tree, position);
 }
 
 HOT_INLINE uint32_t tree_type_at(const struct tree *tree, const struct heap *heap,

@@ -37,14 +37,14 @@ static const char *check_layout(struct verifier *verifier)
     struct placement *placements = verifier->placements.at;
     uint32_t count = (uint32_t)tree->node.count;
     INVARIANT(count && tree->node.at[0] == heap->graph.root && tree_end(tree, 0) == count);
-    INVARIANT(tree->bytes_before.count == (size_t)count + 1 && !packed_get(&tree->bytes_before, 0));
+    INVARIANT(tree->bytes_before.count == (size_t)count + 1 && !tree_bytes_before(tree, 0));
     for (uint32_t position = 0; position < count; position++) {
         uint32_t node = tree->node.at[position];
         INVARIANT(node < graph_node_count(&heap->graph) && !verifier->position_plus_one.at[node]);
         verifier->position_plus_one.at[node] = position + 1;
         INVARIANT(tree_shape_at(tree, position) == heap_shape_of(heap, node));
-        INVARIANT(packed_get(&tree->bytes_before, (size_t)position + 1) ==
-                  packed_get(&tree->bytes_before, position) + heap_shallow_size(heap, node));
+        INVARIANT(tree_bytes_before(tree, (size_t)position + 1) ==
+                  tree_bytes_before(tree, position) + heap_shallow_size(heap, node));
         if (!position)
             continue;
         uint32_t parent = position - 1;
@@ -62,9 +62,9 @@ static const char *check_totals(const struct verifier *verifier)
     const struct heap *heap = verifier->heap;
     struct amount totals[STRENGTH_COUNT] = {[STRONG].bytes = heap->totals.bytes_outside_objects};
     INVARIANT(tree->strength.count == graph_node_count(&heap->graph));
-    INVARIANT(tree->strength.at[heap->graph.root] == STRONG);
+    INVARIANT(strength_of(&tree->strength, heap->graph.root) == STRONG);
     for (uint32_t node = 0; node < tree->strength.count; node++) {
-        uint8_t strength = tree->strength.at[node];
+        uint8_t strength = strength_of(&tree->strength, node);
         INVARIANT(strength < STRENGTH_COUNT);
         INVARIANT((strength == UNREACHABLE) == !verifier->position_plus_one.at[node]);
         totals[strength].count += heap_counts(heap, node);
@@ -78,10 +78,10 @@ static const char *check_edge(struct verifier *verifier, uint32_t from, uint32_t
                               enum strength strength)
 {
     const struct tree *tree = verifier->tree;
-    enum strength passed_on = MIN(strength, tree->strength.at[tree->node.at[from]]);
-    INVARIANT(tree->strength.at[target] >= passed_on);
+    enum strength passed_on = MIN(strength, strength_of(&tree->strength, tree->node.at[from]));
+    INVARIANT(strength_of(&tree->strength, target) >= passed_on);
     uint32_t to = verifier->position_plus_one.at[target] - 1;
-    bool counts = passed_on == STRONG || tree->strength.at[target] != STRONG;
+    bool counts = passed_on == STRONG || strength_of(&tree->strength, target) != STRONG;
     if (!counts || (from >= to && from < tree_end(tree, to)))
         return NULL;
     struct placement *placement = &verifier->placements.at[to];

@@ -13,7 +13,7 @@ void cycle_free(struct cycle *cycle)
 static bool is_wanted(const struct heap *heap, const struct tree *tree, const bitset *types,
                       uint32_t node)
 {
-    return tree->strength.at[node] == UNREACHABLE &&
+    return strength_of(&tree->strength, node) == UNREACHABLE &&
            (!types || bitset_has(types, heap_type_of(heap, node)));
 }
 
@@ -37,11 +37,12 @@ static bool find_keepers(const struct heap *heap, const struct tree *tree, u32_a
     if (!array_resize(keepers, graph_node_count(&heap->graph), error))
         return false;
     for (uint32_t from = 0; from < keepers->count; from++) {
-        if (tree->strength.at[from] != UNREACHABLE)
+        if (strength_of(&tree->strength, from) != UNREACHABLE)
             continue;
         struct edge_range edges = graph_edges(&heap->graph, from);
         for (const uint32_t *to = edges.begin; to < edges.end; to++)
-            if (tree->strength.at[*to] == UNREACHABLE && (!keepers->at[*to] || *to != from))
+            if (strength_of(&tree->strength, *to) == UNREACHABLE &&
+                (!keepers->at[*to] || *to != from))
                 keepers->at[*to] = from + 1;
     }
     return true;
@@ -85,7 +86,8 @@ static bool find_way_round(const struct heap *heap, const struct tree *tree, uin
     for (size_t head = 0; map_get(&parents, start) == NONE; head++) {
         struct edge_range edges = graph_edges(&heap->graph, queue.at[head]);
         for (const uint32_t *to = edges.begin; to < edges.end; to++)
-            if (tree->strength.at[*to] == UNREACHABLE && map_get(&parents, *to) == NONE &&
+            if (strength_of(&tree->strength, *to) == UNREACHABLE &&
+                map_get(&parents, *to) == NONE &&
                 (!map_put(&parents, *to, queue.at[head], error) || !array_push(&queue, error, *to)))
                 return false;
     }

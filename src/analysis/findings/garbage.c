@@ -51,7 +51,8 @@ static bool total_part(const struct heap *heap, const struct tree *tree, const b
             return false;
     }
     for (uint32_t node = 0; node < heap->totals.object_count; node++) {
-        if (tree->strength.at[node] != UNREACHABLE || (among && !bitset_has(among, node)))
+        if (strength_of(&tree->strength, node) != UNREACHABLE ||
+            (among && !bitset_has(among, node)))
             continue;
         const struct shape *shape = &heap->shapes.at[heap_shape_of(heap, node)];
         struct garbage_class *row = &classes.at[class_of_type.at[shape->type]];
@@ -79,7 +80,7 @@ static bool mark_from(const struct heap *heap, const struct tree *tree, uint32_t
     if (!bitset_init(marked, graph_node_count(&heap->graph), error))
         return false;
     for (uint32_t node = 0; node < heap->totals.object_count; node++)
-        if (tree->strength.at[node] == UNREACHABLE && heap_type_of(heap, node) == type &&
+        if (strength_of(&tree->strength, node) == UNREACHABLE && heap_type_of(heap, node) == type &&
             !array_push(&pending, error, node))
             return false;
     while (pending.count) {
@@ -87,7 +88,7 @@ static bool mark_from(const struct heap *heap, const struct tree *tree, uint32_t
         struct edge_range edges = graph_edges(&heap->graph, node);
         bitset_add(marked, node);
         for (const uint32_t *to = edges.begin; to < edges.end; to++) {
-            if (tree->strength.at[*to] != UNREACHABLE || bitset_has(marked, *to))
+            if (strength_of(&tree->strength, *to) != UNREACHABLE || bitset_has(marked, *to))
                 continue;
             bitset_add(marked, *to);
             if (!array_push(&pending, error, *to))

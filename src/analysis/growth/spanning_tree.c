@@ -107,7 +107,7 @@ static bool find_dying(struct builder *builder)
         if (edge->strength != WEAK && edge->strength != PHANTOM)
             continue;
         bitset_add(&builder->references, edge->from);
-        if (builder->tree->strength.at[edge->to] < SOFT)
+        if (strength_of(&builder->tree->strength, edge->to) < SOFT)
             bitset_add(&builder->dying, edge->from);
     }
     return true;
@@ -123,7 +123,7 @@ static int by_node(const void *left, const void *right)
 static bool survey_off_heap(struct builder *builder)
 {
     struct off_heap *found = &builder->off_heap;
-    if (!find_off_heap(builder->spanning->interpreter, builder->tree->strength.at, found,
+    if (!find_off_heap(builder->spanning->interpreter, &builder->tree->strength, found,
                        builder->error) ||
         !bitset_init(&builder->keeps_off_heap, graph_node_count(&builder->heap->graph),
                      builder->error))
@@ -171,13 +171,13 @@ static int by_loader_and_key(const void *left, const void *right)
 static bool claim_classes(struct builder *builder)
 {
     const struct heap *heap = builder->heap;
-    const uint8_t *strength = builder->tree->strength.at;
+    const struct strengths *strength = &builder->tree->strength;
     for (uint32_t type = 0; type < heap->types.count; type++) {
         uint32_t node = heap->types.at[type].node;
         uint32_t loader = heap->types.at[type].loader;
-        if (node == NONE || strength[node] != STRONG || !claim(builder, node))
+        if (node == NONE || strength_of(strength, node) != STRONG || !claim(builder, node))
             continue;
-        if (loader == NONE || strength[loader] != STRONG ||
+        if (loader == NONE || strength_of(strength, loader) != STRONG ||
             role_of_node(builder->spanning->interpreter, loader) != ROLE_LOADER)
             loader = heap->graph.root;
         else if (claim(builder, loader))
@@ -340,7 +340,8 @@ static void await_finalizable(struct builder *builder)
     const struct heap *heap = builder->heap;
     for (size_t i = 0; i < heap->weak_edges.count; i++) {
         const struct weak_edge *edge = &heap->weak_edges.at[i];
-        if (edge->strength == FINALIZER && builder->tree->strength.at[edge->to] == FINALIZER &&
+        if (edge->strength == FINALIZER &&
+            strength_of(&builder->tree->strength, edge->to) == FINALIZER &&
             claim(builder, edge->to))
             append(&builder->waiting, edge->to);
     }

@@ -125,7 +125,8 @@ static bool link_field(void *context, const struct field *field)
     const struct linking *linking = linker->linking;
     struct holder_links *links = linking->links;
     uint32_t node = field->target;
-    if (node == NONE || (field->strength != STRONG && linking->tree->strength.at[node] == STRONG))
+    if (node == NONE ||
+        (field->strength != STRONG && strength_of(&linking->tree->strength, node) == STRONG))
         return true;
     if (is_element_link(link_of_field(field)) || hides_name(linking->interpreter, field)) {
         link_element(linking, linker->holder, node);
@@ -215,7 +216,7 @@ static bool link_batch(struct linker *linker, uint32_t first, uint32_t end)
     uint64_t shapes[NODES_A_BATCH];
     packed_read(&linking->heap->packed_shape_of, first, end - first, shapes);
     for (uint32_t node = first; node < end; node++) {
-        unsigned role = (unsigned)(linking->tree->strength.at[node] != UNREACHABLE)
+        unsigned role = (unsigned)(strength_of(&linking->tree->strength, node) != UNREACHABLE)
                         << linking->roles.at[shapes[node - first]];
         /* Most objects dominate nothing, and then only a collection's fields say anything. */
         bool may_name =

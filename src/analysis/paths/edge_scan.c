@@ -47,7 +47,7 @@ static bool scan_edges(void *context, unsigned worker, size_t task, struct error
             !bitset_has(&wanted, target))
             continue;
         from = source_of(scan->graph, edge, from);
-        if ((!scan->tree || scan->tree->strength.at[from] == STRONG) &&
+        if ((!scan->tree || strength_of(&scan->tree->strength, from) == STRONG) &&
             !array_push(&scan->by_worker[worker], error, pair_key(target, from)))
             return false;
     }

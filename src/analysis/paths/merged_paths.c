@@ -63,7 +63,7 @@ static void mark_instances(void *context, unsigned worker, size_t begin, size_t 
         for (size_t i = 0; i < count; i++) {
             const struct shape *shape = &heap->shapes.at[shapes[i]];
             if (bitset_has(merger->types, shape->type) && shape_is_counted(shape) &&
-                merger->search.tree->strength.at[first + i] != UNREACHABLE)
+                strength_of(&merger->search.tree->strength, first + i) != UNREACHABLE)
                 bitset_add(&merger->on_path, (uint32_t)(first + i));
         }
     }

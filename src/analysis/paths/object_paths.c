@@ -31,7 +31,8 @@ static bool is_under_goal(const struct finder *finder, uint32_t node)
 static uint32_t next_step_back(const struct finder *finder, struct referrer_walk *walk, uint32_t to)
 {
     for (uint32_t from = 0; (from = referrers_next(walk)) != NONE;) {
-        if (finder->tree->strength.at[from] < finder->strength || is_under_goal(finder, from))
+        if (strength_of(&finder->tree->strength, from) < finder->strength ||
+            is_under_goal(finder, from))
             continue;
         if (!walk->weak)
             return from;
@@ -136,7 +137,8 @@ bool find_paths_to(struct interpreter *interpreter, const struct tree *tree,
 {
     const struct heap *heap = interpreter->inspector.heap;
     SCOPED(finder_free)
-    struct finder finder = {heap, tree, referrers, node, tree->strength.at[node], .error = error};
+    struct finder finder = {
+        heap, tree, referrers, node, strength_of(&tree->strength, node), .error = error};
     if (!bitset_init(&finder.known, graph_node_count(&heap->graph), error) ||
         !bitset_init(&finder.clear, graph_node_count(&heap->graph), error))
         return false;

@@ -117,7 +117,7 @@ static bool begin_in_application(struct path_finder *finder)
             continue;
         search_block(search, row->node);
         if (owner_of_type(finder->interpreter, type) == OWNER_APPLICATION &&
-            finder->tree->strength.at[row->node] == STRONG &&
+            strength_of(&finder->tree->strength, row->node) == STRONG &&
             !array_push(&classes, finder->error,
                         (struct named_class){heap_type_name(heap, type), row->node}))
             return false;
@@ -169,7 +169,7 @@ bool find_trail_to_node(struct path_finder *finder, uint32_t node)
         return trail_from_root(finder, node);
     if (!search->heap && !begin_in_application(finder))
         return false;
-    if (finder->tree->strength.at[node] != STRONG || !search_reach(search, node))
+    if (strength_of(&finder->tree->strength, node) != STRONG || !search_reach(search, node))
         return trail_from_root(finder, node);
     if (!search_trail(search, node, &finder->scratch, finder->error) ||
         !trail_from_root(finder, finder->scratch.at[0]))

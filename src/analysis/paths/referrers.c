@@ -122,7 +122,7 @@ static void place_all_edges(const struct builder *builder)
         place_edges(builder, queue[i]);
     }
     for (uint32_t node = 0, count = graph_node_count(graph); node < count; node++)
-        if (builder->tree->strength.at[node] == UNREACHABLE)
+        if (strength_of(&builder->tree->strength, node) == UNREACHABLE)
             place_edges(builder, node);
 }
 
@@ -131,7 +131,7 @@ static bool list_weak_parents(struct builder *builder, struct error *error)
     struct referrers *referrers = builder->referrers;
     for (size_t i = 0; i < referrers->others.count; i++) {
         struct incoming_edge edge = referrers->others.at[i];
-        if (builder->tree->strength.at[edge.to] != STRONG &&
+        if (strength_of(&builder->tree->strength, edge.to) != STRONG &&
             search_parent(&builder->search, edge.to) == edge.from &&
             !array_push(&referrers->weak_parents, error, edge))
             return false;
@@ -194,7 +194,8 @@ bool referrers_build_for(struct referrers *referrers, const struct heap *heap,
     uint64_t reachable = 0;
     for (size_t i = 0; i < edges.count; i++) {
         uint32_t from = (uint32_t)edges.at[i];
-        reachable += !bit_get(is_left.at, from) && tree->strength.at[from] != UNREACHABLE;
+        reachable +=
+            !bit_get(is_left.at, from) && strength_of(&tree->strength, from) != UNREACHABLE;
         bit_set(is_left.at, from);
     }
     /* The last needs no search. */
@@ -204,7 +205,8 @@ bool referrers_build_for(struct referrers *referrers, const struct heap *heap,
     for (unsigned garbage = 0; garbage < 2; garbage++) {
         for (size_t i = 0; i < edges.count; i++) {
             uint32_t from = (uint32_t)edges.at[i];
-            if (bit_get(is_left.at, from) && (garbage || tree->strength.at[from] != UNREACHABLE)) {
+            if (bit_get(is_left.at, from) &&
+                (garbage || strength_of(&tree->strength, from) != UNREACHABLE)) {
                 bit_clear(is_left.at, from);
                 list->at[list->count++] = from;
             }

@@ -69,7 +69,7 @@ HOT_INLINE void visit(struct search *search, uint32_t from, uint32_t to)
 /* For where no strong edge of the graph leads. */
 static void visit_however_held(struct search *search, uint32_t from, uint32_t to)
 {
-    search->has_weakly_held |= search->tree->strength.at[to] != STRONG;
+    search->has_weakly_held |= strength_of(&search->tree->strength, to) != STRONG;
     visit(search, from, to);
 }
 
@@ -263,7 +263,7 @@ void search_begin_later_at(struct search *search, uint32_t frame)
 static bool is_put_off_as_wide(const struct search *search, uint32_t node, struct edge_range edges)
 {
     const struct heap *heap = search->heap;
-    return search->head < MOST_NARROW && search->tree->strength.at[node] == STRONG &&
+    return search->head < MOST_NARROW && strength_of(&search->tree->strength, node) == STRONG &&
            search->roles[heap_type_of(heap, node)] != ROLE_STACK &&
            search->roles[heap_type_of(heap, node)] != ROLE_CLASS &&
            search->roles[heap_type_of(heap, edges.begin[WIDE / 2])] != ROLE_CLASS &&
@@ -298,12 +298,12 @@ static bool take_put_off(struct search *search)
 
 static void follow_weak_edges(struct search *search, uint32_t node, struct weak_range edges)
 {
-    const uint8_t *strength = search->tree->strength.at;
+    const struct strengths *strength = &search->tree->strength;
     for (const struct weak_edge *edge = edges.begin; edge != edges.end; edge++) {
-        enum strength path = MIN(edge->strength, strength[node]);
-        if (strength[edge->to] == STRONG)
+        enum strength path = MIN(edge->strength, strength_of(strength, node));
+        if (strength_of(strength, edge->to) == STRONG)
             continue;
-        if (edge->to == search->goal && path == strength[edge->to])
+        if (edge->to == search->goal && path == strength_of(strength, edge->to))
             visit_however_held(search, current(search), edge->to);
         else
             put_off(search, DELAY_SOFT + (SOFT - path), current(search), edge->to);
@@ -382,8 +382,8 @@ static uint32_t follow_next(struct search *search)
     uint32_t node = search->queue.at[search->head++];
     if (UNLIKELY(search->head == MOST_NARROW))
         follow_wide(search);
-    const uint8_t *strength = search->tree->strength.at;
-    bool weakly_held = search->has_weakly_held && strength[node] != STRONG;
+    const struct strengths *strength = &search->tree->strength;
+    bool weakly_held = search->has_weakly_held && strength_of(strength, node) != STRONG;
     struct edge_range edges = graph_edges(graph, node);
     bool has_cuts = false;
     for (size_t i = 0; i < search->cut_count; i++)
@@ -412,7 +412,7 @@ static uint32_t follow_next(struct search *search)
                                  (size_t)(edges.end - edges.begin));
     }
     for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
-        if ((UNLIKELY(weakly_held) && strength[*edge] == STRONG) ||
+        if ((UNLIKELY(weakly_held) && strength_of(strength, *edge) == STRONG) ||
             (UNLIKELY(has_cuts) && take_cut(search, node, *edge)))
             continue;
         if (UNLIKELY(search->prefers_fields && heap_frame(heap, *edge)) && *edge != search->goal)

@@ -19,9 +19,10 @@ bool reserve_stretches(struct search *search, struct error *error)
 HOT_INLINE bool is_plain(const struct search *search, uint32_t node)
 {
     const struct heap *heap = search->heap;
-    bool plain = (!search->has_weakly_held || search->tree->strength.at[node] == STRONG) &&
-                 node != heap->graph.root && node != search->groups.list &&
-                 !bitset_has(&heap->has_weak_edges, node);
+    bool plain =
+        (!search->has_weakly_held || strength_of(&search->tree->strength, node) == STRONG) &&
+        node != heap->graph.root && node != search->groups.list &&
+        !bitset_has(&heap->has_weak_edges, node);
     for (size_t i = 0; i < search->all_cut_count; i++)
         plain &= search->all_cuts[i] >> 32 != node;
     return plain && !(search->moved && bitset_has(&search->moved->ends, node)) &&

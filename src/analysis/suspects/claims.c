@@ -50,6 +50,8 @@ static bool merge(struct settling *settling, size_t into, size_t index)
         !array_append(&suspect->parts, other->parts.at, other->parts.count, error))
         return false;
     other->parts.count = 0;
+    array_free(&other->charged);
+    array_free(&other->accumulation.members);
     return true;
 }
 
@@ -167,8 +169,7 @@ static bool charge_freed(struct settling *settling, size_t index, const struct o
             return false;
     /* What has an anchor of its own inside the freed objects stays a suspect of its own. */
     SCOPED_ARRAY u32_array own = {0};
-    if (!append_all(&own, charged, namer->error))
-        return false;
+    array_move(&own, charged);
     for (size_t i = 0; i < settling->claims.count; i++) {
         const struct suspect *other = &settling->suspects->list.at[i];
         const struct claim *claim = &settling->claims.at[i];
@@ -183,7 +184,6 @@ static bool charge_freed(struct settling *settling, size_t index, const struct o
     for (size_t i = 0; i < index; i++)
         if (is_open(settling, i) && settling->claims.at[i].is_exact)
             leave_out(&own, &settling->suspects->list.at[i].charged);
-    array_free(charged);
     array_move(charged, &own);
     settling->claims.at[index].is_exact = true;
     return true;
@@ -252,6 +252,7 @@ bool settle_claims(struct namer *namer, struct suspects *suspects, bool only_gro
     struct settling settling = {.namer = namer, .suspects = suspects, .looking.namer = namer};
     struct suspect *list = suspects->list.at;
     size_t count = suspects->list.count;
+    path_finder_shrink(&namer->paths);
     for (size_t i = 0; i < count; i++)
         keep_outermost(namer->tree, &list[i].accumulation.members);
     array_sort(&suspects->list, larger_accumulation_first);
@@ -265,6 +266,7 @@ bool settle_claims(struct namer *namer, struct suspects *suspects, bool only_gro
     for (size_t i = 0; i < count; i++)
         if (is_open(&settling, i) && !settle(&settling, i))
             return false;
+    search_free(&settling.looking.search);
     for (size_t i = 0; i < count; i++) {
         settling.claims.at[i].merged |= only_growths && !list[i].growths.count;
         if (is_open(&settling, i) &&

@@ -18,16 +18,6 @@ struct counting {
     uint32_t *counts; /* by shape, then lane */
 };
 
-static uint32_t next_member(const bitset *set, uint32_t from, uint32_t end)
-{
-    for (uint64_t at = from; at < end; at = (at | 31) + 1) {
-        uint32_t ahead = set->at[at / 32].bits >> (at % 32);
-        if (ahead)
-            return (uint32_t)MIN(at + (uint32_t)__builtin_ctz(ahead), end);
-    }
-    return end;
-}
-
 static void count_range(const struct counting *counting, uint32_t begin, uint32_t end)
 {
     const struct tree *tree = counting->tree;
@@ -57,7 +47,7 @@ bool find_contents(const struct heap *heap, const struct tree *tree, const u32_a
         uint32_t at = members->at[i];
         uint32_t end = tree_end(tree, at);
         for (uint32_t from = at + 1; at < end; from = at) {
-            uint32_t stop = excluded ? next_member(excluded, from, end) : end;
+            uint32_t stop = excluded ? bitset_next(excluded, from, end) : end;
             count_range(&counting, at, stop);
             at = stop < end ? tree_end(tree, stop) : end;
         }

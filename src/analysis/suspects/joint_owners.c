@@ -121,8 +121,6 @@ bool find_joint_owners(struct owner_search *looking, struct suspect *suspect, st
     const u32_array *goal =
         first->dominates || first->in_many ? &target : &suspect->accumulation.members;
     uint64_t budget = SEARCH_STEPS + (first->is_own ? SEARCH_PASSES * namer->tree->node.count : 0);
-    if (!search->heap)
-        path_finder_shrink(&namer->paths);
     /* Whatever lies just before the anchor's object is not under it. */
     if (!find_common_dominator(namer->tree, MIN(goal->at[0], position - 1),
                                MAX(goal->at[goal->count - 1], position), &owners->dominator,
@@ -160,7 +158,7 @@ bool list_freed(const struct owner_search *looking, uint32_t dominator, u32_arra
     for (uint32_t at = dominator + 1; at < tree_end(tree, dominator);) {
         uint32_t node = tree->node.at[at];
         bool stays = search_has_reached(&looking->search, node);
-        if (!stays && tree->strength.at[node] == STRONG &&
+        if (!stays && strength_of(&tree->strength, node) == STRONG &&
             !array_push(freed, looking->namer->error, at))
             return false;
         at = stays ? at + 1 : tree_end(tree, at);

@@ -38,17 +38,17 @@ static bool locate_blocks(struct weights *weights, const struct heap *heap, unsi
 /* The next position that is not strongly held. A block has one branch, so its loads overlap. */
 static size_t skip_strong(const struct tree *tree, size_t at, size_t end)
 {
-    const uint8_t *strength = tree->strength.at;
+    const struct strengths *strength = &tree->strength;
     const uint32_t *nodes = tree->node.at;
     for (; at + POSITIONS_AT_ONCE <= end; at += POSITIONS_AT_ONCE) {
-        unsigned sum = 0; /* no strength is greater than STRONG */
+        bool any = false;
 #pragma GCC unroll 16
         for (size_t i = 0; i < POSITIONS_AT_ONCE; i++)
-            sum += strength[nodes[at + i]];
-        if (sum != POSITIONS_AT_ONCE * STRONG)
+            any |= bitset_has(&strength->is_lesser, nodes[at + i]);
+        if (any)
             break;
     }
-    while (at < end && strength[nodes[at]] == STRONG)
+    while (at < end && strength_of(strength, nodes[at]) == STRONG)
         at++;
     return at;
 }
@@ -94,7 +94,7 @@ bool weights_init(struct weights *weights, struct interpreter *interpreter, cons
     *weights = (struct weights){.tree = tree, .threads = threads};
     SCOPED_ARRAY u32_array tops = {0};
     uint64_t weak = tree_reachable(tree).bytes - tree->by_strength[STRONG].bytes;
-    if (!find_off_heap(interpreter, tree->strength.at, &weights->off_heap, error) ||
+    if (!find_off_heap(interpreter, &tree->strength, &weights->off_heap, error) ||
         (weights->off_heap.blocks.count &&
          !locate_blocks(weights, interpreter->inspector.heap, threads, error)) ||
         (weak > negligible && !find_weak_subtrees(tree, threads, &tops, error)))

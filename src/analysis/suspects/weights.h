@@ -52,7 +52,7 @@ HOT_INLINE uint64_t weight_before(const struct weights *weights, uint32_t positi
                                    : (struct correction){0};
     return weights->only_weak
                ? before.weak
-               : packed_get(&weights->tree->bytes_before, position) - before.weak + before.off_heap;
+               : tree_bytes_before(weights->tree, position) - before.weak + before.off_heap;
 }
 
 HOT_INLINE uint64_t weight_at(const struct weights *weights, uint32_t position)

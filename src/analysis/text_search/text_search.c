@@ -219,7 +219,7 @@ static void add_mark(struct searching *searching, uint32_t node, uint8_t mark)
 /* An array stays a match of its own if the text is in a part that its string does not use. */
 static void judge_string(struct searching *searching, struct worker *worker, uint32_t node)
 {
-    const uint8_t *strength = searching->tree->strength.at;
+    const struct strengths *strength = &searching->tree->strength;
     struct string_parts parts =
         mark_of(searching, node) & IS_PLAIN
             ? (struct string_parts){.array = *graph_edges(&searching->heap->graph, node).begin}
@@ -232,7 +232,8 @@ static void judge_string(struct searching *searching, struct worker *worker, uin
                                               : mark & (OF_CHARACTERS | 1 << IN_LATIN1);
     if (matches)
         add_mark(searching, node, STRING_MATCHES);
-    if ((matches || !parts.sliced) && (strength[node] || !strength[parts.array]))
+    if ((matches || !parts.sliced) &&
+        (strength_of(strength, node) || !strength_of(strength, parts.array)))
         add_mark(searching, parts.array, IS_PART);
 }
 

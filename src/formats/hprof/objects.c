@@ -38,7 +38,8 @@ HOT_INLINE bool find_record(struct inspector *inspector, uint32_t node, struct r
     const struct span *span = &state->spans.at[inspector->last_span];
     uint32_t at = MAX(span->first_node, node - node % CHECKPOINT_INTERVAL);
     uint64_t offset =
-        at == span->first_node ? span->offset : state->checkpoints.at[node / CHECKPOINT_INTERVAL];
+        span->offset +
+        (at == span->first_node ? 0 : state->checkpoints.at[node / CHECKPOINT_INTERVAL]);
     if (inspector->last_node >= at && inspector->last_node <= node) {
         /* Going back to the last record could lose the cursor's window. */
         bool past = inspector->last_node < node && inspector->last_end;

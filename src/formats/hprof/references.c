@@ -306,12 +306,13 @@ HOT_INLINE bool read_any_record(struct edge_worker *worker, unsigned id_size, ui
 HOT_INLINE bool read_span(struct edge_worker *worker, unsigned id_size, const struct span *span,
                           struct error *error)
 {
-    uint64_t *checkpoints = worker->reading->state->checkpoints.at;
+    uint32_t *checkpoints = worker->reading->state->checkpoints.at;
     cursor_seek(&worker->cursor, span->offset, span->end);
     worker->space = span->space;
     for (uint32_t node = span->first_node, end = node + span->object_count; node < end;) {
         if (node % CHECKPOINT_INTERVAL == 0)
-            checkpoints[node / CHECKPOINT_INTERVAL] = cursor_offset(&worker->cursor);
+            checkpoints[node / CHECKPOINT_INTERVAL] =
+                (uint32_t)(cursor_offset(&worker->cursor) - span->offset);
         uint32_t stop = node + MIN(end - node, CHECKPOINT_INTERVAL - node % CHECKPOINT_INTERVAL);
         uint32_t thread = next_thread_object(worker);
         /* The fast path counts edges in 32 bits, and knows nothing of Android's shapes. */

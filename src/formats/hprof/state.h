@@ -40,7 +40,7 @@ struct hprof_state {
     uint32_t id_size;
     struct id_map ids;
     ARRAY(struct span) spans;
-    u64_array checkpoints;
+    u32_array checkpoints; /* from the start of their spans */
     ARRAY(struct java_class) classes;
     ARRAY(struct member) members;
     struct map type_of_class_id;

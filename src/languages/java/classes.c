@@ -77,8 +77,8 @@ unsigned java_box_width(const char *class_name, size_t length)
     return 0;
 }
 
-bool java_find_instances(const struct heap *heap, const uint8_t *strength, const char *class_name,
-                         u32_array *nodes, struct error *error)
+bool java_find_instances(const struct heap *heap, const struct strengths *strength,
+                         const char *class_name, u32_array *nodes, struct error *error)
 {
     SCOPED_ARRAY bitset types = {0};
     SCOPED_ARRAY u8_array wanted = {0}; /* by shape */
@@ -98,7 +98,7 @@ bool java_find_instances(const struct heap *heap, const uint8_t *strength, const
         if (LIKELY(!wanted.at[heap_shape_of(heap, node)]))
             continue;
         left--;
-        if (strength[node] == STRONG && !array_push(nodes, error, node))
+        if (strength_of(strength, node) == STRONG && !array_push(nodes, error, node))
             return false;
     }
     return true;

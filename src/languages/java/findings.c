@@ -78,7 +78,7 @@ static enum shortage shortage_in_message(struct inspector *inspector, uint32_t e
     return SHORT_OF_UNKNOWN;
 }
 
-static bool find_kept_error(struct inspector *inspector, const u8_array *strengths,
+static bool find_kept_error(struct inspector *inspector, const struct strengths *strengths,
                             struct out_of_memory *found, struct error *error)
 {
     const struct heap *heap = inspector->heap;
@@ -98,7 +98,7 @@ static bool find_kept_error(struct inspector *inspector, const u8_array *strengt
         if (LIKELY(!wanted.at[heap_shape_of(heap, node)]))
             continue;
         left--;
-        if (strengths->at[node] != UNREACHABLE &&
+        if (strength_of(strengths, node) != UNREACHABLE &&
             (found->shortage = shortage_in_message(inspector, node))) {
             found->error = node;
             break;
@@ -107,7 +107,7 @@ static bool find_kept_error(struct inspector *inspector, const u8_array *strengt
     return true;
 }
 
-static bool read_out_of_memory(struct interpreter *interpreter, const u8_array *strengths,
+static bool read_out_of_memory(struct interpreter *interpreter, const struct strengths *strengths,
                                uint64_t live, struct out_of_memory *found, struct error *error)
 {
     const struct heap *heap = interpreter->inspector.heap;

@@ -19,8 +19,8 @@ bool java_extends(const struct heap *heap, uint32_t type, const char *class_name
 bool java_is_a(const struct heap *heap, uint32_t node, const char *class_name); /* exactly */
 
 /* The strongly reachable instances of the class and its subclasses. `strength` is by node. */
-bool java_find_instances(const struct heap *heap, const uint8_t *strength, const char *class_name,
-                         u32_array *nodes, struct error *error);
+bool java_find_instances(const struct heap *heap, const struct strengths *strength,
+                         const char *class_name, u32_array *nodes, struct error *error);
 
 /* The bytes of the value in a box such as an Integer; 0 if that much of the name is no box's. */
 unsigned java_box_width(const char *class_name, size_t length);
@@ -81,7 +81,7 @@ extern const struct detector JAVA_DETECTORS[];
 bool java_refine_holder(struct namer *namer, const struct path *path, struct holder *holder);
 
 /* off_heap/ */
-bool java_find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
+bool java_find_off_heap(struct interpreter *interpreter, const struct strengths *strength,
                         struct off_heap *found, struct error *error);
 
 /* Whether the account depends on a number that a class declares. */

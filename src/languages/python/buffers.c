@@ -152,7 +152,7 @@ bool python_explain_views(struct namer *namer, struct suspect *suspect)
 }
 
 /* With zlib's default window and memory level, as zconf.h works them out. */
-bool python_find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
+bool python_find_off_heap(struct interpreter *interpreter, const struct strengths *strength,
                           struct off_heap *found, struct error *error)
 {
     static const struct off_heap_kind ZLIB = {"zlib", "zlib streams", .estimated = true};
@@ -163,7 +163,7 @@ bool python_find_off_heap(struct interpreter *interpreter, const uint8_t *streng
          (compressor != NONE || decompressor != NONE) && node < heap->totals.object_count; node++) {
         uint32_t type = heap_type_of(heap, node);
         int64_t is_open = 0;
-        if ((type == compressor || type == decompressor) && strength[node] == STRONG &&
+        if ((type == compressor || type == decompressor) && strength_of(strength, node) == STRONG &&
             inspect_integer(&interpreter->inspector, node, "open", &is_open) && is_open &&
             !array_push(&found->blocks, error,
                         (struct off_heap_block){node, &ZLIB,

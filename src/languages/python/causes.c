@@ -127,8 +127,8 @@ static bool explain_weak_keys(struct namer *namer, struct suspect *suspect)
             bitset_add(&keys, weak.begin->to);
     }
     for (uint32_t at = map; at < tree_end(tree, map); at++)
-        kept +=
-            bitset_has(&keys, tree->node.at[at]) && tree->strength.at[tree->node.at[at]] == STRONG;
+        kept += bitset_has(&keys, tree->node.at[at]) &&
+                strength_of(&tree->strength, tree->node.at[at]) == STRONG;
     if (kept <= count / 2)
         return true;
     suspect->cause = &WEAK_MAP;
@@ -248,7 +248,7 @@ static bool pass_over_weak_index(struct namer *namer, struct suspect *suspect)
         return true;
     for (size_t i = 0; i < entries->count; i++) {
         uint32_t object = indexed_by(inspector, namer->tree->node.at[entries->at[i]], false);
-        if (object != NONE && namer->tree->strength.at[object] == STRONG &&
+        if (object != NONE && strength_of(&namer->tree->strength, object) == STRONG &&
             !array_push(members, namer->error, object))
             return false;
     }

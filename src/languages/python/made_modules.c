@@ -63,7 +63,7 @@ bool python_find_modules(struct namer *namer, struct suspects *suspects)
         const struct module_scope *module = &interpreter->globals.at[i];
         if ((module->owner == OWNER_APPLICATION ||
              !inspect_details(namer->heap, module->node).file) &&
-            namer->tree->strength.at[module->node] == STRONG &&
+            strength_of(&namer->tree->strength, module->node) == STRONG &&
             !array_push(&pairs, namer->error, pair_key(hash_of_stem(module->name), module->node)))
             return false;
     }

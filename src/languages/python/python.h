@@ -38,5 +38,5 @@ bool python_explain_calls(struct namer *namer, struct suspect *suspect);
 
 /* buffers.c */
 bool python_explain_views(struct namer *namer, struct suspect *suspect);
-bool python_find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
+bool python_find_off_heap(struct interpreter *interpreter, const struct strengths *strength,
                           struct off_heap *found, struct error *error);

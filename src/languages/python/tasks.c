@@ -121,7 +121,7 @@ static bool list_tasks(const struct namer *namer, task_list *tasks)
         uint8_t kind = kinds.at[tree_type_at(tree, heap, at)];
         if (kind == WRAPPER && at >= wrapper_end)
             wrapper_end = tree_end(tree, wrapper = at);
-        uint32_t frame = kind == TASK && tree->strength.at[tree->node.at[at]] == STRONG
+        uint32_t frame = kind == TASK && strength_of(&tree->strength, tree->node.at[at]) == STRONG
                              ? place_of(namer->interpreter, tree->node.at[at])
                              : NONE;
         const struct site *site =

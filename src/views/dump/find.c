@@ -79,7 +79,7 @@ static bool rank_matches(struct finding *finding, uint64_t *others)
             !keep(finding, (struct match){tree_retained(tree, at), tree->node.at[at], at}))
             return false;
     for (uint32_t node = 0; of_garbage && node < snapshot->heap.totals.object_count; node++)
-        if (bitset_has(nodes, node) && tree->strength.at[node] == UNREACHABLE &&
+        if (bitset_has(nodes, node) && strength_of(&tree->strength, node) == UNREACHABLE &&
             !keep(finding, (struct match){heap_shallow_size(&snapshot->heap, node), node, NONE}))
             return false;
     array_sort(&finding->list, largest_first);
@@ -198,7 +198,7 @@ static bool describe_match(struct finding *finding, json_t *row, const struct ma
                json_pack("{sI sI ss}", "shallow",
                          (json_int_t)heap_shallow_size(&snapshot->heap, match->node), "retained",
                          (json_int_t)(match->position == NONE ? 0 : match->bytes), "reachability",
-                         strength_name(snapshot->tree.strength.at[match->node]))) &&
+                         strength_name(strength_of(&snapshot->tree.strength, match->node)))) &&
            (match->position == NONE || describe_holder(finding, row, match->position));
 }
 

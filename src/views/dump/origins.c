@@ -181,7 +181,7 @@ bool describe_garbage_allocations(struct answer *answer, json_t *row)
     if (!array_resize(&by_origin, heap->origins.count, answer->error))
         return false;
     for (const struct made_object *at = heap->samples.at; at < array_end(&heap->samples); at++)
-        if (answer->snapshot->tree.strength.at[at->node] == UNREACHABLE)
+        if (strength_of(&answer->snapshot->tree.strength, at->node) == UNREACHABLE)
             add_sample(&by_origin, at);
     return !heap->samples.count || describe_places(answer, row, &by_origin);
 }

@@ -20,7 +20,7 @@ bool find_pin(struct namer *namer, uint32_t node, uint32_t loader, struct pin *p
         length++;
     trail->count = length;
     uint32_t last = trail->at[length - 1];
-    pin->is_strong = namer->tree->strength.at[node] == STRONG;
+    pin->is_strong = strength_of(&namer->tree->strength, node) == STRONG;
     pin->target = last == loader                                  ? "loader"
                   : heap_type_of_class_object(heap, last) != NONE ? "class"
                                                                   : "instance";

@@ -180,7 +180,7 @@ HOT_INLINE void write_object(const struct row_writer *writer)
     at = put_number_and(at, tree_retained(tabling->tree, tabling->position_of.at[node] - 1), ',');
     at = node == heap->graph.root ? put_none(at)
                                   : put_node(at, tabling, tabling->dominator_of.at[node]);
-    at = put_cells(at, &tabling->strengths[tabling->tree->strength.at[node]]);
+    at = put_cells(at, &tabling->strengths[strength_of(&tabling->tree->strength, node)]);
     *at++ = ',';
     text_clear(&worker->text);
     worker->interpreter.language->add_label(&worker->interpreter, node, &worker->text);
@@ -207,7 +207,8 @@ static bool write_reference(void *context, const struct field *field)
 {
     const struct row_writer *writer = context;
     const struct tabling *tabling = writer->tabling;
-    if (field->target == NONE || tabling->tree->strength.at[field->target] == UNREACHABLE ||
+    if (field->target == NONE ||
+        strength_of(&tabling->tree->strength, field->target) == UNREACHABLE ||
         (field->kind == FIELD_RUNTIME && field_is_class_link(field)))
         return true;
     char *at = put_node(begin_row(writer), tabling, field->target);

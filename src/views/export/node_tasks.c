@@ -3,7 +3,7 @@
 bool node_tasks_init(struct node_tasks *tasks, const struct answer *answer, uint32_t length)
 {
     const struct snapshot *snapshot = answer->snapshot;
-    *tasks = (struct node_tasks){&snapshot->heap, snapshot->tree.strength.at, length,
+    *tasks = (struct node_tasks){&snapshot->heap, &snapshot->tree.strength, length,
                                  .count = graph_node_count(&snapshot->heap.graph) / length + 1};
     if (!array_resize(&tasks->workers, answer->work->threads, answer->error))
         return false;

@@ -13,7 +13,7 @@ struct node_worker {
 
 struct node_tasks {
     const struct heap *heap;
-    const uint8_t *strength;
+    const struct strengths *strength;
     uint32_t length; /* of a stretch: a multiple of 32, so that no two share a word of a set */
     size_t count;
     ARRAY(struct node_worker) workers;
@@ -34,11 +34,11 @@ HOT_INLINE void prefetch_strengths(const struct node_tasks *tasks, struct edge_r
     size_t first = (size_t)(edges.begin - targets->at) + AHEAD;
     size_t count = MIN((size_t)(edges.end - edges.begin), AHEAD);
     for (size_t i = first; i < MIN(first + count, targets->count); i++)
-        __builtin_prefetch(&tasks->strength[targets->at[i]]);
+        strength_prefetch(tasks->strength, targets->at[i]);
 }
 
 struct node_stretch {
-    const uint8_t *strength;
+    const struct strengths *strength;
     uint32_t root;
     bool owes_root;
     size_t next;
@@ -61,7 +61,7 @@ HOT_INLINE bool stretch_next(struct node_stretch *stretch, uint32_t *node)
     }
     while (stretch->next < stretch->end) {
         *node = (uint32_t)stretch->next++;
-        if (LIKELY(*node != stretch->root && stretch->strength[*node] != UNREACHABLE))
+        if (LIKELY(*node != stretch->root && strength_of(stretch->strength, *node) != UNREACHABLE))
             return true;
     }
     return false;

@@ -166,7 +166,7 @@ static bool note_edge(void *context, const struct field *field)
 {
     struct surveyor *surveyor = context;
     const struct surveying *surveying = surveyor->surveying;
-    const uint8_t *strength = surveying->tasks->strength;
+    const struct strengths *strength = surveying->tasks->strength;
     uint32_t root = surveyor->heap->graph.root;
     uint32_t target = field->target;
     /* DevTools' queue overflows if the root has two edges to one node; roots come sorted by node.
@@ -180,12 +180,12 @@ static bool note_edge(void *context, const struct field *field)
     bool in_graph = is_in_graph(surveyor, target);
     bool to_class = !in_graph && bitset_has(&surveying->is_class, target);
     if ((to_class && field->kind == FIELD_RUNTIME) ||
-        (strength[target] == UNREACHABLE && target != root))
+        (strength_of(strength, target) == UNREACHABLE && target != root))
         return true;
     /* See analysis/dominators/weak_reach.h. */
-    bool retains =
-        strength[target] != STRONG || (strength[surveyor->node] == STRONG &&
-                                       (in_graph || (to_class && field->strength == STRONG)));
+    bool retains = strength_of(strength, target) != STRONG ||
+                   (strength_of(strength, surveyor->node) == STRONG &&
+                    (in_graph || (to_class && field->strength == STRONG)));
     unsigned type = retains ? type_of_edge(field) : EDGE_WEAK;
     uint64_t label = type != EDGE_ELEMENT  ? place_of_edge_name(surveyor, field)
                      : field->index < NONE ? field->index
@@ -298,12 +298,13 @@ static void mark_written(void *context, unsigned worker, size_t begin, size_t en
 {
     (void)worker;
     const struct surveying *surveying = context;
-    const uint8_t *strength = surveying->tasks->strength;
+    const struct strengths *strength = surveying->tasks->strength;
     uint32_t root = surveying->tasks->heap->graph.root;
     for (size_t first = begin; first < end; first += 32) {
         uint32_t bits = 0;
         for (size_t i = 0; i < MIN(32, end - first); i++)
-            bits |= (uint32_t)(strength[first + i] != UNREACHABLE && first + i != root) << i;
+            bits |= (uint32_t)(strength_of(strength, first + i) != UNREACHABLE && first + i != root)
+                    << i;
         surveying->survey->written.at[first / 32].bits = bits;
     }
 }

@@ -94,8 +94,7 @@ static bool add_footprint(struct answer *answer)
 {
     struct snapshot *snapshot = answer->snapshot;
     SCOPED(off_heap_free) struct off_heap found = {0};
-    return find_off_heap(&snapshot->interpreter, snapshot->tree.strength.at, &found,
-                         answer->error) &&
+    return find_off_heap(&snapshot->interpreter, &snapshot->tree.strength, &found, answer->error) &&
            describe_footprint(answer, &found);
 }
 

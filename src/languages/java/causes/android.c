@@ -78,7 +78,8 @@ bool find_watched_objects(struct namer *namer, struct suspects *suspects)
         int64_t retained_at = 0;
         inspect_integer(inspector, nodes.at[i], "retainedUptimeMillis", &retained_at);
         uint32_t referent = inspect_reference(inspector, nodes.at[i], "referent");
-        if (referent != NONE && retained_at != -1 && namer->tree->strength.at[referent] == STRONG)
+        if (referent != NONE && retained_at != -1 &&
+            strength_of(&namer->tree->strength, referent) == STRONG)
             nodes.at[kept++] = referent;
     }
     nodes.count = kept;

@@ -75,6 +75,6 @@ static inline bool is_instance_of(const struct inspector *inspector, uint32_t no
 static inline bool find_instances(const struct namer *namer, const char *class_name,
                                   u32_array *nodes)
 {
-    return java_find_instances(namer->heap, namer->tree->strength.at, class_name, nodes,
+    return java_find_instances(namer->heap, &namer->tree->strength, class_name, nodes,
                                namer->error);
 }

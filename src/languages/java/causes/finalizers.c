@@ -70,7 +70,8 @@ static bool find_waiting(const struct namer *namer, u32_array *finalizers, u32_a
     const struct heap *heap = namer->heap;
     for (size_t i = 0; i < heap->weak_edges.count; i++) {
         const struct weak_edge *edge = &heap->weak_edges.at[i];
-        if (edge->strength == FINALIZER && namer->tree->strength.at[edge->to] == FINALIZER &&
+        if (edge->strength == FINALIZER &&
+            strength_of(&namer->tree->strength, edge->to) == FINALIZER &&
             (!array_push(finalizers, namer->error, edge->from) ||
              !array_push(objects, namer->error, edge->to)))
             return false;

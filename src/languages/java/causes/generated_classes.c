@@ -48,7 +48,7 @@ static bool list_families(const struct namer *namer, u64_array *classes)
         const struct type *type = &heap->types.at[i];
         if (type->loader == NONE || type->node == NONE ||
             map_get(&by_loader, type->loader) < PILE ||
-            namer->tree->strength.at[type->node] != STRONG)
+            strength_of(&namer->tree->strength, type->node) != STRONG)
             continue;
         uint64_t family = family_of(heap, type, &scratch);
         if ((map_get(&firsts, family) == NONE && !map_put(&firsts, family, i, namer->error)) ||

@@ -222,8 +222,8 @@ static bool find_other_pins(struct namer *namer, struct suspects *suspects)
             search_block(&pins.search, node);
         }
     }
-    for (uint32_t from = 0;
-         (from = search_step(&pins.search)) != NONE && namer->tree->strength.at[from] == STRONG;) {
+    for (uint32_t from = 0; (from = search_step(&pins.search)) != NONE &&
+                            strength_of(&namer->tree->strength, from) == STRONG;) {
         struct edge_range edges = graph_edges(&heap->graph, from);
         const struct frame *frame = heap_frame(heap, from);
         for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)

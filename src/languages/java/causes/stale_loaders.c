@@ -55,7 +55,7 @@ static bool list_loaders(struct namer *namer, struct listing *listing, loader_li
     const struct heap *heap = namer->heap;
     for (const struct type *type = heap->types.at; type < array_end(&heap->types); type++) {
         if (type->loader == NONE || type->node == NONE ||
-            namer->tree->strength.at[type->loader] != STRONG ||
+            strength_of(&namer->tree->strength, type->loader) != STRONG ||
             !is_programs_loader(&namer->interpreter->inspector, type->loader))
             continue;
         uint32_t index = map_get(&listing->by_node, type->loader);

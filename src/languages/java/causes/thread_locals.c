@@ -28,7 +28,7 @@ static uint32_t entry_of(const struct namer *namer, const struct suspect *suspec
 static uint32_t live_key(const struct namer *namer, uint32_t entry)
 {
     uint32_t key = inspect_reference(&namer->interpreter->inspector, entry, "referent");
-    return key != NONE && namer->tree->strength.at[key] == STRONG ? key : NONE;
+    return key != NONE && strength_of(&namer->tree->strength, key) == STRONG ? key : NONE;
 }
 
 static bool passes(const struct path *path, uint32_t node)

@@ -159,7 +159,7 @@ bool explain_weak_map(struct namer *namer, struct suspect *suspect)
         uint32_t reference = nodes[keys.positions[(2 * i + 1) * keys.taken / (2 * count)]];
         uint32_t key = inspect_reference(inspector, reference, "referent");
         struct key_path way;
-        if (key == NONE || namer->tree->strength.at[key] != STRONG)
+        if (key == NONE || strength_of(&namer->tree->strength, key) != STRONG)
             continue;
         if (!follow_key(namer, reference, key, &way))
             return false;

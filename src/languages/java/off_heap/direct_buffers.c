@@ -43,7 +43,8 @@ static bool add_buffer(struct survey *survey, uint32_t buffer)
                add_extent(survey, extent);
     extent.rank = EXTENT_VIEW;
     extent.block.kind = &WRAPPED_MEMORY;
-    return survey->strength[buffer] != STRONG || !extent.address || add_extent(survey, extent);
+    return strength_of(survey->strength, buffer) != STRONG || !extent.address ||
+           add_extent(survey, extent);
 }
 
 bool survey_direct_buffers(struct survey *survey)
@@ -57,7 +58,8 @@ bool survey_direct_buffers(struct survey *survey)
             return false;
     const u32_array *buffers = &survey->instances[KEEPER_DIRECT_BUFFER];
     for (size_t i = 0; i < buffers->count; i++)
-        if (survey->strength[buffers->at[i]] != UNREACHABLE && !add_buffer(survey, buffers->at[i]))
+        if (strength_of(survey->strength, buffers->at[i]) != UNREACHABLE &&
+            !add_buffer(survey, buffers->at[i]))
             return false;
     return true;
 }

@@ -168,7 +168,7 @@ bool survey_netty_pools(struct survey *survey)
     for (size_t part = 0; part < COUNT_OF(PARTS); part++) {
         const u32_array *nodes = &survey->instances[PARTS[part].keeper];
         for (size_t i = 0; i < nodes->count; i++)
-            if (survey->strength[nodes->at[i]] >= PARTS[part].weakest &&
+            if (strength_of(survey->strength, nodes->at[i]) >= PARTS[part].weakest &&
                 !PARTS[part].read(&pools, nodes->at[i]))
                 return false;
     }

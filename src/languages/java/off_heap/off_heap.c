@@ -111,7 +111,7 @@ static bool find_keepers(struct survey *survey)
 bool add_block(struct survey *survey, struct off_heap_block block)
 {
     struct off_heap *found = survey->found;
-    if (block.node != NONE && survey->strength[block.node] != STRONG)
+    if (block.node != NONE && strength_of(survey->strength, block.node) != STRONG)
         block.node = NONE;
     size_t last = found->blocks.count - 1;
     if (!found->blocks.count || found->blocks.at[last].node != block.node ||
@@ -156,7 +156,7 @@ static bool add_each_byte_once(struct survey *survey)
     return true;
 }
 
-bool java_find_off_heap(struct interpreter *interpreter, const uint8_t *strength,
+bool java_find_off_heap(struct interpreter *interpreter, const struct strengths *strength,
                         struct off_heap *found, struct error *error)
 {
     struct inspector *inspector = &interpreter->inspector;

@@ -43,7 +43,7 @@ struct extent {
 struct survey {
     struct inspector *inspector;
     const struct heap *heap;
-    const uint8_t *strength;
+    const struct strengths *strength;
     struct off_heap *found;
     struct error *error;
 

@@ -57,7 +57,7 @@ static bool add_off_heap(struct answer *answer, const struct freed *freed)
     SCOPED(off_heap_free) struct off_heap found = {0};
     struct off_heap_account account = {0};
     if (freed->positions.count &&
-        !find_off_heap(&snapshot->interpreter, snapshot->tree.strength.at, &found, answer->error))
+        !find_off_heap(&snapshot->interpreter, &snapshot->tree.strength, &found, answer->error))
         return false;
     for (const struct off_heap_block *block = found.blocks.at; block < array_end(&found.blocks);
          block++)

@@ -274,7 +274,8 @@ static bool let_go_of_instances(struct targeting *targeting, const bitset *types
     targeting->kind = "instances";
     for (uint32_t node = 0; node < snapshot->heap.totals.object_count; node++) {
         if (!bitset_has(types, heap_type_of(&snapshot->heap, node)) ||
-            snapshot->tree.strength.at[node] == UNREACHABLE || node == snapshot->heap.graph.root)
+            strength_of(&snapshot->tree.strength, node) == UNREACHABLE ||
+            node == snapshot->heap.graph.root)
             continue;
         targeting->count++;
         if (!array_push(&targeting->letting_go->objects, targeting->answer->error, node))
@@ -308,7 +309,7 @@ static bool cut_in_instances(void *context, unsigned worker, size_t task, struct
     uint32_t end = (uint32_t)MIN((task + 1) * NODES_A_TASK, heap->totals.object_count);
     for (uint32_t node = (uint32_t)(task * NODES_A_TASK); node < end && !cutter.failed; node++)
         if (bitset_has(&pass->types, heap_type_of(heap, node)) &&
-            pass->snapshot->tree.strength.at[node] != UNREACHABLE)
+            strength_of(&pass->snapshot->tree.strength, node) != UNREACHABLE)
             cut_fields_of(&inspector, &cutter, node);
     turn_await(&pass->turns, task);
     pass->model.matches += cutter.matches;

@@ -287,7 +287,7 @@ static bool add_referrer(struct answer *answer, struct long_list *list, uint32_t
         if (!row || !describe_object(answer, row, from, heap_type_of(&snapshot->heap, from)) ||
             !describe_reference(answer, row, &(struct step){.via = found.fields.at[i]}, true) ||
             !answer_set(answer, row, "reachability",
-                        json_string(strength_name(snapshot->tree.strength.at[from]))))
+                        json_string(strength_name(strength_of(&snapshot->tree.strength, from)))))
             return false;
     }
     if (found.failed || !only_one || list->count > before)
@@ -387,7 +387,7 @@ static bool build(struct answer *answer)
                         json_pack("{sI si ss}", "shallow",
                                   (json_int_t)heap_shallow_size(&snapshot->heap, node), "retained",
                                   0, "reachability",
-                                  strength_name(snapshot->tree.strength.at[node]))) &&
+                                  strength_name(strength_of(&snapshot->tree.strength, node)))) &&
            (position == NONE || describe_position(answer, result, position)) &&
            add_lists(answer, node, position);
 }

@@ -70,10 +70,11 @@ static bool explain_object(struct answer *answer, uint32_t node)
             !describe_path(answer, row, &paths.at[i]))
             return false;
     }
-    return list.rows && answer_merge(answer, result,
-                                     json_pack("{ss sb}", "reachability",
-                                               strength_name(snapshot->tree.strength.at[node]),
-                                               "more_paths", more));
+    return list.rows &&
+           answer_merge(answer, result,
+                        json_pack("{ss sb}", "reachability",
+                                  strength_name(strength_of(&snapshot->tree.strength, node)),
+                                  "more_paths", more));
 }
 
 struct merged {
@@ -179,7 +180,7 @@ static bool describe_owners(struct answer *answer, const bitset *types)
     for (uint32_t at = 1; at < tree->node.count; at++) {
         if (!bitset_has(types, tree_type_at(tree, &snapshot->heap, at)))
             continue;
-        if (tree->strength.at[tree->node.at[at]] == STRONG &&
+        if (strength_of(&tree->strength, tree->node.at[at]) == STRONG &&
             !array_push(&instances.accumulation.members, answer->error, at))
             return false;
         at = tree_end(tree, at) - 1;

@@ -10,7 +10,7 @@ static bool describe_class_object(struct answer *answer, struct namer *namer, js
                                   const struct type *type)
 {
     const struct heap *heap = namer->heap;
-    enum strength strength = namer->tree->strength.at[type->node];
+    enum strength strength = strength_of(&namer->tree->strength, type->node);
     if (!row || !describe_object(answer, row, type->node, heap_type_of(heap, type->node)) ||
         !answer_set(answer, row, "reachability", json_string(strength_name(strength))))
         return false;

@@ -140,7 +140,7 @@ static bool is_listed(const struct answer *answer, const struct class_row *row)
     return row->total.reachable.count ||
            (options->grouping == BY_LOADER && row->loader != NONE &&
             (options->unreachable ||
-             answer->snapshot->tree.strength.at[row->loader] != UNREACHABLE));
+             strength_of(&answer->snapshot->tree.strength, row->loader) != UNREACHABLE));
 }
 
 static void keep_and_sort_rows(struct listing *listing)
