@@ -138,7 +138,7 @@ bool inspect_ordinary_stretch(struct inspector *inspector, uint32_t node)
 void inspect_fields(struct inspector *inspector, uint32_t node, field_visitor *visit, void *context)
 {
     const struct heap *heap = inspector->heap;
-    if (inspector->failed || node == NONE)
+    if (inspector->failed || node >= graph_node_count(&heap->graph))
         return;
     if (!heap_is_object(heap, node) || node == heap->graph.root) {
         visit_roots(heap, node, visit, context);

@@ -140,6 +140,18 @@ def test_cuts_in_a_real_dump(plain, tmp_path, pack):
     assert counts[-1] > 20_000
 
 
+@pytest.mark.parametrize("tenths", [7, 8, 9])
+def test_collections_whose_entries_were_cut_off(one_java, tmp_path, tenths):
+    data = one_java.dump("Values").read_bytes()
+    path = tmp_path / "cut.hprof"
+    path.write_bytes(data[: len(data) * tenths // 10])
+    entries = "SELECT e.* FROM objects o, entries(o.id) e WHERE o.class LIKE 'java.util.%'"
+    questions = [["sql", entries], ["find", "java"], ["frees", "java.util.HashMap"]]
+    questions += [[command] for command in ("summary", "threads", "waste", "loaders", "holders")]
+    for command, *more in questions:
+        assert "cut short" in run(command, path, *more).stderr
+
+
 def test_cuts_in_androids_dump(corpus, tmp_path):
     data = (corpus / "android-leak_service_binder.hprof").read_bytes()
     assert len(check_cuts(data, tmp_path / "cut", range(1000, len(data), 300_007))) > 5

@@ -48,7 +48,7 @@ bool java_extends(const struct heap *heap, uint32_t type, const char *class_name
 
 bool java_is_a(const struct heap *heap, uint32_t node, const char *class_name)
 {
-    return node != NONE && strcmp(heap_class_name(heap, node), class_name) == 0;
+    return node < UNRECORDED && strcmp(heap_class_name(heap, node), class_name) == 0;
 }
 
 enum role java_role_of(const struct heap *heap, uint32_t type)
