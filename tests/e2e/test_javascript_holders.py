@@ -30,6 +30,14 @@ def test_timers_of_separate_runs_are_one_holder(tmp_path):
     assert (grown["description"], grown["steady"]) == ("1,500 Timeout", True)
 
 
+def test_a_weak_map_is_not_blamed_for_what_its_key_has_in_a_field(tmp_path):
+    source = """globalThis.cache = new WeakMap();
+    globalThis.shop = {inner: {owner: {rows: Array.from({length: 50000}, (_, i) => ({i}))}}};
+    cache.set(shop.inner.owner, shop.inner.owner.rows);"""
+    [suspect] = ask("leaks", snapshot(tmp_path, source))["suspects"]
+    assert suspect["holder"].startswith("globalThis.shop.inner.owner")
+
+
 def test_a_declaration_past_what_the_snapshot_has_needs_the_same_file(tmp_path):
     source = "// padding\n" * 200 + (
         "function other() {\n  const rows = [];\n}\n"

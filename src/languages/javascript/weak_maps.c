@@ -2,7 +2,7 @@
  * graph gives the value to the key, as DevTools does, which is right where one map has many keys.
  * Where one key is in many small maps, it is the maps that pile up, and so for naming, those values
  * are moved to the maps' tables. So is the value of a map with one entry, whose key cannot be what
- * piles up. */
+ * piles up, unless that key has the value in a field too. */
 #include "languages/javascript/javascript.h"
 
 #include <string.h>
@@ -50,6 +50,21 @@ static bool read_slot(void *context, const struct field *field)
     return !reader->failed && reader->pairs.count < reader->most;
 }
 
+static bool find_own_reference(void *context, const struct field *field)
+{
+    uint32_t *wanted = context;
+    if (field->target == *wanted && field->strength == STRONG && !is_half_of_pair(field))
+        *wanted = NONE;
+    return *wanted != NONE;
+}
+
+static bool key_has_value(struct inspector *inspector, const struct pair *pair)
+{
+    uint32_t wanted = pair->value;
+    inspect_fields(inspector, pair->key, find_own_reference, &wanted);
+    return wanted == NONE;
+}
+
 static int ascending(const void *left, const void *right)
 {
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -79,8 +94,8 @@ bool js_move_weak_map_values(struct interpreter *interpreter, const u32_array *m
     }
     for (size_t i = 0; i < reader.pairs.count && !reader.failed; i++) {
         const struct pair *pair = &reader.pairs.at[i];
-        if (pair->entries > 1 &&
-            map_get(&maps_by_key, pair->key) < MAX(FEWEST_MAPS, pair->entries + 1))
+        if (map_get(&maps_by_key, pair->key) < MAX(FEWEST_MAPS, pair->entries + 1) &&
+            (pair->entries > 1 || key_has_value(inspector, pair)))
             continue;
         if ((!moved->ends.count &&
              !bitset_init(&moved->ends, graph_node_count(&inspector->heap->graph), error)) ||
