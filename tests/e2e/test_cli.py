@@ -116,7 +116,8 @@ def test_a_terminal_gets_colour_and_lines_that_fit(one_java, command):
     terminal = Terminal(72, command, one_java.dump("Leaks", "oneOfManyBeans"))
     shown = terminal.read_all().rpartition("\r\033[K")[2]
     assert terminal.process.wait() == 0 and "\033[2m" in shown
-    *lines, _next_command = re.sub(r"\033\[[\d;]*m", "", shown).splitlines()
+    # A command to paste stays on one line.
+    lines = [n for n in re.sub(r"\033\[[\d;]*m", "", shown).splitlines() if ": holdfast " not in n]
     assert 50 < max(map(len, lines)) <= 72
 
 

@@ -194,7 +194,8 @@ def check(command, questions, inputs, folder, words=(), steady=str):
         text, status = run([command, *map(str, sum(arguments, []))], here)
         ending = f"(exit status {status})\n" if status else ""
         transcripts.append(f"$ holdfast {command} {question}".strip() + f"{remark}\n")
-        text = re.sub(r"(?<= |>)/\S+/(?=\S+ is gone)", "FOLDER/", text.replace(str(here), "."))
+        # Which library is the first to be missed depends on what is installed.
+        text = re.sub(r"(?<= |>)/\S+(?= is gone)", "LIBRARY", text.replace(str(here), "."))
         transcripts[-1] += steady(text) + ending
     expected = HERE / "expected" / f"{command}.txt"
     if os.environ.get("HOLDFAST_REGENERATE"):

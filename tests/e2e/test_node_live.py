@@ -232,6 +232,8 @@ def test_a_thread_in_a_system_call_times_out_and_carries_on(live_node, take, tmp
 
 @each_node
 def test_flags_that_forbid_the_inspector_and_addons(node, live_node, take):
+    if version_of(node) < "20":
+        pytest.skip("needs Node 20")
     permission = "--experimental-permission" if version_of(node) < "22" else "--permission"
     flags = [permission, "--allow-fs-read=*", "--no-addons", "--no-warnings"]
     assert orders_in(take(live_node("leak 500", flags=flags))) == 500

@@ -9,6 +9,7 @@ import pytest
 
 from holdfast import ask, classes, refusal, run
 from installed import output_of
+from running import sanitizer_environment
 from serving import Served, drive
 from snapshot_writer import Snapshot
 
@@ -228,7 +229,8 @@ def test_every_recording_is_shown(tmp_path):
 def test_watched_fields_and_exceptions(one_java, tmp_path):
     path = tmp_path / "watch.hfr"
     options = "--watch Desk.nested --trace Desk.note --events exceptions".split()
-    run("record", *options, "-o", path, "--", "java", "-cp", one_java.folder, "Desk", 1, "watch")
+    program = [*sanitizer_environment(), "java", "-cp", one_java.folder, "Desk", 1, "watch"]
+    run("record", *options, "-o", path, "--", *program)
     page = report(tmp_path, path).as_uri()
     expected = {"h1": "1 field watched, 21 exceptions", "tbody": "NumberFormatException"}
     drive("sections", page, Calls=expected | {".card": "1 write by Desk.note"})

@@ -159,7 +159,7 @@ def test_other_commands_on_a_copy(java, tmp_path):
             return list(map(without_values, answer))
         if not isinstance(answer, dict):
             return answer
-        gone = {"value", "warnings"}
+        gone = {"value", "as_text", "warnings"}
         if answer.get("class") == "java.util.RegularEnumSet":
             gone.add("entry_count")  # its members are the bits of a number
         return {k: without_values(v) for k, v in answer.items() if k not in gone}

@@ -293,7 +293,8 @@ def test_javac_fully_traced_makes_the_same_classes(traced, tmp_path):
 def rewriter(tmp_path_factory):
     program = tmp_path_factory.mktemp("rewriter") / "rewriter"
     sources = [C_SOURCES / "rewriter.c", *(ROOT / "runtimes/jvm/bytecode").glob("*.c")]
-    output_of("cc", "-O1", *sanitizer_flags(), f"-I{ROOT}/runtimes", *sources, "-o", program)
+    flags = ["-O1", *sanitizer_flags(), f"-I{ROOT}/runtimes", f"-I{ROOT}/src"]
+    output_of("cc", *flags, *sources, "-o", program)
 
     def rewrite(mode, folder):
         files = "".join(f"{path}\n" for path in sorted(folder.rglob("*.class")))

@@ -46,15 +46,15 @@ def test_a_missing_worker_is_mentioned(snapshot, timeline):
 
 
 def made_by(path, function):
-    """The bytes of the live objects that it made, by the file's own figures."""
+    """The bytes of the live objects that it and its built-ins made, by the file's own figures."""
     data = json.loads(path.read_text())
     fields, infos = data["snapshot"]["meta"]["node_fields"], data["trace_function_infos"]
-    own, pending = set(), [data["trace_tree"]]
-    for calls in pending:
-        pending += calls[4::5]
-        for call, info in zip(calls[::5], calls[1::5]):
-            if data["strings"][infos[info * 6 + 1]] == function:
+    own, pending = set(), [(data["trace_tree"], False)]
+    for calls, is_inside in pending:
+        for call, info, callees in zip(calls[::5], calls[1::5], calls[4::5]):
+            if is_own := is_inside or data["strings"][infos[info * 6 + 1]] == function:
                 own.add(call)
+            pending.append((callees, is_own))
     sizes, calls = (
         data["nodes"][fields.index(name)::len(fields)] for name in ("self_size", "trace_node_id")
     )
