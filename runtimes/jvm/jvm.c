@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define LEAST_STACK ((size_t)2 << 20)
+
 /* Places in JVMTI's and JNI's tables, from 0, and in jvmtiCapabilities, as of JDK 21. */
 #define SUSPEND_ALL_VIRTUAL_THREADS 117
 #define RESUME_ALL_VIRTUAL_THREADS 118
@@ -69,6 +71,20 @@ static jobject top_thread_group(void)
     return group;
 }
 
+/* musl gives a thread 128 KiB, nearly all of which the JVM would keep as its guard and shadow. */
+static bool start_with_stack(pthread_t *thread, struct thread_start *start)
+{
+    pthread_attr_t attributes;
+    size_t size = 0;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    if (pthread_attr_getstacksize(&attributes, &size) == 0 && size < LEAST_STACK)
+        pthread_attr_setstacksize(&attributes, LEAST_STACK);
+    bool started = pthread_create(thread, &attributes, run_attached, start) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
 bool jvm_start_thread(const char *name, void (*work)(JNIEnv *jni, void *argument), void *argument)
 {
     struct thread_start *start = malloc(sizeof *start);
@@ -76,7 +92,7 @@ bool jvm_start_thread(const char *name, void (*work)(JNIEnv *jni, void *argument
     if (start)
         *start = (struct thread_start){
             {JNI_VERSION_1_6, (char *)name, top_thread_group()}, work, argument};
-    if (!start || pthread_create(&thread, NULL, run_attached, start) != 0) {
+    if (!start || !start_with_stack(&thread, start)) {
         free(start);
         return false;
     }

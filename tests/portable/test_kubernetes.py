@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from holdfast import PROGRAM, run
+from holdfast import PROGRAM, ROOT, run
+from installed import output_of
 from pods import ARCH, EMPTY_DIR, HOLDFAST, SYSTEM, USER, Tmpfs
 from shops import SUFFIXES, check_snapshot, check_verdict, shop_on_debian
 
@@ -38,7 +39,8 @@ def test_copied_in(shop, runtime):
 def test_streamed_out(shop, runtime, tmp_path):
     pod = shop(runtime, HOLDFAST | {"/tmp": EMPTY_DIR})
     path = tmp_path / f"app.{SUFFIXES[runtime]}"
-    path.write_bytes(pod.exec("/holdfast", "snapshot", 1, "-o", "-").stdout)
+    packing = ["--gzip"] * (runtime != "python")
+    path.write_bytes(pod.exec("/holdfast", "snapshot", 1, *packing, "-o", "-").stdout)
     check_snapshot(path)
     assert not pod.leftovers()
 
@@ -78,3 +80,19 @@ def test_the_agent_stays_in_memory_if_tmp_is_no_place_for_it(shop, tmp):
     maps = Path(f"/proc/{pod.pid}/maps").read_text().splitlines()
     (code,) = [line for line in maps if " r-xp " in line and "libholdfast" in line]
     assert "/memfd:" in code
+
+
+@pytest.mark.parametrize("tmp", [EMPTY_DIR, Tmpfs("")], ids=["in-memory", "copied"])
+def test_a_node_that_may_not_be_traced(shop, tmp, tmp_path):
+    output_of("cc", ROOT / "tests/e2e/c/refusing.c", "-o", tmp_path / "refusing")
+    pod = shop("node", HOLDFAST | {"/tmp": tmp, "/refusing": tmp_path / "refusing"})
+    for _ in range(2):
+        done = pod.exec("/refusing", "ptrace", "/holdfast", "leaks", 1, "--json")
+        check_verdict(done.stdout)
+        assert "the inspector was open" in done.stderr
+    assert not pod.leftovers()
+
+
+def test_a_jvm_with_no_tmp_is_told_the_way(shop):
+    said = shop("jvm", HOLDFAST).exec("/holdfast", "leaks", 1, status=1).stderr
+    assert "No such file" in said and "--method core" in said

@@ -21,7 +21,7 @@
 #define ERESTART_RESTARTBLOCK 516
 
 #define SYSCALL_LENGTH 2
-#define CONTENDED_LOCK 2   /* what a futex holds while a thread waits for one of glibc's locks */
+
 #define PROCESSOR_FIELD 39 /* of /proc/PID/stat */
 
 #define IN(member) offsetof(struct user_regs_struct, member)
@@ -70,6 +70,13 @@ static const struct call {
     {SYS_io_getevents, HAS_TIMESPEC, IN(r8)},
 };
 
+/* What a futex holds while a thread waits for one of the C library's locks. In glibc it is 2. In
+ * musl it is the top bit and a small count, which no semaphore of its has. */
+static bool is_contended_lock(uint32_t value)
+{
+    return value == 2 || (value >> 16 == 0x8000 && (uint16_t)value);
+}
+
 /* NULL if it is in none of those. A call that waits for all of its bytes would return with some. */
 static const struct call *call_of(const struct user_regs_struct *registers)
 {
@@ -78,7 +85,7 @@ static const struct call *call_of(const struct user_regs_struct *registers)
     if ((number == SYS_recvfrom && registers->r10 & MSG_WAITALL) ||
         (number == SYS_recvmsg && registers->rdx & MSG_WAITALL) ||
         (number == SYS_futex && operation != FUTEX_WAIT_BITSET &&
-         (operation != FUTEX_WAIT || (int)registers->rdx == CONTENDED_LOCK)))
+         (operation != FUTEX_WAIT || is_contended_lock((uint32_t)registers->rdx))))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(CALLS); i++)
         if (CALLS[i].number == number)
