@@ -96,3 +96,11 @@ def test_a_node_that_may_not_be_traced(shop, tmp, tmp_path):
 def test_a_jvm_with_no_tmp_is_told_the_way(shop):
     said = shop("jvm", HOLDFAST).exec("/holdfast", "leaks", 1, status=1).stderr
     assert "No such file" in said and "--method core" in said
+
+
+def test_a_jvm_under_record_keeps_its_one_agent(start_pod, app):
+    image, command = shop_on_debian("jvm", app)
+    record = ["/holdfast", "record", "--allocs", "--interval=16K", "-o", "/tmp/app.hfr", "--"]
+    pod = start_pod(image | HOLDFAST | {"/tmp": Tmpfs("")}, *record, *command)
+    (row,) = json.loads(pod.exec("/holdfast", "ps", "--json").stdout)["processes"]
+    assert b"in Shop.main" in pod.exec("/holdfast", "leaks", row["pid"]).stdout
