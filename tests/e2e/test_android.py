@@ -2,7 +2,7 @@
 
 import pytest
 
-from art_writer import INTERNED_STRING, JNI_MONITOR, VM_INTERNAL, Art
+from art_writer import INTERNED_STRING, JNI_GLOBAL, JNI_MONITOR, VM_INTERNAL, Art
 from holdfast import ask, classes, refusal, run
 from hprof_writer import BYTE, CHAR, OBJECT, Hprof, record, u4
 
@@ -120,6 +120,23 @@ def test_threads_have_locals_but_no_stacks(tmp_path, version):
     assert "local" in holder and 'thread "loader"' in holder
     assert description == "ArrayList of 20 com.shop.Screen"
     assert {"interned-string", "jni-monitor"} < set(ask("summary", path)["roots"])
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_a_field_goes_before_the_native_reference_to_a_binder(tmp_path, is_listed):
+    art = Art()
+    art.define("com.shop.Service")
+    art.define("com.shop.Binder", {"service": OBJECT})
+    service = art.new("com.shop.Service")
+    binder = art.new("com.shop.Binder", service=service)
+    art.root(JNI_GLOBAL, binder, 1)
+    art.root(JNI_GLOBAL, art.loader, 2)
+    art.define("com.shop.Registry", ALL=art.list([binder] * is_listed))
+    path = art.write(tmp_path / "art.hprof")
+    holders = [row["holder"] for row in ask("why", path, hex(service.id))["paths"]]
+    named = ["static com.shop.Registry.ALL[*] -> Binder.service"] * is_listed
+    assert holders == [*named, "a JNI global reference -> Binder.service"]
+    assert ask("why", path, hex(service.id), "--limit=1")["more_paths"] == is_listed
 
 
 def test_a_cleaner_does_not_keep_its_bitmap(tmp_path):

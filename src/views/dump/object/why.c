@@ -1,6 +1,6 @@
 #include "analysis/findings/cycles.h"
 #include "analysis/paths/merged_paths.h"
-#include "analysis/paths/paths.h"
+#include "analysis/paths/path_finder.h"
 #include "analysis/suspects/claims.h"
 #include "base/quantity.h"
 #include "views/dump/object/why_class.h"
@@ -38,6 +38,44 @@ static bool describe_garbage(struct answer *answer, uint32_t node, const bitset 
                                   json_integer((json_int_t)count))));
 }
 
+static bool begins_in_native_code(const struct heap *heap, const struct path *path)
+{
+    uint32_t node = path->steps[0].node;
+    size_t first = heap_first_root_to(heap, heap->graph.root, node);
+    size_t end = heap_first_root_to(heap, heap->graph.root, node + 1);
+    bool is_native = first < end;
+    for (size_t i = first; i < end; i++)
+        is_native &= heap->roots.at[i].category == ROOT_NATIVE_REFERENCE ||
+                     heap->roots.at[i].category == ROOT_NATIVE_LOCAL;
+    return is_native;
+}
+
+/* Nothing names a native reference, and Android has one to every binder. So if all the shortest
+ * paths begin with one, the path that a suspect would have goes first, if it begins elsewhere. */
+static bool add_named_path(struct answer *answer, uint32_t position, path_list *paths, bool *more)
+{
+    struct snapshot *snapshot = answer->snapshot;
+    SCOPED(path_finder_free) struct path_finder finder = {0};
+    struct path named;
+    for (size_t i = 0; i < paths->count; i++)
+        if (!begins_in_native_code(&snapshot->heap, &paths->at[i]))
+            return true;
+    if (!path_finder_init(&finder, &snapshot->interpreter, &snapshot->tree, answer->error) ||
+        !find_trail_to_position(&finder, position))
+        return false;
+    path_from_trail(&snapshot->interpreter, &finder.trail, &named);
+    for (size_t i = 0; i < paths->count; i++)
+        if (paths->at[i].steps[0].node == named.steps[0].node)
+            return true;
+    if (paths->count == answer->request->limit)
+        *more = true;
+    else if (!array_resize(paths, paths->count + 1, answer->error))
+        return false;
+    memmove(paths->at + 1, paths->at, (paths->count - 1) * sizeof named);
+    paths->at[0] = named;
+    return true;
+}
+
 static bool explain_object(struct answer *answer, uint32_t node)
 {
     struct snapshot *snapshot = answer->snapshot;
@@ -56,7 +94,8 @@ static bool explain_object(struct answer *answer, uint32_t node)
                                  answer->request->limit, &paths, &more, answer->error))
         return false;
 
-    if (position == NONE && !describe_garbage(answer, node, NULL))
+    if (position == NONE ? !describe_garbage(answer, node, NULL)
+                         : paths.count && !add_named_path(answer, position, &paths, &more))
         return false;
 
     struct long_list list = answer_long_list(answer, result, "paths");
