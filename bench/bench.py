@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appending import bench_appends
+from bounds import bench_bounds
 from flight import bench_roots
 from frozen_jvm import bench_core, bench_frozen_jvm, bench_frozen_large_jvm
 from measure import Result, measure, run_once
@@ -55,6 +56,7 @@ DEFAULT_WORKLOADS = [
     "v8-service-3",
     "v8-chain-10",
     *BESIDE_RELEASE,
+    "bounds",
     *(name for name in OTHER_BENCHMARKS if name != "frozen-large-jvm"),
 ]
 
@@ -306,6 +308,8 @@ def main() -> None:
                 service = Workload("service-20", options.dumps).make
                 setting = Setting(programs, options.dumps, WORK, options.repeats, service)
                 BESIDE_RELEASE[name](setting)
+            elif name == "bounds":
+                bench_bounds(WORK, lambda needed: Workload(needed, options.dumps).make())
             elif options.release:
                 dump = workload.make()
                 programs = (build_release(options.release), HOLDFAST)
