@@ -4,10 +4,14 @@
 #include "heap/builder.h"
 #include "heap/rooting.h"
 
+#include <string.h>
+
 struct local {
     struct frame frame;
     struct root root;
 };
+
+#define KNOWN_SITES 1024
 
 struct resolver {
     struct reading *reading;
@@ -16,6 +20,11 @@ struct resolver {
     struct heap_builder builder;
     ARRAY(struct local) locals;
     struct text scratch;
+    /* Each thread has frames of its own, and thousands may be at the same few lines. */
+    struct known_site {
+        const struct stack_frame *frame; /* or NULL */
+        uint32_t site;
+    } known[KNOWN_SITES];
 };
 
 static void resolver_free(struct resolver *resolver)
@@ -53,6 +62,14 @@ static bool find_site(struct resolver *resolver, const struct stack_frame *frame
                       struct error *error)
 {
     const struct catalog *catalog = &resolver->reading->catalog;
+    struct known_site *known =
+        &resolver->known[hash_number(frame->method_id +
+                                     pair_key(frame->class_serial, (uint32_t)frame->line)) %
+                         KNOWN_SITES];
+    if (known->frame && memcmp(known->frame, frame, sizeof *frame) == 0) {
+        *index = known->site;
+        return true;
+    }
     uint32_t class = map_get(&catalog->class_by_serial, frame->class_serial);
     struct site site = {.line = frame->line > 0 || frame->line == LINE_NATIVE ? frame->line : 0};
     if (!intern(resolver, catalog_add_string, frame->method_id, &site.method, error) ||
@@ -60,7 +77,10 @@ static bool find_site(struct resolver *resolver, const struct stack_frame *frame
         (class != NONE && !intern(resolver, catalog_add_class_name,
                                   catalog->classes.at[class].name_id, &site.class_name, error)))
         return false;
-    return builder_find_site(&resolver->builder, site, index, error);
+    if (!builder_find_site(&resolver->builder, site, index, error))
+        return false;
+    *known = (struct known_site){frame, *index};
+    return true;
 }
 
 static bool add_stack(struct resolver *resolver, uint32_t trace_serial, struct thread *thread,
