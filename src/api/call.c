@@ -1,5 +1,6 @@
 #include "api/call.h"
 
+#include "base/json_memory.h"
 #include "views/view.h"
 
 #include <stdio.h>

@@ -31,11 +31,16 @@ void array_set_budget(uint64_t bytes, const char *folder)
     snprintf(spill_folder, sizeof spill_folder, "%s", folder ? folder : "");
 }
 
+void array_make_way(uint64_t bytes)
+{
+    if (bytes > whole_budget)
+        budget =
+            MIN(budget, (uint64_t)((double)whole_budget / (double)bytes * (double)whole_budget));
+}
+
 bool array_expect(uint64_t bytes, struct error *error)
 {
-    if (bytes <= whole_budget)
-        return true;
-    budget = MIN(budget, (uint64_t)((double)whole_budget / (double)bytes * (double)whole_budget));
+    array_make_way(bytes);
     /* What is expected includes room that is never touched, so a little too much may still fit. */
     if (bytes / 2 <= whole_budget)
         return true;
@@ -63,6 +68,7 @@ static bool grow_small(struct array *array, size_t bytes, struct error *error)
     if (!grown)
         return fail_memory(error);
     memset(grown + array->bytes, 0, bytes - array->bytes);
+    resident_note_allocation(bytes - array->bytes);
     array->at = grown;
     array->bytes = bytes;
     return true;
@@ -80,13 +86,14 @@ static bool remap(struct array *array, size_t bytes, struct error *error)
         resident_forget(array->at);
     int fd = spilled ? array->spill_fd : -1;
     void *mapping = array->at ? os_remap(array->at, fd, array->bytes, bytes) : os_map(fd, bytes);
+    if (spilled && (mapping || array->at))
+        resident_track(mapping ? mapping : array->at, mapping ? bytes : array->bytes, true);
     if (!mapping)
         return fail_allocation(bytes, error);
-    if (spilled) {
-        resident_track(mapping, bytes);
-    } else {
+    if (!spilled) {
         os_advise(mapping, bytes, OS_HUGE_PAGES);
         anonymous_bytes += bytes - array->bytes;
+        resident_reserve(anonymous_bytes);
     }
     array->at = mapping;
     array->bytes = bytes;
@@ -116,7 +123,10 @@ static bool grow_with(enum array_backing backing, struct array *array, size_t by
 static bool grow_big(struct array *array, size_t bytes, struct error *error)
 {
     size_t own = array->backing == ARRAY_ANONYMOUS ? array->bytes : 0;
-    bool spill = array->backing == ARRAY_SPILLED || anonymous_bytes - own + bytes > budget;
+    /* The smallest are mostly buffers, which any system call must be able to use. */
+    bool may_spill = bytes > HUGE_PAGE || resident_limit_in_force() == UINT64_MAX;
+    bool spill =
+        array->backing == ARRAY_SPILLED || (may_spill && anonymous_bytes - own + bytes > budget);
     /* The budget counts room that may never be touched, so with no disk memory may still do. */
     return (spill && grow_with(ARRAY_SPILLED, array, bytes, error)) ||
            grow_with(ARRAY_ANONYMOUS, array, bytes, error);
@@ -176,6 +186,7 @@ void array_free(void *any_array)
     case ARRAY_ANONYMOUS:
         munmap(array->at, array->bytes);
         anonymous_bytes -= array->bytes;
+        resident_reserve(anonymous_bytes);
         break;
     case ARRAY_SPILLED:
         resident_forget(array->at);
@@ -199,7 +210,7 @@ void array_evict(const void *any_array)
 {
     const struct array *array = any_array;
     if (array->backing == ARRAY_SPILLED)
-        os_advise(array->at, array->bytes, OS_EVICT);
+        resident_evict(array->at, array->bytes);
 }
 
 void array_trim_to(struct array *array, size_t item_size)
@@ -218,10 +229,10 @@ void array_discard_bytes(const struct array *array, size_t first_byte, size_t en
 {
     first_byte = round_up(first_byte, HUGE_PAGE);
     end_byte -= end_byte % HUGE_PAGE;
-    if (first_byte < end_byte &&
-        (array->backing == ARRAY_ANONYMOUS || array->backing == ARRAY_SPILLED))
-        os_advise((char *)array->at + first_byte, end_byte - first_byte,
-                  array->backing == ARRAY_SPILLED ? OS_EVICT : OS_DISCARD);
+    if (first_byte < end_byte && array->backing == ARRAY_ANONYMOUS)
+        os_advise((char *)array->at + first_byte, end_byte - first_byte, OS_DISCARD);
+    if (first_byte < end_byte && array->backing == ARRAY_SPILLED)
+        resident_evict((char *)array->at + first_byte, end_byte - first_byte);
 }
 
 void array_use_sparsely(void *any_array)

@@ -110,6 +110,9 @@ void array_populate(const struct array *array, size_t first_byte, size_t end_byt
 /* Process-wide, as memory is. With no folder, arrays never spill. */
 void array_set_budget(uint64_t bytes, const char *spill_folder);
 
-/* Says that the work ahead may have arrays of so many bytes. The further that is past the budget,
- * the sooner they spill, since what stays cannot make way later. Fails if the disk has no room. */
+/* Says that the work ahead may use so many bytes of arrays and mapped files. The further that is
+ * past the budget, the sooner arrays spill, since what stays cannot make way later. */
+void array_make_way(uint64_t bytes);
+
+/* The same, of arrays alone. Fails if the disk has no room for them. */
 bool array_expect(uint64_t bytes, struct error *error);

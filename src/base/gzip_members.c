@@ -1,6 +1,7 @@
 /* Nothing says where members begin, so each place that looks like the first one's header is taken
  * for one, and the four bytes before it for the size of the last. Inflating then proves both. */
 #include "base/bytes.h"
+#include "base/resident.h"
 #include "base/unpacking.h"
 
 #include <errno.h>
@@ -65,8 +66,8 @@ static bool find_headers(void *context, unsigned worker, size_t index, struct er
     struct inflater *own = &inflation->workers.at[worker];
     const uint8_t *header = inflation->header;
     uint64_t start = (inflation->first_scan + index) * SCAN_SIZE;
-    ssize_t got = pread(inflation->source->file_fd, own->bytes.at,
-                        SCAN_SIZE + SIZE_SIZE + HEADER_SIZE - 1, (off_t)start);
+    ssize_t got = resident_pread(inflation->source->file_fd, own->bytes.at,
+                                 SCAN_SIZE + SIZE_SIZE + HEADER_SIZE - 1, start);
     const uint8_t *end = own->bytes.at + MAX(got, 0) - (HEADER_SIZE - 1);
     for (const uint8_t *at = own->bytes.at + SIZE_SIZE;
          at < end && (at = memchr(at, header[0], (size_t)(end - at))); at++)

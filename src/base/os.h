@@ -59,9 +59,9 @@ uint64_t os_boot_id(void);
  * if nothing is known. */
 uint64_t os_free_memory(const char *root);
 
-/* Of this process. The first is 0 if it is unknown, as in POSIX, and is not for several threads at
- * once. */
-uint64_t os_resident_memory(void);
+/* Of this process. The first is what is resident and in no file, or 0 if that is unknown, as in
+ * POSIX; a signal's handler may ask for it. */
+uint64_t os_private_memory(void);
 uint64_t os_peak_memory(void);
 
 /* Cores. */

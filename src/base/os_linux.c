@@ -291,14 +291,15 @@ uint64_t os_free_memory_of(int pid)
     return MIN(room, MIN(first, second));
 }
 
-uint64_t os_resident_memory(void)
+/* The file gives pages: all, those that are resident, and of these the shared ones. */
+uint64_t os_private_memory(void)
 {
-    static int statm = -1;
     char text[128] = "";
-    if (statm < 0)
-        statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    const char *second = pread(statm, text, sizeof text - 1, 0) > 0 ? strchr(text, ' ') : NULL;
-    return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+    SCOPED_DESCRIPTOR int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    char *next = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strchr(text, ' ') : NULL;
+    uint64_t resident = next ? strtoull(next, &next, 10) : 0;
+    uint64_t shared = next ? strtoull(next, NULL, 10) : 0;
+    return (resident - MIN(shared, resident)) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
 uint64_t os_peak_memory(void)

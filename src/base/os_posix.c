@@ -118,7 +118,7 @@ uint64_t os_free_memory(const char *root)
     return pages > 0 ? (uint64_t)pages / 3 * 2 * (uint64_t)sysconf(_SC_PAGESIZE) : UINT64_MAX;
 }
 
-uint64_t os_resident_memory(void)
+uint64_t os_private_memory(void)
 {
     return 0;
 }

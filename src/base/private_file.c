@@ -1,6 +1,7 @@
 #include "base/private_file.h"
 
 #include "base/os.h"
+#include "base/resident.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -140,8 +141,8 @@ bool private_folder_create(const char *path, struct error *error)
 bool write_fully(int fd, const void *bytes, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t written = pwrite(fd, (const char *)bytes + done,
-                                 MIN(size - done, OS_LONGEST_TRANSFER), (off_t)(offset + done));
+        ssize_t written = resident_pwrite(fd, (const char *)bytes + done,
+                                          MIN(size - done, OS_LONGEST_TRANSFER), offset + done);
         if (written < 0 && errno != EINTR)
             return false;
         done += written < 0 ? 0 : (size_t)written;

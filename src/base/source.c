@@ -2,6 +2,7 @@
 
 #include "base/confinement.h"
 #include "base/os.h"
+#include "base/resident.h"
 #include "base/text.h"
 #include "base/unpacking.h"
 
@@ -116,8 +117,8 @@ bool source_read(const struct source *source, uint64_t offset, void *bytes, size
         return read_through_seek_points(source, source->start + offset, bytes, size, error);
     for (size_t done = 0; done < size;) {
         ssize_t got =
-            pread(source->plain_fd, (char *)bytes + done, MIN(size - done, OS_LONGEST_TRANSFER),
-                  (off_t)(source->start + offset + done));
+            resident_pread(source->plain_fd, (char *)bytes + done,
+                           MIN(size - done, OS_LONGEST_TRANSFER), source->start + offset + done);
         if (got > 0)
             done += (size_t)got;
         else if (got == 0 || errno != EINTR)

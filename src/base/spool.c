@@ -1,6 +1,7 @@
 #include "base/spool.h"
 
 #include "base/os.h"
+#include "base/resident.h"
 
 #include <errno.h>
 #include <string.h>
@@ -19,7 +20,7 @@ bool spool_open(struct spool *spool, FILE *out, bool is_own, unsigned threads, s
 
 static void write_to_stream(struct spool *spool, const uint8_t *bytes, size_t size)
 {
-    if (!ferror(spool->out) && fwrite(bytes, 1, size, spool->out) != size)
+    if (!ferror(spool->out) && !resident_fwrite(spool->out, (const char *)bytes, size))
         spool->cause = errno;
 }
 

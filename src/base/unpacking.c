@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 #include "base/private_file.h"
+#include "base/resident.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -244,7 +245,7 @@ static bool read_in_chunk(const struct source *source, uint64_t offset, uint8_t 
     if (!array_resize(&chunks->states, source->seek_points.count, error))
         return false;
     if (chunks->states.at[offset / CHUNK_SIZE] == CHUNK_IN_SCRATCH &&
-        pread(chunks->scratch_fd, bytes, size, (off_t)offset) == (ssize_t)size)
+        resident_pread(chunks->scratch_fd, bytes, size, offset) == (ssize_t)size)
         return true;
     const struct chunk *chunk = find_chunk(source, offset / CHUNK_SIZE, error);
     if (chunk)

@@ -1,3 +1,4 @@
+#include "base/json_memory.h"
 #include "base/quantity.h"
 #include "cli/help.h"
 #include "cli/progress_bar.h"
@@ -9,6 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Each thread has a few buffers, which do not spill. */
+#define BYTES_A_THREAD (32 * MIB)
 
 enum exit_status { STATUS_DONE, STATUS_FAILED, STATUS_USAGE, STATUS_OVER_LIMIT };
 
@@ -48,9 +52,11 @@ static void report_timings(const struct progress *progress)
 static bool run(struct question *question, struct opened_input *input, struct error *error)
 {
     const struct request *request = &question->request;
+    if (request->memory)
+        inputs_limit_memory(request->memory);
+    question->request.threads =
+        (unsigned)MIN(request->threads, inputs_memory() / BYTES_A_THREAD + 1);
     struct work work = {.threads = request->threads};
-    if (request->memory && !inputs_limit_memory(request->memory, error))
-        return false;
 
     struct progress_bar bar;
     bool has_terminal = request->view->operands != A_PROGRAM;
@@ -101,7 +107,7 @@ static void survive_file_size_limit(void)
 int main(int argc, char **argv)
 {
     survive_file_size_limit();
-    count_json_failures();
+    spill_large_json();
 
     SCOPED(question_free) struct question question = question_new(NULL);
     struct error error = {0};

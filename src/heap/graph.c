@@ -10,6 +10,17 @@ bool graph_has_edge(const struct graph *graph, uint32_t from, uint32_t to)
     return edges.begin < edges.end;
 }
 
+uint32_t graph_source_of(const struct graph *graph, uint64_t edge, uint32_t low)
+{
+    uint64_t count = graph_node_count(graph);
+    for (uint64_t step = 1; step;) {
+        bool beyond = low + step >= count || graph_first_edge(graph, low + step) > edge;
+        low += beyond ? 0 : (uint32_t)step;
+        step = beyond ? step / 2 : step * 2;
+    }
+    return low;
+}
+
 bool graph_begin(struct graph *graph, struct error *error)
 {
     /* With room for one target, an empty edge range is still made of real pointers. */

@@ -70,6 +70,10 @@ HOT_INLINE uintptr_t graph_prefetch_edges(const struct graph *graph, uint32_t no
 
 bool graph_has_edge(const struct graph *graph, uint32_t from, uint32_t to);
 
+/* The node whose edge that is. The search starts from `low`, which is at or before it, and widens
+ * as it goes. */
+uint32_t graph_source_of(const struct graph *graph, uint64_t edge, uint32_t low);
+
 /* To build a graph node by node: begin, then push each node's targets and end the node. */
 bool graph_begin(struct graph *graph, struct error *error);
 bool graph_end_node(struct graph *graph, struct error *error);

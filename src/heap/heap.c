@@ -1,11 +1,15 @@
 #include "heap/heap.h"
 
+#include "base/quantity.h"
 #include "base/text.h"
+#include "heap/locality.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* In all the arrays that there are at once, edges apart. */
 #define ROOM_FOR_OBJECT 32
+#define ROOM_BESIDE_ARRAYS (32 * MIB)
 
 void heap_list_columns(struct heap *heap, struct columns *columns)
 {
@@ -195,7 +199,27 @@ bool heap_add_fact(struct heap *heap, const char *key, const char *text, uint64_
            array_push(&heap->facts, error, fact);
 }
 
+static uint64_t room_for(uint64_t objects, uint64_t edges)
+{
+    return objects * ROOM_FOR_OBJECT + edges * sizeof(uint32_t);
+}
+
 bool heap_expect(uint64_t objects, uint64_t edges, struct error *error)
 {
-    return array_expect(objects * ROOM_FOR_OBJECT + edges * sizeof(uint32_t), error);
+    return array_expect(room_for(objects, edges), error);
+}
+
+bool heap_check_locality(const struct heap *heap, uint64_t memory, struct error *error)
+{
+    uint64_t all = room_for(graph_node_count(&heap->graph), heap->graph.targets.count);
+    if (all + ROOM_BESIDE_ARRAYS <= memory)
+        return true;
+    uint64_t needed =
+        (uint64_t)((double)all * graph_share_needed(&heap->graph)) + ROOM_BESIDE_ARRAYS;
+    return needed <= memory ||
+           fail_as(error, ERROR_MEMORY,
+                   "%s: its objects refer to others all over the heap, so with %s of memory this "
+                   "would take many times as long as usual; it needs --memory %" PRIu64 "M",
+                   heap->source->name, readable_size(memory).text,
+                   round_up(needed, ROOM_BESIDE_ARRAYS) / MIB);
 }

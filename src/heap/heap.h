@@ -272,6 +272,10 @@ const char *strength_name(enum strength strength);
 
 /* For readers. As soon as the first is known, and a bound on the second. */
 bool heap_expect(uint64_t objects, uint64_t edges, struct error *error);
+
+/* Before a search of the whole graph. Fails, and says how much it needs, if with so much memory it
+ * would do little but page. */
+bool heap_check_locality(const struct heap *heap, uint64_t memory, struct error *error);
 bool heap_printf_name(struct heap *heap, uint32_t *name, struct error *error, const char *format,
                       ...) PRINTF_LIKE(4, 5);
 bool heap_warn(struct heap *heap, struct error *error, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -173,7 +173,8 @@ bool index_file_load(int fd, uint64_t key, const struct columns *columns, bool t
     if (bytes == MAP_FAILED)
         return false;
     *mapping = (struct index_mapping){bytes, (size_t)status.st_size};
-    resident_track(bytes, mapping->size);
+    resident_track(bytes, mapping->size, false);
+    array_make_way(2 * mapping->size); /* with a question's own arrays */
     if (!verify(mapping, key, columns, trusted, work)) {
         index_mapping_free(mapping);
         return false;

@@ -1,6 +1,7 @@
 #include "heap/inspector.h"
 
 #include "base/digits.h"
+#include "heap/edge_index.h"
 #include "heap/elements.h"
 
 #include <ctype.h>
@@ -56,6 +57,7 @@ void inspector_init(struct inspector *inspector, const struct heap *heap)
 void inspector_free(struct inspector *inspector)
 {
     cursor_free(&inspector->cursor);
+    edge_indexes_forget(inspector);
 }
 
 bool inspector_check(const struct inspector *inspector, struct error *error)
@@ -215,8 +217,9 @@ bool inspect_edge(struct inspector *inspector, uint32_t from, uint32_t to, struc
 {
     struct field_search search = {.target = to, .result = field};
     struct array_info array;
-    if (inspect_array(inspector, from, &array) &&
-        inspect_element_holding(inspector, &array, to, field))
+    if (edge_index_find(inspector, from, to, field) ||
+        (inspect_array(inspector, from, &array) &&
+         inspect_element_holding(inspector, &array, to, field)))
         return true;
     inspector->target_plus_one = to + 1;
     inspect_fields(inspector, from, match_target, &search);

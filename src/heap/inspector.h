@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "heap/heap.h"
 #include "holdfast/walk.h"
@@ -112,6 +113,8 @@ struct inspector {
     bool skips_class_link;    /* and that one */
     uint32_t first_ordinary;  /* the last stretch of nodes found to have no class or thread */
     uint32_t ordinary_count;
+    ARRAY(struct edge_index) edge_indexes;
+    struct map edge_index_by_node;
     bool failed;
     struct error error;
 };

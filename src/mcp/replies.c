@@ -1,6 +1,7 @@
 #include "mcp/replies.h"
 
 #include "base/confinement.h"
+#include "base/json_memory.h"
 #include "web/sections.h"
 
 #include <libgen.h>
@@ -20,7 +21,7 @@ static json_t *reply_of(json_t *content, bool is_error)
     char *text = json_dumps(content, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_t *reply = json_pack("{s[{ss ss}] sO sb}", "content", "type", "text", "text", text,
                               "structuredContent", content, "isError", is_error);
-    free(text);
+    free_json_text(text);
     return reply;
 }
 
@@ -224,7 +225,7 @@ static json_t *recall_or_answer(struct replier *replier, struct call *call, json
         if (content && !call->is_live)
             json_object_set(replier->replies, key, content);
     }
-    free(key);
+    free_json_text(key);
     return content && !call->is_live ? with_any_change_noted(replier, request->file, content)
                                      : json_incref(content);
 }

@@ -2,6 +2,7 @@
 
 #include "base/confinement.h"
 #include "base/descriptor.h"
+#include "base/json_memory.h"
 #include "mcp/replies.h"
 
 #include <errno.h>
@@ -20,7 +21,7 @@ static bool send_line(int fd, const json_t *message)
     SCOPED_TEXT struct text line = {0};
     char *text = json_dumps(message, JSON_COMPACT);
     text_printf(&line, "%s\n", text ? text : "");
-    free(text);
+    free_json_text(text);
     size_t sent = 0;
     for (ssize_t now = 0; sent < line.chars.count; sent += (size_t)now)
         if ((now = write(fd, line.chars.at + sent, line.chars.count - sent)) < 0)

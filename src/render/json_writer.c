@@ -1,5 +1,6 @@
 #include "render/json_writer.h"
 
+#include "base/resident.h"
 #include "base/text.h"
 #include "render/rows.h"
 
@@ -18,7 +19,7 @@ static bool flush(struct json_writer *writer)
 {
     size_t size = writer->pending.chars.count;
     bool written = !writer->pending.failed &&
-                   fwrite(text_string(&writer->pending), 1, size, writer->out) == size;
+                   resident_fwrite(writer->out, text_string(&writer->pending), size);
     writer->pending.chars.count = 0;
     return written;
 }

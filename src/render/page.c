@@ -1,5 +1,6 @@
 #include "render/page.h"
 
+#include "base/resident.h"
 #include "base/unicode.h"
 
 #include <stdlib.h>
@@ -63,6 +64,11 @@ static size_t columns_of(uint32_t character)
 static const char *advance(const char *string, const char *end, size_t *room)
 {
     while (string < end) {
+        if (*string >= ' ' && *string <= '~' && *room) {
+            string++;
+            --*room;
+            continue;
+        }
         const uint8_t *next = (const uint8_t *)string;
         uint32_t character = utf8_next(&next, (const uint8_t *)end);
         size_t width = character < 0x80 ? 1 : columns_of(character);
@@ -96,7 +102,7 @@ static void put(struct page *page, enum style style, const char *string, const c
     bool styled = page->colour && style != STYLE_PLAIN && string < end;
     if (styled)
         fprintf(page->out, "\033[%sm", CODES[style]);
-    fwrite(string, 1, (size_t)(end - string), page->out);
+    resident_fwrite(page->out, string, (size_t)(end - string));
     if (styled)
         fputs("\033[0m", page->out);
     page->column += width_of(string, end);

@@ -1,6 +1,7 @@
 #include "render/table.h"
 
 #include "base/quantity.h"
+#include "base/resident.h"
 #include "render/rows.h"
 
 #include <string.h>
@@ -130,7 +131,7 @@ void write_csv_text(FILE *out, const char *string, struct text *scratch)
 {
     text_clear(scratch);
     text_add_csv_cell(scratch, string, false);
-    fputs(text_string(scratch), out);
+    resident_fwrite(out, text_string(scratch), scratch->chars.count);
 }
 
 /* With no row, writes the keys. */

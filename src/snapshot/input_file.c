@@ -8,6 +8,19 @@
 #include <pthread.h>
 
 static uint64_t chosen_memory;
+static uint64_t free_at_first;
+
+static void measure_free_memory(void)
+{
+    free_at_first = os_free_memory("");
+}
+
+static uint64_t free_memory(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, measure_free_memory);
+    return free_at_first;
+}
 
 /* Arrays that would not fit go to files in the cache folder. The rest of the memory is for those
  * files' pages, and for all that is small. This is set once, as other threads may be at work on
@@ -16,16 +29,21 @@ static void set_memory_budget(void)
 {
     struct cache cache = {0};
     struct error ignored;
-    uint64_t room = os_free_memory("");
+    uint64_t room = free_memory();
     uint64_t budget = MIN(room / 4 * 3, chosen_memory ? chosen_memory / 2 : UINT64_MAX);
     if (cache_locate(&cache, &ignored))
         array_set_budget(budget, can_write_under(cache.folder) ? cache.folder : scratch_folder());
 }
 
-bool inputs_limit_memory(uint64_t bytes, struct error *error)
+void inputs_limit_memory(uint64_t bytes)
 {
     chosen_memory = bytes;
-    return resident_limit(bytes, error);
+    resident_limit(bytes);
+}
+
+uint64_t inputs_memory(void)
+{
+    return chosen_memory ? chosen_memory : free_memory();
 }
 
 /* Only gzip has a state small enough to seek from, so for the rest the unpacked copy is cached. */

@@ -18,7 +18,10 @@ struct input_file {
 };
 
 /* Holds the whole process to so much resident memory. Only before any file is opened. */
-bool inputs_limit_memory(uint64_t bytes, struct error *error);
+void inputs_limit_memory(uint64_t bytes);
+
+/* That limit, or else what was free at first. */
+uint64_t inputs_memory(void);
 
 /* Recognises the format. `file` starts zeroed, and must be closed even after a failure.
  * `symbols` is as in `struct read_options`. */

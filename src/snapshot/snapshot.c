@@ -1,6 +1,7 @@
 #include "snapshot/snapshot.h"
 
 #include "analysis/dominators/tree.h"
+#include "heap/edge_index.h"
 #include "heap/packing.h"
 #include "snapshot/build_fingerprint.h"
 
@@ -134,7 +135,8 @@ void snapshot_finish_saving(struct snapshot *snapshot, struct work *work)
 static bool build_tree_and_save(struct snapshot *snapshot, struct work *work, struct error *error)
 {
     struct late_columns *late = &snapshot->tree_columns;
-    if (!heap_pack(&snapshot->heap, work, error))
+    if (!heap_check_locality(&snapshot->heap, inputs_memory(), error) ||
+        !heap_pack(&snapshot->heap, work, error))
         return false;
     late->likely_size = (uint64_t)graph_node_count(&snapshot->heap.graph) * TREE_BYTES_A_NODE;
     snapshot->columns.late = late;
@@ -188,9 +190,10 @@ bool snapshot_open(struct snapshot *snapshot, struct input_file *file,
                             error);
 }
 
-/* Its scopes keep the names of scripts as the heap gave them. */
+/* It keeps the names of fields and of scripts as the heap gave them. */
 static void forget_names(struct interpreter *interpreter)
 {
+    edge_indexes_forget(&interpreter->inspector);
     if (interpreter->scopes.count || interpreter->globals.count)
         interpreter_reset_owners(interpreter);
 }
@@ -261,7 +264,8 @@ bool snapshot_index_referrers(struct snapshot *snapshot, struct work *work, stru
         return true;
     bool loaded = has_or_loads_referrers(snapshot, work);
     if (!loaded &&
-        !referrers_build(&snapshot->referrers, &snapshot->heap, &snapshot->tree, work, error)) {
+        (!heap_check_locality(&snapshot->heap, inputs_memory(), error) ||
+         !referrers_build(&snapshot->referrers, &snapshot->heap, &snapshot->tree, work, error))) {
         referrers_free(&snapshot->referrers);
         return false;
     }

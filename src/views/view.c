@@ -5,35 +5,11 @@
 #include "heap/redaction.h"
 #include "snapshot/opened_input.h"
 
-#include <pthread.h>
 #include <string.h>
 
 /* A row costs about a kilobyte while it is in memory. These count the rows within rows too. */
 #define STORED_AT_ONCE 512
 #define MOST_HELD_ROWS 2000000
-
-static json_malloc_t hosts_allocator;
-
-static void *allocate_for_json(size_t size)
-{
-    void *memory = hosts_allocator(size);
-    if (!memory)
-        note_memory_failure();
-    return memory;
-}
-
-static void wrap_json_allocator(void)
-{
-    json_free_t release = NULL;
-    json_get_alloc_funcs(&hosts_allocator, &release);
-    json_set_alloc_funcs(allocate_for_json, release);
-}
-
-void count_json_failures(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, wrap_json_allocator);
-}
 
 bool answer_merge(struct answer *answer, json_t *object, json_t *members)
 {

@@ -124,10 +124,6 @@ static inline bool request_streams(const struct request *request)
     return request->view->stream && (!request->view->streams || request->view->streams(request));
 }
 
-/* From now on, jansson's failures to get memory count as ours. Without that, an optional member
- * that could not be made would just be missing. An allocator that the host gave it stays in use. */
-void count_json_failures(void);
-
 /* Building a result. Each takes over the new value, which is NULL if it could not be made. */
 bool answer_merge(struct answer *answer, json_t *object, json_t *members);
 bool answer_set(struct answer *answer, json_t *object, const char *key, json_t *value);

@@ -6,6 +6,9 @@
 #include <errno.h>
 #include <string.h>
 
+/* No section has room for more. */
+#define MOST_ROWS 10000
+
 struct report_options {
     bool strings;
 };
@@ -49,6 +52,7 @@ static bool build(struct answer *answer)
     /* Every question is private, the first too: an interpreter keeps names that it has found. */
     struct request private = *request;
     private.hides_text = !report_options(request)->strings;
+    private.limit = MIN(request->limit, MOST_ROWS);
     struct answer asker = *answer;
     asker.request = &private;
     SCOPED(sources_close) struct sources sources = {0};

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from frozen import EACH_JDK, ONLY_C2, assert_same_heap, command, named_fruit, own_classes, own_dump
-from holdfast import DAMAGE_ROUNDS, PROGRAM, ask, classes, refusal, run
+from holdfast import DAMAGE_ROUNDS, PROGRAM, ask, classes, lines_and_peak, refusal, run
 from installed import output_of
 from jvm import usual_jdk
 from running import Running, sanitizer_environment, wait_until
@@ -70,6 +70,17 @@ def core(frozen_classes, tmp_path_factory):
 def remove_cores(tmp_path):
     yield
     shutil.rmtree(tmp_path)
+
+
+@pytest.mark.unsanitized
+def test_a_core_is_read_within_a_limit_on_memory(frozen_classes, tmp_path):
+    flags = "-XX:+UseSerialGC -Xmx256m -Xms256m"
+    words = unsanitized(frozen_classes, "apples:200000", "dirty:140", "wait", flags=flags)
+    core = crash(start_for_kernel_core(words, tmp_path / "in"), tmp_path / "in")
+    export = ["export", core, "--format=hprof", "--no-cache", "-o"]
+    assert lines_and_peak(*export, tmp_path / "free")[1] > 128 << 20
+    assert lines_and_peak(*export, tmp_path / "limited", "--memory=128M")[1] <= 128 << 20
+    assert ask("top", tmp_path / "limited") == ask("top", tmp_path / "free")
 
 
 @EACH_JDK

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from holdfast import PROGRAM, ROOT, ask, classes, refusal, run
+from holdfast import PROGRAM, ROOT, ask, classes, lines_and_peak, refusal, run
 from hprof_writer import small_dump
-from running import wait_until
+from jvm import find_jdks
 from serving import Served
 from snapshot_writer import small_snapshot
 
@@ -23,12 +23,12 @@ MIB = 1 << 20
 @pytest.fixture(scope="module")
 def service(one_java, tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
-    one_java.jdk.compile(folder, ROOT / "bench/workloads/HeapShapes.java")
+    one_java.jdk.compile(folder, *ROOT.glob("bench/workloads/*Shapes.java"))
 
-    def make(millions):
-        path = folder / f"{millions}.hprof"
+    def make(size, shape="service", program="HeapShapes"):
+        path = folder / f"{shape}-{size}.hprof"
         if not path.exists():
-            one_java.jdk.run("-Xmx1g", "-cp", folder, "HeapShapes", "service", str(millions), path)
+            one_java.jdk.run("-Xmx1g", "-cp", folder, program, shape, str(size), path)
         return path
 
     yield make
@@ -88,17 +88,74 @@ def test_what_cannot_be_unmapped_stays_within_a_limit_on_memory(service):
 
 
 @pytest.mark.unsanitized
-def test_spilled_pages_are_unmapped_down_to_the_limit(service):
-    """How soon depends on the scheduler, so the peak is the benchmark's to measure."""
+def test_no_command_passes_a_limit_on_memory(service, tmp_path):
+    dump, sessions = service(6), "HeapShapes.SESSIONS"
+    assert lines_and_peak("holders", dump, "--no-cache")[1] > 128 * MIB
+    for command, *more in [
+        ["leaks", "--threads=32"],
+        ["show", sessions, "--limit=100000", "--json"],
+        ["why", sessions],
+        ["find", "session-1", "--limit=0"],
+        ["frees", "Session.counters"],
+        ["top", "--class=java.lang.Long", "--limit=0", "--csv"],
+        ["sql", "SELECT * FROM objects LIMIT 200000", "--csv"],
+        ["diff", dump],
+        ["report", "-o", tmp_path / "report.html"],
+        ["redact", "-o", tmp_path / "copy.hprof"],
+        ["export", "--format=csv", "-o", tmp_path / "tables"],
+    ]:
+        assert lines_and_peak(command, dump, *more, "--memory=128M")[1] <= 128 * MIB, command
+    shutil.rmtree(tmp_path)
 
-    def resident(served):
+
+@pytest.mark.unsanitized
+def test_one_long_value_does_not_pass_it_either(service):
+    dump = service(60_000_000, "strings", "OddShapes")
+    words = ["show", dump, "OddShapes.KEPT[0]", "--limit=0", "--list=fields", "--memory=128M"]
+    assert lines_and_peak(*words)[1] <= 128 * MIB
+    assert ask(*words)["value"] == "\u00e9\u4e16" * 15_000_000
+
+
+@pytest.mark.unsanitized
+def test_the_explorer_keeps_to_a_limit_on_memory(service):
+    def peak(served):
         status = Path(f"/proc/{served.process.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) << 10
+        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) << 10
 
     with Served(service(6)) as free, Served(service(6), "--memory=128M") as limited:
         assert limited.ask("holders") == free.ask("holders")
-        assert resident(free) > 128 * MIB
-        wait_until(lambda: resident(limited) <= 128 * MIB)
+        assert peak(free) > 128 * MIB >= peak(limited)
+
+
+def in_container(mebibytes):
+    """Words before a command. The limit is only a file, for each version of cgroups. What a kernel
+    could not page out is held to it by another."""
+    unshare = ["unshare", "-rm"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        pytest.skip("this machine allows no namespaces")
+    script = f"""set -e; mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory
+        echo {mebibytes * MIB} | tee /sys/fs/cgroup/memory.max \
+            >/sys/fs/cgroup/memory/memory.limit_in_bytes
+        ulimit -d {mebibytes << 10}; exec "$@" """
+    return [*unshare, "sh", "-c", script, "sh"]
+
+
+@pytest.mark.unsanitized
+def test_a_containers_limit_needs_no_flag(service):
+    for command, *more in [["why", "HeapShapes.SESSIONS"], ["top", "--class=*.Long", "--limit=0"]]:
+        words = [command, service(6), *more, "--threads=1"]
+        assert lines_and_peak(*words, lead=in_container(128))[0] == lines_and_peak(*words)[0]
+
+
+@pytest.mark.unsanitized
+def test_a_heap_with_no_locality_says_how_much_it_needs(service):
+    mesh = service(3.5, "mesh")
+    said = refusal("leaks", mesh, "--memory=128M")
+    contained = subprocess.run([*in_container(128), PROGRAM, mesh], capture_output=True, text=True)
+    assert (contained.returncode, contained.stderr) == (1, said)
+    needed = int(re.search(r"it needs --memory (\d+)M", said)[1])
+    assert 128 < needed < 256
+    assert lines_and_peak("leaks", mesh, f"--memory={needed}M")[1] <= needed * MIB
 
 
 @pytest.mark.unsanitized
@@ -131,8 +188,42 @@ def test_each_further_loader_costs_the_same(one_java, tmp_path, command):
         return with_instructions(tmp_path, command, *before, dump(loaders), *output)[1]
 
     # Far enough apart that one more search, past some threshold, is not taken for a curve.
-    few, more, most = map(cost, (1200, 4800, 8400))
-    assert most - more < 1.15 * (more - few)
+    assert is_linear(map(cost, (1200, 4800, 8400)))
+
+
+def is_linear(costs):
+    """Of three sizes that are as far apart."""
+    few, more, most = costs
+    return most - more < 1.15 * (more - few)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    "shape, step, words",
+    [
+        ("texts", 3000, ["find", "piece", "--limit=0"]),
+        ("loaders", 1500, ["loaders", "*$Loader", "--limit=0"]),
+    ],
+)
+def test_each_further_row_costs_the_same(service, tmp_path, shape, step, words):
+    dumps = [service(1500 + step * i, shape, "OddShapes") for i in range(3)]
+    assert is_linear(with_instructions(tmp_path, words[0], d, *words[1:])[1] for d in dumps)
+
+
+@pytest.mark.unsanitized
+def test_each_further_virtual_thread_costs_the_same_and_little(tmp_path):
+    jdk = next((jdk for jdk in find_jdks() if jdk.version >= 21), None)
+    if not jdk:
+        pytest.skip("no JDK has virtual threads")
+    jdk.compile(tmp_path, ROOT / "bench/workloads/OddShapes.java")
+
+    def cost(count):
+        jdk.run("-Xint", "-cp", tmp_path, "OddShapes", "virtual", str(count), tmp_path / "v.hprof")
+        return with_instructions(tmp_path, "leaks", tmp_path / "v.hprof")[1]
+
+    costs = [cost(count) for count in (1000, 2500, 4000)]
+    assert is_linear(costs)
+    assert (costs[2] - costs[0]) / 3000 < 190_000, "it was 163,000, with GCC 12"
 
 
 @pytest.mark.unsanitized

@@ -22,18 +22,6 @@ static void scan_free(struct scan *scan)
         array_free(&scan->by_worker[i]);
 }
 
-/* The search starts from `low`, which is at or before the source, and widens as it goes. */
-static uint32_t source_of(const struct graph *graph, uint64_t edge, uint32_t low)
-{
-    uint64_t count = graph_node_count(graph);
-    for (uint64_t step = 1; step;) {
-        bool beyond = low + step >= count || graph_first_edge(graph, low + step) > edge;
-        low += beyond ? 0 : (uint32_t)step;
-        step = beyond ? step / 2 : step * 2;
-    }
-    return low;
-}
-
 static bool scan_edges(void *context, unsigned worker, size_t task, struct error *error)
 {
     struct scan *scan = context;
@@ -46,7 +34,7 @@ static bool scan_edges(void *context, unsigned worker, size_t task, struct error
         if (LIKELY(!(scan->sieve[target / 32 % SIEVE_WORDS] >> target % 32 & 1)) ||
             !bitset_has(&wanted, target))
             continue;
-        from = source_of(scan->graph, edge, from);
+        from = graph_source_of(scan->graph, edge, from);
         if ((!scan->tree || strength_of(&scan->tree->strength, from) == STRONG) &&
             !array_push(&scan->by_worker[worker], error, pair_key(target, from)))
             return false;

@@ -25,6 +25,8 @@ void path_finder_free(struct path_finder *finder)
     search_free(&finder->nearby);
     array_free(&finder->trail);
     array_free(&finder->scratch);
+    array_free(&finder->dominator);
+    array_free(&finder->is_direct);
 }
 
 void path_finder_shrink(struct path_finder *finder)
@@ -206,17 +208,43 @@ static bool refers_to(const struct path_finder *finder, uint32_t from, uint32_t 
     struct edge_range edges = graph_edges(&finder->heap->graph, from);
     while (edges.begin < edges.end && *edges.begin != to)
         edges.begin++;
-    return edges.begin < edges.end && !edge_is_taken(&finder->interpreter->moved, from, to);
+    return edges.begin < edges.end;
 }
 
-bool extend_trail(struct path_finder *finder, uint32_t position, uint32_t node)
+bool path_finder_expect_many(struct path_finder *finder)
+{
+    const struct tree *tree = finder->tree;
+    SCOPED_ARRAY u64_array is_target = {0};
+    if (!array_resize(&finder->dominator, tree->node.count, finder->error) ||
+        !array_resize(&finder->is_direct, tree->node.count / 64 + 1, finder->error) ||
+        !array_resize(&is_target, graph_node_count(&finder->heap->graph) / 64 + 1, finder->error))
+        return false;
+    for (uint32_t at = 0; at < tree->node.count; at++) {
+        if (tree_end(tree, at) == at + 1)
+            continue;
+        struct edge_range edges = graph_edges(&finder->heap->graph, tree->node.at[at]);
+        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+            bit_set(is_target.at, *edge);
+        FOR_EACH_CHILD (child, tree, at) {
+            finder->dominator.at[child] = at;
+            if (bit_get(is_target.at, tree->node.at[child]))
+                bit_set(finder->is_direct.at, child);
+        }
+        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++)
+            bit_clear(is_target.at, *edge);
+    }
+    return true;
+}
+
+static bool extend(struct path_finder *finder, uint32_t position, uint32_t node, bool is_direct)
 {
     const struct tree *tree = finder->tree;
     uint32_t from = tree->node.at[position];
     if (from == node)
         return true;
     /* The root's own reference to a plain object has no name, so a field is better. */
-    if ((position || is_scope(finder, node)) && refers_to(finder, from, node))
+    if ((position || is_scope(finder, node)) && is_direct &&
+        !edge_is_taken(&finder->interpreter->moved, from, node))
         return array_push(&finder->trail, finder->error, node);
     /* With scopes, the dominators say little: every closure leads to its module's variables. */
     if (ends_above_classes(finder) || finder->interpreter->scopes.count ||
@@ -233,16 +261,38 @@ bool extend_trail(struct path_finder *finder, uint32_t position, uint32_t node)
     return reach(finder, search, node, &finder->scratch) && append_scratch(finder);
 }
 
+bool extend_trail(struct path_finder *finder, uint32_t position, uint32_t node)
+{
+    return extend(finder, position, node, refers_to(finder, finder->tree->node.at[position], node));
+}
+
+static bool list_dominators(const struct path_finder *finder, uint32_t position, u32_array *list)
+{
+    if (!finder->dominator.count)
+        return tree_ancestors(finder->tree, position, list, finder->error);
+    for (; position; position = finder->dominator.at[position])
+        if (!array_push(list, finder->error, position))
+            return false;
+    if (!array_push(list, finder->error, 0))
+        return false;
+    reverse_nodes(list->at, list->count);
+    return true;
+}
+
 bool find_trail_to_position(struct path_finder *finder, uint32_t position)
 {
     SCOPED_ARRAY u32_array dominators = {0};
     finder->trail.count = 0;
-    if (!tree_ancestors(finder->tree, position, &dominators, finder->error) ||
+    if (!list_dominators(finder, position, &dominators) ||
         !array_push(&finder->trail, finder->error, finder->heap->graph.root))
         return false;
-    for (size_t i = 1; i < dominators.count; i++)
-        if (!extend_trail(finder, dominators.at[i - 1], finder->tree->node.at[dominators.at[i]]))
+    for (size_t i = 1; i < dominators.count; i++) {
+        uint32_t node = finder->tree->node.at[dominators.at[i]];
+        if (!(finder->dominator.count ? extend(finder, dominators.at[i - 1], node,
+                                               bit_get(finder->is_direct.at, dominators.at[i]))
+                                      : extend_trail(finder, dominators.at[i - 1], node)))
             return false;
+    }
     return true;
 }
 

@@ -23,6 +23,10 @@ struct path_finder {
 
     u32_array trail; /* the nodes of the last path found, from the root on */
     u32_array scratch;
+
+    /* Both by position; see `path_finder_expect_many`. */
+    u32_array dominator;
+    u64_array is_direct; /* a bit: its dominator refers to it */
 };
 
 bool path_finder_init(struct path_finder *finder, struct interpreter *interpreter,
@@ -31,6 +35,10 @@ void path_finder_free(struct path_finder *finder);
 
 /* Gives back the memory of searches that have gone far. They begin again if they are needed. */
 void path_finder_shrink(struct path_finder *finder);
+
+/* A trail to a position passes over the siblings of each dominator. This makes one pass over the
+ * heap in place of that, which repays for a thousand trails or more. */
+bool path_finder_expect_many(struct path_finder *finder);
 
 /* A search from the root that takes references in the finder's own order. */
 bool path_finder_new_search(const struct path_finder *finder, struct search *search);

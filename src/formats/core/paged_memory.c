@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 #include "base/private_file.h"
+#include "base/resident.h"
 
 #include <sys/mman.h>
 
@@ -16,6 +17,7 @@ enum { PAGE_UNREAD, PAGE_READ, PAGE_ABSENT };
 
 void paged_memory_free(struct paged_memory *paged)
 {
+    resident_forget(paged->bytes);
     if (paged->bytes)
         munmap(paged->bytes, paged->size);
     close_descriptor(&paged->scratch_fd);
@@ -132,7 +134,8 @@ bool paged_memory_open(struct paged_memory *paged, struct memory *memory, struct
 {
     if (!join_pieces(paged, error) || !array_resize(&paged->states, paged->size / PAGE, error))
         return false;
-    if (paged->size > os_free_memory("") / 2 &&
+    uint64_t room = os_free_memory("");
+    if (paged->size > MIN(room, resident_limit_in_force()) / 2 &&
         !(private_file_unnamed(scratch_folder(), &paged->scratch_fd, error) &&
           array_resize(&paged->buffer, PAGES_A_READ * PAGE, error) &&
           (ftruncate(paged->scratch_fd, (off_t)paged->size) == 0 ||
@@ -140,6 +143,8 @@ bool paged_memory_open(struct paged_memory *paged, struct memory *memory, struct
         return false;
     if (!(paged->bytes = os_map(paged->scratch_fd, paged->size)))
         return fail_memory(error);
+    if (paged->scratch_fd >= 0)
+        resident_track(paged->bytes, paged->size, false);
     paged->last = paged->stretches.at;
     paged->views_left = LEAST_VIEWS + VIEWS_A_BYTE * paged->size;
     *memory = (struct memory){view, paged, .size = paged->size};

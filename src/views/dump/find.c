@@ -16,6 +16,8 @@ struct find_options {
 };
 DEFINE_OPTIONS(find_options)
 
+#define MANY_MATCHES 1000
+
 #define CONTEXT 30 /* bytes of an excerpt on each side of the match */
 #define LONGEST_TEXT (256 * MIB)
 
@@ -242,7 +244,8 @@ static bool build(struct answer *answer)
                                 (json_int_t)others, "cut_strings", (json_int_t)finding.found.cut,
                                 "limits", rules ? rules->limits : NULL)) ||
         (from < end && !namer_init(&finding.namer, &snapshot->interpreter, &snapshot->tree,
-                                   answer->work->threads, answer->error)))
+                                   answer->work->threads, answer->error)) ||
+        (end - from >= MANY_MATCHES && !path_finder_expect_many(&finding.namer.paths)))
         return false;
     struct long_list list = answer_long_list(answer, answer->result, "matches");
     for (size_t i = from; list.rows && i < end; i++)

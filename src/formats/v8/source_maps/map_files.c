@@ -2,6 +2,7 @@
 
 #include "base/confinement.h"
 #include "base/descriptor.h"
+#include "base/resident.h"
 #include "formats/v8/source_maps/source_map.h"
 
 #include <ctype.h>
@@ -65,8 +66,8 @@ static bool read_part(const char *path, const struct stat *status, off_t offset,
     if (!array_reserve(&contents->chars, size + 1, error))
         return false;
     size_t done = 0;
-    for (ssize_t got = 0;
-         done < size && (got = pread(fd, contents->chars.at + done, size - done, offset)) > 0;
+    for (ssize_t got = 0; done < size && (got = resident_pread(fd, contents->chars.at + done,
+                                                               size - done, (uint64_t)offset)) > 0;
          offset += got)
         done += (size_t)got;
     contents->chars.at[contents->chars.count = done] = '\0';

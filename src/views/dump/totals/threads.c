@@ -13,6 +13,10 @@ DEFINE_OPTIONS(threads_options)
 #define LOCAL_PREVIEW_LENGTH 60
 #define SIZE_COLUMN 10
 
+/* A page holds its answer whole. Past so many rows, it gets only the top of each stack. */
+#define MANY_HELD_ROWS 30000
+#define FEW_FRAMES 50
+
 struct listing {
     struct answer *answer;
     struct stacks stacks;
@@ -88,7 +92,8 @@ static bool add_frames(struct listing *listing, json_t *thread_row)
     size_t next = heap_first_frame(heap, thread);
     size_t end = heap_first_frame(heap, thread + 1);
     for (uint32_t at = 0; list.rows && (at < depth || next < end); at++) {
-        if (at == threads_options(answer->request)->depth && at)
+        if ((at == threads_options(answer->request)->depth && at) ||
+            (!answer->store && answer->row_count > MANY_HELD_ROWS && at >= FEW_FRAMES))
             return answer_omit(answer, thread_row, "frames", MAX(depth - at, 1));
         json_t *row = long_list_new_row(answer, &list);
         json_t *locals = row && describe_site(answer, row, &(struct frame){thread, at}) &&
