@@ -40,10 +40,12 @@ static struct {
 
 static void load_library(void)
 {
+    errno = 0; /* glibc's own text does not always say that memory ran out */
     void *handle = dlopen(OS_LIBRARY("archive", "13"), RTLD_NOW);
 #define FIND(name) &&(library.name##_ = dlsym(handle, "archive_" #name))
     if (!(handle ARCHIVE_FUNCTIONS(FIND)))
-        snprintf(library.trouble, sizeof library.trouble, "%s", dlerror());
+        snprintf(library.trouble, sizeof library.trouble, "%s",
+                 errno == ENOMEM ? strerror(errno) : dlerror());
 }
 
 struct member_list_end {
