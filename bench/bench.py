@@ -281,7 +281,7 @@ def main() -> None:
         nargs="?",
         const=RELEASE_1_0,
         metavar="COMMIT",
-        help="time a first session with each dump beside release 1.0, or another commit",
+        help="time a first session with each dump beside release 1.0, or another commit or program",
     )
     parser.add_argument(
         "--dumps", type=Path, default=WORK, metavar="FOLDER", help="keep the dumps here"

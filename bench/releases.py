@@ -19,7 +19,9 @@ FIRST = "The first `leaks`, which saves the index"
 
 
 def build_release(commit: str) -> str:
-    """Returns its program. The build is kept for next time."""
+    """Returns its program. The build is kept for next time. A program's own path will do too."""
+    if os.path.isfile(commit):
+        return commit
     source = ROOT / "build" / f"release-{commit}"
     program = source / "build/holdfast"
     if not program.exists():
@@ -44,7 +46,7 @@ def run_session(program: str, dump: Path, suspect: dict[str, str], work: Path) -
     """Each command finds in the cache what those before it have left."""
     steps = {
         COLD: ["leaks", "--no-cache", "--timings"],
-        ONE_THREAD: ["leaks", "--no-cache", "--threads=1"],
+        ONE_THREAD: ["leaks", "--no-cache", "--timings", "--threads=1"],
         FIRST: ["leaks"],
         "`leaks` again": ["leaks"],
         "`leaks` with another threshold": ["leaks", "--threshold=4%"],
@@ -66,6 +68,24 @@ def verdict_share(run: Run) -> float:
     """The last phase, which works out the answer, over all those that index."""
     *indexing, verdict = map(float, re.findall(r"^ *([\d.]+) s ", run.stderr, re.MULTILINE))
     return verdict / sum(indexing)
+
+
+def work_and_serial(run: Run) -> tuple[float, float]:
+    """Processor seconds, and those of them that more cores would not shorten."""
+    phases = re.findall(r"([\d.]+) cpu +([\d.]+) serial", run.stderr)
+    return sum(float(cpu) for cpu, _ in phases), sum(float(serial) for _, serial in phases)
+
+
+def print_scaling(one_thread: Result) -> None:
+    """Amdahl's law, with each parallel loop's longest task counted as serial."""
+    works, serials = zip(*map(work_and_serial, one_thread.runs))
+    work, serial = statistics.median(works), statistics.median(serials)
+    print(f"| Processor seconds on one thread | | {work:.2f} | |")
+    print(f"| Those that are serial | | {serial:.2f} | |")
+    print(f"| The serial share | | {serial / work:.0%} | |")
+    for cores in (2, 32):
+        estimate = serial + (work - serial) / cores
+        print(f"| Estimated seconds on {cores} cores | | {estimate:.2f} | |")
 
 
 def print_row(name: str, theirs: float, ours: float, digits: int) -> None:
@@ -104,6 +124,7 @@ def bench_beside_release(
         "The verdict over the indexing",
         [statistics.median(map(verdict_share, one[COLD].runs)) for one in both],
     )
+    print_scaling(ours[ONE_THREAD])
     for name, runs in peer_runs.items():
         print_row(f"{name}, and {COLD}", Result(runs).median, ours[COLD].median, 2)
-    print(f"\n{ours[COLD].best.stderr}", end="", flush=True)
+    print(f"\nPhases on all cores:\n{ours[COLD].best.stderr}", end="", flush=True)
