@@ -31,7 +31,7 @@ void java_add_source_name(struct text *text, const char *internal_name)
     for (size_t i = start; i < text->chars.count; i++) {
         /* A hidden class is Foo+0x1f in a dump and Foo/0x1f everywhere else. */
         char *character = &text->chars.at[i];
-        if (*character == '/' || starts_with(character, "+0x"))
+        if (*character == '/' || (*character == '+' && starts_with(character, "+0x")))
             *character = starts_with(character + 1, "0x") ? '/' : '.';
     }
     while (dimensions--)

@@ -34,19 +34,24 @@ static const struct {
 void java_add_lasting_name(const char *class_name, bool loosely, struct text *text)
 {
     (void)loosely;
+    const char *kept = class_name; /* from here on, still to be added */
     while (*class_name) {
-        size_t kept = 1;
+        size_t length = 1;
         size_t dropped = 0;
         for (size_t i = 0; i < COUNT_OF(GENERATED) && !dropped; i++) {
             if (*class_name != *GENERATED[i].marker ||
                 !starts_with(class_name, GENERATED[i].marker))
                 continue;
-            size_t length = strlen(GENERATED[i].marker);
-            dropped = strspn(class_name + length, GENERATED[i].varying);
-            kept = dropped ? length : 1;
+            size_t marker = strlen(GENERATED[i].marker);
+            dropped = strspn(class_name + marker, GENERATED[i].varying);
+            length = dropped ? marker : 1;
         }
-        text_add_bytes(text, class_name, kept);
-        text_add(text, dropped ? "*" : "");
-        class_name += kept + dropped;
+        class_name += length;
+        if (dropped) {
+            text_add_bytes(text, kept, (size_t)(class_name - kept));
+            text_add(text, "*");
+            kept = class_name += dropped;
+        }
     }
+    text_add(text, kept);
 }
