@@ -79,7 +79,7 @@ static const struct option_spec FOR_FILES[] = {
      AS_NUMBER(struct request, threads, 1, MAX_THREADS), .is_setting = true},
     {"memory", "SIZE", "the most memory to use, from 128M; the rest spills to the cache folder",
      AS_SIZE(struct request, memory, 128 * MIB, UINT64_MAX), .is_setting = true},
-    {"timings", NULL, "print each phase's time and peak memory on standard error",
+    {"timings", NULL, "print each phase's times and peak memory on standard error",
      AS_FLAG(struct request, timings), .is_setting = true},
     {0},
 };

@@ -366,6 +366,53 @@ TEST(a_tangle_is_solved_in_small_parts)
     }
 }
 
+/* A list whose elements are small trees with edges to a few shared nodes. Every so often one has a
+ * cycle, refers to another element, or is too large for a task. */
+static void make_list_of_trees(struct graph *graph, uint64_t seed, uint32_t odd_one_in)
+{
+    enum { SHARED = 300 };
+    SCOPED_ARRAY u64_array edges = {0};
+    add_edge(&edges, 0, 1);
+    for (uint32_t node = 2; node < SHARED; node++)
+        add_edge(&edges, node % 2, node);
+    for (uint32_t top = SHARED, size = 0; top < BIG; top += size) {
+        uint32_t oddity = random_below(&seed, 4 * odd_one_in);
+        size = 1 + random_below(&seed, !oddity && odd_one_in > 1000 ? 50000 : 6);
+        size = MIN(size, BIG - top);
+        add_edge(&edges, 1, top);
+        for (uint32_t node = top + 1; node < top + size; node++)
+            add_edge(&edges, top + random_below(&seed, node - top), node);
+        add_edge(&edges, top + random_below(&seed, size), 2 + random_below(&seed, SHARED - 2));
+        if (oddity && oddity < 4)
+            add_edge(&edges, top + size - 1,
+                     oddity == 1 ? top : SHARED + random_below(&seed, BIG - SHARED));
+    }
+    assert_ok(graph_from_edges(graph, BIG, &edges, &problem));
+}
+
+TEST(the_elements_of_a_large_list_are_searched_on_all_cores)
+{
+    static const uint32_t ODD_ONE_IN[] = {2, 300, 5000, 100000000};
+    for (size_t i = 0; i < COUNT_OF(ODD_ONE_IN); i++) {
+        SCOPED(graph_free) struct graph graph = {0};
+        make_list_of_trees(&graph, i, ODD_ONE_IN[i]);
+        struct dominators found[3] = {0};
+        u32_array by_node[3] = {0};
+        solve(AS_A_WHOLE, &graph, 1, &found[0], &by_node[0]);
+        solve(AS_SUITS, &graph, 1, &found[1], &by_node[1]);
+        solve(AS_SUITS, &graph, 4, &found[2], &by_node[2]);
+        assert_memory_equal(by_node[0].at, by_node[2].at, BIG * sizeof(uint32_t));
+        assert_memory_equal(found[0].node.at, found[2].node.at, BIG * sizeof(uint32_t));
+        assert_memory_equal(found[1].node.at, found[2].node.at, BIG * sizeof(uint32_t));
+        assert_in_range(found[2].in_twigs, ODD_ONE_IN[i] > BIG ? BIG * 9 / 10 : ODD_ONE_IN[i] > 2,
+                        BIG);
+        for (size_t j = 0; j < COUNT_OF(found); j++) {
+            dominators_free(&found[j]);
+            array_free(&by_node[j]);
+        }
+    }
+}
+
 /* A search in stretches, by places, finds what one does that goes a step at a time. */
 static void check_stretches(const struct sample *sample)
 {
@@ -385,6 +432,7 @@ static void check_stretches(const struct sample *sample)
         advances += search_advance(&fast);
     assert_in_range(advances, 1, BIG / 4);
     assert_int_equal(fast.queue.count, slow.queue.count);
+    assert_in_range(fast.runs.count, 1, fast.queue.count / 100);
     assert_memory_equal(fast.queue.at, slow.queue.at, slow.queue.count * sizeof(uint32_t));
     for (size_t place = 0; place < slow.queue.count; place += 999) {
         SCOPED_ARRAY u32_array expected = {0};
@@ -415,6 +463,20 @@ static void check_referrers_of_one(struct sample *sample, uint32_t node)
     }
 }
 
+/* Pieces are of whole children, and are no larger than it takes for that. */
+static void check_cuts(const struct tree *tree)
+{
+    SCOPED_ARRAY u32_array cuts = {0};
+    assert_ok(tree_cut_children(tree, 0, 3, &cuts, &problem));
+    size_t next = 0;
+    FOR_EACH_CHILD (child, tree, 0) {
+        next += child == cuts.at[next];
+        assert_in_range(child, cuts.at[next - 1], cuts.at[next - 1] + TREE_PIECE);
+    }
+    assert_in_range(next, 2, cuts.count - 1);
+    assert_int_equal(cuts.at[next], tree_end(tree, 0));
+}
+
 TEST(a_tangled_heap_is_laid_out_soundly)
 {
     SCOPED(sample_free) struct sample sample = {0};
@@ -436,6 +498,7 @@ TEST(a_tangled_heap_is_laid_out_soundly)
     assert_null(broken_invariant(&sample));
     assert_int_equal(sample.tree.by_strength[SOFT].count, 100);
     check_stretches(&sample);
+    check_cuts(&sample.tree);
     for (uint32_t node = 0; node < BIG; node = 7 * node + 3)
         check_referrers_of_one(&sample, node);
 }
@@ -455,6 +518,7 @@ int main(void)
         cmocka_unit_test(adversarial_shapes_stay_near_linear),
         cmocka_unit_test(regions_give_the_same_dominators),
         cmocka_unit_test(a_tangle_is_solved_in_small_parts),
+        cmocka_unit_test(the_elements_of_a_large_list_are_searched_on_all_cores),
         cmocka_unit_test(a_tangled_heap_is_laid_out_soundly),
         cmocka_unit_test(spilled_arrays_give_the_same_answer),
     };

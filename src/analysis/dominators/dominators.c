@@ -159,7 +159,8 @@ static bool mark_settled(struct search_marks *marks, u64_array *is_settled, stru
 bool dominators_find_as(enum dominator_method method, const struct graph *graph, struct work *work,
                         struct dominators *result, struct error *error)
 {
-    SCOPED(search_marks_free) struct search_marks marks = {graph, .root = graph->root};
+    SCOPED(search_marks_free)
+    struct search_marks marks = {graph, graph->root, .takes_twigs = method != AS_A_WHOLE};
     SCOPED(regions_free) struct regions regions = {0};
     progress_begin(&work->progress, "finding shared objects", 0);
     if (!find_joins(graph, work->threads, &marks.is_join, error))

@@ -20,9 +20,11 @@ struct dominators {
     /* For tests, which hold the first to near linear. */
     uint64_t steps;        /* taken in climbing trees */
     uint32_t largest_part; /* the most nodes that one thread had to solve at once */
+    uint32_t in_twigs;     /* nodes that a search of the whole graph left to all cores */
 };
 
-/* The dominators are the same either way, but the root's children come in another order. */
+/* The dominators are the same either way, but by regions the root's children come in another order.
+ * AS_A_WHOLE is the plain way, without twigs. */
 enum dominator_method { AS_SUITS, AS_A_WHOLE, BY_REGIONS };
 
 /* O((n + m) log n) on any graph, and near linear on real ones. */

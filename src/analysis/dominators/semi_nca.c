@@ -16,6 +16,7 @@
  * climbs use skew-binary jump pointers (Myers). */
 #include "analysis/dominators/semi_nca.h"
 
+#include "analysis/dominators/twigs.h"
 #include "base/map.h"
 #include "base/radix_sort.h"
 #include "base/range_min.h"
@@ -273,8 +274,24 @@ HOT_INLINE struct pending pop(struct solver *solver, const struct search_marks *
     return edge;
 }
 
-static bool search_whole_graph(struct solver *solver, struct error *error)
+/* Returns the next number, or 0 if it fails. */
+static uint32_t take_twigs(struct solver *solver, struct twigs *twigs, uint32_t count,
+                           struct error *error)
 {
+    do {
+        if (!twigs_walk(twigs, solver, &count, error))
+            return 0;
+        for (size_t i = 0; i < twigs->notes.count; i++)
+            if (!note_edge(solver, solver->marks, twigs->notes.at[i], error))
+                return 0;
+    } while (twigs_are_likely(twigs, solver, count));
+    return count;
+}
+
+static bool search_whole_graph(struct solver *solver, unsigned threads, struct error *error)
+{
+    SCOPED(twigs_free)
+    struct twigs twigs = {threads, .next_try = solver->marks->takes_twigs ? 0 : UINT64_MAX};
     const struct search_marks marks = *solver->marks; /* which no store can then change */
     uint32_t count = 0;
     if (!begin_search(solver, error))
@@ -283,6 +300,9 @@ static bool search_whole_graph(struct solver *solver, struct error *error)
         if (count && was_visited(&marks, edge.target)
                 ? !note_edge(solver, &marks, edge, error)
                 : !descend(solver, &marks, edge, &count, error))
+            return false;
+        if (UNLIKELY(twigs_are_likely(&twigs, solver, count)) &&
+            !(count = take_twigs(solver, &twigs, count, error)))
             return false;
         if (!solver->stack.count)
             return end_search(solver, count, error);
@@ -342,17 +362,18 @@ static bool search_regions(struct solver *solver, const u32_array *sources, stru
 /* The arrays that the search fills from front to back, and how many bytes of each. */
 struct search_job {
     struct solver *solver;
+    unsigned threads;
     struct array arrays[4];
     size_t sizes[4];
 };
 
-/* The search is serial, so a second thread runs ahead of it and takes its page faults. */
+/* The search is mostly serial, so a second thread runs ahead of it and takes its page faults. */
 static bool search_or_populate(void *context, unsigned worker, size_t task, struct error *error)
 {
     (void)worker;
     const struct search_job *job = context;
     if (task == 0)
-        return search_whole_graph(job->solver, error);
+        return search_whole_graph(job->solver, job->threads, error);
     for (size_t step = 0; step < POPULATE_STEPS - LAST_STEPS; step++)
         for (size_t i = 0; i < COUNT_OF(job->arrays); i++)
             array_populate(&job->arrays[i], job->sizes[i] * step / POPULATE_STEPS,
@@ -509,6 +530,7 @@ bool solve_whole_graph(struct solver *solver, struct work *work, struct error *e
     solver->progress = &work->progress;
     struct search_job job = {
         solver,
+        work->threads,
         {found->node.raw, found->dominator.raw, marks->join_by_rank.raw, solver->joins.raw},
         {node_count * sizeof(uint32_t), node_count * sizeof(uint32_t),
          join_count * sizeof(uint32_t), join_count * sizeof(struct join)}};

@@ -7,6 +7,7 @@
 struct search_marks {
     const struct graph *graph;
     uint32_t root;
+    bool takes_twigs;       /* see twigs.h */
     bitset is_join;         /* counted, and without the settled nodes */
     u32_array join_by_rank; /* its index in the solver that met it; 0 until then */
 
