@@ -102,7 +102,7 @@ void fuzz_tools(struct input input)
         json_auto_t *reply = reply_to_call(&replier, call);
         const json_t *content = json_object_get(reply, "structuredContent");
         REQUIRE(reply && json_dumpb(reply, NULL, 0, JSON_COMPACT) < LONGEST_REPLY);
-        REQUIRE(!starts_with(string_at(content, "error"), OUT_OF_MEMORY));
+        REQUIRE(strcmp(string_at(content, "code"), "memory") != 0);
     }
     free(lines);
     input_close(&replier.input);
