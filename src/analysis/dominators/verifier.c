@@ -64,7 +64,7 @@ static const char *check_totals(const struct verifier *verifier)
     INVARIANT(tree->strength.count == graph_node_count(&heap->graph));
     INVARIANT(strength_of(&tree->strength, heap->graph.root) == STRONG);
     for (uint32_t node = 0; node < tree->strength.count; node++) {
-        uint8_t strength = strength_of(&tree->strength, node);
+        enum strength strength = strength_of(&tree->strength, node);
         INVARIANT(strength < STRENGTH_COUNT);
         INVARIANT((strength == UNREACHABLE) == !verifier->position_plus_one.at[node]);
         totals[strength].count += heap_counts(heap, node);
