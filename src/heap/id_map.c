@@ -204,20 +204,44 @@ void id_map_list_columns(struct id_map *map, struct columns *columns)
     columns_add(columns, &map->loose.slots);
 }
 
+/* These two are apart so that the loops below stay short. */
+__attribute__((noinline)) static const struct id_word *far_word(const struct id_map *map,
+                                                                uint64_t id)
+{
+    static const struct id_word EMPTY = {0};
+    const struct id_word *word = id_map_word(map, id);
+    return word ? word : &EMPTY;
+}
+
+__attribute__((noinline)) static uint32_t loose_node(const struct id_map *map, uint64_t id)
+{
+    return map_get(&map->loose, id);
+}
+
 size_t id_map_get_all(const struct id_map *map, const uint64_t *ids, size_t count, uint32_t *nodes)
 {
     const struct id_map local = *map; /* which the stores to `nodes` cannot change */
     size_t missing = 0;
     for (size_t first = 0; first < count; first += IDS_AT_ONCE) {
         const struct id_word *words[IDS_AT_ONCE];
+        const uint64_t *batch = ids + first;
         size_t length = MIN(IDS_AT_ONCE, count - first);
 #pragma GCC unroll 4
-        for (size_t i = 0; i < length; i++)
-            __builtin_prefetch(words[i] = id_map_word(&local, ids[first + i]));
+        for (size_t i = 0; i < length; i++) {
+            uint64_t page = id_page_index(&local, batch[i]);
+            words[i] = LIKELY(page < local.pages.count)
+                           ? id_word_on_page(&local, local.pages.at[page], batch[i])
+                           : far_word(map, batch[i]);
+            __builtin_prefetch(words[i]);
+        }
 #pragma GCC unroll 4
         for (size_t i = 0; i < length; i++) {
-            nodes[first + i] = id_map_get_in(&local, words[i], ids[first + i]);
-            missing += nodes[first + i] == NONE;
+            uint32_t node = id_map_get_in(&local, words[i], batch[i]);
+            if (UNLIKELY(node == NONE)) {
+                node = loose_node(map, batch[i]);
+                missing += node == NONE;
+            }
+            nodes[first + i] = node;
         }
     }
     return missing;

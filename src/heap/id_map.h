@@ -86,26 +86,37 @@ bool id_map_build(struct id_map *map, const struct id_run_range *ranges, size_t 
                   uint32_t node_count, struct error *error);
 void id_map_list_columns(struct id_map *map, struct columns *columns);
 
-/* NULL if the id has no word. */
-HOT_INLINE struct id_word *id_map_word(const struct id_map *map, uint64_t id)
+HOT_INLINE struct id_word *id_word_on_page(const struct id_map *map, size_t place, uint64_t id)
 {
-    uint64_t page = (id >> ID_PAGE_SHIFT) - map->totals.first_page;
-    size_t place = 0;
-    if (LIKELY(id % 8 == 0 && page < map->pages.count))
-        place = map->pages.at[page];
-    else if (id % 8 || (place = map_get(&map->far_pages, id >> ID_PAGE_SHIFT)) == NONE)
-        return NULL;
     return &map->words.at[place * ID_PAGE_WORDS + (id >> ID_WORD_SHIFT) % ID_PAGE_WORDS];
 }
 
+/* The index in `pages`, or else a number that is past their end. */
+HOT_INLINE uint64_t id_page_index(const struct id_map *map, uint64_t id)
+{
+    uint64_t turned = id >> 3 | id << 61; /* which makes an unaligned id too large */
+    return (turned >> (ID_PAGE_SHIFT - 3)) - map->totals.first_page;
+}
+
+/* NULL if the id has no word. */
+HOT_INLINE struct id_word *id_map_word(const struct id_map *map, uint64_t id)
+{
+    uint64_t page = id_page_index(map, id);
+    size_t place = 0;
+    if (LIKELY(page < map->pages.count))
+        place = map->pages.at[page];
+    else if (id % 8 || (place = map_get(&map->far_pages, id >> ID_PAGE_SHIFT)) == NONE)
+        return NULL;
+    return id_word_on_page(map, place, id);
+}
+
+/* NONE if the word lacks the id. */
 HOT_INLINE uint32_t id_map_get_in(const struct id_map *map, const struct id_word *word, uint64_t id)
 {
-    if (UNLIKELY(!word))
-        return map_get(&map->loose, id);
-    unsigned bit = id / 8 % 64;
-    if (UNLIKELY(!(word->bits >> bit & 1)))
+    uint64_t up_to_own = word->bits << (63 - id / 8 % 64);
+    if (UNLIKELY(!(up_to_own >> 63)))
         return NONE;
-    uint32_t rank = id_word_rank(*word, bit);
+    uint32_t rank = word->before + (uint32_t)__builtin_popcountll(up_to_own) - 1;
     uint32_t node_count = map->totals.node_count;
     return LIKELY(rank < node_count) ? rank : map->scattered.at[rank - node_count];
 }
@@ -113,7 +124,8 @@ HOT_INLINE uint32_t id_map_get_in(const struct id_map *map, const struct id_word
 /* NONE if no object has the id. */
 HOT_INLINE uint32_t id_map_get(const struct id_map *map, uint64_t id)
 {
-    return id_map_get_in(map, id_map_word(map, id), id);
+    const struct id_word *word = id_map_word(map, id);
+    return LIKELY(word) ? id_map_get_in(map, word, id) : map_get(&map->loose, id);
 }
 
 /* Looks up many ids at once, so that their cache misses overlap. Returns how many were NONE. */

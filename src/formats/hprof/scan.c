@@ -61,36 +61,75 @@ static bool keep_rare(struct scan_task *task, struct record record, uint64_t off
     return array_push(&task->roots, error, root);
 }
 
+struct scan_totals {
+    uint64_t id_bits;
+    uint64_t reference_bytes;
+    uint32_t node;
+};
+
+HOT_INLINE bool add_object(struct scan_totals *totals, struct id_collector *collector,
+                           const struct record *record, unsigned id_size, struct error *error)
+{
+    totals->id_bits |= record->id;
+    totals->reference_bytes += record->tag == TAG_PRIMITIVE_ARRAY ? 0 : record->body_size + id_size;
+    totals->node++;
+    return id_collector_add(collector, record->id, error);
+}
+
+/* The fast path: instances and arrays that begin in the next `length` bytes and lie wholly in the
+ * cursor's window, with all that changes kept in registers. */
+HOT_INLINE bool scan_plain_objects(struct scan_totals *totals, struct id_collector *collector,
+                                   struct cursor *cursor, unsigned id_size, uint64_t length,
+                                   struct error *error)
+{
+    const uint8_t *at = cursor->at;
+    const uint8_t *end = cursor->end;
+    size_t room = (size_t)(end - at);
+    const uint8_t *stop = at + MIN(length, room - MIN(room, LONGEST_OBJECT_HEAD));
+    struct id_collector own = *collector;
+    for (struct record record = {0}; at < stop && object_head_size(*at, id_size);) {
+        decode_object_head(at, id_size, &record);
+        const uint8_t *body = at + object_head_size(record.tag, id_size);
+        if (record.body_size > (size_t)(end - body) ||
+            (record.tag == TAG_PRIMITIVE_ARRAY && !primitive_size(record.element_type)))
+            break;
+        if (!add_object(totals, &own, &record, id_size, error))
+            return false;
+        at = body + record.body_size;
+    }
+    *collector = own;
+    cursor->at = at;
+    return true;
+}
+
 /* Scans about TASK_BYTES. The span ends after the last whole record, even on failure. */
 HOT_INLINE bool scan_span(struct scan_task *task, struct cursor *cursor, unsigned id_size,
                           struct id_collector *collector, struct span *span, struct error *error)
 {
     uint64_t stop = MIN(cursor->limit, span->offset + TASK_BYTES);
     uint64_t offset = span->offset;
-    uint64_t id_bits = 0;
-    uint64_t reference_bytes = 0;
-    uint32_t node = span->first_node;
+    struct scan_totals totals = {.node = span->first_node};
     for (struct record record = {0}; offset < stop; offset = cursor_offset(cursor)) {
+        if (!scan_plain_objects(&totals, collector, cursor, id_size, stop - offset, error) ||
+            (offset = cursor_offset(cursor)) >= stop)
+            break;
         if (!read_record(cursor, id_size, &record, error) ||
             !skip_body(cursor, id_size, &record, error))
             break;
         if (UNLIKELY(record.tag == TAG_CLASS || !is_object_record(&record))) {
-            if (!keep_rare(task, record, offset, node, error))
+            if (!keep_rare(task, record, offset, totals.node, error))
                 break;
             if (record.tag != TAG_CLASS)
                 continue;
             record.body_size = cursor_offset(cursor) - offset;
         }
-        if (!id_collector_add(collector, record.id, error))
+        if (!add_object(&totals, collector, &record, id_size, error))
             break;
-        id_bits |= record.id;
-        reference_bytes += record.tag == TAG_PRIMITIVE_ARRAY ? 0 : record.body_size + id_size;
-        node++;
     }
     span->end = offset;
-    span->object_count = node - span->first_node;
-    task->id_bits |= id_bits;
-    task->reference_bytes += reference_bytes;
+    span->object_count = totals.node - span->first_node;
+    task->id_bits |= totals.id_bits;
+    task->reference_bytes += totals.reference_bytes;
     return offset >= stop;
 }
 
