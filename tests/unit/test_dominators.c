@@ -471,9 +471,9 @@ static void check_cuts(const struct tree *tree)
     size_t next = 0;
     FOR_EACH_CHILD (child, tree, 0) {
         next += child == cuts.at[next];
-        assert_in_range(child, cuts.at[next - 1], cuts.at[next - 1] + TREE_PIECE);
+        assert_in_range(child, cuts.at[next - 1], cuts.at[next - 1] + 2 * TREE_PIECE);
     }
-    assert_in_range(next, 2, cuts.count - 1);
+    assert_in_range(next, 1, cuts.count - 1);
     assert_int_equal(cuts.at[next], tree_end(tree, 0));
 }
 

@@ -39,18 +39,18 @@ static uint32_t count_descendants(const uint32_t *dominators, struct descendants
 }
 
 /* From its turn on, a node's entry says where its next child goes in place of its dominator, and so
- * finishes as its end. The root's next child goes at `under_root`. Its children come in no order
- * that could be predicted, so they take no branch. */
+ * finishes as its end. The root's next child goes at `under_root`. */
 static void place_children(uint32_t *next, struct descendants counts, uint32_t begin, uint32_t end,
                            uint32_t under_root)
 {
     for (uint32_t number = begin; number < end; number++) {
-        uint32_t is_top = -(uint32_t)!next[number];
-        uint32_t above = next[number] | (number & is_top);
+        uint32_t above = next[number];
         uint32_t size = get_count(counts, number) + 1;
-        uint32_t position = next[above] | (under_root & is_top);
-        under_root += size & is_top;
-        next[above] = position + size;
+        uint32_t position = above ? next[above] : under_root;
+        if (above)
+            next[above] = position + size;
+        else
+            under_root += size;
         next[number] = position + 1;
     }
 }

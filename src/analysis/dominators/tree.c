@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define FEW_CHILDREN 32768
+
 /* Nearly everything is strong, so that is found by subtraction. */
 static void total_by_strength(struct tree *tree, const struct heap *heap)
 {
@@ -84,9 +86,16 @@ bool tree_cut_children(const struct tree *tree, uint32_t parent, unsigned thread
                        struct error *error)
 {
     struct cutting job = {tree, parent + 1, .end = tree_end(tree, parent)};
-    size_t stretches = ((size_t)(job.end - job.first) + TREE_PIECE - 1) / TREE_PIECE;
-    if (!array_push(cuts, error, job.first) || !array_reserve(cuts, cuts->count + stretches, error))
+    if (!array_push(cuts, error, job.first) ||
+        !array_reserve(cuts, cuts->count + (job.end - job.first) / TREE_PIECE + 2, error))
         return false;
+    /* Stretches would be walked at any depth, which for a few large children is in vain. */
+    for (size_t walked = 0; job.first < job.end && walked < FEW_CHILDREN; walked++) {
+        job.first = tree_end(tree, job.first);
+        if (job.first == job.end || job.first - cuts->at[cuts->count - 1] >= TREE_PIECE)
+            cuts->at[cuts->count++] = job.first;
+    }
+    size_t stretches = ((size_t)(job.end - job.first) + TREE_PIECE - 1) / TREE_PIECE;
     job.reaches = cuts->at + cuts->count;
     parallel_for(threads, stretches, find_reach, &job, error);
     for (size_t i = 0; i < stretches; i++)

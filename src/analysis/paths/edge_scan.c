@@ -4,16 +4,12 @@
 #include "base/radix_sort.h"
 
 #define EDGES_A_TASK ((size_t)1 << 20)
-#define SIEVE_WORDS 4096
 
 struct scan {
     const struct graph *graph;
     const struct tree *tree; /* NULL if any source will do */
     const bitset *wanted;
     u64_array by_worker[MAX_THREADS];
-
-    /* The set folded onto itself, so that it stays in the nearest cache. */
-    uint32_t sieve[SIEVE_WORDS];
 };
 
 static void scan_free(struct scan *scan)
@@ -30,13 +26,11 @@ static bool scan_edges(void *context, unsigned worker, size_t task, struct error
     size_t end = MIN((task + 1) * EDGES_A_TASK, scan->graph->targets.count);
     uint32_t from = 0;
     for (size_t edge = task * EDGES_A_TASK; edge < end; edge++) {
-        uint32_t target = targets[edge];
-        if (LIKELY(!(scan->sieve[target / 32 % SIEVE_WORDS] >> target % 32 & 1)) ||
-            !bitset_has(&wanted, target))
+        if (LIKELY(!bitset_has(&wanted, targets[edge])))
             continue;
         from = graph_source_of(scan->graph, edge, from);
         if ((!scan->tree || strength_of(&scan->tree->strength, from) == STRONG) &&
-            !array_push(&scan->by_worker[worker], error, pair_key(target, from)))
+            !array_push(&scan->by_worker[worker], error, pair_key(targets[edge], from)))
             return false;
     }
     return true;
@@ -46,8 +40,6 @@ bool scan_for_referrers(const struct heap *heap, const struct tree *tree, const 
                         unsigned threads, u64_array *edges, struct error *error)
 {
     SCOPED(scan_free) struct scan scan = {.graph = &heap->graph, .tree = tree, .wanted = wanted};
-    for (size_t word = 0; word < wanted->count; word++)
-        scan.sieve[word % SIEVE_WORDS] |= wanted->at[word].bits;
     if (!parallel_for(threads, heap->graph.targets.count / EDGES_A_TASK + 1, scan_edges, &scan,
                       error))
         return false;
