@@ -9,6 +9,7 @@ import pytest
 
 from holdfast import PROGRAM, ask, lines_and_peak, run
 from hprof_writer import OBJECT, Hprof
+from snapshot_writer import small_snapshot
 
 MIB = 1 << 20
 NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
@@ -83,6 +84,35 @@ def test_every_path_to_an_object(grove):
     paths = ask("why", path, shared, "--limit=0")["paths"]
     assert sorted(row["path"][-2]["id"] for row in paths) == sorted(leaves)
     assert f"\n{COUNT}  " in run("why", path, shared, "--limit=0").stdout
+
+
+def steps_before_last(path, shared):
+    paths = ask("why", path, shared, "--limit=0")["paths"]
+    return {row["path"][-2]["id"]: row["path"][-2]["via"] for row in paths}
+
+
+def test_each_path_through_a_wide_array_has_its_first_index(tmp_path):
+    dump = Hprof()
+    leaf = dump.add_class("Leaf", [("shared", OBJECT)])
+    shared = dump.primitives(b"shared")
+    leaves = [dump.instance(leaf, shared) for _ in range(400)][::-1]
+    dump.root(dump.array(dump.add_class("[Ljava/lang/Object;"), [0, *leaves, *leaves]))
+    steps = steps_before_last(dump.write(tmp_path / "dump"), hex(shared))
+    assert steps == {hex(leaf): f"[{i + 1}]" for i, leaf in enumerate(leaves)}
+
+
+def test_each_path_through_a_wide_object_has_its_strong_name(tmp_path):
+    heap = small_snapshot()
+    table, shared = heap.node("object", "Table", 16), heap.node("object", "Shared", 16)
+    heap.edge(heap.root, "shortcut", "2", table)
+    leaves = [heap.node("object", "Leaf", 16) for _ in range(400)][::-1]
+    for kind, name in [("weak", "w"), ("property", "p"), ("property", "q")]:
+        for i, leaf in enumerate(leaves):
+            heap.edge(table, kind, f"{name}{i}", leaf)
+    for leaf in leaves:
+        heap.edge(leaf, "property", "shared", shared)
+    steps = steps_before_last(heap.write(tmp_path / "heap"), f"@{shared['id']}")
+    assert steps == {f"@{leaf['id']}": f".p{i}" for i, leaf in enumerate(leaves)}
 
 
 @pytest.mark.parametrize("form", [[], ["--csv"], ["--json"]])

@@ -44,6 +44,17 @@ TEST(an_array_that_cannot_spill_stays_in_memory)
     assert_int_equal(array.raw.backing, ARRAY_ANONYMOUS);
 }
 
+TEST(a_long_sort_merges_its_runs)
+{
+    enum { COUNT = 700001, STEP = 7919 }; /* which have no common factor */
+    SCOPED_ARRAY u64_array array = {0};
+    for (uint64_t i = 0; i < COUNT; i++)
+        assert_ok(array_push(&array, &problem, i * STEP % COUNT / 3));
+    array_sort(&array, compare_u64);
+    for (size_t i = 0; i < COUNT; i++)
+        assert_int_equal(array.at[i], i / 3);
+}
+
 TEST(an_ascending_column_holds_numbers_past_32_bits)
 {
     const uint64_t values[] = {0,       5,           UINT32_MAX,   4 * GIB,
@@ -202,6 +213,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_array_keeps_its_items_through_every_backing),
         cmocka_unit_test(an_array_that_cannot_spill_stays_in_memory),
+        cmocka_unit_test(a_long_sort_merges_its_runs),
         cmocka_unit_test(an_ascending_column_holds_numbers_past_32_bits),
         cmocka_unit_test(range_minima_match_a_scan),
         cmocka_unit_test(a_parallel_loop_reports_its_earliest_failure),
