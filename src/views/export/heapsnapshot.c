@@ -6,7 +6,8 @@
  * - No node is of the types `hidden` or `array`, whose sizes DevTools moves to their owners.
  * - The root has no shortcuts, which would mark a page's objects for rules of their own.
  *
- * The nodes and the edges are written from a survey, and only the strings are read again. They are
+ * The nodes and the edges are written from a survey, and only long strings are read again. Strings
+ * are
  * "", each node's own in order, and then the shared names.
  */
 #include "base/quantity.h"
@@ -107,7 +108,7 @@ static bool write_edges(void *context, unsigned worker, size_t task, struct bulk
     const struct field_survey *survey = &conversion->survey;
     const uint32_t *string_of_name = survey->string_of_name.at;
     struct task_notes notes = survey->tasks.at[task];
-    struct body edges = notes_between(survey, notes.edges, notes.end);
+    struct body edges = notes_between(survey, notes.edges, notes.own_names);
     struct noted_edge edge = {0};
     for (bool is_first = task == conversion->first_with_edges; body_size(&edges);
          is_first = false) {
@@ -137,11 +138,16 @@ static bool write_own_names(void *context, unsigned number, size_t task, struct 
     const struct field_survey *survey = &conversion->survey;
     struct node_worker *worker = &conversion->tasks.workers.at[number];
     struct node_stretch stretch = stretch_of_task(&conversion->tasks, task);
+    struct body names =
+        notes_between(survey, survey->tasks.at[task].own_names, survey->tasks.at[task].end);
     for (size_t word = stretch.next / 32; word * 32 < stretch.end; word++)
         for (uint32_t bits = survey->has_own_name.at[word].bits; bits; bits &= bits - 1) {
             uint32_t node = (uint32_t)word * 32 + (uint32_t)__builtin_ctz(bits);
-            read_own_name(worker, node, bitset_has(&survey->is_string, node), LONGEST_STRING);
-            write_string(bulk, &worker->quoted, text_string(&worker->text));
+            struct body noted = body_string(&names);
+            if (!body_size(&noted))
+                read_own_name(worker, node, bitset_has(&survey->is_string, node), LONGEST_STRING);
+            write_string(bulk, &worker->quoted,
+                         body_size(&noted) ? (const char *)noted.at : text_string(&worker->text));
         }
     return node_worker_check(worker, error);
 }
@@ -169,7 +175,7 @@ static bool convert(const struct answer *answer, struct bulk *bulk)
         !check_count(error, survey->edge_count, EDGE_FIELDS, "references"))
         return false;
     for (size_t task = survey->tasks.count; task--;)
-        if (survey->tasks.at[task].edges < survey->tasks.at[task].end)
+        if (survey->tasks.at[task].edges < survey->tasks.at[task].own_names)
             conversion.first_with_edges = task;
     text_printf(&text,
                 "%s\"node_count\":%" PRIu64 ",\"edge_count\":%" PRIu64

@@ -6,6 +6,9 @@
 /* Past so many edges, a set is quicker to ask than their list. */
 #define LONGEST_SEARCHED 32
 
+/* Twice as much is read, so that a name that was cut cannot pass for a short one. */
+#define LONGEST_NOTED_NAME ((size_t)32)
+
 #define IN_AN_EDGE ((uint64_t)1 << 63)
 
 struct surveying;
@@ -22,6 +25,7 @@ struct surveyor {
     /* Of the task in hand. */
     u8_array counts;
     u8_array edges;
+    u8_array own_names;
     uint64_t next_use;
     uint32_t last_row;
 
@@ -68,6 +72,7 @@ static void surveying_free(struct surveying *surveying)
         array_free(&surveyor->named_types);
         array_free(&surveyor->counts);
         array_free(&surveyor->edges);
+        array_free(&surveyor->own_names);
         array_free(&surveyor->is_target);
     }
     array_free(&surveying->surveyors);
@@ -240,10 +245,15 @@ HOT_INLINE void note_name(struct surveyor *surveyor, struct node_worker *worker)
     uint32_t node = surveyor->node;
     const struct shape *shape = &heap->shapes.at[heap_shape_of(heap, node)];
     if (bitset_has(&surveyor->surveying->string_types, shape->type) &&
-        read_own_name(worker, node, true, 1))
+        read_own_name(worker, node, true, 2 * LONGEST_NOTED_NAME))
         bitset_add(&survey->is_string, node);
     if (bitset_has(&survey->is_string, node) || read_own_name(worker, node, false, 0)) {
         bitset_add(&survey->has_own_name, node);
+        uint64_t size = worker->text.chars.count;
+        size = size && size <= LONGEST_NOTED_NAME ? size + 1 : 0;
+        surveyor->failed |=
+            !note_numbers(surveyor, &surveyor->own_names, &size, 1) ||
+            !array_append(&surveyor->own_names, worker->text.chars.at, size, surveyor->error);
     } else if (UNLIKELY(!bitset_has(&surveyor->named_types, shape->type))) {
         bitset_add(&surveyor->named_types, shape->type);
         note_first_use(surveyor, heap_type_name(heap, shape->type), shape->type);
@@ -258,14 +268,15 @@ static bool keep_notes(const struct surveyor *surveyor, size_t task, uint64_t ed
 {
     struct field_survey *survey = surveyor->surveying->survey;
     pthread_mutex_lock(&surveyor->surveying->lock);
-    uint64_t edges = survey->notes.count + surveyor->counts.count;
+    const u8_array *parts[] = {&surveyor->counts, &surveyor->edges, &surveyor->own_names};
+    uint64_t edges = survey->notes.count + parts[0]->count;
+    uint64_t own_names = edges + parts[1]->count;
     survey->tasks.at[task] =
-        (struct task_notes){survey->notes.count, edges, edges + surveyor->edges.count};
+        (struct task_notes){survey->notes.count, edges, own_names, own_names + parts[2]->count};
     survey->edge_count += edge_count;
-    bool kept =
-        array_append(&survey->notes, surveyor->counts.at, surveyor->counts.count,
-                     surveyor->error) &&
-        array_append(&survey->notes, surveyor->edges.at, surveyor->edges.count, surveyor->error);
+    bool kept = true;
+    for (size_t i = 0; kept && i < COUNT_OF(parts); i++)
+        kept = array_append(&survey->notes, parts[i]->at, parts[i]->count, surveyor->error);
     pthread_mutex_unlock(&surveyor->surveying->lock);
     return kept;
 }
@@ -279,7 +290,8 @@ static bool survey_task(void *context, unsigned number, size_t task, struct erro
     surveyor->surveying = surveying;
     surveyor->heap = surveying->tasks->heap;
     surveyor->error = error;
-    surveyor->counts.count = surveyor->edges.count = surveyor->last_row = 0;
+    surveyor->counts.count = surveyor->edges.count = surveyor->own_names.count = 0;
+    surveyor->last_row = 0;
     surveyor->next_use = (uint64_t)task << 32;
     if (!bitset_init(&surveyor->named_types, surveyor->heap->types.count, error))
         return false;

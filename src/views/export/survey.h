@@ -2,7 +2,7 @@
  *
  * That file begins with counts, and numbers its names by first use, so nothing can be written until
  * all has been read. The survey goes through stretches of nodes on all cores, and notes each edge
- * in about three bytes. */
+ * in about three bytes. It keeps short names too, so that few objects need be read again. */
 #pragma once
 
 #include "formats/recording/body.h"
@@ -17,10 +17,12 @@ struct noted_edge {
     uint32_t row;   /* of its target */
 };
 
-/* Offsets in `notes`, which has each written node's number of edges, and then the edges. */
+/* Offsets in `notes`, which has each written node's number of edges, then the edges, and then each
+ * own name as a string with its NUL, or empty if it is long. */
 struct task_notes {
     uint64_t counts;
     uint64_t edges;
+    uint64_t own_names;
     uint64_t end;
 };
 
