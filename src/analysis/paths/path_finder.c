@@ -8,7 +8,7 @@
 /* What is further than this from the application's own fields is named as well from the root. */
 #define MOST_STEPS_IN_APPLICATION 600000
 
-#define FAR_REACHING 4000000 /* nodes */
+#define FAR_REACHING 1000000 /* nodes */
 
 bool path_finder_init(struct path_finder *finder, struct interpreter *interpreter,
                       const struct tree *tree, struct error *error)
