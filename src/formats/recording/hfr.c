@@ -27,6 +27,7 @@ static void list_columns(void *context, struct columns *columns)
     columns_add_packed(columns, &state->offsets);
     columns_add(columns, &state->names);
     columns_add(columns, &state->roles);
+    columns_add(columns, &state->has_details);
     columns_add(columns, &state->details);
     columns_add(columns, &state->is_whole_string);
 }

@@ -14,9 +14,11 @@ static bool open_object(struct object_reader *reader, struct inspector *inspecto
 {
     const struct hfr_state *state = inspector->heap->reader_state;
     uint64_t offset = packed_get(&state->offsets, node);
-    *reader = (struct object_reader){
-        inspector->heap, state,
-        record_reader_at(state, &inspector->cursor, offset, &inspector->error), .node = node};
+    *reader = (struct object_reader){inspector->heap, state,
+                                     record_reader_at(state, &inspector->cursor, offset,
+                                                      inspector->last_span, &inspector->error),
+                                     .node = node};
+    inspector->last_span = (uint32_t)reader->records.part;
     struct heap_record record;
     if (!record_reader_next(&reader->records, &record))
         return false;
@@ -225,9 +227,9 @@ static uint32_t text_place(const struct heap *heap, uint32_t node)
 static struct node_details details_of(const struct heap *heap, uint32_t node)
 {
     const struct hfr_state *state = heap->reader_state;
-    size_t at = FIRST_ROW(state->details, struct hfr_details, node, node);
-    bool found = at < state->details.count && state->details.at[at].node == node;
-    struct hfr_details details = found ? state->details.at[at] : (struct hfr_details){0};
+    struct hfr_details details = bitset_has(&state->has_details, node)
+                                     ? state->details.at[bitset_rank(&state->has_details, node)]
+                                     : (struct hfr_details){0};
     return (struct node_details){.name = heap_name(heap, details.name),
                                  .distance = NONE,
                                  .line = details.line,

@@ -6,10 +6,12 @@
 #define LONGEST_HEAD ((size_t)2 * HFR_LONGEST_NUMBER)
 
 struct record_reader record_reader_at(const struct hfr_state *state, struct cursor *cursor,
-                                      uint64_t offset, struct error *error)
+                                      uint64_t offset, size_t guess, struct error *error)
 {
-    size_t low = 0;
-    for (size_t high = state->parts.count; high - low > 1;) {
+    bool is_there = guess < state->parts.count && offset >= state->parts.at[guess].begin &&
+                    offset < state->parts.at[guess].end;
+    size_t low = is_there ? guess : 0;
+    for (size_t high = is_there ? low : state->parts.count; high - low > 1;) {
         size_t middle = (low + high) / 2;
         *(state->parts.at[middle].begin <= offset ? &low : &high) = middle;
     }

@@ -51,9 +51,9 @@ struct record_reader {
     struct error *error;
 };
 
-/* `offset` is that of a record, or of the start of a part. */
+/* `offset` is that of a record, and `guess` a part that it may well be in. */
 struct record_reader record_reader_at(const struct hfr_state *state, struct cursor *cursor,
-                                      uint64_t offset, struct error *error);
+                                      uint64_t offset, size_t guess, struct error *error);
 
 /* Brings all of the next record into the cursor's window. */
 bool record_reader_refill(struct record_reader *reader);

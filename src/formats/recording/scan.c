@@ -90,10 +90,11 @@ static bool note_object(struct scan *scan, struct body *body, struct sort *sort)
 {
     struct hfr_reading *reading = scan->reading;
     struct object_record object = decode_object(reading->state, body);
-    object.details.node = scan->node;
+    bool has_details = object.details.name || object.details.file;
+    if (has_details)
+        bitset_add(&reading->state->has_details, scan->node);
     return (sort->shape != NONE || add_sort(scan, &object, sort)) &&
-           (!(object.details.name || object.details.file) ||
-            array_push(&reading->state->details, reading->error, object.details));
+           (!has_details || array_push(&reading->state->details, reading->error, object.details));
 }
 
 /* Among the roots, a number is a fact about the process. */
@@ -216,7 +217,9 @@ static bool join_batch(struct scan *scan, struct sieve *sieve)
         return fail(reading->error, "%s: more than %u objects, which is the limit",
                     heap->source->name, MAX_NODES - 1);
     reading->edge_records += sieve->edge_records;
-    return mark_start(scan) && scan_kept_records(scan, sieve) && add_objects(scan, sieve);
+    return bitset_init(&reading->state->has_details,
+                       heap->totals.object_count + sieve->objects.count, reading->error) &&
+           mark_start(scan) && scan_kept_records(scan, sieve) && add_objects(scan, sieve);
 }
 
 static bool scan_batch(void *context, unsigned worker, size_t batch, struct error *error)
@@ -285,6 +288,7 @@ bool hfr_scan(struct hfr_reading *reading)
         !mark_start(&scan) || !array_reserve(&scan.runs, 1, error))
         return false;
     uint32_t objects = heap->totals.object_count;
+    bitset_count(&state->has_details);
     struct id_run_range range = {scan.runs.at, array_end(&scan.runs)};
     return heap_expect(objects, reading->edge_records, error) &&
            packed_take_ascending(&state->offsets, &scan.offsets, threads, error) &&

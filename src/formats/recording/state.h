@@ -10,9 +10,8 @@ struct hfr_part {
     uint64_t end;
 };
 
-/* Only the objects that have any of these have a row. Sorted by node. */
+/* Only the objects that have any of these have a row. */
 struct hfr_details {
-    uint32_t node;
     uint32_t name;
     uint32_t file;
     uint32_t line;
@@ -23,11 +22,12 @@ struct hfr_state {
     uint32_t snapshot_number; /* from 1; 0 if the recording has none */
     struct id_map ids;
     ARRAY(struct hfr_part) parts;
-    struct packed offsets; /* of each object's record */
-    u32_array names;       /* the heap's, by the snapshot's number less one */
-    u8_array roles;        /* an hf_role for each type */
-    ARRAY(struct hfr_details) details;
-    bitset is_whole_string; /* by node */
+    struct packed offsets;             /* of each object's record */
+    u32_array names;                   /* the heap's, by the snapshot's number less one */
+    u8_array roles;                    /* an hf_role for each type */
+    bitset has_details;                /* by node; counted */
+    ARRAY(struct hfr_details) details; /* by rank in that */
+    bitset is_whole_string;            /* by node */
 };
 
 extern const struct heap_reader HFR_READER;

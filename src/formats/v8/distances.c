@@ -40,9 +40,9 @@ static void wave_free(struct wave *wave)
 
 HOT_INLINE void reach(struct wave *wave, uint32_t node, bool is_doubtful)
 {
-    add_bit(wave->reached.at, node);
+    bit_set(wave->reached.at, node);
     if (UNLIKELY(is_doubtful))
-        add_bit(wave->doubtful.at, node);
+        bit_set(wave->doubtful.at, node);
     wave->next_level.at[wave->next_level.count++] = node;
 }
 
@@ -62,13 +62,13 @@ HOT_INLINE void follow(struct wave *wave, uint64_t edge, bool is_doubtful)
     const struct v8_reading *reading = wave->reading;
     uint32_t target = reading->heap->graph.targets.at[edge];
     enum edge_kind kind = edge_kind(reading, edge);
-    if (has_bit(wave->reached.at, target) || kind == EDGE_WEAK)
+    if (bit_get(wave->reached.at, target) || kind == EDGE_WEAK)
         return;
     /* A WeakMap's value is as far as the farther of its key and its table. */
     if (UNLIKELY(reading->state->edge_kinds.at[edge] == (EDGE_WEAK_MAP | EDGE_NUMBERED))) {
         uint32_t pair = reading->state->edge_names.at[edge];
-        bool is_second = has_bit(wave->half_reached.at, pair);
-        add_bit(wave->half_reached.at, pair);
+        bool is_second = bit_get(wave->half_reached.at, pair);
+        bit_set(wave->half_reached.at, pair);
         if (!is_second)
             return;
     }
@@ -83,8 +83,8 @@ static void follow_picked(struct wave *wave, size_t count)
 
 static void follow_with_care(struct wave *wave, uint32_t node)
 {
-    bool is_choosy = has_bit(wave->choosy.at, node);
-    bool is_doubtful = has_bit(wave->doubtful.at, node);
+    bool is_choosy = bit_get(wave->choosy.at, node);
+    bool is_doubtful = bit_get(wave->doubtful.at, node);
     FOR_EACH_EDGE (edge, &wave->reading->heap->graph, node)
         if (!is_choosy || !is_passed_over(wave->reading, node, edge))
             follow(wave, edge, is_doubtful);
@@ -103,13 +103,13 @@ static void spread_level(struct wave *wave, uint32_t distance)
         uint32_t node = wave->level.at[i];
         prefetch_queued_edges(reading, &wave->level, i);
         distances[node] = distance + 1;
-        if (UNLIKELY(has_bit(wave->choosy.at, node) || has_bit(wave->doubtful.at, node))) {
+        if (UNLIKELY(bit_get(wave->choosy.at, node) || bit_get(wave->doubtful.at, node))) {
             follow_with_care(wave, node);
             continue;
         }
         FOR_EACH_EDGE (edge, graph, node) {
             picked[count] = edge;
-            count += !has_bit(reached, targets[edge]);
+            count += !bit_get(reached, targets[edge]);
             if (UNLIKELY(count == MOST_PICKED)) {
                 follow_picked(wave, count);
                 count = 0;
@@ -124,7 +124,7 @@ static void sort_level(struct wave *wave)
     uint64_t *words = wave->sorting.at;
     uint32_t *nodes = wave->level.at;
     for (size_t i = 0; i < wave->level.count; i++)
-        add_bit(words, nodes[i]);
+        bit_set(words, nodes[i]);
     for (size_t word = 0, count = wave->sorting.count; word < count; words[word++] = 0)
         for (uint64_t bits = words[word]; bits; bits &= bits - 1)
             *nodes++ = (uint32_t)(word * 64 + (unsigned)__builtin_ctzll(bits));
@@ -152,7 +152,7 @@ static void find_choosy(struct wave *wave)
     for (uint32_t node = 0, count = (uint32_t)reading->nodes.rows; node < count; node++)
         if (UNLIKELY(names[node] == context || names[node] == descriptors) &&
             node_kind(reading, node) == (names[node] == context ? NODE_HIDDEN : NODE_ARRAY))
-            add_bit(wave->choosy.at, node);
+            bit_set(wave->choosy.at, node);
 }
 
 bool v8_find_distances(struct v8_reading *reading, struct error *error)
@@ -170,7 +170,7 @@ bool v8_find_distances(struct v8_reading *reading, struct error *error)
     find_choosy(&wave);
     FOR_EACH_EDGE (edge, graph, 0) {
         uint32_t child = graph->targets.at[edge];
-        if (is_user_root(reading, child) && !has_bit(wave.reached.at, child))
+        if (is_user_root(reading, child) && !bit_get(wave.reached.at, child))
             reach(&wave, child, !leads_to_page(reading, edge));
     }
     bool has_user_roots = wave.next_level.count;

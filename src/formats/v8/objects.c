@@ -96,8 +96,8 @@ static struct node_details details_of(const struct heap *heap, uint32_t node)
     struct node_details details = {.name = state->text.at + state->node_names.at[node],
                                    .distance = state->distances.at[node] - 1,
                                    .script = NONE};
-    size_t at = FIRST_ROW(state->locations, struct location, node, node);
-    if (at < state->locations.count && state->locations.at[at].node == node) {
+    if (bitset_has(&state->is_located, node)) {
+        size_t at = bitset_rank(&state->is_located, node);
         const struct location *location = &state->locations.at[at];
         details.line = location->line + 1;
         if (state->location_files.count && state->location_files.at[at])

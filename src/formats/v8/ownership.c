@@ -64,7 +64,7 @@ HOT_INLINE bool claim(struct claims *claims, uint32_t part, uint32_t owner)
         return false;
     claims->owners.at[part] = before == UNOWNED ? owner : SHARED;
     if (claims->owners.at[part] == SHARED)
-        claims->open.at[part / 64] &= ~((uint64_t)1 << part % 64);
+        bit_clear(claims->open.at, part);
     return true;
 }
 
@@ -72,7 +72,7 @@ static bool claim_picked(struct claims *claims, size_t count, struct error *erro
 {
     const struct link *links = claims->picked;
     for (size_t i = 0; i < count; i++)
-        if (!has_bit(claims->parts.at, links[i].from))
+        if (!bit_get(claims->parts.at, links[i].from))
             claim(claims, links[i].part, links[i].from + 1);
         else if (!array_push(&claims->inner, error, links[i]))
             return false;
@@ -93,7 +93,7 @@ static bool claim_directly(struct claims *claims, struct error *error)
     for (uint32_t node = 0, node_count = (uint32_t)reading->nodes.rows; node < node_count; node++)
         FOR_EACH_EDGE (edge, graph, node) {
             picked[count] = (struct link){node, targets[edge]};
-            count += has_bit(open, targets[edge]) & (kinds[edge] % EDGE_NUMBERED != EDGE_WEAK);
+            count += bit_get(open, targets[edge]) & (kinds[edge] % EDGE_NUMBERED != EDGE_WEAK);
             if (UNLIKELY(count == MOST_PICKED)) {
                 if (!claim_picked(claims, count, error))
                     return false;

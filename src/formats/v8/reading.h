@@ -1,6 +1,7 @@
 /* The state shared by the steps that read a V8 snapshot, and those steps in order. */
 #pragma once
 
+#include "base/bits.h"
 #include "formats/format.h"
 #include "formats/v8/numbers.h"
 #include "formats/v8/state.h"
@@ -125,20 +126,9 @@ struct v8_reading {
     u64_array ignored_places; /* beside the state's ignored edges, and then the number of edges */
 };
 
-/* Sets with no ranks, which take half the cache of a `bitset`. */
 static inline bool init_bits(u64_array *words, uint64_t limit, struct error *error)
 {
     return array_resize(words, limit / 64 + 1, error);
-}
-
-HOT_INLINE bool has_bit(const uint64_t *words, uint64_t number)
-{
-    return words[number / 64] >> (number % 64) & 1;
-}
-
-HOT_INLINE void add_bit(uint64_t *words, uint64_t number)
-{
-    words[number / 64] |= (uint64_t)1 << (number % 64);
 }
 
 /* The first number from `from` whose bit is as wanted; `limit` or more if there is none. */

@@ -29,20 +29,20 @@ static bool flood_init(struct flood *flood, struct v8_reading *reading, const u6
 
 HOT_INLINE void flood_add(struct flood *flood, uint32_t node)
 {
-    if (has_bit(flood->reached.at, node))
+    if (bit_get(flood->reached.at, node))
         return;
-    add_bit(flood->reached.at, node);
+    bit_set(flood->reached.at, node);
     flood->queue.at[flood->queue.count++] = node;
 }
 
 HOT_INLINE bool is_ignored(const struct v8_reading *reading, uint64_t edge)
 {
-    return has_bit(reading->ignored.at, edge);
+    return bit_get(reading->ignored.at, edge);
 }
 
 static void ignore(struct v8_reading *reading, uint64_t edge)
 {
-    add_bit(reading->ignored.at, edge);
+    bit_set(reading->ignored.at, edge);
 }
 
 /* By all the rules but that of the page's objects. */
@@ -81,24 +81,26 @@ HOT_INLINE void flood_spread(struct flood *flood, enum course course)
 }
 
 /* Nearly all the edges of the core plainly count, and stay within it. */
-static void flood_from_core(struct flood *flood)
+static void check_core(void *context, unsigned worker, size_t begin, size_t end)
 {
+    (void)worker;
+    struct flood *flood = context;
     const struct v8_reading *reading = flood->reading;
     const struct graph *graph = &reading->heap->graph;
     const uint32_t *targets = graph->targets.at;
     const uint8_t *kinds = reading->state->edge_kinds.at;
-    const uint64_t *reached = flood->reached.at;
-    const uint64_t node_count = reading->nodes.rows;
+    const uint64_t *core = reading->core.at;
     const uint32_t DOUBTFUL_KINDS = 1 << EDGE_WEAK | 1 << EDGE_SHORTCUT | 1 << EDGE_WEAK_MAP;
-    FOR_EACH_BIT (node, reading->core.at, true, node_count)
+    for (uint64_t node = begin; (node = next_bit(core, true, node, end)) < end; node++)
         FOR_EACH_EDGE (edge, graph, node) {
-            if (LIKELY(!(DOUBTFUL_KINDS >> kinds[edge] % 32 & 1) && targets[edge] != node &&
-                       has_bit(reached, targets[edge])))
+            uint32_t target = targets[edge];
+            if (LIKELY(!(DOUBTFUL_KINDS >> kinds[edge] % 32 & 1) && target != node &&
+                       bit_get(core, target)))
                 continue;
-            if (may_count(reading, (uint32_t)node, edge))
-                flood_add(flood, targets[edge]);
-            else
-                ignore(flood->reading, edge);
+            if (!may_count(reading, (uint32_t)node, edge))
+                bit_set_atomic(reading->ignored.at, edge);
+            else if (!bit_get(core, target))
+                bit_set_atomic(flood->reached.at, target);
         }
 }
 
@@ -106,11 +108,15 @@ static void flood_from_core(struct flood *flood)
  * edges need no rule that depends on what else the page has, so this settles them. */
 static void flood_core_of_page(struct flood *flood)
 {
-    const struct graph *graph = &flood->reading->heap->graph;
+    const struct v8_reading *reading = flood->reading;
+    const struct graph *graph = &reading->heap->graph;
+    parallel_slices(reading->work->threads, reading->nodes.rows, check_core, flood);
     FOR_EACH_EDGE (edge, graph, 0)
-        if (leads_to_page(flood->reading, edge))
-            flood_add(flood, graph->targets.at[edge]);
-    flood_from_core(flood);
+        if (leads_to_page(reading, edge))
+            bit_set(flood->reached.at, graph->targets.at[edge]);
+    FOR_EACH_BIT (node, reading->core.at, false, reading->nodes.rows)
+        if (bit_get(flood->reached.at, node))
+            flood->queue.at[flood->queue.count++] = (uint32_t)node;
     flood_spread(flood, IGNORING_AS_IT_GOES);
 }
 
@@ -127,10 +133,10 @@ static bool ignore_outside_core(struct v8_reading *reading, const u64_array *cor
     flood_spread(&page, ALL_BUT_WEAK);
 
     FOR_EACH_BIT (node, core->at, false, reading->nodes.rows) {
-        bool is_engines = node != 0 && !has_bit(page.reached.at, node);
+        bool is_engines = node != 0 && !bit_get(page.reached.at, node);
         FOR_EACH_EDGE (edge, graph, node)
             if (!may_count(reading, (uint32_t)node, edge) ||
-                (is_engines && has_bit(page.reached.at, graph->targets.at[edge])))
+                (is_engines && bit_get(page.reached.at, graph->targets.at[edge])))
                 ignore(reading, edge);
     }
     return true;
@@ -151,9 +157,9 @@ static bool find_orphans(struct flood *flood, struct error *error)
     FOR_EACH_BIT (node, flood->reached.at, false, node_count)
         FOR_EACH_EDGE (edge, graph, node)
             if (!is_ignored(reading, edge))
-                add_bit(retained.at, graph->targets.at[edge]);
+                bit_set(retained.at, graph->targets.at[edge]);
     FOR_EACH_BIT (node, flood->reached.at, false, node_count) {
-        if (has_bit(retained.at, node))
+        if (bit_get(retained.at, node))
             continue;
         if (!array_push(&reading->orphans, error, (uint32_t)node))
             return false;

@@ -16,7 +16,7 @@ static bool make_roots(struct v8_reading *reading, struct error *error)
         const struct arkts_root_group *group = v8_arkts_root_group(reading, node);
         root.category = group ? group->category : root.category;
         if ((group && !heap_name_root_kind(heap, &root, group->kind, error)) ||
-            (!has_bit(reading->ignored.at, edge) && !array_push(&heap->roots, error, root)))
+            (!bit_get(reading->ignored.at, edge) && !array_push(&heap->roots, error, root)))
             return false;
     }
     enum root_category category = reading->edges.numbers.complete ? ROOT_UNRETAINED : ROOT_INFERRED;

@@ -26,7 +26,6 @@ struct ignored_edge {
     uint32_t kind;
 };
 
-/* Sorted by node. */
 struct location {
     uint32_t node;
     uint32_t line;   /* from 0 */
@@ -55,8 +54,9 @@ struct v8_state {
     u32_array edge_names; /* beside the graph's targets */
     u8_array edge_kinds;
     ARRAY(struct ignored_edge) ignored_edges;
-    ARRAY(struct location) locations;
-    u32_array location_files; /* beside them, from source maps; empty if there are none */
+    bitset is_located;                /* by node; counted */
+    ARRAY(struct location) locations; /* by rank in that */
+    u32_array location_files;         /* beside them, from source maps; empty if there are none */
     ARRAY(struct declaration) declarations;
     bitset is_text;           /* by node: the strings whose text the file has */
     u32_array string_indexes; /* by rank in `is_text` */

@@ -47,6 +47,7 @@ struct string_pass {
     u8_array uses;                 /* by string: its needs, and then its reading_as */
     ARRAY(union meaning) meanings; /* and then zeros, for any string past the last */
     struct map pair_by_hash;
+    const uint32_t *indexes;             /* of the nodes' strings, while those become names */
     uint32_t highest_index[MAX_THREADS]; /* that each worker met */
 };
 
@@ -275,28 +276,52 @@ static void rename_edges(void *context, unsigned worker, size_t begin, size_t en
     }
 }
 
-static bool rename_nodes(const struct string_pass *pass, struct error *error)
+static void rename_some_nodes(void *context, unsigned worker, size_t begin, size_t end)
+{
+    (void)worker;
+    const struct string_pass *pass = context;
+    uint32_t *names = pass->reading->state->node_names.at;
+    for (size_t node = begin; node < end; node++)
+        names[node] =
+            pass->meanings.at[MIN(pass->indexes[node], pass->reading->string_count)].offset;
+}
+
+static void mark_texts(void *context, unsigned worker, size_t begin, size_t end)
+{
+    (void)worker;
+    const struct string_pass *pass = context;
+    const struct v8_reading *reading = pass->reading;
+    for (size_t first = begin; first < end; first += 32) {
+        uint32_t bits = 0;
+        for (size_t i = 0; i < MIN(32, end - first); i++)
+            bits |= (uint32_t)((pass->indexes[first + i] < reading->string_count) &
+                               (reading->node_kinds.at[first + i] == NODE_TEXT))
+                    << i;
+        reading->state->is_text.at[first / 32].bits = bits;
+    }
+}
+
+static bool rename_nodes(struct string_pass *pass, struct error *error)
 {
     struct v8_reading *reading = pass->reading;
     struct v8_state *state = reading->state;
     SCOPED_ARRAY u32_array indexes = {0};
     array_move(&indexes, &state->node_names);
+    pass->indexes = indexes.at;
     if (!bitset_init(&state->is_text, indexes.count, error) ||
         !array_resize(&state->node_names, indexes.count, error))
         return false;
-    for (uint32_t node = 0; node < indexes.count; node++)
-        if (indexes.at[node] < reading->string_count)
-            state->node_names.at[node] = pass->meanings.at[indexes.at[node]].offset;
+    unsigned threads = reading->work->threads;
+    parallel_slices(threads, indexes.count, rename_some_nodes, pass);
     if (reading->dialect == DIALECT_JULIA && !v8_translate_julia(reading, error))
         return false;
-    for (uint32_t node = 0; node < indexes.count; node++) {
-        if (indexes.at[node] >= reading->string_count || node_kind(reading, node) != NODE_TEXT)
-            continue;
-        bitset_add(&state->is_text, node);
-        if (!array_push(&state->string_indexes, error, indexes.at[node]))
-            return false;
-    }
-    bitset_count(&state->is_text);
+    parallel_slices(threads, indexes.count, mark_texts, pass);
+    if (!array_resize(&state->string_indexes, bitset_count(&state->is_text), error))
+        return false;
+    for (size_t word = 0, rank = 0; word < state->is_text.count; word++)
+        for (uint32_t bits = state->is_text.at[word].bits; bits; bits &= bits - 1)
+            state->string_indexes.at[rank++] =
+                indexes.at[word * 32 + (unsigned)__builtin_ctz(bits)];
     return true;
 }
 

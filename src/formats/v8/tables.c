@@ -219,18 +219,18 @@ bool v8_sort_locations(struct v8_reading *reading, struct error *error)
 {
     const struct location *locations = reading->state->locations.at;
     size_t count = reading->state->locations.count;
-    SCOPED_ARRAY bitset located = {0};
+    bitset *located = &reading->state->is_located;
     SCOPED_ARRAY ARRAY(struct location) sorted = {0};
-    if (!bitset_init(&located, reading->nodes.rows, error))
+    if (!bitset_init(located, reading->nodes.rows, error))
         return false;
     for (size_t i = 0; i < count; i++)
         if (locations[i].node < reading->nodes.rows)
-            bitset_add(&located, locations[i].node);
-    if (!array_resize(&sorted, bitset_count(&located), error))
+            bitset_add(located, locations[i].node);
+    if (!array_resize(&sorted, bitset_count(located), error))
         return false;
     for (size_t i = count; i--;)
         if (locations[i].node < reading->nodes.rows)
-            sorted.at[bitset_rank(&located, locations[i].node)] = locations[i];
+            sorted.at[bitset_rank(located, locations[i].node)] = locations[i];
     array_move(&reading->state->locations, &sorted);
     return true;
 }

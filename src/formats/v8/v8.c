@@ -76,6 +76,7 @@ static void list_columns(void *context, struct columns *columns)
     columns_add(columns, &state->id_highs);
     columns_add(columns, &state->node_names);
     columns_add(columns, &state->distances);
+    columns_add(columns, &state->is_located);
     columns_add(columns, &state->locations);
     columns_add(columns, &state->edge_names);
     columns_add(columns, &state->edge_kinds);
@@ -232,17 +233,12 @@ static bool complete_names(struct v8_reading *reading, const struct read_options
            v8_apply_source_maps(reading, options->mapping, error);
 }
 
-static bool follow_edges(struct v8_reading *reading, struct error *error)
-{
-    return v8_find_distances(reading, error) && v8_find_ignored_edges(reading, error);
-}
-
 static bool read_v8(struct heap *heap, const struct read_options *options, struct work *work,
                     struct error *error)
 {
     /* In each stage the longest come first. */
     static reading_step *const NAMING[] = {v8_read_strings, v8_sort_locations};
-    static reading_step *const RULES[] = {follow_edges, v8_move_sizes, v8_find_classes};
+    static reading_step *const RULES[] = {v8_find_distances, v8_move_sizes, v8_find_classes};
     static reading_step *const SETTLING[] = {v8_settle_targets, v8_settle_edge_names, find_shapes,
                                              v8_settle_first_edges, v8_settle_edge_kinds};
     SCOPED(reading_free)
@@ -257,7 +253,7 @@ static bool read_v8(struct heap *heap, const struct read_options *options, struc
         !run_side_by_side(&reading, RULES, COUNT_OF(RULES), error))
         return false;
     v8_weigh_samples(&reading);
-    return v8_set_edges_aside(&reading, error) &&
+    return v8_find_ignored_edges(&reading, error) && v8_set_edges_aside(&reading, error) &&
            run_side_by_side(&reading, SETTLING, COUNT_OF(SETTLING), error) &&
            describe(&reading, error);
 }
