@@ -1,5 +1,4 @@
-"""The readers and exporters on several cores: answers that the cut of the work cannot change, and
-costs that do not depend on the clock."""
+"""A recording's snapshot is read on several cores, and no cut of that work changes an answer."""
 
 import gzip
 import itertools

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import random
 import re
 import resource
 import shutil
@@ -15,7 +16,7 @@ from holdfast import PROGRAM, ROOT, ask, classes, lines_and_peak, refusal, run
 from hprof_writer import small_dump
 from jvm import find_jdks
 from serving import Served
-from snapshot_writer import small_snapshot
+from snapshot_writer import Snapshot, small_snapshot
 
 MIB = 1 << 20
 
@@ -166,13 +167,14 @@ def test_each_further_object_costs_few_bytes(service):
     assert (more - less) / (large["objects"] - small["objects"]) < 26
 
 
-def with_instructions(folder, *words):
+def with_instructions(folder, *words, counted="I +refs"):
     if not shutil.which("valgrind"):
         pytest.skip("Valgrind is not installed")
     tool = ["--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={folder}/out"]
+    tool += ["--branch-sim=yes"] * (counted == "Mispredicts")
     command = ["valgrind", *tool, PROGRAM, *words, "--no-cache", "--threads=1", "--json"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    count = re.search(r"I +refs: +([\d,]+)", done.stderr)[1]
+    count = re.search(rf"{counted}: +([\d,]+)", done.stderr)[1]
     return json.loads(done.stdout), int(count.replace(",", ""))
 
 
@@ -234,6 +236,61 @@ def test_each_further_object_costs_few_instructions(service, tmp_path):
 
     (few, less), (many, more) = cost(service(0.3)), cost(service(1.5))
     assert (more - less) / (many - few) < 870, "it was 784, with GCC 12"
+
+
+def cost_of_a_further_object(folder, dumps, **options):
+    (few, less), (many, more) = (with_instructions(folder, "leaks", d, **options) for d in dumps)
+    return (more - less) / (many["objects"] - few["objects"])
+
+
+@pytest.mark.unsanitized
+def test_each_further_python_object_costs_little(one_python, tmp_path):
+    def snapshot(events):
+        program = f"""import holdfast
+EVENTS = [{{"id": i, "tags": [str(i), i + 0.5]}} for i in range({events})]
+holdfast.snapshot({str(tmp_path / f"{events}.hfr")!r})"""
+        one_python.record(tmp_path / "run.hfr", "", "-c", program)
+        return tmp_path / f"{events}.hfr"
+
+    few, more, most = map(snapshot, (10_000, 100_000, 500_000))
+    assert cost_of_a_further_object(tmp_path, (few, more)) < 1650, "it was 1,420, with GCC 12"
+    (small, lower), (large, higher) = (
+        with_peak("leaks", dump, "--no-cache", "--threads=1") for dump in (more, most)
+    )
+    assert (higher - lower) / (large["objects"] - small["objects"]) < 40
+
+
+@pytest.mark.unsanitized
+def test_each_further_v8_object_costs_few_mispredicted_branches(tmp_path):
+    """By Valgrind's model of a predictor, which is the same on every machine."""
+
+    def tangle(count):
+        heap, chance = Snapshot(), random.Random(1)
+        nodes = [heap.node("object", "global", 16)]
+        heap.edge(heap.root, "shortcut", "global", nodes[0])
+        for _ in range(count):
+            node = heap.node(chance.choice(["object", "object", "array"]), "Part", 16)
+            heap.edge(chance.choice(nodes), "property", "child", node)
+            for index in range(chance.randrange(8)):
+                kind, name = chance.choice([("element", index), ("internal", "map")])
+                heap.edge(node, kind, name, chance.choice(nodes[:100]))
+            nodes.append(node)
+        return heap.write(tmp_path / f"{count}.heapsnapshot")
+
+    dumps = [tangle(10_000), tangle(50_000)]
+    cost = cost_of_a_further_object(tmp_path, dumps, counted="Mispredicts")
+    assert cost < 20, "it was 16.9, with GCC 12"
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("kind, measured", [("csv", 2370), ("heapsnapshot", 2880)])
+def test_each_further_exported_object_costs_few_instructions(service, tmp_path, kind, measured):
+    def cost(dump):
+        options = ["-o", tmp_path / f"{dump.stem}.{kind}", *["--name=it"] * (kind == "csv")]
+        return with_instructions(tmp_path, "export", dump, f"--format={kind}", *options)[1]
+
+    few, many = (ask("summary", service(n), "--no-cache")["objects"] for n in (0.1, 0.3))
+    assert (cost(service(0.3)) - cost(service(0.1))) / (many - few) < 1.15 * measured
 
 
 def members(data, sizes, level=1):
