@@ -155,6 +155,7 @@ def print_peaks(dump: Path, out: Path) -> None:
         "sql --csv, 1.9M rows": ["sql", "SELECT * FROM objects LIMIT 1900000", "--csv"],
         "report": ["report", "-o", out / "report.html"],
         "export csv": ["export", "--format=csv", "-o", out / "tables"],
+        "walk --class": ["walk", "--class=java.lang.Thread"],
         "waste": ["waste"],
         "diff": ["diff", dump],
         "redact": ["redact", "-o", out / "redacted.hprof"],

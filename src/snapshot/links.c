@@ -7,6 +7,7 @@
 
 #define CACHED_LABELS 512
 #define BLOCKS_PER_TASK 128
+#define FIRST_STORE_LENGTH 8192
 
 /* After one block in this many has been wanted, beside a few that any walk wants, all are. */
 #define SHARE_THAT_MEANS_ALL 32
@@ -30,7 +31,7 @@ struct link_decoder {
 bool links_init(struct links *links, const struct heap *heap, unsigned threads, struct error *error)
 {
     size_t count = heap->totals.object_count;
-    *links = (struct links){heap, .labels_lock = PTHREAD_MUTEX_INITIALIZER};
+    *links = (struct links){heap, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!(links->decoders = calloc(threads, sizeof *links->decoders)))
         return fail_memory(error);
     for (; links->threads < threads; links->threads++) {
@@ -48,8 +49,9 @@ void links_free(struct links *links)
         inspector_free(&links->decoders[i].inspector);
         array_free(&links->decoders[i].found);
     }
-    for (size_t i = 0; i < links->blocks.count; i++)
-        array_free(&links->blocks.at[i]);
+    for (size_t i = 0; i < links->stores.count; i++)
+        array_free(&links->stores.at[i]);
+    array_free(&links->stores);
     free(links->decoders);
     array_free(&links->objects);
     array_free(&links->blocks);
@@ -89,9 +91,9 @@ HOT_INLINE uint32_t label_of(struct link_decoder *decoder, const struct field *f
                                (uint64_t)field->declared_in << 44);
     struct cached_label *cached = &decoder->cache[key % CACHED_LABELS];
     if (UNLIKELY(!cached->label_plus_one || !have_one_label(&cached->field, field))) {
-        pthread_mutex_lock(&decoder->links->labels_lock);
+        pthread_mutex_lock(&decoder->links->lock);
         *cached = (struct cached_label){*field, intern_label(decoder->links, field, key) + 1};
-        pthread_mutex_unlock(&decoder->links->labels_lock);
+        pthread_mutex_unlock(&decoder->links->lock);
     }
     return cached->label_plus_one - 1;
 }
@@ -140,6 +142,22 @@ static bool decode_object(struct link_decoder *decoder, uint32_t node, struct li
     return !decoder->out_of_memory || fail_memory(&inspector->error);
 }
 
+/* NULL if there is no memory. */
+static struct link *take_room(struct links *links, size_t count, struct error *error)
+{
+    link_list *last = links->stores.count ? array_end(&links->stores) - 1 : NULL;
+    if (!last || last->count + count > last->capacity) {
+        SCOPED_ARRAY link_list next = {0};
+        size_t usual = last ? last->capacity / 2 * 3 : FIRST_STORE_LENGTH;
+        if (!array_reserve(&next, MAX(count, usual), error) ||
+            !array_resize(&links->stores, links->stores.count + 1, error))
+            return NULL;
+        array_move(last = array_end(&links->stores) - 1, &next);
+    }
+    last->count += count;
+    return last->at + last->count - count;
+}
+
 /* A block's objects get their ids only when all of it is whole. */
 static bool decode_block(struct link_decoder *decoder, size_t number, struct error *error)
 {
@@ -156,9 +174,14 @@ static bool decode_block(struct link_decoder *decoder, size_t number, struct err
             return false;
         }
     }
-    if (!array_reserve(block, decoder->found.count + 1, error) ||
-        !array_append(block, decoder->found.at, decoder->found.count, error))
+    pthread_mutex_lock(&links->lock);
+    struct link *room = take_room(links, decoder->found.count, error);
+    pthread_mutex_unlock(&links->lock);
+    if (!room)
         return false;
+    if (decoder->found.count)
+        memcpy(room, decoder->found.at, decoder->found.count * sizeof *room);
+    array_borrow(&block->raw, room, decoder->found.count);
     memcpy(&links->objects.at[first], decoder->objects, count * sizeof *decoder->objects);
     return true;
 }

@@ -35,11 +35,12 @@ struct links {
     const struct heap *heap;
     unsigned threads;
     ARRAY(struct linked_object) objects;
-    ARRAY(link_list) blocks; /* one that is decoded has memory, even if it is empty */
+    ARRAY(link_list) blocks; /* one that is decoded points into a store, even if it is empty */
+    ARRAY(link_list) stores; /* few and large, so that they can spill; none ever moves */
     size_t blocks_wanted;
     struct link_decoder *decoders; /* one for each thread */
 
-    pthread_mutex_t labels_lock;
+    pthread_mutex_t lock;       /* of the stores and the labels */
     ARRAY(struct field) labels; /* each stands for all fields that differ only in their value */
     struct map label_by_hash;
 

@@ -39,7 +39,13 @@ static bool pop(struct number_stack *stack, uint64_t *number)
 bool frontier_add_behind(struct frontier *frontier, uint64_t number)
 {
     bool is_near = frontier->finger - number / 64 <= WORDS_JUST_BEHIND;
-    return push(is_near ? &frontier->just_behind : &frontier->far_behind, number);
+    if (!push(is_near ? &frontier->just_behind : &frontier->far_behind, number))
+        return false;
+    frontier->sweeps_again |=
+        frontier->far_behind.count > frontier->word_count / MOST_WORDS_SWEPT_FOR_ONE;
+    for (uint64_t waiting = 0; frontier->sweeps_again && pop(&frontier->far_behind, &waiting);)
+        frontier->words[waiting / 64].to_sweep |= (uint64_t)1 << waiting % 64;
+    return true;
 }
 
 static bool sweep(struct frontier *frontier, uint64_t *number)
@@ -57,10 +63,9 @@ static bool sweep(struct frontier *frontier, uint64_t *number)
 
 static bool sweep_again(struct frontier *frontier, uint64_t *number)
 {
-    if (frontier->far_behind.count <= frontier->word_count / MOST_WORDS_SWEPT_FOR_ONE)
+    if (!frontier->sweeps_again)
         return false;
-    for (uint64_t waiting = 0; pop(&frontier->far_behind, &waiting);)
-        frontier->words[waiting / 64].to_sweep |= (uint64_t)1 << waiting % 64;
+    frontier->sweeps_again = false;
     frontier->finger = 0;
     return sweep(frontier, number);
 }

@@ -29,6 +29,7 @@ struct frontier {
     uint64_t finger; /* a word, before which there is nothing to sweep */
     struct number_stack just_behind;
     struct number_stack far_behind;
+    bool sweeps_again; /* then those far behind go straight to the bitmap */
 };
 
 /* These three are false if there is no memory. The frontier starts zeroed. */

@@ -101,6 +101,7 @@ def test_no_command_passes_a_limit_on_memory(service, tmp_path):
         ["top", "--class=java.lang.Long", "--limit=0", "--csv"],
         ["sql", "SELECT * FROM objects LIMIT 200000", "--csv"],
         ["diff", dump],
+        ["walk", "--class=java.lang.Thread"],
         ["report", "-o", tmp_path / "report.html"],
         ["redact", "-o", tmp_path / "copy.hprof"],
         ["export", "--format=csv", "-o", tmp_path / "tables"],
