@@ -18,7 +18,7 @@ from measure import run_once
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES = ROOT / "bench/soak"
-HOLDFAST = str(ROOT / "build/holdfast")
+HOLDFAST = os.environ.get("HOLDFAST", str(ROOT / "build/holdfast"))
 
 EVERYTHING = "--refs --allocs --interval 64K --full-stacks --events all"
 JVM_OPTIONS = f"{EVERYTHING} --roots --trace Soaked* --watch Soaked$Work.label --reads".split()
@@ -174,6 +174,7 @@ def soak(folder: Path, minutes: float, jdk: Path, interpreter: str) -> bool:
                 play_batch(groups, seeds)
                 for subject in (visited, jvms[1], pythons[1]):
                     snapshot(subject, folder)
+                visited.ask("pools")  # it collects, which `allocs` and `roots` need
             play_batch(groups, seeds)
             for subject in subjects:
                 subject.sample()
