@@ -26,9 +26,10 @@ struct twigs {
 HOT_INLINE bool twigs_are_likely(const struct twigs *twigs, const struct solver *solver,
                                  uint32_t count)
 {
-    const struct pending *top = solver->stack.at + solver->stack.count;
-    return count >= twigs->next_try && solver->stack.count >= FEWEST_TWIGS &&
-           top[-FEWEST_TWIGS].source == top[-1].source;
+    const struct pending *stack = solver->stack.at;
+    size_t height = solver->stack.count;
+    return count >= twigs->next_try && height >= FEWEST_TWIGS &&
+           stack[height - FEWEST_TWIGS].source == stack[height - 1].source;
 }
 
 /* Takes edges off the stack for as long as they lead to twigs, or for a good while. The solver's
