@@ -17,6 +17,7 @@ USER = 4321  # in no /etc/passwd
 ENVIRONMENT = ["env", "-i", "PATH=/usr/bin:/bin"]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "holdfast-ci"
 ARCH = platform.machine()
+STAGE = "/dev/shm"  # where a root is put together, which hides nothing that an image needs
 
 # What containerd gives root, and what `kubectl debug --profile=general` adds.
 CAPABILITIES = """chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service
@@ -67,7 +68,7 @@ def mounting(path, what):
 
 def entering(image, user):
     """Runs a command in the image. It must be given a mount namespace of its own."""
-    steps = [["mount", "-t", "tmpfs", "-o", "mode=0755", "none", "/mnt"], ["cd", "/mnt"]]
+    steps = [["mount", "-t", "tmpfs", "-o", "mode=0755", "none", STAGE], ["cd", STAGE]]
     steps += [step for path, what in image.items() for step in mounting(path, what)]
     steps += [["mount", "-o", "remount,ro", "."], ["mount", "--no-mtab", "--move", ".", "/"]]
     bound = "--bounding-set=-all,+" + ",+".join(CAPABILITIES.split())
