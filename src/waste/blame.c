@@ -152,7 +152,7 @@ static bool read_holders(void *context, unsigned worker, size_t index, struct er
     size_t end = MIN(begin + TASK_LENGTH, graph_node_count(&audit->heap->graph));
     for (reader.from = (uint32_t)begin; reader.from < end && !reader.failed; reader.from++)
         if (bitset_has(&blame->to_read, reader.from))
-            inspect_fields(inspector, reader.from, note_field, &reader);
+            inspect_references(inspector, reader.from, true, note_field, &reader);
     progress_advance(&audit->work->progress, end - begin);
     return !reader.failed && inspector_check(inspector, error);
 }

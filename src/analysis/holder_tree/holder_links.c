@@ -169,7 +169,7 @@ HOT_INLINE void link_fields(struct linker *linker, uint32_t holder, enum role ro
     linker->unnamed = unnamed + (role == ROLE_COLLECTION && has_others);
     linker->holder = holder;
     if (linker->unnamed)
-        inspect_fields(&linker->inspector, holder, link_field, linker);
+        inspect_references(&linker->inspector, holder, true, link_field, linker);
 }
 
 /* A branch's own arrays and collections are more of the collection that it is part of. */

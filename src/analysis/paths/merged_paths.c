@@ -5,9 +5,17 @@
 /* How far up a path looks for a branch that it is repeating. */
 #define LONGEST_LOOP 8
 
+#define WORDS_A_TASK 8192 /* of a set of nodes */
+
 struct stop {
     uint32_t parent;
     uint32_t label; /* of the reference that reached it, until that is replaced by its branch */
+};
+
+/* A label is a kind of reference and the class it leads to. The first is for an unknown one. */
+struct labels {
+    ARRAY(struct field) list;
+    struct map by_key;
 };
 
 struct merger {
@@ -20,16 +28,39 @@ struct merger {
     u64_array steps;          /* pair_key(parent, node) for each, the last reached first */
     ARRAY(struct stop) stops; /* by rank in `on_path` */
 
-    /* A label is a kind of reference and the class it leads to. */
-    ARRAY(struct field) labels;
-    struct map label_by_key;
+    struct labels labels;
+    struct turns turns;
     struct map branch_by_key;
     u32_array label_of_branch;
 
-    uint32_t labelling; /* the node whose fields are being visited */
+    struct error *error;
+};
+
+/* A task numbers its labels by itself, and then in its turn finds the merger's numbers for them. */
+struct labeller {
+    struct merger *merger;
+    struct inspector inspector;
+    struct labels labels;
+    u32_array labelled; /* ranks in `on_path` */
+    u32_array numbers;
+    uint32_t holder; /* whose fields are being visited */
     struct error *error;
     bool failed;
 };
+
+static void labels_free(struct labels *labels)
+{
+    array_free(&labels->list);
+    map_free(&labels->by_key);
+}
+
+static void labeller_free(struct labeller *labeller)
+{
+    inspector_free(&labeller->inspector);
+    labels_free(&labeller->labels);
+    array_free(&labeller->labelled);
+    array_free(&labeller->numbers);
+}
 
 static void merger_free(struct merger *merger)
 {
@@ -38,8 +69,7 @@ static void merger_free(struct merger *merger)
     array_free(&merger->leads_on);
     array_free(&merger->steps);
     array_free(&merger->stops);
-    array_free(&merger->labels);
-    map_free(&merger->label_by_key);
+    labels_free(&merger->labels);
     map_free(&merger->branch_by_key);
     array_free(&merger->label_of_branch);
 }
@@ -128,54 +158,86 @@ static bool same_label(const struct merger *merger, const struct field *a, const
            identity_of(merger, a->target) == identity_of(merger, b->target);
 }
 
-static bool find_label(struct merger *merger, const struct field *field, uint32_t *label)
+static bool labels_init(struct labels *labels, const struct heap *heap, struct error *error)
+{
+    return array_push(
+        &labels->list, error,
+        (struct field){.kind = FIELD_RUNTIME, .name = "?", .target = heap->graph.root});
+}
+
+static bool find_label(const struct merger *merger, struct labels *labels,
+                       const struct field *field, uint32_t *label, struct error *error)
 {
     /* Labels that collide take the following keys. */
     uint64_t key =
         hash_number(identity_of(merger, field->target)) + (uintptr_t)merging_name(field) * 64;
-    for (; (*label = map_get(&merger->label_by_key, key)) != NONE; key++)
-        if (same_label(merger, &merger->labels.at[*label], field))
+    for (; (*label = map_get(&labels->by_key, key)) != NONE; key++)
+        if (same_label(merger, &labels->list.at[*label], field))
             return true;
-    *label = (uint32_t)merger->labels.count;
-    return map_put(&merger->label_by_key, key, *label, merger->error) &&
-           array_push(&merger->labels, merger->error, *field);
+    *label = (uint32_t)labels->list.count;
+    return map_put(&labels->by_key, key, *label, error) && array_push(&labels->list, error, *field);
 }
 
+/* A node has one parent, so only one task writes its label. */
 static bool label_reference(void *context, const struct field *field)
 {
-    struct merger *merger = context;
+    struct labeller *labeller = context;
+    const struct merger *merger = labeller->merger;
     uint32_t node = field->target;
     if (node == NONE || node == merger->heap->graph.root || !bitset_has(&merger->on_path, node) ||
-        stop_at(merger, node)->parent != merger->labelling)
+        stop_at(merger, node)->parent != labeller->holder)
         return true;
     uint32_t *label = &stop_at(merger, node)->label;
-    if (!*label || field->strength > merger->labels.at[*label].strength)
-        merger->failed = !find_label(merger, field, label);
-    return !merger->failed;
+    if (!*label || field->strength > labeller->labels.list.at[*label].strength)
+        labeller->failed = (!*label && !array_push(&labeller->labelled, labeller->error,
+                                                   bitset_rank(&merger->on_path, node))) ||
+                           !find_label(merger, &labeller->labels, field, label, labeller->error);
+    return !labeller->failed;
 }
 
-/* In node order, which reads the file once from front to back. */
-static bool label_paths(struct merger *merger)
+/* In node order, which reads the file from front to back. */
+static bool label_some_paths(void *context, unsigned worker, size_t task, struct error *error)
 {
-    struct field unknown = {.kind = FIELD_RUNTIME, .name = "?", .target = merger->heap->graph.root};
-    if (!array_push(&merger->labels, merger->error, unknown))
-        return false;
-    for (size_t word = 0; word < merger->leads_on.count; word++) {
-        for (uint32_t bits = merger->leads_on.at[word].bits; bits && !merger->failed;
+    (void)worker;
+    struct merger *merger = context;
+    SCOPED(labeller_free) struct labeller labeller = {merger, .error = error};
+    inspector_init(&labeller.inspector, merger->heap);
+    labeller.failed = !labels_init(&labeller.labels, merger->heap, error);
+    size_t end = MIN((task + 1) * WORDS_A_TASK, merger->leads_on.count);
+    for (size_t word = task * WORDS_A_TASK; word < end; word++) {
+        for (uint32_t bits = merger->leads_on.at[word].bits; bits && !labeller.failed;
              bits &= bits - 1) {
-            merger->labelling = (uint32_t)word * 32 + (uint32_t)__builtin_ctz(bits);
-            inspect_fields(&merger->interpreter->inspector, merger->labelling, label_reference,
-                           merger);
+            labeller.holder = (uint32_t)word * 32 + (uint32_t)__builtin_ctz(bits);
+            inspect_references(&labeller.inspector, labeller.holder, true, label_reference,
+                               &labeller);
         }
     }
-    return !merger->failed;
+    bool done = !labeller.failed && inspector_check(&labeller.inspector, error) &&
+                array_resize(&labeller.numbers, labeller.labels.list.count, error);
+    turn_await(&merger->turns, task);
+    for (size_t i = 1; done && i < labeller.numbers.count; i++)
+        done = find_label(merger, &merger->labels, &labeller.labels.list.at[i],
+                          &labeller.numbers.at[i], error);
+    turn_pass(&merger->turns);
+    for (size_t i = 0; done && i < labeller.labelled.count; i++) {
+        struct stop *stop = &merger->stops.at[labeller.labelled.at[i]];
+        stop->label = labeller.numbers.at[stop->label];
+    }
+    return done;
+}
+
+static bool label_paths(struct merger *merger, unsigned threads)
+{
+    return labels_init(&merger->labels, merger->heap, merger->error) &&
+           parallel_for(threads, merger->leads_on.count / WORDS_A_TASK + 1, label_some_paths,
+                        merger, merger->error);
 }
 
 /* The branch that a path returns to if the label continues a list, a tree or a cycle; else NONE. */
 static uint32_t repeated_branch(const struct merger *merger, const branch_list *branches,
                                 uint32_t branch, uint32_t label)
 {
-    const struct field *via = &merger->labels.at[label];
+    const struct field *via = &merger->labels.list.at[label];
     if (branch && via->kind == FIELD_INSTANCE &&
         identity_of(merger, branches->at[branch].example.node) == identity_of(merger, via->target))
         return branch;
@@ -206,7 +268,7 @@ static bool find_branch(struct merger *merger, branch_list *branches, uint32_t n
         *found = (uint32_t)branches->count;
         struct branch branch = {
             .parent = parent,
-            .example = {.node = node, .from = from, .via = merger->labels.at[label]}};
+            .example = {.node = node, .from = from, .via = merger->labels.list.at[label]}};
         branch.example.via.target = node;
         classify_step(merger->interpreter, branches->at[parent].example.link == LINK_INSIDE,
                       &branch.example);
@@ -251,8 +313,11 @@ bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const
     const struct heap *heap = interpreter->inspector.heap;
     uint32_t node_count = graph_node_count(&heap->graph);
     SCOPED(merger_free)
-    struct merger merger = {
-        .interpreter = interpreter, .heap = heap, .types = types, .error = error};
+    struct merger merger = {.interpreter = interpreter,
+                            .heap = heap,
+                            .types = types,
+                            .turns = FIRST_TURN,
+                            .error = error};
     if ((interpreter->language->has_module_scopes &&
          !interpreter_find_owners(interpreter, error)) ||
         !search_init_for_naming(&merger.search, interpreter, tree, error) ||
@@ -262,5 +327,5 @@ bool merge_paths(struct interpreter *interpreter, const struct tree *tree, const
         return false;
     merger.search.threads = threads;
     reach_instances(&merger, threads);
-    return mark_paths(&merger) && label_paths(&merger) && grow_branches(&merger, branches);
+    return mark_paths(&merger) && label_paths(&merger, threads) && grow_branches(&merger, branches);
 }

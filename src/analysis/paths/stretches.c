@@ -2,7 +2,7 @@
 
 #define MOST_STRETCHES 128
 #define STRETCHES_A_THREAD 4 /* fewer do not repay starting one */
-#define BATCH 64
+#define LOOK_AHEAD ((size_t)8)
 
 struct survey {
     const struct search *search;
@@ -30,53 +30,46 @@ HOT_INLINE bool is_plain(const struct search *search, uint32_t node)
              search->hiding_roles[heap_type_of(heap, node)] == ROLE_HIDDEN);
 }
 
-/* `spare` is room for one lead from each node that is still to come. */
-static void survey_batch(const struct search *search, uint32_t first, uint32_t count,
-                         struct stretch *stretch, size_t spare)
+/* Each step reads what the one before has fetched, some nodes earlier. */
+HOT_INLINE void fetch_ahead(const struct heap *heap, const struct graph *graph,
+                            const uint32_t *next)
 {
-    const struct heap *heap = search->heap;
-    const struct graph graph = heap->graph;
-    const uint32_t *nodes = search->queue.at + first;
-    struct edge_range edges[BATCH];
-    for (uint32_t i = 0; i < count; i++) {
-        graph_prefetch_edges(&graph, nodes[i]);
-        __builtin_prefetch(&heap->has_weak_edges.at[nodes[i] / 32]);
-    }
-    for (uint32_t i = 0; i < count; i++)
-        __builtin_prefetch((edges[i] = graph_edges(&graph, nodes[i])).begin);
-    const uint64_t *is_reached = search->is_reached.at;
-    size_t lead = stretch->count;
-    for (uint32_t i = 0; i < count; i++) {
-        size_t degree = (size_t)(edges[i].end - edges[i].begin);
-        if (UNLIKELY(degree >= WIDE || lead + degree + spare > STRETCH_LEADS ||
-                     !is_plain(search, nodes[i]))) {
-            stretch->places[lead] = first + i;
-            stretch->targets[lead++] = graph_node_count(&graph);
-            continue;
-        }
-        for (const uint32_t *edge = edges[i].begin; edge < edges[i].end; edge++) {
-            uint32_t target = stretch->targets[lead] = *edge;
-            stretch->places[lead] = first + i;
-            lead += !bit_get(is_reached, target);
-        }
-    }
-    stretch->count = lead;
+    graph_prefetch(graph, next[3 * LOOK_AHEAD]);
+    graph_prefetch_edges(graph, next[2 * LOOK_AHEAD]);
+    __builtin_prefetch(&heap->has_weak_edges.at[next[2 * LOOK_AHEAD] / 32]);
+    struct edge_range edges = graph_edges(graph, next[LOOK_AHEAD]);
+    __builtin_prefetch(edges.begin);
+    __builtin_prefetch(edges.end);
 }
 
 static bool survey_stretch(void *context, unsigned worker, size_t index, struct error *error)
 {
     (void)worker, (void)error;
     const struct survey *survey = context;
-    const struct search *search = survey->search;
-    struct stretch *stretch = &search->stretches.at[index];
-    size_t first = search->head + index * STRETCH_NODES;
-    size_t end = MIN(first + STRETCH_NODES, survey->end);
-    for (stretch->count = 0; first < end; first += BATCH) {
-        for (size_t i = first + BATCH; i < MIN(first + (size_t)2 * BATCH, end); i++)
-            graph_prefetch(&search->heap->graph, search->queue.at[i]);
-        survey_batch(search, (uint32_t)first, (uint32_t)MIN(BATCH, end - first), stretch,
-                     end - first);
+    const struct search search = *survey->search; /* which no store can then change */
+    const struct graph graph = search.heap->graph;
+    struct stretch *stretch = &search.stretches.at[index];
+    size_t place = search.head + index * STRETCH_NODES;
+    size_t lead = 0;
+    for (size_t end = MIN(place + STRETCH_NODES, survey->end); place < end; place++) {
+        if (place + 3 * LOOK_AHEAD < search.queue.count)
+            fetch_ahead(search.heap, &graph, search.queue.at + place);
+        struct edge_range edges = graph_edges(&graph, search.queue.at[place]);
+        size_t degree = (size_t)(edges.end - edges.begin);
+        /* There stays room for one lead from each node that is still to come. */
+        if (UNLIKELY(degree >= WIDE || lead + degree + (end - place) > STRETCH_LEADS ||
+                     !is_plain(&search, search.queue.at[place]))) {
+            stretch->places[lead] = (uint32_t)place;
+            stretch->targets[lead++] = graph_node_count(&graph);
+            continue;
+        }
+        for (const uint32_t *edge = edges.begin; edge < edges.end; edge++) {
+            uint32_t target = stretch->targets[lead] = *edge;
+            stretch->places[lead] = (uint32_t)place;
+            lead += !bit_get(search.is_reached.at, target);
+        }
     }
+    stretch->count = lead;
     return true;
 }
 
