@@ -11,6 +11,9 @@
 #define ROOM_FOR_OBJECT 32
 #define ROOM_BESIDE_ARRAYS (32 * MIB)
 
+/* The least that --memory takes. What fits in that is tried however little a container has left. */
+#define LEAST_JUDGED (128 * MIB)
+
 void heap_list_columns(struct heap *heap, struct columns *columns)
 {
     columns_add_scalars(columns, &heap->totals);
@@ -212,11 +215,11 @@ bool heap_expect(uint64_t objects, uint64_t edges, struct error *error)
 bool heap_check_locality(const struct heap *heap, uint64_t memory, struct error *error)
 {
     uint64_t all = room_for(graph_node_count(&heap->graph), heap->graph.targets.count);
-    if (all + ROOM_BESIDE_ARRAYS <= memory)
+    if (all + ROOM_BESIDE_ARRAYS <= MAX(memory, LEAST_JUDGED))
         return true;
     uint64_t needed =
         (uint64_t)((double)all * graph_share_needed(&heap->graph)) + ROOM_BESIDE_ARRAYS;
-    return needed <= memory ||
+    return needed <= MAX(memory, LEAST_JUDGED) ||
            fail_as(error, ERROR_MEMORY,
                    "%s: its objects refer to others all over the heap, so with %s of memory this "
                    "would take many times as long as usual; it needs --memory %" PRIu64 "M",
