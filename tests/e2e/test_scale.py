@@ -165,7 +165,16 @@ def test_each_further_object_costs_few_bytes(service):
     (small, less), (large, more) = (
         with_peak("leaks", service(n), "--no-cache", "--threads=1") for n in (1.5, 6)
     )
-    assert (more - less) / (large["objects"] - small["objects"]) < 26
+    assert (more - less) / (large["objects"] - small["objects"]) < 23.5
+
+
+def test_each_further_object_adds_few_bytes_to_the_index(service, cache):
+    def size(millions):
+        objects = ask("leaks", service(millions))["objects"]
+        return objects, max(path.stat().st_size for path in cache.rglob("*"))
+
+    (few, less), (many, more) = size(0.3), size(1.5)
+    assert (more - less) / (many - few) < 20, "it was 19.0"
 
 
 def with_instructions(folder, *words, counted="I +refs"):

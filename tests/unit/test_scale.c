@@ -5,6 +5,8 @@
 #include "analysis/dominators/tree.h"
 #include "base/os.h"
 #include "base/private_file.h"
+#include "base/u32_lists.h"
+#include "heap/index_file.h"
 
 #include <libgen.h>
 #include <stdio.h>
@@ -66,6 +68,62 @@ TEST(a_narrow_column_gives_back_any_mixture_of_small_and_wide_numbers)
     narrow_finish(&column);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         assert_int_equal(narrow_get(&column, i), numbers[i]);
+}
+
+TEST(a_list_of_a_few_sorted_runs_is_sorted_like_any_other)
+{
+    uint64_t seed = 1;
+    for (uint32_t runs = 0; runs < 7; runs++) {
+        SCOPED_ARRAY u32_array list = {0};
+        SCOPED_ARRAY u32_array expected = {0};
+        for (uint32_t run = 0; run < runs; run++)
+            for (uint32_t left = 1 + random_below(&seed, 5000), value = run; left; left--)
+                assert_ok(array_push(&list, &problem, value += random_below(&seed, 9)));
+        assert_ok(array_append(&expected, list.at, list.count, &problem));
+        array_sort(&expected, compare_u32);
+        sort_u32(&list);
+        for (size_t i = 0; i < list.count; i++)
+            assert_int_equal(list.at[i], expected.at[i]);
+    }
+}
+
+struct saving {
+    u32_array early;
+    u32_array late;
+    struct columns columns;
+    int fd;
+};
+
+static bool save_or_make(void *context, unsigned worker, size_t task, struct error *error)
+{
+    (void)worker;
+    struct saving *saving = context;
+    if (task)
+        return index_file_write(saving->fd, 7, &saving->columns, &(struct work){.threads = 1},
+                                error);
+    bool made = array_resize(&saving->late, MIB, error) && array_push(&saving->late, error, 42);
+    turn_pass(&saving->columns.late->turns);
+    return made;
+}
+
+TEST(an_index_waits_for_its_last_columns_and_is_no_index_without_them)
+{
+    for (int are_made = 0; are_made < 2; are_made++) {
+        struct late_columns late = {1, .turns = FIRST_TURN, .are_made = are_made};
+        struct saving saving = {.columns.late = &late};
+        struct work work = {.threads = 1};
+        SCOPED(index_mapping_free) struct index_mapping mapping = {0};
+        columns_add(&saving.columns, &saving.early);
+        columns_add(&saving.columns, &saving.late);
+        assert_ok(array_push(&saving.early, &problem, 41) &&
+                  private_file_unnamed(P_tmpdir, &saving.fd, &problem));
+        assert_int_equal(parallel_for(2, 2, save_or_make, &saving, &problem), are_made);
+        columns_free(&saving.columns);
+        assert_int_equal(index_file_load(saving.fd, 7, &saving.columns, false, &work, &mapping),
+                         are_made);
+        assert_true(!are_made || (saving.early.at[0] == 41 && saving.late.at[MIB] == 42));
+        close(saving.fd);
+    }
 }
 
 /* As if so many items came before the array's own. */
@@ -231,6 +289,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_packed_column_gives_back_numbers_of_every_width),
         cmocka_unit_test(a_narrow_column_gives_back_any_mixture_of_small_and_wide_numbers),
+        cmocka_unit_test(a_list_of_a_few_sorted_runs_is_sorted_like_any_other),
+        cmocka_unit_test(an_index_waits_for_its_last_columns_and_is_no_index_without_them),
         cmocka_unit_test(edges_and_subtrees_are_found_past_2_to_the_31_nodes_and_2_to_the_32_edges),
         cmocka_unit_test(dominators_are_found_among_nodes_past_2_to_the_31),
         cmocka_unit_test(free_memory_is_the_least_that_the_machine_and_each_group_allow),
