@@ -145,3 +145,18 @@ holdfast.snapshot(sys.argv[1])"""
     found = {row["size"]: row["n"] for row in ask("sql", tmp_path / "heap.hfr", query)["rows"]}
     # A few may fill holes in pools that were full when the binding was loaded.
     assert 4950 <= found[size] <= 5000 and size + 1 not in found
+
+
+@pytest.mark.unsanitized
+def test_the_ledgers_own_mallocs_are_not_sampled(one_python, tmp_path):
+    source = """
+import holdfast, threading
+def work():
+    with holdfast.watch(watched := []):
+        holders = [watched] * 3
+for _ in range(300):
+    thread = threading.Thread(target=work); thread.start(); thread.join()
+"""
+    one_python.record(tmp_path / "app.hfr", "--refs --allocs --interval 1K", "-c", source)
+    recording = ask("summary", tmp_path / "app.hfr")["recording"]
+    assert (recording["lost_events"], recording["lost_definitions"]) == (0, 0)

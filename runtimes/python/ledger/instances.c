@@ -1,6 +1,7 @@
 /* A type's `tp_alloc` sees most births. For PyObject_New there is only the allocator, where a block
  * of the right size is a candidate until the next allocation or line shows what it has become. */
 #include "python/ledger/instances.h"
+#include "python/allocs/sampling.h"
 
 #include "common/event_names.h"
 #include "common/notes.h"
@@ -33,7 +34,9 @@ static struct {
 
 static void take_place(struct change_place *place, const void *from)
 {
+    sampling_mute();
     place->count = hf_native_stack(from, place->addresses, Py_ARRAY_LENGTH(place->addresses), NULL);
+    sampling_unmute();
     place->stack = 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/event_names.h"
 #include "common/notes.h"
+#include "python/allocs/sampling.h"
 #include "python/hooks.h"
 #include "python/ledger/audit.h"
 #include "python/ledger/instances.h"
@@ -87,6 +88,7 @@ static void on_write(const void *context)
 {
     if (atomic_exchange(&is_recording, true))
         return;
+    sampling_mute(); /* a thread's first native stack calls malloc, from inside the recorder */
     for (struct watch *watch = watches; watch < watches + MOST_WATCHES; watch++) {
         if (!watch->object || watch->is_polled || Py_REFCNT(watch->object) == watch->count)
             continue;
@@ -100,6 +102,7 @@ static void on_write(const void *context)
         if (!watch->count || is_immortal(watch->object))
             release(watch);
     }
+    sampling_unmute();
     is_recording = false;
 }
 
@@ -113,8 +116,10 @@ static void poll_watch(struct watch *watch, PyCFunction function)
     if (count == watch->count && count > 1)
         return;
     struct change_place place = {{(char *)function + 1}, function != NULL, 0};
+    sampling_mute();
     place.count += hf_native_stack(NULL, place.addresses + place.count,
                                    Py_ARRAY_LENGTH(place.addresses) - place.count, NULL);
+    sampling_unmute();
     if (count != watch->count && count > 1)
         record_change(watch, count, &place);
     if (count > 1)
