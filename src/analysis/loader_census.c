@@ -204,10 +204,13 @@ static int by_group(const void *left, const void *right)
                : COMPARE(a->node, b->node);
 }
 
-static int most_classes_first(const void *left, const void *right)
+/* Loaders that leak define the same classes again and again, however few those are. */
+static int most_duplicates_first(const void *left, const void *right)
 {
     const struct loader_group *a = left;
     const struct loader_group *b = right;
+    if (a->defined.duplicates != b->defined.duplicates)
+        return COMPARE(b->defined.duplicates, a->defined.duplicates);
     if (a->defined.classes != b->defined.classes)
         return COMPARE(b->defined.classes, a->defined.classes);
     return a->count != b->count ? COMPARE(b->count, a->count)
@@ -234,7 +237,7 @@ bool take_loader_census(struct interpreter *interpreter, const struct tree *tree
         group->defined.instances.count += own->instances.count;
         group->defined.instances.bytes += own->instances.bytes;
     }
-    array_sort(&census->groups, most_classes_first);
+    array_sort(&census->groups, most_duplicates_first);
     while (!array_end(&census->groups)[-1].count)
         census->groups.count--;
     return true;

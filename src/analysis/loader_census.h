@@ -36,7 +36,7 @@ struct duplicate_class {
 
 struct loader_census {
     ARRAY(struct counted_loader) loaders;     /* by group, and then largest first */
-    ARRAY(struct loader_group) groups;        /* most classes first; each has a loader that lives */
+    ARRAY(struct loader_group) groups;        /* most duplicates first; each has a living loader */
     ARRAY(struct duplicate_class) duplicates; /* commonest first */
 };
 

@@ -151,7 +151,8 @@ def test_a_javacore_has_the_command_line_and_its_copy_has_not(corpus, tmp_path):
 def test_loaders_with_their_duplicates_parents_and_pins(java):
     dump = java.dump("Incident")
     answer = ask("loaders", dump)
-    (group,) = (row for row in answer["loaders"] if row["class"] == "java.net.URLClassLoader")
+    group = answer["loaders"][0]  # for its duplicates, though the boot loader has more classes
+    assert group["class"] == "java.net.URLClassLoader"
     assert (group["count"], group["stopped"], group["instances"]) == (3, 2, 3)
     assert group["classes"] == group["duplicates"] == 3 * len(answer["duplicates"])
     assert {"name": "Incident$Plugin", "count": 3} in answer["duplicates"]
