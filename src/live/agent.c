@@ -4,6 +4,7 @@
 #include "jvm/protocol.h"
 #include "live/attach.h"
 #include "live/bindings.h"
+#include "live/frozen_copy.h"
 #include "live/shared_folder.h"
 
 #include <dirent.h>
@@ -82,6 +83,9 @@ static bool load_agent(const struct jvm_process *process, struct channel *channe
         !shared_folder_listen(&folder, &process->os, SOCK_STREAM, &listener, socket_path, error) ||
         !shared_folder_hand_over(&folder, &process->os, NULL, error))
         return false;
+    /* The copy may greet us before its watch starts. A connection inherits this. */
+    if (frozen && !ask_for_senders(listener))
+        return fail(error, "%s", strerror(errno));
     if (!attach_ask(process, (const char *[]){"load", agent, "true", option}, &reply, error))
         return false;
     channel->fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);

@@ -159,12 +159,16 @@ static void count_watches(int change)
     pthread_mutex_unlock(&lock);
 }
 
+bool ask_for_senders(int socket)
+{
+    return setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0;
+}
+
 bool copy_watch_start(struct copy_watch *watch, int lifeline, struct error *error)
 {
     watch->lifeline = lifeline;
-    watch->is_running =
-        setsockopt(lifeline, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0 &&
-        !(errno = pthread_create(&watch->thread, NULL, keep_watch, watch));
+    watch->is_running = ask_for_senders(lifeline) &&
+                        !(errno = pthread_create(&watch->thread, NULL, keep_watch, watch));
     if (!watch->is_running) {
         close_descriptor(&watch->lifeline);
         return fail(error, "a copy could not be watched: %s", strerror(errno));

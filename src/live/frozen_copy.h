@@ -33,7 +33,11 @@ struct copy_watch {
     struct error reason;
 };
 
-/* Takes over our end of the lifeline, before the fork. `watch` is zeroed but for the above. */
+/* The copy's id comes with its greeting, but only if that is sent after this call. Sets errno. */
+bool ask_for_senders(int socket);
+
+/* Takes over our end of the lifeline, and calls `ask_for_senders` on it. `watch` is zeroed but for
+ * the above. */
 bool copy_watch_start(struct copy_watch *watch, int lifeline, struct error *error);
 
 /* Kills the copy if it is still there. Fails, with a clause that says why, if the watch had already

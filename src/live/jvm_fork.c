@@ -171,6 +171,7 @@ static bool add_companion(struct fork_job *job, struct snapshot_result *result, 
         return true;
     if (!jvm_output_begin_companion(&job->output, error))
         return false;
+    job->watch.is_waiting_for_us = false;
     result->has_companion = companion_write(
         job->process, (struct channel *[]){&job->copy, &job->agent, NULL},
         jvm_output_fingerprint(&job->output), job->output.companion.text, &totals, &trouble);

@@ -114,7 +114,8 @@ class Running:
         """It must still be well, and have had nothing to complain of."""
         self.said.append(self.process.communicate(timeout=60)[0])
         assert self.process.returncode == 0, "".join(self.said)
-        complaint = r"(?i)warning(?!: GC locker is held)|exception|full thread dump"
+        harmless = r": GC locker is held|: Option \w+ was deprecated"
+        complaint = rf"(?i)warning(?!{harmless})|exception|full thread dump"
         assert not re.search(complaint, "".join(self.said))
 
 

@@ -2,6 +2,7 @@
 each JVM is still well at the end."""
 
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -140,3 +141,17 @@ def test_snapshots_leave_no_thread_or_descriptor_behind(jvm, tmp_path):
     for i in range(5):
         ask("snapshot", jvm.pid, "-o", tmp_path / f"{i}.hprof")
     wait_until(lambda: counts() <= before and not copies_of(jvm))
+
+
+def test_a_copy_that_greets_just_before_its_watch_starts_is_known(frozen_classes, start, tmp_path):
+    def delaying(call, delay):
+        options = ["-e", f"trace={call},recvmsg", "-e", f"inject={call}:delay_enter={delay}"]
+        return ["strace", "-f", *options, "-o", tmp_path / call]
+
+    if subprocess.run(["strace", "true"], capture_output=True).returncode:
+        pytest.skip("ptrace is not allowed here")
+    jvm = start(command(frozen_classes), lead=delaying("sched_setscheduler", "300ms"))
+    snapshot = [PROGRAM, "snapshot", jvm.pid, "-o", tmp_path / "app.hprof"]
+    output_of("env", "ASAN_OPTIONS=detect_leaks=0", *delaying("setsockopt", "800ms"), *snapshot)
+    calls = (tmp_path / "setsockopt").read_text()
+    assert re.search(r"SCM_CREDENTIALS, cmsg_data=\{pid=[1-9]", calls)
