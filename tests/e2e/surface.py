@@ -30,6 +30,9 @@ def questions(folder):
         suspect = ask("leaks", dump, "--threshold=1%")["suspects"][0]["id"]
         yield from ((command, dump, suspect, "--limit=2") for command in ("why", "show", "top"))
         yield "show", dump, suspect
+        yield "frees", dump, suspect
+    yield "find", JVM, "java"
+    yield "loaders", JVM
     yield "show", JVM, "java.lang.System.props", "--limit=1"
     yield "classes", JVM, "--by=loader", "--together", "--unreachable"
     yield "diff", v8, v8, later

@@ -1,4 +1,4 @@
-"""What each release had must stay. Never change its files in stored/: add the next one's."""
+"""What each release had must stay. Never change its files in stored/: add what the next adds."""
 
 import re
 
@@ -19,7 +19,7 @@ def current():
 
 @pytest.mark.parametrize("release", sorted(STORED.glob("*-surface.txt")), ids=lambda p: p.name)
 def test_flags_json_keys_and_symbols_remain(release, current):
-    assert set(release.read_text().splitlines()) - current == WITHDRAWN
+    assert set(release.read_text().splitlines()) - current <= WITHDRAWN
 
 
 @pytest.mark.parametrize("release", sorted(STORED.glob("*-api.c.txt")), ids=lambda p: p.name)
