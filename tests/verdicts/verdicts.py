@@ -201,7 +201,7 @@ CHECKS = ("verdict", "gate", "twin", "claim")
 
 
 def print_row(name: str, cells: list[str], note: str = "") -> None:
-    print(f"{name:<20}{''.join(f'{cell:<9}' for cell in cells)}{note}".rstrip(), flush=True)
+    print(f"{name:<27} {''.join(f'{cell:<9}' for cell in cells)}{note}".rstrip(), flush=True)
 
 
 def print_result(result: Result, verbose: bool) -> None:

@@ -192,7 +192,7 @@ void add_quoted(struct text *text, const json_t *string, char quote)
 {
     static const char SPECIAL[] = "\\\n\r\t"; /* its NUL counts too */
     static const char LETTERS[] = "\\nrt0";
-    const char *at = json_string_value(string);
+    const char *at = json_is_string(string) ? json_string_value(string) : "";
     text_add_bytes(text, &quote, 1);
     for (const char *end = at + json_string_length(string); at < end; at++) {
         const char *special = strchr(SPECIAL, *at);
