@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import re
+import signal
 import subprocess
 import urllib.request
 import zipfile
@@ -125,7 +126,9 @@ def test_it_serves(containers):
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             assert b"<title>Holdfast</title>" in direct.open(server.stdout.readline()).read()
         finally:
-            server.kill()
+            # Its change of user has undone unshare's --kill-child.
+            with open(f"/proc/{server.pid}/task/{server.pid}/children") as children:
+                os.kill(int(children.read()), signal.SIGKILL)
 
 
 def test_it_serves_assistants(alone):
