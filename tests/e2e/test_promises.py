@@ -9,7 +9,7 @@ from installed import output_of
 from surface import STORED, surface
 
 # These were accepted and did nothing. The changelog has the upgrade step.
-WITHDRAWN = {"summary --limit", "redact --limit"}
+WITHDRAWN = {"1.0-surface.txt": {"summary --limit", "redact --limit"}}
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def current():
 
 @pytest.mark.parametrize("release", sorted(STORED.glob("*-surface.txt")), ids=lambda p: p.name)
 def test_flags_json_keys_and_symbols_remain(release, current):
-    assert set(release.read_text().splitlines()) - current <= WITHDRAWN
+    assert set(release.read_text().splitlines()) - current == WITHDRAWN.get(release.name, set())
 
 
 @pytest.mark.parametrize("release", sorted(STORED.glob("*-api.c.txt")), ids=lambda p: p.name)
