@@ -1,11 +1,11 @@
 /* A type's `tp_alloc` sees most births. For PyObject_New there is only the allocator, where a block
  * of the right size is a candidate until the next allocation or line shows what it has become. */
 #include "python/ledger/instances.h"
-#include "python/allocs/sampling.h"
 
 #include "common/event_names.h"
 #include "common/notes.h"
 #include "python/allocator.h"
+#include "python/allocs/sampling.h"
 #include "python/ledger/watches.h"
 #include "python/names.h"
 #include "python/recorder.h"
